@@ -164,9 +164,9 @@ def process(*arguments):
 
 
 def our_kernel(x, y):
-    from regpoly.data.arrays import from_arrays
-    from regpoly.parallel import linear_algebra
+    from regpoly.rows.arrays import from_arrays
     from regpoly.summary.routes import MomentRoute, summarise
+    from regpoly.support.parallel import linear_algebra
     from regpoly.terms import Family
 
     data = from_arrays(x, y)

@@ -95,8 +95,8 @@ def folder_of(part, rows):
 
 
 def from_files(scratch, cluster_rows):
-    from regpoly.data.table import NUMBER
-    from regpoly.data.tables import open_table
+    from regpoly.tables import open_table
+    from regpoly.tables.table import NUMBER
 
     for suffix in "csv", "parquet":
         write_part(part := scratch / f"part.{suffix}")

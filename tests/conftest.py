@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+os.environ["MPLBACKEND"] = "agg"
 
 
 @pytest.fixture(scope="session")
@@ -21,3 +23,10 @@ def data_dir():
     if not folder:
         pytest.skip("set REGPOLY_DATA to the folder of reference data")
     return Path(folder)
+
+
+@pytest.fixture(autouse=True)
+def closed_figures():
+    yield
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")

@@ -7,10 +7,11 @@ Names are imported when first used, so that `regpoly --help` loads no numerical 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from regpoly.errors import ExtrapolationWarning, RegpolyError, RegpolyWarning
 from regpoly.options import GradientDescent, StochasticGradientDescent, Structure
+from regpoly.support.errors import ExtrapolationWarning, RegpolyError, RegpolyWarning
 
 if TYPE_CHECKING:
+    from regpoly.columns import Power
     from regpoly.estimators import PolynomialRegressor, PolynomialRegressorCV
     from regpoly.fitting.api import expand, fit
     from regpoly.fitting.path import path
@@ -24,6 +25,7 @@ __all__ = [
     "Model",
     "PolynomialRegressor",
     "PolynomialRegressorCV",
+    "Power",
     "RegpolyError",
     "RegpolyWarning",
     "StochasticGradientDescent",
@@ -38,6 +40,7 @@ _HOMES = {
     "Model": "model.model",
     "PolynomialRegressor": "estimators",
     "PolynomialRegressorCV": "estimators",
+    "Power": "columns",
     "expand": "fitting.api",
     "fit": "fitting.api",
     "load": "model.model",

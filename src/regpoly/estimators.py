@@ -11,21 +11,22 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from regpoly import options
-from regpoly.compiled import Floats, Ints
-from regpoly.data.arrays import from_arrays
-from regpoly.data.columns import Number
-from regpoly.data.dataset import Dataset
-from regpoly.data.lazy_rows import is_dask, map_rows
-from regpoly.data.opening import from_xy, name_of
-from regpoly.data.table import is_frame
-from regpoly.errors import ExtrapolationWarning, RegpolyError
+from regpoly.columns import Number
 from regpoly.fitting.pipeline import Fitted, fit_dataset
 from regpoly.fitting.running import Running, extended, fit_so_far
 from regpoly.model.info import Certificate
 from regpoly.model.model import Model
 from regpoly.options import Descent, Settings, StochasticGradientDescent, Structure
-from regpoly.parallel import linear_algebra
+from regpoly.rows.arrays import from_arrays
+from regpoly.rows.dask_maps import is_dask, map_rows
+from regpoly.rows.dataset import Dataset
+from regpoly.rows.opening import from_xy, name_of
 from regpoly.selection.folds import splits_of
+from regpoly.support import checks
+from regpoly.support.compiled import Floats, Ints
+from regpoly.support.errors import ExtrapolationWarning, RegpolyError
+from regpoly.support.parallel import linear_algebra
+from regpoly.tables.table import is_frame
 from regpoly.terms import Terms
 
 
@@ -41,7 +42,7 @@ class _Regressor(RegressorMixin, BaseEstimator):
 
     def _predict(self, X: Any, n_jobs: int | None) -> Floats:
         model = self.model_
-        if all(isinstance(column, Number) for column in model._columns):
+        if all(isinstance(column, Number) for column in model.columns):
             X = self._numbers(X, reset=False, least_rows=0)
         else:
             validate_data(self, X, reset=False, skip_check_array=True)
@@ -77,7 +78,7 @@ class _Regressor(RegressorMixin, BaseEstimator):
 
     def _plain(self) -> Floats:
         terms = self._terms()
-        plain = self.model_._polynomial.about(np.zeros(terms.variables))
+        plain = self.model_.polynomial.about(np.zeros(terms.variables))
         coef = np.zeros(len(terms))
         coef[terms.locate(plain.terms.monomials())] = plain.unscaled()
         return coef
@@ -192,7 +193,7 @@ class PolynomialRegressor(_Regressor):
         return self._adopt(fitted)
 
     def _fixed_settings(self) -> Settings:
-        options.require_one_of("penalty", options.PENALTIES, self.penalty)
+        checks.require_one_of("penalty", options.PENALTIES, self.penalty)
         if self.alpha is None and self.penalty != "ridge":
             raise RegpolyError(
                 f"penalty={self.penalty!r} needs an alpha. Give one, or let "
@@ -256,7 +257,7 @@ class PolynomialRegressorCV(_Regressor):
         cv = 5 if self.cv is None else self.cv
         splitter = hasattr(cv, "split") and not isinstance(cv, str) and not is_dask(X)
         with linear_algebra(options.jobs_of(self.n_jobs)):
-            data = self._dataset(X, y, sample_weight, groups if options.is_whole(cv) else None)
+            data = self._dataset(X, y, sample_weight, groups if checks.is_whole(cv) else None)
             settings = self._settings(
                 options.degrees_of(self.degrees, "degrees"),
                 options.alphas_of(self.alphas, "alphas"),

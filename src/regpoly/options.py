@@ -1,41 +1,18 @@
 """What a user can ask of a fit, checked before any work begins."""
 
-import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from numbers import Integral, Real
 from typing import Any, Literal
 
-from regpoly.errors import RegpolyError, listed
-from regpoly.limits import MAX_DEGREE
+from regpoly.support.checks import is_flag, is_number, is_whole, require, require_one_of
+from regpoly.support.errors import RegpolyError
+from regpoly.support.limits import MAX_DEGREE
 
 PENALTIES = ("ridge", "lasso", "elasticnet")
 RULES = ("auto", "min", "1se")
 
 Callback = Callable[[int, float, Any], object]
 """Called with the step, the cost J and the coefficients, constant first. True ends the descent."""
-
-
-def require(holds: bool, option: str, wanted: str, value: object) -> None:
-    if not holds:
-        raise RegpolyError(f"{option} must be {wanted}, not {value!r}.")
-
-
-def is_whole(value: Any, least: int = 0, most: float = math.inf) -> bool:
-    return isinstance(value, Integral) and not is_flag(value) and least <= int(value) <= most
-
-
-def is_number(value: Any, least: float = 0, most: float = math.inf) -> bool:
-    real = isinstance(value, Real) and not is_flag(value)
-    return real and math.isfinite(value) and least <= value <= most
-
-
-def is_flag(value: object) -> bool:
-    return type(value).__name__ == "bool"  # NumPy's too
-
-
-def require_one_of(option: str, choices: Iterable[str], value: object) -> None:
-    require(isinstance(value, str) and value in choices, option, f"one of {listed(choices)}", value)
 
 
 def _check_descent(learning_rate: Any, callback: object) -> None:

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from regpoly.data.columns import Date, Factor, Number, variables_of
+from regpoly.columns import IDENTITY, LOG, Date, Factor, Number, variables_of
 from regpoly.export import Formula
 from regpoly.polynomial import Basis, Polynomial
 from regpoly.terms import Family
@@ -89,7 +89,7 @@ def case_of(formula, count=12):
 
 MIXED = (
     Number("load", -3.0, 7.5),
-    Number("age", 1, 365, log=True),
+    Number("age", 1, 365, transform=LOG),
     Factor("origin", ("usa", "japan", "Japan")),
     Date("day", 0.0, 400.0, "2023-12-01", "days"),
 )
@@ -107,7 +107,7 @@ _FORMULAS = {
     "constant": lambda: formula_of(MIXED, {(): -2.5}, None),
     "unused inputs": lambda: formula_of(MIXED, {(1,): -1.0, (1, 1): -0.25}, None),
     "hostile names": lambda: random_formula(
-        [Number(name, 1.0, 2.0, log=name == "log") for name in HOSTILE],
+        [Number(name, 1.0, 2.0, transform=LOG if name == "log" else IDENTITY) for name in HOSTILE],
         1,
         target="\n".join(HOSTILE),
     ),

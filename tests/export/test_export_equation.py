@@ -9,8 +9,7 @@ from export_cases import HOSTILE, MIXED, basis_of, case, case_of, formula_of, ra
 from hypothesis import given
 from hypothesis import strategies as st
 
-from regpoly.data.columns import Date, Factor, Number
-from regpoly.errors import RegpolyError
+from regpoly.columns import LOG, Date, Factor, Number
 from regpoly.export import (
     Formula,
     equation,
@@ -22,6 +21,7 @@ from regpoly.export import (
     written,
 )
 from regpoly.polynomial import Polynomial
+from regpoly.support.errors import RegpolyError
 
 X = Number("x", 10.0, 20.0)
 Z = Number("z", -1.0, 1.0)
@@ -106,7 +106,7 @@ def test_degree_100_is_scaled_where_doubles_could_not_hold_it(high):
     seed=st.integers(0, 99),
 )
 def test_the_text_matches_the_model_and_is_no_longer(low, degree, kept, tolerance, seed):
-    columns = [Number("a", low, low + 30), Number("b", 0.5, 80.0, log=True), Z]
+    columns = [Number("a", low, low + 30), Number("b", 0.5, 80.0, transform=LOG), Z]
     formula = random_formula(columns, degree, kept, seed, tolerance)
     assert error_of_text(formula) <= tolerance
     assert np.count_nonzero(written(formula).coef) <= np.count_nonzero(formula.polynomial.coef)

@@ -10,9 +10,9 @@ import pytest
 from export_cases import LARGE, NAMES, case, formula_of, random_formula, spoiled
 from export_runners import run_spreadsheet, run_sql
 
-from regpoly.data.columns import Date, Factor, Number
-from regpoly.errors import RegpolyError
+from regpoly.columns import Date, Factor, Number
 from regpoly.export import export
+from regpoly.support.errors import RegpolyError
 
 ENGINES = ["sqlite", "duckdb"]
 FOR_EXCEL = [name for name in NAMES if name not in LARGE]

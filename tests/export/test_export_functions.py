@@ -20,9 +20,9 @@ from export_cases import (
 )
 from export_runners import defined, run_c, run_javascript
 
-from regpoly.data.columns import Date, Factor, Number, variables_of
-from regpoly.errors import RegpolyError
+from regpoly.columns import Date, Factor, Number, variables_of
 from regpoly.export import FORMATS, export
+from regpoly.support.errors import RegpolyError
 
 FLAGS = formula_of(
     [Factor("on", ("false", "true")), Factor("gear", ("3", "4"))], {(0,): 1.0, (1,): 10.0}, None

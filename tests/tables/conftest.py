@@ -1,6 +1,6 @@
 import pytest
 
-from regpoly.data.tables import text
+from regpoly.tables import text
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 """Whole tables as plain lists, for tests to compare."""
 
-from regpoly.data.table import Labels
-from regpoly.data.tables import ReadOptions, open_table
+from regpoly.tables import ReadOptions, open_table
+from regpoly.tables.table import Labels
 
 
 def contents(table, kinds=None):

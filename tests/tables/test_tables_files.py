@@ -13,8 +13,8 @@ import pytest
 from tables_support import contents, read
 
 from regpoly import RegpolyError
-from regpoly.data.table import NUMBER
-from regpoly.data.tables import ReadOptions, open_table, parquet
+from regpoly.tables import ReadOptions, open_table, parquet
+from regpoly.tables.table import NUMBER
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def test_only_what_is_needed_is_imported(write, tmp_path):
     pd.DataFrame({"x": [1.0, None], "g": ["a", None]}).to_parquet(tmp_path / "data.parquet")
     script = """if True:
         import sys
-        from regpoly.data import tables
+        from regpoly.rows import tables
         assert "numpy" not in sys.modules
         for path, unwanted in zip(sys.argv[1:], ({"duckdb", "clevercsv", "narwhals"}, set())):
             table = tables.open_table(path)

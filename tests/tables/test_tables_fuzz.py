@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from tables_support import contents
 
 from regpoly import RegpolyError
-from regpoly.data.table import TEXT
-from regpoly.data.tables import ReadOptions, open_table, text
+from regpoly.tables import ReadOptions, open_table, text
+from regpoly.tables.table import TEXT
 
 EXAMPLES = int(os.environ.get("REGPOLY_FUZZ_EXAMPLES", "150"))
 SCRAPS = st.sampled_from(

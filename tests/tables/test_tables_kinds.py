@@ -11,8 +11,8 @@ import pytest
 from tables_support import contents, read
 
 from regpoly import RegpolyError
-from regpoly.data.table import NUMBER, TEXT, Kind
-from regpoly.data.tables import FrameTable, ReadOptions, open_table
+from regpoly.tables import FrameTable, ReadOptions, open_table
+from regpoly.tables.table import NUMBER, TEXT, Kind
 
 at = dt.datetime
 

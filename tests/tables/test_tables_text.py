@@ -5,8 +5,8 @@ import pytest
 from tables_support import contents, read
 
 from regpoly import RegpolyError
-from regpoly.data.table import NUMBER
-from regpoly.data.tables import ReadOptions, open_table
+from regpoly.tables import ReadOptions, open_table
+from regpoly.tables.table import NUMBER
 
 CLEAN = {"x": [1.5, 2.5, 4.0], "y": [10.0, -20.25, 30.0]}
 ROWS = "1.5,10\n2.5,-20.25\n4,30\n"

@@ -13,8 +13,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from regpoly import RegpolyError
-from regpoly.data.table import NUMBER
-from regpoly.data.tables import open_table, write_predictions
+from regpoly.tables import open_table, write_predictions
+from regpoly.tables.table import NUMBER
 
 
 def predict(data, output):

@@ -5,11 +5,12 @@ from typing import Annotated
 
 from typer import Option
 
-from regpoly import options, progress
-from regpoly.atomic import check_output, replacing
+from regpoly import options
 from regpoly.cli import flags, parsing
-from regpoly.data.tables import ReadOptions
-from regpoly.errors import RegpolyError
+from regpoly.support import progress
+from regpoly.support.atomic import check_output, replacing
+from regpoly.support.errors import RegpolyError
+from regpoly.tables import ReadOptions
 
 _columns, _model = flags.panel("Columns"), flags.panel("The model (what is not given is chosen)")
 _short, _folds = flags.panel("Short equations"), flags.panel("Cross-validation")
@@ -91,10 +92,10 @@ def fit(
         raise RegpolyError(f"the model and the report would both be {output}. Name two files.")
 
     from regpoly.cli import summary
-    from regpoly.data.loading import from_table
-    from regpoly.data.opening import opened
     from regpoly.fitting.pipeline import fit_dataset
-    from regpoly.parallel import linear_algebra
+    from regpoly.rows.loading import from_table
+    from regpoly.rows.opening import opened
+    from regpoly.support.parallel import linear_algebra
 
     with linear_algebra(options.jobs_of(n_jobs)), opened(files, reading, scheduler) as source:
         for path in filter(None, (output, report)):

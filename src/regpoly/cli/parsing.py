@@ -5,8 +5,9 @@ import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from regpoly.errors import RegpolyError
-from regpoly.options import GradientDescent, StochasticGradientDescent, require, require_one_of
+from regpoly.options import GradientDescent, StochasticGradientDescent
+from regpoly.support.checks import require, require_one_of
+from regpoly.support.errors import RegpolyError
 
 T = TypeVar("T")
 

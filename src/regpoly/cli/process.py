@@ -8,11 +8,11 @@ import warnings
 from concurrent.futures import Future
 from typing import NoReturn
 
-from regpoly import progress
-from regpoly.atomic import discard_unfinished
 from regpoly.cli.commands import app
 from regpoly.cli.terminal import Status
-from regpoly.errors import RegpolyError, RegpolyWarning
+from regpoly.support import progress
+from regpoly.support.atomic import discard_unfinished
+from regpoly.support.errors import RegpolyError, RegpolyWarning
 
 _INTERRUPTED, _CLOSED_PIPE = 130, 141
 

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 import numpy as np
 
-from regpoly import progress
-from regpoly.cli.terminal import printable
-from regpoly.data.columns import Column, Date, Factor
-from regpoly.errors import counted
+from regpoly.columns import Column, Date, Factor
 from regpoly.model.info import Info, Search
 from regpoly.model.model import Model
+from regpoly.support import progress
+from regpoly.support.errors import counted
+from regpoly.support.names import printable_lines
 
 if TYPE_CHECKING:
     from regpoly.model.inverse import Inversion
@@ -27,7 +27,7 @@ _PENALTY_NAMES = {"elasticnet": "elastic net"}
 def show(content: str | dict[str, Any]) -> None:
     progress.listener.stage("")
     if isinstance(content, str):
-        print(printable(content), flush=True)
+        print(printable_lines(content), flush=True)
     else:
         sys.stdout.buffer.write(msgspec.json.encode(content, enc_hook=_plain) + b"\n")
         sys.stdout.flush()
@@ -83,7 +83,7 @@ def _reading(model: Model) -> list[str]:
         if count
     ]
     aside = f" (left out: {' and '.join(left_out)})" if left_out else ""
-    inputs = [_described(column) for column in model._columns[:_SHOWN_INPUTS]]
+    inputs = [_described(column) for column in model.columns[:_SHOWN_INPUTS]]
     more = len(model.features) - len(inputs)
     roles = {
         "target": model.target,

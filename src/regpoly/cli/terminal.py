@@ -6,15 +6,11 @@ import threading
 import time
 from contextlib import suppress
 
-from regpoly.progress import Listener
+from regpoly.support.names import printable_lines
+from regpoly.support.progress import Listener
 
 _QUIET_SECONDS = 2.0
 _LOG_SECONDS = 5.0
-
-
-def printable(text: str) -> str:
-    """Names and cells are the user's text, and must not act as a terminal's control codes."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 
 class Status(Listener):
@@ -48,7 +44,7 @@ class Status(Listener):
     def say(self, message: str) -> None:
         with self._lock:
             self.clear()
-            self._write(printable(message) + "\n")
+            self._write(printable_lines(message) + "\n")
 
     def refresh(self) -> None:
         with self._lock:

@@ -8,11 +8,12 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import regpoly
-from regpoly import options, progress
-from regpoly.atomic import check_output, replacing
+from regpoly import options
 from regpoly.cli import flags, parsing
-from regpoly.data.tables import ReadOptions
-from regpoly.errors import RegpolyError, warn
+from regpoly.support import checks, progress
+from regpoly.support.atomic import check_output, replacing
+from regpoly.support.errors import RegpolyError, warn
+from regpoly.tables import ReadOptions
 
 Output = Annotated[Path | None, Option("--output", "-o", help="[default: standard output]")]
 
@@ -36,16 +37,16 @@ def predict(
     n_jobs: flags.Jobs = None,
 ) -> None:
     """Write a table out again, row for row, with a `prediction` column."""
-    options.require_one_of("--kind", ("prediction", "confidence"), kind)
+    checks.require_one_of("--kind", ("prediction", "confidence"), kind)
     if not interval and (level != 0.95 or kind != "prediction" or weights):
         raise RegpolyError("--level, --kind and --weights describe intervals. Add --interval.")
     reading = ReadOptions(delimiter, decimal, skip, date_format, encoding, sheet)
     if output:
         check_output(output, [model_file])
 
-    from regpoly.data.tables import open_table
     from regpoly.model.streaming import predict_to_file
-    from regpoly.parallel import linear_algebra, thread_count
+    from regpoly.support.parallel import linear_algebra, thread_count
+    from regpoly.tables import open_table
 
     model = regpoly.load(model_file)
     with linear_algebra(options.jobs_of(n_jobs)):
@@ -61,7 +62,7 @@ def show(model_file: flags.ModelFile, level: flags.Level = 0.95, json: flags.Jso
     from regpoly.cli import summary
 
     model = regpoly.load(model_file)
-    options.require(0 < level < 1, "--level", "between 0 and 1, such as 0.95", level)
+    checks.require(0 < level < 1, "--level", "between 0 and 1, such as 0.95", level)
     try:
         table = model.coefficients(level)
         text, rows = str(table), [row._asdict() for row in table]

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from regpoly.compiled import Floats
 from regpoly.export.digits import rounded
 from regpoly.export.formula import Formula
 from regpoly.polynomial import Basis, Polynomial
+from regpoly.support.compiled import Floats
 
 # How the tolerance is shared out between the three sources of error in printed text.
 COEFFICIENT_SHARE, _CENTRE_SHARE, _ARITHMETIC_SHARE = 0.5, 0.2, 0.25

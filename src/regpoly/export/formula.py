@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from regpoly.compiled import Floats
-from regpoly.data.columns import Column, Variable, variables_of
+from regpoly.columns import IDENTITY, Column, Power, Variable, variables_of
 from regpoly.polynomial import Polynomial
+from regpoly.support.compiled import Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +24,8 @@ class Formula:
     tolerance: float
     typical: Floats | None = None
     """The root mean square of each of the polynomial's terms over the training rows."""
+    target_transform: Power = IDENTITY
+    """The polynomial is the target after this transform, and `tolerance` is in its units."""
 
     @cached_property
     def variables(self) -> list[Variable]:

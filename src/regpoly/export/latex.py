@@ -6,7 +6,8 @@ import unicodedata
 from regpoly.export.digits import spelled
 from regpoly.export.formula import Formula
 from regpoly.export.statement import Power, Statement, Term, stated, stated_exactly
-from regpoly.export.text import notes, printable, unsigned
+from regpoly.export.text import notes, unsigned
+from regpoly.support.names import printable
 
 _LINE_WIDTH = 70
 # Renderers disagree on escapes inside \text, so these are set between pieces of it.

@@ -5,7 +5,8 @@ from html import escape
 from regpoly.export.digits import spelled
 from regpoly.export.formula import Formula
 from regpoly.export.statement import Power, Term, stated
-from regpoly.export.text import notes, printable
+from regpoly.export.text import notes
+from regpoly.support.names import printable
 
 
 def mathml(formula: Formula, max_terms: int | None = None) -> str:

@@ -4,12 +4,12 @@ import re
 import unicodedata
 from collections.abc import Collection, Sequence
 
-from regpoly.data.columns import Column, Date, Factor
-from regpoly.errors import RegpolyError
+from regpoly.columns import Column, Date, Factor
 from regpoly.export.digits import spelled
 from regpoly.export.formula import Formula
 from regpoly.export.nested import Nested
-from regpoly.export.text import printable
+from regpoly.support.errors import RegpolyError
+from regpoly.support.names import printable
 
 # Centred variables, running sums and the numbers of levels. Helpers begin with an underscore.
 _TEMPORARY = re.compile(r"[usk]\d+")

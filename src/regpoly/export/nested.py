@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regpoly.data.columns import Variable
-from regpoly.errors import RegpolyError
+from regpoly.columns import Variable
 from regpoly.export.formula import Formula
 from regpoly.export.statement import printed_scale, rescaled
+from regpoly.support.errors import RegpolyError
 
 # Parsers recurse on brackets and on long sums alike: SQLite's stack has 100 places, and its
 # expressions, like DuckDB's, a depth of 1,000.

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from regpoly.errors import RegpolyError, listed
 from regpoly.export.formats import FORMATS
 from regpoly.export.formula import Formula
 from regpoly.export.languages.c import c_double, c_float
@@ -12,6 +11,7 @@ from regpoly.export.languages.python import python
 from regpoly.export.languages.sql import sql
 from regpoly.export.languages.symbolic import sympy
 from regpoly.export.latex import exact_latex
+from regpoly.support.errors import RegpolyError, listed
 
 _FUNCTIONS = {"python": python, "c": c_double, "c-float": c_float, "javascript": javascript}
 _EXPRESSIONS = {"sql": sql, "latex": exact_latex, "sympy": sympy}

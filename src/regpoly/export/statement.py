@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regpoly.compiled import Floats, Ints
-from regpoly.data.columns import Column, Date, Variable
-from regpoly.errors import RegpolyError
+from regpoly.columns import Column, Date, Variable
 from regpoly.export.centring import COEFFICIENT_SHARE, plain_and_centred
 from regpoly.export.digits import rounded
 from regpoly.export.formula import Formula
 from regpoly.polynomial import Basis, Polynomial
+from regpoly.support.compiled import Floats, Ints
+from regpoly.support.errors import RegpolyError
 
 # Plain terms that are together this many times the centred ones mostly cancel each other.
 _CANCELLING = 4

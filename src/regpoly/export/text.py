@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from regpoly.compiled import Floats, Ints
-from regpoly.data.columns import Column, Date, Factor, Variable, variables_of
-from regpoly.errors import counted
+from regpoly.columns import Column, Date, Factor, Variable, variables_of
 from regpoly.export.digits import spelled
 from regpoly.export.formula import Formula
 from regpoly.export.statement import Power, Statement, Term, origin_of, powers_of, stated
+from regpoly.support.compiled import Floats, Ints
+from regpoly.support.errors import counted
+from regpoly.support.names import backticked, quoted
 
 
 def equation(formula: Formula, max_terms: int | None = None) -> str:
@@ -50,21 +51,8 @@ def notes(statement: Statement) -> list[str]:
     return lines
 
 
-def printable(text: str) -> str:
-    """`text` with control characters, and any others that do not show, as escapes."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-
-
-def quoted(name: str) -> str:
-    return name if name.isidentifier() and name.isprintable() else _backticked(name)
-
-
-def _backticked(text: str) -> str:
-    return "`" + printable(text.replace("\\", "\\\\").replace("`", "\\`")) + "`"
-
-
 def _level(level: str) -> str:
-    return level if re.fullmatch(r"[\w.+-]+( [\w.+-]+)*", level) else _backticked(level)
+    return level if re.fullmatch(r"[\w.+-]+( [\w.+-]+)*", level) else backticked(level)
 
 
 def unsigned(term: Term) -> str:

@@ -7,23 +7,24 @@ from typing import Any, Literal
 import numpy as np
 
 from regpoly import options
-from regpoly.compiled import Floats
-from regpoly.data.arrays import as_numbers
-from regpoly.data.dataset import Dataset
-from regpoly.data.encoding import not_finite
-from regpoly.data.lazy_rows import is_dask
-from regpoly.data.loading import from_table
-from regpoly.data.opening import from_xy, opened
-from regpoly.data.table import is_frame
-from regpoly.data.tables import ReadOptions
-from regpoly.errors import RegpolyError
 from regpoly.fitting.pipeline import fit_dataset
-from regpoly.limits import MAX_HELD_BYTES, MAX_TERMS
 from regpoly.model.model import Model
 from regpoly.options import Descent, Settings, Structure
-from regpoly.parallel import linear_algebra
 from regpoly.polynomial import Basis, expansion
+from regpoly.rows.arrays import as_numbers
+from regpoly.rows.dask_maps import is_dask
+from regpoly.rows.dataset import Dataset
+from regpoly.rows.encoding import not_finite
+from regpoly.rows.loading import from_table
+from regpoly.rows.opening import from_xy, opened
 from regpoly.selection.designs import check_size
+from regpoly.support import checks
+from regpoly.support.compiled import Floats
+from regpoly.support.errors import RegpolyError
+from regpoly.support.limits import MAX_HELD_BYTES, MAX_TERMS
+from regpoly.support.parallel import linear_algebra
+from regpoly.tables import ReadOptions
+from regpoly.tables.table import is_frame
 from regpoly.terms import Family
 
 
@@ -89,7 +90,7 @@ def dataset(
         yield from_xy(data, target, weights, groups, drop_missing=not plain)
         return
     for option, name in (("weights", weights), ("groups", groups)):
-        options.require(name is None or isinstance(name, str), option, "a column's name", name)
+        checks.require(name is None or isinstance(name, str), option, "a column's name", name)
     names = None if features is None else options.names_of(features, "features")
     with opened(data, reading, scheduler) as source:
         yield from_table(source, str(target), names, weights, groups)
@@ -102,7 +103,7 @@ def expand(X: Any, degree: int) -> Floats:
     """
     x, (degree,) = as_numbers(X, "X"), options.degrees_of([degree]) or ()
     rows = np.atleast_2d(x)
-    options.require(x.ndim <= 2, "X", "rows × inputs", x.shape)
+    checks.require(x.ndim <= 2, "X", "rows × inputs", x.shape)
     for row, column in np.argwhere(~np.isfinite(rows))[:1]:
         raise not_finite(f"column {column}", rows[row, column], f"row {row}")
     count = rows.shape[1]

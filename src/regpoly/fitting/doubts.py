@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from regpoly.data.columns import Variable
-from regpoly.errors import counted, listed
+from regpoly.columns import Variable
 from regpoly.fitting.final import Fit
 from regpoly.options import Settings
 from regpoly.selection.rules import Candidate
 from regpoly.selection.search import Outcome
 from regpoly.solvers.problem import Problem
 from regpoly.solvers.ridge import least_squares
+from regpoly.support.errors import counted, listed
 
 
 def about_fit(fit: Fit, variables: Sequence[Variable], settings: Settings) -> list[str]:

@@ -4,12 +4,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from regpoly import progress
-from regpoly.compiled import Floats
-from regpoly.data.rows import Rows
 from regpoly.model.info import Certificate
 from regpoly.options import Descent, GradientDescent, Settings
 from regpoly.polynomial import Polynomial
+from regpoly.rows.batches import Rows
 from regpoly.selection.rules import Candidate
 from regpoly.selection.tracks import refit_design, subset_designs
 from regpoly.solvers import ridge
@@ -18,6 +16,8 @@ from regpoly.solvers.history import History
 from regpoly.solvers.problem import TOLERANCE, Problem, Scaling, Solutions
 from regpoly.solvers.refinement import refine
 from regpoly.solvers.wide import WideDesign
+from regpoly.support import progress
+from regpoly.support.compiled import Floats
 
 # The textbook's loop and SGD hover around the optimum and never land on it.
 _LOOSE_TOLERANCE = 1e-6

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from regpoly import lapack
 from regpoly.fitting.final import Fit
-from regpoly.model.uncertainty import Spread, Uncertainty
+from regpoly.inference.uncertainty import Spread, Uncertainty
 from regpoly.solvers.ridge import upper_factor
 from regpoly.solvers.wide import WideDesign
+from regpoly.support import lapack
 
 
 def uncertainty_of(

@@ -7,17 +7,13 @@ from typing import Any
 import numpy as np
 
 from regpoly import options
-from regpoly.compiled import Floats
-from regpoly.data.opening import from_xy
-from regpoly.errors import counted, warn
 from regpoly.export import term_names
 from regpoly.fitting import doubts
 from regpoly.fitting.final import Fit, from_solution, solve
 from regpoly.fitting.pipeline import Context, assemble, standardized
-from regpoly.lazy import lazy
 from regpoly.model.model import Model
 from regpoly.options import Settings
-from regpoly.parallel import linear_algebra
+from regpoly.rows.opening import from_xy
 from regpoly.selection.designs import Designs
 from regpoly.selection.folds import Unsplit
 from regpoly.selection.rules import Candidate
@@ -25,6 +21,11 @@ from regpoly.selection.tracks import Track
 from regpoly.solvers.design import Design
 from regpoly.solvers.problem import TOLERANCE, Solutions
 from regpoly.summary.summary import NeedsRoot
+from regpoly.support import checks
+from regpoly.support.compiled import Floats
+from regpoly.support.errors import counted, warn
+from regpoly.support.lazy import lazy
+from regpoly.support.parallel import linear_algebra
 
 _COUNT = 100
 
@@ -146,8 +147,8 @@ def path(
     n_jobs: int | None = None,
 ) -> Path:
     """Exact fits at each of `alphas`: by default 100, down from where the first term enters."""
-    options.require_one_of("penalty", options.PENALTIES, penalty)
-    options.require(options.is_flag(center), "center", "True or False", center)
+    checks.require_one_of("penalty", options.PENALTIES, penalty)
+    checks.require(checks.is_flag(center), "center", "True or False", center)
     settings = Settings(
         options.degrees_of([degree]), penalty, options.alphas_of(alphas, "alphas"), l1_ratio,
         center, standardize, fit_intercept, cv=(),

@@ -4,25 +4,27 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regpoly import progress
-from regpoly.compiled import Floats, Ints
-from regpoly.data.columns import Column, variables_of
-from regpoly.data.dataset import Dataset, Reading
-from regpoly.data.extent import Extent
-from regpoly.errors import warn
+from regpoly.columns import Column, variables_of
 from regpoly.export import written
 from regpoly.fitting import doubts
+from regpoly.fitting.adequacy import with_adequacy
 from regpoly.fitting.final import Fit, solve
+from regpoly.fitting.footprint import with_footprint
 from regpoly.fitting.noise import uncertainty_of
 from regpoly.model.info import Info, Search
 from regpoly.model.model import Model
 from regpoly.options import GradientDescent, Settings
+from regpoly.rows.dataset import Dataset, Reading
+from regpoly.rows.extent import Extent
 from regpoly.selection.designs import Designs
 from regpoly.selection.folds import folds_for
 from regpoly.selection.logs import with_chosen_logs
 from regpoly.selection.rules import Candidate, best_of, choose, within_reach
 from regpoly.selection.search import Outcome, search
 from regpoly.solvers.design import DenseDesign
+from regpoly.support import progress
+from regpoly.support.compiled import Floats, Ints
+from regpoly.support.errors import warn
 from regpoly.terms import Family
 
 
@@ -62,8 +64,9 @@ def fit_dataset(data: Dataset, settings: Settings) -> tuple[Fitted, Designs]:
         fitted = contenders[0] if len(contenders) == 1 else min(contenders, key=_length)
     else:
         fitted = _finish(designs, given_choice(settings), None)
-    announce(fitted.model)
-    return fitted, designs
+    model = with_adequacy(with_footprint(fitted.model, designs.data), designs.data)
+    announce(model)
+    return replace(fitted, model=model), designs
 
 
 def announce(model: Model) -> None:
@@ -91,7 +94,7 @@ def _choices(outcome: Outcome, settings: Settings) -> list[Candidate]:
 
 
 def _length(fitted: Fitted) -> int:
-    return int(np.count_nonzero(written(fitted.model._formula).coef))
+    return int(np.count_nonzero(written(fitted.model.formula).coef))
 
 
 def _finish(designs: Designs, choice: Candidate, outcome: Outcome | None) -> Fitted:

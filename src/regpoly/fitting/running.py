@@ -9,23 +9,24 @@ from dataclasses import dataclass, replace
 import numpy as np
 from msgspec import structs
 
-from regpoly import lapack
-from regpoly.compiled import Floats
-from regpoly.data.columns import Column, Number
-from regpoly.data.dataset import Dataset, doubts_about
-from regpoly.errors import RegpolyError
+from regpoly.columns import Column, Number
 from regpoly.fitting.final import Fit, solve
 from regpoly.fitting.pipeline import Context, Fitted, announce, assemble, given_choice
-from regpoly.limits import MAX_DENSE
 from regpoly.options import Settings
 from regpoly.polynomial import Basis, BasisChange
+from regpoly.rows.dataset import Dataset, doubts_about
 from regpoly.selection.designs import Designs, check_size, family_of
+from regpoly.selection.logs import with_logs
 from regpoly.solvers.design import DenseDesign
 from regpoly.solvers.problem import Problem
 from regpoly.solvers.ridge import least_squares
 from regpoly.summary.routes import RootRoute, summarise
 from regpoly.summary.scatter import Scatter
 from regpoly.summary.summary import EPS, Summary, combined
+from regpoly.support import lapack
+from regpoly.support.compiled import Floats
+from regpoly.support.errors import RegpolyError
+from regpoly.support.limits import MAX_DENSE
 
 _VOUCHED = 1e-8
 
@@ -62,7 +63,7 @@ def extended(before: Running | None, data: Dataset, settings: Settings) -> Runni
         raise RegpolyError("partial_fit takes numeric inputs only. Stream a file with regpoly.fit.")
     if before is not None and before.shape != _shape(settings):
         raise RegpolyError("the terms have changed since the last batch. Start afresh with fit.")
-    data = data.with_logs({data.position(name, "log") for name in settings.log})
+    data = with_logs(data, {data.position(name, "log") for name in settings.log})
     family, degree = family_of(data, settings), given_choice(settings).degree
     check_size(family, degree, MAX_DENSE, " for partial_fit")
     context = Context.of(data, family)

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtr
 
-from regpoly.errors import RegpolyError
 from regpoly.export import Formula, printed_scale, term_names, written
-from regpoly.model.uncertainty import Uncertainty
+from regpoly.inference.uncertainty import Uncertainty
 from regpoly.polynomial import Basis
+from regpoly.support.errors import RegpolyError
 
 
 class Coefficient(NamedTuple):

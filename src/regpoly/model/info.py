@@ -3,9 +3,13 @@
 import numpy as np
 from msgspec import Struct
 
-from regpoly.data.dataset import Reading
+from regpoly.inference.adequacy import Adequacy
+from regpoly.inference.footprint import Footprint
+from regpoly.inference.front import Front, Step
+from regpoly.rows.dataset import Reading
 from regpoly.selection.rules import Candidate
 from regpoly.solvers.history import History
+from regpoly.support.records import Records
 
 
 class Certificate(Struct, frozen=True, forbid_unknown_fields=True):
@@ -77,6 +81,24 @@ class Info(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     search: Search | None
     history: History | None
     warnings: tuple[str, ...]
+    notes: tuple[str, ...] = ()
+    """What is worth knowing, and no cause for doubt."""
+    term_source: str = "complete"
+    """One of "complete", "listed" or "adaptive"."""
+    loss: str = "squared"
+    blocks: tuple[str, ...] = ()
+    mixture: tuple[str, ...] = ()
+    """The inputs that are shares of a whole. The polynomial then has no constant."""
+    constraints: tuple[str, ...] = ()
+    """Each constraint that the fit obeys, in words."""
+    adequacy: Adequacy | None = None
+    footprint: Footprint | None = None
+    shorter: Front | None = None
+
+    @property
+    def front(self) -> Records[Step]:
+        """Rows of `terms` and `cv_rmse`: the held-out error of ever longer models."""
+        return (self.shorter or Front()).table()
 
     @property
     def dropped_rows(self) -> int:

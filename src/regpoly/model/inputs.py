@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from regpoly.compiled import BOOL, INTS_OUT, STRIDED_MATRIX, VECTOR, Floats, Ints, kernel
-from regpoly.data.arrays import as_numbers, row_number
-from regpoly.data.columns import Column, Date, Factor, Number, variables_of
-from regpoly.data.encoding import Place, encode, not_finite, with_logs
-from regpoly.data.table import Chunk, Kind, Table, is_frame
-from regpoly.errors import ExtrapolationWarning, RegpolyError, counted, listed, warn
-from regpoly.parallel import parallel_map, spans
+from regpoly.columns import Column, Date, Factor, Number, variables_of
+from regpoly.rows.arrays import as_numbers, row_number
+from regpoly.rows.encoding import Place, encode, kind_of, not_finite, transformed
+from regpoly.support.compiled import BOOL, INTS_OUT, STRIDED_MATRIX, VECTOR, Floats, Ints, kernel
+from regpoly.support.errors import ExtrapolationWarning, RegpolyError, counted, listed, warn
+from regpoly.support.parallel import parallel_map, spans
+from regpoly.tables.table import Chunk, Kind, Table, is_frame
 
 Rows = tuple[Floats, np.ndarray]
 """The variables of some rows, and which of the rows have a missing value."""
@@ -48,7 +48,7 @@ class Inputs:
                 return
             cells = self._shaped(np.asarray(data, None if hasattr(data, "dtype") else object))
             data = {c.name: own for c, own in zip(self._columns, cells.T, strict=True)}
-        from regpoly.data.tables import open_table
+        from regpoly.tables import open_table
 
         table = open_table(data)
         kinds = self.kinds(table)
@@ -65,7 +65,7 @@ class Inputs:
         if len(set(names)) < len(names):
             wanted = listed(column.name for column in self._columns)
             raise RegpolyError(f"{table.source} needs a column for each of {wanted}, spelled so.")
-        return {name: column.kind for name, column in zip(names, self._columns, strict=True)}
+        return {name: kind_of(column) for name, column in zip(names, self._columns, strict=True)}
 
     def of_chunk(self, table: Table, names: Sequence[str], chunk: Chunk) -> Rows:
         def place(row: int) -> str:
@@ -100,7 +100,7 @@ class Inputs:
             raise not_finite(self._variables[v].column.name, x[row, v], place(int(row)))
         counts[-1] = len(x)
         self._counts += counts
-        return with_logs(self._columns, x, place), missing
+        return transformed(self._columns, x, place), missing
 
     def warn_of_range(self) -> None:
         *by_variable, outside, rows = self._counts.tolist()

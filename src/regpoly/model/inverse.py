@@ -12,13 +12,13 @@ import numpy as np
 from numpy.polynomial import Chebyshev
 from scipy.optimize import brentq
 
-from regpoly.compiled import Floats
-from regpoly.data.columns import Factor, Variable
-from regpoly.errors import RegpolyError, counted, listed, warn
+from regpoly.columns import Factor, Variable
 from regpoly.export import Formula
+from regpoly.inference.uncertainty import Uncertainty
 from regpoly.model.ranges import range_of, shown, to_user, warn_if_outside
-from regpoly.model.uncertainty import Uncertainty
-from regpoly.options import is_number, require
+from regpoly.support.checks import is_number, require
+from regpoly.support.compiled import Floats
+from regpoly.support.errors import RegpolyError, counted, listed, warn
 
 Curve = Callable[[Floats], Floats]
 

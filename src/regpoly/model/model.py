@@ -8,19 +8,20 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from regpoly import export
-from regpoly.compiled import Floats
-from regpoly.data.arrays import as_numbers, as_vector
-from regpoly.data.columns import Column, Factor, variables_of
-from regpoly.data.lazy_rows import is_dask, map_rows
-from regpoly.errors import RegpolyError, warn
+from regpoly.columns import IDENTITY, Column, Factor, Power, variables_of
 from regpoly.export import Formula
-from regpoly.lazy import lazy
+from regpoly.inference.uncertainty import Uncertainty
 from regpoly.model.info import Info
 from regpoly.model.inputs import Inputs, Rows, is_tabular
-from regpoly.model.uncertainty import Uncertainty
-from regpoly.options import jobs_of, require_one_of
-from regpoly.parallel import threads
+from regpoly.options import jobs_of
 from regpoly.polynomial import Polynomial
+from regpoly.rows.arrays import as_numbers, as_vector
+from regpoly.rows.dask_maps import is_dask, map_rows
+from regpoly.support.checks import require_one_of
+from regpoly.support.compiled import Floats
+from regpoly.support.errors import RegpolyError, warn
+from regpoly.support.lazy import lazy
+from regpoly.support.parallel import threads
 
 if TYPE_CHECKING:
     from regpoly.model.coefficients import CoefficientTable
@@ -40,13 +41,15 @@ class Model:
 
     target: str
     info: Info
-    _columns: tuple[Column, ...]
-    _polynomial: Polynomial
-    _uncertainty: Uncertainty
+    columns: tuple[Column, ...]
+    polynomial: Polynomial
+    uncertainty: Uncertainty
+    target_transform: Power = IDENTITY
+    """The polynomial and its uncertainty are of the target after this transform."""
 
     @property
     def features(self) -> tuple[str, ...]:
-        return tuple(column.name for column in self._columns)
+        return tuple(column.name for column in self.columns)
 
     def predict(self, data: Any, *, n_jobs: int | None = None) -> Any:
         """A value for each row, NaN where an input is missing. Dask data give a lazy result."""
@@ -55,7 +58,7 @@ class Model:
         return self._predict(data, jobs_of(n_jobs))
 
     def _predict(self, data: Any, n_jobs: int | None, refuse_missing: bool = False) -> Floats:
-        inputs = Inputs(self._columns, self._is_named, refuse_missing)
+        inputs = Inputs(self.columns, self._is_named, refuse_missing)
         with threads(n_jobs):
             values = _joined([self._values(rows) for rows in inputs.read(data)])
         inputs.warn_of_range()
@@ -74,21 +77,21 @@ class Model:
         one number, one for each row, or a column's name. They default to 1.
         """
         require_one_of("kind", ("prediction", "confidence"), kind)
-        self._uncertainty.quantile(level)
+        self.uncertainty.quantile(level)
         parts = self._read(data)
         x, values = [x for x, _ in parts], _joined([self._values(rows) for rows in parts])
         noise = self._noise(data, weights, len(values)) if kind == "prediction" else 0.0
-        half = self._uncertainty.half_widths(np.vstack(x), level, noise) if x else values
+        half = self.uncertainty.half_widths(np.vstack(x), level, noise) if x else values
         return values - half, values + half
 
     def gradient(self, data: Any) -> Floats:
         """The slope along each input that is not a factor, in its own units: rows × inputs."""
         variables = [
             (v, variable.logged)
-            for v, variable in enumerate(variables_of(self._columns))
+            for v, variable in enumerate(variables_of(self.columns))
             if not isinstance(variable.column, Factor)
         ]
-        derivatives = [self._polynomial.derivative(v) for v, _ in variables]
+        derivatives = [self.polynomial.derivative(v) for v, _ in variables]
         parts = [np.zeros((0, len(variables)))]
         for x, missing in self._read(data):
             slopes = np.empty((len(x), len(variables)))
@@ -102,17 +105,17 @@ class Model:
 
     def equation(self, max_terms: int | None = None) -> str:
         """The equation on one line, and any notes on the next. `max_terms` shows the largest."""
-        return export.equation(self._formula, max_terms)
+        return export.equation(self.formula, max_terms)
 
     def export(self, to: str, *, name: str = "predict", cells: Sequence[str] | None = None) -> str:
         """Code that predicts without regpoly, in one of the formats of docs/export.md."""
-        return export.export(self._formula, to, name=name, cells=cells)
+        return export.export(self.formula, to, name=name, cells=cells)
 
     def coefficients(self, level: float = 0.95, *, plain: bool = False) -> "CoefficientTable":
         """The equation's terms with standard errors and intervals; `plain` forces plain powers."""
         from regpoly.model.coefficients import coefficient_table
 
-        return coefficient_table(self._formula, self._uncertainty, level, plain)
+        return coefficient_table(self.formula, self.uncertainty, level, plain)
 
     def invert(
         self,
@@ -128,7 +131,7 @@ class Model:
 
         require_one_of("kind", ("prediction", "confidence"), kind)
         noise = float(self._noise(None, weight, 1)[0]) if kind == "prediction" else 0.0
-        return invert(self._formula, self._uncertainty, y, level, noise, bounds)
+        return invert(self.formula, self.uncertainty, y, level, noise, bounds)
 
     def optimize(
         self, goal: Literal["max", "min"] = "max", bounds: Mapping[str, Any] | None = None
@@ -140,13 +143,13 @@ class Model:
         """
         from regpoly.model.optimum import optimize
 
-        return optimize(self._formula, self._uncertainty, goal, bounds or {})
+        return optimize(self.formula, self.uncertainty, goal, bounds or {})
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, exactly. A file that is there is replaced only on success."""
         from regpoly.model.storage import write
 
-        write(path, self.target, self.info, self._columns, self._polynomial, self._uncertainty)
+        write(path, self)
 
     def __str__(self) -> str:
         return self.equation(max_terms=200)
@@ -155,23 +158,25 @@ class Model:
         return f"<Model {self.equation(SHOWN_TERMS)}>"
 
     def _repr_latex_(self) -> str:
-        return f"$${export.latex(self._formula, max_terms=30)}$$"
+        return f"$${export.latex(self.formula, max_terms=30)}$$"
 
     @property
     def _is_named(self) -> bool:
         return self.info.reading.named
 
     @lazy
-    def _formula(self) -> Formula:
+    def formula(self) -> Formula:
         info = self.info
         size = abs(info.target_mean) + info.target_deviation
         tolerance = max(min(1e-6 * info.target_deviation, info.train_rmse / 100), 1e-13 * size)
-        spread = self._uncertainty.spread
-        typical = None if spread is None else spread.typical_sizes(self._polynomial.terms)
-        return Formula(self._polynomial, self._columns, self.target, tolerance, typical)
+        spread = self.uncertainty.spread
+        typical = None if spread is None else spread.typical_sizes(self.polynomial.terms)
+        transform = self.target_transform
+        tolerance *= abs(float(transform.derivative(info.target_mean + 3 * info.target_deviation)))
+        return Formula(self.polynomial, self.columns, self.target, tolerance, typical, transform)
 
     def _inputs(self) -> Inputs:
-        return Inputs(self._columns, self._is_named)
+        return Inputs(self.columns, self._is_named)
 
     def _read(self, data: Any) -> list[Rows]:
         inputs = self._inputs()
@@ -181,14 +186,14 @@ class Model:
 
     def _values(self, rows: Rows) -> Floats:
         x, missing = rows
-        values = self._polynomial(x)
+        values = self.polynomial(x)
         values[missing] = np.nan
         return values
 
     def _noise(self, data: Any, weights: Any, rows: int) -> Floats:
         """The variance of each new measurement, in units of σ²."""
         if weights is None:
-            typical = self._uncertainty.weight / self.info.rows
+            typical = self.uncertainty.weight / self.info.rows
             if not 0.1 <= typical <= 10:
                 warn(
                     f"the training weights average {typical:.3g}, but this interval is for a "
@@ -207,8 +212,8 @@ class Model:
 
 
 def read_column(data: Any, name: str) -> Floats:
-    from regpoly.data.table import NUMBER
-    from regpoly.data.tables import open_table
+    from regpoly.tables import open_table
+    from regpoly.tables.table import NUMBER
 
     table = open_table(data)
     name = table.find(name)
@@ -223,4 +228,4 @@ def load(path: str | os.PathLike[str]) -> Model:
     """Read a model that `Model.save` or `regpoly fit -o` wrote."""
     from regpoly.model.storage import read
 
-    return Model(*read(path))
+    return read(path)

@@ -13,16 +13,16 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize
 
-from regpoly.compiled import Floats
-from regpoly.data.columns import Factor
-from regpoly.data.table import find_name
-from regpoly.errors import ExtrapolationWarning, RegpolyError, listed, warn
+from regpoly.columns import Factor
 from regpoly.export import Formula
-from regpoly.limits import MAX_LEVELS
+from regpoly.inference.uncertainty import Uncertainty
 from regpoly.model.ranges import range_of, shown, to_user, warn_if_outside
-from regpoly.model.uncertainty import Uncertainty
-from regpoly.options import require, require_one_of
 from regpoly.polynomial import Polynomial
+from regpoly.support.checks import require, require_one_of
+from regpoly.support.compiled import Floats
+from regpoly.support.errors import ExtrapolationWarning, RegpolyError, listed, warn
+from regpoly.support.limits import MAX_LEVELS
+from regpoly.support.names import find_name
 
 _SAMPLES, _SWEPT, _SWEEPS, _POLISHED = 4096, 192, 3, 8
 

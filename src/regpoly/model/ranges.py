@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from regpoly.data.columns import Date, Number, Variable
-from regpoly.errors import ExtrapolationWarning, RegpolyError, warn
+from regpoly.columns import Date, Number, Variable
+from regpoly.support.errors import ExtrapolationWarning, RegpolyError, warn
 
 
 def to_user(variable: Variable, value: float) -> Any:

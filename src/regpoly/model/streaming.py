@@ -4,13 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
-from regpoly import progress
-from regpoly.compiled import Floats
-from regpoly.data.encoding import as_floats
-from regpoly.data.table import NUMBER, Chunk, Table
-from regpoly.data.tables import write_predictions
-from regpoly.errors import counted, warn
 from regpoly.model.model import Model
+from regpoly.rows.encoding import as_floats
+from regpoly.support import progress
+from regpoly.support.compiled import Floats
+from regpoly.support.errors import counted, warn
+from regpoly.tables import write_predictions
+from regpoly.tables.table import NUMBER, Chunk, Table
 
 
 def predict_to_file(
@@ -38,7 +38,7 @@ def predict_to_file(
         own = noise
         if weights is not None and kind == "prediction":
             own = model._noise(None, as_floats(chunk.columns[weights]), chunk.rows)
-        half = model._uncertainty.half_widths(x, level, own)
+        half = model.uncertainty.half_widths(x, level, own)
         return [values, values - half, values + half]
 
     added = ["prediction"] if level is None else ["prediction", "low", "high"]

@@ -6,14 +6,15 @@ from typing import Any, Literal
 import numpy as np
 from matplotlib.axes import Axes
 
-from regpoly.data.table import find_name
-from regpoly.errors import RegpolyError, counted
-from regpoly.options import names_of, require, require_one_of
+from regpoly.options import names_of
 from regpoly.plots import style, text
 from regpoly.plots.panel import Entries, Panel, Scene
 from regpoly.plots.sample import sample_of
 from regpoly.plots.slices import Input, check_comparable, inputs_of, most_influential
 from regpoly.plots.subjects import labelled_models
+from regpoly.support.checks import require, require_one_of
+from regpoly.support.errors import RegpolyError, counted
+from regpoly.support.names import find_name
 
 MOST_PANELS = 12
 

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from regpoly.compiled import Floats
-from regpoly.errors import RegpolyError, listed
 from regpoly.export import term_names
 from regpoly.model.model import Model
 from regpoly.options import names_of
 from regpoly.plots import style, text
 from regpoly.plots.subjects import labelled_models
 from regpoly.solvers.history import LANDSCAPE_TERMS, History
+from regpoly.support.compiled import Floats
+from regpoly.support.errors import RegpolyError, listed
 
 _MESH = 161
 
@@ -63,7 +63,7 @@ def cost_contours(
     histories = [history_of(model) for _, model in labelled]
     first = histories[0]
     _check_same_plane(histories)
-    columns = labelled[0][1]._columns
+    columns = labelled[0][1].columns
     names = ["1", *term_names(first.monomials, columns, np.zeros(len(first.centre)))]
     pair, ax = _pair(first, names, terms), style.dressed(ax)
     tracks = [history.coefficients[:, pair] for history in histories]

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from regpoly.data.rows import Batch
 from regpoly.model.model import Model
 from regpoly.plots import style, text
 from regpoly.plots.sample import Sample, sample_of
 from regpoly.plots.subjects import average_weight, model_of
+from regpoly.rows.batches import Batch
 
 _ROWS_IN_A_MEAN = 25
 
@@ -35,7 +35,7 @@ def _with_remarks(ax: Axes, sample: Sample) -> Axes:
 
 
 def draw_predictions(ax: Axes, model: Model, rows: Batch) -> Axes:
-    predicted, target = model._polynomial(rows.x), text.shortened(model.target, 32)
+    predicted, target = model.polynomial(rows.x), text.shortened(model.target, 32)
     style.scatter(ax, rows.y, predicted)
     both = np.append(rows.y, predicted[np.isfinite(predicted)])
     limits = style.padded(both.min(), both.max())
@@ -47,7 +47,7 @@ def draw_predictions(ax: Axes, model: Model, rows: Batch) -> Axes:
 
 
 def draw_residuals(ax: Axes, model: Model, rows: Batch) -> Axes:
-    predicted = model._polynomial(rows.x)
+    predicted = model.polynomial(rows.x)
     errors, name = rows.y - predicted, "residual"
     if rows.weights is not None:
         errors, name = errors * np.sqrt(rows.weights / average_weight(model)), "weighted residual"

@@ -8,10 +8,8 @@ import numpy as np
 from matplotlib.animation import FuncAnimation
 from matplotlib.axes import Axes
 
-from regpoly.data.columns import Factor
-from regpoly.data.rows import Batch
+from regpoly.columns import Factor
 from regpoly.model.model import Model
-from regpoly.options import is_whole, require
 from regpoly.plots import style, text
 from regpoly.plots.descent import cost, history_of, step_name
 from regpoly.plots.diagnostics import draw_predictions
@@ -20,7 +18,9 @@ from regpoly.plots.sample import sample_of
 from regpoly.plots.slices import inputs_of
 from regpoly.plots.subjects import model_of
 from regpoly.polynomial import Polynomial
+from regpoly.rows.batches import Batch
 from regpoly.solvers.history import History
+from regpoly.support.checks import is_whole, require
 
 # Every row is drawn again in every frame.
 _FILMED_ROWS = 2_000
@@ -63,7 +63,7 @@ def animation(
     model = model_of(model)
     history = history_of(model)
     require(is_whole(frames, 2), "frames", "a whole number, 2 or more", frames)
-    is_curve = len(model.features) == 1 and not isinstance(model._columns[0], Factor)
+    is_curve = len(model.features) == 1 and not isinstance(model.columns[0], Factor)
     require(is_curve or truth is None, "truth", "None unless there is one numeric input", truth)
     sample = sample_of(model, data, y, _FILMED_ROWS)
     main, *beside = style.new_axes(2, (4.4, 3.5)) if ax is None else [style.dressed(ax)]
@@ -102,10 +102,10 @@ def _curve(ax: Axes, model: Model, rows: Batch, truth: Callable[[Any], Any] | No
     panel = Panel(Scene([("", model)], rows, truth=truth), along)
     entries = panel.draw_rows(ax, panel.y_limits())
     (line,) = ax.plot(
-        along.shown(panel.grid), model._polynomial(panel.grid_rows), **style.line_style(0)
+        along.shown(panel.grid), model.polynomial(panel.grid_rows), **style.line_style(0)
     )
     # Placed for the last frame and then fixed, or the legend would dodge the moving curve.
-    ends = model._polynomial(panel.grid_rows[[0, -1]])
+    ends = model.polynomial(panel.grid_rows[[0, -1]])
     corner = "upper left" if ends[0] < ends[1] else "upper right"
     text.legend(ax, [(line, "fit so far"), *entries], loc=corner)
     return lambda polynomial: line.set_ydata(polynomial(panel.grid_rows))

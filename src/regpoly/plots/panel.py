@@ -9,14 +9,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
-from regpoly.compiled import Floats
-from regpoly.data.columns import Date, Factor
-from regpoly.data.rows import Batch
+from regpoly.columns import Date, Factor
 from regpoly.model.model import Model
 from regpoly.model.ranges import range_of
 from regpoly.plots import style, text
 from regpoly.plots.slices import Input, is_logged, recoded, typical_row
 from regpoly.plots.subjects import average_weight
+from regpoly.rows.batches import Batch
+from regpoly.support.compiled import Floats
 
 _GRID = 400
 _NAMED_LEVELS = 24
@@ -45,7 +45,7 @@ class Scene:
 
     @cached_property
     def residuals(self) -> Floats:
-        return self.rows.y - self.first._polynomial(self.rows.x)
+        return self.rows.y - self.first.polynomial(self.rows.x)
 
 
 class Panel:
@@ -68,7 +68,7 @@ class Panel:
         low, high = self._fitted_range()
         ends = min(low, self._places.min()), max(high, self._places.max())
         if self._scene.x_range is not None:
-            variable = self._scene.first._formula.variables[self._along.variables.start]
+            variable = self._scene.first.formula.variables[self._along.variables.start]
             ends = range_of(variable, self._scene.x_range)
         if ends[0] == ends[1]:
             ends = style.padded(*ends)
@@ -78,7 +78,7 @@ class Panel:
         return np.union1d(np.linspace(*ends, _GRID), inner if is_wide else [])
 
     def _fitted_range(self) -> tuple[float, float]:
-        variable = self._scene.first._formula.variables[self._along.variables.start]
+        variable = self._scene.first.formula.variables[self._along.variables.start]
         return variable.low, variable.high
 
     def _row_heights(self) -> Floats:
@@ -87,21 +87,21 @@ class Panel:
         if len(scene.first.features) == 1:
             return scene.rows.y
         if self._is_factor:
-            on_curve = scene.first._polynomial(self.grid_rows)[self._places.astype(np.int64)]
+            on_curve = scene.first.polynomial(self.grid_rows)[self._places.astype(np.int64)]
         else:
-            on_curve = scene.first._polynomial(self._along.moved(scene.typical, self._places))
+            on_curve = scene.first.polynomial(self._along.moved(scene.typical, self._places))
         return on_curve + scene.residuals
 
     def _curve(self, model: Model) -> Floats:
         """The fit over the grid, and then the two edges of its band if there is one."""
         scene = self._scene
         x = recoded(self.grid_rows, scene.first, model)
-        values = model._polynomial(x)
+        values = model.polynomial(x)
         if scene.band is None:
             return values[None]
         noise = 1 / average_weight(model) if scene.band == "prediction" else 0.0
         with np.errstate(over="ignore", invalid="ignore"):
-            half = model._uncertainty.half_widths(x, scene.level, noise)
+            half = model.uncertainty.half_widths(x, scene.level, noise)
             return np.array([values, values - half, values + half])
 
     def y_limits(self) -> tuple[float, float]:
@@ -159,7 +159,7 @@ class Panel:
 
     def _band_label(self) -> str:
         scene = self._scene
-        exact = all(model._uncertainty.exact for _, model in scene.models)
+        exact = all(model.uncertainty.exact for _, model in scene.models)
         return f"{100 * scene.level:g}% {scene.band} interval{'' if exact else ' (approx.)'}"
 
     def _name_levels(self, ax: Axes) -> Entries:

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from regpoly.errors import RegpolyError, counted
 from regpoly.fitting.path import Path
 from regpoly.plots import style, text
+from regpoly.support.errors import RegpolyError, counted
 
 _NAMED, _DRAWN = len(style.COLOURS), 300
 

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from regpoly.data.arrays import as_vector
-from regpoly.data.encoding import as_floats, encode, take
-from regpoly.data.lazy_rows import is_dask
-from regpoly.data.rows import Batch, joined
-from regpoly.data.table import NUMBER, Chunk, Table, Values
-from regpoly.data.tables import open_table
-from regpoly.errors import RegpolyError
 from regpoly.model.inputs import is_tabular
 from regpoly.model.model import Model
+from regpoly.rows.arrays import as_vector
+from regpoly.rows.batches import Batch, joined
+from regpoly.rows.dask_maps import is_dask
+from regpoly.rows.encoding import as_floats, encode, take
+from regpoly.support.errors import RegpolyError
+from regpoly.tables import open_table
+from regpoly.tables.table import NUMBER, Chunk, Table, Values
 
 # More dots than this show nothing new, and take longer to draw than the fit took.
 DRAWN_ROWS = 20_000
@@ -73,7 +73,7 @@ def _of_chunk(
     def place(row: int) -> str:
         return table.place(chunk.start + int(kept[row]))
 
-    x = encode(model._columns, [take(own, kept) for own in values], place)
+    x = encode(model.columns, [take(own, kept) for own in values], place)
     return Batch(model._inputs().checked(x, place)[0], *(own[kept] for own in roles))
 
 

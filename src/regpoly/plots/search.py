@@ -7,12 +7,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from regpoly.compiled import Floats
-from regpoly.errors import RegpolyError, listed
 from regpoly.model.info import Search
 from regpoly.plots import style, text
 from regpoly.plots.subjects import PENALTY_NAMES, model_of
 from regpoly.selection.rules import Candidate
+from regpoly.support.compiled import Floats
+from regpoly.support.errors import RegpolyError, listed
 
 _BARS = 14
 _Y_LABEL = "cross-validated RMSE"

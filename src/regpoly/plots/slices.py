@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from regpoly.compiled import Floats
-from regpoly.data.columns import MICROSECONDS, Column, Date, Factor, Number
-from regpoly.errors import RegpolyError, listed
+from regpoly.columns import MICROSECONDS, Column, Date, Factor, Number
 from regpoly.model.model import Model
+from regpoly.support.compiled import Floats
+from regpoly.support.errors import RegpolyError, listed
 
 _INFLUENCE_ROWS = 200
 
@@ -50,10 +50,10 @@ def _width(column: Column) -> int:
 
 
 def inputs_of(model: Model) -> list[Input]:
-    ends = np.cumsum([_width(column) for column in model._columns]).tolist()
+    ends = np.cumsum([_width(column) for column in model.columns]).tolist()
     return [
         Input(column, slice(end - _width(column), end))
-        for column, end in zip(model._columns, ends, strict=True)
+        for column, end in zip(model.columns, ends, strict=True)
     ]
 
 
@@ -73,18 +73,18 @@ def most_influential(model: Model, x: Floats, count: int) -> list[Input]:
     if len(inputs) <= count:
         return inputs
     x = x[np.random.default_rng(0).permutation(len(x))[:_INFLUENCE_ROWS]]
-    fitted, influence = model._polynomial(x), []
+    fitted, influence = model.polynomial(x), []
     for own in inputs:
         kept = x[:, own.variables].copy()
         x[:, own.variables] = np.roll(kept, 1, axis=0)
-        influence.append(-np.abs(model._polynomial(x) - fitted).mean())
+        influence.append(-np.abs(model.polynomial(x) - fitted).mean())
         x[:, own.variables] = kept
     return [inputs[i] for i in np.sort(np.argsort(influence, kind="stable")[:count])]
 
 
 def check_comparable(first: Model, other: Model) -> None:
     def outline(model: Model) -> list[object]:
-        return [(c.name, type(c), getattr(c, "levels", ())) for c in model._columns]
+        return [(c.name, type(c), getattr(c, "levels", ())) for c in model.columns]
 
     if outline(first) != outline(other):
         raise RegpolyError(
@@ -96,7 +96,7 @@ def check_comparable(first: Model, other: Model) -> None:
 def recoded(x: Floats, old: Model, new: Model) -> Floats:
     """The same rows for a model that may take other logarithms, or count dates otherwise."""
     x = x.copy()
-    for own, column in zip(inputs_of(old), new._columns, strict=True):
+    for own, column in zip(inputs_of(old), new.columns, strict=True):
         if isinstance(column, Factor) or column == own.column:
             continue
         values = own.shown(x[:, own.variables])

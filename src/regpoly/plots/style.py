@@ -9,7 +9,7 @@ from matplotlib.axis import Axis
 from matplotlib.collections import PathCollection
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from regpoly.compiled import Floats
+from regpoly.support.compiled import Floats
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 BLUE, VERMILION, GREEN = "#0072B2", "#D55E00", "#009E73"

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from regpoly.errors import RegpolyError
 from regpoly.model.model import Model
 from regpoly.plots.text import shortened
+from regpoly.support.errors import RegpolyError
 
 PENALTY_NAMES = {"ridge": "ridge", "lasso": "lasso", "elasticnet": "elastic net"}
 
@@ -39,4 +39,4 @@ def described(model: Model) -> str:
 
 
 def average_weight(model: Model) -> float:
-    return model._uncertainty.weight / model.info.rows
+    return model.uncertainty.weight / model.info.rows

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from regpoly.export.text import printable
+from regpoly.support.names import printable
 
 _LONGEST = 44
 

@@ -5,8 +5,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from regpoly.compiled import INTS, MATRIX_OUT, VECTOR, VECTOR_OUT, Floats, Ints, kernel
 from regpoly.polynomial.double_double import UNRESOLVED, add, exact_sum, multiply
+from regpoly.support.compiled import INTS, MATRIX_OUT, VECTOR, VECTOR_OUT, Floats, Ints, kernel
 from regpoly.terms import Terms
 
 

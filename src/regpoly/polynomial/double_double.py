@@ -5,7 +5,7 @@ from typing import Any
 from numba import types
 from numba.extending import intrinsic
 
-from regpoly.compiled import exact_helper
+from regpoly.support.compiled import exact_helper
 
 Pair = tuple[float, float]
 UNRESOLVED = 1e-28

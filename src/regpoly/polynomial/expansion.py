@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from regpoly.compiled import (
+from regpoly.polynomial.basis import Basis
+from regpoly.support.compiled import (
     INT,
     INTS,
     MATRIX_OUT,
@@ -13,7 +14,6 @@ from regpoly.compiled import (
     helper,
     kernel,
 )
-from regpoly.polynomial.basis import Basis
 from regpoly.terms import Terms
 
 

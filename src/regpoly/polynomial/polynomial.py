@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from regpoly.compiled import INTS, STRIDED_MATRIX, VECTOR, VECTOR_OUT, Floats, Ints, kernel
-from regpoly.parallel import parallel_map, spans
 from regpoly.polynomial.basis import Basis, BasisChange
+from regpoly.support.compiled import INTS, STRIDED_MATRIX, VECTOR, VECTOR_OUT, Floats, Ints, kernel
+from regpoly.support.parallel import parallel_map, spans
 from regpoly.terms import Terms, covering
 
 _BLOCK = 256

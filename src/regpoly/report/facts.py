@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regpoly.data.columns import Column, Date, Factor
-from regpoly.errors import counted
+from regpoly.columns import Column, Date, Factor
 from regpoly.model.model import Model
 from regpoly.plots.subjects import PENALTY_NAMES
+from regpoly.support.errors import counted
 
 MOST_TABLE_ROWS = 60
 _LEVELS_NAMED = 8
@@ -126,11 +126,11 @@ def certificate(model: Model) -> str:
 
 
 def inputs(model: Model) -> Grid:
-    monomials, variables = model._polynomial.nonzero()[0], model._formula.variables
+    monomials, variables = model.polynomial.nonzero()[0], model.formula.variables
     used = {variables[v].position for v in np.unique(monomials) if v >= 0}
     rows = [
         [column.name, *_described(column), "yes" if position in used else "no"]
-        for position, column in enumerate(model._columns)
+        for position, column in enumerate(model.columns)
     ]
     notes = []
     if len(rows) > MOST_TABLE_ROWS:

@@ -8,18 +8,18 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 import regpoly
-from regpoly.atomic import check_output, replacing
-from regpoly.data.lazy_rows import is_dask
-from regpoly.data.rows import Batch
-from regpoly.data.tables import open_table
-from regpoly.errors import counted
 from regpoly.export import mathml
-from regpoly.export.text import printable
 from regpoly.model.inputs import is_tabular
 from regpoly.model.model import Model
 from regpoly.plots.sample import Sample, sample_of
 from regpoly.plots.subjects import model_of
 from regpoly.report import facts, pictures, uses
+from regpoly.rows.batches import Batch
+from regpoly.rows.dask_maps import is_dask
+from regpoly.support.atomic import check_output, replacing
+from regpoly.support.errors import counted
+from regpoly.support.names import printable
+from regpoly.tables import open_table
 
 SAMPLE_ROWS = 5_000
 _COPYABLE_TERMS, _TYPESET_CHARACTERS = 2_000, 600
@@ -74,7 +74,7 @@ def _page(model: Model, sample: Sample) -> str:
 def _typeset(model: Model) -> Markup:
     """As many terms as leave room on the first screen for the errors and warnings."""
     fitting = (n for n in (24, 12, 8, 5) if len(model.equation(n)) <= _TYPESET_CHARACTERS)
-    return Markup(mathml(model._formula, next(fitting, 3)))
+    return Markup(mathml(model.formula, next(fitting, 3)))
 
 
 def _environment() -> Environment:

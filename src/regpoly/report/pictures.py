@@ -16,8 +16,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from regpoly import plots
-from regpoly.data.rows import Batch
-from regpoly.export.text import printable
 from regpoly.model.model import Model
 from regpoly.plots.curves import MOST_PANELS, draw_panels
 from regpoly.plots.diagnostics import draw_predictions, draw_residuals
@@ -26,6 +24,8 @@ from regpoly.plots.search import candidates_at
 from regpoly.plots.slices import most_influential
 from regpoly.plots.style import dressed
 from regpoly.plots.text import legend
+from regpoly.rows.batches import Batch
+from regpoly.support.names import printable
 
 _SIZE, _SMALL_SIZE = (4.6, 3.3), (3.7, 2.8)
 _NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))

@@ -7,13 +7,13 @@ from dataclasses import replace
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from regpoly.data.columns import Factor
-from regpoly.errors import ExtrapolationWarning, RegpolyError, RegpolyWarning
+from regpoly.columns import Factor
 from regpoly.model.coefficients import Coefficient
 from regpoly.model.model import Model
 from regpoly.model.optimum import Optimum
 from regpoly.plots.subjects import average_weight
 from regpoly.report.facts import MOST_TABLE_ROWS, Grid, number
+from regpoly.support.errors import ExtrapolationWarning, RegpolyError, RegpolyWarning
 
 # The report must not take longer than the fit. Past these, it names the method to call.
 _MOST_COEFFICIENTS = 3_000
@@ -22,7 +22,7 @@ _MOST_SEARCH_WORK = 3_000_000
 
 
 def coefficients(model: Model) -> Grid:
-    spread = model._uncertainty.spread
+    spread = model.uncertainty.spread
     if spread is not None and len(spread.mean) > _MOST_COEFFICIENTS:
         return Grid(notes=["There are too many to list here. model.coefficients() gives them."])
     try:
@@ -61,9 +61,9 @@ def _coefficient_cells(row: Coefficient) -> list[str]:
 
 def extremes(model: Model) -> list[Grid]:
     """The highest and lowest points, and then those of each combination of levels."""
-    if not len(np.flatnonzero(model._polynomial.coef[1:])):
+    if not len(np.flatnonzero(model.polynomial.coef[1:])):
         return [Grid(notes=["The model is a constant, so it has no highest or lowest point."])]
-    factors = [column for column in model._columns if isinstance(column, Factor)]
+    factors = [column for column in model.columns if isinstance(column, Factor)]
     combinations = math.prod(len(factor.levels) for factor in factors)
     if combinations > _MOST_COMBINATIONS or combinations * _work(model) > _MOST_SEARCH_WORK:
         reason = "The model has too many terms or combinations of levels to search here."
@@ -82,8 +82,8 @@ def extremes(model: Model) -> list[Grid]:
 
 def _work(model: Model) -> int:
     """The search sweeps a grid along each input, evaluating every term."""
-    terms = model._polynomial.terms
-    swept = len(np.unique(model._polynomial.nonzero()[0]))
+    terms = model.polynomial.terms
+    swept = len(np.unique(model.polynomial.nonzero()[0]))
     return swept * (4 * terms.degree + 6) * (len(terms) + 10 * terms.variables)
 
 
@@ -128,10 +128,10 @@ def _by_level(factors: list[str], highest: list[Optimum], lowest: list[Optimum])
 
 def inverse(model: Model) -> Grid:
     """For one numeric input, where the curve takes some round values."""
-    if len(model.features) > 1 or isinstance(model._columns[0], Factor):
+    if len(model.features) > 1 or isinstance(model.columns[0], Factor):
         return Grid()
-    variable = model._formula.variables[0]
-    curve = model._polynomial(np.linspace(variable.low, variable.high, 500)[:, None])
+    variable = model.formula.variables[0]
+    curve = model.polynomial(np.linspace(variable.low, variable.high, 500)[:, None])
     low, high = curve.min(), curve.max()
     if high - low <= 1e-12 * np.abs(curve).max():
         return Grid()
@@ -155,6 +155,6 @@ def inverse(model: Model) -> Grid:
 def _interval_note(model: Model) -> str:
     if model.info.residual_sd is None:
         return "There are no intervals, because the noise is unknown."
-    kind = "exact" if model._uncertainty.exact else "approximate"
+    kind = "exact" if model.uncertainty.exact else "approximate"
     weight = " of average weight" if model.info.reading.weights else ""
     return f"The intervals are {kind}, and are for one new measurement{weight}."

@@ -6,12 +6,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from regpoly.compiled import Floats
-from regpoly.data.dataset import Dataset
-from regpoly.data.rows import Batch
-from regpoly.errors import RegpolyError, counted
-from regpoly.limits import MAX_DEGREE, MAX_DENSE, MAX_TERMS
 from regpoly.options import Settings
+from regpoly.rows.batches import Batch
+from regpoly.rows.dataset import Dataset
 from regpoly.selection.folds import Folds
 from regpoly.solvers.columns import Columns, predictions
 from regpoly.solvers.design import DenseDesign, Design
@@ -20,6 +17,9 @@ from regpoly.solvers.wide import WideDesign
 from regpoly.summary.store import Parts, Subset, Summaries
 from regpoly.summary.summary import NeedsRoot, Summary
 from regpoly.summary.term_sums import TermSums
+from regpoly.support.compiled import Floats
+from regpoly.support.errors import RegpolyError, counted
+from regpoly.support.limits import MAX_DEGREE, MAX_DENSE, MAX_TERMS
 from regpoly.terms import Family, Terms
 
 T = TypeVar("T")

@@ -11,13 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from regpoly.compiled import INT, INTS_OUT, Ints, helper, kernel
-from regpoly.data.dataset import Dataset, Groups
-from regpoly.data.rows import Batch
-from regpoly.errors import RegpolyError, counted
-from regpoly.options import Settings, is_whole, require
+from regpoly.options import Settings
+from regpoly.rows.batches import Batch
+from regpoly.rows.dataset import Dataset, Groups
 from regpoly.summary.routes import everything
 from regpoly.summary.store import Parts
+from regpoly.support.checks import is_whole, require
+from regpoly.support.compiled import INT, INTS_OUT, Ints, helper, kernel
+from regpoly.support.errors import RegpolyError, counted
 
 Split = tuple[Parts, int]
 

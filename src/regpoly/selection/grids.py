@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from regpoly.compiled import Floats
 from regpoly.solvers.design import Design
+from regpoly.support.compiled import Floats
 
 PER_DECADE = 8
 _DECADES, _WIDE_DECADES = 10, 3

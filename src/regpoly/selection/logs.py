@@ -4,16 +4,18 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from msgspec import structs
 
-from regpoly.compiled import Floats
-from regpoly.data.columns import Number
-from regpoly.data.dataset import Dataset
-from regpoly.data.rows import Batch
+from regpoly.columns import LOG, Number
 from regpoly.options import Settings
+from regpoly.rows.batches import Batch
+from regpoly.rows.dataset import Dataset
 from regpoly.selection.designs import Designs
 from regpoly.selection.folds import Folds
 from regpoly.selection.rules import best_of
 from regpoly.selection.search import search
+from regpoly.support.compiled import Floats
+from regpoly.support.errors import RegpolyError
 
 _SKEWED = 0.5
 _TRIAL_TERMS = 500
@@ -22,7 +24,7 @@ _WORTHWHILE = 0.98
 
 def with_chosen_logs(data: Dataset, settings: Settings, folds: Folds) -> Dataset:
     if settings.log != "auto":
-        return data.with_logs({data.position(name, "log") for name in settings.log})
+        return with_logs(data, {data.position(name, "log") for name in settings.log})
     candidates = _skewed_and_positive(data)
     if not candidates:
         return data
@@ -38,7 +40,7 @@ def with_chosen_logs(data: Dataset, settings: Settings, folds: Folds) -> Dataset
     chosen: set[int] = set()
     best, lowest = data, error(data)
     for position in candidates:
-        logged = data.with_logs(chosen | {position})
+        logged = with_logs(data, chosen | {position})
         if (own := error(logged)) < _WORTHWHILE * lowest:
             best, lowest = logged, own
             chosen.add(position)
@@ -69,3 +71,14 @@ def _central_sums(mean: Floats, width: Floats, batch: Batch) -> Floats:
     deviation = (batch.x - mean) / width
     square, weights = deviation * deviation, np.ascontiguousarray(batch.weights_or_ones())
     return np.array([weights @ square, weights @ (square * deviation)])
+
+
+def with_logs(data: Dataset, positions: set[int]) -> Dataset:
+    columns = list(data.columns)
+    for at in positions:
+        if not isinstance(column := columns[at], Number):
+            raise RegpolyError(
+                f"log names {column.name!r}, which is not a number. Leave it out of log."
+            )
+        columns[at] = structs.replace(column, transform=LOG)
+    return data.recoded(columns)

@@ -6,10 +6,6 @@ from functools import partial
 
 import numpy as np
 
-from regpoly import progress
-from regpoly.compiled import Floats
-from regpoly.limits import SEARCH_DEGREE, SEARCH_TERMS
-from regpoly.parallel import parallel_map
 from regpoly.selection import grids
 from regpoly.selection.designs import Designs, Scorer
 from regpoly.selection.folds import Split
@@ -17,6 +13,10 @@ from regpoly.selection.rules import Candidate, best_of
 from regpoly.selection.tracks import Track, subset_designs
 from regpoly.solvers.design import Design
 from regpoly.solvers.problem import TOLERANCE
+from regpoly.support import progress
+from regpoly.support.compiled import Floats
+from regpoly.support.limits import SEARCH_DEGREE, SEARCH_TERMS
+from regpoly.support.parallel import parallel_map
 
 _HUGE = 1e300  # Stands for an error that overflowed; JSON has no infinity.
 _THREADED_TERMS = 40

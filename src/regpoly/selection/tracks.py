@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from regpoly.compiled import Floats, Ints
-from regpoly.lazy import lazy
 from regpoly.options import Structure
 from regpoly.solvers.design import DenseDesign, Design, Walker, support
 from regpoly.solvers.problem import Solutions
 from regpoly.solvers.subsets import BestSubsets, Parents
+from regpoly.support.compiled import Floats, Ints
+from regpoly.support.lazy import lazy
 from regpoly.terms import Terms, divisors
 
 _LEAST_SQUARES = np.zeros(1)

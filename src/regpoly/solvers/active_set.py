@@ -7,10 +7,10 @@ first, and the square-root form takes over from the first alpha that it cannot c
 
 import numpy as np
 
-from regpoly.compiled import Floats
 from regpoly.solvers.active_set_gram import GramForm
 from regpoly.solvers.active_set_root import RootForm
 from regpoly.solvers.problem import TOLERANCE, Problem, Solutions
+from regpoly.support.compiled import Floats
 
 # Long jumps in alpha admit many terms only to drop them, so they are taken in strides.
 _STRIDE = 4.0

@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from regpoly import lapack
-from regpoly.compiled import (
+from regpoly.solvers.problem import Problem
+from regpoly.summary.summary import EPS
+from regpoly.support import lapack
+from regpoly.support.compiled import (
     FLOAT,
     INTS_OUT,
     MATRIX,
@@ -16,9 +18,7 @@ from regpoly.compiled import (
     kernel,
     span,
 )
-from regpoly.parallel import checkpoint
-from regpoly.solvers.problem import Problem
-from regpoly.summary.summary import EPS
+from regpoly.support.parallel import checkpoint
 
 _PAUSED = -1.0
 _PAUSE_AFTER = 300_000_000  # multiplications; Python must get a turn for Ctrl-C to work

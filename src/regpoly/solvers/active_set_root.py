@@ -9,7 +9,9 @@ terms is ρ = (U⁻ᵀ(b·s), the tableau's q below U): taken so, it has no canc
 import numpy as np
 from scipy.linalg import qr
 
-from regpoly.compiled import (
+from regpoly.solvers.problem import Problem
+from regpoly.summary.summary import EPS
+from regpoly.support.compiled import (
     INTS_OUT,
     MATRIX_OUT,
     VECTOR,
@@ -19,9 +21,7 @@ from regpoly.compiled import (
     helper,
     kernel,
 )
-from regpoly.parallel import checkpoint
-from regpoly.solvers.problem import Problem
-from regpoly.summary.summary import EPS
+from regpoly.support.parallel import checkpoint
 
 _PAUSE_AFTER = 300_000_000
 _DEPENDENT = 1e-13

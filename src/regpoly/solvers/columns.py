@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from regpoly.compiled import Floats, Ints
-from regpoly.data.extent import Extent
-from regpoly.data.rows import Batch
-from regpoly.lazy import lazy
-from regpoly.parallel import checkpoint, parallel_map, spans
 from regpoly.polynomial import Polynomial
+from regpoly.rows.batches import Batch
+from regpoly.rows.extent import Extent
 from regpoly.solvers.problem import CONSTANT, Problem, Scaling
 from regpoly.summary.term_sums import TermSums, products
+from regpoly.support.compiled import Floats, Ints
+from regpoly.support.lazy import lazy
+from regpoly.support.parallel import checkpoint, parallel_map, spans
 from regpoly.terms import Terms
 
 _BLOCK_VALUES = 2_000_000

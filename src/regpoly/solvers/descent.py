@@ -2,7 +2,11 @@
 
 import numpy as np
 
-from regpoly.compiled import (
+from regpoly.options import GradientDescent
+from regpoly.solvers.history import History, milestones
+from regpoly.solvers.landscape import Landscape, diverged
+from regpoly.summary.summary import EPS
+from regpoly.support.compiled import (
     BOOL,
     FLOAT,
     INT,
@@ -12,10 +16,6 @@ from regpoly.compiled import (
     Floats,
     kernel,
 )
-from regpoly.options import GradientDescent
-from regpoly.solvers.history import History, milestones
-from regpoly.solvers.landscape import Landscape, diverged
-from regpoly.summary.summary import EPS
 
 _GOING, _CONVERGED, _DIVERGED = range(3)
 _PAUSE_AFTER = 200_000_000

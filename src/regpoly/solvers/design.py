@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from regpoly.compiled import Floats, Ints
-from regpoly.lazy import lazy
 from regpoly.solvers import ridge
 from regpoly.solvers.active_set import ActiveSet
 from regpoly.solvers.problem import Problem, Scaling, Solutions
 from regpoly.solvers.ridge import LeastSquares
+from regpoly.support.compiled import Floats, Ints
+from regpoly.support.lazy import lazy
 
 Walker = Callable[[Floats], Solutions]
 """Solves at positive, descending alphas, each call going on from the last."""

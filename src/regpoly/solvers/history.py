@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 from msgspec import Struct
 
-from regpoly import packed
-from regpoly.compiled import Floats, Ints
 from regpoly.polynomial import Basis, Polynomial
+from regpoly.support import packed
+from regpoly.support.compiled import Floats, Ints
 
 _GROWTH = 1.02
 _MOST_VALUES = 1_000_000

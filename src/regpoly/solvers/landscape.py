@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regpoly import packed
-from regpoly.compiled import Floats
-from regpoly.errors import RegpolyError
 from regpoly.options import Callback
 from regpoly.solvers.history import LANDSCAPE_TERMS, History
 from regpoly.solvers.problem import Problem
+from regpoly.support import packed
+from regpoly.support.compiled import Floats
+from regpoly.support.errors import RegpolyError
 
 
 @dataclass(frozen=True)

@@ -12,12 +12,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regpoly import lapack
-from regpoly.compiled import Floats, Ints
-from regpoly.lazy import lazy
 from regpoly.polynomial import Basis, Polynomial
 from regpoly.summary.scatter import Scatter
 from regpoly.summary.summary import EPS, NeedsRoot
+from regpoly.support import lapack
+from regpoly.support.compiled import Floats, Ints
+from regpoly.support.lazy import lazy
 from regpoly.terms import Terms
 
 TOLERANCE = 1e-9

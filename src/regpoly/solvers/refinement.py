@@ -8,7 +8,12 @@ from functools import partial
 
 import numpy as np
 
-from regpoly.compiled import (
+from regpoly.polynomial import Basis, Polynomial
+from regpoly.polynomial.double_double import UNRESOLVED, add, exact_sum, multiply
+from regpoly.rows.batches import Batch, Rows
+from regpoly.solvers.problem import Problem
+from regpoly.solvers.ridge import LeastSquares
+from regpoly.support.compiled import (
     INTS,
     MATRIX,
     MATRIX_OUT,
@@ -19,12 +24,7 @@ from regpoly.compiled import (
     Ints,
     kernel,
 )
-from regpoly.data.rows import Batch, Rows
-from regpoly.parallel import checkpoint, spans
-from regpoly.polynomial import Basis, Polynomial
-from regpoly.polynomial.double_double import UNRESOLVED, add, exact_sum, multiply
-from regpoly.solvers.problem import Problem
-from regpoly.solvers.ridge import LeastSquares
+from regpoly.support.parallel import checkpoint, spans
 from regpoly.terms import Terms, covering
 
 _BLOCK = 32

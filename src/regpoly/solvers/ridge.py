@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg.lapack import dpocon, dpotrs, dtrcon, dtrtrs
 
-from regpoly import lapack
-from regpoly.compiled import Floats
-from regpoly.parallel import checkpoint
 from regpoly.solvers.problem import Problem, Solutions
 from regpoly.summary.summary import EPS, NeedsRoot
+from regpoly.support import lapack
+from regpoly.support.compiled import Floats
+from regpoly.support.parallel import checkpoint
 
 # A Gram matrix conditioned worse than this leaves too few digits, and the root is used instead.
 _GRAM_CONDITION = 1e9

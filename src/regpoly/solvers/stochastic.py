@@ -2,7 +2,11 @@
 
 import numpy as np
 
-from regpoly.compiled import (
+from regpoly.options import StochasticGradientDescent
+from regpoly.rows.batches import Batch
+from regpoly.solvers.history import History, milestones
+from regpoly.solvers.landscape import Landscape, diverged
+from regpoly.support.compiled import (
     BOOL,
     FLOAT,
     INT,
@@ -15,10 +19,6 @@ from regpoly.compiled import (
     Ints,
     kernel,
 )
-from regpoly.data.rows import Batch
-from regpoly.options import StochasticGradientDescent
-from regpoly.solvers.history import History, milestones
-from regpoly.solvers.landscape import Landscape, diverged
 
 _PAUSE_AFTER = 50_000_000
 

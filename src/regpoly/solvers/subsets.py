@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from regpoly.compiled import Floats, Ints
-from regpoly.parallel import checkpoint
 from regpoly.solvers.problem import Problem
+from regpoly.support.compiled import Floats, Ints
+from regpoly.support.parallel import checkpoint
 from regpoly.terms import divisors
 
 # A column that the chosen ones explain but for this share adds nothing that can be trusted.

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from regpoly.compiled import Floats, Ints
-from regpoly.lazy import lazy
-from regpoly.parallel import spans, stream_map
 from regpoly.solvers.columns import Columns
 from regpoly.solvers.design import Design, Walker
 from regpoly.solvers.problem import Problem, Solutions
 from regpoly.solvers.working_set import WorkingSet
 from regpoly.summary.summary import EPS
+from regpoly.support.compiled import Floats, Ints
+from regpoly.support.lazy import lazy
+from regpoly.support.parallel import spans, stream_map
 from regpoly.terms import divisors
 
 

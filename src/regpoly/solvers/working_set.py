@@ -7,12 +7,12 @@ for the whole problem, so its certificate is the whole problem's.
 
 import numpy as np
 
-from regpoly.compiled import Floats
-from regpoly.errors import RegpolyError
-from regpoly.limits import MAX_DENSE
 from regpoly.solvers.active_set import ActiveSet
 from regpoly.solvers.columns import Columns
 from regpoly.solvers.problem import Solutions
+from regpoly.support.compiled import Floats
+from regpoly.support.errors import RegpolyError
+from regpoly.support.limits import MAX_DENSE
 
 _LEAST_GROWTH = 64
 

@@ -12,7 +12,11 @@ from functools import lru_cache
 import numpy as np
 from numba import types
 
-from regpoly.compiled import (
+from regpoly.polynomial import Basis
+from regpoly.polynomial.expansion import multiply_out
+from regpoly.rows.batches import Batch
+from regpoly.summary.tiles import HEIGHT, LANES, WIDTH, add_tile
+from regpoly.support.compiled import (
     INT,
     INTS,
     MATRIX_OUT,
@@ -24,11 +28,7 @@ from regpoly.compiled import (
     Ints,
     kernel,
 )
-from regpoly.data.rows import Batch
-from regpoly.parallel import checkpoint, spans
-from regpoly.polynomial import Basis
-from regpoly.polynomial.expansion import multiply_out
-from regpoly.summary.tiles import HEIGHT, LANES, WIDTH, add_tile
+from regpoly.support.parallel import checkpoint, spans
 from regpoly.terms import Family, Terms
 
 # The expanded block should stay in a core's own cache.

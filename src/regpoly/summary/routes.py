@@ -7,14 +7,14 @@ from math import comb
 
 import numpy as np
 
-from regpoly import lapack
-from regpoly.compiled import Floats, Ints
-from regpoly.data.rows import Batch, Rows, merged
-from regpoly.parallel import checkpoint, parallel_map, spans
 from regpoly.polynomial import Basis
 from regpoly.polynomial.expansion import expand_into
+from regpoly.rows.batches import Batch, Rows, merged
 from regpoly.summary.moments import gram_from, moments
 from regpoly.summary.summary import Summary, merge_roots
+from regpoly.support import lapack
+from regpoly.support.compiled import Floats, Ints
+from regpoly.support.parallel import checkpoint, parallel_map, spans
 from regpoly.terms import Terms
 
 Members = Callable[[Batch], Sequence[Ints]]

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regpoly.compiled import Floats
-from regpoly.lazy import lazy
 from regpoly.polynomial import Basis, BasisChange
 from regpoly.summary.summary import Summary, squared_lengths
+from regpoly.support.compiled import Floats
+from regpoly.support.lazy import lazy
 from regpoly.terms import Terms
 
 

@@ -6,13 +6,13 @@ from typing import Protocol
 
 import numpy as np
 
-from regpoly.compiled import Floats, Ints
-from regpoly.data.dataset import Dataset
-from regpoly.data.extent import Extent
-from regpoly.data.rows import Batch
+from regpoly.rows.batches import Batch
+from regpoly.rows.dataset import Dataset
+from regpoly.rows.extent import Extent
 from regpoly.summary.routes import RootRoute, Route, route_for, summarise
 from regpoly.summary.scatter import Scatter
 from regpoly.summary.summary import Summary, combined
+from regpoly.support.compiled import Floats, Ints
 from regpoly.terms import Family, Terms
 
 Parts = tuple[int, ...]

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regpoly import lapack
-from regpoly.compiled import Floats
 from regpoly.polynomial import Basis, BasisChange
+from regpoly.support import lapack
+from regpoly.support.compiled import Floats
 from regpoly.terms import Terms
 
 EPS = float(np.finfo(np.float64).eps)

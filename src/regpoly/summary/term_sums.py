@@ -6,8 +6,8 @@ whose first is at least j, and matrix products of the halves give all the sums.
 
 import numpy as np
 
-from regpoly.compiled import INT, MATRIX, MATRIX_OUT, VECTOR, Floats, Ints, kernel
-from regpoly.parallel import checkpoint, parallel_map, spans
+from regpoly.support.compiled import INT, MATRIX, MATRIX_OUT, VECTOR, Floats, Ints, kernel
+from regpoly.support.parallel import checkpoint, parallel_map, spans
 from regpoly.terms import Terms
 
 _LEFT_BLOCK = 96

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regpoly.data.columns import MICROSECONDS, Column, Date, Factor
-from regpoly.errors import RegpolyError
+from regpoly.columns import MICROSECONDS, Column, Date, Factor
 from regpoly.export.formula import Formula
 from regpoly.export.languages.single_precision import worst_error
 from regpoly.export.names import check_function_name, commented, described, identifiers
 from regpoly.export.nested import Centred, Nested, Notation, nested
+from regpoly.support.errors import RegpolyError
 
 # The keywords of C and C++, and the macros and library names that the body could meet.
 _WORDS = """

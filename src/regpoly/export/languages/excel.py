@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from regpoly.data.columns import MICROSECONDS, Column, Date, Factor
-from regpoly.errors import RegpolyError, counted, listed
+from regpoly.columns import MICROSECONDS, Column, Date, Factor
 from regpoly.export.digits import rounded, spelled
 from regpoly.export.formula import Formula
 from regpoly.export.names import spellings
 from regpoly.export.nested import Centred, Notation, nested
+from regpoly.support.errors import RegpolyError, counted, listed
 
 # Excel's limits on a formula as typed and as stored. Its limit of 64 nested functions is far off.
 MAX_CHARACTERS, MAX_BYTES = 8_192, 16_384

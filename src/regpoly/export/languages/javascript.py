@@ -5,7 +5,7 @@ from textwrap import indent
 
 import numpy as np
 
-from regpoly.data.columns import MICROSECONDS, Column, Date, Factor
+from regpoly.columns import MICROSECONDS, Column, Date, Factor
 from regpoly.export.formula import Formula
 from regpoly.export.names import check_function_name, commented, described, identifiers
 from regpoly.export.nested import Centred, Notation, nested

@@ -3,7 +3,7 @@
 import builtins
 import keyword
 
-from regpoly.data.columns import Column, Date, Factor
+from regpoly.columns import Column, Date, Factor
 from regpoly.export.formula import Formula
 from regpoly.export.names import check_function_name, commented, described, identifiers
 from regpoly.export.nested import Centred, Notation, nested

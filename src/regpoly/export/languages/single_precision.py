@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regpoly.data.columns import MICROSECONDS, Date, Factor
-from regpoly.errors import RegpolyError
+from regpoly.columns import MICROSECONDS, Date, Factor
 from regpoly.export.nested import Centred, Nested, Node
+from regpoly.support.errors import RegpolyError
 
 # A rounding changes a value by up to this fraction, or by _TINY if it is flushed to zero.
 _UNIT, _TINY, _HUGE = 2.0**-24, 2.0**-126, 2.0**127

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from regpoly.data.columns import MICROSECONDS, Column, Date, Factor
-from regpoly.errors import RegpolyError, listed
+from regpoly.columns import MICROSECONDS, Column, Date, Factor
 from regpoly.export.digits import spelled
 from regpoly.export.formula import Formula
 from regpoly.export.names import spellings
 from regpoly.export.nested import Centred, Notation, nested
+from regpoly.support.errors import RegpolyError, listed
 
 # Databases take longer than in proportion to plan an expression.
 MAX_SQL_TERMS = 10_000

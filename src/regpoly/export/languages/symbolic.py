@@ -1,6 +1,6 @@
 """Python source that builds the model as a SymPy expression."""
 
-from regpoly.data.columns import Date, Variable
+from regpoly.columns import Date, Variable
 from regpoly.export.formula import Formula
 from regpoly.export.names import commented, shown
 from regpoly.export.nested import Notation, nested

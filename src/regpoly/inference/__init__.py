@@ -1,0 +1,1 @@
+"""What the data say about a fit: its uncertainty, and whether it is adequate."""

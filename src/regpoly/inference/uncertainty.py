@@ -1,0 +1,115 @@
+"""How uncertain a fit is.
+
+Weights are precisions: a row of weight w has the variance σ²/w. With z the standardised terms in
+the model, W the total weight and UᵀU their Gram matrix plus the ridge part of the penalty, the
+fitted value has the variance σ²·(1 + ‖U⁻ᵀz‖²)/W. For least squares that is exact. Otherwise it
+is the posterior of the Gaussian prior that the ridge part stands for, given the chosen terms.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.special import stdtrit
+
+from regpoly.polynomial import Basis, BasisChange
+from regpoly.polynomial.expansion import expand
+from regpoly.support.checks import is_number, require
+from regpoly.support.compiled import Floats, Ints
+from regpoly.support.errors import RegpolyError
+from regpoly.support.lazy import lazy
+from regpoly.support.parallel import spans
+from regpoly.terms import Terms, covering
+
+
+@dataclass(frozen=True, eq=False)
+class Spread:
+    """The terms in the model, how they were standardised, and U."""
+
+    basis: Basis
+    monomials: Ints
+    mean: Floats
+    deviation: Floats
+    factor: Floats
+    intercept: bool
+
+    @lazy
+    def _tree(self) -> tuple[Terms, Ints]:
+        return covering(self.monomials, len(self.basis.centre))
+
+    def leverage(self, x: Floats) -> Floats:
+        """1 + ‖U⁻ᵀz‖² for each row, without the 1 for a fit through the origin."""
+        (terms, places), result = self._tree, np.full(len(x), float(self.intercept))
+        for rows in spans(len(x) if len(places) else 0, max(64, 1_000_000 // len(terms))):
+            z = expand(terms, self.basis, x[rows])[places] - self.mean[:, None]
+            z /= self.deviation[:, None]
+            whitened = solve_triangular(self.factor, z, trans="T", check_finite=False)
+            with np.errstate(over="ignore"):
+                result[rows] += np.square(whitened).sum(axis=0)
+        return result
+
+    def _tree_with(self, others: Ints, closed: bool) -> tuple[Terms, Ints]:
+        """A tree for our terms and then these, and the places of both."""
+        width = max(self.monomials.shape[1], others.shape[1])
+        both = [
+            np.pad(own, ((0, 0), (0, width - own.shape[1])), constant_values=-1)
+            for own in (self.monomials, others)
+        ]
+        return covering(np.vstack(both), len(self.basis.centre), closed)
+
+    def typical_sizes(self, terms: Terms) -> Floats:
+        """The root mean square of each term over the training rows; 1 for those not held here."""
+        tree, places = self._tree_with(terms.monomials(), closed=False)
+        sizes, count = np.ones(len(tree)), len(self.mean)
+        sizes[places[:count]] = np.hypot(self.mean, self.deviation)
+        return sizes[places[count:]]
+
+    def of_coefficients(self, basis: Basis, wanted: Ints) -> Floats:
+        """As `leverage`, for the coefficients of the monomials `wanted` in another basis."""
+        count = len(self.mean)
+        moves = not basis.same_as(self.basis)
+        terms, places = self._tree_with(wanted, closed=moves)
+        root = np.zeros((len(terms), count + 1))
+        if count:
+            own = solve_triangular(self.factor, np.eye(count)) / self.deviation[:, None]
+            root[places[:count], :-1], root[0, :-1] = own, -self.mean @ own
+        root[0, -1] = self.intercept
+        if moves:
+            root = BasisChange(terms, old=basis, new=self.basis).of_columns(root)
+        with np.errstate(over="ignore"):
+            return np.square(root[places[count:]]).sum(axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Uncertainty:
+    exact: bool
+    """Whether the model is least squares on terms that were fixed beforehand."""
+    sigma: float | None
+    freedom: float
+    weight: float
+    spread: Spread | None
+    typical_leverage: float
+    """Stands in everywhere for the spread of a model with too many terms to keep one."""
+
+    def quantile(self, level: float) -> float:
+        """σ times Student's t."""
+        valid = is_number(level, 0, 1) and 0 < level < 1
+        require(valid, "level", "between 0 and 1, such as 0.95", level)
+        if self.sigma is None:
+            raise RegpolyError(
+                "the model has as many coefficients as rows, so nothing is left to measure the "
+                "noise with. Fit more rows, a lower degree or a penalty."
+            )
+        return self.sigma * float(stdtrit(self.freedom, (1 + level) / 2))
+
+    def is_far_from_rows(self, x: Floats) -> np.ndarray:
+        """A training row's leverage is at most 1, and `leverage` is that times the row count."""
+        if self.spread is None:
+            return np.zeros(len(x), dtype=bool)
+        return self.spread.leverage(x) > 10 * (self.freedom + len(self.spread.mean) + 1)
+
+    def half_widths(self, x: Floats, level: float, noise: Floats | float) -> Floats:
+        """`noise` is 1/w for the new rows in a prediction interval, and 0 in a confidence one."""
+        spread = self.spread
+        leverage = np.full(len(x), self.typical_leverage) if spread is None else spread.leverage(x)
+        return self.quantile(level) * np.sqrt(leverage / self.weight + noise)

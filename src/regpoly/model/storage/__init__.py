@@ -1,0 +1,5 @@
+"""The model file: versioned JSON that is validated on reading, and runs no code."""
+
+from regpoly.model.storage.files import read, write
+
+__all__ = ["read", "write"]

@@ -1,0 +1,105 @@
+"""Training data from plain arrays, used where they lie."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from regpoly.columns import Number
+from regpoly.rows.batches import Batch, HeldRows
+from regpoly.rows.dataset import Dataset, Reading, doubts_about
+from regpoly.rows.encoding import not_finite
+from regpoly.rows.extent import Extent
+from regpoly.support.compiled import Floats
+from regpoly.support.errors import RegpolyError, counted
+
+
+def default_names(count: int) -> list[str]:
+    return ["x"] if count == 1 else [f"x{number}" for number in range(1, count + 1)]
+
+
+def row_number(row: int) -> str:
+    return f"row {row} (counting from 0)"
+
+
+def as_numbers(values: Any, name: str) -> Floats:
+    try:
+        if np.ma.isMaskedArray(values):
+            values = np.ma.filled(values.astype(np.float64), np.nan)
+        array = np.asarray(values)
+        if array.dtype.kind in "cmM":
+            raise TypeError(f"it holds {array.dtype}")
+        return array.astype(np.float64, copy=False)
+    except (TypeError, ValueError) as error:
+        raise RegpolyError(
+            f"{name} must be an array of real numbers ({error}). "
+            "Inputs that are text or dates go in a data frame."
+        ) from None
+
+
+def as_matrix(values: Any, name: str = "X") -> Floats:
+    """Rows × inputs; a vector is one input."""
+    x = as_numbers(values, name)
+    if x.ndim > 2:
+        raise RegpolyError(f"{name} has {x.ndim} dimensions. Give it as rows × inputs.")
+    return x if x.ndim == 2 else x.reshape(-1, 1)
+
+
+def as_vector(values: Any, name: str, rows: int) -> Floats:
+    vector = as_numbers(values, name)
+    if vector.ndim == 2 and vector.shape[1] == 1:
+        vector = vector[:, 0]
+    if vector.ndim != 1:
+        raise RegpolyError(f"{name} has the shape {vector.shape}. Give one value for each row.")
+    if len(vector) != rows:
+        raise RegpolyError(
+            f"the inputs have {counted(rows, 'row')} but {name} has "
+            f"{counted(len(vector), 'value')}. Give one value for each row."
+        )
+    return vector
+
+
+def bad_weight(value: float, where: str) -> RegpolyError:
+    return RegpolyError(f"the weight at {where} is {value:g}. Give finite weights of zero or more.")
+
+
+def from_arrays(
+    inputs: Any, outputs: Any, weights: Any = None,
+    names: Sequence[str] | None = None, target: str = "y",
+) -> Dataset:  # fmt: skip
+    """Every value must be finite. Rows of weight zero are left out."""
+    x = as_matrix(inputs)
+    if not x.size:
+        raise RegpolyError(f"there is nothing to fit: X has the shape {x.shape}. Give it rows.")
+    named = names is not None
+    names = default_names(x.shape[1]) if names is None else names
+    whole = batch = Batch(x, as_vector(outputs, "y", len(x)))
+    if weights is not None:
+        batch = _weighted(whole, as_vector(weights, "sample_weight", len(x)))
+    rows = HeldRows(batch)
+    extent = rows.reduce(Extent.of, Extent.merge, "Looking at the rows")
+    if len(batch) < len(x) or not np.isfinite(extent.mean).all():
+        for name, values in zip([*names, target], [*x.T, whole.y], strict=True):
+            if not np.isfinite(values).all():
+                row = int(np.argmin(np.isfinite(values)))
+                raise not_finite(name, values[row], row_number(row))
+    columns = tuple(map(Number, names, extent.low.tolist(), extent.high.tolist()))
+    reading = Reading(
+        "the arrays",
+        named,
+        zero_weight_rows=len(x) - len(batch),
+        weights=None if weights is None else "sample_weight",
+    )
+    return Dataset(rows, columns, target, extent, reading, tuple(doubts_about(columns)))
+
+
+def _weighted(batch: Batch, weights: Floats) -> Batch:
+    valid = np.isfinite(weights) & (weights >= 0)
+    if not valid.all():
+        row = int(np.argmin(valid))
+        raise bad_weight(weights[row], row_number(row))
+    if not weights.any():
+        raise RegpolyError("all weights are zero. Give at least one row a positive weight.")
+    if weights.all():
+        return Batch(batch.x, batch.y, weights)
+    return Batch(batch.x, batch.y, weights, origins=np.arange(len(batch))).take(weights > 0)

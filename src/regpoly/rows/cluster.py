@@ -1,0 +1,177 @@
+"""Passes over rows as Dask graphs: each worker reduces its pieces, and results merge in a tree."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from regpoly.rows.arrays import default_names
+from regpoly.rows.batches import merge_all
+from regpoly.rows.dask_maps import is_dask
+from regpoly.rows.encoding import as_floats
+from regpoly.rows.streams import Source
+from regpoly.support import progress
+from regpoly.support.errors import RegpolyError
+from regpoly.support.parallel import linear_algebra
+from regpoly.tables import FrameTable, ReadOptions
+from regpoly.tables.table import NUMBER, Chunk, Kind, Table
+
+try:
+    import dask
+except ImportError:
+    raise RegpolyError(
+        "a cluster needs Dask. Install regpoly with its extra: regpoly[dask]."
+    ) from None
+
+T = TypeVar("T")
+
+_FAN_IN = 4
+_CONNECT_SECONDS = 10
+
+
+class ClusterSource(Source):
+    """`pieces` are tables, or delayed tables. `table` is asked only for names and kinds."""
+
+    remote = True
+
+    def __init__(self, table: Table, pieces: Sequence[Any], client: Any = None) -> None:
+        super().__init__(table)
+        self._pieces, self._client = pieces, client
+
+    def over_pieces(
+        self, work: Callable[[Table, int], T | None], merge: Callable[[T, T], T]
+    ) -> T | None:
+        on_piece = dask.delayed(partial(_on_worker, work), pure=False, traverse=False)
+        join = dask.delayed(partial(_join, merge), pure=False, traverse=False)
+        level = [on_piece(piece, number) for number, piece in enumerate(self._pieces)]
+        while len(level) > 1:
+            level = [join(*level[at : at + _FAN_IN]) for at in range(0, len(level), _FAN_IN)]
+        return _computed(level[0], self._client) if level else None
+
+
+def _on_worker(work: Callable[[Table, int], T], piece: Table, number: int) -> T:
+    with linear_algebra(1):  # Dask has a thread for each core already.
+        return work(piece, number)
+
+
+def _join(merge: Callable[[T, T], T], *results: T | None) -> T | None:
+    with linear_algebra(1):
+        return merge_all(merge, results)
+
+
+def _computed(task: Any, client: Any = None) -> Any:
+    try:
+        return task.compute(scheduler=client)
+    except RegpolyError:
+        raise
+    except Exception as error:
+        raise RegpolyError(
+            f"Dask could not finish a pass over the data ({type(error).__name__}: {error}). "
+            "Check that the workers are up, can read every file, and have the same regpoly."
+        ) from error
+
+
+@contextmanager
+def on_scheduler(table: Table, address: str) -> Iterator[Source]:
+    """The pieces of some files, read by the workers of the cluster at `address`."""
+    import distributed
+
+    pieces = table.pieces()
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise RegpolyError(
+            f"cannot reach a Dask scheduler at {address} ({error}). "
+            "Check the address, and that `dask scheduler` is running there."
+        ) from None
+    with client:
+        progress.listener.stage("Waiting for a worker")
+        try:
+            client.wait_for_workers(1, timeout=3 * _CONNECT_SECONDS)
+        except TimeoutError:
+            raise RegpolyError(
+                f"the scheduler at {address} has no workers. Start one: dask worker {address}"
+            ) from None
+        yield ClusterSource(table, pieces, client)
+
+
+class _Partition(FrameTable):
+    def place(self, row: int) -> str:
+        return f"row {row} of {self.source}"
+
+
+class _Outline(Table):
+    """The names and kinds of a Dask collection's columns."""
+
+    def __init__(self, source: str, names: Sequence[str], kind: Callable[[str], Kind]) -> None:
+        self.source, self.names, self._kind = source, tuple(names), kind
+
+    def kind(self, name: str) -> Kind:
+        return self._kind(name)
+
+    def chunks(self, kinds: Mapping[str, Kind]) -> Iterator[Chunk]:
+        raise TypeError("the rows of a Dask collection are read by its workers")
+
+    def place(self, row: int) -> str:
+        return f"row {row}"
+
+
+def of_frame(frame: Any, options: ReadOptions) -> Source:
+    def table_of(part: Any, number: int) -> Table:
+        return _Partition(part, f"partition {number}", options.date_format, options.decimal)
+
+    pieces = [dask.delayed(table_of)(part, i) for i, part in enumerate(frame.to_delayed())]
+    empty = FrameTable(frame._meta)
+
+    def kind(name: str) -> Kind:
+        """From the column's type, or for text from the first partition that has values."""
+        declared = empty.declared(name)
+        for piece in pieces if declared is None else ():
+            if found := _computed(dask.delayed(_kind_if_any)(piece, name)):
+                return found
+        return declared or NUMBER
+
+    return ClusterSource(_Outline("the Dask data frame", empty.names, kind), pieces)
+
+
+def _kind_if_any(piece: FrameTable, name: str) -> Kind | None:
+    kind = piece.kind(name)
+    has_values = any(
+        not np.isnan(as_floats(chunk.columns[name])).all() for chunk in piece.chunks({name: kind})
+    )
+    return kind if has_values else None
+
+
+def of_arrays(x: Any, extras: Mapping[str, Any]) -> tuple[Source, list[str]]:
+    """From rows × inputs and further vectors by name; also the names that the inputs get."""
+    import dask.array as da
+
+    def sized(array: Any) -> Any:
+        array = array.to_dask_array() if hasattr(array, "to_dask_array") else array
+        array = array if is_dask(array) else da.from_array(np.asarray(array))
+        return array.compute_chunk_sizes() if np.isnan(array.shape).any() else array
+
+    columns = [str(name) for name in getattr(x, "columns", ())]
+    x = sized(x)
+    x = (x[:, None] if x.ndim == 1 else x).rechunk({1: -1})
+    names = columns or default_names(x.shape[1])
+    vectors = []
+    for name, values in extras.items():
+        vector = sized(values)
+        vector = vector[:, 0] if vector.shape[1:] == (1,) else vector
+        if vector.shape != x.shape[:1]:
+            raise RegpolyError(
+                f"the inputs have {x.shape[0]:,} rows but {name} has the shape {vector.shape}. "
+                "Give one value for each row."
+            )
+        vectors.append(vector.rechunk((x.chunks[0],)).to_delayed())
+    every = [*names, *extras]
+
+    def table_of(number: int, block: Any, *others: Any) -> Table:
+        return _Partition(dict(zip(every, [*block.T, *others], strict=True)), f"block {number}")
+
+    blocks = zip(x.to_delayed().ravel(), *vectors, strict=True)
+    pieces = [dask.delayed(table_of)(number, *own) for number, own in enumerate(blocks)]
+    return ClusterSource(_Outline("the Dask arrays", every, lambda _: NUMBER), pieces), names

@@ -1,0 +1,1 @@
+"""Small supports that know nothing of regression: messages, limits, threads, kernels, files."""

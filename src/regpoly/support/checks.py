@@ -1,0 +1,30 @@
+"""Checks of the arguments that users give."""
+
+import math
+from collections.abc import Iterable
+from numbers import Integral, Real
+from typing import Any
+
+from regpoly.support.errors import RegpolyError, listed
+
+
+def require(holds: bool, option: str, wanted: str, value: object) -> None:
+    if not holds:
+        raise RegpolyError(f"{option} must be {wanted}, not {value!r}.")
+
+
+def is_whole(value: Any, least: int = 0, most: float = math.inf) -> bool:
+    return isinstance(value, Integral) and not is_flag(value) and least <= int(value) <= most
+
+
+def is_number(value: Any, least: float = 0, most: float = math.inf) -> bool:
+    real = isinstance(value, Real) and not is_flag(value)
+    return real and math.isfinite(value) and least <= value <= most
+
+
+def is_flag(value: object) -> bool:
+    return type(value).__name__ == "bool"  # NumPy's too
+
+
+def require_one_of(option: str, choices: Iterable[str], value: object) -> None:
+    require(isinstance(value, str) and value in choices, option, f"one of {listed(choices)}", value)

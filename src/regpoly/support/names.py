@@ -1,0 +1,38 @@
+"""Users' names and text: matching them, and showing them safely."""
+
+from collections.abc import Sequence
+
+from regpoly.support.errors import RegpolyError, listed
+
+
+def find_name(name: str, names: Sequence[str], owner: str) -> str:
+    """The owner's spelling of a name, which may differ in case or surrounding spaces."""
+    if name in names:
+        return name
+    wanted = str(name).strip().casefold()
+    matches = [own for own in names if own.strip().casefold() == wanted]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        raise RegpolyError(
+            f"{name!r} could mean any of {listed(matches)} in {owner}. Spell it exactly."
+        )
+    raise RegpolyError(f"{owner} has no column {name!r}. Its columns are {listed(names, 30)}.")
+
+
+def printable(text: str) -> str:
+    """`text` with control characters, and any others that do not show, as escapes."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def quoted(name: str) -> str:
+    return name if name.isidentifier() and name.isprintable() else backticked(name)
+
+
+def backticked(text: str) -> str:
+    return "`" + printable(text.replace("\\", "\\\\").replace("`", "\\`")) + "`"
+
+
+def printable_lines(text: str) -> str:
+    """Names and cells are the user's text, and must not act as a terminal's control codes."""
+    return "\n".join(map(printable, text.split("\n")))

@@ -1,0 +1,135 @@
+"""From whatever the user hands over to a table."""
+
+import os
+import re
+import shutil
+import sys
+import tempfile
+import weakref
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from regpoly.support.errors import RegpolyError, counted, listed
+from regpoly.tables.excel import ExcelTable
+from regpoly.tables.file import File
+from regpoly.tables.frames import FrameTable
+from regpoly.tables.options import ReadOptions, flag
+from regpoly.tables.parquet import ParquetTable
+from regpoly.tables.several import SeveralFiles
+from regpoly.tables.stored import StoredTable
+from regpoly.tables.table import Table
+from regpoly.tables.text import TextTable
+
+_DEFAULTS = ReadOptions()
+_PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")
+_TABLE_SUFFIXES = (".csv", ".tsv", *_PARQUET_SUFFIXES)
+_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_COMPRESSED_SIGNATURES = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zX")
+
+
+def open_table(data: Any, options: ReadOptions = _DEFAULTS, threads: int | None = None) -> Table:
+    """Open a file, a folder, "-" for standard input, a list of paths, a frame or a mapping.
+
+    `threads` caps the threads that read; by default OMP_NUM_THREADS or the cores decide.
+    """
+    if isinstance(data, Table):
+        return data
+    given = data if isinstance(data, list | tuple) else [data]
+    if not all(isinstance(path, str | os.PathLike) for path in given):
+        return FrameTable(data, date_format=options.date_format, decimal=options.decimal)
+    if not given:
+        raise RegpolyError("the list of files is empty. Name at least one file.")
+    table = _open_paths([os.fsdecode(path) for path in given], options, threads)
+    if not table.names:
+        skipped = f" below line {options.skip}" if options.skip else ""
+        raise RegpolyError(f"{table.source} is empty{skipped}. Give a file with a header and rows.")
+    return table
+
+
+def _open_paths(given: Sequence[str], options: ReadOptions, threads: int | None) -> Table:
+    names: list[str] = []
+    notes: list[str] = []
+    for name in map(os.path.expanduser, given):
+        found, passed_over = (
+            _folder_files(name) if name != "-" and os.path.isdir(name) else ([name], [])
+        )
+        names += found
+        notes += passed_over
+    if len(names) == 1 and not notes:
+        return _open_file(names[0], options, threads)
+    source = given[0] if len(given) == 1 else f"{given[0]} and {counted(len(given) - 1, 'other')}"
+    files = (_open_file(name, options, threads) for name in names)
+    return SeveralFiles(files, source, options, notes)
+
+
+def _folder_files(folder: str) -> tuple[list[str], list[str]]:
+    """The tables in a folder, or else those in its subfolders, and a note on what else is there."""
+    root = Path(folder)
+    for pattern in ("*", "**/*"):
+        entries = sorted(
+            path
+            for path in root.glob(pattern)
+            if not any(part.startswith((".", "_")) for part in path.relative_to(root).parts)
+        )
+        tables = [p for p in entries if p.suffix.lower() in _TABLE_SUFFIXES and not p.is_dir()]
+        if tables:
+            used = {*tables, *(parent for path in tables for parent in path.parents)}
+            others = [str(path.relative_to(root)) for path in entries if path not in used]
+            notes = [f"Passed over {listed(others, 5)} in {folder}."] if others else []
+            return list(map(str, tables)), notes
+    raise RegpolyError(
+        f"the folder {folder} holds no .csv, .tsv or .parquet file. Name the files themselves."
+    )
+
+
+def _open_file(name: str, options: ReadOptions, threads: int | None) -> StoredTable:
+    try:
+        is_stream = name == "-" or (os.path.exists(name) and not os.path.isfile(name))
+        file = _spooled(name) if is_stream else File.at(Path(name), name)
+        with open(file.path, "rb") as stream:
+            signature = stream.read(4)
+    except (OSError, ValueError) as error:
+        is_address = re.match(r"\w\w+://", name)
+        remedy = "Download it first: only local files are read" if is_address else "Check the path"
+        reason = getattr(error, "strerror", None) or error
+        raise RegpolyError(f"cannot read {name}: {reason}. {remedy}.") from error
+    if signature.startswith(_COMPRESSED_SIGNATURES):
+        raise RegpolyError(f"{file.name} is compressed. Unpack it, or pipe it in and give '-'.")
+    if signature in _WORKBOOK_SIGNATURES:
+        return ExcelTable(file, options)
+    if options.sheet is not None:
+        raise RegpolyError(f"{file.name} is not a workbook. Leave out {flag('sheet')}.")
+    # A Parquet file begins with PAR1, but so might a header; the name of a pipe says nothing.
+    named_parquet = file.size and name.lower().endswith(_PARQUET_SUFFIXES)
+    if named_parquet or (signature == b"PAR1" and _ends_with(file, signature)):
+        return ParquetTable(file, options, threads)
+    return TextTable(file, options, threads)
+
+
+def _ends_with(file: File, signature: bytes) -> bool:
+    with open(file.path, "rb") as stream:
+        stream.seek(-len(signature), os.SEEK_END)
+        return stream.read() == signature
+
+
+def _spooled(name: str) -> File:
+    """A copy of a stream, which can be read twice and lasts as long as the result does."""
+    with ExitStack() as cleanup:
+        folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="regpoly-"))
+        path = Path(folder, "input")
+        with ExitStack() as streams:
+            source = sys.stdin.buffer if name == "-" else streams.enter_context(open(name, "rb"))
+            try:
+                with open(path, "wb") as copy:
+                    shutil.copyfileobj(source, copy)
+            except OSError as error:
+                raise RegpolyError(
+                    f"cannot keep a copy of the input in {path.parent.parent}: {error.strerror}. "
+                    "Set TMPDIR to a folder with room, or name a file."
+                ) from error
+        file = replace(File.at(path, "standard input" if name == "-" else name), is_copy=True)
+        weakref.finalize(file, cleanup.pop_all().close)
+    return file

@@ -1,0 +1,78 @@
+"""What a user can say about a file that does not explain itself."""
+
+import io
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from numbers import Integral
+
+from regpoly.support.errors import RegpolyError
+
+_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+
+
+def flag(keyword: str) -> str:
+    """An option as the command and the library spell it: "--decimal (decimal=)"."""
+    return f"--{keyword.replace('_', '-')} ({keyword}=)"
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """How to read a file. What is left as None is found from the file itself."""
+
+    delimiter: str | None = None
+    """One character, or "tab"; "space" stands for any run of spaces and tabs."""
+    decimal: str | None = None
+    skip: int | None = None
+    """The number of lines above the header."""
+    date_format: str | None = None
+    encoding: str = "utf-8"
+    sheet: str | int | None = None
+    """A sheet's name, or its number from 1."""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.delimiter, str):
+            named = _DELIMITER_NAMES.get(self.delimiter.lower(), self.delimiter)
+            object.__setattr__(self, "delimiter", named)
+        for keyword, (is_valid, wanted) in _RULES.items():
+            value = getattr(self, keyword)
+            if (value is not None or keyword == "encoding") and not is_valid(value):
+                raise RegpolyError(f"{flag(keyword)} must be {wanted}, not {value!r}.")
+
+
+def _is_delimiter(value: object) -> bool:
+    return isinstance(value, str) and len(value) == 1 and value not in '"\r\n\0'
+
+
+def _is_count(value: object) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= 0
+
+
+def _is_date_format(value: str) -> bool:
+    try:
+        datetime.strptime(datetime(2004, 2, 3, tzinfo=UTC).strftime(value), value)
+    except (TypeError, ValueError, re.error):
+        return False
+    return "%" in value
+
+
+def _is_encoding(value: str) -> bool:
+    try:
+        io.TextIOWrapper(io.BytesIO(), encoding=value)
+    except (TypeError, ValueError, LookupError):
+        return False
+    return value is not None
+
+
+def _is_sheet(value: object) -> bool:
+    return isinstance(value, str) or (_is_count(value) and value != 0)
+
+
+_RULES = {
+    "delimiter": (_is_delimiter, "one character other than a quote, or 'tab' or 'space'"),
+    "decimal": (lambda value: value in (".", ","), "'.' or ','"),
+    "skip": (_is_count, "a number of lines, 0 or more"),
+    "date_format": (_is_date_format, "a strptime format such as '%d/%m/%Y'"),
+    "encoding": (_is_encoding, "an encoding that Python knows, such as cp1252, gbk or utf-16"),
+    "sheet": (_is_sheet, "the name of a sheet, or its number from 1"),
+}

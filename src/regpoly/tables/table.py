@@ -1,0 +1,82 @@
+"""What every source of rows looks like: named columns that can be read again, chunk by chunk."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regpoly.support.names import find_name
+
+
+@dataclass(frozen=True)
+class Kind:
+    """How a column is read. `date_format` is the strptime format of dates that come as text."""
+
+    type: Literal["number", "text", "date"]
+    date_format: str | None = None
+
+
+NUMBER = Kind("number")
+TEXT = Kind("text")
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A column of text: row i holds `levels[codes[i]]`, or nothing where the code is -1."""
+
+    codes: NDArray[np.int32]
+    levels: Sequence[str]
+
+
+# float64 with NaN for a missing number, datetime64[us] with NaT for a missing date, or text.
+Values = NDArray[Any] | Labels
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Consecutive rows of a table; `start` is the position of the first, from 0."""
+
+    start: int
+    rows: int
+    columns: Mapping[str, Values]
+
+
+class Table(ABC):
+    """Rows in a fixed order. Opening a table reads no more than its head."""
+
+    source: str
+    """What to call the table in a message: a file's name, or "the data frame"."""
+    names: tuple[str, ...]
+    notes: tuple[str, ...] = ()
+    """What was passed over or decided in reading, in plain sentences."""
+    paths: tuple[Path, ...] = ()
+    """The files behind the table."""
+    expected_rows: int | None = None
+    """The number of rows, or a cheap estimate of it, for showing progress."""
+
+    @abstractmethod
+    def kind(self, name: str) -> Kind:
+        """What the column holds, judged from its type or from its first rows."""
+
+    @abstractmethod
+    def chunks(self, kinds: Mapping[str, Kind]) -> Iterator[Chunk]:
+        """Read the given columns as the given kinds; a value that does not fit is an error."""
+
+    @abstractmethod
+    def place(self, row: int) -> str:
+        """Where a user finds the row at this position: "line 34 of runs.csv", or "row 32"."""
+
+    def pieces(self) -> list["Table"]:
+        """Picklable tables that hold these rows between them, in order, for a cluster to read."""
+        return [self]
+
+    def find(self, name: str) -> str:
+        return find_name(name, self.names, self.source)
+
+
+def is_frame(data: object) -> bool:
+    return hasattr(type(data), "columns")
