@@ -37,3 +37,11 @@ Skip = Annotated[int | None, _reading("Lines above the header.")]
 DateFormat = Annotated[str | None, _reading("How dates are written, such as %d/%m/%Y.")]
 Encoding = Annotated[str, _reading("Any that Python knows, such as cp1252, gbk or utf-16.")]
 Sheet = Annotated[str | None, _reading("A workbook's sheet, by name or by number from 1.")]
+NaValues = Annotated[
+    list[str] | None,
+    _reading(
+        "A cell that means missing, such as -999; repeat it for more. Replaces NA, ? and the rest.",
+        "--na-values",
+        metavar="CELL",
+    ),
+]

@@ -2,9 +2,11 @@
 
 import io
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from numbers import Integral
+from numbers import Integral, Real
+from typing import Any
 
 from regpoly.support.errors import RegpolyError
 
@@ -29,15 +31,32 @@ class ReadOptions:
     encoding: str = "utf-8"
     sheet: str | int | None = None
     """A sheet's name, or its number from 1."""
+    na_values: Any = None
+    """Cells that mean "missing", in place of the usual markers: one text or number, or several.
+
+    They are kept as a tuple of texts. An empty cell is always missing.
+    """
 
     def __post_init__(self) -> None:
         if isinstance(self.delimiter, str):
             named = _DELIMITER_NAMES.get(self.delimiter.lower(), self.delimiter)
             object.__setattr__(self, "delimiter", named)
+        if self.na_values is not None:
+            object.__setattr__(self, "na_values", _markers(self.na_values))
         for keyword, (is_valid, wanted) in _RULES.items():
             value = getattr(self, keyword)
             if (value is not None or keyword == "encoding") and not is_valid(value):
                 raise RegpolyError(f"{flag(keyword)} must be {wanted}, not {value!r}.")
+
+
+def _markers(given: object) -> tuple[str, ...]:
+    is_several = isinstance(given, Iterable) and not isinstance(given, str | bytes | dict)
+    markers = list(given) if is_several else [given]  # type: ignore[call-overload]
+    if not all(isinstance(marker, str | Real) for marker in markers):
+        raise RegpolyError(
+            f"{flag('na_values')} must be a text or a number, or a list of them, not {given!r}."
+        )
+    return tuple(str(marker).strip() for marker in markers)
 
 
 def _is_delimiter(value: object) -> bool:
