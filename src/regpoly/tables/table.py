@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regpoly.support.names import find_name
+from regpoly.tables.spelling import MISSING
 
 
 @dataclass(frozen=True)
@@ -18,10 +19,19 @@ class Kind:
 
     type: Literal["number", "text", "date"]
     date_format: str | None = None
+    levels: frozenset[str] = field(default=frozenset(), compare=False)
+    """Cells of text that are levels as they stand, even if they usually mean "missing"."""
+    duration: bool = field(default=False, compare=False)
+    """Whether the numbers are durations, in seconds."""
 
 
 NUMBER = Kind("number")
+DURATION = Kind("number", duration=True)
 TEXT = Kind("text")
+CATEGORICAL = Kind("text", levels=MISSING - {""})
+DATE = Kind("date")
+CLOCK = Kind("date", "%H:%M:%S")
+"""Times without a day, as moments counted from 1970-01-01. They may exceed 24 hours."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +63,8 @@ class Table(ABC):
     names: tuple[str, ...]
     notes: tuple[str, ...] = ()
     """What was passed over or decided in reading, in plain sentences."""
+    unasked: Mapping[str, str] = {}
+    """Columns that are no inputs unless they are named, such as an index, each with its note."""
     paths: tuple[Path, ...] = ()
     """The files behind the table."""
     expected_rows: int | None = None
@@ -69,6 +81,14 @@ class Table(ABC):
     @abstractmethod
     def place(self, row: int) -> str:
         """Where a user finds the row at this position: "line 34 of runs.csv", or "row 32"."""
+
+    def notes_on(self, kinds: Mapping[str, Kind]) -> list[str]:
+        """What is decided in reading these columns, such as a unit that is dropped."""
+        return []
+
+    def doubts_on(self, kinds: Mapping[str, Kind]) -> list[str]:
+        """Warnings for a fit on these columns. A column of clock times is read through."""
+        return []
 
     def pieces(self) -> list["Table"]:
         """Picklable tables that hold these rows between them, in order, for a cluster to read."""
