@@ -22,7 +22,11 @@ def test_least_squares_intervals_are_the_textbook_ones(intercept):
     beta, freedom = inverse @ (z.T * w @ y), 29 - z.shape[1]
     variance, t = w @ (y - z @ beta) ** 2 / freedom, stats.t.ppf(0.95, freedom)
     leverage = np.einsum("ij,jk,ik->i", z, inverse, z)[:5]
-    for options, noise in ({"kind": "confidence"}, 0), ({}, 1), ({"weights": w[:5]}, 1 / w[:5]):
+    for options, noise in (
+        ({"kind": "confidence"}, 0),
+        ({"weights": 1}, 1),
+        ({"weights": w[:5]}, 1 / w[:5]),
+    ):
         half = t * np.sqrt(variance * (leverage + noise))
         expected = z[:5] @ beta - half, z[:5] @ beta + half
         np.testing.assert_allclose(model.interval(x[:5], 0.9, **options), expected, rtol=1e-10)

@@ -14,11 +14,12 @@ def to_user(variable: Variable, value: float) -> Any:
     column = variable.column
     if isinstance(column, Date):
         return column.moment(value) if math.isfinite(value) else np.datetime64("NaT", "us")
-    if not (isinstance(column, Number) and column.log):
+    assert isinstance(column, Number)
+    if variable.transform.is_identity:
         return float(value)
     # An end of the range comes back as it was, and not a rounding error outside it.
-    ends = {variable.low: column.low, variable.high: column.high}
-    return ends.get(value, math.exp(min(value, 709)) if value < math.inf else value)
+    ends = {float(variable.of(end)): end for end in column.held or (column.low, column.high)}
+    return ends.get(value, float(variable.transform.inverse(value)))
 
 
 def from_user(variable: Variable, value: Any) -> float:
@@ -31,14 +32,14 @@ def from_user(variable: Variable, value: Any) -> float:
                 if np.isnat(moment)
                 else float(column.elapsed(np.array(moment).astype(float)))
             )
-        elif variable.logged:
-            number = float(np.log(float(value))) if float(value) > 0 else math.nan
         else:
-            number = float(value)
+            number = float(variable.transform.forward(float(value)))
     except (TypeError, ValueError):
         number = math.nan
     if not math.isfinite(number):
-        wanted = "a positive number" if variable.logged else "a finite number"
+        wanted = "a finite number"
+        if variable.transform.power != 1:
+            wanted += f" among the {variable.transform.domain} that its transform takes"
         wanted = "a date such as 2024-01-31" if isinstance(column, Date) else wanted
         raise RegpolyError(
             f"a bound for {column.name!r} must be {wanted}, not {value!r}. "
@@ -52,14 +53,18 @@ def range_of(variable: Variable, bounds: Any) -> tuple[float, float]:
     pair = bounds if isinstance(bounds, tuple | list | np.ndarray) else (bounds, bounds)
     if len(pair) != 2:
         raise RegpolyError(f"give the bounds of {variable.column.name!r} as (low, high).")
-    low = variable.low if pair[0] is None else from_user(variable, pair[0])
-    high = variable.high if pair[1] is None else from_user(variable, pair[1])
-    if low > high:
+    way = -1 if variable.transform.power < 0 else 1
+    own = (variable.low, variable.high)[::way]
+    first, last = (
+        end if given is None else from_user(variable, given)
+        for end, given in zip(own, pair, strict=True)
+    )
+    if way * first > way * last:
         raise RegpolyError(
-            f"the bounds of {variable.column.name!r} run from {shown(to_user(variable, low))} down "
-            f"to {shown(to_user(variable, high))}. Give the lower one first."
+            f"the bounds of {variable.column.name!r} run from {shown(to_user(variable, first))} "
+            f"down to {shown(to_user(variable, last))}. Give the lower one first."
         )
-    return low, high
+    return min(first, last), max(first, last)
 
 
 def warn_if_outside(variable: Variable, value: float) -> None:

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from regpoly.model.model import Model
+from regpoly.model.precision import noise_of, stated_noise
+from regpoly.model.prediction import Predictor, band, raw_of
 from regpoly.rows.encoding import as_floats
 from regpoly.support import progress
 from regpoly.support.compiled import Floats
@@ -18,31 +18,33 @@ def predict_to_file(
     level: float | None, kind: str, weights: str | None,
 ) -> None:  # fmt: skip
     """Add `prediction` to the table's columns, and with a `level`, `low` and `high` too."""
-    inputs, empty = model._inputs(), 0
-    kinds = inputs.kinds(table)
-    names, noise = list(kinds), np.zeros(1)
+    predictor, empty = Predictor(model), 0
+    kinds = predictor.inputs.kinds(table)
+    names, unstated = list(kinds), None
     if weights is not None:
         weights = table.find(weights)
         kinds[weights] = NUMBER
     elif level is not None and kind == "prediction":
-        noise = model._noise(None, None, 1)
+        unstated = noise_of(model)
+    for note in table.notes_on(kinds):
+        warn(note)
 
     def compute(chunk: Chunk) -> list[Floats]:
         nonlocal empty
-        x, missing = inputs.of_chunk(table, names, chunk)
-        values = model._values((x, missing))
+        x, missing = predictor.inputs.of_chunk(table, names, chunk)
+        fitted = predictor.fitted(x, missing)
+        values = model.target_transform.inverse(fitted)
         empty += int(missing.sum())
         progress.listener.advance(chunk.rows)
         if level is None:
             return [values]
-        own = noise
+        noise = 0.0 if unstated is None else unstated(raw_of(model, x))
         if weights is not None and kind == "prediction":
-            own = model._noise(None, as_floats(chunk.columns[weights]), chunk.rows)
-        half = model.uncertainty.half_widths(x, level, own)
-        return [values, values - half, values + half]
+            noise = stated_noise(as_floats(chunk.columns[weights]), chunk.rows)
+        return [values, *band(model, x, fitted, level, noise)]
 
     added = ["prediction"] if level is None else ["prediction", "low", "high"]
     write_predictions(table, kinds, compute, added, output)
-    inputs.warn_of_range()
+    predictor.warn()
     if empty:
         warn(f"the prediction is empty in {counted(empty, 'row')}, for want of an input's value.")
