@@ -32,6 +32,8 @@ class Number(Struct, frozen=True, forbid_unknown_fields=True, tag="number"):
     """A value beyond these ends counts as the nearer one."""
     fill: float | None = None
     """What a missing value counts as."""
+    duration: bool = False
+    """Whether the number is a duration in seconds, which a spreadsheet holds in days."""
 
     @property
     def log(self) -> bool:  # TRANSITIONAL

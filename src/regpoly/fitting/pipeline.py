@@ -11,6 +11,7 @@ from regpoly.fitting.adequacy import with_adequacy
 from regpoly.fitting.final import Fit, solve
 from regpoly.fitting.footprint import with_footprint
 from regpoly.fitting.noise import uncertainty_of
+from regpoly.inference.adequacy import AdequacyWarning
 from regpoly.model.info import Info, Search
 from regpoly.model.model import Model
 from regpoly.options import GradientDescent, Settings
@@ -24,7 +25,7 @@ from regpoly.selection.search import Outcome, search
 from regpoly.solvers.design import DenseDesign
 from regpoly.support import progress
 from regpoly.support.compiled import Floats, Ints
-from regpoly.support.errors import warn
+from regpoly.support.errors import RegpolyWarning, warn
 from regpoly.terms import Family
 
 
@@ -70,8 +71,9 @@ def fit_dataset(data: Dataset, settings: Settings) -> tuple[Fitted, Designs]:
 
 
 def announce(model: Model) -> None:
+    of_adequacy = model.info.adequacy.warnings if model.info.adequacy else ()
     for message in model.info.warnings:
-        warn(message)
+        warn(message, AdequacyWarning if message in of_adequacy else RegpolyWarning)
 
 
 def given_choice(settings: Settings) -> Candidate:

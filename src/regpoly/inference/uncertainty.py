@@ -37,15 +37,19 @@ class Spread:
     def _tree(self) -> tuple[Terms, Ints]:
         return covering(self.monomials, len(self.basis.centre))
 
+    def whitened(self, x: Floats) -> Floats:
+        """U⁻ᵀz, as terms × rows."""
+        terms, places = self._tree
+        z = expand(terms, self.basis, x)[places] - self.mean[:, None]
+        z /= self.deviation[:, None]
+        return solve_triangular(self.factor, z, trans="T", check_finite=False) if len(z) else z
+
     def leverage(self, x: Floats) -> Floats:
         """1 + ‖U⁻ᵀz‖² for each row, without the 1 for a fit through the origin."""
-        (terms, places), result = self._tree, np.full(len(x), float(self.intercept))
-        for rows in spans(len(x) if len(places) else 0, max(64, 1_000_000 // len(terms))):
-            z = expand(terms, self.basis, x[rows])[places] - self.mean[:, None]
-            z /= self.deviation[:, None]
-            whitened = solve_triangular(self.factor, z, trans="T", check_finite=False)
+        result = np.full(len(x), float(self.intercept))
+        for rows in spans(len(x), max(64, 1_000_000 // len(self._tree[0]))):
             with np.errstate(over="ignore"):
-                result[rows] += np.square(whitened).sum(axis=0)
+                result[rows] += np.square(self.whitened(x[rows])).sum(axis=0)
         return result
 
     def _tree_with(self, others: Ints, closed: bool) -> tuple[Terms, Ints]:

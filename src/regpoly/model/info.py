@@ -86,6 +86,9 @@ class Info(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     term_source: str = "complete"
     """One of "complete", "listed" or "adaptive"."""
     loss: str = "squared"
+    chosen_least_squares: bool = False
+    """Whether it is least squares on all the terms of a degree or transform that the data chose.
+    Its tests are then the usual ones, though they ignore that choice."""
     blocks: tuple[str, ...] = ()
     mixture: tuple[str, ...] = ()
     """The inputs that are shares of a whole. The polynomial then has no constant."""
@@ -94,6 +97,19 @@ class Info(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     adequacy: Adequacy | None = None
     footprint: Footprint | None = None
     shorter: Front | None = None
+
+    @property
+    def max_error(self) -> float | None:
+        """The largest error on a training row. Like the next two, None without `adequacy`."""
+        return self.adequacy and self.adequacy.max_error
+
+    @property
+    def adjusted_r_squared(self) -> float | None:
+        return self.adequacy and self.adequacy.adjusted_r_squared
+
+    @property
+    def predicted_r_squared(self) -> float | None:
+        return self.adequacy and self.adequacy.predicted_r_squared
 
     @property
     def front(self) -> Records[Step]:
