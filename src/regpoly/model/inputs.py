@@ -1,7 +1,7 @@
 """New rows for a model: matched to its columns, encoded, and checked against its ranges."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,10 @@ from regpoly.tables.table import Chunk, Kind, Table, is_frame
 
 Rows = tuple[Floats, np.ndarray]
 """The variables of some rows, and which of the rows have a missing value."""
+RawRows = tuple[Floats, np.ndarray, Floats]
+"""The same, and then the variables once filled, but neither held nor transformed."""
+Watch = Callable[[Floats, np.ndarray], None]
+"""Is shown the variables of all rows, and which of the rows are missing or out of range."""
 
 
 def is_tabular(data: Any) -> bool:
@@ -29,10 +33,11 @@ class Inputs:
     """Reads rows for one call, and keeps count of those outside the training range."""
 
     def __init__(
-        self, columns: Sequence[Column], named: bool, refuse_missing: bool = False
-    ) -> None:
+        self, columns: Sequence[Column], named: bool, refuse_missing: bool = False,
+        watch: Watch | None = None,
+    ) -> None:  # fmt: skip
         self._columns, self._named, self._refuse_missing = columns, named, refuse_missing
-        self._variables = variables_of(columns)
+        self._variables, self._watch = variables_of(columns), watch
         bounds = [
             (0.0, 1.0) if isinstance(v.column, Factor) else (v.column.low, v.column.high)
             for v in self._variables
@@ -42,18 +47,22 @@ class Inputs:
         self._counts = np.zeros(len(bounds) + 2, dtype=np.int64)
 
     def read(self, data: Any) -> Iterator[Rows]:
+        return ((x, missing) for x, missing, _ in self.read_raw(data))
+
+    def read_raw(self, data: Any) -> Iterator[RawRows]:
         if not is_tabular(data):
             if all(isinstance(column, Number) for column in self._columns):
-                yield self.checked(self._shaped(as_numbers(data, "the data")), row_number)
+                x = self._filled(self._shaped(as_numbers(data, "the data")))
+                yield *self.checked(x, row_number), x
                 return
-            cells = self._shaped(np.asarray(data, None if hasattr(data, "dtype") else object))
+            cells = self._shaped(np.asanyarray(data, None if hasattr(data, "dtype") else object))
             data = {c.name: own for c, own in zip(self._columns, cells.T, strict=True)}
         from regpoly.tables import open_table
 
         table = open_table(data)
         kinds = self.kinds(table)
         for chunk in table.chunks(kinds):
-            yield self.of_chunk(table, list(kinds), chunk)
+            yield self.raw_of_chunk(table, list(kinds), chunk)
 
     def kinds(self, table: Table) -> dict[str, Kind]:
         """The table's names for the model's columns, in order, and how to read each."""
@@ -68,11 +77,20 @@ class Inputs:
         return {name: kind_of(column) for name, column in zip(names, self._columns, strict=True)}
 
     def of_chunk(self, table: Table, names: Sequence[str], chunk: Chunk) -> Rows:
+        return self.raw_of_chunk(table, names, chunk)[:2]
+
+    def raw_of_chunk(self, table: Table, names: Sequence[str], chunk: Chunk) -> RawRows:
         def place(row: int) -> str:
             return table.place(chunk.start + row)
 
-        values = [chunk.columns[name] for name in names]
-        return self.checked(encode(self._columns, values, place), place)
+        x = encode(self._columns, [chunk.columns[name] for name in names], place)
+        return *self.checked(x, place), x
+
+    def _filled(self, x: Floats) -> Floats:
+        fills = [column.fill for column in self._columns]
+        if all(fill is None for fill in fills) or not (gaps := np.isnan(x)).any():
+            return x
+        return np.where(gaps, np.array(fills, dtype=np.float64), x)
 
     def _shaped(self, values: np.ndarray) -> np.ndarray:
         count = len(self._columns)
@@ -87,20 +105,29 @@ class Inputs:
         return values
 
     def checked(self, x: Floats, place: Place) -> Rows:
-        missing = np.zeros(len(x), dtype=bool)
+        missing, outside = np.zeros((2, len(x)), dtype=bool)
 
         def scan(rows: slice) -> Ints:
             counts = np.zeros(len(self._counts), dtype=np.int64)
-            _scan(x[rows], self._low, self._high, missing[rows], counts)
+            _scan(x[rows], self._low, self._high, missing[rows], outside[rows], counts)
             return counts
 
         counts = sum(parallel_map(scan, spans(len(x), 100_000)), 0 * self._counts)
         if counts[-1] or (self._refuse_missing and missing.any()):
-            row, v = np.argwhere(np.isinf(x) if counts[-1] else np.isnan(x))[0]
-            raise not_finite(self._variables[v].column.name, x[row, v], place(int(row)))
+            self._refuse(x, bool(counts[-1]), place)
         counts[-1] = len(x)
         self._counts += counts
-        return transformed(self._columns, x, place), missing
+        variables = transformed(self._columns, x, place)
+        if self._watch is not None:
+            self._watch(variables, missing | outside)
+        return variables, missing
+
+    def _refuse(self, x: Floats, has_infinity: bool, place: Place) -> None:
+        wrong = np.isinf(x) if has_infinity else np.isnan(x)
+        # The NaN of an unseen level is what its factor was asked to give.
+        wrong[:, [getattr(v.column, "unknown", "") == "nan" for v in self._variables]] = False
+        for row, v in np.argwhere(wrong)[:1]:
+            raise not_finite(self._variables[v].column.name, x[row, v], place(int(row)))
 
     def warn_of_range(self) -> None:
         *by_variable, outside, rows = self._counts.tolist()
@@ -114,8 +141,20 @@ class Inputs:
         more = f" and {len(parts) - 12:,} more inputs" if len(parts) > 12 else ""
         warn(
             f"{counted(outside, 'row')} of {rows:,} {'is' if outside == 1 else 'are'} outside the "
-            f"training range: {', '.join(parts[:12])}{more}. A polynomial can be far off there.",
+            f"training range: {', '.join(parts[:12])}{more}. {self._consequence()}",
             ExtrapolationWarning,
+        )
+
+    def _consequence(self) -> str:
+        beyond = [v for v, count in zip(self._variables, self._counts, strict=False) if count]
+        held = [v.column.name for v in beyond if v.held is not None]
+        free = "A polynomial can be far off there."
+        if not held:
+            return free
+        which = "Such values" if len(held) == len(beyond) else f"{free} Those of {listed(held)}"
+        return (
+            f"{which} were held at the nearer end, so the prediction stays level beyond it. "
+            "A fit with --terms complete (terms='complete') extrapolates."
         )
 
 
@@ -127,8 +166,10 @@ def _range(column: Column) -> str:
     return f"{column.low:.10g} to {column.high:.10g}"
 
 
-@kernel(STRIDED_MATRIX, VECTOR, VECTOR, BOOL[::1], INTS_OUT)
-def _scan(x: Floats, low: Floats, high: Floats, missing: np.ndarray, counts: Ints) -> None:
+@kernel(STRIDED_MATRIX, VECTOR, VECTOR, BOOL[::1], BOOL[::1], INTS_OUT)
+def _scan(
+    x: Floats, low: Floats, high: Floats, missing: np.ndarray, beyond: np.ndarray, counts: Ints
+) -> None:
     """Counts rows outside each range, then rows outside any, then infinities."""
     variables = len(low)
     for row in range(len(x)):
@@ -142,4 +183,6 @@ def _scan(x: Floats, low: Floats, high: Floats, missing: np.ndarray, counts: Int
                     outside = True
                     counts[v] += 1
                     counts[variables + 1] += abs(value) == np.inf
-        counts[variables] += outside
+        if outside:
+            beyond[row] = True
+            counts[variables] += 1

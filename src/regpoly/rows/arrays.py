@@ -1,25 +1,28 @@
 """Training data from plain arrays, used where they lie."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from regpoly.columns import Number
 from regpoly.rows.batches import Batch, HeldRows
-from regpoly.rows.dataset import Dataset, Reading, doubts_about
+from regpoly.rows.dataset import Dataset, Reading, row_number
+from regpoly.rows.doubts import with_doubts
 from regpoly.rows.encoding import not_finite
 from regpoly.rows.extent import Extent
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import RegpolyError, counted
 
+__all__ = ["as_matrix", "as_numbers", "as_vector", "default_names", "from_arrays", "row_number"]
+
+# Up to this many values, threads cost more than they save on the first look.
+_FEW_VALUES = 1 << 18
+
 
 def default_names(count: int) -> list[str]:
     return ["x"] if count == 1 else [f"x{number}" for number in range(1, count + 1)]
-
-
-def row_number(row: int) -> str:
-    return f"row {row} (counting from 0)"
 
 
 def as_numbers(values: Any, name: str) -> Floats:
@@ -65,32 +68,48 @@ def bad_weight(value: float, where: str) -> RegpolyError:
 
 def from_arrays(
     inputs: Any, outputs: Any, weights: Any = None,
-    names: Sequence[str] | None = None, target: str = "y",
+    names: Sequence[str] | None = None, target: str | Sequence[str] = "y",
 ) -> Dataset:  # fmt: skip
-    """Every value must be finite. Rows of weight zero are left out."""
+    """Every value must be finite. Rows of weight zero are left out.
+
+    With several names in `target`, `outputs` has a vector for each.
+    """
     x = as_matrix(inputs)
     if not x.size:
         raise RegpolyError(f"there is nothing to fit: X has the shape {x.shape}. Give it rows.")
     named = names is not None
     names = default_names(x.shape[1]) if names is None else names
-    whole = batch = Batch(x, as_vector(outputs, "y", len(x)))
+    targets, outputs = ([target], [outputs]) if isinstance(target, str) else (target, outputs)
+    y, *others = (as_vector(own, "y", len(x)) for own in outputs)
+    whole = batch = Batch(x, y, others=tuple(others))
     if weights is not None:
         batch = _weighted(whole, as_vector(weights, "sample_weight", len(x)))
     rows = HeldRows(batch)
-    extent = rows.reduce(Extent.of, Extent.merge, "Looking at the rows")
+    extent = Extent.of(batch) if x.size <= _FEW_VALUES else None
+    extent = extent or rows.reduce(Extent.of, Extent.merge, "Looking at the rows")
     if len(batch) < len(x) or not np.isfinite(extent.mean).all():
-        for name, values in zip([*names, target], [*x.T, whole.y], strict=True):
-            if not np.isfinite(values).all():
-                row = int(np.argmin(np.isfinite(values)))
-                raise not_finite(name, values[row], row_number(row))
+        _require_finite([*names, *targets], [*x.T, *whole.targets], len(names))
     columns = tuple(map(Number, names, extent.low.tolist(), extent.high.tolist()))
     reading = Reading(
         "the arrays",
         named,
         zero_weight_rows=len(x) - len(batch),
         weights=None if weights is None else "sample_weight",
+        equal_weights=batch.weights is not None and not np.ptp(batch.weights),
     )
-    return Dataset(rows, columns, target, extent, reading, tuple(doubts_about(columns)))
+    data = Dataset(rows, columns, targets[0], extent, reading, other_targets=tuple(targets[1:]))
+    return with_doubts(data, "make it NaN and fill it, or leave those rows out")
+
+
+def _require_finite(names: Sequence[str], columns: Sequence[Floats], inputs: int) -> None:
+    for number, (name, values) in enumerate(zip(names, columns, strict=True)):
+        if not np.isfinite(values).all():
+            row = int(np.argmin(np.isfinite(values)))
+            error = not_finite(name, values[row], row_number(row))
+            can_fill = number < inputs and np.isnan(values[row])
+            raise RegpolyError(
+                str(error) + " Or use regpoly.fit with missing='fill'." * int(can_fill)
+            )
 
 
 def _weighted(batch: Batch, weights: Floats) -> Batch:
@@ -101,5 +120,5 @@ def _weighted(batch: Batch, weights: Floats) -> Batch:
     if not weights.any():
         raise RegpolyError("all weights are zero. Give at least one row a positive weight.")
     if weights.all():
-        return Batch(batch.x, batch.y, weights)
-    return Batch(batch.x, batch.y, weights, origins=np.arange(len(batch))).take(weights > 0)
+        return replace(batch, weights=weights)
+    return replace(batch, weights=weights, origins=np.arange(len(batch))).take(weights > 0)

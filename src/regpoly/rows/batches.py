@@ -1,5 +1,6 @@
 """Rows ready for fitting, wherever they are, behind one operation: map and merge."""
 
+import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -27,6 +28,19 @@ class Batch:
     origins: Ints | None = None
     """Each row's position in the user's data, where that differs from its position here."""
     start: int = 0
+    others: tuple[Floats, ...] = ()
+    """The targets after the first, which is `y`."""
+
+    @property
+    def targets(self) -> tuple[Floats, ...]:
+        return (self.y, *self.others)
+
+    def only(self, target: int) -> "Batch":
+        return replace(self, y=self.targets[target], others=())
+
+    def positions(self) -> Ints:
+        """Each row's position in the user's data, for a batch of a pass or of a sample."""
+        return self.start + np.arange(len(self)) if self.origins is None else self.origins
 
     def __len__(self) -> int:
         return len(self.y)
@@ -38,7 +52,7 @@ class Batch:
         start = self.start + (which.start or 0 if isinstance(which, slice) else 0)
         return Batch(
             self.x[which], self.y[which], part(self.weights), part(self.groups),
-            part(self.origins), start,
+            part(self.origins), start, tuple(map(part, self.others)),
         )  # fmt: skip
 
     def weights_or_ones(self) -> Floats:
@@ -53,7 +67,8 @@ def joined(batches: Sequence[Batch]) -> Batch:
         parts = [getattr(batch, field) for batch in batches]
         return None if parts[0] is None else np.concatenate(parts)
 
-    return Batch(*map(whole, ("x", "y", "weights", "groups", "origins")))
+    others = tuple(map(np.concatenate, zip(*(batch.others for batch in batches), strict=True)))
+    return Batch(*map(whole, ("x", "y", "weights", "groups", "origins")), others=others)
 
 
 def merged(merge: Callable[[T, T], T], a: T | None, b: T | None) -> T | None:
@@ -80,8 +95,11 @@ def reporting(work: Callable[[Any], T], size: Callable[[Any], int] = len) -> Cal
 
 
 class Rows(ABC):
-    count: int
     in_memory: bool
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self._samples: dict[int, Batch] = {}
 
     def reduce(self, work: Callable[[Batch], T | None], merge: Callable[[T, T], T], what: str) -> T:
         """One pass. `work` may run on any thread or machine; results merge in row order."""
@@ -103,25 +121,46 @@ class Rows(ABC):
     def held(self, purpose: str) -> Batch:
         """All the rows at once, or an error that names the `purpose` that needs them."""
 
+    def only(self, target: int) -> "Rows":
+        return _OneTarget(self, target)
+
     def sample(self, most: int) -> Batch:
-        """At most `most` rows, one from each of equal stretches, the same however they are cut."""
+        """At most `most` rows, one from each of equal stretches, the same however they are cut.
+
+        The batch is shared between callers, and is not to be written to.
+        """
         stretch = -(-self.count // most)
+        if stretch not in self._samples:
+            self._samples[stretch] = self._sample(stretch)
+        return self._samples[stretch]
 
-        def pick(batch: Batch) -> list[Batch]:
-            position = batch.start + np.arange(len(batch))
-            # Steps of the golden ratio keep the choice from locking on to a period in the data.
-            offset = (position // stretch * 0.6180339887498949 % 1 * stretch).astype(np.int64)
-            return [batch.take(position % stretch == offset)]
+    def _sample(self, stretch: int) -> Batch:
+        return joined(
+            self.reduce(lambda batch: [_picked(batch, stretch)], operator.add, "Sampling")
+        )
 
-        return joined(self.reduce(pick, lambda a, b: a + b, "Sampling"))
+
+def picks(batch: Batch, stretch: int) -> Ints:
+    """The batch's rows in a sample of one from each `stretch`, however the rows are cut."""
+    number = np.arange(batch.start // stretch, (batch.start + len(batch) - 1) // stretch + 1)
+    # Steps of the golden ratio keep the choice from locking on to a period in the data.
+    offset = (number * 0.6180339887498949 % 1 * stretch).astype(np.int64)
+    rows = number * stretch + offset - batch.start
+    return rows[(rows >= 0) & (rows < len(batch))]
+
+
+def _picked(batch: Batch, stretch: int) -> Batch:
+    rows = picks(batch, stretch)
+    origins = batch.start + rows if batch.origins is None else batch.origins[rows]
+    return replace(batch.take(rows), origins=origins)
 
 
 class HeldRows(Rows):
     in_memory = True
 
     def __init__(self, batch: Batch) -> None:
+        super().__init__(len(batch))
         self._batch = batch
-        self.count = len(batch)
 
     def _reduce(self, work: Callable[[Batch], T | None], merge: Callable[[T, T], T]) -> T | None:
         if self.count <= BATCH_ROWS // 8:
@@ -134,3 +173,27 @@ class HeldRows(Rows):
 
     def held(self, purpose: str) -> Batch:
         return self._batch
+
+    def _sample(self, stretch: int) -> Batch:
+        return self._batch if stretch == 1 else _picked(self._batch, stretch)
+
+
+class _OneTarget(Rows):
+    """Views of several targets share what was held or sampled for any of them."""
+
+    def __init__(self, whole: Rows, target: int) -> None:
+        super().__init__(whole.count)
+        self._whole, self._target, self.in_memory = whole, target, whole.in_memory
+        self._own = whole.mapped(operator.methodcaller("only", target))
+
+    def _reduce(self, work: Callable[[Batch], T | None], merge: Callable[[T, T], T]) -> T | None:
+        return self._own._reduce(work, merge)
+
+    def mapped(self, change: Callable[[Batch], Batch]) -> Rows:
+        return self._own.mapped(change)
+
+    def held(self, purpose: str) -> Batch:
+        return self._whole.held(purpose).only(self._target)
+
+    def sample(self, most: int) -> Batch:
+        return self._whole.sample(most).only(self._target)

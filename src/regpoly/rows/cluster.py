@@ -36,9 +36,15 @@ class ClusterSource(Source):
 
     remote = True
 
-    def __init__(self, table: Table, pieces: Sequence[Any], client: Any = None) -> None:
+    def __init__(
+        self, table: Table, pieces: Sequence[Any], client: Any = None, noun: str = "partition"
+    ) -> None:
         super().__init__(table)
-        self._pieces, self._client = pieces, client
+        self._pieces, self._client, self._noun = pieces, client, noun
+
+    def place_in(self, piece: int, row: int) -> str:
+        own = self._pieces[piece]
+        return own.place(row) if isinstance(own, Table) else f"row {row} of {self._noun} {piece}"
 
     def over_pieces(
         self, work: Callable[[Table, int], T | None], merge: Callable[[T, T], T]
@@ -118,22 +124,29 @@ class _Outline(Table):
         return f"row {row}"
 
 
-def of_frame(frame: Any, options: ReadOptions) -> Source:
-    def table_of(part: Any, number: int) -> Table:
+def of_frame(frame: Any, options: ReadOptions, extras: Mapping[str, Any] | None = None) -> Source:
+    """From a Dask frame, and further vectors by name."""
+    names = list(extras or ())
+
+    def table_of(number: int, part: Any, *others: Any) -> Table:
+        if others:
+            part = dict(part.items()) | dict(zip(names, others, strict=True))
         return _Partition(part, f"partition {number}", options.date_format, options.decimal)
 
-    pieces = [dask.delayed(table_of)(part, i) for i, part in enumerate(frame.to_delayed())]
+    lengths = tuple(_computed(frame.map_partitions(len)).tolist()) if extras else ()
+    parts = zip(frame.to_delayed(), *_blocks(extras or {}, lengths), strict=True)
+    pieces = [dask.delayed(table_of)(number, *own) for number, own in enumerate(parts)]
     empty = FrameTable(frame._meta)
 
     def kind(name: str) -> Kind:
         """From the column's type, or for text from the first partition that has values."""
-        declared = empty.declared(name)
+        declared = None if name in names else empty.declared(name)
         for piece in pieces if declared is None else ():
             if found := _computed(dask.delayed(_kind_if_any)(piece, name)):
                 return found
         return declared or NUMBER
 
-    return ClusterSource(_Outline("the Dask data frame", empty.names, kind), pieces)
+    return ClusterSource(_Outline("the Dask data frame", [*empty.names, *names], kind), pieces)
 
 
 def _kind_if_any(piece: FrameTable, name: str) -> Kind | None:
@@ -144,34 +157,38 @@ def _kind_if_any(piece: FrameTable, name: str) -> Kind | None:
     return kind if has_values else None
 
 
-def of_arrays(x: Any, extras: Mapping[str, Any]) -> tuple[Source, list[str]]:
-    """From rows × inputs and further vectors by name; also the names that the inputs get."""
-    import dask.array as da
-
-    def sized(array: Any) -> Any:
-        array = array.to_dask_array() if hasattr(array, "to_dask_array") else array
-        array = array if is_dask(array) else da.from_array(np.asarray(array))
-        return array.compute_chunk_sizes() if np.isnan(array.shape).any() else array
-
-    columns = [str(name) for name in getattr(x, "columns", ())]
-    x = sized(x)
+def of_arrays(x: Any, extras: Mapping[str, Any]) -> Source:
+    """From rows × inputs, and further vectors by name."""
+    x = _sized(x)
     x = (x[:, None] if x.ndim == 1 else x).rechunk({1: -1})
-    names = columns or default_names(x.shape[1])
-    vectors = []
-    for name, values in extras.items():
-        vector = sized(values)
-        vector = vector[:, 0] if vector.shape[1:] == (1,) else vector
-        if vector.shape != x.shape[:1]:
-            raise RegpolyError(
-                f"the inputs have {x.shape[0]:,} rows but {name} has the shape {vector.shape}. "
-                "Give one value for each row."
-            )
-        vectors.append(vector.rechunk((x.chunks[0],)).to_delayed())
-    every = [*names, *extras]
+    every = [*default_names(x.shape[1]), *extras]
 
     def table_of(number: int, block: Any, *others: Any) -> Table:
         return _Partition(dict(zip(every, [*block.T, *others], strict=True)), f"block {number}")
 
-    blocks = zip(x.to_delayed().ravel(), *vectors, strict=True)
+    blocks = zip(x.to_delayed().ravel(), *_blocks(extras, x.chunks[0]), strict=True)
     pieces = [dask.delayed(table_of)(number, *own) for number, own in enumerate(blocks)]
-    return ClusterSource(_Outline("the Dask arrays", every, lambda _: NUMBER), pieces), names
+    return ClusterSource(_Outline("the Dask arrays", every, lambda _: NUMBER), pieces, noun="block")
+
+
+def _sized(array: Any) -> Any:
+    import dask.array as da
+
+    array = array.to_dask_array() if hasattr(array, "to_dask_array") else array
+    array = array if is_dask(array) else da.from_array(np.asanyarray(array))
+    return array.compute_chunk_sizes() if np.isnan(array.shape).any() else array
+
+
+def _blocks(vectors: Mapping[str, Any], lengths: tuple[int, ...]) -> list[Any]:
+    """Each vector as delayed blocks of these lengths."""
+    blocks = []
+    for name, values in vectors.items():
+        vector = _sized(values)
+        vector = vector[:, 0] if vector.shape[1:] == (1,) else vector
+        if vector.shape != (sum(lengths),):
+            raise RegpolyError(
+                f"the inputs have {sum(lengths):,} rows but {name} has the shape {vector.shape}. "
+                "Give one value for each row."
+            )
+        blocks.append(vector.rechunk((lengths,)).to_delayed())
+    return blocks

@@ -10,7 +10,8 @@ from regpoly.support.names import find_name
 
 
 def is_dask(data: object) -> bool:
-    return hasattr(type(data), "__dask_graph__")
+    # xarray has Dask's methods whatever it holds, and NumPy reads it either way.
+    return hasattr(type(data), "__dask_graph__") and not hasattr(type(data), "coords")
 
 
 def map_rows(predict: Callable[..., Any], data: Any, names: Sequence[str] | None) -> Any:

@@ -1,8 +1,9 @@
 """Training data after the first look: rows to pass over, and what is known about them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from pathlib import Path
 
 import numpy as np
 from msgspec import Struct
@@ -54,6 +55,10 @@ class Groups:
     counts: Ints
 
 
+def row_number(row: int) -> str:
+    return f"row {row} (counting from 0)"
+
+
 @dataclass(frozen=True)
 class Dataset:
     rows: Rows
@@ -66,6 +71,12 @@ class Dataset:
     """None without groups, and when there are too many to list."""
     target_transform: Power = IDENTITY
     """What the rows' target has been through."""
+    other_targets: tuple[str, ...] = ()
+    own_warnings: tuple[tuple[str, ...], ...] = ()
+    """With several targets, the warnings that concern each alone."""
+    place: Callable[[int], str] = row_number
+    """Where a user finds one of `Batch.positions`. It may read a file again to say so."""
+    paths: tuple[Path, ...] = ()
 
     def __post_init__(self) -> None:
         if not self.variables:
@@ -78,13 +89,31 @@ class Dataset:
             size = np.maximum(np.abs(extent.low), np.abs(extent.high))
         if size.max() > _LARGEST or size.min(where=size > 0, initial=1) < _SMALLEST:
             worst = int(np.argmax((size > _LARGEST) | ((size > 0) & (size < _SMALLEST))))
-            name = [*(variable.column.name for variable in self.variables), self.target][worst]
+            name = [*(variable.column.name for variable in self.variables), *self.targets][worst]
             raise RegpolyError(
                 f"{name!r} reaches {size[worst]:.3g}; sizes must lie between {_SMALLEST:g} and "
                 f"{_LARGEST:g}. Change its units, or remove values that stand for 'missing'."
             )
         if not _SMALLEST**0.5 < extent.weight < _LARGEST**0.5:
             raise RegpolyError(f"the weights add up to {extent.weight:.3g}. Scale them toward 1.")
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return (self.target, *self.other_targets)
+
+    def only(self, target: int) -> "Dataset":
+        """These rows with one of their targets."""
+        if not self.other_targets:
+            return self
+        return replace(
+            self,
+            rows=self.rows.only(target),
+            target=self.targets[target],
+            extent=self.extent.only(target),
+            warnings=(*self.warnings, *(self.own_warnings[target] if self.own_warnings else ())),
+            other_targets=(),
+            own_warnings=(),
+        )
 
     @cached_property
     def variables(self) -> list[Variable]:
@@ -111,7 +140,9 @@ class Dataset:
             if isinstance(column, Number):
                 least = column.low if column.held is None else column.held[0]
                 _check_domain(column.name, column.transform, least)
-        _check_domain(self.target, target_transform, float(self.extent.low[-1]))
+        lows = self.extent.low[-len(self.targets) :].tolist()
+        for target, low in zip(self.targets, lows, strict=True):
+            _check_domain(target, target_transform, low)
         rows = self.rows.mapped(partial(_recode, self.columns, columns, target_transform))
         extent = rows.reduce(Extent.of, Extent.merge, "Transforming")
         return replace(
@@ -138,7 +169,8 @@ def _recode(
             x = np.insert(x, start, 1 - x[:, start : start + width].sum(axis=1), axis=1)
             width += 1
         start += width
-    return replace(batch, x=transformed(new, x, str), y=target_transform.forward(batch.y))
+    y, *others = map(target_transform.forward, batch.targets)
+    return replace(batch, x=transformed(new, x, str), y=y, others=tuple(others))
 
 
 def doubts_about(columns: tuple[Column, ...]) -> list[str]:

@@ -3,13 +3,16 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from regpoly.columns import Column, Date, Factor, Number, variables_of
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import RegpolyError, listed
-from regpoly.tables.table import NUMBER, TEXT, Kind, Labels, Values
+from regpoly.tables.table import NUMBER, Kind, Labels, Values
 
 Place = Callable[[int], str]
+
+_UNSEEN, _MISSING = -2, -1
 
 
 def as_floats(values: Values) -> Floats:
@@ -21,6 +24,20 @@ def as_floats(values: Values) -> Floats:
     return values
 
 
+def gaps_in(values: Values) -> np.ndarray:
+    return values.codes < 0 if isinstance(values, Labels) else np.isnan(values)
+
+
+def filled(values: Values, fill: float | str | None) -> Values:
+    """With `fill` for each missing value. Dates with gaps come back as microseconds."""
+    if fill is None or not (gaps := gaps_in(values)).any():
+        return values
+    if isinstance(values, Labels):
+        codes = np.where(gaps, np.int32(len(values.levels)), values.codes)
+        return Labels(codes, [*values.levels, str(fill)])
+    return np.where(gaps, fill, as_floats(values))
+
+
 def take(values: Values, which: np.ndarray | slice) -> Values:
     return (
         Labels(values.codes[which], values.levels) if isinstance(values, Labels) else values[which]
@@ -28,37 +45,76 @@ def take(values: Values, which: np.ndarray | slice) -> Values:
 
 
 def encode(columns: Sequence[Column], values: Sequence[Values], place: Place) -> Floats:
-    """Rows × variables, before any hold or transform, with NaN where a value is missing."""
-    parts = [_encode(column, own, place) for column, own in zip(columns, values, strict=True)]
-    return np.vstack(parts).T
+    """Rows × variables, filled but neither held nor transformed; NaN where still missing.
+
+    The result may be a view of the values, and is not to be written to.
+    """
+    if all(isinstance(column, Number) for column in columns):
+        numbers = [as_floats(filled(own, c.fill)) for c, own in zip(columns, values, strict=True)]
+        if (view := _side_by_side(numbers)) is not None:
+            return view
+        return np.array(numbers).T
+    widths = [len(c.indicated) if isinstance(c, Factor) else 1 for c in columns]
+    first = values[0]
+    x, start = np.empty((sum(widths), len(first.codes if isinstance(first, Labels) else first))), 0
+    for column, own, width in zip(columns, values, widths, strict=True):
+        if isinstance(column, Factor):
+            assert isinstance(own, Labels)
+            _indicate(column, own, place, x[start : start + width])
+        else:
+            numbers = column.elapsed(as_floats(own)) if isinstance(column, Date) else own
+            x[start] = filled(numbers, column.fill)
+        start += width
+    return x.T
 
 
-def _encode(column: Column, values: Values, place: Place) -> Floats:
-    if isinstance(column, Date):
-        return column.elapsed(as_floats(values))
-    if isinstance(column, Number):
-        return as_floats(values)
-    assert isinstance(values, Labels)
-    return _indicators(column, values, place)
+def _side_by_side(vectors: Sequence[Floats]) -> Floats | None:
+    """The vectors as a matrix without a copy, if they are evenly spaced in one array.
+
+    That is how pandas holds the columns of a frame.
+    """
+    first = vectors[0]
+    if len(vectors) == 1:
+        return first[:, None]
+    owner = _owner(first)
+    if any(own.strides != first.strides or _owner(own) is not owner for own in vectors):
+        return None
+    steps = np.diff([own.__array_interface__["data"][0] for own in vectors])
+    if (steps != steps[0]).any():
+        return None
+    shape, strides = (len(first), len(vectors)), (first.strides[0], int(steps[0]))
+    return as_strided(first, shape, strides, writeable=False)
 
 
-def _indicators(factor: Factor, labels: Labels, place: Place) -> Floats:
-    unseen, missing = -2, -1
+def _owner(array: np.ndarray) -> np.ndarray:
+    return _owner(array.base) if isinstance(array.base, np.ndarray) else array
+
+
+def _indicate(factor: Factor, labels: Labels, place: Place, out: Floats) -> None:
+    """Write the indicators × rows."""
     known = {level: number for number, level in enumerate(factor.levels)}
-    number = np.array([*(known.get(level, unseen) for level in labels.levels), missing])
-    number = number[labels.codes]
-    if (number == unseen).any():
-        row = int(np.argmax(number == unseen))
-        raise RegpolyError(
-            f"{factor.name!r} is {labels.levels[labels.codes[row]]!r} at {place(row)}, a level "
-            f"that the model has not seen. It knows {listed(factor.levels)}. "
-            "Correct the value, or fit again with rows of that level."
-        )
-    indicators = (number == np.arange(factor.baseline, len(factor.levels))[:, None]).astype(
-        np.float64
+    missing = _MISSING if factor.fill is None else known[factor.fill]
+    numbers = [*(known.get(level, _UNSEEN) for level in labels.levels), missing]
+    number = np.array(numbers, np.int32)[labels.codes]
+    indicated = np.arange(factor.baseline, len(factor.levels), dtype=np.int32)
+    np.equal(number, indicated[:, None], out=out, casting="unsafe")
+    if number.min(initial=0) >= 0:
+        return
+    unseen = number == _UNSEEN
+    if factor.unknown == "error" and unseen.any():
+        row = int(np.argmax(unseen))
+        raise unseen_level(factor.name, labels.levels[labels.codes[row]], place(row), factor.levels)
+    out[:, number < 0] = np.nan
+    if factor.unknown == "average":
+        out[:, unseen] = np.array(factor.shares[factor.baseline :])[:, None]
+
+
+def unseen_level(name: str, level: str, where: str, known: Sequence[str]) -> RegpolyError:
+    return RegpolyError(
+        f"{name!r} is {level!r} at {where}, a level that the model has not seen. It knows "
+        f"{listed(known)}. Correct the value, or fit again: with rows of that level, or with "
+        "--unknown (unknown=) set to 'average' or 'nan'."
     )
-    indicators[:, number == missing] = np.nan
-    return indicators
 
 
 def transformed(columns: Sequence[Column], x: Floats, place: Place) -> Floats:
@@ -82,7 +138,7 @@ def kind_of(column: Column) -> Kind:
     """How a table's column is read for this input."""
     if isinstance(column, Date):
         return Kind("date", column.format)
-    return NUMBER if isinstance(column, Number) else TEXT
+    return NUMBER if isinstance(column, Number) else Kind("text", levels=frozenset(column.levels))
 
 
 def not_finite(name: str, value: float, where: str) -> RegpolyError:

@@ -1,91 +1,115 @@
-"""Training data from a table: which columns are used, and as what."""
+"""Training data from a table: which rows are used, and what is known of them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from regpoly.columns import MICROSECONDS, Column, Date, DateUnit, Factor, Number
 from regpoly.rows.batches import HeldRows, Rows, joined
-from regpoly.rows.dataset import Dataset, Groups, Reading, doubts_about
+from regpoly.rows.dataset import Dataset, Groups, Reading
+from regpoly.rows.describing import MISSING_LEVEL, columns_of
+from regpoly.rows.doubts import with_doubts
 from regpoly.rows.extent import Extent
+from regpoly.rows.kept import KeptTable
+from regpoly.rows.medians import medians
+from regpoly.rows.request import NO_CHOICES, ColumnChoices
+from regpoly.rows.roles import Roles, roles_in
 from regpoly.rows.streams import Recipe, Source, StreamedRows
-from regpoly.rows.survey import Roles, Survey, group_key, survey
+from regpoly.rows.survey import Survey, group_key, survey
 from regpoly.support import progress
 from regpoly.support.errors import RegpolyError, counted, listed
 from regpoly.support.limits import MAX_LEVELS, MAX_UNASKED_LEVELS
-from regpoly.tables.table import NUMBER, Table
+from regpoly.tables.table import Table
 
 _HELD_VALUES = 8 << 20
 
 
 def from_table(
     source: Source, target: str, features: Sequence[str] | None = None,
-    weights: str | None = None, groups: str | None = None, drop_missing: bool = True,
+    weights: str | None = None, groups: str | None = None,
+) -> Dataset:  # fmt: skip  # TRANSITIONAL
+    return load(source, [target], ColumnChoices(features=features, weights=weights, groups=groups))
+
+
+def load(
+    source: Source, targets: Sequence[str], choices: ColumnChoices = NO_CHOICES,
+    drop_missing: bool = True,
 ) -> Dataset:  # fmt: skip
+    """The rows that are complete in the inputs, once filled, and in every target."""
+    roles, found, notices = chosen_inputs(source, targets, choices)
+    return load_surveyed(source, roles, found, choices, notices, drop_missing)
+
+
+def chosen_inputs(
+    source: Source, targets: Sequence[str], choices: ColumnChoices
+) -> tuple[Roles, Survey, list[str]]:
+    """The columns to use, a look at them, and a notice for each that was left out."""
     table = source.table
-    roles = _roles(table, target, features, weights, groups)
-    found = _survey(source, roles)
-    left_out = {} if features is not None else _not_inputs(roles, found)
+    roles = roles_in(table, targets, choices)
+    found = surveyed(source, roles)
+    asked = {table.find(name) for name in choices.categorical}
+    left_out = {} if choices.features is not None else _not_inputs(roles, found, asked)
     if left_out:
         if len(left_out) == len(roles.features):
             raise RegpolyError(f"{table.source} has no input. {' '.join(left_out.values())}")
+        source = _kept(source, roles, found)
         kept = [name for name in roles.features if name not in left_out]
-        roles = _roles(table, target, kept, weights, groups)
-        found = _survey(source, roles)
+        roles = roles_in(table, targets, replace(choices, features=kept))
+        found = surveyed(source, roles)
+    return roles, found, list(left_out.values())
+
+
+def load_surveyed(
+    source: Source, roles: Roles, found: Survey, choices: ColumnChoices,
+    notices: Sequence[str] = (), drop_missing: bool = True,
+) -> Dataset:  # fmt: skip
+    table, source = source.table, _kept(source, roles, found)
+    if choices.missing == "fill":
+        roles = replace(roles, fills=_fills(source, roles, found))
+        found = surveyed(source, roles) if found.missing.keys() & roles.fills else found
     if found.incomplete and not drop_missing:
         raise RegpolyError(
-            f"{_gaps(found)} Remove or fill in these NaN values, or use regpoly.fit, "
-            "which leaves such rows out."
+            f"{_gaps(found, roles)} Remove or fill in these NaN values, or use regpoly.fit, "
+            "which leaves such rows out, or fills inputs with missing='fill'."
         )
-    extent = _usable_extent(table, found)
-    columns, extent = _columns(roles, found, extent)
-    dropped = [f"{_gaps(found)} Such rows were left out."] if found.incomplete else []
+    extent = _usable_extent(table, roles, found)
+    columns, extent = columns_of(roles, found, extent, choices)
     reading = Reading(
         table.source,
         True,
         found.incomplete,
         found.total - found.incomplete - extent.rows,
-        roles.weights,
+        choices.weights if roles.weighting else roles.weights,
         roles.groups,
-        table.notes,
+        (*notes_on(table, roles, choices), *_filling_note(roles, found)),
+        roles.weighting,
+        roles.weights is not None and bool(found.weight_ends[0] == found.weight_ends[1]),
     )
-    return Dataset(
-        _rows(source, Recipe(roles, columns), found, len(extent.mean)),
+    recipe = Recipe(replace(roles, all_usable=extent.rows == found.total), columns)
+    data = Dataset(
+        _rows(source, recipe, found, len(extent.mean)),
         columns,
-        roles.target,
+        roles.targets[0],
         extent,
         reading,
-        (*left_out.values(), *dropped, *doubts_about(columns)),
+        (*notices, *table.doubts_on(roles.kinds), *_dropping_warning(roles, found)),
         _groups(found),
+        other_targets=roles.targets[1:],
+        place=partial(source.place, found.pieces),
+        paths=table.paths,
     )
+    return with_doubts(data, "say so with --na-values={} (na_values=)")
 
 
-def _roles(
-    table: Table, target: str, features: Sequence[str] | None,
-    weights: str | None, groups: str | None,
-) -> Roles:  # fmt: skip
-    target = table.find(target)
-    weights, groups = (None if name is None else table.find(name) for name in (weights, groups))
-    if features is None:
-        features = [name for name in table.names if name not in (target, weights, groups)]
-    features = tuple(table.find(str(name)) for name in features)
-    if not features:
-        raise RegpolyError(
-            f"there is no input besides the target {target!r} in {table.source}. "
-            "Name one in features; if a file was read as one column, give its delimiter."
-        )
-    if target in (*features, weights, groups):
-        raise RegpolyError(f"{target!r} is the target, and cannot be used for anything else too.")
-    if len(set(features)) < len(features):
-        twice = next(name for name in features if features.count(name) > 1)
-        raise RegpolyError(f"features names {twice!r} twice. Name each input once.")
-    kinds = {name: table.kind(name) for name in (*features, groups) if name is not None}
-    kinds |= {name: NUMBER for name in (target, weights) if name is not None}
-    return Roles(features, target, weights, groups, kinds)
+def notes_on(table: Table, roles: Roles, choices: ColumnChoices) -> list[str]:
+    """What was passed over or decided in reading these columns."""
+    named = {*roles.kinds, *map(table.find, choices.exclude)}
+    unasked = [note for name, note in table.unasked.items() if name not in named]
+    return [*table.notes, *unasked * (choices.features is None), *table.notes_on(roles.kinds)]
 
 
-def _survey(source: Source, roles: Roles) -> Survey:
+def surveyed(source: Source, roles: Roles) -> Survey:
     progress.listener.stage("Reading", source.table.expected_rows)
     keep = not source.remote
     found = source.over_pieces(lambda piece, _: survey(piece, roles, keep), Survey.merge)
@@ -94,24 +118,64 @@ def _survey(source: Source, roles: Roles) -> Survey:
     return found
 
 
-def _not_inputs(roles: Roles, found: Survey) -> dict[str, str]:
+def _kept(source: Source, roles: Roles, found: Survey) -> Source:
+    """The source to read from now on: what the first look kept, if it did."""
+    if found.chunks is None:
+        return source
+    return Source(KeptTable(source.table, roles.kinds, found.chunks))
+
+
+def _not_inputs(roles: Roles, found: Survey, asked: set[str]) -> dict[str, str]:
     """The columns that nobody asked for and that can explain nothing, each with its notice."""
     notices = {}
     for name in roles.features:
         present, levels = found.total - found.missing[name], len(found.seen.get(name, ()))
+        is_label = levels > MAX_UNASKED_LEVELS or levels > max(present / 2, 2 * (present > 2))
         if not present:
             notices[name] = f"{name!r} was left out: it is empty."
-        elif levels > MAX_UNASKED_LEVELS or levels > max(present / 2, 2 * (present > 2)):
+        elif is_label and name not in asked:
             many = f"more than {MAX_LEVELS:,}" if levels > MAX_LEVELS else f"{levels:,}"
             notices[name] = (
                 f"{name!r} was left out: with {many} different values in "
-                f"{counted(present, 'row')} it looks like a label. To use it, name it in features."
+                f"{counted(present, 'row')} it looks like a label. To use it, name it in features "
+                "or categorical; to leave it out in silence, in exclude."
             )
     return notices
 
 
-def _gaps(found: Survey) -> str:
-    columns = ", ".join(f"{count:,} in {name!r}" for name, count in found.missing.most_common(8))
+def _fills(source: Source, roles: Roles, found: Survey) -> Mapping[str, float | str]:
+    fills = medians(source, roles) | dict.fromkeys(roles.of_type("text"), MISSING_LEVEL)
+    empty = [name for name in roles.features if name not in fills]
+    if empty and all(found.missing[name] < found.total for name in roles.targets):
+        raise RegpolyError(
+            f"there is no value to fill {listed(empty)} with, in the rows of "
+            f"{source.table.source} that are used. Leave it out with --exclude (exclude=)."
+        )
+    return fills
+
+
+def _filling_note(roles: Roles, found: Survey) -> list[str]:
+    filled = [
+        f"{count:,} in {name!r} "
+        + (f"as {MISSING_LEVEL}" if name in found.seen else "by the median")
+        for name, count in found.missing.most_common()
+        if name in roles.fills
+    ]
+    more = f", and those in {counted(len(filled) - 8, 'more column')}" * (len(filled) > 8)
+    return [f"Missing values were filled in: {', '.join(filled[:8])}{more}."] * bool(filled)
+
+
+def _dropping_warning(roles: Roles, found: Survey) -> list[str]:
+    if not found.incomplete:
+        return []
+    can_fill = not roles.fills and not found.missing.keys().isdisjoint(roles.features)
+    remedy = " To keep those that lack an input, give --missing fill (missing='fill')." * can_fill
+    return [f"{_gaps(found, roles)} Such rows were left out.{remedy}"]
+
+
+def _gaps(found: Survey, roles: Roles) -> str:
+    counts = [own for own in found.missing.most_common() if own[0] not in roles.fills]
+    columns = ", ".join(f"{count:,} in {name!r}" for name, count in counts[:8])
     more = found.incomplete - len(found.gaps)
     return (
         f"{counted(found.incomplete, 'row')} of {found.total:,} "
@@ -128,66 +192,28 @@ def _places(places: Sequence[str]) -> str:
     return ", ".join([*(first for first, _, _ in parts[:-1]), places[-1]])
 
 
-def _usable_extent(table: Table, found: Survey) -> Extent:
+def _usable_extent(table: Table, roles: Roles, found: Survey) -> Extent:
     if found.extent is not None:
         return found.extent
-    if found.incomplete == found.total:
+    if found.incomplete < found.total:
         raise RegpolyError(
-            f"{table.source} has no complete row. {_gaps(found)} "
-            f"Leave {listed(found.missing)} out of the features, or fill in the gaps."
+            "all weights are zero. Give at least one complete row a positive weight."
         )
-    raise RegpolyError("all weights are zero. Give at least one complete row a positive weight.")
-
-
-def _columns(roles: Roles, found: Survey, measured: Extent) -> tuple[tuple[Column, ...], Extent]:
-    """The inputs, and the extent of their variables."""
-    numbers = iter(np.array([measured.mean, measured.low, measured.high]).T)
-    columns: list[Column] = []
-    extents = []
-    for name in roles.features:
-        kind = roles.kinds[name]
-        if kind.type == "text":
-            factor = _factor(name, found)
-            columns.append(factor)
-            weights = found.levels[name]
-            extents += [[weights[level] / measured.weight, 0, 1] for level in factor.levels[1:]]
-            continue
-        own = next(numbers)
-        if kind.type == "date":
-            date = _date(name, own[1], own[2], kind.date_format)
-            columns.append(date)
-            own = date.elapsed(own)
-        else:
-            columns.append(Number(name, float(own[1]), float(own[2])))
-        extents.append(own)
-    mean, low, high = np.array([*extents, next(numbers)]).T.copy()
-    return tuple(columns), replace(measured, mean=mean, low=low, high=high)
-
-
-def _factor(name: str, found: Survey) -> Factor:
-    if len(found.seen[name]) > MAX_LEVELS:
-        raise RegpolyError(
-            f"{name!r} has more than {MAX_LEVELS:,} levels, which is the limit for a factor. "
-            "Merge its rare levels, or leave it out of the features."
+    gappy = [name for name in roles.features if name in found.missing and not roles.fills]
+    remedy = "Fill in the gaps."
+    if gappy:
+        remedy = (
+            f"Leave {listed(gappy)} out with --exclude (exclude=), or fill in the gaps with "
+            "--missing fill (missing='fill')."
         )
-    return Factor(name, tuple(sorted(found.levels[name])))
-
-
-def _date(name: str, first: float, last: float, date_format: str | None) -> Date:
-    """Count in the largest unit that the range holds twice, from the start of the first one."""
-    fitting = (unit for unit, length in MICROSECONDS.items() if last - first >= 2 * length)
-    unit: DateUnit = next(fitting, "seconds")
-    length = MICROSECONDS[unit]
-    origin = int(first) // length * length
-    written = np.datetime_as_string(np.datetime64(origin, "us"), "D" if unit == "days" else "s")
-    low, high = ((float(end) - float(origin)) / length for end in (first, last))
-    return Date(name, low, high, str(written), unit, date_format)
+    raise RegpolyError(f"{table.source} has no complete row. {_gaps(found, roles)} {remedy}")
 
 
 def _rows(source: Source, recipe: Recipe, found: Survey, width: int) -> Rows:
-    if found.chunks is None or found.total * width > _HELD_VALUES:
+    if not found.is_small or found.total * width > _HELD_VALUES:
         return StreamedRows(source, recipe, found.pieces)
-    return HeldRows(joined(list(recipe.batches(source.table, found.chunks, 0))))
+    parts = recipe.parts(source.table.chunks(recipe.roles.kinds), 0)
+    return HeldRows(joined([recipe.batch(source.table, part) for part in parts]))
 
 
 def _groups(found: Survey) -> Groups | None:

@@ -1,22 +1,92 @@
 """From whatever a user passes to a data set."""
 
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
-import numpy as np
 from msgspec import structs
 
-from regpoly.rows.arrays import as_matrix, as_vector, default_names, from_arrays
+from regpoly.rows.arrays import from_arrays
+from regpoly.rows.beside import (
+    as_source,
+    index_doubt,
+    input_names,
+    name_of,
+    target_count,
+    targets_of,
+)
 from regpoly.rows.dask_maps import is_dask
 from regpoly.rows.dataset import Dataset
-from regpoly.rows.loading import from_table
+from regpoly.rows.loading import load
+from regpoly.rows.request import NO_CHOICES, ColumnChoices
 from regpoly.rows.streams import Source
-from regpoly.support.errors import RegpolyError, counted
+from regpoly.support.atomic import check_output
+from regpoly.support.checks import require
+from regpoly.support.errors import RegpolyError, warn
 from regpoly.support.parallel import thread_count
 from regpoly.tables import ReadOptions
-from regpoly.tables.table import Table, is_frame
+from regpoly.tables.table import is_frame
+
+__all__ = ["Opened", "dataset", "from_xy", "is_many", "name_of", "opened", "opened_for"]
+
+_AS_FOUND = ReadOptions()
+
+
+@dataclass(frozen=True)
+class Opened:
+    """A table whose rows have not been read yet, and the names of what is wanted from it."""
+
+    source: Source
+    targets: Sequence[str]
+    choices: ColumnChoices
+    named: bool = True
+    """False where the inputs came as an array."""
+
+    def labelled(self, data: Dataset) -> Dataset:
+        if self.named:
+            return data
+        return replace(data, reading=structs.replace(data.reading, named=False))
+
+
+@contextmanager
+def dataset(
+    data: Any, target: Any, choices: ColumnChoices = NO_CHOICES, reading: ReadOptions = _AS_FOUND,
+    scheduler: str | None = None, outputs: Iterable[Path | None] = (),
+) -> Iterator[Dataset]:  # fmt: skip
+    """The training rows of a table with named targets, or of inputs with the targets beside them.
+
+    `outputs` are files that the caller will write. One that is an input is refused at once.
+    """
+    assert choices.by is None, "each group is a data set of its own"
+    if _target_names(data, target) is None and _is_plain(data, choices):
+        _check_beside(data, target, choices, scheduler)
+        yield _of_arrays(data, target, choices.weights)
+        return
+    with opened_for(data, target, choices, reading, scheduler, outputs) as own:
+        yield own.labelled(load(own.source, own.targets, own.choices))
+
+
+@contextmanager
+def opened_for(
+    data: Any, target: Any, choices: ColumnChoices, reading: ReadOptions,
+    scheduler: str | None = None, outputs: Iterable[Path | None] = (),
+) -> Iterator[Opened]:  # fmt: skip
+    if (names := _target_names(data, target)) is None:
+        _check_beside(data, target, choices, scheduler)
+        yield Opened(*as_source(data, target, choices, reading), input_names(data) is not None)
+        return
+    for option in ("weights", "groups", "by"):
+        name = getattr(choices, option)
+        require(name is None or isinstance(name, str), option, "a column's name", name)
+    if isinstance(data, Mapping):
+        _check_indexes(data.values())
+    with opened(data, reading, scheduler) as source:
+        for output in filter(None, outputs):
+            check_output(output, source.table.paths)
+        yield Opened(source, names, choices)
 
 
 @contextmanager
@@ -39,70 +109,64 @@ def opened(data: Any, options: ReadOptions, scheduler: str | None = None) -> Ite
             yield source
 
 
+def is_many(data: Any, target: Any, choices: ColumnChoices) -> bool:
+    """Whether the fit is of several models: by groups, of a list of names, or of a matrix."""
+    if choices.by is not None or isinstance(target, str | int):
+        return choices.by is not None
+    return _target_names(data, target) is not None or target_count(target) > 1
+
+
+def _target_names(data: Any, target: Any) -> list[str] | None:
+    """None if the targets are given as values."""
+    if isinstance(target, str | int):
+        return [str(target)]
+    is_index = type(target).__name__ == "Index"  # As frame.columns[2:] is.
+    if not (isinstance(target, list | tuple) or is_index) or not has_names(data):
+        return None
+    if not len(target):
+        raise RegpolyError("the list of targets is empty. Name at least one column.")
+    return list(target) if all(isinstance(name, str) for name in target) else None
+
+
+def has_names(data: Any) -> bool:
+    """Whether the data are a table, as opposed to an array."""
+    first = data[0] if isinstance(data, list | tuple) and data else data
+    return isinstance(first, str | os.PathLike) or isinstance(data, Mapping) or is_frame(data)
+
+
+def _is_plain(x: Any, choices: ColumnChoices) -> bool:
+    return not (is_frame(x) or is_dask(x) or choices.groups is not None or choices.names_columns)
+
+
+def _check_beside(x: Any, y: Any, choices: ColumnChoices, scheduler: str | None) -> None:
+    if scheduler is not None:
+        raise RegpolyError("scheduler is for files, whose target is given by its name.")
+    _check_indexes([x, y, choices.weights, choices.groups, choices.by])
+
+
+def _check_indexes(parts: Iterable[Any]) -> None:
+    if doubt := index_doubt(parts):
+        message, is_reordered = doubt
+        if is_reordered:
+            raise RegpolyError(message)
+        warn(message)
+
+
+def _of_arrays(x: Any, y: Any, weights: Any) -> Dataset:
+    names = input_names(x)
+    targets = targets_of(y, names or ["x"])
+    return from_arrays(x, list(targets.values()), weights, names, list(targets))
+
+
 def from_xy(
-    x: Any, y: Any, weights: Any = None, groups: Any = None, drop_missing: bool = False
-) -> Dataset:
-    """Inputs as an array or a frame, with the other roles as vectors beside them."""
-    if not (is_frame(x) or is_dask(x) or groups is not None or drop_missing):
-        series = [x.name] if isinstance(getattr(x, "name", None), str) and x.name else None
-        return from_arrays(x, y, weights, series, name_of(y, series or default_names(1)))
-    names = _names(x)
-    extras = {name_of(y, names): y}
-    roles = {"weights": ("sample_weight", weights), "groups": ("groups", groups)}
-    named = {
-        role: _unused(name, [*names, *extras]) for role, (name, v) in roles.items() if v is not None
-    }
-    extras |= {name: roles[role][1] for role, name in named.items()}
-    if is_dask(x):
-        from regpoly.rows import cluster
-
-        source, names = cluster.of_arrays(x, extras)
-    else:
-        source = Source(_table(x, extras, named.get("groups")))
-        names = list(source.table.names[: -len(extras)])
-    data = from_table(
-        source, next(iter(extras)), names, named.get("weights"), named.get("groups"), drop_missing
-    )
-    return (
-        data if is_frame(x) else replace(data, reading=structs.replace(data.reading, named=False))
-    )
-
-
-def name_of(y: Any, taken: Sequence[str]) -> str:
-    name = getattr(y, "name", None) if not hasattr(y, "chunks") else None
-    return _unused(name if isinstance(name, str) and name else "y", taken)
-
-
-def _unused(name: str, taken: Sequence[str]) -> str:
-    return _unused(name + "_", taken) if name in taken else name
-
-
-def _names(x: Any) -> list[str]:
-    return [str(name) for name in getattr(x, "column_names", x.columns)] if is_frame(x) else []
-
-
-def _table(x: Any, extras: dict[str, Any], groups: str | None) -> Table:
-    from regpoly.tables import FrameTable
-
-    if is_frame(x):
-        columns = dict(zip(_names(x), _series(x), strict=True))
-        if len(columns) < x.shape[1]:
-            raise RegpolyError("two columns of X have the same name. Rename one of them.")
-    else:
-        x = as_matrix(x)
-        columns = dict(zip(default_names(x.shape[1]), x.T, strict=True))
-    rows = x.shape[0]
-    for name, values in extras.items():
-        columns[name] = np.ravel(values) if name == groups else as_vector(values, name, rows)
-        if len(columns[name]) != rows:
-            raise RegpolyError(
-                f"the inputs have {counted(rows, 'row')} but groups has {len(columns[name]):,}. "
-                "Give one group for each row."
-            )
-    return FrameTable(columns, "the data")
-
-
-def _series(frame: Any) -> list[Any]:
-    if hasattr(frame, "items"):
-        return [series for _, series in frame.items()]
-    return [frame[name] for name in _names(frame)]
+    x: Any, y: Any, weights: Any = None, groups: Any = None, drop_missing: bool = False,
+    choices: ColumnChoices = NO_CHOICES,
+) -> Dataset:  # fmt: skip
+    """As the estimators take data: a gap is an error unless it is filled, or `drop_missing`."""
+    choices = replace(choices, weights=weights, groups=groups)
+    if doubt := index_doubt([x, y, weights, groups]):
+        warn(doubt[0])
+    if _is_plain(x, choices) and not drop_missing:
+        return _of_arrays(x, y, weights)
+    own = Opened(*as_source(x, y, choices, _AS_FOUND), input_names(x) is not None)
+    return own.labelled(load(own.source, own.targets, own.choices, drop_missing))

@@ -1,25 +1,31 @@
 """Rows that are read again for every pass, here or on a cluster."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from regpoly.columns import Column, variables_of
 from regpoly.rows.batches import Batch, Rows, joined, merge_all, reporting
 from regpoly.rows.encoding import as_floats, encode, take
-from regpoly.rows.survey import Roles, group_key
+from regpoly.rows.roles import Roles
+from regpoly.rows.survey import group_key
+from regpoly.support.compiled import Ints
 from regpoly.support.errors import RegpolyError, counted
 from regpoly.support.limits import MAX_HELD_BYTES
 from regpoly.support.parallel import spans, stream_map
-from regpoly.tables.table import Chunk, Labels, Table
+from regpoly.tables.table import Chunk, Labels, Table, Values
 
 T = TypeVar("T")
 
 _BATCH_VALUES = 1 << 21
+
+Pieces = Sequence[tuple[int, int]]
+"""The number of rows, and of usable rows, in each piece of a table."""
 
 
 class Source:
@@ -36,6 +42,23 @@ class Source:
         """Apply `work` to each piece and its number, and merge the results in order."""
         return work(self.table, 0)
 
+    def place_in(self, piece: int, row: int) -> str:
+        return self.table.place(row)
+
+    def place(self, pieces: Pieces, position: int) -> str:
+        """Where a user finds the row at this position in the whole table."""
+        starts = (0, *accumulate(rows for rows, _ in pieces[:-1]))
+        piece = bisect_right(starts, position) - 1
+        return self.place_in(piece, int(position) - starts[piece])
+
+
+class Part(NamedTuple):
+    """The usable rows of a chunk, or some of them, before they are encoded."""
+
+    values: Mapping[str, Values]
+    positions: Ints
+    start: int
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -45,30 +68,33 @@ class Recipe:
     columns: tuple[Column, ...]
     changes: tuple[Callable[[Batch], Batch], ...] = ()
 
-    def batches(self, table: Table, chunks: Iterable[Chunk], start: int) -> Iterator[Batch]:
+    def parts(self, chunks: Iterable[Chunk], start: int) -> Iterator[Part]:
         # A factor with many levels makes a chunk far wider than it was read.
         longest = max(256, _BATCH_VALUES // max(1, len(variables_of(self.columns))))
         for chunk in chunks:
             usable, positions = self.roles.usable(chunk)
             for rows in spans(len(positions), longest):
                 values = {name: take(own, rows) for name, own in usable.items()}
-                yield self._batch(table, values, positions[rows], start + rows.start)
+                yield Part(values, positions[rows], start + rows.start)
             start += len(positions)
 
-    def _batch(self, table: Table, values: dict, positions: np.ndarray, start: int) -> Batch:
-        roles = self.roles
+    def batch(self, table: Table, part: Part, rows_above: int = 0) -> Batch:
+        """`rows_above` counts the rows in the pieces before `table`."""
+        roles, (values, positions, start) = self.roles, part
         features = [values[name] for name in roles.features]
         x = encode(self.columns, features, lambda row: table.place(int(positions[row])))
         groups = None if roles.groups is None else values[roles.groups]
         if isinstance(groups, Labels):
             groups = np.array([group_key(level) for level in groups.levels])[groups.codes]
+        y, *others = (as_floats(values[name]) for name in roles.targets)
         batch = Batch(
             x,
-            values[roles.target],
-            None if roles.weights is None else values[roles.weights],
+            y,
+            roles.weights_of(values),
             None if groups is None else as_floats(groups),
-            positions,
+            positions + rows_above if rows_above else positions,
             start,
+            tuple(others),
         )
         for change in self.changes:
             batch = change(batch)
@@ -78,20 +104,20 @@ class Recipe:
 class StreamedRows(Rows):
     in_memory = False
 
-    def __init__(self, source: Source, recipe: Recipe, counts: Sequence[int]) -> None:
-        self._source, self._recipe, self._counts = source, recipe, tuple(counts)
+    def __init__(self, source: Source, recipe: Recipe, pieces: Pieces) -> None:
+        super().__init__(sum(usable for _, usable in pieces))
+        self._source, self._recipe, self._pieces = source, recipe, tuple(pieces)
         self._held: Batch | None = None
-        self.count = sum(counts)
 
     def _reduce(self, work: Callable[[Batch], T | None], merge: Callable[[T, T], T]) -> T | None:
-        bounds = (0, *accumulate(self._counts))
+        bounds = np.cumsum([(0, 0), *self._pieces], axis=0)
         return self._source.over_pieces(
             partial(_reduce_piece, self._recipe, bounds, work, merge), merge
         )
 
     def mapped(self, change: Callable[[Batch], Batch]) -> Rows:
         recipe = replace(self._recipe, changes=(*self._recipe.changes, change))
-        return StreamedRows(self._source, recipe, self._counts)
+        return StreamedRows(self._source, recipe, self._pieces)
 
     def held(self, purpose: str) -> Batch:
         if self._source.remote:
@@ -99,7 +125,11 @@ class StreamedRows(Rows):
                 f"{purpose} needs all the rows in one place, and on a cluster they stay with the "
                 "workers. Do without it, or fit without the cluster."
             )
-        size = 16 * self.count * (len(variables_of(self._recipe.columns)) + 2)
+        size = (
+            16
+            * self.count
+            * (len(variables_of(self._recipe.columns)) + len(self._recipe.roles.targets) + 1)
+        )
         if size > MAX_HELD_BYTES:
             raise RegpolyError(
                 f"{purpose} needs all {counted(self.count, 'row')} in memory, {size / 2**30:.1f} "
@@ -112,20 +142,24 @@ class StreamedRows(Rows):
 
 
 def _reduce_piece(
-    recipe: Recipe, bounds: tuple[int, ...], work: Callable[[Batch], T | None],
+    recipe: Recipe, bounds: Ints, work: Callable[[Batch], T | None],
     merge: Callable[[T, T], T], table: Table, number: int,
 ) -> T | None:  # fmt: skip
-    def checked() -> Iterator[Batch]:
-        end = bounds[number]
-        for batch in recipe.batches(table, table.chunks(recipe.roles.kinds), end):
-            end += len(batch)
-            if end > bounds[number + 1]:
+    (rows_above, first), (_, last) = bounds[number : number + 2].tolist()
+
+    def checked() -> Iterator[Part]:
+        end = first
+        for part in recipe.parts(table.chunks(recipe.roles.kinds), end):
+            end += len(part.positions)
+            if end > last:
                 break
-            yield batch
-        if end != bounds[number + 1]:
+            yield part
+        if end != last:
             raise RegpolyError(
                 f"{table.source} changed between two passes over it. "
                 "Fit again on data that stay as they are."
             )
 
-    return merge_all(merge, stream_map(reporting(work), checked()))
+    reported = reporting(work)
+    results = stream_map(lambda part: reported(recipe.batch(table, part, rows_above)), checked())
+    return merge_all(merge, results)

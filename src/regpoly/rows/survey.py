@@ -10,44 +10,22 @@ from typing import Any
 import numpy as np
 
 from regpoly.rows.arrays import bad_weight
-from regpoly.rows.batches import Batch, merge_all, merged, reporting
-from regpoly.rows.encoding import as_floats, not_finite, take
+from regpoly.rows.batches import merge_all, merged, reporting
+from regpoly.rows.encoding import as_floats, gaps_in, not_finite
 from regpoly.rows.extent import Extent
-from regpoly.support.compiled import Floats, Ints
+from regpoly.rows.roles import Roles, without
+from regpoly.support.compiled import Floats
+from regpoly.support.errors import RegpolyError
 from regpoly.support.limits import MAX_LEVELS
 from regpoly.support.parallel import stream_map
-from regpoly.tables.table import Chunk, Kind, Labels, Table, Values
+from regpoly.tables.table import Chunk, Labels, Table, Values
 
 MAX_LISTED_GROUPS = 100_000
 PLACES_SHOWN = 8
-# A table this small is kept from the first look, and not read again.
+# A table this small is kept from the first look, and not read again. What is kept of a frame is
+# mostly the frame's own memory, so that may be larger.
 _KEPT_BYTES = 24 << 20
-
-
-@dataclass(frozen=True)
-class Roles:
-    """Which of a table's columns a fit uses, and as what."""
-
-    features: tuple[str, ...]
-    target: str
-    weights: str | None
-    groups: str | None
-    kinds: Mapping[str, Kind]
-
-    def of_type(self, *types: str) -> list[str]:
-        return [name for name in self.features if self.kinds[name].type in types]
-
-    def usable(self, chunk: Chunk) -> tuple[Mapping[str, Values], Ints]:
-        """The rows that are complete and have weight, and their positions in the table."""
-        use = np.ones(chunk.rows, dtype=bool)
-        for values in chunk.columns.values():
-            use &= ~np.isnan(as_floats(values))
-        if self.weights is not None:
-            use &= as_floats(chunk.columns[self.weights]) > 0
-        positions = chunk.start + np.flatnonzero(use)
-        if len(positions) == chunk.rows:
-            return chunk.columns, positions
-        return {name: take(values, use) for name, values in chunk.columns.items()}, positions
+_KEPT_FRAME_TIMES = 16
 
 
 def group_key(label: str | float) -> float:
@@ -62,6 +40,7 @@ class Survey:
     total: int
     incomplete: int
     missing: Counter[str]
+    """The gaps in each column, filled or not."""
     gaps: tuple[Any, ...]
     """The first incomplete rows: their positions, and once a piece is done, their places."""
     seen: dict[str, set[str]]
@@ -69,11 +48,14 @@ class Survey:
     levels: dict[str, Counter[str]]
     """The weight of each level in the usable rows."""
     extent: Extent | None
-    """Of the numbers, the dates in microseconds, and the target."""
+    """Of the numbers, the dates in microseconds, and the targets."""
     groups: Counter[Any] | None
+    weight_ends: tuple[float, float] = (np.inf, 0.0)
     chunks: tuple[Chunk, ...] | None = None
-    pieces: tuple[int, ...] = field(default=())
-    """The number of usable rows in each piece of the table."""
+    room: int = 0
+    """The most rows for which the chunks are kept."""
+    pieces: tuple[tuple[int, int], ...] = field(default=())
+    """The number of rows, and of usable rows, in each piece of the table."""
 
     def merge(self, other: "Survey") -> "Survey":
         seen = {name: _cut(own | other.seen[name]) for name, own in self.seen.items()}
@@ -84,6 +66,7 @@ class Survey:
         groups = None if self.groups is None or other.groups is None else self.groups + other.groups
         total = self.total + other.total
         chunks = None if self.chunks is None or other.chunks is None else self.chunks + other.chunks
+        lightest, heaviest = zip(self.weight_ends, other.weight_ends, strict=True)
         return Survey(
             total,
             self.incomplete + other.incomplete,
@@ -93,9 +76,16 @@ class Survey:
             levels,
             merged(Extent.merge, self.extent, other.extent),
             groups if groups is not None and len(groups) <= MAX_LISTED_GROUPS else None,
-            chunks if chunks and 8 * total * len(chunks[0].columns) <= _KEPT_BYTES else None,
+            (min(lightest), max(heaviest)),
+            chunks if total <= self.room else None,
+            self.room,
             self.pieces + other.pieces,
         )
+
+    @property
+    def is_small(self) -> bool:
+        """Whether the rows are few enough to be held as one batch."""
+        return bool(self.chunks and 8 * self.total * len(self.chunks[0].columns) <= _KEPT_BYTES)
 
 
 def _cut(levels: set[str]) -> set[str]:
@@ -104,7 +94,8 @@ def _cut(levels: set[str]) -> set[str]:
 
 def survey(table: Table, roles: Roles, keep: bool) -> Survey:
     """Look at one piece of a table. With `keep`, a small one's chunks come back too."""
-    look = reporting(lambda chunk: _look(table, roles, chunk), lambda chunk: chunk.rows)
+    room = keep * _KEPT_BYTES * (1 if table.paths else _KEPT_FRAME_TIMES) // (8 * len(roles.kinds))
+    look = reporting(lambda chunk: _look(table, roles, chunk, room), lambda chunk: chunk.rows)
     found = merge_all(Survey.merge, stream_map(look, table.chunks(roles.kinds)))
     if found is None:
         text = roles.of_type("text")
@@ -115,49 +106,85 @@ def survey(table: Table, roles: Roles, keep: bool) -> Survey:
     return replace(
         found,
         gaps=tuple(map(table.place, found.gaps)),
-        chunks=found.chunks if keep else None,
-        pieces=(found.extent.rows if found.extent else 0,),
+        pieces=((found.total, found.extent.rows if found.extent else 0),),
     )
 
 
-def _look(table: Table, roles: Roles, chunk: Chunk) -> Survey:
-    missing, incomplete = Counter[str](), np.zeros(chunk.rows, dtype=bool)
-    for name, values in chunk.columns.items():
-        numbers = as_floats(values)
-        if not np.isfinite(numbers).all():
-            if np.isinf(numbers).any():
-                row = int(np.argmax(np.isinf(numbers)))
-                raise not_finite(name, numbers[row], table.place(chunk.start + row))
-            missing[name] = int(np.isnan(numbers).sum())
-            incomplete |= np.isnan(numbers)
-        if name == roles.weights and (numbers < 0).any():
-            row = int(np.argmax(numbers < 0))
-            raise bad_weight(numbers[row], table.place(chunk.start + row))
-    usable, positions = roles.usable(chunk)
-    weights = None if roles.weights is None else as_floats(usable[roles.weights])
+def _look(table: Table, roles: Roles, chunk: Chunk, room: int) -> Survey:
+    gaps = _gaps(table, chunk)
+    columns = roles.completed(chunk)
+    unfilled = [mask for name, mask in gaps.items() if name not in roles.fills]
+    incomplete = np.flatnonzero(np.logical_or.reduce(unfilled)) if unfilled else np.zeros(0, int)
+    weightless = [] if roles.weights is None else [_weightless(table, chunk, roles.weights)]
+    usable, positions = without(columns, chunk, unfilled + weightless)
+    weights = roles.weights_of(usable)
+    if roles.weighting is not None:
+        _check_rule(table, roles, usable, positions)
     measured = [as_floats(usable[name]) for name in roles.of_type("number", "date")]
-    x = np.array(measured).reshape(len(measured), len(positions)).T
     text = roles.of_type("text")
+    levels = {name: tally(usable[name], weights) for name in text}
+    whole = len(positions) == chunk.rows and not gaps
     return Survey(
         chunk.rows,
-        int(incomplete.sum()),
-        missing,
-        tuple((chunk.start + np.flatnonzero(incomplete)[:PLACES_SHOWN]).tolist()),
-        {name: _cut(set(_tally(chunk.columns[name]))) for name in text},
-        {name: _tally(usable[name], weights) for name in text},
-        Extent.of(Batch(x, as_floats(usable[roles.target]), weights)),
-        Counter() if roles.groups is None else _tally(usable[roles.groups]),
-        (chunk,),
+        len(incomplete),
+        Counter({name: int(mask.sum()) for name, mask in gaps.items()}),
+        tuple((chunk.start + incomplete[:PLACES_SHOWN]).tolist()),
+        {name: _cut(set(levels[name] if whole else tally(chunk.columns[name]))) for name in text},
+        levels,
+        Extent.of_vectors(measured, [as_floats(usable[name]) for name in roles.targets], weights),
+        Counter() if roles.groups is None else tally(usable[roles.groups]),
+        (np.inf, 0.0) if weights is None else (weights.min(initial=np.inf), weights.max(initial=0)),
+        (chunk,) if chunk.rows <= room else None,
+        room,
     )
 
 
-def _tally(values: Values, weights: Floats | None = None) -> Counter[Any]:
+def _gaps(table: Table, chunk: Chunk) -> dict[str, np.ndarray]:
+    """The missing rows of each column that has any. An infinity is an error."""
+    gaps = {}
+    for name, values in chunk.columns.items():
+        if not isinstance(values, Labels) and values.dtype.kind == "f":
+            if np.isfinite(values).all():
+                continue
+            if np.isinf(values).any():
+                row = int(np.argmax(np.isinf(values)))
+                raise not_finite(name, values[row], table.place(chunk.start + row))
+        if (mask := gaps_in(values)).any():
+            gaps[name] = mask
+    return gaps
+
+
+def _weightless(table: Table, chunk: Chunk, name: str) -> np.ndarray:
+    weights = as_floats(chunk.columns[name])
+    if (weights < 0).any():
+        row = int(np.argmax(weights < 0))
+        raise bad_weight(weights[row], table.place(chunk.start + row))
+    return weights == 0
+
+
+def _check_rule(
+    table: Table, roles: Roles, usable: Mapping[str, Values], positions: np.ndarray
+) -> None:
+    assert roles.weighting is not None
+    name = roles.weighting.input
+    values = as_floats(usable[name])
+    weights = roles.weighting.of(values)
+    if not (valid := np.isfinite(weights) & (weights > 0)).all():
+        row = int(np.argmin(valid))
+        raise RegpolyError(
+            f"{name!r} is {values[row]:g} at {table.place(int(positions[row]))}, so the weight "
+            f"that follows it is {weights[row]:g}. Remove such rows, as one does a calibration's "
+            "blanks, or give the weights as a column."
+        )
+
+
+def tally(values: Values, weights: Floats | None = None) -> Counter[Any]:
     """The total weight of each distinct value."""
     if not isinstance(values, Labels):
         distinct, counts = np.unique(as_floats(values), return_counts=True)
         return Counter(dict(zip(distinct.tolist(), counts.tolist(), strict=True)))
     totals = np.bincount(values.codes + 1, weights)[1:]
-    tally = Counter[Any]()
+    found = Counter[Any]()
     for code in np.flatnonzero(totals).tolist():
-        tally[values.levels[code]] += totals[code].item()
-    return tally
+        found[values.levels[code]] += totals[code].item()
+    return found

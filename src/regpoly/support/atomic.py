@@ -57,5 +57,14 @@ def check_output(output: Path, inputs: Iterable[Path]) -> None:
         raise RegpolyError(f"cannot write {output}: the folder {output.parent} does not exist.")
     if output.is_dir():
         raise RegpolyError(f"cannot write {output}: it is a folder. Name a file inside it.")
-    if output.is_file() and any(path.exists() and output.samefile(path) for path in inputs):
+    if output.is_file() and any(_is_same(output, path) for path in inputs):
         raise RegpolyError(f"{output} is an input and would be overwritten. Choose another name.")
+
+
+def _is_same(output: Path, source: Path) -> bool:
+    try:
+        return os.path.samestat(
+            output.stat(), os.fstat(0) if source == Path("-") else source.stat()
+        )
+    except OSError:
+        return False

@@ -1,0 +1,87 @@
+"""The inputs of a model, described from the first look at its table."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from msgspec import structs
+
+from regpoly.columns import MICROSECONDS, Column, Date, DateUnit, Factor, Number
+from regpoly.rows.extent import Extent
+from regpoly.rows.request import ColumnChoices
+from regpoly.rows.roles import Roles
+from regpoly.rows.survey import Survey
+from regpoly.support.errors import RegpolyError
+from regpoly.support.limits import MAX_LEVELS
+
+MISSING_LEVEL = "(missing)"
+
+
+def columns_of(
+    roles: Roles, found: Survey, measured: Extent, choices: ColumnChoices
+) -> tuple[tuple[Column, ...], Extent]:
+    """The inputs, and the extent of their variables."""
+    numbers = iter(np.array([measured.mean, measured.low, measured.high]).T)
+    columns: list[Column] = []
+    extents: list[Any] = []
+    for name in roles.features:
+        kind, fill = roles.kinds[name], roles.fills.get(name)
+        if kind.type == "text":
+            factor = _factor(name, found, measured.weight, choices)
+            columns.append(factor)
+            extents += [[share, 0, 1] for share in factor.shares[1:]]
+            continue
+        assert not isinstance(fill, str)
+        own = next(numbers)
+        if kind.type == "date":
+            date = _date(name, own[1], own[2], kind.date_format)
+            fill = None if fill is None else float(date.elapsed(np.array(fill)))
+            columns.append(structs.replace(date, fill=fill))
+            own = date.elapsed(own)
+        else:
+            columns.append(Number(name, *own[1:].tolist(), fill=fill, duration=kind.duration))
+        extents.append(own)
+    mean, low, high = np.array([*extents, *numbers]).T.copy()
+    return tuple(columns), replace(measured, mean=mean, low=low, high=high)
+
+
+def _factor(name: str, found: Survey, weight: float, choices: ColumnChoices) -> Factor:
+    if len(found.seen[name]) > MAX_LEVELS:
+        raise RegpolyError(
+            f"{name!r} has more than {MAX_LEVELS:,} levels, which is the limit for a factor. "
+            "Merge its rare levels, or leave it out of the features."
+        )
+    weights = found.levels[name]
+    asked = name.strip().casefold() in {own.strip().casefold() for own in choices.categorical}
+    levels, fill = in_order(weights) if asked else sorted(weights), None
+    if choices.missing == "fill":
+        # Where training met no gap, the commonest level does what the median does for a number.
+        fill = MISSING_LEVEL if MISSING_LEVEL in weights else max(levels, key=weights.__getitem__)
+        levels.sort(key=MISSING_LEVEL.__eq__)
+    shares = tuple(weights[level] / weight for level in levels)
+    unknown: Any = choices.unknown
+    return Factor(name, tuple(levels), shares=shares, unknown=unknown, fill=fill)
+
+
+def in_order(levels: Iterable[str]) -> list[str]:
+    """Numbers by their size, and then any other text."""
+
+    def key(level: str) -> tuple[float, str]:
+        try:
+            return min(np.inf, float(level)), level
+        except ValueError:
+            return np.inf, level
+
+    return sorted(levels, key=key)
+
+
+def _date(name: str, first: float, last: float, date_format: str | None) -> Date:
+    """Count in the largest unit that the range holds twice, from the start of the first one."""
+    fitting = (unit for unit, length in MICROSECONDS.items() if last - first >= 2 * length)
+    unit: DateUnit = next(fitting, "seconds")
+    length = MICROSECONDS[unit]
+    origin = int(first) // length * length
+    written = np.datetime_as_string(np.datetime64(origin, "us"), "D" if unit == "days" else "s")
+    low, high = ((float(end) - float(origin)) / length for end in (first, last))
+    return Date(name, low, high, str(written), unit, date_format)

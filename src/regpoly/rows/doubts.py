@@ -1,0 +1,53 @@
+"""What the first look at the rows gives cause to warn of."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from regpoly.columns import Column, Factor, Number
+from regpoly.rows.dataset import Dataset, doubts_about
+from regpoly.rows.sentinels import sentinel_warnings
+from regpoly.support.errors import listed
+
+
+def with_doubts(data: Dataset, sentinel_remedy: str) -> Dataset:
+    count, extent = len(data.variables), data.extent
+    names = {
+        v: own.column.name for v, own in enumerate(data.variables) if type(own.column) is Number
+    }
+    names |= dict(enumerate(data.targets, count))
+    coded = sentinel_warnings(data.rows, extent, names, sentinel_remedy)
+    shared = [*doubts_about(data.columns), *_spelt_twice(data.columns)]
+    shared += [warning for v, warning in coded.items() if v < count]
+    own: list[tuple[str, ...]] = []
+    for v, target in enumerate(data.targets, count):
+        is_constant = extent.rows > 1 and extent.low[v] == extent.high[v]
+        warning = _constant(target, float(extent.low[v])) if is_constant else coded.get(v)
+        own.append((warning,) if warning else ())
+    if not shared and not any(own):
+        return data
+    if data.other_targets:
+        return replace(data, warnings=(*data.warnings, *shared), own_warnings=tuple(own))
+    return replace(data, warnings=(*data.warnings, *shared, *own[0]))
+
+
+def _constant(target: str, value: float) -> str:
+    return (
+        f"the target {target!r} is {value:.10g} in every row, so there is nothing to explain. "
+        "Check that it is the right column; if it holds a workbook's formulas, recalculate and "
+        "save the workbook."
+    )
+
+
+def _spelt_twice(columns: Sequence[Column]) -> list[str]:
+    warnings = []
+    for column in columns:
+        spellings: dict[str, list[str]] = {}
+        for level in column.levels if isinstance(column, Factor) else ():
+            spellings.setdefault(level.casefold(), []).append(level)
+        if twins := [listed(own) for own in spellings.values() if len(own) > 1]:
+            warnings.append(
+                f"{column.name!r} has levels that differ only in case: {'; '.join(twins[:4])}"
+                f"{'; and more' * (len(twins) > 4)}. They were fitted as different levels. "
+                "If they mean the same, spell them alike."
+            )
+    return warnings

@@ -1,0 +1,51 @@
+"""What a user says about the columns of a table."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from regpoly.support.checks import require, require_one_of
+from regpoly.support.errors import RegpolyError, listed
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ColumnChoices:
+    """Names may be given as one text or as several, and are kept as tuples.
+
+    `weights`, `groups` and `by` are names. Where the target is a vector, they may be vectors too.
+    """
+
+    features: Any = None
+    exclude: Any = ()
+    categorical: Any = ()
+    weights: Any = None
+    groups: Any = None
+    missing: Literal["drop", "fill"] | str = "drop"
+    unknown: Literal["error", "average", "nan"] | str = "error"
+    by: Any = None
+
+    def __post_init__(self) -> None:
+        require_one_of("missing", ("drop", "fill"), self.missing)
+        require_one_of("unknown", ("error", "average", "nan"), self.unknown)
+        for option in ("features", "exclude", "categorical"):
+            if option != "features" or self.features is not None:
+                object.__setattr__(self, option, _names(getattr(self, option), option))
+        if both := [name for name in self.features or () if name in self.exclude]:
+            raise RegpolyError(f"features and exclude both name {listed(both)}. Keep it in one.")
+
+    @property
+    def names_columns(self) -> bool:
+        """Whether anything here refers to a column, or asks for more than plain numbers."""
+        named = any(isinstance(role, str) for role in (self.weights, self.groups, self.by))
+        picked = self.features is not None or self.exclude or self.categorical
+        return bool(named or picked or self.missing == "fill")
+
+
+def _names(names: Any, option: str) -> tuple[str, ...]:
+    require(names is None or isinstance(names, Iterable), option, "a list of column names", names)
+    if names is None:
+        return ()
+    return (names,) if isinstance(names, str) else tuple(map(str, names))
+
+
+NO_CHOICES = ColumnChoices()

@@ -1,0 +1,142 @@
+"""Which of a table's columns a fit uses, and as what."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from regpoly.columns import Weighting
+from regpoly.rows.encoding import as_floats, filled, gaps_in, take
+from regpoly.rows.request import ColumnChoices
+from regpoly.support.compiled import Floats, Ints
+from regpoly.support.errors import RegpolyError, listed
+from regpoly.tables.table import CATEGORICAL, NUMBER, Chunk, Kind, Table, Values
+
+_RULE = re.compile(r"\s*1\s*/(.+)", re.DOTALL)
+_POWER = re.compile(r"(.+)(?:\^|\*\*)\s*([-+]?(?:\d+\.?\d*|\.\d+))\s*", re.DOTALL)
+_LARGEST_POWER = 20
+
+
+@dataclass(frozen=True)
+class Roles:
+    features: tuple[str, ...]
+    targets: tuple[str, ...]
+    weights: str | None
+    """A column of weights. They come from that or from `weighting`, never from both."""
+    weighting: Weighting | None
+    groups: str | None
+    kinds: Mapping[str, Kind]
+    fills: Mapping[str, float | str] = field(default_factory=dict)
+    """What stands for a missing value of each input: a number, microseconds, or a level."""
+    all_usable: bool = False
+    """Whether every row is known to be in use, so that none needs checking again."""
+
+    def of_type(self, *types: str) -> list[str]:
+        return [name for name in self.features if self.kinds[name].type in types]
+
+    def completed(self, chunk: Chunk) -> Mapping[str, Values]:
+        return {name: filled(own, self.fills.get(name)) for name, own in chunk.columns.items()}
+
+    def usable(self, chunk: Chunk) -> tuple[Mapping[str, Values], Ints]:
+        """The rows that are complete and have weight, and their positions in the table."""
+        columns = self.completed(chunk)
+        unusable = [] if self.all_usable else [gaps_in(values) for values in columns.values()]
+        if self.weights is not None and not self.all_usable:
+            unusable.append(as_floats(columns[self.weights]) == 0)
+        return without(columns, chunk, unusable)
+
+    def weights_of(self, columns: Mapping[str, Values]) -> Floats | None:
+        if self.weighting is not None:
+            return self.weighting.of(columns[self.weighting.input])
+        return None if self.weights is None else as_floats(columns[self.weights])
+
+
+def without(
+    columns: Mapping[str, Values], chunk: Chunk, masks: Sequence[np.ndarray]
+) -> tuple[Mapping[str, Values], Ints]:
+    """The chunk's columns and positions, less the rows that any mask marks."""
+    if not (masks := [mask for mask in masks if mask.any()]):
+        return columns, np.arange(chunk.start, chunk.start + chunk.rows)
+    kept = np.flatnonzero(~np.logical_or.reduce(masks))
+    return {name: take(values, kept) for name, values in columns.items()}, chunk.start + kept
+
+
+def roles_in(table: Table, targets: Sequence[str], choices: ColumnChoices) -> Roles:
+    targets = _distinct("target", [table.find(name) for name in targets])
+    weighting = _weighting(table, choices.weights)
+    weights, groups, by = (
+        None if name is None else table.find(name)
+        for name in (None if weighting else choices.weights, choices.groups, choices.by)
+    )
+    features = _features(table, choices, {*targets, weights, groups, by})
+    if not features:
+        raise RegpolyError(
+            f"there is no input besides the target {listed(targets)} in {table.source}. "
+            "Name one in features; if a file was read as one column, give its delimiter."
+        )
+    levelled = {table.find(name) for name in choices.categorical}
+    for target in set(targets) & {*features, *levelled, weights, groups, by}:
+        raise RegpolyError(f"{target!r} is the target, and cannot be used for anything else too.")
+    if by is not None and by in (*features, weights, groups):
+        raise RegpolyError(f"{by!r} is given as by, and cannot be used for anything else too.")
+    if weights in levelled:
+        raise RegpolyError(f"{weights!r} holds the weights. Leave it out of categorical.")
+    kinds = {
+        name: CATEGORICAL if name in levelled else table.kind(name)
+        for name in (*features, groups)
+        if name is not None
+    }
+    kinds |= {name: NUMBER for name in (*targets, weights) if name is not None}
+    if weighting and (weighting.input not in features or kinds[weighting.input].type != "number"):
+        raise RegpolyError(
+            f"the weights {choices.weights!r} follow {weighting.input!r}, which must be one of "
+            "the model's numeric inputs. Make it one, or give the weights as a column."
+        )
+    return Roles(features, targets, weights, weighting, groups, kinds)
+
+
+def _features(table: Table, choices: ColumnChoices, taken: set[str | None]) -> tuple[str, ...]:
+    excluded = {table.find(name) for name in choices.exclude}
+    if choices.features is None:
+        others = table.unasked.keys() - {*map(table.find, choices.categorical)} | taken | excluded
+        return tuple(name for name in table.names if name not in others)
+    features = _distinct("features", [table.find(name) for name in choices.features])
+    if both := excluded.intersection(features):
+        raise RegpolyError(f"features and exclude both name {listed(both)}. Keep it in one.")
+    return features
+
+
+def _distinct(option: str, names: list[str]) -> tuple[str, ...]:
+    if len(set(names)) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise RegpolyError(f"{option} names {twice!r} twice. Name each column once.")
+    return tuple(names)
+
+
+def _weighting(table: Table, text: str | None) -> Weighting | None:
+    """The rule in a text such as "1/amount^2", unless a column has that very name."""
+    if text is None or has(table, text) or not (rule := _RULE.fullmatch(text)):
+        return None
+    name, power = rule[1].replace("²", "^2") if not has(table, rule[1]) else rule[1], 1.0
+    name = _bare(table, name)
+    if not has(table, name) and (raised := _POWER.fullmatch(name)):
+        name, power = _bare(table, raised[1]), float(raised[2])
+    if abs(power) > _LARGEST_POWER:
+        raise RegpolyError(f"the power in the weights {text!r} must be at most {_LARGEST_POWER}.")
+    if not has(table, name):
+        raise RegpolyError(
+            f"the weights {text!r} are neither a column of {table.source} nor a rule such as "
+            f"'1/x' or '1/x^2' for one. Its columns are {listed(table.names, 30)}."
+        )
+    return Weighting(table.find(name), power)
+
+
+def _bare(table: Table, name: str) -> str:
+    """Without the brackets or backticks round it, unless they are part of a column's name."""
+    name = name.strip()
+    return name[1:-1] if name[:1] + name[-1:] in ("()", "``") and not has(table, name) else name
+
+
+def has(table: Table, name: str) -> bool:
+    return name.strip().casefold() in {own.strip().casefold() for own in table.names}
