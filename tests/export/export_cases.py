@@ -65,7 +65,7 @@ def variables_at(columns, rows):
             return float(cell == variable.level)
         if isinstance(column, Date):
             return (cell - datetime.fromisoformat(column.origin)) / timedelta(**{column.unit: 1})
-        return np.log(cell) if column.log else float(cell)
+        return float(variable.of(float(cell)))
 
     return np.array([[value(v, row) for v in variables_of(columns)] for row in rows])
 

@@ -1,6 +1,7 @@
 """The equation as text, LaTeX and MathML."""
 
 import re
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -9,7 +10,7 @@ from export_cases import HOSTILE, MIXED, basis_of, case, case_of, formula_of, ra
 from hypothesis import given
 from hypothesis import strategies as st
 
-from regpoly.columns import LOG, Date, Factor, Number
+from regpoly.columns import LOG, Date, Factor, Number, Power
 from regpoly.export import (
     Formula,
     equation,
@@ -17,11 +18,11 @@ from regpoly.export import (
     latex,
     mathml,
     printed_scale,
+    term_count,
     term_names,
     written,
 )
 from regpoly.polynomial import Polynomial
-from regpoly.support.errors import RegpolyError
 
 X = Number("x", 10.0, 20.0)
 Z = Number("z", -1.0, 1.0)
@@ -32,8 +33,14 @@ def error_of_text(formula):
     names = [column.name for column in formula.columns]
     values = dict(zip(names, np.array(example.rows, dtype=float).T, strict=True))
     right = equation(formula).splitlines()[0].partition(" = ")[2]
-    found = eval(right.replace("^", "**"), {"log": np.log, **values})
+    found = eval(right.replace("^", "**"), {"log": np.log, "sqrt": np.sqrt, **values})
     return np.abs(found - example.expected).max()
+
+
+def read(markup):
+    return [
+        "".join(line.itertext()) for line in ElementTree.fromstring(markup.replace("<wbr>", ""))
+    ]
 
 
 def recentred(formula, centre):
@@ -54,10 +61,11 @@ def test_a_line_is_written_in_the_users_own_variable():
         ({(): -1.0}, "y = -1"),
         ({(): 0.0}, "y = 0"),
         ({(): 2e9, (1,): 1234.5}, "y = 2e9 + 1234.5*z"),
-        ({(): 3.0000000001, (0,): 2.345678e-17}, "y = 3 + 2e-17*x"),
+        ({(): 3.0000000001, (0,): 2.345678e-17}, "y = 3"),
+        ({(): 3.0000000001, (0,): 2.345678e-10}, "y = 3 + 2e-10*x"),
     ],
 )
-def test_numbers_are_short_and_no_term_is_lost(terms, text):
+def test_numbers_are_short_and_only_dust_is_lost(terms, text):
     assert equation(formula_of([X, Z], terms, [0.0, 0.0])) == text
 
 
@@ -148,28 +156,65 @@ def test_awkward_names_are_quoted_and_stay_on_one_line():
     assert equation(formula).splitlines()[0] == r"`net power` = 2*`a\`b\n\x1b`*温度*[f = `x] + 1`]"
 
 
-def test_a_long_equation_shows_the_terms_that_are_largest_over_the_range():
-    formula = formula_of([X, Z], {(): 0.5, (1,): 3.0, (0, 0): 0.1, (0, 1): 1.0}, [0.0, 0.0])
-    assert equation(formula, 2) == "y = 0.1*x^2 + x*z + ...\n(2 smaller terms of 4 left out)"
-    assert equation(formula, 4) == equation(formula)
+POWERS = [Power(p, shift) for p in (0, 0.5, -1, 1, 2, -0.25) for shift in (0, 273.15, -2.5)]
 
 
-def test_terms_that_cancel_are_shortened_in_centred_form():
-    terms = {(): 50.0, (0,): 1.0, (0, 0): 0.001}
-    formula = formula_of([Number("year", 1990, 2030)], terms, [2010.0])
-    assert "(" not in equation(formula)
-    assert equation(formula, 2).startswith("y = 50 + (year - 2010) + ...")
+@pytest.mark.parametrize("transform", POWERS, ids=str)
+def test_a_transform_is_printed_as_users_type_it_and_evaluates(transform):
+    columns = [Number("x", 10.0, 20.0, transform), Z]
+    formula = formula_of(columns, {(0,): 2.0, (0, 0, 0, 1): 3.0}, [0.0, 0.0], 1e-12)
+    name = transform.written("x")
+    assert equation(formula) == f"y = 2*{name} + 3*{name}^3*z"
+    assert error_of_text(random_formula(columns, 5, kept=0.6)) <= 1e-6
 
 
-def test_half_a_million_terms_are_shortened():
-    formula = random_formula([Number(f"x{i}", 0.0, 1.0) for i in range(142)], 3)
-    assert equation(formula, 5).endswith("(497,635 smaller terms of 497,640 left out)")
+def test_the_targets_transform_stands_on_the_left_without_needless_brackets():
+    formula = formula_of([Number("R", 1.0, 9.0, LOG)], {(0, 0, 0): 2.0}, [0.0], target="T")
+    kelvin = replace(formula, target_transform=Power(-1, 273.15))
+    assert equation(kelvin) == "1/(T + 273.15) = 2*log(R)^3"
+    assert latex(kelvin) == r"\frac{1}{T + 273.15} = 2 \, \log(R)^{3}"
+    assert read(mathml(kelvin)) == ["1/(T+273.15)=2·log(R)3"]
+    boxcox = replace(formula, target_transform=Power(-0.3))
+    assert equation(boxcox).startswith("T^-0.3 = ")
+    assert latex(boxcox).startswith("T^{-0.3} = ")
+    assert read(mathml(boxcox)) == ["T−0.3=2·log(R)3"]
 
 
-@pytest.mark.parametrize("limit", [0, -1, 2.5])
-def test_a_bad_limit_is_refused(limit):
-    with pytest.raises(RegpolyError, match="whole number from 1"):
-        equation(case("mixed").formula, limit)
+def test_held_ends_and_fills_are_noted():
+    columns = [
+        Number("age", 1.0, 365.0, LOG, held=(1.0, 180.123456789012), fill=28.0),
+        Factor("f", ("a", "b"), baseline=False, shares=(0.5, 0.5), unknown="average"),
+    ]
+    assert equation(formula_of(columns, {(0,): 2.0, (1,): 3.0}, [0.0] * 3)).splitlines() == [
+        "y = 2*log(age) + 3*[f = a]",
+        "where [f = ...] is 1 if so, else 0",
+        "where values are held within their ends: age 1 to 180.123457",
+        "where a missing value is filled in: age 28",
+        "where an unseen level counts as each level by its share of the rows",
+    ]
+
+
+def test_notes_stay_short_with_dozens_of_inputs():
+    columns = [
+        *(Number(f"x{i}", 0.0, 9.0, held=(0.0, 9.0 if i else 5.0), fill=1.0) for i in range(60)),
+        *(Factor(f"f{i}", ("a", "b")) for i in range(3)),
+    ]
+    assert equation(random_formula(columns, 1)).splitlines()[1:] == [
+        "where [... = ...] is 1 if so, else 0; the baselines are f0 = a, f1 = a, f2 = a",
+        "where values are held within their ends: x0 0 to 5",
+        "where 59 other inputs are held within their training ranges",
+        "where a missing value is filled in, for 60 inputs",
+    ]
+
+
+def test_terms_that_the_user_chose_are_all_printed():
+    formula = formula_of([X], {(): 3.0, (0,): 2e-17}, [0.0])
+    assert (equation(formula), term_count(formula)) == ("y = 3", 1)
+    assert equation(replace(formula, own_terms=True)) == "y = 3 + 2e-17*x"
+
+
+def test_a_small_term_beside_a_huge_constant_is_not_dust():
+    assert equation(formula_of([Z], {(): 1e9, (0,): 0.01}, [0.0])) == "y = 1e9 + 0.01*z"
 
 
 def test_latex_of_a_short_equation():
@@ -181,11 +226,11 @@ def test_latex_of_a_short_equation():
 
 
 def test_latex_breaks_long_sums_and_keeps_the_notes():
-    lines = latex(case("mixed").formula, 20).splitlines()
+    lines = latex(case("mixed").formula).splitlines()
     assert (lines[0], lines[-1]) == (r"\begin{aligned}", r"\end{aligned}")
     assert len(lines) > 8
     assert all(line.count("&") == 1 for line in lines[1:-1])
-    assert "left out" in lines[-4]
+    assert "days since" in lines[-2]
 
 
 @pytest.mark.parametrize("name", ["hostile names", "hostile levels"])

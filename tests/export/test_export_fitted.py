@@ -28,6 +28,19 @@ def test_exported_code_predicts_as_the_model_does(tmp_path):
     assert run_javascript(model.export("javascript"), rows, tmp_path) == expected
 
 
+@pytest.mark.parametrize("degree", [2, 4])
+@pytest.mark.parametrize("seed", range(4))
+def test_an_exact_law_is_printed_without_rounding_dust(degree, seed):
+    x, y, z = np.random.default_rng(seed).normal([0, 0, 25], 8, (300, 3)).T
+    lorenz = rp.fit(
+        {"x": x, "y": y, "z": z, "dy": 28 * x - y - x * z}, "dy", degree=degree, alpha=0
+    )
+    assert lorenz.equation() == "dy = 28*x - y - x*z"
+    t = 115 + x
+    far = rp.fit({"t": t, "z": z, "y": 0.3 * t**3 + t * z}, "y", degree=3, alpha=0)
+    assert far.equation() == "y = t*z + 0.3*t^3"
+
+
 def test_the_printed_equation_is_the_fit():
     year = np.arange(1990, 2026)
     y = 60 + 8 * ((year - 2008) / 18) ** 3 + np.random.default_rng(0).normal(0, 0.5, len(year))

@@ -1,6 +1,6 @@
 """A polynomial and its columns, as an equation to read or as code to run."""
 
-from regpoly.export.centring import written
+from regpoly.export.centring import term_count, written
 from regpoly.export.formats import FORMATS
 from regpoly.export.formula import Formula
 from regpoly.export.latex import latex
@@ -17,6 +17,7 @@ __all__ = [
     "latex",
     "mathml",
     "printed_scale",
+    "term_count",
     "term_names",
     "written",
 ]

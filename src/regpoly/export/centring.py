@@ -6,12 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regpoly.export.digits import rounded
-from regpoly.export.formula import Formula
+from regpoly.export.dust import without_dust
+from regpoly.export.formula import ARITHMETIC_SHARE, CENTRE_SHARE, Formula
 from regpoly.polynomial import Basis, Polynomial
 from regpoly.support.compiled import Floats
 
-# How the tolerance is shared out between the three sources of error in printed text.
-COEFFICIENT_SHARE, _CENTRE_SHARE, _ARITHMETIC_SHARE = 0.5, 0.2, 0.25
 # A change of centre is not tried past these: in terms, and in steps to find missing divisors.
 _MOST_TERMS, _MOST_STEPS = 50_000, 200_000
 
@@ -21,22 +20,21 @@ def written(formula: Formula) -> Polynomial:
 
     A centre that cannot move without adding terms is only shortened, within the tolerance.
     """
-    plain, centred = plain_and_centred(formula)
-    return centred if plain is None else plain
-
-
-def plain_and_centred(formula: Formula) -> tuple[Polynomial | None, Polynomial]:
-    """The polynomial in plain powers, if that is accurate and no longer, and about its centre."""
     own = formula.polynomial
     if not own.basis.centre.any():
-        return own, own
-    expandable = _expandable(own)
-    if expandable is None:
-        return None, _with_short_centre(formula, own)
-    closed, movable = expandable
-    plain = _moved(formula, closed, np.zeros_like(own.basis.centre))
-    about_round = _moved(formula, closed, _round_centre(formula, movable))
-    return plain, _with_short_centre(formula, about_round or own)
+        return without_dust(formula, own)
+    if expandable := _expandable(own):
+        closed, movable = expandable
+        if plain := _moved(formula, closed, np.zeros_like(own.basis.centre)):
+            return plain
+        if about_round := _moved(formula, closed, _round_centre(formula, movable)):
+            return _with_short_centre(formula, about_round)
+    return _with_short_centre(formula, without_dust(formula, own))
+
+
+def term_count(formula: Formula) -> int:
+    """How many terms the equation prints, the constant among them."""
+    return max(int(np.count_nonzero(written(formula).coef)), 1)
 
 
 def _expandable(polynomial: Polynomial) -> tuple[Polynomial, NDArray[np.bool_]] | None:
@@ -89,25 +87,27 @@ def _round_centre(formula: Formula, movable: NDArray[np.bool_]) -> Floats:
 
 def _moved(formula: Formula, polynomial: Polynomial, centre: Floats) -> Polynomial | None:
     """The polynomial about `centre`, unless that is longer or evaluates less accurately."""
-    moved = polynomial.about(centre)
+    moved = without_dust(formula, polynomial.about(centre))
     if np.count_nonzero(moved.coef) > np.count_nonzero(polynomial.coef):
         return None
+    # An exact fit's tolerance is itself a few roundings, and no centre could keep to a share of it.
+    unavoidable = min(4 * _rounding(formula, polynomial), formula.tolerance)
+    allowed = max(ARITHMETIC_SHARE * formula.tolerance, unavoidable)
+    return moved if _rounding(formula, moved) <= allowed else None
+
+
+def _rounding(formula: Formula, polynomial: Polynomial) -> float:
     # Each term is rounded about once a factor, and the errors of the sum add up at random.
-    roundings = moved.terms.degree + 2 + np.sqrt(np.count_nonzero(moved.coef))
+    roundings = polynomial.terms.degree + 2 + np.sqrt(np.count_nonzero(polynomial.coef))
     with np.errstate(over="ignore"):
-        error = formula.sizes(moved).sum() * 2.0**-53 * roundings
-    return moved if error <= _ARITHMETIC_SHARE * formula.tolerance else None
+        return float(formula.sizes(polynomial).sum() * 2.0**-53 * roundings)
 
 
 def _with_short_centre(formula: Formula, polynomial: Polynomial) -> Polynomial:
     """Drop the digits of the centre that the tolerance has no use for."""
-    # Moving each centre by a fraction f of its reach changes a term by about f · degree · size.
-    degrees, basis = polynomial.terms.degrees, polynomial.basis
-    sensitivity = float(formula.sizes(polynomial) @ degrees)
-    if not sensitivity > 0:
-        return polynomial
-    fraction = min(_CENTRE_SHARE * formula.tolerance / sensitivity, 0.1 / polynomial.terms.degree)
-    centre = _shortened(basis.centre, fraction * formula.reach(basis.centre))
+    basis = polynomial.basis
+    allowed = formula.leeway(polynomial, CENTRE_SHARE) * formula.reach(basis.centre)
+    centre = _shortened(basis.centre, allowed)
     return replace(polynomial, basis=Basis(centre, basis.scale))
 
 

@@ -10,6 +10,9 @@ from regpoly.columns import IDENTITY, Column, Power, Variable, variables_of
 from regpoly.polynomial import Polynomial
 from regpoly.support.compiled import Floats
 
+# How the tolerance is shared out between the sources of error in printed text.
+COEFFICIENT_SHARE, CENTRE_SHARE, ARITHMETIC_SHARE, DUST_SHARE, END_SHARE = 0.5, 0.2, 0.2, 0.07, 0.03
+
 
 @dataclass(frozen=True, eq=False)
 class Formula:
@@ -26,16 +29,32 @@ class Formula:
     """The root mean square of each of the polynomial's terms over the training rows."""
     target_transform: Power = IDENTITY
     """The polynomial is the target after this transform, and `tolerance` is in its units."""
+    max_error: float | None = None
+    """The fit's largest residual, in the target's own units, if it is known."""
+    own_terms: bool = False
+    """Whether the user chose the terms. Each is then printed, however small."""
 
     @cached_property
     def variables(self) -> list[Variable]:
         return variables_of(self.columns)
 
+    @cached_property
+    def ranges(self) -> tuple[Floats, Floats]:
+        """The least and the greatest of each variable in training."""
+        return np.array([v.low for v in self.variables]), np.array([v.high for v in self.variables])
+
     def reach(self, centre: Floats) -> Floats:
         """How far each variable gets from `centre` within its range."""
-        low = np.array([variable.low for variable in self.variables])
-        high = np.array([variable.high for variable in self.variables])
+        low, high = self.ranges
         return np.maximum(np.abs(low - centre), np.abs(high - centre))
+
+    def leeway(self, polynomial: Polynomial, share: float) -> float:
+        """The fraction of its reach that each variable may move, for a share of the tolerance."""
+        # Moving each variable by a fraction f changes a term by about f · degree · size.
+        sensitivity = float(self.sizes(polynomial) @ polynomial.terms.degrees)
+        if not sensitivity > 0:
+            return 0.0
+        return min(share * self.tolerance / sensitivity, 0.1 / polynomial.terms.degree)
 
     def sizes(self, polynomial: Polynomial) -> Floats:
         """The largest magnitude that each term of `polynomial` takes within the ranges."""

@@ -1,12 +1,15 @@
 """The equation in the part of LaTeX that MathJax and KaTeX both know."""
 
 import re
+import textwrap
 import unicodedata
 
 from regpoly.export.digits import spelled
 from regpoly.export.formula import Formula
-from regpoly.export.statement import Power, Statement, Term, stated, stated_exactly
-from regpoly.export.text import notes, unsigned
+from regpoly.export.notes import notes
+from regpoly.export.statement import Raised, Statement, Term, stated, stated_exactly
+from regpoly.export.steps import Grammar, forward
+from regpoly.export.text import unsigned
 from regpoly.support.names import printable
 
 _LINE_WIDTH = 70
@@ -22,9 +25,9 @@ _SIGNS = {
 _SIGN = re.compile(f"([{re.escape(''.join(_SIGNS))}])")
 
 
-def latex(formula: Formula, max_terms: int | None = None) -> str:
+def latex(formula: Formula, max_terms: int | None = None) -> str:  # TRANSITIONAL
     """The equation and its notes as math content, without dollar signs."""
-    return _typeset(stated(formula, max_terms))
+    return _typeset(stated(formula))
 
 
 def exact_latex(formula: Formula) -> str:
@@ -34,12 +37,16 @@ def exact_latex(formula: Formula) -> str:
 
 def _typeset(statement: Statement) -> str:
     first, *others = _sum_lines(statement)
-    others += [_text(note) for note in notes(statement)]
-    target = _name(statement.target)
+    others += [_text(line) for note in notes(statement) for line in _wrapped(note)]
+    target = _LATEX.whole(forward(statement.transform), _name(statement.target))
     if not others:
         return f"{target} = {first}"
     rows = [f"{target} &= {first}", *(rf"&\quad {line}" for line in others)]
     return "\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}"
+
+
+def _wrapped(note: str) -> list[str]:
+    return textwrap.wrap(note, _LINE_WIDTH + 10, break_long_words=False, break_on_hyphens=False)
 
 
 def _sum_lines(statement: Statement) -> list[str]:
@@ -53,7 +60,6 @@ def _sum_lines(statement: Statement) -> list[str]:
         lines[-1].append(f"{'-' if term.coefficient < 0 else '+'} {_term(term)}")
         width += length
     lines[0][0] = lines[0][0].removeprefix("+ ")
-    lines[-1] += [r"+ \cdots"] * bool(statement.left_out)
     return [" ".join(line) for line in lines]
 
 
@@ -64,25 +70,36 @@ def _term(term: Term) -> str:
     return product if size == 1 else rf"{_number(size)} \, {product}"
 
 
-def _power(power: Power) -> str:
-    variable = power.variable
-    text = _name(variable.column.name)
-    if variable.level is not None:
-        text = f"[{text} = {_text(variable.level)}]"
-    elif variable.logged:
-        text = rf"\log({text})"
-    if power.centre:
-        text = f"{text} {'-' if power.centre > 0 else '+'} {_number(abs(power.centre))}"
-    if power.scale != 1:
-        text = rf"\left(\frac{{{text}}}{{{_number(power.scale)}}}\right)"
-    elif power.centre:
-        text = f"({text})"
+def _power(power: Raised) -> str:
+    _, column, level = power.base.variable
+    name = _name(column.name)
+    name = name if level is None else f"[{name} = {_text(level)}]"
+    text = _LATEX.factor(power.base.arithmetic, name)
     return text if power.exponent == 1 else f"{text}^{{{power.exponent}}}"
 
 
 def _number(size: float) -> str:
     mantissa, _, exponent = spelled(size).partition("e")
     return rf"{mantissa} \times 10^{{{exponent}}}" if exponent else mantissa
+
+
+def _bracketed(text: str) -> str:
+    return rf"\left({text}\right)" if r"\frac" in text else f"({text})"
+
+
+_LATEX = Grammar(
+    {
+        "add": "{x} {sign} {size}",
+        "divide": r"\frac{{{x}}}{{{0}}}",
+        "log": r"\log({x})",
+        "sqrt": r"\sqrt{{{x}}}",
+        "reciprocal": r"\frac{{1}}{{{x}}}",
+        "power": "{factor}^{{{0}}}",
+    },
+    _number,
+    loose=("add", "divide", "reciprocal", "power"),
+    bracketed=_bracketed,
+)
 
 
 def _name(name: str) -> str:

@@ -4,19 +4,20 @@ from html import escape
 
 from regpoly.export.digits import spelled
 from regpoly.export.formula import Formula
-from regpoly.export.statement import Power, Term, stated
-from regpoly.export.text import notes
+from regpoly.export.notes import notes
+from regpoly.export.statement import Raised, Term, stated
+from regpoly.export.steps import Grammar, forward
 from regpoly.support.names import printable
 
 
-def mathml(formula: Formula, max_terms: int | None = None) -> str:
+def mathml(formula: Formula, max_terms: int | None = None) -> str:  # TRANSITIONAL
     """The equation and its notes. A line breaks between terms, or failing that between factors."""
-    statement = stated(formula, max_terms)
+    statement = stated(formula)
     first, *others = statement.terms
     minus = "<mo>−</mo>" * (first.coefficient < 0)
-    blocks = [[_name(statement.target) + _operator("=")], _term(minus, first)]
+    target = _MATHML.whole(forward(statement.transform), _name(statement.target))
+    blocks = [[target + _operator("=")], _term(minus, first)]
     blocks += [_term(_operator("−" if term.coefficient < 0 else "+"), term) for term in others]
-    blocks += [[_operator("+") + "<mtext>⋯</mtext>"]] * bool(statement.left_out)
     lines = "".join(f'<p class="equation-note">{escape(note)}</p>' for note in notes(statement))
     terms = "".join(map(_block, blocks))
     return f'<div class="equation" style="overflow-x: auto"><p>{terms}</p>{lines}</div>'
@@ -35,18 +36,11 @@ def _term(sign: str, term: Term) -> list[str]:
     return [sign + first, *(_operator("·", "0.1em") + factor for factor in others)]
 
 
-def _power(power: Power) -> str:
-    variable = power.variable
-    text = _name(variable.column.name)
-    if variable.level is not None:
-        text = _fenced(f"{text}{_operator('=')}{_text(variable.level)}", "[]")
-    elif variable.logged:
-        text = f"<mrow><mi>log</mi>{_fenced(text)}</mrow>"
-    if power.centre:
-        sign = _operator("−" if power.centre > 0 else "+")
-        text = _fenced(text + sign + _number(abs(power.centre)))
-    if power.scale != 1:
-        text = _fenced(text + _operator("/", "0") + _number(power.scale))
+def _power(power: Raised) -> str:
+    _, column, level = power.base.variable
+    name = _name(column.name)
+    name = name if level is None else _fenced(f"{name}{_operator('=')}{_text(level)}", "[]")
+    text = _MATHML.factor(power.base.arithmetic, name)
     return text if power.exponent == 1 else f"<msup>{text}<mn>{power.exponent}</mn></msup>"
 
 
@@ -65,6 +59,24 @@ def _operator(sign: str, space: str = "0.25em") -> str:
 def _fenced(text: str, fences: str = "()") -> str:
     left, right = (f'<mo stretchy="false">{fence}</mo>' for fence in fences)
     return f"<mrow>{left}{text}{right}</mrow>"
+
+
+# Roots and fractions are set on one line: stretching their signs needs a mathematical font.
+_MATHML = Grammar(
+    {
+        "add": "{x}" + _operator("{sign}") + "{size}",
+        "divide": "{factor}" + _operator("/", "0") + "{0}",
+        "log": f"<mrow><mi>log</mi>{_fenced('{x}')}</mrow>",
+        "sqrt": f"<mrow><mi>sqrt</mi>{_fenced('{x}')}</mrow>",
+        "reciprocal": "<mn>1</mn>" + _operator("/", "0") + "{factor}",
+        "power": "<msup>{factor}<mrow>{0}</mrow></msup>",
+    },
+    _number,
+    loose=("add", "divide", "reciprocal", "power"),
+    bracketed=_fenced,
+    minus="−",
+    negative="<mo>−</mo>{}",
+)
 
 
 def _name(name: str) -> str:

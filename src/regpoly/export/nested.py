@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regpoly.columns import Variable
 from regpoly.export.formula import Formula
 from regpoly.export.statement import printed_scale, rescaled
+from regpoly.export.steps import Centred
 from regpoly.support.errors import RegpolyError
 
 # Parsers recurse on brackets and on long sums alike: SQLite's stack has 100 places, and its
@@ -30,14 +30,6 @@ class Node:
 Branch = tuple[int, Node]
 # A part of the tree, and the variables on the way to it.
 Layer = tuple[tuple[int, ...], Node]
-
-
-class Centred(NamedTuple):
-    """(variable − centre) / scale. An indicator is always itself."""
-
-    variable: Variable
-    centre: float
-    scale: float
 
 
 class Nested(NamedTuple):

@@ -1,94 +1,60 @@
-"""An equation ready to be set in any notation: its terms chosen, its numbers rounded."""
+"""An equation ready to be set in any notation: its centre chosen, its numbers rounded."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
-from regpoly.columns import Column, Date, Variable
-from regpoly.export.centring import COEFFICIENT_SHARE, plain_and_centred
+from regpoly.columns import Column, Power, Variable
+from regpoly.export.centring import written
 from regpoly.export.digits import rounded
-from regpoly.export.formula import Formula
-from regpoly.polynomial import Basis, Polynomial
+from regpoly.export.formula import COEFFICIENT_SHARE, END_SHARE, Formula
+from regpoly.export.steps import Centred
+from regpoly.polynomial import Polynomial
 from regpoly.support.compiled import Floats, Ints
-from regpoly.support.errors import RegpolyError
 
-# Plain terms that are together this many times the centred ones mostly cancel each other.
-_CANCELLING = 4
 # Doubles end near 2^±1022, and must hold a coefficient times any part of its term.
 _LARGEST_EXPONENT = 500
-_EXCERPT_PRECISION = 1e-4
 
 
-class Power(NamedTuple):
-    """((variable − centre) / scale) to a power."""
-
-    variable: Variable
-    centre: float
-    scale: float
+class Raised(NamedTuple):
+    base: Centred
     exponent: int
 
 
 class Term(NamedTuple):
     coefficient: float
-    powers: list[Power]
+    powers: list[Raised]
 
 
 class Statement(NamedTuple):
-    """`columns` are those that the shown terms use."""
+    """The transformed target equals the sum of the terms, which use `columns`."""
 
     target: str
+    transform: Power
     terms: list[Term]
-    left_out: int
     columns: list[Column]
+    end_precision: float
+    """The fraction of its range by which a held end may be rounded."""
 
 
-def stated(formula: Formula, max_terms: int | None = None) -> Statement:
+def stated(formula: Formula) -> Statement:
     """The equation for a reader, with no more digits than the tolerance needs."""
-    _check_limit(max_terms)
-    polynomial = _readable(formula, max_terms)
-    if max_terms and formula.typical is not None and np.count_nonzero(polynomial.coef) > max_terms:
-        return _excerpt(formula, formula.typical, max_terms)
-    sizes = formula.sizes(polynomial)
-    which = np.flatnonzero(polynomial.coef)
-    shown = np.sort(which[np.argsort(-sizes[which], kind="stable")[:max_terms]])
-    share = COEFFICIENT_SHARE * formula.tolerance / max(len(shown), 1)
-    with np.errstate(over="ignore"):
-        precision = np.minimum(share / np.maximum(sizes[shown], np.finfo(float).tiny), 1.0)
-    return _statement(formula, polynomial, shown, precision)
-
-
-def _excerpt(formula: Formula, typical: Floats, max_terms: int) -> Statement:
-    """The constant and the terms that are largest on the training rows.
-
-    With terms left out the text cannot be evaluated, so it has only the digits that a reader wants.
-    """
-    own = formula.polynomial
-    which = np.flatnonzero(own.coef)
-    sizes = np.where(which == 0, np.inf, np.abs(own.coef[which]) * typical[which])
-    shown = np.sort(which[np.argsort(-sizes, kind="stable")[:max_terms]])
-    centre = own.basis.centre
-    short = np.array(list(map(rounded, centre, _EXCERPT_PRECISION * formula.reach(centre))))
-    polynomial = replace(own, basis=Basis(short, own.basis.scale))
-    return _statement(formula, polynomial, shown, np.full(len(shown), _EXCERPT_PRECISION))
+    return _statement(formula, written(formula), formula.tolerance)
 
 
 def stated_exactly(formula: Formula) -> Statement:
     """The model's own terms, centre and coefficients, with every digit."""
-    shown = np.flatnonzero(formula.polynomial.coef)
-    return _statement(formula, formula.polynomial, shown, np.zeros(len(shown)))
+    return _statement(formula, formula.polynomial, 0.0)
 
 
 def powers_of(
     monomials: Ints, variables: Sequence[Variable], centre: Floats, scale: Floats
-) -> list[list[Power]]:
-    def power(v: int, exponent: int) -> Power:
-        return Power(variables[v], float(centre[v]), float(scale[v]), exponent)
-
+) -> list[list[Raised]]:
+    bases = list(map(Centred, variables, centre.tolist(), scale.tolist()))
     return [
-        [power(v, len(list(repeats))) for v, repeats in groupby(monomial) if v >= 0]
+        [Raised(bases[v], len(list(repeats))) for v, repeats in groupby(monomial) if v >= 0]
         for monomial in monomials.tolist()
     ]
 
@@ -110,50 +76,25 @@ def rescaled(polynomial: Polynomial, scale: Floats) -> Floats:
     return np.ldexp(polynomial.coef, -polynomial.terms.total(removed))
 
 
-def _check_limit(max_terms: int | None) -> None:
-    if max_terms is not None and not (isinstance(max_terms, int | np.integer) and max_terms >= 1):
-        raise RegpolyError(
-            f"max_terms is {max_terms!r}. Give a whole number from 1 up, or None for every term."
-        )
-
-
-def _readable(formula: Formula, max_terms: int | None) -> Polynomial:
-    """The largest few of many terms that cancel say nothing, so those are shown centred."""
-    plain, centred = plain_and_centred(formula)
-    if plain is None:
-        return centred
-    if max_terms is None or np.count_nonzero(plain.coef) <= max_terms:
-        return plain
-    cancels = formula.sizes(plain)[1:].sum() > _CANCELLING * formula.sizes(centred)[1:].sum()
-    return centred if cancels else plain
-
-
-def _statement(
-    formula: Formula, polynomial: Polynomial, shown: Ints, precision: Floats
-) -> Statement:
-    """`precision` is the relative error that each shown coefficient may have."""
-    scale = printed_scale(formula, polynomial)
-    coefficients = rescaled(polynomial, scale)[shown]
+def _statement(formula: Formula, polynomial: Polynomial, tolerance: float) -> Statement:
+    shown, scale = np.flatnonzero(polynomial.coef), printed_scale(formula, polynomial)
+    share = COEFFICIENT_SHARE * tolerance / max(len(shown), 1)
+    with np.errstate(over="ignore"):
+        sizes = np.maximum(formula.sizes(polynomial)[shown], np.finfo(float).tiny)
+        precision = np.minimum(share / sizes, 1.0)
     monomials = polynomial.terms.monomials(shown)
     powers = powers_of(monomials, formula.variables, polynomial.basis.centre, scale)
     terms = [
         Term(rounded(coefficient, abs(coefficient) * relative), factors)
         for coefficient, relative, factors in zip(
-            coefficients.tolist(), precision.tolist(), powers, strict=True
+            rescaled(polynomial, scale)[shown].tolist(), precision.tolist(), powers, strict=True
         )
     ]
     used = sorted({formula.variables[v].position for v in np.unique(monomials) if v >= 0})
     return Statement(
         formula.target,
+        formula.target_transform,
         terms or [Term(0.0, [])],
-        int(np.count_nonzero(polynomial.coef)) - len(shown),
         [formula.columns[position] for position in used],
+        formula.leeway(polynomial, END_SHARE) if tolerance else 0.0,
     )
-
-
-def origin_of(column: Date) -> str:
-    """A date's origin, with the time of day only if it has one."""
-    origin = np.datetime64(column.origin, "us")
-    unit = next(unit for unit in ("D", "s", "us") if origin.astype(f"M8[{unit}]") == origin)
-    text = str(origin.astype(f"M8[{unit}]"))
-    return text if unit == "D" else f"{text.replace('T', ' ')} UTC"

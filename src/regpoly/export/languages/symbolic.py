@@ -4,8 +4,8 @@ from regpoly.columns import Date, Variable
 from regpoly.export.formula import Formula
 from regpoly.export.names import commented, shown
 from regpoly.export.nested import Notation, nested
-from regpoly.export.statement import origin_of
-from regpoly.export.text import variable_name
+from regpoly.export.notes import origin_of
+from regpoly.export.text import input_name
 
 
 def sympy(formula: Formula) -> str:
@@ -44,7 +44,7 @@ def _names(formula: Formula) -> list[str]:
     for variable in formula.variables:
         name = variable.column.name
         if variable.level is not None:
-            name = variable_name(variable)
+            name = input_name(variable)
             while name in taken:
                 name += "'"
         names.append(name)
