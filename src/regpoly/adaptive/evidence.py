@@ -1,0 +1,107 @@
+"""The prior under which the rows are likeliest, by Fisher scoring.
+
+With G and c the sums of products of the centred terms and target, B = I + Λ^½ G Λ^½,
+u = B⁻¹Λ^½c and r = yᵀy − cᵀΛ^½u, the loss is ½ log det B + ½ (n − 1) log r, plus the loose hold
+on the parameters. Its slope in log λₜ is ½ (1 − B⁻¹ₜₜ − (n − 1) uₜ²/r).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from regpoly.adaptive.prior import Prior
+from regpoly.adaptive.products import Products
+from regpoly.adaptive.sums import Sums
+from regpoly.support import lapack
+from regpoly.support.compiled import Floats
+from regpoly.support.parallel import checkpoint
+
+# λ·G is kept within these, so that B can be factorised and every penalty is finite.
+_WEAKEST, _STRONGEST = 1e-30, 1e10
+_LONGEST_STEP = 3.0
+_SHORTENINGS = (1.0, 0.4, 0.1)
+_SETTLED = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    prior: Prior
+    loss: float
+    """In nats."""
+    variances: Floats
+    """λ for each term."""
+    capped: np.ndarray
+    factor: Floats
+    """The Cholesky factor of B, in its upper triangle."""
+    scores: Floats
+    """u·√((n − 1)/r)."""
+
+
+class Evidence:
+    def __init__(self, products: Products, sums: Sums, prior: Prior) -> None:
+        self._rows, self._covariance = sums.rows, sums.covariance
+        self._design, self._precision = prior.design(products), prior.precision()
+        # Rounding in a covariance follows the term's whole size, mean and all.
+        self._sizes = np.maximum(sums.raw.diagonal()[1:-1] / sums.weight, 1e-12) * sums.rows
+
+    def learnt(self, prior: Prior, steps: int) -> Trial:
+        trial = self.at(prior)
+        for _ in range(steps):
+            checkpoint()
+            step, promised = self._step(trial)
+            if promised < _SETTLED:
+                break
+            attempts = (self.at(trial.prior.moved(share * step)) for share in _SHORTENINGS)
+            better = next((other for other in attempts if other.loss < trial.loss), trial)
+            gain, trial = trial.loss - better.loss, better
+            if gain < _SETTLED:
+                break
+        return trial
+
+    def at(self, prior: Prior) -> Trial:
+        wanted = self._design @ prior.values + np.log(self._sizes)
+        strength = np.clip(wanted, np.log(_WEAKEST), np.log(_STRONGEST))
+        variances, count = np.exp(strength) / self._sizes, len(wanted)
+        root = np.sqrt(variances * self._rows)
+        matrix = self._covariance[:-1, :-1] * root
+        matrix *= root[:, None]
+        matrix.flat[:: count + 1] += 1
+        if lapack.call("dpotrf", "L", count, matrix, count):
+            raise np.linalg.LinAlgError("the evidence's matrix is not positive definite")
+        cross = self._covariance[-1, :-1] * root / np.sqrt(max(self._covariance[-1, -1], 1e-300))
+        half = solve_triangular(matrix, cross, trans="T", check_finite=False)
+        left = max(1 - half @ half, 1e-14)
+        u = solve_triangular(matrix, half, check_finite=False)
+        loss = np.log(matrix.diagonal()).sum() + (self._rows - 1) / 2 * np.log(left)
+        loss += prior.offset @ self._precision @ prior.offset / 2
+        scores = u * np.sqrt((self._rows - 1) / left)
+        return Trial(prior, float(loss), variances, wanted > strength, matrix, scores)
+
+    def _step(self, trial: Trial) -> tuple[Floats, float]:
+        """Newton's step with Fisher's matrix, within the bounds, and the gain that it promises."""
+        count, prior = len(trial.scores), trial.prior
+        inverse = np.triu(trial.factor)
+        lapack.call("dpotri", "L", count, inverse, count)
+        design = self._design * ~trial.capped[:, None]
+        freedom = 1 - inverse.diagonal()
+        slope = design.T @ (freedom - trial.scores**2) / 2 + self._precision @ prior.offset
+        # Fisher's matrix is half the elementwise square of I − B⁻¹, less what σ accounts for.
+        np.fill_diagonal(inverse, freedom / np.sqrt(2))
+        half = design.T @ (np.square(inverse, out=inverse) @ design)
+        shared = design.T @ freedom
+        fisher = (half + half.T - np.outer(shared, shared) / self._rows) / 2 + self._precision
+        step = _bounded_step(fisher, slope, prior.room - prior.offset)
+        promised = -float(slope @ step + step @ fisher @ step / 2)
+        return step / max(np.abs(step).max() / _LONGEST_STEP, 1.0), promised
+
+
+def _bounded_step(fisher: Floats, slope: Floats, room: Floats) -> Floats:
+    """A parameter that would pass its bound stops there, and the others are solved for again."""
+    stopped = (room <= 0) & (slope < 0)
+    while True:
+        step, free = np.where(stopped, room, 0.0), ~stopped
+        step[free] = np.linalg.solve(fisher[free][:, free], -(slope + fisher @ step)[free])
+        if not (passing := step > room).any():
+            return step
+        stopped |= passing

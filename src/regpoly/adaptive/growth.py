@@ -1,0 +1,100 @@
+"""Take the likeliest terms, learn the prior from them, and take more while that pays."""
+
+import operator
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from regpoly.adaptive.evidence import Evidence
+from regpoly.adaptive.prior import Limits, Prior, stacked
+from regpoly.adaptive.products import Functions, Products
+from regpoly.adaptive.screening import Screen
+from regpoly.adaptive.sums import Ridge, Sums
+from regpoly.rows.batches import Batch, HeldRows
+from regpoly.support.compiled import Ints
+
+# For each round: its terms, the most steps that it learns by, and how often it may choose anew.
+_ROUNDS = ((120, 8, 4), (250, 6, 4), (500, 4, 1))
+_TERMS_PER_ROW = 4
+# In nats: the gain for which a round is repeated, and that for which a larger one is tried.
+_REPEAT, _WORTHWHILE = 10.0, 1.0
+# A term whose λ·n is under this is all but zero, whatever the rows say.
+_NEGLIGIBLE = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class Grown:
+    prior: Prior
+    ridge: Ridge
+    loss: float
+    gain: float = 0.0
+    """What the last round gained over the one before, in nats."""
+
+    def with_more(self, count: int, rows: int, limits: Limits) -> Products:
+        """These terms, and the `count` likeliest of those that so many rows could show."""
+        likeliest = self.prior.likeliest(count, limits, np.log(_NEGLIGIBLE / rows))
+        own = self.ridge.pruned().products
+        return Products.of(own.functions, stacked([own.members, likeliest]))
+
+
+def grow(functions: Functions, sample: Batch, limits: Limits, rounds: int = len(_ROUNDS)) -> Grown:
+    growth = _Growth(functions, sample, limits)
+    best = growth.round(*_ROUNDS[0], None)
+    for count, steps, repeats in _ROUNDS[1:rounds]:
+        if count > max(_TERMS_PER_ROW * len(sample), _ROUNDS[1][0]):
+            break
+        found = growth.round(count, steps, repeats, best)
+        best = replace(found, gain=best.loss - found.loss)
+        if best.gain < _WORTHWHILE:
+            break
+    return best
+
+
+class _Growth:
+    def __init__(self, functions: Functions, sample: Batch, limits: Limits) -> None:
+        self._functions, self._sample, self._limits = functions, sample, limits
+        self._origin = float(np.average(sample.y, weights=sample.weights))
+        self._screen = Screen(functions, sample, limits)
+        self._pairs = np.zeros((0, 2), dtype=np.int64)
+
+    def round(self, count: int, steps: int, repeats: int, best: Grown | None) -> Grown:
+        """A prior learnt from one choice of terms may call for another of the same size."""
+        for _ in range(repeats):
+            prior = self._prior(best)
+            products = self._products(prior, count)
+            work = partial(Sums.of, products, self._origin)
+            what = f"Learning {len(products):,} terms"
+            found = learn(
+                products, HeldRows(self._sample).reduce(work, operator.add, what), prior, steps
+            )
+            gain = np.inf if best is None else best.loss - found.loss
+            best = found if gain > 0 else best
+            if gain < _REPEAT:
+                break
+        assert best is not None
+        return best
+
+    def _prior(self, best: Grown | None) -> Prior:
+        sample = self._sample
+        if best is None:
+            return Prior.first(self._functions, *self._screen.first(sample.y - self._origin))
+        residual = sample.y - best.ridge.products.evaluate(best.ridge.coef, sample.x)
+        inputs, pairs = self._screen.missed(residual, best.prior.inputs)
+        self._pairs = np.vstack([self._pairs, pairs])
+        return best.prior.joined_by(np.union1d(inputs, self._functions.input[self._pairs]))
+
+    def _products(self, prior: Prior, count: int) -> Products:
+        likeliest = prior.likeliest(count, self._limits, np.log(_NEGLIGIBLE / len(self._sample)))
+        return Products.of(self._functions, stacked([likeliest, _lowest(prior), self._pairs]))
+
+
+def learn(products: Products, sums: Sums, prior: Prior, steps: int) -> Grown:
+    trial = Evidence(products, sums, prior).learnt(prior, steps)
+    return Grown(trial.prior, Ridge(products, sums, 1 / (trial.variances * sums.rows)), trial.loss)
+
+
+def _lowest(prior: Prior) -> Ints:
+    """Each input's first two degrees, by which one that was written off can come back."""
+    functions = prior.functions
+    return np.flatnonzero((functions.degree <= 2) & np.isin(functions.input, prior.inputs))[:, None]

@@ -1,0 +1,115 @@
+"""From rows to adaptive terms, their ridge fit, and its held-out errors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from regpoly.adaptive.growth import Grown, grow, learn
+from regpoly.adaptive.holdout import HoldOut, Probe
+from regpoly.adaptive.prior import Limits
+from regpoly.adaptive.products import Functions, Products
+from regpoly.adaptive.sums import Ridge
+from regpoly.rows.batches import Batch
+from regpoly.rows.dataset import Dataset
+from regpoly.support.compiled import Floats
+from regpoly.support.parallel import parallel_map
+
+SAMPLE_ROWS, PROBE_ROWS = 10_000, 2_000
+_SAMPLE_VALUES = 10_000_000
+# The pass over all rows costs rows × terms². It gets this much, within these numbers of terms.
+_PASS_FLOPS, _FEWEST_TERMS, _MOST_TERMS = 1.2e11, 200, 1200
+_SUMMARY_VALUES = 30_000_000
+# A last round that still gained this, in nats a row, cut the RMSE by about as much.
+_STILL_GAINING = 0.01
+_POLISHING_STEPS = 1
+
+
+def sample_of(data: Dataset) -> Batch:
+    return data.rows.sample(min(SAMPLE_ROWS, max(1000, _SAMPLE_VALUES // len(data.variables))))
+
+
+@dataclass(frozen=True, eq=False)
+class Learnt:
+    data: Dataset
+    holdout: HoldOut
+    ridge: Ridge
+    rounds: Sequence[Ridge]
+    """The model of each round of `holdout`."""
+
+    @cached_property
+    def _errors(self) -> Floats:
+        return self.holdout.errors(self.data.rows, self.rounds, self.data.target_transform)
+
+    @property
+    def errors(self) -> Floats:
+        """Each split's mean squared error, in the target's own units."""
+        return self._errors[0]
+
+    @cached_property
+    def probe(self) -> Probe:
+        return self.holdout.probe(self.data.rows, PROBE_ROWS)
+
+    def noise(self) -> float:
+        """The variance of a row of weight 1 at which the held-out errors are as expected.
+
+        Each holds the noise and the error of the fitted value; the probe tells their shares.
+        """
+        probe, squares, scaled = self.probe, 0.0, 0.0
+        for model, tested in zip(self.rounds, probe.tested, strict=True):
+            test = probe.batch.take(tested)
+            weights = test.weights_or_ones()
+            own = weights * np.square(test.y - model.predict(test.x))
+            squares += own.sum()
+            scaled += (own / (1 + weights * model.variances(test.x))).sum()
+        sums = self.ridge.sums
+        share = scaled / squares if squares else 1.0
+        return float(self._errors[1].mean()) * sums.weight / sums.rows * share
+
+
+def learnt(data: Dataset, sample: Batch, holdout: HoldOut, limits: Limits) -> Learnt:
+    """`data` and its `sample` have the columns that `inputs.prepared` gives."""
+    functions = Functions.of(data.columns, sample, limits.caps)
+    if len(sample) == data.rows.count and _are_few(len(sample), len(data.columns)):
+        trained = holdout.probe(data.rows, len(sample)).trained
+        batches = [*map(sample.take, trained), sample]
+        *rounds, whole = parallel_map(lambda rows: _alone(functions, rows, limits), batches)
+        return Learnt(data, holdout, whole, rounds)
+    grown = grow(functions, sample, limits)
+    products = _for_all_rows(grown, data.rows.count, limits, holdout.summaries)
+    *trains, sums = holdout.sums(data.rows, products, grown.ridge.sums.origin)
+    whole = learn(products, sums, grown.prior, _POLISHING_STEPS).ridge
+    kept = whole.kept()
+    whole = whole.select(kept)
+    rounds = [
+        # The prior is on each coefficient, so fewer rows leave it a larger say.
+        Ridge(whole.products, own.select(kept), whole.penalty * sums.rows / own.rows)
+        for own in trains
+    ]
+    parallel_map(lambda ridge: ridge.coef, [*rounds, whole])
+    return Learnt(data, holdout, whole, rounds)
+
+
+def _are_few(rows: int, inputs: int) -> bool:
+    """Whether a prior learnt from all rows would flatter the folds, which then learn their own."""
+    return rows < 120 + 10 * inputs
+
+
+def _alone(functions: Functions, rows: Batch, limits: Limits) -> Ridge:
+    return grow(functions, rows, limits).ridge.pruned()
+
+
+def _for_all_rows(grown: Grown, rows: int, limits: Limits, summaries: int) -> Products:
+    most = np.clip(np.sqrt(_PASS_FLOPS / rows), _FEWEST_TERMS, _MOST_TERMS)
+    most = int(min(most, rows / 2, np.sqrt(_SUMMARY_VALUES / summaries)))
+    own, seen = grown.ridge.pruned(), grown.ridge.sums.rows
+    if len(own.products) > most and rows > seen:
+        return own.select(own.kept(most)).products
+    if grown.gain > _STILL_GAINING * seen:
+        return grown.with_more(most, rows, limits)
+    if rows > seen:
+        return grown.with_more(
+            min(most, int(len(own.products) * (rows / seen) ** 0.5)), rows, limits
+        )
+    return own.products

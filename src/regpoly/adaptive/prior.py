@@ -1,0 +1,153 @@
+"""How large each term is expected to be, and which terms are expected to be largest.
+
+A term with degree kⱼ in each of its q inputs has a coefficient N(0, σ²λ), with
+
+    log λ = η + Σⱼ (aⱼ + sⱼ·(kⱼ − 1)) + mⱼ·[q = 1] + g·Σⱼ log kⱼ + h·(q − 1)
+
+The parameters stand in one vector: η, g, h, and then a, s and m, each for every input in play.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from regpoly.adaptive.products import Functions, Products
+from regpoly.support.compiled import Floats, Ints
+
+# Each parameter's start, its variance about that, and its upper bound. The bounds make λ fall
+# with every degree and every input added; without them a strong square beside a weak line reads
+# as variance that rises with the degree.
+_SHARED = np.array([[2.0, 100.0, np.inf], [0.0, 4.0, 0.0], [0.0, 4.0, 0.0]])
+_OF_INPUT = np.array([[-2.0, 9.0, 0.0], [-1.5, 2.0, -0.2], [0.0, 2.0, np.inf]])
+_COMMON_VARIANCE = 10
+_FEW_INPUTS = 8
+# Breaks ties in favour of a term's divisors.
+_TIE = 1e-6
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The terms that the user allows."""
+
+    caps: tuple[int, ...]
+    """The highest power of each input."""
+    interaction: int
+    alone: tuple[int, ...] = ()
+    """Inputs that multiply no other."""
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    functions: Functions
+    inputs: Ints
+    """Those in play, rising."""
+    offset: Floats
+    """The parameters less their start."""
+
+    @classmethod
+    def first(cls, functions: Functions, inputs: Ints, strengths: Floats) -> "Prior":
+        """Learning sets out with the first products among the inputs that show most alone."""
+        offset = np.zeros(3 + 3 * len(inputs))
+        offset[3 : 3 + len(inputs)] = np.log(strengths / strengths.max()) + _crowding(len(inputs))
+        return cls(functions, inputs, offset)
+
+    def joined_by(self, others: Ints) -> "Prior":
+        inputs = np.union1d(self.inputs, others)
+        own = np.zeros((3, len(inputs)))
+        own[:, inputs.searchsorted(self.inputs)] = self.offset[3:].reshape(3, -1)
+        return Prior(self.functions, inputs, np.append(self.offset[:3], own))
+
+    def moved(self, step: Floats) -> "Prior":
+        return replace(self, offset=np.minimum(self.offset + step, self.room))
+
+    def _table(self, column: int) -> Floats:
+        return np.append(_SHARED[:, column], np.repeat(_OF_INPUT[:, column], len(self.inputs)))
+
+    @cached_property
+    def _start(self) -> Floats:
+        start = self._table(0)
+        start[3 : 3 + len(self.inputs)] -= _crowding(len(np.unique(self.functions.input)))
+        return start
+
+    @property
+    def values(self) -> Floats:
+        return self._start + self.offset
+
+    @property
+    def room(self) -> Floats:
+        """The largest that each offset may be."""
+        return self._table(2) - self._start
+
+    def precision(self) -> Floats:
+        """Of the offsets. Inputs move together more freely than apart."""
+        count = len(self.inputs)
+        apart = np.eye(count) - _COMMON_VARIANCE / (1 + _COMMON_VARIANCE * count)
+        return block_diag(np.diag(1 / _SHARED[:, 1]), *(apart / own for own in _OF_INPUT[:, 1]))
+
+    def design(self, products: Products) -> Floats:
+        """The matrix that takes the parameters to each term's log λ."""
+        term, slot = np.nonzero(products.members >= 0)
+        function, count = products.members[term, slot], len(self.inputs)
+        degree = self.functions.degree[function]
+        column = 3 + self.inputs.searchsorted(self.functions.input[function])
+        joined = np.bincount(term)
+        design = np.zeros((len(products), len(self.offset)))
+        design[:, 0], design[:, 1], design[:, 2] = 1, np.bincount(term, np.log(degree)), joined - 1
+        design[term, column] = 1
+        design[term, column + count] = degree - 1
+        design[term, column + 2 * count] = joined[term] == 1
+        return design
+
+    def likeliest(self, count: int, limits: Limits, least: float = -np.inf) -> Ints:
+        """The members of the `count` terms of largest λ, of those whose log λ is over `least`.
+
+        Scores only fall as a term is multiplied, so every divisor of a chosen term is chosen.
+        """
+        (eta, g, h), (a, s, m) = self.values[:3], self.values[3:].reshape(3, -1)
+        own = self.functions
+        usable = np.flatnonzero(np.isin(own.input, self.inputs))
+        owner, degree = own.input[usable], own.degree[usable]
+        at = self.inputs.searchsorted(owner)
+        cost = a[at] + s[at] * (degree - 1) + g * np.log(degree) + h - _TIE
+        # A rare level, or an input that is nearly constant, has little to explain with.
+        cost += np.log(np.clip(own.variance[usable - degree + 1], 1e-6, 1.0))
+        levels, scores = [usable[:, None]], [eta - h + cost + np.maximum(m[at], 0)]
+        joining = np.flatnonzero(~np.isin(owner, limits.alone))
+        joining = joining[np.argsort(-cost[joining], kind="stable")]
+        members, score = usable[joining, None], eta - h + cost[joining]
+        while len(score) and len(levels) < limits.interaction:
+            bar = max(_bar(scores, count), least)
+            reach = np.searchsorted(-cost[joining], score - bar)
+            term = np.repeat(np.arange(len(score)), reach)
+            by = joining[np.arange(len(term)) - np.repeat(reach.cumsum() - reach, reach)]
+            later = owner[by] > own.input[members[term, -1]]
+            term, by = term[later], by[later]
+            score = score[term] + cost[by]
+            kept = score > _bar([*scores, score], count)
+            members, score = np.column_stack([members[term[kept]], usable[by[kept]]]), score[kept]
+            levels.append(members)
+            scores.append(score)
+        bar = max(_bar(scores, count), least)
+        return stacked([level[score > bar] for level, score in zip(levels, scores, strict=True)])
+
+
+def _crowding(inputs: int) -> float:
+    return float(np.log(max(inputs / _FEW_INPUTS, 1.0)))
+
+
+def _bar(scores: list[Floats], count: int) -> float:
+    """The score that at most `count` exceed."""
+    together = np.concatenate(scores)
+    return float(-np.partition(-together, count)[count]) if len(together) > count else -np.inf
+
+
+def stacked(parts: list[Ints]) -> Ints:
+    """Lists of members, padded to one width."""
+    result = np.full((sum(map(len, parts)), max(part.shape[1] for part in parts)), -1)
+    start = 0
+    for part in parts:
+        result[start : start + len(part), : part.shape[1]] = part
+        start += len(part)
+    return result
