@@ -1,6 +1,6 @@
 import pytest
 
-from regpoly.tables import text
+from regpoly.tables import blocks, text
 
 
 @pytest.fixture
@@ -14,9 +14,10 @@ def write(tmp_path):
     return write
 
 
-@pytest.fixture(params=["python", "duckdb"])
+@pytest.fixture(params=["whole", "blocks", "records"])
 def route(request, monkeypatch):
-    """Run a test as small files are read, and again as large ones are: in blocks, by DuckDB."""
-    if request.param == "duckdb":
-        monkeypatch.setattr(text, "SMALL_FILE", 0)
-        monkeypatch.setattr(text, "BLOCK_SIZE", 200)
+    """Run a test as small files are read, as large ones are, and as irregular lines are."""
+    if request.param == "blocks":
+        monkeypatch.setattr(text, "BLOCK_SIZE", 50)
+    if request.param == "records":
+        monkeypatch.setattr(blocks.Parser, "_regular", lambda *_: None)

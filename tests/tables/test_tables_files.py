@@ -41,12 +41,17 @@ def test_only_what_is_needed_is_imported(write, tmp_path):
     pd.DataFrame({"x": [1.0, None], "g": ["a", None]}).to_parquet(tmp_path / "data.parquet")
     script = """if True:
         import sys
-        from regpoly.rows import tables
+        from regpoly import tables
         assert "numpy" not in sys.modules
-        for path, unwanted in zip(sys.argv[1:], ({"duckdb", "clevercsv", "narwhals"}, set())):
+        from pathlib import Path
+        copied = lambda chunk: [chunk.columns["x"]]
+        for path in sys.argv[1:]:
             table = tables.open_table(path)
             list(table.chunks({name: table.kind(name) for name in table.names}))
-            print(sorted((unwanted | {"pandas", "polars", "pyarrow"}) & set(sys.modules)))
+            for output in ("out.csv", "out.parquet"):
+                target = Path(path).with_name(output)
+                tables.write_predictions(table, {"x": table.kind("x")}, copied, ["p"], target)
+            print(sorted({"duckdb", "narwhals", "pandas", "polars"} & set(sys.modules)))
     """
     command = [sys.executable, "-c", script, write("x,g\n1,a\n"), tmp_path / "data.parquet"]
     assert subprocess.check_output(command, text=True).split() == ["[]", "[]"]
@@ -122,7 +127,7 @@ def test_standard_input_can_be_read_twice_but_not_by_workers(monkeypatch):
     assert table.place(0) == "line 2 of standard input"
     with pytest.raises(RegpolyError, match="cannot read standard input"):
         table.pieces()
-    (copy,) = table.paths
+    copy, _ = table.paths
     del table
     gc.collect()
     assert not copy.exists()
@@ -151,7 +156,7 @@ def test_pieces_hold_every_row_once(write, tmp_path, monkeypatch):
 
 
 def test_a_large_row_group_is_read_in_parts(tmp_path, monkeypatch):
-    monkeypatch.setattr(parquet, "_CELLS_A_QUERY", 1)
+    monkeypatch.setattr(parquet, "_BATCH_CELLS", 1)
     frame = pd.DataFrame({"x": range(5_000), "file_row_number": 7})
     frame.to_parquet(tmp_path / "a.parquet")
     assert read(tmp_path / "a.parquet") == frame.to_dict("list")

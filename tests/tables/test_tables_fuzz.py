@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from tables_support import contents
 
 from regpoly import RegpolyError
-from regpoly.tables import ReadOptions, open_table, text
+from regpoly.tables import ReadOptions, blocks, open_table
 from regpoly.tables.table import TEXT
 
 EXAMPLES = int(os.environ.get("REGPOLY_FUZZ_EXAMPLES", "150"))
@@ -68,9 +68,9 @@ def test_any_text_is_read_or_refused(path, content, skip):
 def test_both_routes_agree(path, rows, delimiter, kind):
     rows = [["x", "y"], *[["1", "2"]] * 5, *rows]
     path.write_bytes("".join(delimiter.join(row) + "\n" for row in rows).encode())
-    with patch.object(text, "SMALL_FILE", 0):
-        by_duckdb = outcome(path, ReadOptions(delimiter=delimiter), kind)
-    assert by_duckdb == outcome(path, ReadOptions(delimiter=delimiter), kind)
+    with patch.object(blocks.Parser, "_regular", lambda *_: None):
+        by_records = outcome(path, ReadOptions(delimiter=delimiter), kind)
+    assert by_records == outcome(path, ReadOptions(delimiter=delimiter), kind)
 
 
 @st.composite

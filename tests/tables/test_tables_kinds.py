@@ -63,8 +63,8 @@ def test_text_is_read_alike_from_every_source(holding, cells, expected):
     ("cells", "message"),
     [
         (["1", "2", "two", "4"], r"(row|line) [234]\b.*'two' in column 'v' is not a number"),
-        (["45%", "50%"], "'45%'.*unit"),
-        (["$5", "$6.50"], r"'\$5'.*unit"),
+        (["45%", "50%", "0.5"], "'0.5'.*unit"),
+        (["$5", "6.50", "7"], r"'\$5'.*unit"),
         (["2024-01-31", "2024-02-30"], "'2024-02-30'.*not a date"),
         (["01/02/2024", "03/04/2024"], "ambiguous.*--date-format"),
     ],

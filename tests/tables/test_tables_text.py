@@ -123,7 +123,7 @@ def test_awkward_tables(write, route, content, expected):
         ("x,y\napples,pears\n3,4\n5,6\n", "lines 1 and 2 .*--skip"),
         ("x,y\n1,2\n3,4\nx,y\n5,6\n", "line 4 .*'x'"),
         ('t,y\n"open,1\nb,2\nc,3,4\n', "line 4 .* has 3 fields"),
-        ("x,y\n12 kg,1\n13 kg,2\n", "line 2 .*'12 kg'.*unit"),
+        ("x,y\n12 kg,1\n13 kg,2\n4 g,3\n", "line 4 .*'4 g'.*unit"),
         ('x,y\n"1,234",1\n"2,345",2\n', "line 2 .*'1,234'.*--decimal"),
         ("x;y\n1.234;1,5\n2.345;2,5\n", "line 2 .*'1.234'.*--decimal"),
         ("x,y\n" + "1,2\n" * 99 + "1_0,2\n", "line 101 .*'1_0'"),
@@ -137,7 +137,7 @@ def test_awkward_tables(write, route, content, expected):
         ("", "is empty"),
         (b"x,y\n1,caf\xe9\n", "--encoding"),
         ("x,y\n1,2\n".encode("utf-16-le"), "--encoding"),
-        (b"\x1f\x8b\x08\x00", "compressed"),
+        (b"\x1f\x8b\x08\x00", "cannot read .* complete"),
     ],
 )
 def test_faults_are_named(write, route, content, message):
@@ -166,7 +166,7 @@ def test_notes_state_what_was_passed_over(write):
     notes = " ".join(open_table(write("Trial\n\nx,y\nmm,kg\n1,2\n3,4\nTotal,6\n")).notes)
     assert "line 1 " in notes and "'Trial'" in notes
     assert "line 4 " in notes and "'mm kg'" in notes
-    assert "line 7 " in notes.lower() and "'Total'" in notes
+    assert "last line " in notes and "'Total 6'" in notes
     assert "no header" in open_table(write(ROWS)).notes[0]
     assert open_table(write("x,y\n" + ROWS)).notes == ()
 

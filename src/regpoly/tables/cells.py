@@ -1,24 +1,50 @@
-"""A column as its source holds it, and its conversion to numbers, dates or levels.
+"""The converter: a column as its source holds it, read as numbers, dates or levels.
 
-Stored cells are a NumPy array of numbers or datetimes, or `Labels` of untouched text. Text is
-converted once for each distinct cell, not once for each row.
+A source gives an Arrow array, a NumPy array, or `Labels` of untouched text. Text that is not plain
+is converted once for each distinct cell, not once for each row.
 """
 
-import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
-from regpoly.tables import dates, spelling
+from regpoly.tables import arrow, dates, spelling
 from regpoly.tables.options import flag
-from regpoly.tables.table import Labels, Values
+from regpoly.tables.spelling import Markers
+from regpoly.tables.table import CLOCK, TEXT, Labels, Values
 
-_NOT_PLAIN = re.compile(r"[^-+.0-9eE ]")
+DOUBTFUL = "?"
+"""Stands for the decimal mark of a column in which "1.234" may well mean 1234."""
 _NAT = np.iinfo(np.int64).min
+_REMEDIES = (
+    f"If it means missing, list it in {flag('na_values')}; to fit an input as levels, name it "
+    f"in {flag('categorical')}."
+)
+
+
+@dataclass(frozen=True)
+class Style:
+    """How the numbers in a column of text are written."""
+
+    decimal: str | None = "."
+    """None while nothing shows it."""
+    unit: str = ""
+
+    def plain(self, cell: str) -> str | None:
+        """The cell as `float` reads it, or None if it is not surely one such number."""
+        cell, unit = spelling.split_unit(cell) if self.unit else (cell, "")
+        is_doubtful = self.decimal == DOUBTFUL
+        if unit != self.unit or (
+            is_doubtful and "." in cell and not spelling.decimal_shown_by(cell)
+        ):
+            return None
+        return spelling.plain_number(cell, None if is_doubtful else self.decimal)
 
 
 class BadCell(Exception):
@@ -40,38 +66,47 @@ def spell_object(value: Any) -> str | None:
     """A Python object as the text that reads back as the same value."""
     if value is None or isinstance(value, str):
         return value
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
     if isinstance(value, np.timedelta64):
         value = value / np.timedelta64(1, "s")
     elif isinstance(value, timedelta):
         value = value.total_seconds()
-    if isinstance(value, float | np.floating):
-        return spelling.spell_number(float(value))
-    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+    is_float = isinstance(value, float | np.floating)
+    text = spelling.spell_number(float(value)) if is_float else str(value)
+    return None if text in ("nan", "NaN", "NaT", "<NA>") else text
 
 
-def cells_of(array: NDArray[Any]) -> Values:
-    """Stored cells from any one-dimensional array, masked or not."""
-    data, mask = np.ma.getdata(array), np.ma.getmask(array)
+def is_text(stored: Any) -> bool:
+    if isinstance(stored, np.ndarray):
+        return stored.dtype.kind not in "fiumM"
+    return isinstance(stored, Labels) or arrow.kind_of(stored.type) in (None, TEXT)
+
+
+def values_of(stored: Any) -> Values:
+    """Numbers, datetimes or labels, with durations in seconds."""
+    if isinstance(stored, Labels):
+        return stored
+    if not isinstance(stored, np.ndarray):
+        return _arrow_values(arrow.whole(stored))
+    is_masked = hasattr(stored, "mask") and stored.mask.any()
+    data, mask = np.asarray(stored), getattr(stored, "mask", False)
     if data.dtype.kind == "m":
         data = data / np.timedelta64(1, "s")
     elif data.dtype.kind == "M":
         data = data.astype(dates.DATETIME, copy=False)
     elif data.dtype.kind == "b":
         return Labels(np.where(mask, -1, data).astype(np.int32), ("false", "true"))
-    elif data.dtype.kind not in "fiu":
-        objects = array.tolist()
-        is_text = set(map(type, objects)) <= {str, type(None)}
-        return labels_of(objects if is_text else [spell_object(value) for value in objects])
-    if not mask.any():
-        return data
-    if data.dtype.kind in "iu" and np.abs(data[~mask].astype(float)).max(initial=0) >= 2**53:
-        return labels_of([spell_object(value) for value in array.tolist()])
-    return np.where(mask, np.datetime64("NaT", "us") if data.dtype.kind == "M" else np.nan, data)
+    is_exact = is_masked and data.dtype.kind in "iu" and (abs(data[~mask] / 2**53) >= 1).any()
+    if is_exact or data.dtype.kind not in "fiuM":
+        return _spelled(stored.tolist())
+    missing = np.datetime64("NaT", "us") if data.dtype.kind == "M" else np.nan
+    return np.where(mask, missing, data) if is_masked else data
 
 
-def as_labels(cells: Values) -> Labels:
+def as_labels(stored: Any) -> Labels:
     """Any stored cells as text."""
-    if isinstance(cells, Labels):
+    if isinstance(cells := values_of(stored), Labels):
         return cells
     distinct, codes = np.unique(cells, return_inverse=True)
     if cells.dtype.kind == "M":
@@ -84,7 +119,83 @@ def as_labels(cells: Values) -> Labels:
     return Labels(np.where(np.isnan(cells), -1, codes).astype(np.int32), levels)
 
 
-def respelled(labels: Labels, spell: Callable[[str], str | None]) -> Labels:
+def coded_labels(codes: NDArray[Any], categories: Any) -> Labels:
+    spelled = as_labels(categories)
+    return Labels(np.append(spelled.codes, np.int32(-1))[codes], spelled.levels)
+
+
+def to_levels(stored: Any, style: Style, markers: Markers, known: frozenset[str]) -> Labels:
+    """Levels that are `known` keep their spelling, and are missing only on the user's word."""
+    decimal = None if style.decimal == DOUBTFUL else style.decimal
+    missing = markers.texts - known if markers.are_usual else markers.texts
+    kept = {spelling.spell_level(level): level for level in known if not level.isascii()}
+
+    def spell(cell: str) -> str | None:
+        level = spelling.spell_level(cell, decimal)
+        if level in missing or cell.strip() in missing:
+            return None
+        return level if level in known else kept.get(level, level)
+
+    return _respelled(as_labels(stored), spell)
+
+
+def to_numbers(stored: Any, style: Style, markers: Markers) -> NDArray[np.float64]:
+    is_arrow_text = not isinstance(stored, np.ndarray | Labels) and arrow.is_text(stored.type)
+    if is_arrow_text and style.decimal in (".", None) and not style.unit:
+        with suppress(pa.ArrowInvalid):
+            stored = arrow.nulled(stored, list(markers.texts)).cast(pa.float64())
+    cells = values_of(stored)
+    if isinstance(cells, Labels) or cells.dtype.kind == "M":
+        labels = _with_values(cells, markers)
+        plain = list(map(style.plain, labels.levels))
+        _refuse_unread(labels, plain, lambda cell: _why_no_number(cell, style))
+        cells = np.array([*(float(text or "nan") for text in plain), np.nan])[labels.codes]
+    for marker in markers.numbers:
+        # In a column of float32, -99.99 is not the double -99.99.
+        with np.errstate(over="ignore"):
+            marked = cells == marker
+        cells = np.where(marked, np.nan, cells) if marked.any() else cells
+    return cells.astype(np.float64, copy=False)
+
+
+def to_dates(stored: Any, date_format: str | None, markers: Markers) -> NDArray[np.datetime64]:
+    cells = values_of(stored)
+    if not isinstance(cells, Labels) and cells.dtype.kind == "M":
+        return cells
+    labels = _with_values(cells, markers)
+    moments = None if date_format else dates.parse_plain_iso(labels.levels)
+    if moments is not None:
+        return np.append(moments, np.datetime64("NaT", "us"))[labels.codes]
+    ticks = [dates.parse_date(cell, date_format) for cell in labels.levels]
+    wanted = f"date written {f'as {date_format!r} or ' * bool(date_format)}as 2024-01-31"
+    if date_format == CLOCK.date_format:
+        wanted = "time written as 8:15, 8:15:30 or 25:30:00"
+    problem = f"is not a {wanted}. Correct it, or give {flag('date_format')}. {_REMEDIES}"
+    _refuse_unread(labels, ticks, lambda _: problem)
+    return np.array([*ticks, _NAT], np.int64).view(dates.DATETIME)[labels.codes]
+
+
+def _arrow_values(array: Any) -> Values:
+    if arrow.is_text(array.type):
+        coded = array.cast(pa.large_string()).dictionary_encode()
+        return Labels(_codes(coded), coded.dictionary.to_pylist())
+    if pa.types.is_dictionary(array.type):
+        return coded_labels(_codes(array), array.dictionary)
+    is_typed = arrow.kind_of(array.type) not in (None, TEXT) or pa.types.is_boolean(array.type)
+    return values_of(arrow.to_numpy(array)) if is_typed else _spelled(array.to_pylist())
+
+
+def _codes(coded: Any) -> NDArray[np.int32]:
+    codes = arrow.to_numpy(coded.indices).astype(np.int32, copy=False)
+    return np.ma.filled(codes, -1) if coded.null_count else codes
+
+
+def _spelled(objects: list[Any]) -> Labels:
+    are_texts = set(map(type, objects)) <= {str, type(None)}
+    return labels_of(objects if are_texts else list(map(spell_object, objects)))
+
+
+def _respelled(labels: Labels, spell: Callable[[str], str | None]) -> Labels:
     """Rewrite each level in use, merging those that become equal."""
     used = np.flatnonzero(np.bincount(labels.codes + 1, minlength=1)[1:])
     merged = labels_of([spell(labels.levels[code]) for code in used.tolist()])
@@ -93,56 +204,10 @@ def respelled(labels: Labels, spell: Callable[[str], str | None]) -> Labels:
     return Labels(recode[labels.codes], merged.levels)
 
 
-def to_levels(cells: Values, decimal: str | None) -> Labels:
-    mark = decimal if isinstance(cells, Labels) else "."
-    return respelled(as_labels(cells), lambda cell: spelling.spell_level(cell, mark))
-
-
-def to_numbers(cells: Values, decimal: str | None) -> NDArray[np.float64]:
-    if not isinstance(cells, Labels) and cells.dtype.kind != "M":
-        return cells.astype(np.float64, copy=False)
-    labels = as_labels(cells)
-    joined = "".join(labels.levels)
-    if not _NOT_PLAIN.search(joined) and (decimal in (".", None) or "." not in joined):
-        with suppress(ValueError):
-            return np.array([*(float(cell or "nan") for cell in labels.levels), np.nan])[
-                labels.codes
-            ]
-    labels = respelled(labels, _value_or_none)
-    plain = [plain_number(cell, decimal) for cell in labels.levels]
-    _refuse_unread(labels, plain, lambda cell: _why_no_number(cell, decimal))
-    return np.array([*(float(text or "nan") for text in plain), np.nan])[labels.codes]
-
-
-def to_dates(cells: Values, date_format: str | None) -> NDArray[np.datetime64]:
-    if not isinstance(cells, Labels) and cells.dtype.kind == "M":
-        return cells
-    labels = respelled(as_labels(cells), _value_or_none)
-    moments = None if date_format else dates.parse_plain_iso(labels.levels)
-    if moments is not None:
-        return np.append(moments, np.datetime64("NaT", "us"))[labels.codes]
-    ticks = [dates.parse_date(cell, date_format) for cell in labels.levels]
-    wanted = f"as {date_format!r} or as 2024-01-31" if date_format else "as 2024-01-31"
-    problem = f"is not a date written {wanted}. Correct it, or give {flag('date_format')}."
-    _refuse_unread(labels, ticks, lambda _: problem)
-    return np.array([*ticks, _NAT], np.int64).view(dates.DATETIME)[labels.codes]
-
-
-DOUBTFUL = "?"
-"""Stands for the decimal mark of a column in which "1.234" may well mean 1234."""
-
-
-def plain_number(cell: str, decimal: str | None) -> str | None:
-    """The cell as `float` reads it, or None if it is not surely one number."""
-    if decimal != DOUBTFUL:
-        return spelling.plain_number(cell, decimal)
-    is_clear = "." not in cell or spelling.decimal_shown_by(cell)
-    return spelling.plain_number(cell, None) if is_clear else None
-
-
-def _value_or_none(cell: str) -> str | None:
-    cell = cell.strip()
-    return None if spelling.has_no_value(cell) else cell
+def _with_values(cells: Values, markers: Markers) -> Labels:
+    return _respelled(
+        as_labels(cells), lambda cell: None if markers.has_no_value(cell.strip()) else cell.strip()
+    )
 
 
 def _refuse_unread(labels: Labels, readings: Sequence[Any], why: Callable[[str], str]) -> None:
@@ -153,17 +218,17 @@ def _refuse_unread(labels: Labels, readings: Sequence[Any], why: Callable[[str],
         raise BadCell(index, cell, why(cell))
 
 
-def _why_no_number(cell: str, decimal: str | None) -> str:
-    if spelling.is_number(cell):
-        if decimal in (".", ","):
+def _why_no_number(cell: str, style: Style) -> str:
+    bare, unit = (cell, "") if spelling.is_number(cell) else spelling.split_unit(cell)
+    if unit == style.unit and spelling.is_number(bare):
+        if style.decimal in (".", ","):
             return (
-                f"is not a number with the decimal mark {decimal!r} that applies there. "
+                f"is not a number with the decimal mark {style.decimal!r} that applies there. "
                 f"Correct it, or give {flag('decimal')}."
             )
         return f"could have a decimal mark or a thousands mark. Say which with {flag('decimal')}."
+    if style.unit:
+        return f"is not a number in {style.unit!r}, the unit of the others. Correct it. {_REMEDIES}"
     if spelling.is_quantity(cell):
-        return (
-            "is a number with a unit or a sign attached. "
-            "Leave the bare number in each cell, and put the unit in the column's name."
-        )
-    return "is not a number. Correct it, or empty the cell to mark it as missing."
+        return f"has a unit or a sign that other cells lack. Leave the bare number. {_REMEDIES}"
+    return f"is not a number. Correct it. {_REMEDIES}"

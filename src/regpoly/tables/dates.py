@@ -1,13 +1,15 @@
 """Dates and times of day that come as text."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
+
+from regpoly.tables.table import CLOCK
 
 DATETIME = np.dtype("datetime64[us]")
 _EPOCH = datetime(1970, 1, 1)
@@ -32,7 +34,7 @@ FORMATS = (
 )
 _ISO_DAYS = ("%Y-%m-%d", "%Y-%m")
 _CLOCK = re.compile(
-    r"(?:^|(?<=\d)T|,?\s+)(?P<hour>\d{1,2}):(?P<minute>[0-5]\d)"
+    r"(?:^|(?<=\d)T|,?\s+)(?P<hour>\d{1,2}|\d{3,5}(?=:\d\d:)):(?P<minute>[0-5]\d)"
     r"(?::(?P<second>[0-5]\d)(?:[.,](?P<fraction>\d+))?)?\s*(?P<half>[AP]M)?"
     r"\s*(?:Z|UTC|GMT)?(?:(?P<sign>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?$",
     re.IGNORECASE | re.ASCII,
@@ -56,12 +58,21 @@ def looks_like_date(cell: str) -> bool:
     return bool(_DAY_SHAPE.fullmatch(day) if day else clock)
 
 
+def has_no_day(date_format: str | None) -> bool:
+    return date_format is not None and not re.search("%[dmYybBjcxG]", date_format)
+
+
+def is_clock(cell: str) -> bool:
+    return not _split(cell)[0]
+
+
 def parse_date(cell: str, date_format: str | None) -> int | None:
     """Microseconds since 1970 in UTC, by the format or else by ISO 8601; None if neither fits.
 
     A format need only describe the day: a time and a zone may follow in any usual spelling.
     """
-    if date_format and (whole := _whole(cell, date_format)) is not None:
+    describes_time = date_format != CLOCK.date_format and re.search("%[HIM]", date_format or "")
+    if date_format and describes_time and (whole := _strptime(cell, date_format)) is not None:
         return whole
     day, clock = _split(cell)
     if not day and not clock:
@@ -69,6 +80,13 @@ def parse_date(cell: str, date_format: str | None) -> int | None:
     midnight = _midnight(day, date_format) if day else 0
     elapsed = _elapsed(clock) if clock else 0
     return None if midnight is None or elapsed is None else midnight + elapsed
+
+
+def fits_format(cell: str, date_format: str) -> bool:
+    # strptime would take the plain number 202411 for a "%Y%m%d".
+    if cell.isdigit() and len(cell) != len(date_format) + 2 * date_format.count("%Y"):
+        return False
+    return parse_date(cell, date_format) is not None
 
 
 def parse_plain_iso(cells: Sequence[str]) -> NDArray[np.datetime64] | None:
@@ -99,14 +117,24 @@ def disputed_day(days: set[str], formats: Sequence[str]) -> str | None:
     return next(disputed, None)
 
 
+def first_midnight(runs: Iterable[NDArray[np.datetime64]]) -> int | None:
+    """The first row at which clock times that run one way jump back by over twelve hours."""
+    steps, first, rows, last = np.zeros(5, int), dict[int, int](), 0, np.empty(0, DATETIME)
+    for times in runs:
+        known = np.flatnonzero(~np.isnat(times))
+        joined = np.append(last if last.size else times[known[:1]], times[known])
+        hours = np.diff(joined) / np.timedelta64(1, "h")
+        sizes = (np.sign(hours) * (1 + (np.abs(hours) > 12))).astype(int)
+        steps += np.bincount(sizes % 5, minlength=5)
+        first = {n: rows + int(known[sizes == n][0]) for n in {-2, 2} & set(sizes)} | first
+        rows, last = rows + len(times), joined[-1:]
+    ways = (way for way in (1, -1) if steps[way] > 10 * steps[-way] + steps[2 * way])
+    return next((first.get(-2 * way) for way in ways), None)
+
+
 def _split(cell: str) -> tuple[str, re.Match[str] | None]:
     clock = _CLOCK.search(cell) if ":" in cell and len(cell) < 80 else None
     return (cell[: clock.start()], clock) if clock else (cell, None)
-
-
-def _whole(cell: str, date_format: str) -> int | None:
-    describes_time = "%H" in date_format or "%I" in date_format or "%M" in date_format
-    return _strptime(cell, date_format) if describes_time else None
 
 
 @lru_cache(maxsize=1 << 15)
@@ -133,7 +161,8 @@ def _strptime(text: str, date_format: str) -> int | None:
 def _elapsed(clock: re.Match[str]) -> int | None:
     """Microseconds from midnight UTC."""
     hour = int(clock["hour"])
-    if hour > (12 if clock["half"] else 24):
+    # Alone, "25:30:00" is an elapsed time, but "25:30" may be minutes and "70:30" a ratio.
+    if hour > (12 if clock["half"] else 24 if clock.start() or not clock["second"] else hour):
         return None
     if clock["half"]:
         hour = hour % 12 + (12 if clock["half"].upper() == "PM" else 0)

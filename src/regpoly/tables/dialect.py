@@ -8,13 +8,17 @@ from regpoly.tables import dates, spelling
 _SEPARATORS = "\t;|,"
 _QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*+"(?![^\s,;|])')
 _LOOSE_COMMA = re.compile(r"(?<!\d),|,(?!\d)")
+_LETTER = re.compile(r"[^\W\deE]")
 _LINES_SEEN, _LINES_JUDGED = 300, 100
 
 
 def find_delimiter(head: str, decimal: str | None) -> str:
-    """Judge by the last lines of the head, which lie below any title."""
+    """Judge by the last lines of the head that are like rows, and so lie below any title."""
     head = "\n".join(head.split("\n", _LINES_SEEN)[:_LINES_SEEN])
     lines = [line for line in _QUOTED.sub(_stand_in, head).split("\n") if line.strip()]
+    plain = "".join("0" if _has_value(ln) and not _LETTER.search(ln) else "a" for ln in lines)
+    if "000" in plain:  # What follows the last lines of plain numbers may be a footer.
+        lines = lines[: plain.rindex("000") + 3]
     with_numbers = [line for line in lines if _has_value(line) and not line.startswith("#")]
     body = (with_numbers or lines)[-_LINES_JUDGED:]
     if not body:
@@ -30,10 +34,10 @@ def find_delimiter(head: str, decimal: str | None) -> str:
     if len(found) > 1:
         shown = {mark: _value_characters(mark, body) for mark in found}
         found = [mark for mark in found if 2 * shown[mark] >= max(shown.values())]
-    if len(found) > 1:
-        return _most_consistent([header, *body], found)
+    if found == ["\t"] and _tabs_align(body, header):
+        return " "
     if found:
-        return " " if found == ["\t"] and _tabs_align(body, header) else found[0]
+        return max(found, key=lambda mark: _agreeing_lines(mark, [header, *body]))
     if _is_aligned(body, header):
         return " "
     # One column, unless the header says otherwise and the rows are then at fault.
@@ -86,19 +90,19 @@ def _value_characters(mark: str, body: list[str]) -> int:
     return sum(len(cell) for cell in cells if spelling.is_number(cell))
 
 
-def _most_consistent(lines: list[str], marks: list[str]) -> str:
-    import clevercsv
-
-    dialect = clevercsv.Detector().detect("\n".join(lines)[-20_000:], delimiters=marks)
-    return str(dialect.delimiter) if dialect and dialect.delimiter in marks else marks[0]
+def _agreeing_lines(mark: str, lines: list[str]) -> int:
+    return max(Counter(line.count(mark) for line in lines if mark in line).values())
 
 
 def _tabs_align(body: list[str], header: str) -> bool:
-    """Whether runs of tabs line the columns up, and do not stand for empty cells."""
-    lines = [line for line in (header, *body) if "\t" in line.strip()]
-    by_tab = {line.rstrip().count("\t") for line in lines}
-    by_run = {len(line.split()) for line in lines}
-    return len(by_tab) > 1 and len(by_run) == 1
+    """Whether tabs only line the columns up, in runs or among spaces, and mark no empty cells."""
+    widths = {len(line.split()) for line in (header, *body) if "\t" in line.strip()}
+    others = (header, *(line for line in body if "\t" in line or not _LETTER.search(line)))
+    tabs = {line.rstrip().count("\t") for line in others if len(line.split()) in widths}
+    cells = (cell.strip() for cell in body[-1].split("\t"))
+    several = (cell.split() for cell in cells if " " in cell and not spelling.is_number(cell))
+    has_run = any(all(map(spelling.is_number, words)) for words in several)
+    return len(widths) == 1 and (len(tabs) > 1 or (has_run and "\t" not in header))
 
 
 def _is_aligned(body: list[str], header: str) -> bool:

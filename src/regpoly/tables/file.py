@@ -1,26 +1,60 @@
-"""A file as it was when opened, so that a later change is noticed."""
+"""A file as it was when opened, so that a later change is noticed, and the text that it holds."""
 
+import codecs
+import lzma
 import os
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
 
 from regpoly.support.errors import RegpolyError
+from regpoly.tables.options import flag
+
+LONGEST_LINE = 1 << 24
+_LONGEST_CELL = 1 << 18
+_PACKINGS = {
+    b"\x1f\x8b": "gzip",
+    b"\x28\xb5\x2f\xfd": "zstd",
+    b"\xfd7zXZ": "xz",
+    **{b"BZh%d1AY&SY" % level: "bz2" for level in range(1, 10)},
+}
 
 
 @dataclass(frozen=True)
 class File:
+    """Offsets count the bytes of its text, once that is unpacked and in UTF-8."""
+
     name: str
     """What to call it in a message."""
     path: Path
     size: int
     modified: int
+    signature: bytes
+    encoding: str
     is_copy: bool = False
     """Whether `path` is this process's own copy of a stream."""
 
     @classmethod
-    def at(cls, path: Path, name: str) -> "File":
-        status = os.stat(path)
-        return cls(name, path.resolve(), status.st_size, status.st_mtime_ns)
+    def at(cls, path: Path, name: str, encoding: str) -> "File":
+        with open(path, "rb") as stream:
+            status, signature = os.fstat(stream.fileno()), stream.read(10)
+        return cls(name, path.resolve(), status.st_size, status.st_mtime_ns, signature, encoding)
+
+    @property
+    def packing(self) -> str | None:
+        return next(
+            (_PACKINGS[sign] for sign in _PACKINGS if self.signature.startswith(sign)), None
+        )
+
+    @property
+    def can_seek(self) -> bool:
+        return not self.packing and codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig")
 
     def check_unchanged(self) -> None:
         try:
@@ -36,9 +70,87 @@ class File:
                 "Wait until it is complete, or work on a copy."
             )
 
-    def check_shared(self) -> None:
-        if self.is_copy:
-            raise RegpolyError(
-                f"the workers of a cluster cannot read {self.name}. "
-                "Save it as a file that they can all reach, and name that."
-            )
+    def blocks(self, size: int, start: int = 0, end: int = sys.maxsize) -> Iterator[bytes]:
+        """The text between two offsets, in whole records of about `size` bytes together."""
+        with self._stream() as stream:
+            at, data = stream.seek(start) if self.can_seek else 0, b""
+            while at < start and (passed := stream.read(min(start - at, 1 << 22))):
+                at += len(passed)
+            while (more := stream.read(min(size, end - at))) or data:
+                cut = _last_record_end(data) if more else len(data)
+                if cut:
+                    yield data[:cut]
+                elif len(data) > LONGEST_LINE:
+                    raise RegpolyError(
+                        f"{self.name} has a line longer than {LONGEST_LINE:,} bytes. "
+                        "Give a table with one row a line."
+                    )
+                at, data = at + len(more), data[cut:] + more
+
+    def tail(self, size: int, start: int) -> tuple[bytes, int]:
+        """The whole lines in the last `size` bytes from `start` on, and the offset of the end."""
+        end = max(start, self.size - size - 1) if self.can_seek else start
+        data = b""
+        for block in self.blocks(1 << 22, end):
+            data, end = (data + block[-size:])[-size:], end + len(block)
+        return (data if len(data) == end - start else b"".join(data.splitlines(True)[1:])), end
+
+    def decoded(self, block: bytes) -> str:
+        """With every kind of line end as a line feed."""
+        try:
+            return with_line_feeds(block).decode("utf-8-sig")
+        except UnicodeError as error:
+            raise self.not_text() from error
+
+    def not_text(self) -> RegpolyError:
+        return RegpolyError(
+            f"{self.name} is not {self.encoding} text. If it is text, name its encoding with "
+            f"{flag('encoding')}, such as cp1252, latin-1, gbk or utf-16."
+        )
+
+    @contextmanager
+    def _stream(self) -> Iterator[Any]:
+        self.check_unchanged()
+        try:
+            with ExitStack() as stack:
+                stream: Any = stack.enter_context(open(self.path, "rb"))
+                if self.packing == "xz":
+                    stream = stack.enter_context(lzma.open(stream))
+                if not self.can_seek:
+                    packing = None if self.packing == "xz" else self.packing
+                    stream = pa.input_stream(stream, compression=packing)
+                    stream = pa.transcoding_input_stream(stream, self.encoding, "utf-8")
+                yield stream
+        except UnicodeError as error:
+            raise self.not_text() from error
+        except (OSError, EOFError, lzma.LZMAError) as error:
+            remedy = "Check that it is complete" if self.packing else "Check its permissions"
+            reason = getattr(error, "strerror", None) or error
+            raise RegpolyError(f"cannot read {self.name}: {reason}. {remedy}.") from error
+
+
+def with_line_feeds(block: bytes) -> bytes:
+    return block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
+
+
+def count_lines(block: bytes) -> int:
+    octets = np.frombuffer(block, np.uint8)
+    ends = octets == ord("\n")
+    if b"\r" in block:
+        ends[:-1] |= (octets[:-1] == ord("\r")) & ~ends[1:]
+    return int(np.count_nonzero(ends[:-1])) + bool(block)
+
+
+def _last_record_end(data: bytes) -> int:
+    """The offset after the last line end outside quotes; 0 if more text is needed to tell."""
+
+    def line_start(at: int) -> int:
+        return data.rfind(b"\n", 0, at) + 1 or data.rfind(b"\r", 0, at) + 1
+
+    last = cut = line_start(len(data) - data.endswith(b"\r"))
+    quotes = np.count_nonzero(np.frombuffer(data, np.uint8, cut) == ord('"')) if b'"' in data else 0
+    while quotes % 2 and last - cut < _LONGEST_CELL:
+        earlier = line_start(data.rfind(b'"', 0, cut))
+        quotes, cut = quotes - data.count(b'"', earlier, cut), earlier
+    # A quote that stays open for longer than a cell can be is a stray one, such as an inch mark.
+    return cut if last - cut < _LONGEST_CELL else last

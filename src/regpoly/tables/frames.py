@@ -4,62 +4,59 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from regpoly.support.errors import RegpolyError, counted
-from regpoly.tables import cells
-from regpoly.tables.options import ReadOptions
-from regpoly.tables.stored import CHUNK_ROWS, DATE, SAMPLE_ROWS, StoredTable, unique_names
-from regpoly.tables.table import NUMBER, TEXT, Chunk, Kind, Labels, Values
+from regpoly.tables import arrow, cells
+from regpoly.tables.options import DEFAULTS, ReadOptions
+from regpoly.tables.stored import CHUNK_ROWS, Batch, StoredTable
+from regpoly.tables.table import (
+    CATEGORICAL,
+    DATE,
+    DURATION,
+    NUMBER,
+    TEXT,
+    Kind,
+    Labels,
+    unique_names,
+)
+
+_KINDS = {"b": TEXT, "M": DATE, "m": DURATION} | dict.fromkeys("fiu", NUMBER)
 
 
 class FrameTable(StoredTable):
     """Columns in memory. None is touched until it is asked for, and float64 is never copied."""
 
     def __init__(
-        self,
-        frame: Any,
-        source: str = "the data frame",
-        date_format: str | None = None,
-        decimal: str | None = None,
+        self, frame: Any, source: str = "the data frame", options: ReadOptions = DEFAULTS
     ) -> None:
-        super().__init__(source, ReadOptions(date_format=date_format, decimal=decimal))
+        super().__init__(source, options)
+        index = []
+        if hasattr(type(frame), "data_vars"):  # A Dataset of xarray has a row for each point.
+            index = list(frame.sizes) if len(frame.sizes) == 1 < len(frame.data_vars) else []
+            flat = frame.to_dataframe().reset_index() if frame.sizes else frame
+            frame = {name: flat[name] for name in frame.variables}
         named = _mapping_columns(frame) if isinstance(frame, Mapping) else _frame_columns(frame)
-        self.names = unique_names([str(name) for name, _ in named])
-        self._columns = dict(zip(self.names, (column for _, column in named), strict=True))
-        self._rows = len(named[0][1]) if named else 0
-        self.expected_rows = self._rows
+        names = unique_names([str(name) for name, _ in named])
+        self.name_columns(names, {name: "it is an index" for name in index if name in names})
+        self._columns = dict(zip(names, (_plain(column) for _, column in named), strict=True))
+        self.expected_rows = self._rows = len(named[0][1]) if named else 0
 
     def declared(self, name: str) -> Kind | None:
         column = self._columns[name]
         if isinstance(column, np.ndarray):
-            kinds = {"b": TEXT, "M": DATE} | dict.fromkeys("fium", NUMBER)
-            return kinds.get(column.dtype.kind)
-        return _series_kind(self._series(name))
+            return _KINDS.get(column.dtype.kind)
+        empty = _cells(column, slice(0))
+        if isinstance(empty, Labels):
+            return CATEGORICAL
+        return None if isinstance(empty, np.ndarray) else arrow.kind_of(empty.type)
 
-    def head(self, name: str) -> Values:
-        return self._cells(name, 0, SAMPLE_ROWS)
-
-    def stored(self, names: Sequence[str], numbers: Sequence[str] = ()) -> Iterator[Chunk]:
+    def batches(self, names: Sequence[str], numbers: Sequence[str]) -> Iterator[Batch]:
         for start in range(0, self._rows, CHUNK_ROWS):
-            stop = min(start + CHUNK_ROWS, self._rows)
-            yield Chunk(
-                start, stop - start, {name: self._cells(name, start, stop) for name in names}
-            )
+            rows = slice(start, min(start + CHUNK_ROWS, self._rows))
+            yield rows.stop - start, {name: _cells(self._columns[name], rows) for name in names}
 
     def place(self, row: int) -> str:
         return f"row {row}"
-
-    def _series(self, name: str) -> Any:
-        import narwhals as nw
-
-        return nw.from_native(self._columns[name], series_only=True)
-
-    def _cells(self, name: str, start: int, stop: int) -> Values:
-        column = self._columns[name]
-        if isinstance(column, np.ndarray):
-            return cells.cells_of(column[start:stop])
-        return _series_cells(self._series(name)[start:stop])
 
 
 def _frame_columns(frame: Any) -> list[tuple[Any, Any]]:
@@ -106,41 +103,33 @@ def _column(name: Any, values: Any) -> Any:
         if isinstance(series, nw.Series):
             return series.to_native()
     try:
-        array = _array(values)
+        array = np.asanyarray(list(values) if isinstance(values, Iterator) else values)
     except ValueError:
         array = None
     if array is None or array.ndim > 1:
         raise RegpolyError(f"column {name!r} is not one-dimensional. Give it one value a row.")
-    return array
+    # Among texts, NumPy would spell NaN out.
+    return np.array(values, object) if array.dtype.kind == "U" and type(values) is list else array
 
 
-def _array(values: Any) -> NDArray[Any]:
-    array = np.asanyarray(list(values) if isinstance(values, Iterator) else values)
-    return array.astype(object) if array.dtype.kind == "U" else array
+def _plain(column: Any) -> Any:
+    """The NumPy array that a series of pandas holds, if it holds one."""
+    is_wrapped = hasattr(column, "iloc") and isinstance(column.dtype, np.dtype)
+    return column.to_numpy() if is_wrapped else column
 
 
-def _series_kind(series: Any) -> Kind | None:
+def _cells(column: Any, rows: slice) -> Any:
+    if isinstance(column, np.ndarray):
+        return column[rows]
+    if hasattr(column, "iloc") and hasattr(column, "cat"):  # Its categories may be any objects.
+        categories = np.fromiter(column.cat.categories, object)
+        return cells.coded_labels(column.array.codes[rows], categories)
     import narwhals as nw
 
+    series = nw.from_native(column, series_only=True)[rows]
     dtype = series.dtype
-    if dtype in (nw.Categorical, nw.Enum, nw.Boolean):
-        return TEXT
-    if dtype.is_numeric() or dtype == nw.Duration:
-        return NUMBER
-    return DATE if dtype.is_temporal() else None
-
-
-def _series_cells(series: Any) -> Values:
-    import narwhals as nw
-
-    dtype = series.dtype
-    if dtype == nw.Datetime and dtype.time_zone:
-        series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
-    if dtype.is_integer() and series.null_count():
-        mask = series.is_null().to_numpy()
-        return cells.cells_of(np.ma.array(series.fill_null(0).to_numpy(), mask=mask))
-    if dtype.is_float() or dtype.is_integer() or dtype in (nw.Datetime, nw.Date, nw.Duration):
-        return cells.cells_of(series.to_numpy())
-    labels = cells.cells_of(np.fromiter(series.to_list(), object, len(series)))
-    assert isinstance(labels, Labels)
-    return labels
+    is_typed = dtype.is_numeric() or dtype.is_temporal() or dtype == nw.Boolean
+    is_text = dtype in (nw.String, nw.Categorical, nw.Enum)
+    if (is_typed or is_text) and dtype not in (nw.Int128, nw.UInt128):  # Arrow has none so wide.
+        return series.to_arrow()
+    return np.fromiter(series.to_list(), object, len(series))

@@ -1,205 +1,134 @@
-"""Where the table lies among the first records of a file or a sheet.
-
-The search starts from the first row that is plainly data and works upwards. A row is passed over
-only when it cannot be data; a doubtful one is kept, so that it is read or named in an error.
-"""
+"""Where the table lies in a file or a sheet: its names, its fields, and its first and last rows."""
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from regpoly.support.errors import RegpolyError, counted, listed
-from regpoly.tables.head import VALUE, WORD, Head
-from regpoly.tables.options import flag
+from regpoly.support.errors import listed
+from regpoly.tables.head import VALUE, WORD, Row, Shape
+from regpoly.tables.header import Search
+from regpoly.tables.options import ReadOptions
 from regpoly.tables.records import Record
-from regpoly.tables.stored import unique_names
+from regpoly.tables.spelling import Markers
+from regpoly.tables.table import unique_names
 
 _ROWS_JUDGED = 300
-_SUMMARY = re.compile(r"(?i)(?:grand )?totals?:?|sum:?|mean:?|average:?")
+_TOTAL = re.compile(r"(?i)(?:(?:grand |sub-?)?totals?|summe?|sum|gesamt|mean|average)(?: \(.*)?:?")
+_STATISTIC = re.compile(
+    r"(?i)(?:(?:grand |sub-?)?totals?|sum|summe|gesamt|mean|average|avg|median|min|minimum|max"
+    r"|maximum|count|n|sd|std?\.? ?dev|std|standard|variance|%? ?rsd|cv|overall|all)\b"
+)
 
 
 @dataclass(frozen=True)
 class Layout:
-    names: tuple[str, ...]
-    positions: tuple[int, ...]
+    shape: Shape
+    fields: Mapping[str, int] = field(default_factory=dict)
     """The field that holds each named column. Every other field must be blank."""
-    width: int
+    width: int = 0
     """The number of fields in a usual row, blank ones included."""
-    first_line: int
-    """The line on which the rows begin."""
-    notes: tuple[str, ...]
+    header_line: int | None = None
+    first_line: int = 1
+    notes: tuple[str, ...] = ()
+    unasked: Mapping[str, str] = field(default_factory=dict)
+    """Why some columns are no inputs."""
 
 
 def find_layout(
-    records: Sequence[Record],
-    source: str,
-    *,
-    told_start: bool,
-    noun: str = "line",
-    aligned: Mapping[int, str] | None = None,
-) -> Layout:
-    """`told_start` says that the user has skipped the titles, so the table begins at once."""
+    records: Sequence[Record], source: str, options: ReadOptions,
+    lines: Mapping[int, str] | None = None, is_aligned: bool = False,
+) -> Layout:  # fmt: skip
+    """From the first records. `lines` holds their text by its number; a sheet has none."""
+    markers, noun = Markers(options.na_values), "row" if lines is None else "line"
     if not records:
-        return Layout((), (), 0, 1, ())
-    head = Head(records[:_ROWS_JUDGED], aligned)
-    search = _Search(head, source, noun)
-    header, start = search.from_top() if told_start else search.from_data()
-    written = [] if header is None else head.rows[header].cells
-    wanted = _wanted_names(written, records[start:], head.width)
-    names = unique_names(list(wanted.values()))
-    notes = search.skipped(records[:start], header) + search.summary(records[start:])
+        return Layout(Shape(markers))
+    shape = Shape.of(records[:_ROWS_JUDGED], markers)
+    search = Search(records[:_ROWS_JUDGED], shape, lines or {}, is_aligned)
+    header, start = search.from_data(source, noun) if options.skip is None else search.from_top()
+    written = [] if header is None else search.rows[header].cells
+    wanted = _wanted_names(written, records[start:], shape.width)
+    fields = dict(zip(unique_names(list(wanted.values())), wanted, strict=True))
+
+    cut = start if header is None else header
+    passed = {"above the table": records[:cut], "as units or comments": records[cut + 1 : start]}
+    notes = [
+        f"Skipped {_span(group, noun)} of {source} {why}: {listed(map(Record.gist, group), 3)}."
+        for why, group in passed.items()
+        if group
+    ]
     if header is None:
-        notes.append(f"{source} has no header, so its columns are called {listed(names, 4)}.")
-    if repeats := [new for new, old in zip(names, wanted.values(), strict=True) if new != old]:
+        notes.append(f"{source} has no header, so its columns are called {listed(fields, 4)}.")
+    if repeats := [name for name, at in fields.items() if name != wanted[at]]:
         notes.append(f"{source} repeats names; the repeats are called {listed(repeats)}.")
-    first_line = records[start].line if start < len(records) else _line_after(records[-1])
-    width = max([head.width, *(field + 1 for field in wanted)])
-    return Layout(names, tuple(wanted), width, first_line, tuple(notes))
+
+    # Between spaces, a name too many is likelier to be half of another than a column of its own.
+    width = max(shape.width, len(written)) if is_aligned else shape.width
+    unasked = {name: "most rows end before it" for name, at in fields.items() if at >= width}
+    for name, at in list(fields.items())[: bool(written) and len(fields) > 2]:
+        if not written[at]:
+            unasked[name] = "a first column without a name is taken for an index"
+    first_line = records[start].line if start < len(records) else records[-1].next_line()
+    header_line = None if header is None else records[header].line
+    return Layout(shape, fields, width, header_line, first_line, tuple(notes), unasked)
 
 
-@dataclass(frozen=True)
-class _Search:
-    """Finds the index of the header, if there is one, and that of the first row of data."""
+def find_footer(last: Sequence[Record], shape: Shape) -> Sequence[Record]:
+    """Those of the last records that follow the table.
 
-    head: Head
-    source: str
-    noun: str
+    A footer lies below every row that is plainly data, and begins with a record that cannot be
+    a damaged row: a total, a remark, words without values, or a label after a gap.
+    """
+    below: list[Row] = []
+    for record in reversed(last):
+        row = Row(record, shape)
+        has_values = row.values and not row.words and row.fits
+        if has_values and not row.is_remark and not _STATISTIC.match(_label(row)):
+            break
+        below.insert(0, row)
+    end = len(last) - len(below)
+    if not below or not end:
+        return ()
+    levels = {cell.strip() for record in last[:end] for cell in record.cells[:4]} - {""}
+    for at, row in enumerate(below, end):
+        is_known = _label(row) in levels and row.sorts.index(WORD) not in shape.valued
+        if not is_known and _begins_footer(row, row.record.line > last[at - 1].next_line()):
+            return last[at:]
+    return ()
 
-    def from_top(self) -> tuple[int | None, int]:
-        head = self.head
-        is_data = head.count(0, VALUE) and not head.count(0, WORD)
-        if is_data and not head.is_numbered_header(0):
-            return None, 0
-        return 0, self._start_below(0, told_start=True)
 
-    def from_data(self) -> tuple[int | None, int]:
-        header = self._header()
-        if header is None:
-            return None, self._start_without_header()
-        return header, self._start_below(header, told_start=False)
+def footer_notes(footer: Sequence[Record], source: str, noun: str) -> tuple[str, ...]:
+    which = f"{len(footer):,} {noun}s" if len(footer) > 1 else noun
+    note = f"Left out the last {which} of {source} as a total or a footer: "
+    return (f"{note}{listed(map(Record.gist, footer), 3)}.",) if footer else ()
 
-    def skipped(self, rows: Sequence[Record], header: int | None) -> list[str]:
-        cut = len(rows) if header is None else header
-        groups = {"above the table": rows[:cut], "as units or comments": rows[cut + 1 :]}
-        return [
-            f"Skipped {self._span(group)} of {self.source} {why}: {listed(map(_gist, group), 3)}."
-            for why, group in groups.items()
-            if group
-        ]
 
-    def summary(self, rows: Sequence[Record]) -> list[str]:
-        labels = [next(filter(None, map(str.strip, row.cells)), "") for row in rows]
-        if not labels or not _SUMMARY.fullmatch(labels[-1]) or labels[-1] in labels[:-1]:
-            return []
-        return [
-            f"{self._span(rows[-1:]).capitalize()} of {self.source} begins with {labels[-1]!r} "
-            "and is read as data. Remove it if it sums up the other rows."
-        ]
+def _label(row: Row) -> str:
+    """The word that a record begins with, if it begins with one."""
+    return row.cells[row.sorts.index(WORD)] if row.sorts.lstrip().startswith(WORD) else ""
 
-    def _span(self, rows: Sequence[Record]) -> str:
-        first, last = rows[0].line, rows[-1].line
-        return f"{self.noun} {first}" if first == last else f"{self.noun}s {first} to {last}"
 
-    def _header(self) -> int | None:
-        head = self.head
-        above = range(min(head.first_data + 1, len(head.rows)))
-        if not head.valued:
-            return next(filter(head.is_full, above), 0)
-        header = next(filter(head.could_name, reversed(above)), None)
-        if header is None:
-            numbered = next(filter(head.is_numbered_header, above), None)
-            return self._odd_header() if numbered is None else numbered
-        while (upper := self._rival_above(header)) is not None:
-            if head.is_all_words(header) and not head.is_units(header):
-                first, second = head.rows[upper].line, head.rows[header].line
-                raise RegpolyError(
-                    f"{self.noun}s {first} and {second} of {self.source} could each be the header. "
-                    f"Give {flag('skip')} the number of {self.noun}s above it: "
-                    f"{first - 1} or {second - 1}."
-                )
-            header = upper
-        return header
-
-    def _rival_above(self, lower: int) -> int | None:
-        """A record above that is as fit to be the header: the lower is then units or bad data."""
-        head = self.head
-        upper = lower - 1
-        while upper >= 0 and not head.could_name(upper):
-            if head.comments[upper] or not head.fits(upper) or not head.count(upper, VALUE):
-                return None
-            upper -= 1
-        if upper < 0 or head.filled(upper) < head.filled(lower):
-            return None
-        touches = head.rows[lower].line - _line_after(head.rows[upper]) < lower - upper
-        if head.is_units(lower):  # But "m, s" below a gap are likelier to be names.
-            return upper if touches or max(map(len, head.rows[lower].cells)) > 1 else None
-        return (
-            upper if (touches or head.count(lower, VALUE)) and not head.is_remark(upper) else None
-        )
-
-    def _odd_header(self) -> int | None:
-        """A header with few names, or with the wrong number of them, or with numbers in it."""
-        head = self.head
-        for at in reversed(range(head.first_data)):
-            row, sorts = head.rows[at], head.sorts[at]
-            where = f"{self.noun} {row.line} of {self.source}"
-            if head.comments[at] or WORD not in sorts:
-                continue
-            if at == 0 and head.is_full(at) and head.count(at, WORD) and head.count(at, VALUE):
-                raise RegpolyError(
-                    f"{where} mixes words and numbers: {_gist(row)!r}. If it is the header, give "
-                    f"{flag('skip')} {row.line - 1}; if it is data, correct it."
-                )
-            if VALUE in sorts or sorts.count(WORD) < 2:
-                continue
-            if not head.fits(at):
-                raise RegpolyError(
-                    f"{where} has {counted(len(row.cells), 'name')}, but the rows below have "
-                    f"{counted(head.width, 'field')}. Correct the file, or give "
-                    f"{flag('delimiter')}, {flag('decimal')} or, for a title, {flag('skip')}."
-                )
-            if head.count(at, WORD) > 1:
-                return at
-        return None
-
-    def _start_below(self, header: int, told_start: bool) -> int:
-        head = self.head
-
-        def is_passed_over(at: int) -> bool:
-            if head.fits(at) and head.count(at, VALUE):
-                return False
-            is_units = head.is_units(at) or (told_start and head.is_all_words(at))
-            return is_units or head.comments[at] or head.is_rule(at)
-
-        start = header + 1
-        while head.valued and start < head.first_data and is_passed_over(start):
-            start += 1
-        return start
-
-    def _start_without_header(self) -> int:
-        """The first record that could be data, however faulty."""
-        head = self.head
-        for at, sorts in enumerate(head.sorts[: head.first_data]):
-            has_values = sorts.count(VALUE) >= sorts.count(WORD) or head.count(at, VALUE)
-            is_like_data = head.fits(at) and (head.is_full(at) or not head.count(at, WORD))
-            if (has_values or is_like_data) and not head.comments[at]:
-                return at
-        return head.first_data % len(head.rows)
+def _begins_footer(row: Row, follows_gap: bool) -> bool:
+    if not (label := _label(row)):
+        return (row.is_rule and not row.fits) or row.words > max(row.values, 1)
+    displaces_value = row.sorts.index(WORD) in row.shape.valued
+    if row.is_remark or (_STATISTIC.match if displaces_value else _TOTAL.fullmatch)(label):
+        return True
+    is_sentence = row.filled == 1 and (":" in label or len(label.split()) > 2)
+    is_alien = not row.fits or (displaces_value and (row.shape.width > 1 or follows_gap))
+    if VALUE in row.sorts:
+        return is_alien and (follows_gap or (not row.fits and row.words > 0))
+    return is_alien or is_sentence or follows_gap
 
 
 def _wanted_names(written: Sequence[str], rows: Sequence[Record], width: int) -> dict[int, str]:
     """A name for each field that has one or, in rows of the usual width, any content."""
-    named = {at: cell.replace("\n", " ").strip() for at, cell in enumerate(written) if cell.strip()}
+    named = {at: cell.replace("\n", " ") for at, cell in enumerate(written) if cell}
     usual = [row.cells for row in rows if len(row.cells) == width]
     filled = {at for at in range(width) if at not in named and any(c[at].strip() for c in usual)}
     fields = sorted({*named, *filled})
     return {at: named.get(at, f"column{number}") for number, at in enumerate(fields, 1)}
 
 
-def _line_after(record: Record) -> int:
-    return record.line + 1 + sum(cell.count("\n") for cell in record.cells)
-
-
-def _gist(record: Record) -> str:
-    text = " ".join(" ".join(record.cells).split())
-    return text if len(text) <= 40 else text[:37] + "..."
+def _span(records: Sequence[Record], noun: str) -> str:
+    first, last = records[0].line, records[-1].line
+    return f"{noun} {first}" if first == last else f"{noun}s {first} to {last}"

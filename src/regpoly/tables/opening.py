@@ -16,21 +16,19 @@ from regpoly.support.errors import RegpolyError, counted, listed
 from regpoly.tables.excel import ExcelTable
 from regpoly.tables.file import File
 from regpoly.tables.frames import FrameTable
-from regpoly.tables.options import ReadOptions, flag
+from regpoly.tables.options import DEFAULTS, ReadOptions, flag
 from regpoly.tables.parquet import ParquetTable
 from regpoly.tables.several import SeveralFiles
 from regpoly.tables.stored import StoredTable
 from regpoly.tables.table import Table
 from regpoly.tables.text import TextTable
 
-_DEFAULTS = ReadOptions()
 _PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")
-_TABLE_SUFFIXES = (".csv", ".tsv", *_PARQUET_SUFFIXES)
+_TABLE_NAME = re.compile(r"(?is).+\.(?:[ct]sv(?:\.(?:gz|bz2|zst|xz))?|parquet|pq|parq)")
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_COMPRESSED_SIGNATURES = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zX")
 
 
-def open_table(data: Any, options: ReadOptions = _DEFAULTS, threads: int | None = None) -> Table:
+def open_table(data: Any, options: ReadOptions = DEFAULTS, threads: int | None = None) -> Table:
     """Open a file, a folder, "-" for standard input, a list of paths, a frame or a mapping.
 
     `threads` caps the threads that read; by default OMP_NUM_THREADS or the cores decide.
@@ -39,10 +37,12 @@ def open_table(data: Any, options: ReadOptions = _DEFAULTS, threads: int | None 
         return data
     given = data if isinstance(data, list | tuple) else [data]
     if not all(isinstance(path, str | os.PathLike) for path in given):
-        return FrameTable(data, date_format=options.date_format, decimal=options.decimal)
+        return FrameTable(data, options=options)
     if not given:
         raise RegpolyError("the list of files is empty. Name at least one file.")
     table = _open_paths([os.fsdecode(path) for path in given], options, threads)
+    if "-" in map(os.fsdecode, given):  # It may be a file too, which no output must replace.
+        table.paths += (Path("-"),)
     if not table.names:
         skipped = f" below line {options.skip}" if options.skip else ""
         raise RegpolyError(f"{table.source} is empty{skipped}. Give a file with a header and rows.")
@@ -74,7 +74,9 @@ def _folder_files(folder: str) -> tuple[list[str], list[str]]:
             for path in root.glob(pattern)
             if not any(part.startswith((".", "_")) for part in path.relative_to(root).parts)
         )
-        tables = [p for p in entries if p.suffix.lower() in _TABLE_SUFFIXES and not p.is_dir()]
+        named = {p for p in entries if _TABLE_NAME.fullmatch(p.name) and not p.is_dir()}
+        # Beside runs.csv, runs.csv.gz holds the same rows.
+        tables = sorted(path for path in named if path.with_suffix("") not in named)
         if tables:
             used = {*tables, *(parent for path in tables for parent in path.parents)}
             others = [str(path.relative_to(root)) for path in entries if path not in used]
@@ -88,34 +90,25 @@ def _folder_files(folder: str) -> tuple[list[str], list[str]]:
 def _open_file(name: str, options: ReadOptions, threads: int | None) -> StoredTable:
     try:
         is_stream = name == "-" or (os.path.exists(name) and not os.path.isfile(name))
-        file = _spooled(name) if is_stream else File.at(Path(name), name)
-        with open(file.path, "rb") as stream:
-            signature = stream.read(4)
+        encoding = options.encoding
+        file = _spooled(name, encoding) if is_stream else File.at(Path(name), name, encoding)
     except (OSError, ValueError) as error:
         is_address = re.match(r"\w\w+://", name)
         remedy = "Download it first: only local files are read" if is_address else "Check the path"
         reason = getattr(error, "strerror", None) or error
         raise RegpolyError(f"cannot read {name}: {reason}. {remedy}.") from error
-    if signature.startswith(_COMPRESSED_SIGNATURES):
-        raise RegpolyError(f"{file.name} is compressed. Unpack it, or pipe it in and give '-'.")
-    if signature in _WORKBOOK_SIGNATURES:
+    if file.signature.startswith(_WORKBOOK_SIGNATURES):
         return ExcelTable(file, options)
     if options.sheet is not None:
         raise RegpolyError(f"{file.name} is not a workbook. Leave out {flag('sheet')}.")
-    # A Parquet file begins with PAR1, but so might a header; the name of a pipe says nothing.
+    # The first page or the footer follows PAR1 with a control character, as no header does.
     named_parquet = file.size and name.lower().endswith(_PARQUET_SUFFIXES)
-    if named_parquet or (signature == b"PAR1" and _ends_with(file, signature)):
+    if named_parquet or file.signature.startswith(b"PAR1\x15"):
         return ParquetTable(file, options, threads)
     return TextTable(file, options, threads)
 
 
-def _ends_with(file: File, signature: bytes) -> bool:
-    with open(file.path, "rb") as stream:
-        stream.seek(-len(signature), os.SEEK_END)
-        return stream.read() == signature
-
-
-def _spooled(name: str) -> File:
+def _spooled(name: str, encoding: str) -> File:
     """A copy of a stream, which can be read twice and lasts as long as the result does."""
     with ExitStack() as cleanup:
         folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="regpoly-"))
@@ -130,6 +123,7 @@ def _spooled(name: str) -> File:
                     f"cannot keep a copy of the input in {path.parent.parent}: {error.strerror}. "
                     "Set TMPDIR to a folder with room, or name a file."
                 ) from error
-        file = replace(File.at(path, "standard input" if name == "-" else name), is_copy=True)
+        called = "standard input" if name == "-" else name
+        file = replace(File.at(path, called, encoding), is_copy=True)
         weakref.finalize(file, cleanup.pop_all().close)
     return file

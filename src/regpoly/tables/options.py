@@ -95,3 +95,4 @@ _RULES = {
     "encoding": (_is_encoding, "an encoding that Python knows, such as cp1252, gbk or utf-16"),
     "sheet": (_is_sheet, "the name of a sheet, or its number from 1"),
 }
+DEFAULTS = ReadOptions()

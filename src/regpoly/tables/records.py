@@ -1,17 +1,12 @@
-"""Text as blocks of whole lines, and blocks as records of cells."""
+"""Text as records of cells: for the head and tail of a file, and for lines that Arrow declines."""
 
-import codecs
 import csv
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import NamedTuple, TextIO
+from typing import NamedTuple
 
-from regpoly.support.errors import RegpolyError
-from regpoly.tables.file import File
-from regpoly.tables.options import flag
-
-LONGEST_LINE = 1 << 24
+FILLER = " \t\u00a0\x1a\ufeff"
+"""A record with nothing but these in its cells is blank."""
 _MOST_LINES_IN_CELL = 1_000
 
 
@@ -20,47 +15,12 @@ class Record(NamedTuple):
     """Where the record begins, from 1."""
     cells: list[str]
 
+    def next_line(self) -> int:
+        return self.line + 1 + "".join(self.cells).count("\n")
 
-@contextmanager
-def opened(file: File, encoding: str) -> Iterator[TextIO]:
-    """The file's text, with every kind of line end as a line feed."""
-    codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-    file.check_unchanged()
-    try:
-        with open(file.path, encoding=codec) as stream:
-            yield stream
-    except UnicodeError as error:
-        raise not_text(file, encoding) from error
-    except OSError as error:
-        raise RegpolyError(
-            f"cannot read {file.name}: {error.strerror}. Check the file and its permissions."
-        ) from error
-    except RegpolyError:
-        file.check_unchanged()  # A half-written line is the symptom; this names the cause.
-        raise
-
-
-def not_text(file: File, encoding: str) -> RegpolyError:
-    return RegpolyError(
-        f"{file.name} is not {encoding} text. If it is text, name its encoding with "
-        f"{flag('encoding')}, such as cp1252, latin-1, gbk or utf-16."
-    )
-
-
-def read_block(stream: TextIO, size: int) -> str:
-    """About `size` characters, ending at a line end outside quotes; empty at the end."""
-    parts = [stream.read(size), stream.readline(LONGEST_LINE)]
-    if len(parts[1]) == LONGEST_LINE:
-        raise RegpolyError(
-            f"a line is longer than {LONGEST_LINE:,} characters. Give a table with one row a line."
-        )
-    quotes = sum(part.count('"') for part in parts if '"' in part)
-    while quotes % 2 and parts[-1] and len(parts) < _MOST_LINES_IN_CELL:
-        parts.append(stream.readline(LONGEST_LINE))
-        quotes += parts[-1].count('"')
-    if any(parts) and not (parts[-1] or parts[-2]).endswith("\n"):
-        parts.append("\n")
-    return "".join(parts)
+    def gist(self) -> str:
+        text = " ".join(" ".join(self.cells).split())
+        return text if len(text) <= 40 else text[:37] + "..."
 
 
 def split_records(text: str, delimiter: str, first_line: int = 1) -> Iterator[Record]:
@@ -74,7 +34,7 @@ def split_records(text: str, delimiter: str, first_line: int = 1) -> Iterator[Re
         else:
             cells = _bare_cells(line, delimiter)
         # A lone "" is how a table of one column spells a missing value.
-        if "".join(cells).strip(" \t\u00a0\x1a\ufeff") or line == '""':
+        if "".join(cells).strip(FILLER) or line == '""':
             yield Record(first_line + index, cells)
         index += taken
 

@@ -1,11 +1,13 @@
 """Several files with the same columns, read one after another."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 from regpoly.support.errors import RegpolyError, listed
+from regpoly.tables.cells import Style
 from regpoly.tables.options import ReadOptions
-from regpoly.tables.stored import StoredTable
-from regpoly.tables.table import Chunk, Kind, Table, Values
+from regpoly.tables.stored import Batch, StoredTable
+from regpoly.tables.table import Chunk, Kind, Table
 
 _MOST_NOTES = 12
 
@@ -27,9 +29,11 @@ class SeveralFiles(StoredTable):
             self._files.append(file)
         filled = [file for file in self._files if file.expected_rows]
         self._parts = filled or [max(self._files, key=lambda file: len(file.names))]
-        self.names = self._parts[0].names
+        first = self._parts[0]
+        self.name_columns(first.names)
+        self.unasked = first.unasked
         for part in self._parts[1:]:
-            _check_same_columns(self._parts[0], part)
+            _check_same_columns(first, part)
         self.paths = tuple(path for file in self._files for path in file.paths)
         self.expected_rows = sum(part.expected_rows or 0 for part in self._parts)
         self.notes = (*notes, *_brief([note for part in self._parts for note in part.notes]))
@@ -44,23 +48,52 @@ class SeveralFiles(StoredTable):
         for file in self._files:
             file.check_unchanged()
 
+    def find(self, name: str) -> str:
+        return self._parts[0].find(name)
+
     def declared(self, name: str) -> Kind | None:
+        if name not in self._known:
+            return None
         kinds = {part.declared(part.find(name)) for part in self._parts}
         return kinds.pop() if len(kinds) == 1 else None
 
-    def head(self, name: str) -> Values:
-        return self._parts[0].head(name)
+    def arrow_type(self, name: str) -> Any:
+        types = {part.arrow_type(part.find(name)) for part in self._parts}
+        return types.pop() if len(types) == 1 else None
 
-    def stored(self, names: Sequence[str], numbers: Sequence[str] = ()) -> Iterator[Chunk]:
-        def read(part: StoredTable) -> Iterator[Chunk]:
+    def sample(self, name: str) -> list[str]:
+        if name not in self._known:  # A folder's key has one value in each file.
+            return [cell for part in self._parts for cell in part.sample(part.find(name))]
+        samples = (part.sample(part.find(name)) for part in self.parts())
+        return next(filter(None, samples), [])
+
+    def head(self, name: str) -> Iterable[str]:
+        return self._parts[0].head(name) if name in self._known else ()
+
+    def style(self, name: str) -> Style:
+        units = {part.style(part.find(name)).unit: part for part in self.parts()}
+        if len(units) > 1:
+            filled = (part for part in self.parts() if part.sample(part.find(name)))
+            units = {part.style(part.find(name)).unit: part for part in filled}
+        if len(units) > 1:
+            each = (f"{unit or 'no unit'} in {part.source}" for unit, part in units.items())
+            raise RegpolyError(f"{name!r} has {' but '.join(each)}. Convert it to one unit.")
+        return Style(unit=next(iter(units)))
+
+    def batches(self, names: Sequence[str], numbers: Sequence[str]) -> Iterator[Batch]:
+        for part in self.parts():
             for chunk in part.stored([part.find(name) for name in names]):
-                columns = {name: chunk.columns[part.find(name)] for name in names}
-                yield Chunk(chunk.start, chunk.rows, columns)
-
-        return self._joined(read)
+                yield chunk.rows, {name: chunk.columns[part.find(name)] for name in names}
 
     def chunks(self, kinds: Mapping[str, Kind]) -> Iterator[Chunk]:
-        return self._joined(lambda part: part.chunks(kinds))
+        start = 0
+        for index, part in enumerate(self.parts()):
+            rows = 0
+            for chunk in part.chunks(kinds):
+                yield Chunk(start + rows, chunk.rows, chunk.columns)
+                rows += chunk.rows
+            self._counts[index] = rows
+            start += rows
 
     def place(self, row: int) -> str:
         for index, part in enumerate(self._parts[:-1]):
@@ -73,16 +106,6 @@ class SeveralFiles(StoredTable):
 
     def pieces(self) -> list[Table]:
         return [piece for part in self._parts for piece in part.pieces()]
-
-    def _joined(self, read: Callable[[StoredTable], Iterator[Chunk]]) -> Iterator[Chunk]:
-        start = 0
-        for index, part in enumerate(self.parts()):
-            rows = 0
-            for chunk in read(part):
-                yield Chunk(start + rows, chunk.rows, chunk.columns)
-                rows += chunk.rows
-            self._counts[index] = rows
-            start += rows
 
 
 def _check_same_columns(first: Table, other: Table) -> None:

@@ -1,7 +1,9 @@
 """How numbers, units and missing values are spelled in a cell of text."""
 
 import re
-from collections.abc import Iterable
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 _EXCEL_ERRORS = "#N/A #DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL! #SPILL! #CALC! #NV #WERT!"
 # Case matters here: "Na" is sodium and "Nan" a name.
@@ -30,8 +32,8 @@ _TO_PLAIN = {
     ",": str.maketrans("−dD,", "-ee.", "." + _GROUPS),
 }
 _QUANTITY = re.compile(
-    r"(?P<before>\(?[-+<>≤≥~]?\s?(?:[A-Z]{0,2}[$€£¥₹]|USD|EUR|GBP|CHF)?\s?)"
-    r"[-+−]?\.?\d[\d.,' \u00a0\u202f]*+(?P<after>[^\d]{0,12}[23]?)"
+    r"(?P<bound>\(?[<>≤≥~]?)(?P<sign>[-+−]?)\s?(?P<money>[A-Z]{0,2}[$€£¥₹]|USD|EUR|GBP|CHF|)\s?"
+    r"(?P<number>[-+−]?\.?\d[\d.,' \u00a0\u202f]*+(?:[eE][-+]?\d+)?+)(?P<after>[^\d]{0,12}[23]?)"
 )
 _UNIT = re.compile(
     r"[(\[{].*[)\]}]|.*[/°%µμΩ²³^·$€£¥‰].*|in \S+|[-–1]|a\.?u\.?"
@@ -43,9 +45,22 @@ _UNIT = re.compile(
 )
 
 
-def has_no_value(cell: str) -> bool:
-    """Whether a stripped cell counts as missing where a number or a date belongs."""
-    return cell.lower() in _NO_VALUE
+class Markers:
+    """The stripped cells that mean "missing": the usual ones, or those that the user gives."""
+
+    def __init__(self, given: Sequence[str] | None = None) -> None:
+        self.are_usual = given is None
+        texts = {"", *(given or ())}
+        # "-999,-200" is two markers, and "-99,9" is one.
+        texts |= {part.strip() for text in texts if not is_number(text) for part in text.split(",")}
+        self.numbers = [float(plain) for text in texts if (plain := plain_number(text, None))]
+        self.texts = MISSING if given is None else {*texts, *map(spell_number, self.numbers)}
+
+    def has_no_value(self, cell: str) -> bool:
+        """Whether a cell is missing where a number or a date belongs."""
+        if self.are_usual:
+            return cell.lower() in _NO_VALUE
+        return cell in self.texts or cell.lower() in ("nan", "-nan")
 
 
 def is_number(cell: str) -> bool:
@@ -63,14 +78,30 @@ def is_quantity(cell: str) -> bool:
     match = _QUANTITY.fullmatch(cell)
     if not match:
         return False
-    before, after = match["before"].strip(), match["after"].strip(" )")
+    after = match["after"].strip(" )")
     if not after:
-        return bool(before.strip("+-"))
+        return bool(match["bound"] or match["money"])
     # "3A" and "4B" are likelier to be classes or seats than amperes and bytes.
     attached_capital = len(after) == 1 and after.isupper() and cell[-2].isdigit()
     if attached_capital:
         return "." in cell or "," in cell
     return is_unit(after) or (after.isalpha() and bool(re.search(r"\d[.,]\d", cell)))
+
+
+def split_unit(cell: str) -> tuple[str, str]:
+    """The number and the unit of a cell such as "-$3" or "12 kg". Other cells have no unit."""
+    match = _QUANTITY.fullmatch(cell)
+    if not match or match["bound"] or re.match(r"\s*[-+*)]", match["after"]):
+        return cell, ""
+    unit = f"{match['money']} {match['after'].strip()}".strip()
+    return (match["sign"] + match["number"].strip(), unit) if unit else (cell, "")
+
+
+def unit_of(cells: Sequence[str]) -> str:
+    """The unit that most of these cells have, if any."""
+    few = cells[:: len(cells) // 50 + 1]
+    units = Counter("" if is_number(cell) else split_unit(cell)[1] for cell in few)
+    return next((unit for unit, count in units.items() if 2 * count > len(few)), "")
 
 
 def plain_number(cell: str, decimal: str | None) -> str | None:
@@ -90,9 +121,12 @@ def decimal_shown_by(cell: str) -> str | None:
 
 def decimal_of(cells: Iterable[str]) -> str | None:
     """The decimal mark that most of the telling cells show."""
-    marks = [decimal_shown_by(cell) for cell in cells if "," in cell or "." in cell]
-    points, commas = marks.count("."), marks.count(",")
-    return "," if commas > points else "." if points else None
+    marked = [cell for cell in cells if "," in cell or "." in cell]
+    shown = filter(None, map(decimal_shown_by, marked))
+    if "," not in "".join(marked) and (first := next(shown, None)) != ",":
+        return first
+    marks = Counter(map(decimal_shown_by, marked))
+    return "," if marks[","] > marks["."] else "." if marks["."] else None
 
 
 def spell_number(value: float) -> str:
@@ -100,11 +134,9 @@ def spell_number(value: float) -> str:
     return str(int(value)) if value.is_integer() and abs(value) < 1e16 else repr(value)
 
 
-def spell_level(cell: str, decimal: str | None) -> str | None:
-    """One spelling for a level, from a file or from a frame; None if it is missing."""
-    cell = cell.strip()
-    if cell in MISSING:
-        return None
+def spell_level(cell: str, decimal: str | None = None) -> str:
+    """One spelling for a level, from a file or from a frame."""
+    cell = unicodedata.normalize("NFC", cell.strip())
     if cell.lower() in ("true", "false"):
         return cell.lower()
     # Digits alone may be an identifier, with leading zeros or more digits than a float holds.

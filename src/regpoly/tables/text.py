@@ -1,30 +1,32 @@
 """Delimited and space-aligned text, streamed a block of lines at a time."""
 
+import copy
 import re
 from bisect import bisect_right
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from functools import cached_property
 from itertools import islice
-from typing import Any, NamedTuple, TextIO
+from typing import Any, NamedTuple
 
 from regpoly.support.errors import RegpolyError, counted
 from regpoly.support.parallel import thread_count
-from regpoly.tables import bulk, cells, engine, records, spelling
+from regpoly.tables import cells, spelling
+from regpoly.tables.blocks import Misfit, Parser
 from regpoly.tables.dialect import find_delimiter
-from regpoly.tables.file import File
-from regpoly.tables.layout import find_layout
+from regpoly.tables.file import LONGEST_LINE, File, count_lines
+from regpoly.tables.layout import find_footer, find_layout, footer_notes
 from regpoly.tables.options import ReadOptions, flag
-from regpoly.tables.records import Record
-from regpoly.tables.stored import CHUNK_ROWS, SAMPLE_ROWS, StoredTable
-from regpoly.tables.table import Chunk, Values
+from regpoly.tables.records import Record, split_records
+from regpoly.tables.stored import CHUNK_ROWS, SAMPLE_ROWS, Batch, StoredTable
+from regpoly.tables.table import Table
 
-HEAD_SIZE = 1 << 19
 BLOCK_SIZE = 1 << 22
-SMALL_FILE = 1 << 19
-"""Below this size, Python has split the lines before DuckDB could be loaded."""
-_MOST_THREADS = 4
+PIECE_SIZE = 1 << 26
+_HEAD_SIZE, _TAIL_SIZE = 1 << 19, 1 << 16
+_FEWEST_LINES = 8
+_MOST_THREADS = 8
 _MOST_TITLES = 2
 
 
@@ -36,166 +38,147 @@ class _Mark(NamedTuple):
     offset: int
 
 
-class _Parsed(NamedTuple):
-    rows: int
-    lines: int
-    fields: Mapping[int, Values]
-    text: str
-
-
-class _Misfit(Exception):
-    """A record, numbered from its block's start, that has too many or too few fields."""
-
-
 class TextTable(StoredTable):
     def __init__(self, file: File, options: ReadOptions, threads: int | None = None) -> None:
         super().__init__(file, options)
         self.file, self._threads = file, threads
         skip = options.skip or 0
-        head = self._text_below(skip)
+        head = self._text_from(self._offset_below(skip))
         # Excel may name the separator on a first line of its own.
         if hint := re.match(r'"?sep=([^"\n])"?\n', head):
             head, skip = head[hint.end() :], skip + 1
         stated = options.delimiter or (hint[1] if hint else None)
         self.delimiter = stated or find_delimiter(head, options.decimal)
-        first = self._first_records(head, skip)
-        aligned = dict(enumerate(head.split("\n"), skip + 1)) if self.delimiter == " " else None
-        told_start = options.skip is not None
-        self.layout = find_layout(first, file.name, told_start=told_start, aligned=aligned)
-        self.names, self.notes = self.layout.names, self.layout.notes
-        self._fields = dict(zip(self.names, self.layout.positions, strict=True))
-        self._head = [record.cells for record in first if record.line >= self.layout.first_line]
-        self._decimal_shown = spelling.decimal_of(
-            cell.strip() for row in self._head[:100] for cell in row
-        )
-        self._marks: list[_Mark] = []
-        line_size = max(len(head), 1) / max(head.count("\n"), 1)
-        self._block_size = min(BLOCK_SIZE, round(CHUNK_ROWS * line_size))
-        is_whole = len(head) < HEAD_SIZE and len(first) < SAMPLE_ROWS
-        self.expected_rows = len(self._head) if is_whole else round(file.size / line_size)
+        first = list(islice(split_records(head, self.delimiter, skip + 1), SAMPLE_ROWS))
+        lines = dict(enumerate(head.split("\n", first[-1].line - skip if first else 0), skip + 1))
+        self.layout = find_layout(first, file.name, options, lines, self.delimiter == " ")
+        self.name_columns(list(self.layout.fields), self.layout.unasked)
 
-    def head(self, name: str) -> Values:
-        if not self._head:
-            skip = self.layout.first_line - 1
-            self._head = [row.cells for row in self._first_records(self._text_below(skip), skip)]
-        at = self._fields[name]
-        return cells.labels_of([row[at] for row in self._head if at < len(row)])
+        line_size = max(len(head), 1) / max(head.count("\n"), 1)
+        # However wide the table is, a block has enough rows to be worth a visit to each column.
+        size = max(
+            min(BLOCK_SIZE, CHUNK_ROWS * line_size), min(BLOCK_SIZE / 2**14 * line_size, 2**26)
+        )
+        self._block_size = round(size)
+        self._start = self._offset_below(self.layout.first_line - 1)
+        self._end, footer = self._end_of_rows(max(_TAIL_SIZE, round(_FEWEST_LINES * line_size)))
+        self.notes = self.layout.notes + footer_notes(footer, file.name, "line")
+        self._marks = [_Mark(0, self.layout.first_line, self._start)]
+        self._stop = self._end
+        is_whole = self._end - self._start < _HEAD_SIZE and len(first) < SAMPLE_ROWS
+        rows = sum(record.line >= self.layout.first_line for record in first) - len(footer)
+        self.expected_rows = rows if is_whole else round((self._end - self._start) / line_size)
+
+    def head(self, name: str) -> Iterable[str]:
+        at = self.layout.fields[name]
+        return [row[at] for row in self._first_rows if at < len(row)]
 
     def forget_samples(self) -> None:
         super().forget_samples()
-        self._head = []
+        vars(self).pop("_first_rows", None)
 
+    @cached_property
     def decimal_elsewhere(self) -> str | None:
+        shown = spelling.decimal_of(cell.strip() for row in self._first_rows[:100] for cell in row)
         # Semicolons suggest decimal commas, so a point elsewhere does not make "1,234" thousands.
-        return None if (self.delimiter, self._decimal_shown) == (";", ".") else self._decimal_shown
+        return None if (self.delimiter, shown) == (";", ".") else shown
 
-    def stored(self, names: Sequence[str], numbers: Sequence[str] = ()) -> Iterator[Chunk]:
-        return (chunk for chunk, _ in self.stored_with_text(names, numbers))
-
-    def stored_with_text(
-        self, names: Sequence[str], numbers: Sequence[str]
-    ) -> Iterator[tuple[Chunk, str]]:
-        """Each chunk, with the lines that it came from."""
-        marks = {name: self.decimal(name) or "." for name in numbers}
-        parsed = {name: mark for name, mark in marks.items() if mark != cells.DOUBTFUL}
-        decimals = {self._fields[name]: parsed.get(name) for name in names}
-        for start, block in self._scan(decimals):
-            if block.rows:
-                columns = {name: block.fields[self._fields[name]] for name in names}
-                yield Chunk(start, block.rows, columns), block.text
-        self.check_unchanged()
+    def batches(self, names: Sequence[str], numbers: Sequence[str]) -> Iterator[Batch]:
+        fields, styles = self.layout.fields, {name: self.style(name) for name in numbers}
+        plain = {n: s.decimal or "." for n, s in styles.items() if s.decimal != cells.DOUBTFUL}
+        decimals = {fields[name]: plain.get(name) for name in names}
+        for rows, columns in self._scan(decimals, self._marks[0]):
+            yield rows, {name: columns[fields[name]] for name in names}
 
     def place(self, row: int) -> str:
-        """Split only the block that holds the row; a pass has usually marked where that is."""
-        if not self._marks or self._marks[-1].row <= row:
-            for start, block in self._scan({}, self._marks[-1:]):
-                if start + block.rows > row:
-                    break
-        mark = self._marks[bisect_right(self._marks, row, key=lambda mark: mark.row) - 1]
-        with records.opened(self.file, self.options.encoding) as stream:
-            stream.seek(mark.offset)
-            text = records.read_block(stream, self._block_size)
-        in_block = records.split_records(text, self.delimiter, mark.line)
-        return f"line {next(islice(in_block, row - mark.row, None)).line} of {self.source}"
+        """Split at most the block that holds the row; a pass has usually marked where that is."""
+        rest = self._scan({}, self._marks[-1])
+        while self._marks[-1].row <= row:
+            next(rest)
+        after = bisect_right(self._marks, row, key=lambda mark: mark.row)
+        mark, end = self._marks[after - 1 : after + 1]
+        line = mark.line + row - mark.row
+        if end.row - mark.row != end.line - mark.line:
+            block = b"".join(self.file.blocks(self._block_size, mark.offset, end.offset))
+            in_block = split_records(self.file.decoded(block), self.delimiter, mark.line)
+            line = next(islice(in_block, row - mark.row, None)).line
+        return f"line {line} of {self.source}"
+
+    def pieces(self) -> list[Table]:
+        """Reads the file once, without parsing it, for the bounds of records and their lines."""
+        whole, (_, line, offset) = super().pieces(), self._marks[0]
+        if not self.file.can_seek or self._stop - offset < 2 * PIECE_SIZE:
+            return whole
+        pieces: list[TextTable] = []
+        for block in self.file.blocks(self._block_size, offset, self._stop):
+            if not pieces or offset - pieces[-1]._marks[0].offset >= PIECE_SIZE:
+                pieces.append(copy.copy(self))
+                pieces[-1]._marks, pieces[-1].expected_rows = [_Mark(0, line, offset)], None
+            line, offset = line + count_lines(block), offset + len(block)
+            pieces[-1]._stop = offset
+        return list(pieces)
 
     def complaint(self, row: int, name: str, bad: cells.BadCell) -> str:
         hint = f" If this line is the header or lies above it, give {flag('skip')}."
-        could_be_title = row < _MOST_TITLES and not spelling.is_quantity(bad.text)
+        is_early = row < _MOST_TITLES and self._marks[0].offset == self._start
+        could_be_title = is_early and not spelling.is_quantity(bad.text)
         return super().complaint(row, name, bad) + (hint if could_be_title else "")
 
-    def _text_below(self, skip: int) -> str:
-        with records.opened(self.file, self.options.encoding) as stream:
-            _skip_lines(stream, skip)
-            text = records.read_block(stream, HEAD_SIZE)
-        if "\0" in text:
-            raise records.not_text(self.file, self.options.encoding)
+    @cached_property
+    def _first_rows(self) -> list[list[str]]:
+        found = split_records(self._text_from(self._start, self._end), self.delimiter)
+        return [record.cells for record in islice(found, SAMPLE_ROWS)]
+
+    def _offset_below(self, lines: int) -> int:
+        offset = 0
+        for block in self.file.blocks(_TAIL_SIZE) if lines else ():
+            passed = block.splitlines(keepends=True)[:lines]
+            offset, lines = offset + sum(map(len, passed)), lines - len(passed)
+            if not lines:
+                break
+        return offset
+
+    def _text_from(self, *span: int) -> str:
+        text = ""
+        for block in self.file.blocks(_HEAD_SIZE, *span):
+            text += self.file.decoded(block)
+            if "\0" in text:
+                raise self.file.not_text()
+            if text.count("\n") >= _FEWEST_LINES or len(text) > LONGEST_LINE:
+                break
         return text
 
-    def _first_records(self, text: str, skip: int) -> list[Record]:
-        return list(islice(records.split_records(text, self.delimiter, skip + 1), SAMPLE_ROWS))
+    def _end_of_rows(self, tail_size: int) -> tuple[int, Sequence[Record]]:
+        """The offset at which the rows end, and the footer below them."""
+        tail, end = self.file.tail(tail_size, self._start)
+        last = list(split_records(self.file.decoded(tail), self.delimiter, 0))
+        if footer := find_footer(last, self.layout.shape):
+            end -= sum(map(len, tail.splitlines(keepends=True)[footer[0].line :]))
+        return end, footer
 
-    def _scan(
-        self, decimals: Mapping[int, str | None], resume: Sequence[_Mark] = ()
-    ) -> Iterator[tuple[int, _Parsed]]:
-        """Each block with the position of its first row, remembering where the blocks begin."""
-        if not self.names:
-            return
-        with records.opened(self.file, self.options.encoding) as stream:
-            row, line = 0, self.layout.first_line
-            if resume:
-                row, line, offset = resume[0]
-                stream.seek(offset)
-            else:
-                _skip_lines(stream, line - 1)
-            for offset, result in self._read_ahead(stream, decimals):
-                if not self._marks or line > self._marks[-1].line:
-                    self._marks.append(_Mark(row, line, offset))
-                try:
-                    block = result.result()
-                except _Misfit as misfit:
-                    raise self._misfit_error(misfit.args[0], line) from None
-                yield row, block
-                row, line = row + block.rows, line + block.lines
+    def _scan(self, decimals: Mapping[int, str | None], mark: _Mark) -> Iterator[tuple[int, Any]]:
+        """The blocks from a mark on, parsed. Marks are kept of where they end."""
+        parser = Parser(self.file, self.delimiter, self.layout, decimals)
+        for size, lines, parsed in self._read_ahead(parser, mark.offset) if self.names else ():
+            try:
+                rows, columns = parsed.result()
+            except Misfit as misfit:
+                self.check_unchanged()
+                raise self._misfit_error(misfit.args[0], mark.line) from None
+            mark = _Mark(mark.row + rows, mark.line + lines, mark.offset + size)
+            if mark.offset > self._marks[-1].offset:
+                self._marks.append(mark)
+            yield rows, columns
 
-    def _read_ahead(
-        self, stream: TextIO, decimals: Mapping[int, str | None]
-    ) -> Iterator[tuple[int, Future[_Parsed]]]:
+    def _read_ahead(self, parser: Parser, offset: int) -> Iterator[tuple[int, int, Future[Any]]]:
         threads = min(thread_count(self._threads), _MOST_THREADS)
-        pending: deque[tuple[int, Future[_Parsed]]] = deque()
-        with ExitStack() as stack:
-            connection = (
-                stack.enter_context(engine.connect()) if self.file.size > SMALL_FILE else None
-            )
-            pool = stack.enter_context(ThreadPoolExecutor(threads))
-            while True:
-                offset, text = stream.tell(), records.read_block(stream, self._block_size)
-                if not text:
-                    break
-                pending.append((offset, pool.submit(self._parse, connection, text, decimals)))
+        pending: deque[tuple[int, int, Future[Any]]] = deque()
+        with ThreadPoolExecutor(threads) as pool:
+            for block in self.file.blocks(self._block_size, offset, self._stop):
+                pending.append((len(block), count_lines(block), pool.submit(parser.parse, block)))
                 if len(pending) > threads:
                     yield pending.popleft()
             yield from pending
-
-    def _parse(self, connection: Any, text: str, decimals: Mapping[int, str | None]) -> _Parsed:
-        if connection and (
-            read := bulk.read_regular(connection, text, self.layout, self.delimiter, decimals)
-        ):
-            return _Parsed(read[0], read[0], read[1], text)
-        positions = self.layout.positions
-        is_dense = len(positions) == self.layout.width
-        rows = []
-        for record in records.split_records(text, self.delimiter, 0):
-            if not (is_dense and len(record.cells) == len(positions)) and not self._fits(record):
-                raise _Misfit(record)
-            rows.append(record.cells)
-        fields = {at: cells.labels_of([row[at] for row in rows]) for at in decimals}
-        return _Parsed(len(rows), text.count("\n"), fields, text)
-
-    def _fits(self, record: Record) -> bool:
-        filled = {at for at, cell in enumerate(record.cells) if cell.strip()}
-        return len(record.cells) > self.layout.positions[-1] and filled <= set(
-            self.layout.positions
-        )
 
     def _misfit_error(self, record: Record, block_line: int) -> RegpolyError:
         shown = self.delimiter.join(record.cells)
@@ -207,8 +190,3 @@ class TextTable(StoredTable):
             f"{shown[:60] + '...' * (len(shown) > 60)!r}. Correct or remove the line; if the "
             f"table was misjudged, give {flag('delimiter')} or {flag('skip')}."
         )
-
-
-def _skip_lines(stream: TextIO, count: int) -> None:
-    # Iterating over the stream itself would switch its tell() off.
-    deque(islice(iter(stream.readline, ""), min(count, 1 << 62)), maxlen=0)

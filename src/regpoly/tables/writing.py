@@ -1,23 +1,25 @@
 """A table written out again, row for row, with computed columns added."""
 
 import sys
-import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, BinaryIO
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from regpoly.support.atomic import check_output, replacing
 from regpoly.support.errors import RegpolyError
-from regpoly.tables import parquet_output
-from regpoly.tables.lines import Lines, csv_cell
-from regpoly.tables.parquet import ParquetTable
+from regpoly.tables import arrow
+from regpoly.tables.csv_output import csv_lines, number_text, own_text
+from regpoly.tables.parquet_output import typed, types_of
 from regpoly.tables.stored import StoredTable
 from regpoly.tables.table import Chunk, Kind, Table
 
-Compute = Callable[[Chunk], Sequence[NDArray[np.float64]]]
+Compute = Callable[[Chunk], Sequence[NDArray[Any]]]
+_Batches = Iterator[tuple[list[tuple[StoredTable, str, Any]], Sequence[NDArray[Any]]]]
+"""For each run of rows: the stored columns, each with its file and name, and the added ones."""
 
 
 def write_predictions(
@@ -29,61 +31,66 @@ def write_predictions(
 ) -> None:
     """Write every column of `table`, then what `compute` makes of each chunk read as `kinds`.
 
-    The output is Parquet if its name ends in .parquet, else CSV; None is standard output.
+    It makes floats, with NaN for an empty cell, or booleans. The output is Parquet if its name
+    ends in .parquet, else CSV; None is standard output.
     """
     if not isinstance(table, StoredTable):
         raise RegpolyError(f"cannot write {table.source} out again. Give a file or a data frame.")
-    rows = _Rows(table, kinds, compute)
-    header = [*_kept_names(table.names, added_names), *added_names]
+    names = list(dict.fromkeys([*table.names, *map(table.find, kinds)]))
+    header = [*_kept_names(names, added_names), *added_names]
+    batches = _batches(table, names, kinds, compute)
     if output is None:
-        _print(rows.csv(header))
+        _print(_csv(header, batches))
         return
     check_output(output, table.paths)
-    with replacing(output) as draft:
+    with replacing(output) as draft, open(draft, "wb") as stream:
         if output.suffix.lower() == ".parquet":
-            _write_parquet(rows, header, draft, output)
+            _write_parquet(header, types_of(table, names), batches, stream)
         else:
-            _write(rows.csv(header), draft)
+            stream.writelines(_csv(header, batches))
 
 
-@dataclass(frozen=True)
-class _Rows:
-    table: StoredTable
-    kinds: Mapping[str, Kind]
-    compute: Compute
-
-    def csv(self, header: Sequence[str]) -> Iterator[str]:
-        """The header waits for the first rows, so that an early error prints nothing."""
-        blocks = self.whole(defuse=True)
-        first = next(blocks, "")
-        yield ",".join(map(csv_cell, header)) + "\n"
-        yield first
-        yield from blocks
-
-    def whole(self, defuse: bool) -> Iterator[str]:
-        start = 0
-        for part in self.table.parts():
-            shown = [part.find(name) for name in self.table.names]
-            for stored, lines in Lines(part, shown, defuse).beside(*part.wanted(self.kinds)):
-                chunk = Chunk(start, stored.rows, part.converted(stored, self.kinds).columns)
-                yield self._block(lines, chunk)
-                start += stored.rows
-
-    def added_only(self) -> Iterator[str]:
-        """Lines with an empty first cell, so that a missing value does not leave a blank line."""
-        for chunk in self.table.chunks(self.kinds):
-            yield self._block([""] * chunk.rows, chunk)
-
-    def _block(self, lines: list[str], chunk: Chunk) -> str:
-        added = map(_spelled, self.compute(chunk))
-        return "\n".join(map(",".join, zip(lines, *added, strict=True))) + "\n"
+def _batches(
+    table: StoredTable, names: Sequence[str], kinds: Mapping[str, Kind], compute: Compute
+) -> _Batches:
+    start = 0
+    for part in table.parts():
+        own = list(map(part.find, names))
+        for stored in part.stored(own):
+            added = compute(Chunk(start, stored.rows, part.converted(stored, kinds).columns))
+            yield [(part, name, stored.columns[name]) for name in own], added
+            start += stored.rows
 
 
-def _spelled(values: NDArray[np.float64]) -> list[str]:
-    texts = list(map(repr, values.tolist()))
-    for row in np.flatnonzero(np.isnan(values)):
-        texts[row] = ""
-    return texts
+def _csv(header: Sequence[str], batches: _Batches) -> Iterator[Any]:
+    """The header waits for the first rows, so that an early error prints nothing."""
+    blocks = (
+        csv_lines([*(own_text(*column) for column in kept), *map(number_text, added)])
+        for kept, added in batches
+    )
+    first = next(blocks, b"")
+    yield csv_lines([arrow.from_texts([name]) for name in header])
+    yield first
+    yield from blocks
+
+
+def _write_parquet(
+    header: Sequence[str], types: Sequence[Any], batches: _Batches, stream: BinaryIO
+) -> None:
+    from pyarrow.parquet import ParquetWriter
+
+    def as_table(kept: Sequence[Any], added: Sequence[NDArray[Any]]) -> Any:
+        arrays = [typed(*column, type_) for column, type_ in zip(kept, types, strict=True)]
+        arrays += [arrow.from_numpy(values, np.isnan(values)) for values in added]
+        return pa.Table.from_arrays(arrays, list(header))
+
+    tables = (as_table(*batch) for batch in batches)
+    table = next(tables, None)
+    empty = pa.schema(zip(header, [*types, *[pa.float64()] * len(header)], strict=False))
+    with ParquetWriter(stream, empty if table is None else table.schema) as writer:
+        while table is not None:
+            writer.write_table(table)
+            table = next(tables, None)
 
 
 def _kept_names(names: Sequence[str], added: Sequence[str]) -> list[str]:
@@ -100,21 +107,16 @@ def _kept_names(names: Sequence[str], added: Sequence[str]) -> list[str]:
     return kept
 
 
-def _write(blocks: Iterator[str], path: Path) -> None:
-    with open(path, "w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
-        stream.writelines(blocks)
-
-
-def _print(blocks: Iterator[str]) -> None:
+def _print(blocks: Iterator[Any]) -> None:
     # Bytes, because the output is UTF-8 whatever the terminal's encoding is.
     binary = getattr(sys.stdout, "buffer", None)
     try:
         sys.stdout.flush()
         for block in blocks:
             if binary is None:
-                sys.stdout.write(block)
+                sys.stdout.write(bytes(block).decode())
             else:
-                binary.write(block.encode(errors="backslashreplace"))
+                binary.write(block)
         sys.stdout.flush()
     except BrokenPipeError:
         raise
@@ -122,20 +124,3 @@ def _print(blocks: Iterator[str]) -> None:
         raise RegpolyError(
             f"cannot write to standard output: {error.strerror}. Send it to a place with room."
         ) from error
-
-
-def _write_parquet(rows: _Rows, header: Sequence[str], draft: Path, output: Path) -> None:
-    """DuckDB writes Parquet from a query only, so the rows wait in a scratch file meanwhile."""
-    parts = list(rows.table.parts())
-    sources = [part for part in parts if isinstance(part, ParquetTable)]
-    # Beside the output there is room for data; the usual scratch folder may be held in memory.
-    beside = draft.parent if draft.is_file() else None
-    with tempfile.TemporaryDirectory(prefix=".regpoly-", dir=beside) as folder:
-        staged = Path(folder, "rows.csv")
-        job = parquet_output.Job(rows.table, header, staged, draft, output)
-        if len(sources) == len(parts):
-            _write(rows.added_only(), staged)
-            job.join_to(sources)
-        else:
-            _write(rows.whole(defuse=False), staged)
-            job.convert()

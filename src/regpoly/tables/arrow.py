@@ -1,0 +1,79 @@
+"""Arrow arrays to NumPy and back, by their buffers: Arrow's own ways would load pandas."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from pyarrow import types
+
+from regpoly.tables.table import CATEGORICAL, CLOCK, DATE, DURATION, NUMBER, TEXT, Kind
+
+
+def kind_of(type_: Any) -> Kind | None:
+    """The kind that a type settles; None for text that could hold anything."""
+    if is_text(type_) or types.is_null(type_):
+        return None
+    if types.is_integer(type_) or types.is_floating(type_) or types.is_decimal(type_):
+        return NUMBER
+    if types.is_temporal(type_):
+        return DURATION if types.is_duration(type_) else CLOCK if types.is_time(type_) else DATE
+    return CATEGORICAL if types.is_dictionary(type_) else TEXT
+
+
+def is_text(type_: Any) -> bool:
+    return types.is_string(type_) or types.is_large_string(type_) or types.is_string_view(type_)
+
+
+def whole(array: Any) -> Any:
+    """One array for a chunked one, copied only if it has several chunks."""
+    if isinstance(array, pa.ChunkedArray):
+        return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    return array
+
+
+def to_numpy(array: Any) -> NDArray[Any]:
+    """Numbers, booleans, durations or moments in UTC, masked where they are null."""
+    type_, dtype = array.type, None
+    if types.is_decimal(type_):  # By way of text, a decimal is rounded once and not twice.
+        array = array.cast(pa.string()).cast(pa.float64())
+    elif types.is_boolean(type_):
+        array, dtype = array.cast(pa.uint8()), "?"
+    elif types.is_date(type_) or types.is_time(type_):
+        unit = pa.timestamp("us") if types.is_date(type_) else pa.time64("us")
+        array, dtype = array.cast(unit, safe=False), "M8[us]"
+    elif types.is_temporal(type_):
+        dtype = f"{'m' if types.is_duration(type_) else 'M'}8[{type_.unit}]"
+    letter = "f" if types.is_floating(array.type) else "iu"[types.is_unsigned_integer(array.type)]
+    validity, data = array.buffers()[:2]
+    end = array.offset + len(array)
+    values = np.frombuffer(data or b"", dtype or f"{letter}{array.type.byte_width}", end)
+    if array.null_count:
+        valid = np.unpackbits(np.frombuffer(validity, np.uint8), count=end, bitorder="little")
+        values = np.ma.array(values, mask=valid == 0)
+    return values[array.offset :]
+
+
+def from_numpy(values: NDArray[Any], missing: NDArray[np.bool_] | None = None) -> Any:
+    data = _bits(values) if values.dtype == bool else pa.py_buffer(np.ascontiguousarray(values))
+    validity = _bits(~missing) if missing is not None and missing.any() else None
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [validity, data])
+
+
+def from_texts(texts: Sequence[str]) -> Any:
+    encoded = [text.encode(errors="backslashreplace") for text in texts]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    return pa.StringArray.from_buffers(len(texts), *map(pa.py_buffer, (offsets, b"".join(encoded))))
+
+
+def nulled(text: Any, markers: Sequence[str]) -> Any:
+    """Text with null in place of these markers."""
+    import pyarrow.compute as pc
+
+    text = text.cast(pa.string())
+    return pc.if_else(pc.is_in(text, from_texts(markers)), pa.nulls(1, pa.string())[0], text)
+
+
+def _bits(flags: NDArray[np.bool_]) -> Any:
+    return pa.py_buffer(np.packbits(flags, bitorder="little"))

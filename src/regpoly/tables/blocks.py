@@ -1,0 +1,121 @@
+"""A block of text as columns: by Arrow where its lines are regular, and else record by record."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv
+
+from regpoly.tables import cells
+from regpoly.tables.file import File, with_line_feeds
+from regpoly.tables.layout import Layout
+from regpoly.tables.records import FILLER, Record, split_records
+
+_LINE_FEED, _SPACE = 10, 32
+
+
+class Misfit(Exception):
+    """A record, numbered from its block's start, that has too many or too few fields."""
+
+
+@dataclass(frozen=True)
+class Parser:
+    file: File
+    delimiter: str
+    layout: Layout
+    decimals: Mapping[int, str | None]
+    """The fields to read. Those with a decimal mark may come as numbers, and the rest as text."""
+
+    def parse(self, block: bytes) -> tuple[int, dict[int, Any]]:
+        """The number of rows, and the fields."""
+        if regular := self._regular(block):
+            for decimals in (self.decimals, {}):
+                with suppress(pa.ArrowInvalid):
+                    table = self._read(regular, decimals)
+                    if not self._is_clean(table, regular):
+                        break
+                    absent = pa.nulls(len(table), pa.string())
+                    read = dict(zip(map(int, table.column_names), table.columns, strict=True))
+                    return len(table), {at: read.get(at, absent) for at in self.decimals}
+        named = set(self.layout.fields.values())
+        rows = [
+            self._fitted(record, named)
+            for record in split_records(self.file.decoded(block), self.delimiter, 0)
+        ]
+        return len(rows), {at: cells.labels_of([row[at] for row in rows]) for at in self.decimals}
+
+    def _fitted(self, record: Record, named: set[int]) -> list[str]:
+        found, last = len(record.cells), next(reversed(self.layout.fields.values()))
+        if found == len(named) == last + 1:
+            return record.cells
+        has_stray = any(cell.strip() and at not in named for at, cell in enumerate(record.cells))
+        if has_stray or found < min(last + 1, self.layout.width):
+            raise Misfit(record)
+        return record.cells + [""] * (last + 1 - found)
+
+    def _regular(self, block: bytes) -> bytes | None:
+        """The block as Arrow can take it, if Arrow is sure to split it as `split_records` does."""
+        has_quotes, is_aligned = b'"' in block, self.delimiter == " "
+        if has_quotes or is_aligned:
+            block = with_line_feeds(block) + b"\n"
+        if is_aligned and block != (block := _squeezed(block)) and has_quotes:
+            return None
+        if not self.delimiter.isascii():
+            return None
+        mark = f"\\x{ord(self.delimiter):02x}"
+        space = "" if is_aligned else " *"
+        cell = rf'(?:"(?:[^"]|"")*"|{space}(?:[^" \n{mark}][^\n{mark}]*)?)'
+        return block if not has_quotes or _matches(block, rf"^(?:{cell}[{mark}\n])*$") else None
+
+    def _read(self, block: bytes, decimals: Mapping[int, str | None]) -> Any:
+        fields = range(self.layout.width)
+        mark = next(filter(None, decimals.values()), ".")
+        wanted = {*self.decimals, *(set(fields) - set(self.layout.fields.values()))}
+        types = {
+            str(at): pa.float64() if decimals.get(at) == mark else pa.string()
+            for at in [at for at in fields if at in wanted] or [0]
+        }
+        return csv.read_csv(
+            pa.py_buffer(block),
+            csv.ReadOptions(
+                column_names=list(map(str, fields)), use_threads=False, block_size=len(block) + 16
+            ),
+            csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=b'"' in block),
+            csv.ConvertOptions(
+                column_types=types,
+                include_columns=list(types),
+                decimal_point=mark,
+                null_values=list(self.layout.shape.markers.texts),
+            ),
+        )
+
+    def _is_clean(self, table: Any, block: bytes) -> bool:
+        """Whether Arrow has neither taken a blank record for a row nor met an unnamed value."""
+        unnamed = set(table.column_names) - set(map(str, self.layout.fields.values()))
+        if any("".join(cells.as_labels(table[name]).levels).strip() for name in unnamed):
+            return False
+        if any(column.type == pa.float64() and not column.null_count for column in table.columns):
+            return True
+        filler = "".join(f"\\x{byte:02x}" for byte in f'{FILLER}"{self.delimiter}'.encode())
+        return not _matches(block, rf"(?:^|[\r\n])[{filler}]+(?:[\r\n]|$)")
+
+
+def _matches(block: bytes, pattern: str) -> bool:
+    """Arrow's patterns are many times quicker than Python's, and leave other threads to run."""
+    import pyarrow.compute as pc
+
+    buffers = [None, pa.py_buffer(np.array([0, len(block)], np.int32)), pa.py_buffer(block)]
+    text = pa.Array.from_buffers(pa.binary(), 1, buffers)
+    return pc.match_substring_regex(text, pattern)[0].as_py()
+
+
+def _squeezed(block: bytes) -> bytes:
+    """Aligned columns with one space between them and none at either end of a line."""
+    octets = np.frombuffer(block, np.uint8)
+    blank = (octets == _SPACE) | (octets == ord("\t"))
+    after_gap = np.append(True, (blank | (octets == _LINE_FEED))[:-1])
+    kept = np.where(blank, np.uint8(_SPACE), octets)[~(blank & after_gap)]
+    return kept[~((kept == _SPACE) & np.append(kept[1:] == _LINE_FEED, True))].tobytes()
