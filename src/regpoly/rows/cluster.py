@@ -131,7 +131,7 @@ def of_frame(frame: Any, options: ReadOptions, extras: Mapping[str, Any] | None 
     def table_of(number: int, part: Any, *others: Any) -> Table:
         if others:
             part = dict(part.items()) | dict(zip(names, others, strict=True))
-        return _Partition(part, f"partition {number}", options.date_format, options.decimal)
+        return _Partition(part, f"partition {number}", options)
 
     lengths = tuple(_computed(frame.map_partitions(len)).tolist()) if extras else ()
     parts = zip(frame.to_delayed(), *_blocks(extras or {}, lengths), strict=True)
