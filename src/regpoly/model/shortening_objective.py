@@ -151,7 +151,7 @@ def _stand_in(model: Model) -> Objective:
     if model.target_transform.is_identity:
         # Whatever of the target's variance these points do not show counts as unexplained.
         unseen = model.info.target_deviation**2 - root[-1] @ root[-1]
-        floor = max(error, (model.info.cv_rmse or 0.0) ** 2, unseen)
+        floor = max(error, (model.info.cv_rmse or 0.0) ** 2, float(unseen))
     return Objective(
         polynomial.basis, monomials, mean[:-1], root[:-1], np.zeros((len(monomials), 0)),
         root[-1], float(mean[-1]), floor, intercept, error, is_exact=False,
