@@ -61,13 +61,6 @@ class Spread:
         ]
         return covering(np.vstack(both), len(self.basis.centre), closed)
 
-    def typical_sizes(self, terms: Terms) -> Floats:
-        """The root mean square of each term over the training rows; 1 for those not held here."""
-        tree, places = self._tree_with(terms.monomials(), closed=False)
-        sizes, count = np.ones(len(tree)), len(self.mean)
-        sizes[places[:count]] = np.hypot(self.mean, self.deviation)
-        return sizes[places[count:]]
-
     def of_coefficients(self, basis: Basis, wanted: Ints) -> Floats:
         """As `leverage`, for the coefficients of the monomials `wanted` in another basis."""
         count = len(self.mean)
@@ -105,12 +98,6 @@ class Uncertainty:
                 "noise with. Fit more rows, a lower degree or a penalty."
             )
         return self.sigma * float(stdtrit(self.freedom, (1 + level) / 2))
-
-    def is_far_from_rows(self, x: Floats) -> np.ndarray:
-        """A training row's leverage is at most 1, and `leverage` is that times the row count."""
-        if self.spread is None:
-            return np.zeros(len(x), dtype=bool)
-        return self.spread.leverage(x) > 10 * (self.freedom + len(self.spread.mean) + 1)
 
     def half_widths(self, x: Floats, level: float, noise: Floats | float) -> Floats:
         """`noise` is 1/w for the new rows in a prediction interval, and 0 in a confidence one."""

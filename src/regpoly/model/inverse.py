@@ -1,26 +1,30 @@
-"""x from y, for a model of one input.
-
-The interval is Fieller's: the x around a solution whose own interval for y holds the given y.
-"""
+"""x from y, for a model of one input."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from numpy.polynomial import Chebyshev
-from scipy.optimize import brentq
 
-from regpoly.columns import Factor, Variable
-from regpoly.export import Formula
-from regpoly.inference.uncertainty import Uncertainty
-from regpoly.model.ranges import range_of, shown, to_user, warn_if_outside
-from regpoly.support.checks import is_number, require
+from regpoly.columns import Date
+from regpoly.model.curve import Curve
+from regpoly.model.exactness import why_inexact
+from regpoly.model.inputs import is_tabular
+from regpoly.model.precision import Noise, even_noise, noise_of, stated_noise
+from regpoly.model.prediction import read_column
+from regpoly.model.ranges import is_outside, range_of, shown, span, to_user, warn_if_outside
+from regpoly.rows.arrays import as_vector
+from regpoly.support.checks import is_number, is_whole, require
 from regpoly.support.compiled import Floats
-from regpoly.support.errors import RegpolyError, counted, listed, warn
+from regpoly.support.errors import ExtrapolationWarning, RegpolyError, counted, warn
+from regpoly.support.lazy import lazy
+from regpoly.support.names import printable
+from regpoly.support.parallel import spans
+from regpoly.support.records import Records
 
-Curve = Callable[[Floats], Floats]
+if TYPE_CHECKING:
+    from regpoly.model.model import Model
 
 
 class Solution(NamedTuple):
@@ -41,6 +45,8 @@ class Inversion:
     solutions: tuple[Solution, ...]
     problem: str | None
     """Says so if there is no solution in range, or more than one."""
+    note: str | None = None
+    """Why the intervals are approximate, or why there are none."""
 
     @property
     def x(self) -> Any:
@@ -49,101 +55,212 @@ class Inversion:
             raise RegpolyError(self.problem)
         return self.solutions[0].x
 
-    def __str__(self) -> str:
+    def lines(self) -> list[str]:
+        """One for each solution."""
         kind = f"{'' if self.exact else 'approximate '}{100 * self.level:g}% interval"
-        lines = [
-            f"{self.feature} = {shown(x)}  ({kind}: {shown(low)} to {shown(high)})"
+        return [
+            f"{printable(self.feature)} = {shown(x)}  "
+            + ("(no interval)" if _is_nan(low) else f"({kind}: {shown(low)} to {shown(high)})")
             for x, low, high in self.solutions
         ]
-        return "\n".join(lines) or str(self.problem)
+
+    def __str__(self) -> str:
+        if not self.solutions:
+            return str(self.problem)
+        return "\n".join(filter(None, [*self.lines(), self.note]))
+
+
+class Reading(NamedTuple):
+    """Without exactly one solution, `x` and its interval are NaN and `problem` says why."""
+
+    y: float
+    x: Any
+    low: Any
+    high: Any
+    problem: str | None
+
+
+class Readings(Records[Reading]):
+    """A row for each value that was inverted. `inversions` has every solution of each."""
+
+    def __init__(self, inversions: Sequence[Inversion], nothing: Any) -> None:
+        self.inversions = tuple(inversions)
+        rows = (
+            Reading(own.y, *([nothing] * 3 if own.problem else own.solutions[0]), own.problem)
+            for own in inversions
+        )
+        super().__init__(rows, filter(None, [own.note for own in inversions[:1]]))
+
+    @property
+    def x(self) -> np.ndarray:
+        return np.array([row.x for row in self.rows])
+
+    def heading(self) -> list[str]:
+        return ["y", "x", "low", "high", "problem" * any(row.problem for row in self.rows[:200])]
+
+    def cells(self, row: Reading) -> list[str]:
+        numbers = ["" if _is_nan(value) else shown(value) for value in row[:4]]
+        return [*numbers, (row.problem or "").split(". ")[0]]
+
+
+def _is_nan(value: Any) -> bool:
+    return isinstance(value, float) and math.isnan(value)
+
+
+class Inverter:
+    """Serves one call, however many chunks of readings it has, and then warns once."""
+
+    def __init__(
+        self, model: "Model", level: float, is_of_mean: bool, bounds: Any, replicates: int
+    ) -> None:
+        self.curve = Curve(model, "inverting")
+        require(is_whole(replicates, 1), "replicates", "a whole number from 1 up", replicates)
+        if is_of_mean and replicates != 1:
+            raise RegpolyError(
+                "kind='confidence' takes y as known exactly, so replicates does not apply. "
+                "Leave one of them out."
+            )
+        self._model, self._level = model, level
+        self._share = 0.0 if is_of_mean else 1 / replicates
+        self._note = _note(model, level)
+        self._asked = range_of(self.curve.variable, bounds)
+        self._ends = tuple(np.clip(self._asked, *self.curve.reach()).tolist())
+        if self._ends[0] > self._asked[1] or self._ends[1] < self._asked[0]:
+            raise RegpolyError(
+                f"the model holds {model.features[0]!r} within "
+                f"{span(self.curve.variable, self.curve.reach())}, so it is constant between these "
+                "bounds. Fit with terms='complete' to extrapolate."
+            )
+        self._unstated: Noise | None = None
+        self._readings = self._problems = 0
+        self._first_problem: str | None = None
+        self._outside: list[float] = []
+
+    def solve(self, y: Floats, weights: Any) -> list[Inversion]:
+        stated = None if weights is None else stated_noise(weights, len(y))
+        with np.errstate(all="ignore"):
+            fitted = np.asarray(self._model.target_transform.forward(y))
+        solutions: list[list[Solution]] = [[] for _ in y]
+        usable = np.flatnonzero(np.isfinite(fitted))
+        for rows in spans(len(usable), 20_000):
+            which, roots = self.curve.roots(fitted[usable[rows]], *self._ends)
+            which = usable[rows][which]
+            edges = self._edges(roots, fitted[which], None if stated is None else stated[which])
+            self._outside += roots[is_outside(self.curve.variable, roots)].tolist()
+            for row, own in zip(which.tolist(), self._in_own_units(roots, edges), strict=True):
+                solutions[row].append(own)
+        return list(map(self._inversion, y.tolist(), solutions))
+
+    def _edges(self, roots: Floats, fitted: Floats, stated: Floats | None) -> Floats:
+        if self._model.uncertainty.sigma is None or not len(roots):
+            return np.full((len(roots), 2), np.nan)
+        share = self._share * (np.ones(len(roots)) if stated is None else stated)
+        noise: Noise = even_noise
+        if stated is None and self._share:
+            noise = self._unstated = self._unstated or noise_of(self._model)
+        edges = self.curve.edges(roots, fitted, self._level, noise, share)
+        return np.where(np.isnan(share)[:, None], np.nan, edges)
+
+    def _in_own_units(self, roots: Floats, edges: Floats) -> list[Solution]:
+        variable = self.curve.variable
+        if variable.transform.power < 0:
+            edges = edges[:, ::-1]
+        return [
+            Solution(*(value if math.isnan(value) else to_user(variable, value) for value in own))
+            for own in np.column_stack([roots, edges]).tolist()
+        ]
+
+    def _inversion(self, y: float, solutions: list[Solution]) -> Inversion:
+        problem = None
+        if len(solutions) != 1:
+            solutions.sort(key=lambda solution: solution.x)
+            problem = printable(self._problem(y, solutions))
+            self._problems += 1
+            self._first_problem = self._first_problem or problem
+        self._readings += 1
+        name, exact = self._model.features[0], self._model.uncertainty.exact
+        return Inversion(name, y, self._level, exact, tuple(solutions), problem, self._note)
+
+    def _problem(self, y: float, solutions: list[Solution]) -> str:
+        model, variable = self._model, self.curve.variable
+        if not math.isfinite(y):
+            return f"{model.target} is {'missing' if math.isnan(y) else 'infinite'}."
+        wanted = f"{model.target} = {y:.8g}"
+        if solutions:
+            return (
+                f"{wanted} has more than one solution, {counted(len(solutions), 'value')} of "
+                f"{self._where}: {', '.join(shown(own.x) for own in solutions)}. "
+                "Narrow the bounds to choose one."
+            )
+        low, high = self._values
+        if low == high:
+            return f"{wanted} has no single solution: the model is constant at {low:.8g}."
+        remedy = "fit with terms='complete'" if variable.held else "widen the bounds"
+        return (
+            f"{wanted} has no solution for {self._where}, where the model runs from {low:.8g} to "
+            f"{high:.8g}. Check the value, or {remedy} to extrapolate."
+        )
+
+    @lazy
+    def _where(self) -> str:
+        return f"{self._model.features[0]} from {span(self.curve.variable, self._ends)}"
+
+    @lazy
+    def _values(self) -> tuple[float, float]:
+        values = self._model.target_transform.inverse(self.curve.knots(*self._ends)[1])
+        return float(values.min(initial=np.inf)), float(values.max(initial=-np.inf))
+
+    def warn(self) -> None:
+        variable = self.curve.variable
+        if self._readings == 1 or len(self._outside) == 1:
+            for root in self._outside:
+                warn_if_outside(variable, root)
+        elif self._outside:
+            warn(
+                f"{counted(len(self._outside), 'solution')} lie outside the training range of "
+                f"{variable.column.name!r}, {span(variable, (variable.low, variable.high))}. "
+                "A polynomial can be far off there.",
+                ExtrapolationWarning,
+            )
+        if self._problems > 1:
+            warn(
+                f"{self._problems:,} of {counted(self._readings, 'reading')} have no single "
+                f"solution. The first: {self._first_problem}"
+            )
+        elif self._first_problem:
+            warn(self._first_problem)
+
+
+def _note(model: "Model", level: float) -> str | None:
+    require(
+        is_number(level, 0, 1) and 0 < level < 1, "level", "between 0 and 1, such as 0.95", level
+    )
+    try:
+        model.uncertainty.quantile(level)
+    except RegpolyError as refusal:
+        return f"No interval: {refusal}"
+    why = why_inexact(model)
+    return why and f"Approximate, because {why}."
 
 
 def invert(
-    formula: Formula, uncertainty: Uncertainty, y: float, level: float, noise: float, bounds: Any
-) -> Inversion:
-    if len(formula.columns) != 1 or isinstance(formula.columns[0], Factor):
-        raise RegpolyError(
-            f"inverting needs a model of one numeric input, and this one has "
-            f"{listed(column.name for column in formula.columns)}. Fit it with one feature."
-        )
-    require(is_number(y, -math.inf), "y", "a finite number", y)
-    variable, polynomial = formula.variables[0], formula.polynomial
-    low, high = range_of(variable, bounds)
-
-    def miss(x: Floats) -> Floats:
-        return polynomial(x[:, None]) - y
-
-    def slack(x: Floats) -> Floats:
-        return uncertainty.half_widths(x[:, None], level, noise) - np.abs(miss(x))
-
-    knots = _monotone_pieces(miss, polynomial.terms.degree, low, high)
-    misses = miss(knots)
-    flat = np.ptp(misses) == 0 and low < high
-    roots = [] if flat else _roots(miss, knots, 1e-14 * (abs(y) + np.abs(misses).max()))
-    solutions = []
-    for root in roots:
-        ends = [math.nan, math.nan]
-        if uncertainty.sigma is not None:
-            ends = [_edge(slack, root, way * max(high - low, 1e-9), knots) for way in (-1, 1)]
-        solutions.append(Solution(*(to_user(variable, own) for own in (root, *ends))))
-        warn_if_outside(variable, root)
-    problem = _problem(formula, variable, y, solutions, (low, high), misses + y)
-    if problem:
-        warn(problem)
-    return Inversion(variable.column.name, y, level, uncertainty.exact, tuple(solutions), problem)
-
-
-def _monotone_pieces(curve: Curve, degree: int, low: float, high: float) -> Floats:
-    """Points between which the curve does not turn. Extra ones do no harm."""
-    if degree < 2 or low == high:
-        return np.unique([low, high])
-    turns = Chebyshev.interpolate(curve, degree, domain=[low, high]).deriv().trim().roots().real
-    return np.unique([low, *turns[(turns > low) & (turns < high)], high])
-
-
-def _roots(curve: Curve, knots: Floats, rounding: float) -> list[float]:
-    values = curve(knots)
-    signs = np.where(np.abs(values) <= rounding, 0, np.sign(values))
-    # Neighbouring knots that both touch zero are one flat root.
-    touching = (signs == 0) & np.append(True, signs[:-1] != 0)
-    crossing = np.flatnonzero(signs[:-1] * signs[1:] < 0)
-    return sorted([*knots[touching].tolist(), *(_zero(curve, *knots[i : i + 2]) for i in crossing)])
-
-
-def _zero(curve: Curve, a: float, b: float) -> float:
-    return float(
-        brentq(lambda x: curve(np.array([x]))[0], a, b, xtol=1e-16 * abs(b - a), maxiter=500)
-    )
-
-
-def _edge(slack: Curve, root: float, reach: float, knots: Floats) -> float:
-    """Where the slack first turns negative, going from `root` up to twice `reach` away."""
-    turns = (knots - root) / reach
-    steps = np.unique(np.concatenate([[0], np.linspace(0, 2, 2000), turns[turns > 0]]))
-    x = root + reach * steps
-    beyond = np.flatnonzero(slack(x) < 0)
-    if not len(beyond):
-        return math.copysign(math.inf, reach)
-    return _zero(slack, x[beyond[0] - 1], x[beyond[0]]) if beyond[0] else root
-
-
-def _problem(
-    formula: Formula, variable: Variable, y: float, solutions: list[Solution],
-    ends: tuple[float, float], values: Floats,
-) -> str | None:  # fmt: skip
-    if len(solutions) == 1:
-        return None
-    name, wanted = variable.column.name, f"{formula.target} = {y:.8g}"
-    where = f"{name} from {' to '.join(shown(to_user(variable, end)) for end in ends)}"
-    if solutions:
-        found = ", ".join(shown(solution.x) for solution in solutions)
-        return (
-            f"{wanted} has more than one solution, {counted(len(solutions), 'value')} of {where}: "
-            f"{found}. Narrow the bounds to choose one."
-        )
-    if np.ptp(values) == 0:
-        return f"{wanted} has no single solution: the model is constant at {values[0]:.8g}."
-    return (
-        f"{wanted} has no solution for {where}, where the model runs from {values.min():.8g} to "
-        f"{values.max():.8g}. Check the value, or widen the bounds to extrapolate."
-    )
+    model: "Model", y: Any, level: float, is_of_mean: bool,
+    weight: Any, bounds: Any, replicates: int,
+) -> Inversion | Readings:  # fmt: skip
+    inverter = Inverter(model, level, is_of_mean, bounds, replicates)
+    is_one = False
+    if is_tabular(y):
+        if isinstance(weight, str):
+            weight = read_column(y, weight)
+        values = read_column(y, model.target)
+    elif is_one := not np.ndim(y):
+        require(is_number(y, -math.inf), "y", "a finite number, several, or a table", y)
+        values = np.array([y], dtype=np.float64)
+    else:
+        values = as_vector(y, "y", len(y))
+    found = inverter.solve(values, weight)
+    inverter.warn()
+    if is_one:
+        return replace(found[0], y=y)
+    is_date = isinstance(model.columns[0], Date)
+    return Readings(found, np.datetime64("NaT", "us") if is_date else math.nan)

@@ -1,41 +1,49 @@
 """The fitted model that users hold."""
 
 import os
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any
 
 import numpy as np
 
-from regpoly import export
 from regpoly.columns import IDENTITY, Column, Power
 from regpoly.export import Formula
 from regpoly.inference.uncertainty import Uncertainty
-from regpoly.model import prediction
+from regpoly.model import display, prediction
 from regpoly.model.info import Info
-from regpoly.model.precision import stated_noise
-from regpoly.options import jobs_of
+from regpoly.model.methods import explaining, predicting, solving
 from regpoly.polynomial import Polynomial
-from regpoly.rows.dask_maps import is_dask, map_rows
-from regpoly.support.checks import require_one_of
-from regpoly.support.compiled import Floats
 from regpoly.support.lazy import lazy
-from regpoly.support.records import Records
 
-if TYPE_CHECKING:
-    from regpoly.model.coefficients import CoefficientTable
-    from regpoly.model.inverse import Inversion
-    from regpoly.model.optimum import Optimum
-
-SHOWN_TERMS = 12
+_TERMS_IN_STR, _TERMS_IN_LATEX, _TERMS_IN_REPR = 200, 20, 12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """A polynomial in the user's columns, with the evidence for it in `info`.
+    """A polynomial in the user's columns, with the evidence for it. `fit` and `load` give one.
 
-    Wherever a method takes `data`, that is a data frame, a mapping or a path, whose columns are
-    matched by name, or an array of rows × inputs in the order of `features`.
+    It is immutable, and holds none of the training rows. Whatever it returns is in the target's
+    and the inputs' own units, however they were transformed.
+
+    Attributes
+    ----------
+    target : str
+        The name of what it predicts.
+    features : tuple of str
+        The names of its inputs.
+    info : Info
+        How it was fitted and how well: `rows`, `degree`, `train_rmse`, `cv_rmse`, `r_squared`,
+        `certificate`, `warnings` and more.
+
+    Examples
+    --------
+    >>> import regpoly as rp
+    >>> data = {"time": [0, 1, 2, 3, 4], "height": [0, 15, 20, 15, 0]}
+    >>> model = rp.fit(data, "height", degree=2, alpha=0)
+    >>> print(model)
+    height = 20*time - 5*time^2
+    >>> model.predict({"time": [0.5]}).round(6).tolist()
+    [8.75]
     """
 
     target: str
@@ -46,141 +54,113 @@ class Model:
     target_transform: Power = IDENTITY
     """The polynomial and its uncertainty are of the target after this transform."""
 
+    predict = predicting.predict
+    interval = predicting.interval
+    gradient = predicting.gradient
+    score = predicting.score
+    residuals = predicting.residuals
+
+    invert = solving.invert
+    detection_limits = solving.detection_limits
+    optimize = solving.optimize
+    stationary_point = solving.stationary_point
+
+    equation = explaining.equation
+    export = explaining.export
+    shortened = explaining.shortened
+    coefficients = explaining.coefficients
+    sensitivity = explaining.sensitivity
+    anova = explaining.anova
+    summary = explaining.summary
+
     @property
     def features(self) -> tuple[str, ...]:
+        """The names of the inputs, in the order of an array's columns."""
         return tuple(column.name for column in self.columns)
 
-    def predict(self, data: Any, *, n_jobs: int | None = None) -> Any:
-        """A value for each row, NaN where an input is missing. Dask data give a lazy result."""
-        if is_dask(data):
-            return map_rows(self.predict, data, self.features if self.info.reading.named else None)
-        return prediction.predict(self, data, jobs_of(n_jobs))
-
-    def _predict(self, data: Any, n_jobs: int | None, refuse_missing: bool = False) -> Floats:
-        return prediction.predict(self, data, n_jobs, refuse_missing)  # TRANSITIONAL
-
-    def interval(
-        self,
-        data: Any,
-        level: float = 0.95,
-        kind: Literal["prediction", "confidence"] = "prediction",
-        weights: Any = None,
-    ) -> tuple[Floats, Floats]:
-        """Bounds for a new measurement at each row, or for the true mean there ("confidence").
-
-        `weights` are the precisions of the new measurements, on the scale of the training weights:
-        one number, one for each row, or a column's name. They default to 1.
-        """
-        require_one_of("kind", ("prediction", "confidence"), kind)
-        return prediction.interval(self, data, level, kind == "confidence", weights)
-
-    def gradient(self, data: Any) -> Floats:
-        """The slope along each input that is not a factor, in its own units: rows × inputs."""
-        return prediction.gradient(self, data)
-
-    def equation(self, max_terms: int | None = None) -> str:
-        """The equation on one line, and any notes on the next. `max_terms` shows the largest."""
-        return export.equation(self.formula, max_terms)
-
-    def export(self, to: str, *, name: str = "predict", cells: Sequence[str] | None = None) -> str:
-        """Code that predicts without regpoly, in one of the formats of docs/export.md."""
-        return export.export(self.formula, to, name=name, cells=cells)
-
-    def coefficients(self, level: float = 0.95, *, plain: bool = False) -> "CoefficientTable":
-        """The equation's terms with standard errors and intervals; `plain` forces plain powers."""
-        from regpoly.model.coefficients import coefficient_table
-
-        return coefficient_table(self.formula, self.uncertainty, level, plain)
-
-    def invert(
-        self,
-        y: float,
-        level: float = 0.95,
-        *,
-        kind: Literal["prediction", "confidence"] = "prediction",
-        weight: float | None = None,
-        bounds: tuple[Any, Any] | None = None,
-    ) -> "Inversion":
-        """For a model of one input, every x in the training range (or `bounds`) that gives y."""
-        from regpoly.model.inverse import invert
-
-        require_one_of("kind", ("prediction", "confidence"), kind)
-        noise = float(stated_noise(1 if weight is None else weight, 1)[0]) * (kind == "prediction")
-        return invert(self.formula, self.uncertainty, y, level, noise, bounds)
-
-    def optimize(
-        self, goal: Literal["max", "min"] = "max", bounds: Mapping[str, Any] | None = None
-    ) -> "list[Optimum]":
-        """The best inputs for each combination of factor levels, the best combination first.
-
-        `bounds` maps an input to (low, high), or to one value or level to hold it at. Other
-        inputs stay within their training range.
-        """
-        from regpoly.model.optimum import optimize
-
-        return optimize(self.formula, self.uncertainty, goal, bounds or {})
-
-    def shortened(self, max_terms: int) -> "Model":
-        """A whole model of at most `max_terms` terms besides the constant, with its own error."""
-        from regpoly.model.shortening import shortened
-
-        return shortened(self, max_terms)
-
-    def anova(self) -> "Records[Any]":
-        """The analysis of variance, by groups of terms."""
-        from regpoly.model.anova import anova
-
-        return anova(self)
-
-    def residuals(self, data: Any, target: Any = None) -> "Records[Any]":
-        """How each row stands to the model."""
-        from regpoly.model.residuals import residuals
-
-        return residuals(self, data, target)
-
-    def summary(self) -> Any:
-        """What the command prints about the model."""
-        from regpoly.model.summary import summary
-
-        return summary(self)
-
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model as JSON, exactly. A file that is there is replaced only on success."""
+        """Write the model as JSON, exactly, for `load` and the command to read.
+
+        Parameters
+        ----------
+        path : str or path
+            A file that is there is replaced only on success.
+
+        Examples
+        --------
+        >>> import pathlib, tempfile
+        >>> import regpoly as rp
+        >>> model = rp.fit([0, 1, 2], [1, 3, 5], degree=1, alpha=0)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     model.save(pathlib.Path(folder, "line.json"))
+        """
         from regpoly.model.storage import write
 
         write(path, self)
 
     def __str__(self) -> str:
-        return self.equation(max_terms=200)
+        return self.equation(_TERMS_IN_STR)
 
     def __repr__(self) -> str:
-        return f"<Model {self.equation(SHOWN_TERMS)}>"
+        return f"<Model {self.equation(_TERMS_IN_REPR)}>"
 
-    def _repr_latex_(self) -> str:
-        return f"$${export.latex(self.formula, max_terms=30)}$$"
+    def _repr_latex_(self) -> str | None:
+        return display.latex(self, _TERMS_IN_LATEX)
 
     @lazy
     def formula(self) -> Formula:
-        info = self.info
-        size = abs(info.target_mean) + info.target_deviation
-        tolerance = max(min(1e-6 * info.target_deviation, info.train_rmse / 100), 1e-13 * size)
-        transform = self.target_transform
-        if transform.power != 1:
-            # The least slope over the target's likely range, which stops short of the domain's end.
-            middle, reach = info.target_mean + transform.shift, 3 * info.target_deviation
-            ends = np.array([max(middle - reach, middle / 100), middle + reach])
-            slope = float(np.abs(Power(transform.power).derivative(ends)).min())
-            tolerance = tolerance * slope if 0 < slope < np.inf else 0.0
+        """What equations and exported code are made from."""
+        info, transform = self.info, self.target_transform
         return Formula(
-            self.polynomial, self.columns, self.target, tolerance, target_transform=transform
-        )
+            self.polynomial, self.columns, self.target, _tolerance(info, transform),
+            target_transform=transform, max_error=info.max_error,
+            own_terms=info.term_source == "listed" or bool(info.mixture),
+        )  # fmt: skip
 
     def _inputs(self) -> Any:  # TRANSITIONAL
         return prediction.inputs_of(self)
 
+    def _predict(self, data: Any, n_jobs: int | None, refuse_missing: bool = False) -> Any:
+        return prediction.predict(self, data, n_jobs, refuse_missing)  # TRANSITIONAL
 
-def load(path: str | os.PathLike[str]) -> Model:
-    """Read a model that `Model.save` or `regpoly fit -o` wrote."""
+
+def _tolerance(info: Info, transform: Power) -> float:
+    """How far a printed polynomial may be off: far less than the fit is."""
+    size = abs(info.target_mean) + info.target_deviation
+    tolerance = max(min(1e-6 * info.target_deviation, info.train_rmse / 100), 1e-13 * size)
+    if transform.power == 1:
+        return tolerance
+    # The least slope over the target's likely range, which stops short of the domain's end.
+    middle, reach = info.target_mean + transform.shift, 3 * info.target_deviation
+    ends = np.array([max(middle - reach, middle / 100), middle + reach])
+    slope = float(np.abs(Power(transform.power).derivative(ends)).min())
+    return tolerance * slope if 0 < slope < np.inf else tolerance
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a model that `save` or `regpoly fit -o` wrote, in this or any earlier release.
+
+    The file is data alone: loading it runs no code. A damaged one is refused.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    Model or Models
+        Whichever was saved.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import regpoly as rp
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "line.json")
+    ...     rp.fit([0, 1, 2], [1, 3, 5], degree=1, alpha=0).save(path)
+    ...     print(rp.load(path))
+    y = 1 + 2*x
+    """
     from regpoly.model.storage import read
 
     return read(path)

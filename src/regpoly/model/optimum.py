@@ -1,30 +1,26 @@
-"""The highest or lowest point of a model within bounds.
-
-A polynomial can have many local optima, so the search is wide first and exact last: thousands of
-points, the best few hundred swept along each input in turn, and the best of those polished.
-"""
+"""The inputs at which a model is highest, lowest, or has a given value."""
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
-from itertools import product
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import brentq
 
-from regpoly.columns import Factor
-from regpoly.export import Formula
-from regpoly.inference.uncertainty import Uncertainty
-from regpoly.model.ranges import range_of, shown, to_user, warn_if_outside
-from regpoly.polynomial import Polynomial
-from regpoly.support.checks import require, require_one_of
+from regpoly.model.box import Box, Steps, along, lowest
+from regpoly.model.prediction import band, is_unreachable, warn_of_unreachable
+from regpoly.model.ranges import setting_lines
+from regpoly.model.region import Region, Response, warn_of_far
+from regpoly.support.checks import is_number, require
 from regpoly.support.compiled import Floats
-from regpoly.support.errors import ExtrapolationWarning, RegpolyError, listed, warn
-from regpoly.support.limits import MAX_LEVELS
-from regpoly.support.names import find_name
+from regpoly.support.errors import RegpolyError, warn
 
-_SAMPLES, _SWEPT, _SWEEPS, _POLISHED = 4096, 192, 3, 8
+if TYPE_CHECKING:
+    from regpoly.model.model import Model
+
+# An input has no effect if it moves the model by less than this share of what all of them do.
+_NO_EFFECT = 1e-11
 
 
 @dataclass(frozen=True)
@@ -39,161 +35,154 @@ class Optimum:
     """The inputs that do not change the value there. They are given at mid-range."""
     far_from_data: bool
     """Whether no training row is near, although every input may be within its range."""
+    blocks: tuple[str, ...] = ()
+    """The inputs that are blocks: another level shifts the value, and moves nothing."""
 
     def __str__(self) -> str:
-        flags = {name: f"  (at its {side} bound)" for name, side in self.on_bound.items()}
-        flags |= dict.fromkeys(self.no_effect, "  (no effect)")
-        lines = [f"  {name} = {shown(x)}{flags.get(name, '')}" for name, x in self.inputs.items()]
+        remarks = {name: f"at its {side} bound" for name, side in self.on_bound.items()}
+        remarks |= dict.fromkeys(self.no_effect, "no effect")
+        remarks |= dict.fromkeys(self.blocks, "a block: the others only shift the value")
         ends = "" if self.interval is None else " (95%: {:.6g} to {:.6g})".format(*self.interval)
-        return "\n".join([f"{self.value:.8g}{ends} at", *lines])
+        return "\n".join([f"{self.value:.8g}{ends} at", *setting_lines(self.inputs, remarks)])
 
 
-def optimize(
-    formula: Formula, uncertainty: Uncertainty, goal: str, bounds: Mapping[str, Any]
-) -> list[Optimum]:
-    require_one_of("goal", ("max", "min"), goal)
-    require(isinstance(bounds, Mapping), "bounds", "a mapping such as {'x': (0, 1)}", bounds)
-    names = [column.name for column in formula.columns]
-    bounds = {find_name(name, names, "the model"): own for name, own in bounds.items()}
-    factors = [column for column in formula.columns if isinstance(column, Factor)]
-    choices = [_levels(factor, bounds.get(factor.name)) for factor in factors]
-    if (count := math.prod(map(len, choices))) > MAX_LEVELS:
+def optimize(model: "Model", goal: Any, bounds: Mapping[str, Any] | None) -> list[Optimum]:
+    is_extreme = isinstance(goal, str) and goal in ("max", "min")
+    require(is_extreme or is_number(goal, -math.inf), "goal", "'max', 'min' or a number", goal)
+    transform, region = model.target_transform, Region([model], bounds)
+    if not is_extreme and transform.refuses(goal):
         raise RegpolyError(
-            f"the factors have {count:,} combinations of levels, and the limit is {MAX_LEVELS:,}. "
-            "Hold some of them at one level, with bounds."
+            f"the model is of {transform.written(model.target)!r}, so it gives {transform.domain} "
+            f"and never {goal:g}. Choose such a goal."
         )
-    surface = _Surface(formula.polynomial, -1.0 if goal == "max" else 1.0)
-    factor_names = [factor.name for factor in factors]
-    found = [
-        _optimum(
-            formula, uncertainty, surface, bounds, dict(zip(factor_names, levels, strict=True))
-        )
-        for levels in product(*choices)
-    ]
-    return sorted(found, key=lambda optimum: surface.sign * optimum.value)
-
-
-def _levels(factor: Factor, wanted: Any) -> tuple[str, ...]:
-    if wanted is None:
-        return factor.levels
-    given = wanted if isinstance(wanted, tuple | list) else [wanted]
-    levels = tuple(str(own).lower() if isinstance(own, bool) else str(own) for own in given)
-    if not levels or not set(levels) <= set(factor.levels):
-        raise RegpolyError(
-            f"{factor.name!r} has the levels {listed(factor.levels)}, not {wanted!r}."
-        )
-    return levels
-
-
-def _optimum(
-    formula: Formula,
-    uncertainty: Uncertainty,
-    surface: "_Surface",
-    bounds: Mapping[str, Any],
-    levels: dict[str, str],
-) -> Optimum:
-    box = [
-        range_of(variable, bounds.get(variable.column.name))
-        if variable.level is None
-        else (float(levels[variable.column.name] == variable.level),) * 2
-        for variable in formula.variables
-    ]
-    low, high = np.array(box).T
-    x, idle = surface.lowest(low, high)
-    inputs: dict[str, Any] = {column.name: levels.get(column.name) for column in formula.columns}
-    on_bound, no_effect = {}, []
-    for v, variable in enumerate(formula.variables):
-        name = variable.column.name
-        if variable.level is None:
-            inputs[name] = to_user(variable, x[v])
-            warn_if_outside(variable, x[v])
-            if idle[v]:
-                no_effect.append(name)
-            elif low[v] < high[v] and x[v] in (low[v], high[v]):
-                on_bound[name] = "low" if x[v] == low[v] else "high"
-    value, interval = float(formula.polynomial(x[None])[0]), None
-    if uncertainty.sigma is not None:
-        half = float(uncertainty.half_widths(x[None], 0.95, 0.0)[0])
-        interval = value - half, value + half
-    if far := bool(uncertainty.is_far_from_rows(x[None])[0]):
+    found = []
+    for levels in region.combinations():
+        if is_extreme:
+            sign = -1.0 if (goal == "max") == (transform.power >= 0) else 1.0
+            point, idle = _extreme(model, region, levels, sign)
+            rank = sign * Response(model, region, levels)(point[None])[0], 0.0
+        else:
+            point, miss = _nearest(model, region, levels, float(transform.forward(goal)))
+            idle, rank = [], (miss, region.box.distance(point[None])[0])
+        found.append((rank, _described(model, region, levels, point, idle)))
+    found.sort(key=lambda pair: pair[0])
+    (miss, _), best = found[0]
+    if not is_extreme and miss:
         warn(
-            f"the optimum, {value:.6g}, lies far from every training row, where the model is a "
-            "guess: inputs that vary together leave corners of their ranges empty. Narrow the "
-            "bounds, or measure there.",
-            ExtrapolationWarning,
+            f"{model.target!r} does not reach {goal:.8g} within the bounds. The nearest is "
+            f"{best.value:.8g}. Widen the bounds to extrapolate."
         )
-    return Optimum(value, interval, inputs, on_bound, tuple(no_effect), far)
+    return [optimum for _, optimum in found]
 
 
-class _Surface:
-    """sign × polynomial, to be minimised."""
-
-    def __init__(self, polynomial: Polynomial, sign: float) -> None:
-        self.sign, self._polynomial = sign, polynomial
-        used = np.unique(polynomial.nonzero()[0])
-        self._slopes = {v: polynomial.derivative(v) for v in used[used >= 0].tolist()}
-
-    def __call__(self, x: Floats) -> Floats:
-        return self.sign * self._polynomial(x)
-
-    def lowest(self, low: Floats, high: Floats) -> tuple[Floats, np.ndarray]:
-        """The point, and which variables have no effect at it."""
-        free = [v for v in self._slopes if low[v] < high[v]]
-        shares = np.random.default_rng(0).uniform(-0.15, 1.15, (_SAMPLES, len(low)))
-        points = _between(low, high, shares)
-        values = self(points)
-        spread = float(np.ptp(values))
-        best = points[np.argmin(values)]
-        if free and spread:
-            # The best samples crowd into one basin, so as many again are taken as they come.
-            starts = np.vstack([points[np.argsort(values)[:_SWEPT]], points[:_SWEPT]])
-            for v in free * _SWEEPS:
-                lines = self._lines(starts, v, low, high)
-                starts = lines[np.arange(len(starts)), self._along(lines).argmin(axis=1)]
-            _, distinct = np.unique(self(starts), return_index=True)
-            ends = [self._polish(starts[i], free, low, high, spread) for i in distinct[:_POLISHED]]
-            best = min(ends, key=lambda point: self(point[None])[0])
-        idle = np.zeros(len(low), dtype=bool)
-        for v in np.flatnonzero(low < high).tolist():
-            line = self._along(self._lines(best[None], v, low, high))
-            idle[v] = np.ptp(line) <= 1e-11 * spread + 1e-15 * np.abs(line).max()
-            if idle[v]:
-                best[v] = (low[v] + high[v]) / 2
-        return best, idle
-
-    def _lines(self, points: Floats, v: int, low: Floats, high: Floats) -> Floats:
-        """For each point, itself and then a grid along variable v."""
-        grid = np.linspace(low[v], high[v], 4 * self._polynomial.terms.degree + 5)
-        lines = np.repeat(points[:, None], len(grid) + 1, axis=1)
-        lines[:, 1:, v] = grid
-        return lines
-
-    def _along(self, lines: Floats) -> Floats:
-        return self(lines.reshape(-1, lines.shape[2])).reshape(lines.shape[:2])
-
-    def _polish(
-        self, start: Floats, free: list[int], low: Floats, high: Floats, spread: float
-    ) -> Floats:
-        low, high = low[free], high[free]
-        base = self(start[None])[0]
-
-        def at(shares: Floats) -> Floats:
-            point = start.copy()
-            point[free] = _between(low, high, shares)
-            return point
-
-        def cost(shares: Floats) -> tuple[float, Floats]:
-            x = at(shares)[None]
-            slopes = np.array([self._slopes[v](x)[0] for v in free]) * (high - low)
-            return (self(x)[0] - base) / spread, self.sign * slopes / spread
-
-        found = minimize(
-            cost, (start[free] - low) / (high - low), jac=True, method="L-BFGS-B",
-            bounds=[(0, 1)] * len(free), options={"ftol": 0, "gtol": 1e-13, "maxiter": 500},
-        )  # fmt: skip
-        return at(found.x)
+def _described(
+    model: "Model", region: Region, levels: dict[str, str], point: Floats, idle: list[int]
+) -> Optimum:
+    response = Response(model, region, levels)
+    x, fitted = response.variables(point[None]), response(point[None])
+    if not np.isfinite(fitted[0]):
+        raise RegpolyError("the model overflows within these bounds. Narrow them.")
+    inputs = region.inputs(point, levels)
+    value, interval = float(model.target_transform.inverse(fitted[0])), None
+    if is_unreachable(model.target_transform, fitted[0]):
+        warn_of_unreachable(model, "at the optimum")
+    if model.uncertainty.sigma is not None:
+        low, high = band(model, x, fitted, 0.95, 0.0)
+        interval = float(low[0]), float(high[0])
+    if far := response.is_far(point):
+        warn_of_far(f"the optimum, {value:.6g},")
+    no_effect = tuple(region.axes[a].column.name for a in sorted(idle))
+    on_bound = {
+        name: side for name, side in region.on_bound(point).items() if name not in no_effect
+    }
+    return Optimum(value, interval, inputs, on_bound, no_effect, far, model.info.blocks)
 
 
-def _between(low: Floats, high: Floats, shares: Floats) -> Floats:
-    """Shares of 0 or less and of 1 or more give the bounds themselves, exactly."""
-    return np.where(shares >= 1, high, np.clip(low + shares * (high - low), low, high))
+def _extreme(
+    model: "Model", region: Region, levels: dict[str, str], sign: float
+) -> tuple[Floats, list[int]]:
+    """The point where sign × polynomial is lowest, and the axes that have no effect there."""
+    response, box = Response(model, region, levels), region.box
+    point, idle = _lowest(response, box, sign)
+    remote = np.flatnonzero((np.abs(point - box.middle) > 100 * box.widths) & ~box.shares)
+    if len(remote) and np.isfinite(response(point[None])[0]):
+        # Beside the huge value out there the other inputs' effects round away, so it is taken off.
+        centre = model.polynomial.basis.centre.copy()
+        moved = [response.variable_of[a] for a in remote.tolist()]
+        centre[moved] = response.variables(point[None])[0, moved]
+        about = model.polynomial.about(centre)
+        rest = replace(about, coef=np.append(0.0, about.coef[1:]))
+        point, idle = _lowest(
+            Response(model, region, levels, rest), box.holding(remote, point), sign
+        )
+    return point, idle
+
+
+def _lowest(response: Response, box: Box, sign: float) -> tuple[Floats, list[int]]:
+    terms, samples = response.polynomial.terms, box.inner.samples(256)
+    values = response(samples)
+    spread, size = float(np.ptp(values)), float(np.abs(values).max())
+    negligible = _NO_EFFECT * spread + 1e-15 * size
+    # Rounding dust must not draw an input out to a distant bound.
+    alone = [a for a in box.free if not box.shares[a]]
+    effects = np.abs(response.slopes(samples, alone)).max(axis=0) * box.widths[alone]
+    idle = [a for a, effect in zip(alone, effects, strict=True) if effect <= negligible]
+    box = box.holding(idle, box.middle)
+
+    def polish(start: Floats) -> Floats:
+        steps, base = Steps(box, start), response(start[None])[0]
+
+        def cost(moves: Floats) -> tuple[float, Floats]:
+            x, scale = steps.point(moves)[None], sign / (spread or 1.0)
+            slopes = response.slopes(x, steps.free)[0] * steps.widths
+            return scale * (response(x)[0] - base), scale * slopes
+
+        return steps.search(cost)
+
+    point = lowest(lambda x: sign * response(x), box, polish, terms.degree, len(terms))
+    for a in (a for a in box.free if not box.shares[a]):
+        line = along(response, box.inner.lines(point[None], a, terms.degree))
+        if np.isfinite(line).all() and np.ptp(line) <= negligible:
+            point[a] = box.middle[a]
+            idle.append(a)
+    return point, idle
+
+
+def _nearest(
+    model: "Model", region: Region, levels: dict[str, str], wanted: float
+) -> tuple[Floats, float]:
+    """A point where the polynomial is as wanted, and by how much it misses.
+
+    Several inputs give a whole surface of them. The one nearest the middle is the most certain.
+    """
+    response, box = Response(model, region, levels), region.box
+
+    def miss(point: Floats) -> float:
+        return float(response(point[None])[0]) - wanted
+
+    if not (sign := np.sign(miss(box.middle))):
+        return box.middle, 0.0
+    points = box.inner.samples()
+    values = response(points)
+    beyond = points[sign * (values - wanted) <= 0]
+    if not len(beyond):
+        beyond = _extreme(model, region, levels, float(sign))[0][None]
+        if sign * miss(beyond[0]) > 0:
+            short = abs(miss(beyond[0]))
+            return beyond[0], short * (short > 1e-14 * abs(wanted))
+    way = beyond[box.distance(beyond).argmin()] - box.middle
+    share = brentq(lambda t: miss(box.middle + t * way), 0, 1, xtol=1e-300, maxiter=2000)
+    start = box.admitted(box.middle[None] + share * way)[0]
+    steps, spread = Steps(box, start), float(np.ptp(values)) or 1.0
+
+    def distance(moves: Floats) -> tuple[float, Floats]:
+        away = (steps.point(moves) - box.middle)[steps.free] / steps.widths
+        return float(away @ away), 2 * away
+
+    def slopes(moves: Floats) -> Floats:
+        return response.slopes(steps.point(moves)[None], steps.free)[0] * steps.widths / spread
+
+    on_value = {"type": "eq", "fun": lambda moves: miss(steps.point(moves)) / spread, "jac": slopes}
+    point = steps.search(distance, [on_value])
+    is_nearer = np.argmin(box.distance(np.array([start, point])))
+    return point if is_nearer and abs(miss(point)) <= 1e-11 * spread else start, 0.0

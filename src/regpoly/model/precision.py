@@ -54,4 +54,8 @@ def noise_of(model: "Model") -> Noise:
             f"this interval assumes a measurement of weight 1, where the training weights "
             f"{training} {average:.3g}. Give the weight of the new measurements."
         )
-    return lambda raw: np.ones(len(raw))
+    return even_noise
+
+
+def even_noise(raw: Floats) -> Floats:
+    return np.ones(len(raw))

@@ -1,11 +1,11 @@
 """Values, intervals and slopes at new rows, in the target's own units."""
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from regpoly.columns import Factor, Power, variables_of
+from regpoly.model.distance import FarRows
 from regpoly.model.inputs import Inputs, is_tabular
 from regpoly.model.precision import noise_of, stated_noise
 from regpoly.support.compiled import Floats
@@ -25,8 +25,8 @@ class Predictor:
     """Serves one call, however many chunks it has, and then gives each warning once."""
 
     def __init__(self, model: "Model", refuse_missing: bool = False) -> None:
-        self._model, self._unreachable = model, 0
-        self.inputs = Inputs(model.columns, model.info.reading.named, refuse_missing)
+        self._model, self._far, self._unreachable = model, FarRows(model), 0
+        self.inputs = Inputs(model.columns, model.info.reading.named, refuse_missing, self._far)
 
     def fitted(self, x: Floats, missing: np.ndarray) -> Floats:
         """The polynomial's values, which are of the transformed target."""
@@ -41,6 +41,10 @@ class Predictor:
 
     def warn(self) -> None:
         self.inputs.warn_of_range()
+        self._far.warn()
+        self.warn_of_values()
+
+    def warn_of_values(self) -> None:
         if self._unreachable:
             warn_of_unreachable(self._model, f"in {counted(self._unreachable, 'row')}")
 
@@ -85,7 +89,7 @@ def interval(
 ) -> tuple[Floats, Floats]:
     model.uncertainty.quantile(level)
     predictor = Predictor(model)
-    parts = list(read_raw(model, predictor.inputs, data))
+    parts = list(predictor.inputs.read_raw(data))
     if not parts:
         return np.zeros(0), np.zeros(0)
     x, missing, raw = map(joined, zip(*parts, strict=True))
@@ -104,7 +108,7 @@ def gradient(model: "Model", data: Any) -> Floats:
     numeric = [v for v, own in enumerate(variables) if not isinstance(own.column, Factor)]
     derivatives = [model.polynomial.derivative(v) for v in numeric]
     predictor, parts = Predictor(model), [np.zeros((0, len(numeric)))]
-    for x, missing, raw in read_raw(model, predictor.inputs, data):
+    for x, missing, raw in predictor.inputs.read_raw(data):
         slopes = np.empty((len(x), len(numeric)))
         with np.errstate(all="ignore"):
             for slope, derivative, v in zip(slopes.T, derivatives, numeric, strict=True):
@@ -125,11 +129,6 @@ def target_slope(model: "Model", fitted: Floats) -> Floats:
     with np.errstate(all="ignore"):
         slope = 1 / bare.derivative(bare.inverse(fitted))
     return np.where(is_unreachable(transform, fitted), np.nan, slope)
-
-
-def read_raw(model: "Model", inputs: Inputs, data: Any) -> Iterator[Any]:  # TRANSITIONAL
-    for x, missing in inputs.read(data):
-        yield x, missing, raw_of(model, x)
 
 
 def raw_of(model: "Model", x: Floats) -> Floats:

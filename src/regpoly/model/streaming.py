@@ -4,7 +4,7 @@ from pathlib import Path
 
 from regpoly.model.model import Model
 from regpoly.model.precision import noise_of, stated_noise
-from regpoly.model.prediction import Predictor, band, raw_of
+from regpoly.model.prediction import Predictor, band
 from regpoly.rows.encoding import as_floats
 from regpoly.support import progress
 from regpoly.support.compiled import Floats
@@ -31,14 +31,14 @@ def predict_to_file(
 
     def compute(chunk: Chunk) -> list[Floats]:
         nonlocal empty
-        x, missing = predictor.inputs.of_chunk(table, names, chunk)
+        x, missing, raw = predictor.inputs.raw_of_chunk(table, names, chunk)
         fitted = predictor.fitted(x, missing)
         values = model.target_transform.inverse(fitted)
         empty += int(missing.sum())
         progress.listener.advance(chunk.rows)
         if level is None:
             return [values]
-        noise = 0.0 if unstated is None else unstated(raw_of(model, x))
+        noise = 0.0 if unstated is None else unstated(raw)
         if weights is not None and kind == "prediction":
             noise = stated_noise(as_floats(chunk.columns[weights]), chunk.rows)
         return [values, *band(model, x, fitted, level, noise)]

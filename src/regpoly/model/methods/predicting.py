@@ -1,0 +1,164 @@
+"""What a model says about rows."""
+
+from typing import TYPE_CHECKING, Any, Literal
+
+from regpoly.model import prediction
+from regpoly.options import jobs_of
+from regpoly.rows.dask_maps import is_dask, map_rows
+from regpoly.support.checks import require_one_of
+from regpoly.support.compiled import Floats
+
+if TYPE_CHECKING:
+    from regpoly.model.model import Model
+    from regpoly.support.records import Records
+
+
+def predict(self: "Model", data: Any, *, n_jobs: int | None = None) -> Any:
+    """Predict the target.
+
+    It warns of rows outside the training ranges, and of rows far from all the training rows.
+
+    Parameters
+    ----------
+    data : data frame, mapping, path or array
+        Columns are matched by name. An array is rows × inputs, in the order of `features`.
+    n_jobs : int, optional
+        Threads to use; by default every core.
+
+    Returns
+    -------
+    array
+        A value for each row, NaN where an input is missing. Dask data give a lazy result.
+
+    Examples
+    --------
+    >>> import regpoly as rp
+    >>> model = rp.fit([0, 1, 2, 3, 4], [1, 2, 5, 10, 17], degree=2, alpha=0)
+    >>> model.predict([0.5, 2.5]).round(6).tolist()
+    [1.25, 7.25]
+    """
+    if is_dask(data):
+        return map_rows(self.predict, data, self.features if self.info.reading.named else None)
+    return prediction.predict(self, data, jobs_of(n_jobs))
+
+
+def interval(
+    self: "Model",
+    data: Any,
+    level: float = 0.95,
+    kind: Literal["prediction", "confidence"] = "prediction",
+    weights: Any = None,
+) -> tuple[Floats, Floats]:
+    """Bounds for a new measurement at each row, or for the true value there.
+
+    Parameters
+    ----------
+    data : data frame, mapping, path or array
+        As for `predict`.
+    level : float
+        The chance that the bounds hold.
+    kind : "prediction" or "confidence"
+        For one new measurement, or for the mean of many (of a transformed target, their median).
+    weights : float, array or str, optional
+        The precision of the new measurements, on the scale of the training weights: one number,
+        one for each row, or a column's name. By default they follow the rule of the fit, such as
+        "1/x^2". Without one they are 1, with a warning if the training weights were not.
+
+    Returns
+    -------
+    low, high : array
+        In the target's own units. They are exact for least squares on terms fixed beforehand.
+
+    Examples
+    --------
+    >>> import regpoly as rp
+    >>> model = rp.fit([0, 1, 2, 3, 4], [0.1, 1.9, 4.1, 5.9, 8.0], degree=1, alpha=0)
+    >>> low, high = model.interval([2])
+    >>> print(f"{low[0]:.2f} to {high[0]:.2f}")
+    3.62 to 4.38
+    """
+    require_one_of("kind", ("prediction", "confidence"), kind)
+    return prediction.interval(self, data, level, kind == "confidence", weights)
+
+
+def gradient(self: "Model", data: Any) -> Floats:
+    """The slope of the prediction along each input that is not a factor.
+
+    Parameters
+    ----------
+    data : data frame, mapping, path or array
+        As for `predict`.
+
+    Returns
+    -------
+    array
+        Rows × inputs, in the target's and the inputs' own units. It is 0 beyond a held end.
+
+    Examples
+    --------
+    >>> import regpoly as rp
+    >>> model = rp.fit([0, 1, 2, 3, 4], [1, 2, 5, 10, 17], degree=2, alpha=0)
+    >>> model.gradient([1, 3]).round(6).tolist()
+    [[2.0], [6.0]]
+    """
+    return prediction.gradient(self, data)
+
+
+def score(self: "Model", data: Any, target: Any = None) -> float:
+    """R² on some rows: the share of the target's variance that the predictions account for.
+
+    Held-out rows often stray just past the training range, so it does not warn of that.
+
+    Parameters
+    ----------
+    data : data frame, mapping, path or array
+        As for `predict`. Rows with a missing value are left out, with a warning.
+    target : str or array, optional
+        The measured values, or their column if it is not named as the model's target.
+
+    Returns
+    -------
+    float
+        1 at best, and negative if the mean would do better. It is unweighted, about the mean, and
+        in the target's own units.
+
+    Examples
+    --------
+    >>> import regpoly as rp
+    >>> model = rp.fit([0, 1, 2, 3, 4], [1, 2, 5, 10, 17], degree=2, alpha=0)
+    >>> round(model.score({"x": [1, 2, 3], "y": [2.5, 5, 9.5]}), 3)
+    0.98
+    """
+    from regpoly.model.score import score
+
+    return score(self, data, target)
+
+
+def residuals(self: "Model", data: Any, target: Any = None) -> "Records[Any]":
+    """How each training row stands to the model.
+
+    Parameters
+    ----------
+    data : data frame, mapping, path or array
+        The rows that the model was fitted on.
+    target : str or array, optional
+        The measured values, or their column if it is not named as the model's target.
+
+    Returns
+    -------
+    table
+        A row for each, with `predicted`, `residual`, `studentized` (externally), `leverage`,
+        `cooks_distance` and `outlier` (by Bonferroni's test). For one input it also has the value
+        that the reading inverts to, and its error in percent.
+
+    Examples
+    --------
+    >>> import regpoly as rp
+    >>> data = {"x": [0, 1, 2, 3, 4], "y": [0.1, 1.9, 4.1, 5.9, 8.0]}
+    >>> model = rp.fit(data, "y", degree=1, alpha=0)
+    >>> [round(row.leverage, 2) for row in model.residuals(data)]
+    [0.6, 0.3, 0.2, 0.3, 0.6]
+    """
+    from regpoly.model.residuals import residuals
+
+    return residuals(self, data, target)
