@@ -3,6 +3,7 @@
 import socket
 from itertools import pairwise
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -13,6 +14,8 @@ from truth import command, surface
 
 import regpoly as rp
 from regpoly.rows import survey
+from regpoly.rows.opening import dataset
+from regpoly.rows.request import ColumnChoices
 from regpoly.support import progress
 
 OPTIONS = {"weights": "w", "degree": [1, 2, 3]}
@@ -165,3 +168,43 @@ def test_a_file_that_changes_between_passes(frame, tmp_path, streamed, monkeypat
     monkeypatch.setattr(progress, "listener", Meddler())
     with pytest.raises(rp.RegpolyError, match=r"part3\.csv.*changed"):
         rp.fit(tmp_path, "y")
+
+
+class Counter(progress.Listener):
+    def __init__(self):
+        self.stages = []
+
+    def stage(self, what, expected_rows=None):
+        self.stages.append([what, []])
+
+    def advance(self, rows):
+        self.stages[-1][1].append(rows)
+
+
+@pytest.mark.parametrize("scheduler", ["threads", None])
+def test_dask_reports_the_rows_of_each_piece(frame, client, monkeypatch, scheduler):
+    monkeypatch.setattr(progress, "listener", counter := Counter())
+    lazy = dd.from_map(lambda part: part, parts(frame), meta=frame[:0])
+    with dask.config.set(scheduler=scheduler or client):
+        model = fitted(lazy)
+    assert sum(dict(counter.stages)["Reading"]) == len(frame)
+    passes = [sum(rows) for what, rows in counter.stages if what.startswith("Summarising")]
+    assert passes and set(passes) == {model.info.rows}
+
+
+def test_rows_on_a_cluster_are_placed_and_filled(frame, client):
+    lazy = dd.from_map(lambda part: part, parts(frame), meta=frame[:0])
+    with dataset(lazy, ["y", "c"], ColumnChoices(features=["b"], missing="fill")) as data:
+        sample = data.rows.sample(100)
+        np.testing.assert_array_equal(sample.others[0], frame["c"][sample.positions()])
+        assert data.place(4001) == "row 1 of partition 5"
+        assert data.columns[0].fill == frame["b"].median()
+
+
+def test_the_estimators_keep_a_dask_frames_categories(frame, client):
+    x = frame[["a"]].assign(lot=pd.Categorical(np.arange(6000) % 3))
+    lazy = dd.from_pandas(x.assign(y=frame["y"]), npartitions=3)
+    fit = rp.PolynomialRegressor(2).fit(lazy[["a", "lot"]], lazy["y"])
+    assert fit.model_.columns[1].levels == ("0", "1", "2")
+    expected = rp.PolynomialRegressor(2).fit(x, frame["y"]).predict(x)
+    np.testing.assert_allclose(fit.predict(lazy[["a", "lot"]]).compute(), expected, atol=1e-9)

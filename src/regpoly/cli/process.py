@@ -1,7 +1,8 @@
-"""The command as a process: errors, warnings, exit statuses and Ctrl-C."""
+"""The command as a process: errors, warnings, exit statuses and signals."""
 
 import atexit
 import os
+import signal
 import sys
 import threading
 import warnings
@@ -9,12 +10,12 @@ from concurrent.futures import Future
 from typing import NoReturn
 
 from regpoly.cli.commands import app
-from regpoly.cli.terminal import Status
 from regpoly.support import progress
 from regpoly.support.atomic import discard_unfinished
 from regpoly.support.errors import RegpolyError, RegpolyWarning
+from regpoly.support.status import REFRESH_SECONDS, Status
 
-_INTERRUPTED, _CLOSED_PIPE = 130, 141
+_SIGNALLED, _CLOSED_PIPE = 128, 141
 
 
 def main() -> NoReturn:
@@ -27,18 +28,28 @@ def main() -> NoReturn:
     warnings.showwarning = lambda message, *_: status.say(f"warning: {message}")
     outcome: Future[int] = Future()
     worker = threading.Thread(target=_run, args=(status, outcome), daemon=True)
-    try:
-        worker.start()
-        while not outcome.done():
-            worker.join(0.2)
-            status.refresh()
-    except KeyboardInterrupt:
+    received = _catch_signals()
+    worker.start()
+    while not outcome.done() and not received:
+        worker.join(REFRESH_SECONDS)
+        status.refresh()
+    if received:
         status.say("interrupted.")
-        _leave_now(_INTERRUPTED)
+        _leave_now(_SIGNALLED + received[0])
     status.clear()
     if outcome.result():
         _leave_now(outcome.result())
     sys.exit(0)
+
+
+def _catch_signals() -> list[int]:
+    """The list gains each signal to end. Those that are ignored, as under nohup, stay so."""
+    received: list[int] = []
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"):
+        number = getattr(signal, name, None)
+        if number is not None and signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda own, _: received.append(own))
+    return received
 
 
 def _run(status: Status, outcome: Future[int]) -> None:
@@ -51,8 +62,11 @@ def _run(status: Status, outcome: Future[int]) -> None:
 def _exit_status(status: Status) -> int:
     try:
         try:
-            app(prog_name="regpoly")
+            # A column may be called "a*", and "~" or "%" may be part of a name.
+            app(prog_name="regpoly", windows_expand_args=False)
         except SystemExit as end:
+            if isinstance(end.__context__, BrokenPipeError):  # Typer makes that a plain failure.
+                return _CLOSED_PIPE
             sys.stdout.flush()
             return int(end.code or 0)
     except BrokenPipeError:

@@ -88,7 +88,7 @@ def reporting(work: Callable[[Any], T], size: Callable[[Any], int] = len) -> Cal
 
     def run(piece: Any) -> T:
         result = work(piece)
-        progress.listener.advance(size(piece))
+        progress.advance(size(piece))
         return result
 
     return run

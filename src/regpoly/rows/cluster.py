@@ -1,7 +1,7 @@
 """Passes over rows as Dask graphs: each worker reduces its pieces, and results merge in a tree."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar
 
@@ -29,6 +29,7 @@ T = TypeVar("T")
 
 _FAN_IN = 4
 _CONNECT_SECONDS = 10
+_REPORT_SECONDS = 0.5
 
 
 class ClusterSource(Source):
@@ -51,25 +52,54 @@ class ClusterSource(Source):
     ) -> T | None:
         on_piece = dask.delayed(partial(_on_worker, work), pure=False, traverse=False)
         join = dask.delayed(partial(_join, merge), pure=False, traverse=False)
-        level = [on_piece(piece, number) for number, piece in enumerate(self._pieces)]
+        leaves = level = [on_piece(piece, number) for number, piece in enumerate(self._pieces)]
         while len(level) > 1:
             level = [join(*level[at : at + _FAN_IN]) for at in range(0, len(level), _FAN_IN)]
-        return _computed(level[0], self._client) if level else None
+        if not level:
+            return None
+        if not progress.is_heard():
+            return _computed(level[0], self._client)[0]
+        with _explained():
+            return _reported(level[0], [leaf[1] for leaf in leaves], self._client)[0]
 
 
-def _on_worker(work: Callable[[Table, int], T], piece: Table, number: int) -> T:
-    with linear_algebra(1):  # Dask has a thread for each core already.
-        return work(piece, number)
+def _on_worker(work: Callable[[Table, int], T], piece: Table, number: int) -> tuple[T, int]:
+    """The result, and the number of rows that it took."""
+    with linear_algebra(1), progress.diverted() as rows:  # Dask has a thread for each core already.
+        return work(piece, number), sum(rows)
 
 
-def _join(merge: Callable[[T, T], T], *results: T | None) -> T | None:
+def _join(merge: Callable[[T, T], T], *results: tuple[T | None, int]) -> tuple[T | None, int]:
     with linear_algebra(1):
-        return merge_all(merge, results)
+        return merge_all(merge, [result for result, _ in results]), 0
+
+
+def _reported(task: Any, counts: list[Any], client: Any) -> Any:
+    """Compute the task, and report each piece's count of rows as it comes in."""
+    client = client or getattr(dask.base.get_scheduler(), "__self__", None)
+    if not hasattr(client, "scheduler_info"):  # Dask's threads, in this process.
+        return dask.compute(task, *map(dask.delayed(progress.advance, pure=False), counts))[0]
+    result, *waiting = client.compute([task, *counts])
+    while not result.done():
+        with suppress(TimeoutError):
+            result.exception(timeout=_REPORT_SECONDS)  # Waits, without fetching the result.
+        finished = {count for count in waiting if count.status == "finished"}
+        waiting = [count for count in waiting if count not in finished]
+        progress.advance(sum(client.gather(list(finished))))
+    found = result.result()
+    progress.advance(sum(client.gather(waiting)))
+    return found
 
 
 def _computed(task: Any, client: Any = None) -> Any:
-    try:
+    with _explained():
         return task.compute(scheduler=client)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
     except RegpolyError:
         raise
     except Exception as error:

@@ -12,6 +12,7 @@ from numba.core import event
 from numpy.typing import NDArray
 
 from regpoly.support import progress
+from regpoly.support.kernel_cache import KernelCache
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -62,11 +63,9 @@ def kernel(*signature: Any, exact: bool = False) -> Callable[[Callable[..., Any]
 
 
 def _compile(dispatcher: Any, signature: tuple[Any, ...]) -> None:
-    # With no writable folder, or a full disk, the kernel works all the same, only uncached.
-    with suppress(RuntimeError):
-        dispatcher.enable_caching()
-    with suppress(OSError):
-        dispatcher.compile(signature)
+    with suppress(RuntimeError):  # With no writable folder the kernel works all the same.
+        dispatcher._cache = KernelCache(dispatcher)
+    dispatcher.compile(signature)
     dispatcher.disable_compile()
 
 

@@ -5,6 +5,8 @@ import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
+from regpoly.support import progress
+
 
 class RegpolyError(ValueError):
     """The data, an option or a model file cannot be used as given."""
@@ -24,6 +26,7 @@ def warn(message: str, category: type[RegpolyWarning] = RegpolyWarning) -> None:
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_code.co_filename.startswith(package):
         frame, level = frame.f_back, level + 1
+    progress.listener.clear()
     warnings.warn(message, category, stacklevel=level)
 
 

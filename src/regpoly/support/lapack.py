@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+import scipy
 from numba.extending import get_cython_function_address
 
 from regpoly.support.compiled import Floats
@@ -18,19 +19,27 @@ def _routine(name: str, arguments: int) -> Any:
     return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * arguments)(address)
 
 
+@cache
+def _integer() -> Any:
+    """The type of LAPACK's integers. SciPy states it since it can be built with wide ones."""
+    built = scipy.show_config("dicts")["Build Dependencies"]["blas"]
+    return ctypes.c_int64 if built.get("cython blas ilp64") else ctypes.c_int32
+
+
 def call(name: str, *arguments: Any) -> int:
-    """Call with arrays, integers and one-letter options; the final INFO is added and returned."""
-    info = ctypes.c_int()
-    pointers = [_pointer(argument) for argument in arguments]
-    _routine(name, len(pointers) + 1)(*pointers, ctypes.byref(info))
+    """Call with arrays of doubles, integers and one-letter options; INFO is added and returned."""
+    routine, integer = _routine(name, len(arguments) + 1), _integer()
+    info = integer()
+    routine(*[_pointer(argument, integer) for argument in arguments], ctypes.byref(info))
     assert info.value >= 0, f"{name} rejected argument {-info.value}"
     return info.value
 
 
-def _pointer(argument: Any) -> Any:
+def _pointer(argument: Any, integer: Any) -> Any:
     if isinstance(argument, np.ndarray):
+        assert argument.dtype.kind == "f" or argument.itemsize == ctypes.sizeof(integer)
         return argument.ctypes.data
-    return argument.encode() if isinstance(argument, str) else ctypes.byref(ctypes.c_int(argument))
+    return argument.encode() if isinstance(argument, str) else ctypes.byref(integer(argument))
 
 
 # Below, a matrix is held as its transpose in C order, one column to a row, as Fortran lays it out.

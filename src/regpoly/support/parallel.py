@@ -11,9 +11,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from threadpoolctl import ThreadpoolController
+from regpoly.support import blas
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -31,53 +31,15 @@ class _Local(threading.local):
     abandoned: threading.Event | None = None
 
 
-class _BlasLimit:
-    """BLAS threads are set for the whole process, so concurrent fits share one limit."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._users = 0
-        self._before: list[tuple[Any, int]] = []
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._users:
-                self._before = [(blas, blas.get_num_threads()) for blas in _blas_libraries()]
-                for blas, _ in self._before:
-                    blas.set_num_threads(1)
-            self._users += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if not self._users:
-                for blas, count in self._before:
-                    blas.set_num_threads(count)
-
-
-@cache
-def _blas_libraries() -> list[Any]:
-    import scipy.linalg  # noqa: F401  SciPy has a BLAS of its own, found only once it is loaded.
-
-    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
-
-
 @cache
 def _pool(workers: int) -> ThreadPoolExecutor:
     """Shared by concurrent fits, so that together they use no more cores than one does."""
     return ThreadPoolExecutor(workers, thread_name_prefix="regpoly")
 
 
-def _forget_threads() -> None:
-    global _blas_limit
-    _pool.cache_clear()
-    _blas_limit = _BlasLimit()
-
-
 _local = _Local()
-_blas_limit = _BlasLimit()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_forget_threads)
+    os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
 def thread_count(n_jobs: int | None = None) -> int:
@@ -105,7 +67,7 @@ def threads(n_jobs: int | None) -> Iterator[None]:
 @contextmanager
 def linear_algebra(n_jobs: int | None) -> Iterator[None]:
     """As `threads`, for work that calls BLAS."""
-    with threads(n_jobs), _blas_limit:
+    with threads(n_jobs), blas.single_threaded():
         yield
 
 
@@ -126,6 +88,7 @@ def stream_map(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     def run(item: T) -> R:
         _local.workers, _local.abandoned = 1, abandoned
         checkpoint()
+        blas.limit_pool_thread()
         return work(item)
 
     # Items of a list exist already, so all can wait in line; those of a stream cost memory.

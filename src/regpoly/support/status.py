@@ -4,21 +4,26 @@ import shutil
 import sys
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
+from regpoly.support import progress
+from regpoly.support.checks import is_flag, require
 from regpoly.support.names import printable_lines
-from regpoly.support.progress import Listener
 
 _QUIET_SECONDS = 2.0
 _LOG_SECONDS = 5.0
+REFRESH_SECONDS = 0.2
 
 
-class Status(Listener):
-    """One line that is rewritten on a terminal; elsewhere, a line every few seconds."""
+class Status(progress.Listener):
+    """One line that is rewritten in a terminal or a notebook; elsewhere, a line now and then."""
 
-    def __init__(self) -> None:
+    def __init__(self, quiet_seconds: float = _QUIET_SECONDS) -> None:
         self._lock = threading.RLock()
-        self._is_terminal = bool(sys.stderr) and sys.stderr.isatty()
+        self._quiet_seconds = quiet_seconds
+        is_notebook = type(sys.stderr).__module__.startswith("ipykernel")
+        self._is_terminal = is_notebook or (bool(sys.stderr) and sys.stderr.isatty())
         self._next: float | None = None
         self._what, self._began, self._rows, self._expected = "", 0.0, 0, 0
         self._shown = 0
@@ -32,7 +37,7 @@ class Status(Listener):
     def stage(self, what: str, expected_rows: int | None = None) -> None:
         with self._lock:
             self._what, self._began = what, time.monotonic()
-            self._next = self._next or self._began + _QUIET_SECONDS
+            self._next = self._next or self._began + self._quiet_seconds
             self._rows, self._expected = 0, expected_rows or 0
             if not what:
                 self.clear()
@@ -77,3 +82,29 @@ class Status(Listener):
     def _write(self, text: str) -> None:
         with suppress(OSError):  # With nowhere to report to, the work can still be done.
             print(text, end="", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def showing(wanted: object) -> Iterator[None]:
+    """Show the progress of the work in the block, if that is `wanted` and nobody else does."""
+    require(is_flag(wanted), "progress", "True or False", wanted)
+    if not wanted or progress.is_heard():
+        yield
+        return
+    before, began, done = progress.listener, time.monotonic(), threading.Event()
+    status = progress.listener = Status(quiet_seconds=0)
+
+    def tick() -> None:
+        while not done.wait(REFRESH_SECONDS):
+            status.refresh()
+
+    ticker = threading.Thread(target=tick, name="regpoly-progress", daemon=True)
+    ticker.start()
+    try:
+        yield
+    finally:
+        done.set()
+        ticker.join()
+        progress.listener = before
+        status.clear()
+    status.say(f"Fitted in {time.monotonic() - began:.1f} s.")
