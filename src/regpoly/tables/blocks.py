@@ -44,6 +44,7 @@ class Parser:
         rows = [
             self._fitted(record, named)
             for record in split_records(self.file.decoded(block), self.delimiter, 0)
+            if record.cells != [""] or self.layout.width == 1
         ]
         return len(rows), {at: cells.labels_of([row[at] for row in rows]) for at in self.decimals}
 

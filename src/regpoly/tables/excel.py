@@ -28,7 +28,8 @@ class ExcelTable(StoredTable):
         sheet, sheets, rows = _read_sheet(file, options.sheet)
         rows = {number: row for number, row in rows.items() if number > (options.skip or 0)}
         layout = self._layout(rows)
-        if layout.header_line and _fill_merged(sheet, {layout.header_line}, rows, down_only=True):
+        if layout.header_line and sheet.merged_cell_ranges:
+            _fill_merged(sheet, {layout.header_line}, rows)
             layout = self._layout(rows)
         numbers = [number for number in rows if number >= layout.first_line]
         footer = find_footer(_records(rows, numbers[-SAMPLE_ROWS:]), layout.shape)
@@ -96,16 +97,14 @@ def _records(rows: _Rows, numbers: Sequence[int]) -> list[Record]:
     return [Record(number, list(map(_text, rows[number]))) for number in numbers]
 
 
-def _fill_merged(sheet: Any, numbers: set[int], rows: _Rows, down_only: bool = False) -> bool:
+def _fill_merged(sheet: Any, numbers: set[int], rows: _Rows) -> None:
     """Give the cells of these rows the value of the range that they are merged into."""
-    left, has_filled = (sheet.start or (0, 0))[1], False
+    left = (sheet.start or (0, 0))[1]
     for (top, first), (bottom, last) in sheet.merged_cell_ranges or ():
-        if top + 1 in rows and 0 <= first - left < len(rows[top + 1]):
-            for number in numbers.intersection(range(top + 1 + down_only, bottom + 2)):
-                fields = range(len(rows[number]))[first - left : last - left + 1]
-                for at in fields[:1] if down_only else fields:
-                    rows[number][at], has_filled = rows[top + 1][first - left], True
-    return has_filled
+        value = rows.get(top + 1, [])[first - left :][:1] if first >= left else []
+        for number in numbers.intersection(range(top + 1, bottom + 2)) if value else ():
+            row, span = rows[number], slice(first - left, last - left + 1)
+            row[span] = value * len(row[span])
 
 
 def _with_clocks(column: list[Any]) -> list[Any]:

@@ -74,6 +74,10 @@ class Row:
         is_tag = 0 not in shape.valued[:1] and self.fits and not self.words  # A level such as #red.
         self.is_comment = self.has_comment_sign and not is_tag
         self.is_remark = self.is_comment or first.endswith((":", "="))
+        start = len(self.sorts) - len(self.sorts.lstrip())
+        self.label = self.cells[start] if self.sorts[start : start + 1] == WORD else ""
+        """The word that it begins with, if it begins with one."""
+        self.displaces_value = bool(self.label) and start in shape.valued
         self.filled = len(self.sorts.replace(BLANK, ""))
         self.is_rule = self.filled > 0 and all(map(_RULE.fullmatch, self.cells))
 
@@ -102,6 +106,12 @@ class Row:
         are_enough = 2 * units >= len(words) + bool(in_text) and len(in_text) < len(words)
         return are_enough and not self.values
 
+    @property
+    def is_only_units(self) -> bool:
+        """Whether the record could hardly be names, as "t, m" or "time, V" could."""
+        cells = list(filter(None, self.cells))
+        return all(map(spelling.is_unit, cells)) and len("".join(cells)) > len(cells)
+
 
 @lru_cache(maxsize=4096)
 def _sort_of(cell: str) -> str:
@@ -123,7 +133,9 @@ def _above_footer(rows: Sequence[Row]) -> list[str]:
     """The sorts of the rows, down to the first gap below those that hold the most values."""
     sorts = [row.sorts for row in rows]
     counts = Counter(sorts)
-    model = max(counts, key=lambda own: counts[own] * own.count(VALUE) ** 2)
+    model = max(
+        counts, key=lambda own: counts[own] * (own.count(VALUE) + 2 * (own[0] == VALUE)) ** 2
+    )
     if VALUE in model and counts[model] > 2:
         for at in range(len(sorts) - sorts[::-1].index(model), len(rows)):
             if rows[at].record.line > rows[at - 1].record.next_line() and WORD in sorts[at][:1]:

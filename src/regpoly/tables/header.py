@@ -67,10 +67,10 @@ class Search:
     def _names_more(self, at: int) -> bool:
         """Whether a record on top of the rows names their fields, and more that they leave out."""
         row, below = self.rows[at], self.rows[at + 1 : self._first_data + 1]
-        is_longer = len(row.cells) > self._shape.width and set(row.sorts.strip()) == {WORD}
+        is_longer = len(row.cells) > self._shape.width > 1 and set(row.sorts.strip()) == {WORD}
         if self._is_aligned or row.is_comment or not (is_longer and below):
             return False
-        leads_to_rows = all(r.values > r.words or r.is_units or not r.fits for r in below)
+        leads_to_rows = all(r.values > r.words or r.is_only_units or not r.fits for r in below)
         return leads_to_rows and below[0].record.line == row.record.next_line()
 
     def _top_of_header(self, at: int, source: str, noun: str) -> int:
@@ -90,20 +90,22 @@ class Search:
         return at
 
     def _rival_above(self, lower: int) -> int | None:
-        rows, upper = self.rows, lower - 1
-        is_units = self._is_units(rows[lower])
-        while upper >= 0 and not self._could_name(upper):
-            if is_units and upper == lower - 1 and self._is_numbered(upper, over_units=True):
+        """A record above that is as fit to be the header: the lower is then units or bad data."""
+        row, is_units = self.rows[lower], self._is_units(self.rows[lower])
+        for at in reversed(range(lower)):
+            upper = self.rows[at]
+            is_numbered = is_units and at == lower - 1 and self._is_numbered(at)
+            is_setting = upper.displaces_value and VALUE in upper.sorts and VALUE not in row.sorts
+            if is_numbered or (self._could_name(at) and (is_units or not is_setting)):
                 break
-            if rows[upper].is_comment or not rows[upper].fits or not rows[upper].values:
+            if is_setting or upper.is_comment or not upper.fits or not upper.values:
                 return None
-            upper -= 1
-        if upper < 0 or rows[upper].filled < rows[lower].filled:
+        if not lower or not (is_numbered or self._could_name(at)) or upper.filled < row.filled:
             return None
-        touches = rows[lower].record.line - rows[upper].record.next_line() < lower - upper
+        touches = row.record.line - upper.record.next_line() < lower - at
         if is_units:  # But "m, s" below a gap are likelier to be names.
-            return upper if touches or max(map(len, rows[lower].cells)) > 1 else None
-        return upper if (touches or rows[lower].values) and not rows[upper].is_remark else None
+            return at if touches or max(map(len, row.cells)) > 1 else None
+        return at if (touches or row.values) and not upper.is_remark else None
 
     def _odd_header(self, source: str, noun: str) -> int | None:
         """A header with few names, or with the wrong number of them, or with numbers in it."""
@@ -154,14 +156,15 @@ class Search:
                 return at
         return self._first_data % len(self.rows)
 
-    def _is_numbered(self, at: int, over_units: bool = False) -> bool:
+    def _is_numbered(self, at: int) -> bool:
         """Whether a record is like "nm, 400, 410", "country, 2020, 2021" or pandas's "0, 1, 2"."""
         row, used = self.rows[at], self._shape.used
         if not row.fits or row.is_remark:
             return False
         cells = [row.cells[field] for field in used if row.sorts[field] == VALUE]
         numbers = [int(cell) for cell in cells if re.fullmatch(r"\d{1,9}", cell)]
-        is_channel = over_units and numbers[:1] in ([0], [1], [2], [3], [4])
+        is_channel = any(below.is_only_units for below in self.rows[at + 1 : at + 2])
+        is_channel = is_channel and max(numbers, default=0) <= 8
         if len(numbers) < max(len(cells), 2 - is_channel) or numbers != sorted(set(numbers)):
             return False
         is_run = numbers[-1] - numbers[0] == len(numbers) - 1
@@ -192,8 +195,11 @@ class Search:
         """The record as a header would be read: without a comment sign, and "Time (s)" whole."""
         cells, width = list(row.record.cells), self._shape.width
         if row.has_comment_sign:
-            bare = cells[0].lstrip("#%/ ")
-            if bare or len(cells) > width or (self._is_aligned and not self._counts_rows):
+            bare, is_unnumbered = (
+                cells[0].lstrip("#%/ "),
+                self._is_aligned and not self._counts_rows,
+            )
+            if bare or len(cells) > width or (cells[0] == "#" and is_unnumbered):
                 cells[:1] = [bare] if bare else []
         if self._is_aligned and len(cells) > width and VALUE not in row.sorts:
             line = self._lines[row.record.line].strip().lstrip("#%/ ")

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from regpoly.support.errors import listed
-from regpoly.tables.head import VALUE, WORD, Row, Shape
+from regpoly.tables.head import VALUE, Row, Shape
 from regpoly.tables.header import Search
 from regpoly.tables.options import ReadOptions
 from regpoly.tables.records import Record
@@ -82,15 +82,15 @@ def find_footer(last: Sequence[Record], shape: Shape) -> Sequence[Record]:
     for record in reversed(last):
         row = Row(record, shape)
         has_values = row.values and not row.words and row.fits
-        if has_values and not row.is_remark and not _STATISTIC.match(_label(row)):
+        if has_values and not row.is_remark and not _STATISTIC.match(row.label):
             break
         below.insert(0, row)
     end = len(last) - len(below)
-    if not below or not end:
+    if end < min(len(below), 3):  # Below so few rows, it is the table that was misjudged.
         return ()
-    levels = {cell.strip() for record in last[:end] for cell in record.cells[:4]} - {""}
+    levels = {cell.strip() for record in last[:end] for cell in record.cells[:4]}
     for at, row in enumerate(below, end):
-        is_known = _label(row) in levels and row.sorts.index(WORD) not in shape.valued
+        is_known = row.label in levels and not row.displaces_value
         if not is_known and _begins_footer(row, row.record.line > last[at - 1].next_line()):
             return last[at:]
     return ()
@@ -102,15 +102,10 @@ def footer_notes(footer: Sequence[Record], source: str, noun: str) -> tuple[str,
     return (f"{note}{listed(map(Record.gist, footer), 3)}.",) if footer else ()
 
 
-def _label(row: Row) -> str:
-    """The word that a record begins with, if it begins with one."""
-    return row.cells[row.sorts.index(WORD)] if row.sorts.lstrip().startswith(WORD) else ""
-
-
 def _begins_footer(row: Row, follows_gap: bool) -> bool:
-    if not (label := _label(row)):
+    label, displaces_value = row.label, row.displaces_value
+    if not label:
         return (row.is_rule and not row.fits) or row.words > max(row.values, 1)
-    displaces_value = row.sorts.index(WORD) in row.shape.valued
     if row.is_remark or (_STATISTIC.match if displaces_value else _TOTAL.fullmatch)(label):
         return True
     is_sentence = row.filled == 1 and (":" in label or len(label.split()) > 2)
