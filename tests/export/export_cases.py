@@ -1,12 +1,12 @@
 """Formulas built by hand, each with rows of inputs and the polynomial's values there."""
 
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from dataclasses import dataclass, replace
+from datetime import date, datetime, time, timedelta
 from functools import cache
 
 import numpy as np
 
-from regpoly.columns import IDENTITY, LOG, Date, Factor, Number, variables_of
+from regpoly.columns import IDENTITY, LOG, Date, Factor, Number, Power, variables_of
 from regpoly.export import Formula
 from regpoly.polynomial import Basis, Polynomial
 from regpoly.terms import Family
@@ -62,15 +62,23 @@ def variables_at(columns, rows):
     def value(variable, row):
         cell, column = row[variable.position], variable.column
         if isinstance(column, Factor):
+            cell = column.fill if cell is None else cell
+            if cell not in column.levels:
+                return column.shares[column.levels.index(variable.level)]
             return float(cell == variable.level)
-        if isinstance(column, Date):
-            return (cell - datetime.fromisoformat(column.origin)) / timedelta(**{column.unit: 1})
+        if cell is None:
+            cell = column.fill
+        elif isinstance(column, Date):
+            cell = datetime.combine(date(1970, 1, 1), cell) if isinstance(cell, time) else cell
+            cell = (cell - datetime.fromisoformat(column.origin)) / timedelta(**{column.unit: 1})
+        elif isinstance(cell, timedelta):
+            cell = cell.total_seconds()
         return float(variable.of(float(cell)))
 
     return np.array([[value(v, row) for v in variables_of(columns)] for row in rows])
 
 
-def case_of(formula, count=12):
+def case_of(formula, count=12, more=()):
     """Rows across the ranges, ends included. A range of integers gives integers."""
     random = np.random.default_rng(1)
 
@@ -80,11 +88,24 @@ def case_of(formula, count=12):
         values = np.r_[column.low, column.high, random.uniform(column.low, column.high, count - 2)]
         if isinstance(column, Date):
             origin, unit = datetime.fromisoformat(column.origin), timedelta(**{column.unit: 1})
-            return [origin + timedelta(seconds=round(v * unit.total_seconds())) for v in values]
+            moments = [origin + timedelta(seconds=round(v * unit.total_seconds())) for v in values]
+            return [moment.time() for moment in moments] if column.format else moments
+        if column.duration:
+            return [timedelta(seconds=round(value, 3)) for value in values]
         return (values.astype(int) if isinstance(column.low, int) else values).tolist()
 
-    rows = list(zip(*map(cells, formula.columns), strict=True))
-    return Case(formula, rows, formula.polynomial(variables_at(formula.columns, rows)))
+    rows = list(zip(*map(cells, formula.columns), strict=True)) + list(more)
+    values = formula.polynomial(variables_at(formula.columns, rows))
+    return Case(formula, rows, formula.target_transform.inverse(values))
+
+
+def transformed(transform, constant=20.0):
+    """A formula of a transformed target. Its polynomial stays within 10 of the constant."""
+    formula = random_formula(MIXED[:3], 2)
+    coef = formula.polynomial.coef * 10 / formula.sizes(formula.polynomial).sum()
+    coef[0] = constant
+    polynomial = replace(formula.polynomial, coef=coef)
+    return replace(formula, polynomial=polynomial, target_transform=transform)
 
 
 MIXED = (
@@ -93,10 +114,46 @@ MIXED = (
     Factor("origin", ("usa", "japan", "Japan")),
     Date("day", 0.0, 400.0, "2023-12-01", "days"),
 )
+POWERED = (
+    Number("root", 0.0, 9.0, Power(0.5)),
+    Number("kelvin", -40.0, 125.0, Power(-1, 273.15)),
+    Number("boxcox", 2.0, 900.0, Power(-0.3)),
+    Number("shifted log", -5.0, 70.0, Power(0, 5.5)),
+    Number("square", 3.0, 7.0, Power(2, -3)),
+    Number("moved", 3.0, 7.0, Power(1, -9)),
+)
+LENIENT = (
+    Number("age", 1.0, 365.0, LOG, held=(2.0, 180.123456789012345), fill=28.0),
+    Number("rate", 0.1, 5.0, Power(0.5), fill=2 / 3),
+    Date("day", 0.0, 400.0, "2023-12-01", "days", held=(0.0, 400.0), fill=150.5),
+    Factor("site", ("a", "b", "(none)"), False, (0.5, 0.3, 0.2), "average", "(none)"),
+    Factor("lot", ("p", "q"), True, (0.75, 0.25), "average"),
+)
+TIMES = (
+    Date("clock", 0.0, 15.0, "1970-01-01T08:15:00", "hours", "%H:%M:%S"),
+    Number("span", -100_000.0, 400_000.0, duration=True),
+)
+_LENIENT_ROWS = [
+    (None, None, None, None, "p"),
+    (-3.0, 0.0, datetime(1999, 1, 1), "new", "new"),
+    (1e6, 7.0, datetime(2099, 1, 1), "b", "other"),
+]
 _UNIT = Number("x", -1.0, 1.0)
 _FORMULAS = {
     "mixed": lambda: random_formula(MIXED, 3),
     "sparse": lambda: random_formula(MIXED, 5, kept=0.15),
+    "powers": lambda: random_formula(POWERED, 2),
+    "lenient": lambda: random_formula(LENIENT, 2),
+    "deep and lenient": lambda: replace(
+        random_formula(LENIENT[:3:2], 16, kept=0.1), target_transform=Power(1 / 3)
+    ),
+    "times": lambda: random_formula(TIMES, 3),
+    "log target": lambda: transformed(Power(0, 2.5)),
+    "reciprocal target": lambda: transformed(Power(-1, 273.15)),
+    "boxcox target": lambda: transformed(Power(-0.3)),
+    "root target, at its end": lambda: transformed(Power(0.5, -1), constant=0.0),
+    "square target": lambda: transformed(Power(2)),
+    "shifted target": lambda: transformed(Power(1, 7)),
     "integer powers": lambda: formula_of(
         [Number("n", 0, 100_000)], {(): 1.0, (0,): -2.0, (0, 0, 0, 0): 3.0}, [0.0]
     ),
@@ -125,7 +182,8 @@ LARGE = ["deep and wide", "many terms", "many inputs"]
 
 @cache
 def case(name):
-    return case_of(_FORMULAS[name](), count=32 if name == "hostile levels" else 12)
+    more = _LENIENT_ROWS if name == "lenient" else ()
+    return case_of(_FORMULAS[name](), 32 if name == "hostile levels" else 12, more)
 
 
 def spoiled(column, value):

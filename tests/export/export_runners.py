@@ -6,10 +6,8 @@ import os
 import shutil
 import sqlite3
 import subprocess
-from contextlib import closing
-from datetime import UTC, datetime
+from datetime import UTC, datetime, time, timedelta
 
-import duckdb
 import pytest
 
 from regpoly.export import export
@@ -32,12 +30,20 @@ def defined(source, name="predict"):
     return space[name]
 
 
+def seconds(cell):
+    """Of a time of day or a duration; anything else stays."""
+    if isinstance(cell, time):
+        cell = datetime.combine(datetime.min, cell) - datetime.min
+    return cell.total_seconds() if isinstance(cell, timedelta) else cell
+
+
 def run_c(source, rows, folder, name="predict"):
     def literal(cell):
+        cell = seconds(cell)
         if isinstance(cell, str):
             return '"' + "".join(f"\\x{byte:02x}" for byte in cell.encode()) + '"'
         if isinstance(cell, datetime):
-            return repr(cell.replace(tzinfo=UTC).timestamp())
+            return repr(cell.replace(tzinfo=cell.tzinfo or UTC).timestamp())
         return "NULL" if cell is None else repr(cell).replace("nan", "NAN")
 
     calls = "".join(
@@ -58,29 +64,48 @@ def run_javascript(source, rows, folder, calls="rows.map((row) => predict(...row
         console.log({calls}.join(" "));"""
     # Away from UTC, where reading a time as local would go unseen.
     zone = {**os.environ, "TZ": "America/New_York"}
-    given = json.dumps(rows, default=datetime.isoformat)
+    given = json.dumps(
+        rows, default=lambda cell: seconds(cell) if type(cell) is timedelta else cell.isoformat()
+    )
     printed = output(program("node"), "-e", script, input=given, cwd=folder, env=zone)
     return [float(value) for value in printed.split()]
 
 
-def run_sql(engine, formula, rows):
-    types = {int: "INTEGER", float: "DOUBLE", str: "TEXT", datetime: "TIMESTAMP", bool: "BOOLEAN"}
-    columns = [
-        '"{}" {}'.format(column.name.replace('"', '""'), types[type(cell)])
-        for column, cell in zip(formula.columns, rows[0], strict=True)
-    ]
-    if engine == "sqlite":
-        rows = [[str(cell) if isinstance(cell, datetime) else cell for cell in row] for row in rows]
-    connection = sqlite3.connect(":memory:") if engine == "sqlite" else duckdb.connect()
-    with closing(connection):
-        connection.execute(f"CREATE TABLE t ({', '.join(columns)})")
-        connection.executemany(f"INSERT INTO t VALUES ({', '.join('?' * len(columns))})", rows)
-        query = f"SELECT {export(formula, 'sql')} FROM t ORDER BY rowid"
-        return [value for (value,) in connection.execute(query).fetchall()]
+_TYPES = {
+    int: "INTEGER", float: "DOUBLE PRECISION", str: "TEXT", bool: "BOOLEAN",
+    datetime: "TIMESTAMP", time: "TIME", timedelta: "INTERVAL",
+}  # fmt: skip
+
+
+def query(database, expression, names, rows, types=None):
+    """The rows of results. SQLite has dates and times as text, and durations as seconds."""
+
+    def literal(cell):
+        if isinstance(cell, timedelta):
+            if isinstance(database, sqlite3.Connection):
+                return repr(cell.total_seconds())
+            cell = f"{cell.days} days {seconds(cell - timedelta(cell.days))} seconds"
+        if cell is None or isinstance(cell, bool):
+            return {None: "NULL", True: "TRUE", False: "FALSE"}[cell]
+        return "'" + str(cell).replace("'", "''") + "'"
+
+    types = types or [_TYPES[type(cell)] for cell in rows[0]]
+    names = ['"' + name.replace('"', '""') + '"' for name in names]
+    columns = ", ".join(f"{name} {kind}" for name, kind in zip(names, types, strict=True))
+    values = (f"({k}, {', '.join(map(literal, row))})" for k, row in enumerate(rows))
+    database.execute("DROP TABLE IF EXISTS t")
+    database.execute(f"CREATE TABLE t (line INTEGER, {columns})")
+    database.execute(f"INSERT INTO t VALUES {', '.join(values)}")
+    return database.execute(f"SELECT {expression} FROM t ORDER BY line").fetchall()
+
+
+def run_sql(database, formula, rows, types=None):
+    names = [column.name for column in formula.columns]
+    return [value for (value,) in query(database, export(formula, "sql"), names, rows, types)]
 
 
 def run_spreadsheet(jobs, folder):
-    """For each (formula, rows), the text of the results. LibreOffice starts once."""
+    """For each (formula, rows), the text of the last target's results. LibreOffice starts once."""
     soffice, openpyxl = program("soffice"), pytest.importorskip("openpyxl")
     book = openpyxl.Workbook()
     sheet, line = book.active, 0
@@ -88,7 +113,7 @@ def run_spreadsheet(jobs, folder):
         for row in rows:
             line += 1
             cells = [sheet.cell(line, at, value).coordinate for at, value in enumerate(row, 2)]
-            result = sheet.cell(line, 1, export(formula, "excel", cells=cells))
+            result = sheet.cell(line, 1, export(formula, "excel", cells=cells).split("\n")[-1])
             result.number_format = "0.00000000000000E+00"
     book.save(folder / "models.xlsx")
     profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"

@@ -1,69 +1,111 @@
 """The formats that give one expression: SQL and Excel."""
 
+import math
 import re
 import sqlite3
 from contextlib import closing
-from datetime import datetime
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta, timezone
 
-import duckdb
 import pytest
-from export_cases import LARGE, NAMES, case, formula_of, random_formula, spoiled
+from export_cases import LARGE, NAMES, TIMES, case, formula_of, random_formula, spoiled
 from export_runners import run_spreadsheet, run_sql
 
-from regpoly.columns import Date, Factor, Number
+from regpoly.columns import Date, Factor, Number, Power
 from regpoly.export import export
 from regpoly.support.errors import RegpolyError
 
-ENGINES = ["sqlite", "duckdb"]
 FOR_EXCEL = [name for name in NAMES if name not in LARGE]
 FLAGS = formula_of(
     [Factor("on", ("false", "true")), Factor("gear", ("3", "4"))], {(0,): 1.0, (1,): 10.0}, None
 )
 FLAG_ROWS = [(True, 3), (False, 4)]
 BAD = [("origin", "USA"), ("origin", None), ("load", None), ("age", None), ("day", None)]
+BAD += [("age", 0), ("age", -1)]
 LINE = formula_of([Number("x", 10, 20)], {(): 33.0, (0,): 2.0}, [15.0])
 
 
-@pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("name", NAMES)
-def test_sql_matches(name, engine):
+def test_sql_matches(name, database):
     example = case(name)
-    example.check(run_sql(engine, example.formula, example.rows))
+    example.check(run_sql(database, example.formula, example.rows))
 
 
-@pytest.mark.parametrize("engine", ENGINES)
-def test_sql_gives_null_for_bad_inputs(engine):
+def test_sql_gives_null_for_bad_inputs(database):
     rows = [case("mixed").rows[0], *(spoiled(*each) for each in BAD)]
-    assert run_sql(engine, case("mixed").formula, rows)[1:] == [None] * len(BAD)
+    assert run_sql(database, case("mixed").formula, rows)[1:] == [None] * len(BAD)
 
 
 def test_sqlite_does_not_read_text_as_zero():
-    bad = [("load", ""), ("load", "NA"), ("age", 0), ("day", ""), ("day", "2024-01-01 03:00+02:00")]
+    bad = [("load", ""), ("load", "NA"), ("age", 0), ("day", ""), ("day", "2024-13-01")]
     rows = [case("mixed").rows[0], *(spoiled(*each) for each in bad)]
-    assert run_sql("sqlite", case("mixed").formula, rows)[1:] == [None] * len(bad)
+    with closing(sqlite3.connect(":memory:")) as database:
+        assert run_sql(database, case("mixed").formula, rows)[1:] == [None] * len(bad)
 
 
-@pytest.mark.parametrize("engine", ENGINES)
-def test_sql_matches_booleans_and_integers_to_levels(engine):
-    assert run_sql(engine, FLAGS, FLAG_ROWS) == [1, 10]
+def test_sql_gives_null_outside_any_domain_and_goes_on(database):
+    first = case("powers").rows[0]
+    bad = [(0, -1e-9), (1, -273.15), (2, 0.0), (3, -5.5), (4, 2.9)]
+    rows = [first, *((*first[:at], value, *first[at + 1 :]) for at, value in bad)]
+    assert run_sql(database, case("powers").formula, rows)[1:] == [None] * len(bad)
+    for power, x in [(0, 1e4), (-1, -100.0), (-0.3, -1.5)]:
+        formula = replace(LINE, target_transform=Power(power))
+        assert run_sql(database, formula, [(x,)]) == [None]
 
 
-@pytest.mark.parametrize("engine", ENGINES)
-def test_sql_counts_days_as_the_calendar_does(engine):
+def test_sql_takes_nan_for_missing(database):
+    held = Number("x", 0.0, 4.0, held=(0.0, 4.0))
+    filled = Number("x", 0.0, 4.0, held=(0.0, 4.0), fill=3.0)
+    rows = [(9.0,), (math.nan,)]
+    assert run_sql(database, formula_of([held], {(0,): 1.0}, [0.0]), rows) == [4, None]
+    assert run_sql(database, formula_of([filled], {(0,): 1.0}, [0.0]), rows) == [4, 3]
+
+
+@pytest.mark.parametrize("kind", ["DOUBLE PRECISION", "DECIMAL(12, 6)", "REAL", "TEXT"])
+def test_sql_matches_levels_that_are_stored_as_fractions(kind, database):
+    terms = {(0,): 1.0, (1,): 2.0, (2,): 3.0, (3,): 4.0}
+    formula = formula_of([Factor("dose", ("0.5", "1", "1.5", "10", "0"))], terms, None)
+    rows = [(0.5,), (1.0,), (1.5,), (10.0,), (0.0,), (100.0,), (0.05,)]
+    assert run_sql(database, formula, rows, [kind]) == [0, 1, 2, 3, 4, None, None]
+
+
+def test_sql_reads_zones_days_and_clocks(database):
+    seconds = formula_of([Date("d", 0.0, 9.0, "2024-05-05", "seconds")], {(0,): 1.0}, [0.0])
+    zones = [UTC, timezone(timedelta(hours=-5)), timezone(timedelta(hours=5, minutes=45))]
+    rows = [(datetime(2024, 5, 5, 0, 0, 1, 500_000, zone),) for zone in zones]
+    for kind in ("TIMESTAMPTZ", "TEXT"):
+        assert run_sql(database, seconds, rows, [kind]) == [1.5, 18_001.5, -20_698.5]
+    assert run_sql(database, seconds, [("2024-05-06",)], ["DATE"]) == [86_400]
+    clock = formula_of(TIMES[:1], {(0,): 1.0}, [0.0])
+    rows = [("8:45",), ("25:15:00",), ("noon",), ("",)]
+    assert run_sql(database, clock, rows) == [0.5, 17, None, None]
+
+
+def test_sql_reads_a_duration_as_an_interval_or_as_seconds(database):
+    formula = formula_of(TIMES[1:], {(0,): 1.0}, [0.0])
+    assert run_sql(database, formula, [(1.5e-7,), (-3.0,), (None,)]) == [1.5e-7, -3, None]
+    texts = ["3 days", "-1 days +02:00:00", "-100:00:01.5", "1 mon", ""]
+    found = run_sql(database, formula, [(text,) for text in texts])
+    assert found == [259_200, -79_200, -360_001.5, None, None]
+
+
+def test_sql_matches_booleans_and_integers_to_levels(database):
+    assert run_sql(database, FLAGS, FLAG_ROWS) == [1, 10]
+
+
+def test_sql_counts_days_as_the_calendar_does(database):
     formula = formula_of([Date("d", 0.0, 9.0, "2000-01-01", "seconds")], {(0,): 1.0}, [0.0])
     texts = [f"{year}-03-01" for year in (1600, 1899, 1900, 1901, 2000, 2001, 2100, 2101, 2401)]
     texts += ["2024-12-31T23:59", "2024-12-31 23:59:59.25", "2024-02-29T01:02:03Z"]
     spans = [datetime.fromisoformat(text.rstrip("Z")) - datetime(2000, 1, 1) for text in texts]
-    found = run_sql(engine, formula, [(text,) for text in texts])
+    found = run_sql(database, formula, [(text,) for text in texts])
     assert found == [span.total_seconds() for span in spans]
 
 
-@pytest.mark.parametrize("kind", ["TINYINT", "BIGINT", "DECIMAL(4, 1)", "FLOAT"])
-def test_duckdb_computes_in_doubles_whatever_the_column(kind):
+@pytest.mark.parametrize("kind", ["SMALLINT", "BIGINT", "DECIMAL(4, 1)", "REAL"])
+def test_sql_computes_in_doubles_whatever_the_column(kind, database):
     formula = formula_of([Number("x", 0, 100)], {(0,) * 12: 0.5}, [0.0])
-    query = f"SELECT {export(formula, 'sql')} FROM (SELECT CAST(100 AS {kind}) AS x)"
-    with closing(duckdb.connect()) as connection:
-        assert connection.execute(query).fetchone()[0] == pytest.approx(0.5e24, rel=1e-14)
+    assert run_sql(database, formula, [(100,)], [kind]) == [pytest.approx(0.5e24, rel=1e-14)]
 
 
 def test_sqlite_takes_integers_that_doubles_round():
@@ -83,6 +125,8 @@ def test_sql_refuses_what_it_cannot_say():
 def sheet(tmp_path_factory):
     jobs = {name: (case(name).formula, case(name).rows) for name in FOR_EXCEL}
     jobs["bad"] = case("mixed").formula, [spoiled(*each) for each in [*BAD, ("load", "n/a")]]
+    first = case("lenient").rows[0]
+    jobs["text"] = case("lenient").formula, [(cell, *first[1:]) for cell in (28, "NA", "28 days")]
     jobs["flags"] = FLAGS, FLAG_ROWS
     return run_spreadsheet(jobs, tmp_path_factory.mktemp("sheet"))
 
@@ -92,6 +136,7 @@ def test_excel_formulas_run(sheet):
     for name in FOR_EXCEL:
         case(name).check(sheet[name])
     assert sheet["bad"] == ["#N/A"] * (len(BAD) + 1)
+    assert sheet["text"][1:] == [sheet["text"][0], "#N/A"]
     assert [float(text) for text in sheet["flags"]] == [1, 10]
 
 
@@ -123,7 +168,7 @@ def test_excel_refuses_bad_cells(cells, message):
 
 @pytest.mark.parametrize("name", LARGE)
 def test_excel_refuses_a_formula_past_its_limits(name):
-    with pytest.raises(RegpolyError, match=r"8,192 characters.*Fit a shorter model"):
+    with pytest.raises(RegpolyError, match=r"8,192 characters.*a shortened model"):
         export(case(name).formula, "excel")
 
 

@@ -3,6 +3,7 @@
 import inspect
 import math
 import re
+from dataclasses import replace
 from datetime import date, datetime, timedelta, timezone
 
 import numpy as np
@@ -16,12 +17,15 @@ from export_cases import (
     formula_of,
     random_formula,
     spoiled,
+    transformed,
     variables_at,
 )
-from export_runners import defined, run_c, run_javascript
+from export_runners import defined, output, program, run_c, run_javascript
+from msgspec.structs import replace as replace_fields
 
-from regpoly.columns import Date, Factor, Number, variables_of
+from regpoly.columns import Date, Factor, Number, Power
 from regpoly.export import FORMATS, export
+from regpoly.export.languages.c_names import is_taken
 from regpoly.support.errors import RegpolyError
 
 FLAGS = formula_of(
@@ -77,19 +81,27 @@ def test_javascript_takes_every_kind_of_date(tmp_path):
 
 def test_python_gives_no_answer_for_bad_inputs():
     predict = defined(export(case("mixed").formula, "python"))
-    for bad in ("USA", None, math.nan):
-        with pytest.raises(ValueError, match="is not a level"):
-            predict(*spoiled("origin", bad))
-    with pytest.raises(ValueError, match="NaT"):
-        predict(*spoiled("day", np.datetime64("NaT")))
-    for row in (spoiled("load", math.nan), spoiled("age", 0), spoiled("age", np.array([-1]))):
+    with pytest.raises(ValueError, match="is not a level"):
+        predict(*spoiled("origin", "USA"))
+    bad = [("origin", None), ("origin", math.nan), ("day", np.datetime64("NaT")), ("load", None)]
+    for each in [*bad, ("load", math.nan), ("age", 0), ("age", np.array([-1]))]:
+        row = spoiled(*each)
         assert np.isnan(predict(*row))
+
+
+def for_c(example):
+    """A missing number is NAN, and a missing level NULL."""
+    gaps = [None if isinstance(column, Factor) else math.nan for column in example.formula.columns]
+    return [
+        [gap if cell is None else cell for cell, gap in zip(row, gaps, strict=True)]
+        for row in example.rows
+    ]
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_c_matches(name, tmp_path):
     example = case(name)
-    example.check(run_c(export(example.formula, "c"), example.rows, tmp_path))
+    example.check(run_c(export(example.formula, "c"), for_c(example), tmp_path))
 
 
 @pytest.mark.parametrize("to", ["c", "c-float"])
@@ -100,19 +112,70 @@ def test_c_gives_nan_for_bad_inputs(to, tmp_path):
     assert np.isnan(found).tolist() == [True] * len(bad)
 
 
-@pytest.mark.parametrize("name", ["mixed", "sparse", "calendar years", "hours", "degree 100"])
+def stated_rounding(source):
+    """The bound, and the results that it holds for."""
+    found = re.search(r"Rounding error: at most (\S+) .*?(?:from (\S+) to (\S+))?\.\n", source)
+    return float(found[1]), float(found[2] or "-inf"), float(found[3] or "inf")
+
+
+IN_FLOATS = [
+    "mixed",
+    "sparse",
+    "calendar years",
+    "hours",
+    "degree 100",
+    "powers",
+    "lenient",
+    "times",
+]
+
+
+@pytest.mark.parametrize("name", IN_FLOATS + [name for name in NAMES if "target" in name])
 def test_c_float_stays_within_its_stated_error(name, tmp_path):
     example = case_of(case(name).formula, count=300)
     source = export(example.formula, "c-float")
-    stated = float(re.search(r"Worst error within those ranges: (\S+),", source)[1])
+    stated, *_ = stated_rounding(source)
     worst = np.abs(run_c(source, example.rows, tmp_path) - example.expected).max()
     assert stated / 200 < worst <= stated
+
+
+def test_c_float_sees_where_the_terms_of_a_fit_cancel(tmp_path):
+    legendre = np.polynomial.Legendre.basis(9, domain=[0, 50]).convert(
+        kind=np.polynomial.Polynomial
+    )
+    terms = {(0,) * k: c for k, c in enumerate(legendre.coef)}
+    example = case_of(formula_of([Number("x", 0.0, 50.0)], terms, [0.0]), count=1000)
+    source = export(replace(example.formula, max_error=0.00087), "c-float")
+    worst = np.abs(run_c(source, example.rows, tmp_path) - example.expected).max()
+    assert worst <= stated_rounding(source)[0] < 6 * worst
+    assert "Largest residual of the fit: 0.00087," in source
+    assert "Rounding may be the greater" in source
+
+
+def test_c_float_confines_its_bound_where_the_target_has_a_pole(tmp_path):
+    example = case_of(transformed(Power(-1), constant=2.0), count=300)
+    source = export(example.formula, "c-float")
+    stated, low, high = stated_rounding(source)
+    within = (low <= example.expected) & (example.expected <= high)
+    found = np.array(run_c(source, example.rows, tmp_path))
+    assert 200 < within.sum() < 300
+    assert np.abs(found[within] - example.expected[within]).max() <= stated
+
+
+def test_no_name_in_the_headers_can_name_a_c_function():
+    headers = "#define _GNU_SOURCE\n#include <math.h>\n#include <string.h>\n"
+    text = output(program("gcc"), "-E", "-dD", "-P", "-", input=headers)
+    text = re.sub(r"(?m)^(#define \w+).*", r"\1", text)
+    names = {*re.findall(r"\b[a-z]\w*(?= \()|(?<=#define )[A-Za-z]\w*", text), "printf", "exit"}
+    assert len(names) > 500
+    assert [name for name in names if not is_taken(name)] == []
+    assert not any(map(is_taken, ["strength", "torque", "isotherm", "power", "yield_", "logger"]))
 
 
 def test_c_float_owns_up_to_inputs_that_it_cannot_resolve(tmp_path):
     example = case("timestamps")
     source = export(example.formula, "c-float")
-    stated = float(re.search(r"ranges: (\S+),", source)[1])
+    stated = stated_rounding(source)[0]
     rows = [(float(t),) for (t,) in example.rows]
     assert 0.01 < np.abs(run_c(source, rows, tmp_path) - example.expected).max() <= stated
 
@@ -144,9 +207,9 @@ def test_sympy_matches(name):
     example = case(name)
     source, columns = export(example.formula, "sympy"), example.formula.columns
     expression, symbols = defined(source, "expression"), defined(source, "symbols")
-    x = variables_at(columns, example.rows)
-    logged = [variable.logged for variable in variables_of(columns)]
-    x[:, logged] = np.exp(x[:, logged])
+    plain = [replace_fields(c, transform=Power(1)) if isinstance(c, Number) else c for c in columns]
+    plain = [c if isinstance(c, Factor) else replace_fields(c, held=None) for c in plain]
+    x = variables_at(plain, example.rows)
     points = [dict(zip(symbols, map(sympy.Float, row), strict=True)) for row in x]
     example.check([expression.xreplace(point) for point in points])
 
@@ -169,7 +232,7 @@ def test_every_format_takes_a_model_that_is_zero(to):
         ("fortran", {}, "Choose from 'python'"),
         ("python", {"name": "f(): pass\ndef g"}, "cannot name a function"),
         ("python", {"name": "float"}, "already means something in Python"),
-        ("c", {"name": "sin"}, "already means something in C"),
+        ("c", {"name": "drem"}, "already means something in C"),
         ("javascript", {"name": "Math"}, "already means something in JavaScript"),
         ("sql", {"name": "f"}, "no function to name"),
         ("c", {"cells": ["A1"]}, "cells is for the format 'excel'"),

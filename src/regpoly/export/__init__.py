@@ -1,5 +1,6 @@
 """A polynomial and its columns, as an equation to read or as code to run."""
 
+from regpoly.export.bundle import Bundle
 from regpoly.export.centring import term_count, written
 from regpoly.export.formats import FORMATS
 from regpoly.export.formula import Formula
@@ -11,6 +12,7 @@ from regpoly.export.text import equation, term_names
 
 __all__ = [
     "FORMATS",
+    "Bundle",
     "Formula",
     "equation",
     "export",

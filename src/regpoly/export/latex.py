@@ -4,6 +4,7 @@ import re
 import textwrap
 import unicodedata
 
+from regpoly.export.bundle import Bundle
 from regpoly.export.digits import spelled
 from regpoly.export.formula import Formula
 from regpoly.export.notes import notes
@@ -27,17 +28,24 @@ _SIGN = re.compile(f"([{re.escape(''.join(_SIGNS))}])")
 
 def latex(formula: Formula, max_terms: int | None = None) -> str:  # TRANSITIONAL
     """The equation and its notes as math content, without dollar signs."""
-    return _typeset(stated(formula))
+    return _typeset(stated(formula), [])
 
 
-def exact_latex(formula: Formula) -> str:
-    """The same about the model's own centre, with every digit."""
-    return _typeset(stated_exactly(formula))
+def exact_latex(bundle: Bundle) -> str:
+    """The same about each model's own centre, with every digit, and a blank line between."""
+    return "\n\n".join(
+        _typeset(stated_exactly(formula), _scope(bundle.by, level))
+        for (level, _), formula in bundle.formulas.items()
+    )
 
 
-def _typeset(statement: Statement) -> str:
+def _scope(by: str | None, level: str | None) -> list[str]:
+    return [] if by is None else [f"for any other {by}" if level is None else f"for {by} = {level}"]
+
+
+def _typeset(statement: Statement, remarks: list[str]) -> str:
     first, *others = _sum_lines(statement)
-    others += [_text(line) for note in notes(statement) for line in _wrapped(note)]
+    others += [_text(line) for note in remarks + notes(statement) for line in _wrapped(note)]
     target = _LATEX.whole(forward(statement.transform), _name(statement.target))
     if not others:
         return f"{target} = {first}"

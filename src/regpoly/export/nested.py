@@ -1,15 +1,16 @@
 """The nested (Horner) form that all exported code evaluates, as statements or one expression."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
+from regpoly.columns import Column
 from regpoly.export.formula import Formula
 from regpoly.export.statement import printed_scale, rescaled
-from regpoly.export.steps import Centred
+from regpoly.export.steps import Centred, Step, inverse
 from regpoly.support.errors import RegpolyError
 
 # Parsers recurse on brackets and on long sums alike: SQLite's stack has 100 places, and its
@@ -33,15 +34,20 @@ Layer = tuple[tuple[int, ...], Node]
 
 
 class Nested(NamedTuple):
-    """`variables` holds those that the tree uses, by number."""
+    """`variables` holds those that the tree uses, by number. `result` leads on to the target."""
 
     root: Node
     variables: dict[int, Centred]
+    result: list[Step]
 
     @property
-    def positions(self) -> list[int]:
-        """Of the inputs that matter."""
-        return sorted({centred.variable.position for centred in self.variables.values()})
+    def columns(self) -> dict[int, Column]:
+        """The inputs that matter, by position."""
+        return {c.variable.position: c.variable.column for c in self.variables.values()}
+
+
+def inputs_used(forms: Iterable[Nested]) -> set[str]:
+    return {column.name for form in forms for column in form.columns.values()}
 
 
 def nested(formula: Formula, keep_scale: bool = False) -> Nested:
@@ -64,6 +70,7 @@ def nested(formula: Formula, keep_scale: bool = False) -> Nested:
     return Nested(
         nodes[0],
         {v: Centred(formula.variables[v], float(centre[v]), float(scale[v])) for v in sorted(used)},
+        inverse(formula.target_transform),
     )
 
 
@@ -108,15 +115,6 @@ class Notation:
             parts = [total] * started + [self._times(b, self.variables[v]) for v, b in line]
             yield total, self.added(parts + (self._constant(node) if line is lines[-1] else []))
             started = True
-
-    def centred(self, value: str, centred: Centred) -> str:
-        """(value − centre) / scale, without needless steps and not in brackets as a whole."""
-        if centred.centre:
-            value = self.added([value, self.signed(-centred.centre)])
-        if centred.scale == 1:
-            return value
-        value = f"({value})" if centred.centre else value
-        return f"{value}{self.space}/{self.space}{self.number(centred.scale)}"
 
     def signed(self, value: float) -> str:
         return "-" * (value < 0) + self.number(abs(value))

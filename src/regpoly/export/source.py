@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from regpoly.export.bundle import Bundle
 from regpoly.export.formats import FORMATS
 from regpoly.export.formula import Formula
 from regpoly.export.languages.c import c_double, c_float
@@ -18,7 +19,11 @@ _EXPRESSIONS = {"sql": sql, "latex": exact_latex, "sympy": sympy}
 
 
 def export(
-    formula: Formula, to: str, *, name: str = "predict", cells: Sequence[str] | str | None = None
+    models: Formula | Bundle,
+    to: str,
+    *,
+    name: str = "predict",
+    cells: Sequence[str] | str | None = None,
 ) -> str:
     """The model at full precision, as text that does not need regpoly.
 
@@ -28,11 +33,12 @@ def export(
         raise RegpolyError(f"There is no format {to!r}. Choose from {listed(FORMATS)}.")
     if cells is not None and to != "excel":
         raise RegpolyError(f"cells is for the format 'excel'. Leave it out for {to!r}.")
+    bundle = models if isinstance(models, Bundle) else Bundle.of(models)
     if to in _FUNCTIONS:
-        return _FUNCTIONS[to](formula, name)
+        return _FUNCTIONS[to](bundle, name)
     if name != "predict":
         raise RegpolyError(
             f"The format {to!r} has no function to name. "
             f"Leave name out, or choose from {listed(_FUNCTIONS)}."
         )
-    return excel(formula, cells) if to == "excel" else _EXPRESSIONS[to](formula)
+    return excel(bundle, cells) if to == "excel" else _EXPRESSIONS[to](bundle)

@@ -1,40 +1,22 @@
 """A C99 function, in double or in single precision. It compiles as C++ too."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from textwrap import indent
 from typing import NamedTuple
 
 import numpy as np
 
 from regpoly.columns import MICROSECONDS, Column, Date, Factor
-from regpoly.export.formula import Formula
-from regpoly.export.languages.single_precision import worst_error
-from regpoly.export.names import check_function_name, commented, described, identifiers
-from regpoly.export.nested import Centred, Nested, Notation, nested
+from regpoly.export.bundle import Bundle
+from regpoly.export.cells import origin_microseconds, share_of
+from regpoly.export.comments import Times, commented, described, labelled
+from regpoly.export.languages.c_names import RESERVED, is_taken
+from regpoly.export.languages.single_precision import error_remarks
+from regpoly.export.names import check_function_name, identifiers
+from regpoly.export.nested import Nested, Notation, inputs_used, nested
+from regpoly.export.steps import Centred, Grammar
 from regpoly.support.errors import RegpolyError
-
-# The keywords of C and C++, and the macros and library names that the body could meet.
-_WORDS = """
-alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t
-char32_t class co_await co_return co_yield compl concept const const_cast consteval constexpr
-constinit continue decltype default delete do double dynamic_cast else enum explicit export extern
-false float for friend goto if inline int long mutable namespace new noexcept not not_eq nullptr
-operator or or_eq private protected public register reinterpret_cast requires restrict return
-short signed sizeof static static_assert static_cast struct switch template this thread_local throw
-true try typedef typeid typename typeof typeof_unqual union unsigned using virtual void volatile
-wchar_t while xor xor_eq errno i386 linux math_errhandling sun unix log logf
-"""
-_RESERVED = frozenset(_WORDS.split())
-# What a function may not be called besides, with or without the suffixes f and l.
-_LIBRARY = """
-abs acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 expm1 fabs
-fdim finite floor fma fmax fmin fmod frexp gamma hypot ilogb index isfinite isinf isnan j0 j1 jn
-ldexp lgamma log log10 log1p log2 logb lrint lround main memcmp memcpy memmove memset modf nan
-nearbyint nextafter pow remainder rint round scalbn signbit sin sinh sqrt strcat strchr strcmp
-strcpy strlen tan tanh tgamma trunc y0 y1 yn INFINITY NAN NULL
-"""
-_TAKEN = _RESERVED | {word + suffix for word in _LIBRARY.split() for suffix in ("", "f", "l")}
 
 _LEVEL = """\
 static int {name}_level(const char *text, const char *const *levels, int count)
@@ -45,54 +27,117 @@ static int {name}_level(const char *text, const char *const *levels, int count)
     return -1;
 }}
 """
+_TIMES = Times("seconds since 1970-01-01 UTC", "seconds since midnight", "seconds")
 
 
 class _Precision(NamedTuple):
     type: str
-    log: str
-    number: Callable[[float], str]
+    statements: Grammar
+    """Of the steps that admit an input, which change the argument or return."""
+    arithmetic: Grammar
 
 
-_DOUBLE = _Precision("double", "log", repr)
-_FLOAT = _Precision("float", "logf", lambda value: f"{np.float32(value)!s}f")
+def _precision(kind: str, f: str, number: Callable[[float], str]) -> _Precision:
+    """Comparisons stand for fmin and fmax, which would turn NaN into a number."""
+    statements = Grammar(
+        {
+            "fill": "if (isnan({x}))\n    {x} = {0};",
+            "hold": "{x} = {x} < {0} ? {0} : {x} > {1} ? {1} : {x};",
+            "over": "if (!({x} > {0}))\n    return NAN;",
+            "from": "if (!({x} >= {0}))\n    return NAN;",
+        },
+        number,
+    )
+    arithmetic = Grammar(
+        {
+            "floor": f"({{x}} <= 0 ? 0.0{f} : {{x}})",
+            "add": "{x} {sign} {size}",
+            "divide": "{factor} / {0}",
+            "log": f"log{f}({{x}})",
+            "exp": f"exp{f}({{x}})",
+            "sqrt": f"sqrt{f}({{x}})",
+            "reciprocal": f"1.0{f} / {{factor}}",
+            "power": f"pow{f}({{x}}, {{0}})",
+        },
+        number,
+    )
+    return _Precision(kind, statements, arithmetic)
 
 
-def c_double(formula: Formula, name: str) -> str:
-    return _source(formula, nested(formula), name, _DOUBLE, [])
+_DOUBLE = _precision("double", "", repr)
+_FLOAT = _precision("float", "f", lambda value: f"{np.float32(value)!s}f")
 
 
-def c_float(formula: Formula, name: str) -> str:
-    form = nested(formula, keep_scale=True)
-    remarks = [
-        f"Worst error within those ranges: {worst_error(form):.2g}, in the units of the result.",
-        "That bounds all rounding to single precision, of the inputs too.",
-    ]
-    return _source(formula, form, name, _FLOAT, remarks)
+def c_double(bundle: Bundle, name: str) -> str:
+    forms = [nested(formula) for formula in bundle.formulas.values()]
+    return _source(bundle, forms, [[] for _ in forms], name, _DOUBLE)
+
+
+def c_float(bundle: Bundle, name: str) -> str:
+    forms = [nested(formula, keep_scale=True) for formula in bundle.formulas.values()]
+    remarks = list(map(error_remarks, bundle.formulas.values(), forms))
+    return _source(bundle, forms, remarks, name, _FLOAT)
 
 
 def _source(
-    formula: Formula, form: Nested, name: str, precision: _Precision, remarks: list[str]
+    bundle: Bundle, forms: list[Nested], remarks: list[list[str]], name: str, precision: _Precision
 ) -> str:
-    check_function_name(name, _TAKEN, "C")
+    check_function_name(name, [name] if is_taken(str(name)) else [], "C")
+    own = {f"{name}_level", *(f"{name}_model{k}" for k in range(len(forms)))}
     # In lower case, because headers define macros in capitals.
-    names = [column.name.lower() for column in formula.columns]
-    arguments = identifiers(names, {*_RESERVED, f"{name}_level"})
-    parameters = ", ".join(
-        _type(column, precision) + argument
-        for column, argument in zip(formula.columns, arguments, strict=True)
-    )
-    has_levels = any(isinstance(formula.columns[p], Factor) for p in form.positions)
-    comment = described(formula, form, arguments, "seconds since 1970-01-01 UTC")
-    lines = [
-        commented(comment + remarks, "//") + "\n",
-        "#include <math.h>",
-        *(["#include <string.h>\n", _LEVEL.format(name=name)] if has_levels else [""]),
-        f"{precision.type} {name}({parameters or 'void'})\n{{",
-        indent("\n".join(_checks(formula, form, name, arguments)), "    "),
-        indent("\n".join(_arithmetic(form, arguments, precision)), "    "),
-        "}\n",
-    ]
-    return "\n".join(lines).replace("{\n\n", "{\n")
+    arguments = identifiers([column.name for column in bundle.inputs], RESERVED | own, str.lower)
+    comment = described(bundle, arguments, inputs_used(forms), _TIMES)
+    inputs = [column for column in bundle.inputs if column is not bundle.groups]
+    parameters = [_type(column, precision) + arguments[column.name] for column in inputs]
+    bodies = [_body(form, inputs, name, arguments, precision) for form in forms]
+    if bundle.only:
+        comment += remarks[0]
+        functions = [_function(f"{precision.type} {name}", parameters, bodies[0])]
+    else:
+        comment += ["The results go into _results, in that order."] * (len(bundle.targets) > 1)
+        functions = [
+            commented([labelled(key), *remarks[k]], "//")
+            + "\n"
+            + _function(f"static {precision.type} {name}_model{k}", parameters, bodies[k])
+            for k, key in enumerate(bundle.formulas)
+        ]
+        functions.append(_choosing(bundle, name, arguments, parameters, precision.type))
+    columns = (column for form in forms for column in form.columns.values())
+    has_levels = bundle.groups or any(isinstance(column, Factor) for column in columns)
+    levels = ["#include <string.h>\n", _LEVEL.format(name=name)] if has_levels else [""]
+    return "\n".join([commented(comment, "//") + "\n", "#include <math.h>", *levels, *functions])
+
+
+def _function(head: str, parameters: Sequence[str], body: Sequence[str]) -> str:
+    lines = indent("\n".join(body), "    ")
+    return f"{head}({', '.join(parameters) or 'void'})\n{{\n{lines}\n}}\n"
+
+
+def _choosing(
+    bundle: Bundle, name: str, arguments: Mapping[str, str], parameters: list[str], kind: str
+) -> str:
+    """The function that the user calls, where there are several models."""
+    passed = ", ".join(argument for column, argument in arguments.items() if column != bundle.by)
+    body, calls = [], [f"{name}_model{k}({passed})" for k in range(len(bundle.targets))]
+    if groups := bundle.groups:
+        by = arguments[groups.name]
+        body = [
+            *_lookup(groups, 0, name, by),
+            f"const int k1 = k0 < 0 ? {len(groups.levels)} : k0;",
+        ]
+        for t, target in enumerate(bundle.targets):
+            table = ", ".join(
+                "0" if k is None else f"{name}_model{k}" for k in bundle.numbers(target)
+            )
+            body.append(
+                f"static {kind} (*const _models{t}[])({', '.join(parameters)}) = {{{table}}};"
+            )
+            calls[t] = f"{by} && *{by} && _models{t}[k1] ? _models{t}[k1]({passed}) : ({kind})NAN"
+        parameters = [f"const char *{by}", *parameters]
+    if len(calls) == 1:
+        return _function(f"{kind} {name}", parameters, [*body, f"return {calls[0]};"])
+    body += [f"_results[{t}] = {call};" for t, call in enumerate(calls)]
+    return _function(f"void {name}", [*parameters, f"{kind} _results[{len(calls)}]"], body)
 
 
 def _type(column: Column, precision: _Precision) -> str:
@@ -102,44 +147,60 @@ def _type(column: Column, precision: _Precision) -> str:
     return "double " if isinstance(column, Date) else f"{precision.type} "
 
 
-def _checks(formula: Formula, form: Nested, name: str, arguments: list[str]) -> list[str]:
-    lines, used = [], set(form.positions)
-    for at, (column, argument) in enumerate(zip(formula.columns, arguments, strict=True)):
-        if at not in used:
-            lines.append(f"(void){argument};")
-        elif isinstance(column, Factor):
-            levels = ", ".join(_string(level, column) for level in column.levels)
-            lines += [
-                f"static const char *const _levels{at}[] = {{{levels}}};",
-                f"const int k{at} = {name}_level({argument}, _levels{at}, {len(column.levels)});",
-                f"if (k{at} < 0)\n    return NAN;",
-            ]
-        elif not isinstance(column, Date) and column.log:
-            lines.append(f"if (!({argument} > 0))\n    return NAN;")
-    return lines
-
-
-def _arithmetic(form: Nested, arguments: list[str], precision: _Precision) -> list[str]:
-    notation = Notation({v: f"u{v}" for v in form.variables}, precision.number)
-    lines = []
+def _body(
+    form: Nested,
+    inputs: Sequence[Column],
+    name: str,
+    arguments: Mapping[str, str],
+    precision: _Precision,
+) -> list[str]:
+    used = inputs_used([form])
+    lines = [f"(void){arguments[column.name]};" for column in inputs if column.name not in used]
+    for position, column in form.columns.items():
+        if isinstance(column, Factor):
+            lines += _level(column, position, name, arguments[column.name])
     for v, centred in form.variables.items():
-        value = _centred(centred, arguments[centred.variable.position], notation, precision)
-        lines.append(f"const {precision.type} u{v} = {value};")
+        statements, value = _variable(centred, arguments[centred.variable.column.name], precision)
+        lines += [*statements, f"const {precision.type} u{v} = {value};"]
+    notation = Notation({v: f"u{v}" for v in form.variables}, precision.arithmetic.number)
     steps = list(notation.assignments(form.root))
     lines.append(f"{precision.type} {', '.join(dict(steps))};")
-    return [*lines, *(f"{total} = {value};" for total, value in steps), "return s0;"]
+    lines += [f"{total} = {value};" for total, value in steps]
+    return [*lines, f"return {precision.arithmetic.whole(form.result, 's0')};"]
 
 
-def _centred(centred: Centred, argument: str, notation: Notation, precision: _Precision) -> str:
+def _lookup(column: Factor, position: int, name: str, argument: str) -> list[str]:
+    levels = ", ".join(_string(level, column) for level in column.levels)
+    table = f"_levels{position}"
+    return [
+        f"static const char *const {table}[] = {{{levels}}};",
+        f"const int k{position} = {name}_level({argument}, {table}, {len(column.levels)});",
+    ]
+
+
+def _level(column: Factor, position: int, name: str, argument: str) -> list[str]:
+    lookup, missing = _lookup(column, position, name, argument), f"!{argument} || !*{argument}"
+    if column.fill is not None:
+        lookup.insert(0, f"if ({missing})\n    {argument} = {_string(column.fill, column)};")
+    if column.unknown != "average":
+        return [*lookup, f"if (k{position} < 0)\n    return NAN;"]
+    return lookup + [f"if ({missing})\n    return NAN;"] * (column.fill is None)
+
+
+def _variable(centred: Centred, argument: str, precision: _Precision) -> tuple[list[str], str]:
+    """The statements that admit the input, and the variable's value after them."""
     position, column, level = centred.variable
     if isinstance(column, Factor):
-        return f"k{position} == {column.levels.index(level)}"
+        value, share = f"k{position} == {column.levels.index(level)}", share_of(column, str(level))
+        number = precision.arithmetic.number
+        return [], f"k{position} < 0 ? {number(share)} : {value}" if share else value
+    lines, own = [], precision
     if isinstance(column, Date):
-        origin = int(column.moment(0).astype(np.int64)) / 1e6
-        elapsed = f"({argument} - {origin!r}) / {MICROSECONDS[column.unit] / 1e6!r}"
-        value = Notation({}).centred(elapsed, centred)
-        return value if precision is _DOUBLE else f"(float)({value})"
-    return notation.centred(f"{precision.log}({argument})" if column.log else argument, centred)
+        origin, unit = origin_microseconds(column) / 1e6, MICROSECONDS[column.unit] / 1e6
+        lines, own = [f"{argument} = ({argument} - {origin!r}) / {unit!r};"], _DOUBLE
+    lines += [own.statements.whole([step], argument) for step in centred.admission]
+    value = own.arithmetic.whole(centred.arithmetic, argument)
+    return lines, value if own is precision else f"(float)({value})"
 
 
 def _string(level: str, column: Factor) -> str:

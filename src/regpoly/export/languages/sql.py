@@ -1,115 +1,103 @@
-"""One SQL expression, in what SQLite and DuckDB have in common."""
+"""One SQL expression for each target, in what SQLite, DuckDB and PostgreSQL have in common."""
 
 import numpy as np
 
-from regpoly.columns import MICROSECONDS, Column, Date, Factor
-from regpoly.export.digits import spelled
-from regpoly.export.formula import Formula
-from regpoly.export.names import spellings
-from regpoly.export.nested import Centred, Notation, nested
+from regpoly.columns import Column, Factor
+from regpoly.export.bundle import Bundle
+from regpoly.export.languages import sql_cells as cells
+from regpoly.export.nested import Nested, Notation, nested
+from regpoly.export.steps import Centred, Grammar, Step
 from regpoly.support.errors import RegpolyError, listed
 
 # Databases take longer than in proportion to plan an expression.
 MAX_SQL_TERMS = 10_000
 
+# What has no value is NULL: DuckDB and PostgreSQL would end the whole query at LN(0) or EXP(800).
+_SQL = Grammar(
+    {
+        "fill": "CASE WHEN {missing} THEN {0} ELSE {x} END",
+        "hold": "CASE WHEN {x} < {0} THEN {0} WHEN {x} > {1} THEN {1} ELSE {x} END",
+        "over": "CASE WHEN {x} > {0} THEN {x} END",
+        "from": "CASE WHEN {x} >= {0} THEN {x} END",
+        "floor": "({x} + ABS({x})) / 2e0",
+        "add": "{x} {sign} {size}",
+        "divide": "{factor} / {0}",
+        "log": "LN({x})",
+        "exp": "CASE WHEN ABS({x}) < 708e0 THEN EXP({x}) END",
+        "sqrt": "SQRT({x})",
+        "reciprocal": "1e0 / {factor}",
+        "power": "POWER({x}, {0})",
+    },
+    cells.number,
+    loose=("add", "divide", "reciprocal", "floor"),
+)
 
-def sql(formula: Formula) -> str:
-    _check_size(formula)
-    form = nested(formula)
-    columns = [formula.columns[position] for position in form.positions]
-    _check_text(columns)
-    variables = {v: _centred(centred) for v, centred in form.variables.items()}
-    notation = Notation(variables, _number, "POWER({}, {})")
+
+def sql(bundle: Bundle) -> str:
+    _check_size(bundle)
+    forms = [nested(formula) for formula in bundle.formulas.values()]
+    columns = [column for form in forms for column in form.columns.values()]
+    _check_text([*columns, *filter(None, [bundle.groups])], bundle.targets)
+    results = list(map(_expression, forms))
+    if groups := bundle.groups:
+        results = [_chosen(groups, bundle.numbers(target), results) for target in bundle.targets]
+    if len(results) == 1:
+        return results[0]
+    named = zip(results, map(cells.identifier, bundle.targets), strict=True)
+    return ",\n".join(f"{result} AS {name}" for result, name in named)
+
+
+def _chosen(groups: Factor, numbers: list[int | None], expressions: list[str]) -> str:
+    tests = [cells.is_among(groups, [level]) for level in groups.levels] + [cells.is_given(groups)]
+    cases = (
+        f"WHEN {test} THEN {expressions[k]}"
+        for test, k in zip(tests, numbers, strict=True)
+        if k is not None
+    )
+    return "(CASE\n" + "\n".join(cases) + "\nEND)"
+
+
+def _expression(form: Nested) -> str:
+    variables = {v: _variable(centred) for v, centred in form.variables.items()}
+    notation = Notation(variables, cells.number, "POWER({}, {})")
+    steps = form.result
+    if any(step.operation in ("reciprocal", "power") and step.numbers[0] < 0 for step in steps):
+        steps = [Step("over", (0.0,)), *steps[1:]]  # In place of the floor: SQL has no infinity.
+    value = _SQL.whole(steps, notation.expression(form.root), loose=True)
     # Each check adds 0 or NULL. Inside a CASE, DuckDB would compute every repeat of a variable.
-    checks = [f"CASE WHEN {_valid(column)} THEN 0e0 END" for column in columns]
-    return f"({notation.added([notation.expression(form.root), *checks])})"
+    tests = filter(None, map(cells.is_readable, form.columns.values()))
+    return f"({notation.added([value, *(f'CASE WHEN {test} THEN 0e0 END' for test in tests)])})"
 
 
-def _number(value: float) -> str:
-    """With an exponent, which makes it a double and not an integer or a DECIMAL."""
-    text = spelled(value)
-    return text if "e" in text else f"{text}e0"
-
-
-def _centred(centred: Centred) -> str:
-    _, column, level = centred.variable
-    if isinstance(column, Factor):
-        return f"CASE WHEN {_among(column, [str(level)])} THEN 1e0 ELSE 0e0 END"
-    if isinstance(column, Date):
-        value = _elapsed(column)
-    else:
-        value = f"CAST({_name(column)} AS DOUBLE)"
-        value = f"LN({value})" if column.log else value
-    text = Notation({}, _number).centred(value, centred)
-    return text if text == value else f"({text})"
-
-
-def _elapsed(column: Date) -> str:
-    """The two share no function for a difference of dates, so it is counted from the calendar."""
-    name, text = _name(column), f"CAST({_name(column)} AS TEXT)"
-    years = f"(CAST(SUBSTR({text}, 1, 4) AS DOUBLE) - 1e0)"
-    origin = column.moment(0)
-    midnight = origin.astype("M8[D]")
-    ordinal = int((midnight - np.datetime64("0000-12-31")).astype(np.int64))
-    days = (
-        f"FLOOR({years} * 365.25e0) - FLOOR(FLOOR({years} / 100e0) * 0.75e0 + 0.75e0)"
-        f" + CAST(STRFTIME('%j', DATE({name})) AS DOUBLE) - {ordinal}e0"
+def _variable(centred: Centred) -> str:
+    variable = centred.variable
+    return _SQL.factor(
+        centred.steps, cells.value_of(variable), missing=cells.is_missing(variable.column)
     )
-    seconds = (
-        f"({days}) * 86400e0"
-        f" + CAST('0' || SUBSTR({text}, 12, 2) AS DOUBLE) * 3600e0"
-        f" + CAST('0' || SUBSTR({text}, 15, 2) AS DOUBLE) * 60e0"
-    )
-    if origin != midnight:
-        seconds += f" - {_number((origin - midnight) / np.timedelta64(1, 's'))}"
-    seconds += f" + CAST('0' || RTRIM(SUBSTR({text}, 18), 'Z') AS DOUBLE)"
-    return f"(({seconds}) / {_number(MICROSECONDS[column.unit] / 1e6)})"
 
 
-def _valid(column: Column) -> str:
-    name = _name(column)
-    if isinstance(column, Factor):
-        return _among(column, list(column.levels))
-    if isinstance(column, Date):
-        text = f"CAST({name} AS TEXT)"
-        return f"REPLACE({text}, '+', '-') NOT LIKE '____-__-__%-%' AND {text} LIKE '____-__-__%'"
-    # SQLite casts any text to 0, and keeps an empty field of a CSV file as text. A number equals
-    # its cast, unless it is an integer too large for a double to hold exactly.
-    cast = f"CAST({name} AS DOUBLE)"
-    number = f"{name} = {cast} OR ABS({cast}) > 9e15"
-    return f"({number}) AND {cast} > 0e0" if column.log else number
-
-
-def _among(column: Factor, levels: list[str]) -> str:
-    texts = [text.replace("'", "''") for level in levels for text in spellings(column, level)]
-    return f"CAST({_name(column)} AS TEXT) IN ('" + "', '".join(texts) + "')"
-
-
-def _name(column: Column) -> str:
-    return '"' + column.name.replace('"', '""') + '"'
-
-
-def _check_size(formula: Formula) -> None:
-    count = np.count_nonzero(formula.polynomial.coef)
+def _check_size(bundle: Bundle) -> None:
+    count = sum(np.count_nonzero(formula.polynomial.coef) for formula in bundle.formulas.values())
     if count > MAX_SQL_TERMS:
         raise RegpolyError(
-            f"The model has {count:,} terms, and a SQL expression may have {MAX_SQL_TERMS:,}. "
-            "Fit a shorter one (a lower degree, or the lasso), or export to 'python' or 'c'."
+            f"{'The model has' if bundle.only else 'The models have'} {count:,} terms, and a SQL "
+            f"expression may have {MAX_SQL_TERMS:,}. Fit a shorter one (a lower degree, or the "
+            "lasso), or export to 'python' or 'c'."
         )
 
 
-def _check_text(columns: list[Column]) -> None:
+def _check_text(columns: list[Column], targets: list[str]) -> None:
     seen: dict[bytes, str] = {}
-    for column in columns:
-        levels = column.levels if isinstance(column, Factor) else ()
-        if not column.name or any("\0" in text for text in (column.name, *levels)):
+    named = [(c.name, c.levels if isinstance(c, Factor) else ()) for c in columns]
+    for name, levels in named + [(target, ()) for target in targets if len(targets) > 1]:
+        if not name or any("\0" in text for text in (name, *levels)):
             raise RegpolyError(
-                f"SQL cannot spell the column {column.name!r}: its name is empty, or it or a level "
+                f"SQL cannot spell the column {name!r}: its name is empty, or it or a level "
                 "holds a NUL character. Rename it and fit again."
             )
-        other = seen.setdefault(column.name.encode(errors="surrogatepass").lower(), column.name)
-        if other != column.name:
+        other = seen.setdefault(name.encode(errors="surrogatepass").lower(), name)
+        if other != name:
             raise RegpolyError(
-                f"SQL cannot tell apart the columns {listed([other, column.name])}, which differ "
+                f"SQL cannot tell apart the columns {listed([other, name])}, which differ "
                 "only in case. Rename one and fit again."
             )

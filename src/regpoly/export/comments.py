@@ -1,0 +1,89 @@
+"""The comment that heads a function: what it returns, and what it takes."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+from regpoly.columns import Column, Date, Factor
+from regpoly.export.bundle import Bundle
+from regpoly.export.cells import is_clock, is_duration
+from regpoly.export.digits import spelled
+from regpoly.support.names import printable
+
+_LEVELS_SHOWN = 8
+
+
+class Times(NamedTuple):
+    """In words, how a language is given each kind of time."""
+
+    date: str
+    clock: str
+    duration: str
+
+
+def described(
+    bundle: Bundle, arguments: Mapping[str, str], used: Collection[str], times: Times
+) -> list[str]:
+    what = "A polynomial model" if bundle.only else f"{len(bundle.formulas):,} polynomial models"
+    # Python reads a comment on its first two lines for the file's encoding: no names stand there.
+    lines = [f"{what}, written by regpoly.", "", f"Returns {_some(bundle.targets, None)}."]
+    for column in bundle.inputs:
+        argument = arguments[column.name]
+        source = "" if column.name == argument else f"{shown(column.name)}, "
+        if column is bundle.groups:
+            meaning = f"chooses the model, one of {_some(column.levels)}"
+        elif column.name not in used:
+            meaning = "has no effect"
+        else:
+            # Several models each have their own range, ends and fill.
+            details = _training(column) if bundle.only else []
+            meaning = ", ".join([_kind(column, times), *details]).removeprefix("a number, ")
+        lines.append(f"  {argument}: {source}{meaning}")
+    return lines
+
+
+def shown(text: str) -> str:
+    """Quoted for a line comment: it cannot end the line, continue it, or close what is around."""
+    text = printable(text).replace("<", r"\x3c").replace("??", r"?\x3f").replace("*/", r"*\x2f")
+    return f'"{text}"'
+
+
+def commented(lines: Sequence[str], marker: str) -> str:
+    return "\n".join(f"{marker} {line}".rstrip() for line in lines)
+
+
+def labelled(key: tuple[str | None, str]) -> str:
+    """Which model of several this is."""
+    level, target = key
+    return f"For {shown(target)}" + ("." if level is None else f" at {shown(level)}.")
+
+
+def _some(names: Sequence[str], most: int | None = _LEVELS_SHOWN) -> str:
+    rest = len(names) - len(names[:most])
+    return ", ".join(map(shown, names[:most])) + f" and {rest:,} more" * bool(rest)
+
+
+def _kind(column: Column, times: Times) -> str:
+    if isinstance(column, Factor):
+        return f"one of {_some(column.levels)}"
+    if isinstance(column, Date):
+        return times.clock if is_clock(column) else times.date
+    return times.duration if is_duration(column) else "a number"
+
+
+def _training(column: Column) -> list[str]:
+    if isinstance(column, Factor):
+        fill = [] if column.fill is None else [f"{shown(column.fill)} if missing"]
+        return fill + ["their average if any other"] * (column.unknown == "average")
+
+    def value(number: float) -> str:
+        if not isinstance(column, Date):
+            return spelled(number)
+        moment = str(column.moment(number).astype("M8[s]"))
+        return moment.removeprefix("1970-01-01T") if is_clock(column) else moment
+
+    details = [f"fitted on {value(column.low)} to {value(column.high)}"]
+    if column.held == (column.low, column.high):
+        details.append("and held there")
+    elif column.held is not None:
+        details.append(f"held within {' to '.join(map(value, column.held))}")
+    return details + ([] if column.fill is None else [f"{value(column.fill)} if missing"])
