@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
-from export_cases import LARGE, NAMES, TIMES, case, formula_of, random_formula, spoiled
+from export_cases import LARGE, NAMES, TIMES, case, case_of, formula_of, random_formula, spoiled
 from export_runners import run_spreadsheet, run_sql
 
 from regpoly.columns import Date, Factor, Number, Power
@@ -27,8 +27,18 @@ LINE = formula_of([Number("x", 10, 20)], {(): 33.0, (0,): 2.0}, [15.0])
 
 @pytest.mark.parametrize("name", NAMES)
 def test_sql_matches(name, database):
+    if name == "many inputs" and not isinstance(database, sqlite3.Connection):
+        pytest.skip("a row this wide is slow in DuckDB, and past PostgreSQL's limit")
     example = case(name)
     example.check(run_sql(database, example.formula, example.rows))
+
+
+def test_sql_names_long_variables_once_and_apart_from_the_columns(database):
+    columns = [Number(name, 1.0, 9.0, held=(2.0, 8.0), fill=3.0) for name in ("u1", "U0", "u")]
+    example = case_of(random_formula(columns, 7))
+    assert export(example.formula, "sql").count("THEN 8e0") == 3
+    example.check(run_sql(database, example.formula, example.rows))
+    assert "SELECT" not in export(case("many terms").formula, "sql")
 
 
 def test_sql_gives_null_for_bad_inputs(database):

@@ -25,8 +25,6 @@ class Formula:
     columns: Sequence[Column]
     target: str
     tolerance: float
-    typical: Floats | None = None
-    """The root mean square of each of the polynomial's terms over the training rows."""
     target_transform: Power = IDENTITY
     """The polynomial is the target after this transform, and `tolerance` is in its units."""
     max_error: float | None = None

@@ -26,7 +26,7 @@ _SIGNS = {
 _SIGN = re.compile(f"([{re.escape(''.join(_SIGNS))}])")
 
 
-def latex(formula: Formula, max_terms: int | None = None) -> str:  # TRANSITIONAL
+def latex(formula: Formula) -> str:
     """The equation and its notes as math content, without dollar signs."""
     return _typeset(stated(formula), [])
 

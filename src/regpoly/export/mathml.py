@@ -10,7 +10,7 @@ from regpoly.export.steps import Grammar, forward
 from regpoly.support.names import printable
 
 
-def mathml(formula: Formula, max_terms: int | None = None) -> str:  # TRANSITIONAL
+def mathml(formula: Formula) -> str:
     """The equation and its notes. A line breaks between terms, or failing that between factors."""
     statement = stated(formula)
     first, *others = statement.terms

@@ -28,7 +28,7 @@ TEXT = Grammar(
 )
 
 
-def equation(formula: Formula, max_terms: int | None = None) -> str:  # TRANSITIONAL
+def equation(formula: Formula) -> str:
     """The equation on one line, then a line for each note."""
     statement = stated(formula)
     first, *others = statement.terms

@@ -1,5 +1,8 @@
 """One SQL expression for each target, in what SQLite, DuckDB and PostgreSQL have in common."""
 
+import re
+from dataclasses import replace
+
 import numpy as np
 
 from regpoly.columns import Column, Factor
@@ -11,6 +14,8 @@ from regpoly.support.errors import RegpolyError, listed
 
 # Databases take longer than in proportion to plan an expression.
 MAX_SQL_TERMS = 10_000
+# Some places, such as a generated column, take no subquery: one is used only if it saves much.
+_LONGEST_FLAT, _LEAST_SAVING = 10_000, 4
 
 # What has no value is NULL: DuckDB and PostgreSQL would end the whole query at LN(0) or EXP(800).
 _SQL = Grammar(
@@ -59,14 +64,31 @@ def _chosen(groups: Factor, numbers: list[int | None], expressions: list[str]) -
 
 def _expression(form: Nested) -> str:
     variables = {v: _variable(centred) for v, centred in form.variables.items()}
-    notation = Notation(variables, cells.number, "POWER({}, {})")
     steps = form.result
     if any(step.operation in ("reciprocal", "power") and step.numbers[0] < 0 for step in steps):
         steps = [Step("over", (0.0,)), *steps[1:]]  # In place of the floor: SQL has no infinity.
+    notation = Notation(variables, cells.number, "POWER({}, {})")
     value = _SQL.whole(steps, notation.expression(form.root), loose=True)
+    if len(value) > _LONGEST_FLAT:
+        named = _with_names(form, notation, steps)
+        value = named if len(value) > _LEAST_SAVING * len(named) else value
     # Each check adds 0 or NULL. Inside a CASE, DuckDB would compute every repeat of a variable.
     tests = filter(None, map(cells.is_readable, form.columns.values()))
     return f"({notation.added([value, *(f'CASE WHEN {test} THEN 0e0 END' for test in tests)])})"
+
+
+def _with_names(form: Nested, notation: Notation, steps: list[Step]) -> str:
+    """A subquery that computes each variable once. LIMIT keeps a planner from undoing that."""
+    prefix = "u"
+    while any(re.fullmatch(rf"(?i){prefix}\d*", column.name) for column in form.columns.values()):
+        prefix += "_"
+    names = {v: f"{prefix}{v}" for v in notation.variables}
+    variables = ", ".join(f"{notation.variables[v]} AS {name}" for v, name in names.items())
+    polynomial = replace(notation, variables=names).expression(form.root)
+    inner = (
+        f"SELECT {polynomial} AS {prefix} FROM (SELECT {variables} LIMIT 1) AS variables LIMIT 1"
+    )
+    return f"(SELECT {_SQL.whole(steps, prefix)} FROM ({inner}) AS polynomial)"
 
 
 def _variable(centred: Centred) -> str:
