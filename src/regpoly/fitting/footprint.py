@@ -7,7 +7,7 @@ import numpy as np
 
 from regpoly.inference.footprint import Footprint
 from regpoly.inference.marginals import recurrences
-from regpoly.inference.outline import MOST_WATCHED, Outline, outline_of, spread_over
+from regpoly.inference.outline import MOST_WATCHED, outline_of, spread_over
 from regpoly.model.model import Model
 from regpoly.rows.dataset import Dataset
 from regpoly.support.compiled import Floats, Ints
@@ -27,21 +27,27 @@ def with_footprint(model: Model, data: Dataset) -> Model:
     if len(model.columns) == 1:
         return model
     x = data.rows.sample(min(_MOST_ROWS, max(500, _MOST_VALUES // len(data.variables)))).x
-    points, rows = np.ascontiguousarray(x.T), len(x)
     degrees, sizes = _degrees_and_sizes(model)
-    marginals = recurrences(points, np.full(rows, 1 / rows), degrees)
-    shares = [v for v, own in enumerate(data.variables) if own.column.name in model.info.mixture]
-    total = float(np.median(_amounts(data, points, shares))) if shares else None
-    points = points[:, spread_over(rows, _OUTLINED_ROWS)]
+    marginals = recurrences(x, np.full(len(x), 1 / len(x)), degrees)
+    few = x[spread_over(len(x), _OUTLINED_ROWS)]
+    outline, distances = outline_of(few, *_watched(model, data, sizes))
     footprint = Footprint(
-        rows, tuple(degrees.tolist()), pack(marginals), _outline(model, data, points, sizes),
-        _largest_leverage(model, points), total,
+        len(x), tuple(degrees.tolist()), pack(marginals), outline,
+        _largest_leverage(model, few, distances), _total(model, data, few),
     )  # fmt: skip
     return replace(model, info=msgspec.structs.replace(model.info, footprint=footprint))
 
 
-def _amounts(data: Dataset, points: Floats, shares: list[int]) -> Floats:
-    return np.sum([data.variables[v].transform.inverse(points[v]) for v in shares], axis=0)
+def _total(model: Model, data: Dataset, x: Floats) -> float | None:
+    """The median, because shares such as a third are rounded in a table."""
+    if not model.info.mixture:
+        return None
+    shares = [
+        own.transform.inverse(x[:, v])
+        for v, own in enumerate(data.variables)
+        if own.column.name in model.info.mixture
+    ]
+    return float(np.median(np.sum(shares, axis=0)))
 
 
 def _degrees_and_sizes(model: Model) -> tuple[Ints, Floats]:
@@ -57,24 +63,23 @@ def _degrees_and_sizes(model: Model) -> tuple[Ints, Floats]:
     return degrees, sizes
 
 
-def _outline(model: Model, data: Dataset, points: Floats, sizes: Floats) -> Outline | None:
-    """Numbers are watched before levels, and then those of most effect. A block only shifts."""
+def _watched(model: Model, data: Dataset, sizes: Floats) -> tuple[Ints, Ints]:
+    """Variables and their inputs: numbers before levels, and then those of most effect first.
+
+    A block only shifts the target, so no combination with it is new.
+    """
     variables, blocks = data.variables, model.info.blocks
     ranked = np.lexsort((-sizes, -data.centred)).tolist()
     watched = [v for v in ranked if variables[v].column.name not in blocks][:MOST_WATCHED]
-    inputs = np.array([variables[v].position for v in watched])
-    return outline_of(points[watched], np.array(watched, dtype=np.int64), inputs)
+    inputs = [variables[v].position for v in watched]
+    return np.array(watched, dtype=np.int64), np.array(inputs, dtype=np.int64)
 
 
-def _largest_leverage(model: Model, points: Floats) -> float:
+def _largest_leverage(model: Model, x: Floats, distances: Floats) -> float:
     """Leverage costs terms² a row, so it is found only for the rows furthest from the middle."""
     spread = model.uncertainty.spread
     if spread is None:
         return 0.0
-    if points.shape[1] > _MOST_OUTLYING:
-        squares = np.square(points - points.mean(axis=1)[:, None])
-        totals = squares.sum(axis=1)
-        distance = (1 / np.where(totals > 1e-300, totals, np.inf)) @ squares
-        points = points[:, np.argpartition(distance, -_MOST_OUTLYING)[-_MOST_OUTLYING:]]
-    largest = float(np.fmin(spread.leverage(points.T).max(), 1e300))
-    return largest / (len(spread.mean) + 1)
+    if len(x) > _MOST_OUTLYING:
+        x = x[np.argpartition(distances, -_MOST_OUTLYING)[-_MOST_OUTLYING:]]
+    return float(np.fmin(spread.leverage(x).max(), 1e300)) / (len(spread.mean) + 1)

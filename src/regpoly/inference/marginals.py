@@ -6,34 +6,40 @@ moments themselves they lose no digits as d grows.
 
 import numpy as np
 
-from regpoly.support.compiled import Floats, Ints
+from regpoly.support.compiled import INTS, MATRIX_OUT, STRIDED_MATRIX, VECTOR, Floats, Ints, kernel
 
 
-def recurrences(points: Floats, shares: Floats, degrees: Ints) -> Floats:
-    """Rows of α and β: `degrees[v]` of them for each row v of `points`, one after another.
+def recurrences(x: Floats, shares: Floats, degrees: Ints) -> Floats:
+    """Rows of α and β: `degrees[v]` of them for each column v of `x`, one after another.
 
-    This is Lanczos's method. `shares` are the weights of the points, and add up to 1.
+    `shares` are the weights of the rows, and add up to 1.
     """
-    found, starts = np.empty((int(degrees.sum()), 2)), degrees.cumsum() - degrees
-    mean = points @ shares
-    points = points - mean[:, None]
-    now = np.broadcast_to(np.sqrt(shares), points.shape)
-    before, beta = now, np.zeros(len(points))
-    for k in range(degrees.max(initial=0)):
-        if not (kept := degrees > k).all():
-            points, now, before, beta, mean, degrees, starts = (
-                own[kept] for own in (points, now, before, beta, mean, degrees, starts)
-            )
-        following = points * now
-        if k:
-            following -= beta[:, None] * before
-        alpha = np.einsum("vr,vr->v", following, now)
-        following -= alpha[:, None] * now
-        beta = np.sqrt(np.einsum("vr,vr->v", following, following))
-        following /= np.where(beta > 0, beta, 1.0)[:, None]
-        found[starts + k, 0], found[starts + k, 1] = alpha + mean, beta
-        before, now = now, following
+    found = np.empty((int(degrees.sum()), 2))
+    _lanczos(x, shares, degrees, np.empty((3, len(x))), found)
     return found
+
+
+@kernel(STRIDED_MATRIX, VECTOR, INTS, MATRIX_OUT, MATRIX_OUT)
+def _lanczos(x: Floats, shares: Floats, degrees: Ints, room: Floats, found: Floats) -> None:
+    values, now, before, step = room[0], room[1], room[2], 0
+    for v in range(x.shape[1]):
+        first, beta = x[0, v], 0.0
+        for row in range(len(x)):
+            values[row], now[row], before[row] = x[row, v] - first, 1.0, 0.0
+        # `now` is φₖ over `scale`, which spares a pass to normalise it.
+        scale = 1.0
+        for _ in range(degrees[v]):
+            alpha = square = 0.0
+            for row in range(len(x)):
+                alpha += shares[row] * values[row] * (scale * now[row]) ** 2
+            for row in range(len(x)):
+                own = scale * now[row]
+                now[row], before[row] = (values[row] - alpha) * own - beta * before[row], own
+                square += shares[row] * now[row] ** 2
+            beta = np.sqrt(square)
+            scale = 1 / beta if beta > 1e-140 else 0.0
+            found[step, 0], found[step, 1] = alpha + first, beta
+            step += 1
 
 
 def powers_in_orthonormal(recurrence: Floats, centre: float, scale: float) -> Floats:

@@ -10,14 +10,24 @@ import math
 import numpy as np
 from msgspec import Struct
 
-from regpoly.support.compiled import Floats, Ints
+from regpoly.support.compiled import (
+    INT,
+    INTS,
+    INTS_OUT,
+    MATRIX_OUT,
+    STRIDED_MATRIX,
+    VECTOR_OUT,
+    Floats,
+    Ints,
+    kernel,
+)
 from regpoly.support.packed import floats, pack
 
 MOST_WATCHED = 32
 _MOST_SLABS, _MOST_PAIRED = 12, 12
-_CELLS = 8
+# A side of a pair's plot, whose cells are then the bits of one number.
+_CELLS, _FIRST_BITS = 8, 0x0101010101010101
 # A patch is a cell and its neighbours. It must lack rows where independent inputs would put many.
-_NEAR = (np.abs(np.arange(_CELLS) - np.arange(_CELLS)[:, None]) <= 1).astype(np.float32)
 _EXPECTED_ROWS = 12
 # Beyond its rows a slab has room of half their reach, and at least a twentieth of a range.
 _ROOM, _LEAST_ROOM = 1.5, 0.05
@@ -34,9 +44,8 @@ class Outline(Struct, frozen=True, forbid_unknown_fields=True):
     """The low ends, and then the widths."""
     slabs: bytes
     """For each, a direction and an offset. Rows have |direction·z − offset| ≤ 1."""
-    pairs: tuple[tuple[int, int], ...]
-    empty: bytes
-    """For each pair of watched variables, a bit for each cell whose patch is empty."""
+    gaps: tuple[tuple[int, int, int], ...]
+    """Two watched variables, and a bit for each cell of their plot whose patch is empty."""
     correlation: float
     """The largest between two inputs, without its sign."""
 
@@ -47,8 +56,10 @@ class Outline(Struct, frozen=True, forbid_unknown_fields=True):
             and min(self.watched, default=-1) >= 0
             and len(ranges) == 2 * count
             and len(slabs) % (count + 1) == 0
-            and len(self.empty) * 8 == len(self.pairs) * _CELLS**2
-            and all(0 <= a < b < count for a, b in self.pairs)
+            and all(
+                0 <= a < b < min(count, _MOST_PAIRED) and -(2**63) <= bits < 2**63
+                for a, b, bits in self.gaps
+            )
             and np.abs(np.append(ranges, slabs)).max() < 1e150
             and ranges[count:].min() > 1e-150
         ):
@@ -56,7 +67,7 @@ class Outline(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def excludes_any(self) -> bool:
-        return bool(self.slabs or self.pairs)
+        return bool(self.slabs or self.gaps)
 
     def excludes(self, x: Floats) -> np.ndarray:
         """For each row of variables, whether it is far from the training rows."""
@@ -66,35 +77,33 @@ class Outline(Struct, frozen=True, forbid_unknown_fields=True):
         z[:, ~is_judged] = 0.0
         slabs = floats(self.slabs).reshape(-1, len(z) + 1)
         far = (np.abs(slabs[:, :-1] @ z - slabs[:, -1:]) > 1).any(axis=0)
-        if self.pairs:
-            cells = _cells(z[: max(b for _, b in self.pairs) + 1])
-            empty = np.unpackbits(np.frombuffer(self.empty, np.uint8)).view(bool)
-            for (a, b), own in zip(self.pairs, empty.reshape(-1, _CELLS**2), strict=True):
-                far |= own.take(cells[a] * _CELLS + cells[b])
+        if self.gaps:
+            cells = np.minimum((z[:_MOST_PAIRED] * _CELLS).astype(np.int64), _CELLS - 1)
+            first, second, bits = np.array(self.gaps).T
+            far |= (bits[:, None] >> (cells[first] * _CELLS + cells[second]) & 1).any(axis=0)
         return far & is_judged
 
 
-def outline_of(points: Floats, variables: Ints, inputs: Ints) -> Outline | None:
-    """From variables × rows, the most telling first, with each one's number and its input's."""
-    low = points.min(axis=1)
-    width = points.max(axis=1) - low
-    if not (varies := width > 1e-150).all():
-        points, low, width, variables, inputs = (
-            own[varies] for own in (points, low, width, variables, inputs)
-        )
-    are_apart = inputs[:, None] < inputs
-    if not are_apart.any():
-        return None
-    are_apart |= are_apart.T
-    z = (points - low[:, None]) / width[:, None]
-    centred = z - z.mean(axis=1)[:, None]
-    scatter = centred @ centred.T
-    deviation = np.sqrt(scatter.diagonal())
-    correlation = float(np.abs(scatter / deviation / deviation[:, None])[are_apart].max())
-    return Outline(
-        z.shape[1], tuple(variables.tolist()), pack([low, width]), pack(_slabs(z, scatter)),
-        *_empty_patches(z[:_MOST_PAIRED], are_apart[:_MOST_PAIRED, :_MOST_PAIRED]), correlation,
-    )  # fmt: skip
+def outline_of(x: Floats, watched: Ints, inputs: Ints) -> tuple[Outline | None, Floats]:
+    """From rows × variables, those to watch, the most telling first, and the input of each.
+
+    With it comes how far each row lies from the middle, in squared deviations.
+    """
+    count, rows = len(watched), len(x)
+    watched, inputs, distances = watched.copy(), inputs.copy(), np.zeros(rows)
+    z, ranges, scatter = np.empty((count, rows)), np.empty((3, count)), np.empty((count, count))
+    count, correlation = _measure(x, watched, inputs, z, ranges, scatter, distances)
+    if correlation < 0:
+        return None, distances
+    paired = min(count, _MOST_PAIRED)
+    empty = np.zeros((paired, paired), dtype=np.int64)
+    _find_gaps(z[:paired], inputs, np.empty((paired, rows + _CELLS), dtype=np.int64), empty)
+    gaps = tuple(
+        (a, b, bits) for a, own in enumerate(empty.tolist()) for b, bits in enumerate(own) if bits
+    )
+    slabs = pack(_slabs(z[:count], scatter[:count, :count]))
+    kept = tuple(watched[:count].tolist())
+    return Outline(rows, kept, pack(ranges[:2, :count]), slabs, gaps, correlation), distances
 
 
 def _slabs(z: Floats, scatter: Floats) -> Floats:
@@ -112,23 +121,69 @@ def _slabs(z: Floats, scatter: Floats) -> Floats:
     return (np.column_stack([directions, middle]) / limit[:, None])[corner > limit]
 
 
-def _empty_patches(z: Floats, are_apart: np.ndarray) -> tuple[tuple[tuple[int, int], ...], bytes]:
+@kernel(STRIDED_MATRIX, INTS_OUT, INTS_OUT, MATRIX_OUT, MATRIX_OUT, MATRIX_OUT, VECTOR_OUT)
+def _measure(
+    x: Floats, watched: Ints, inputs: Ints,
+    z: Floats, ranges: Floats, scatter: Floats, distances: Floats,
+) -> tuple[int, float]:  # fmt: skip
+    """Moves the variables that vary to the front, and returns their count and their largest
+    correlation, or -1 if they are all of one input. `ranges` gets lows, widths and z's means."""
+    rows, a, correlation = len(x), 0, -1.0
+    for place in range(len(watched)):
+        v, own = watched[place], z[a]
+        low = high = x[0, v]
+        for row in range(rows):
+            value = own[row] = x[row, v]
+            low = value if value < low else low
+            high = value if value > high else high
+        if not high - low > 1e-150:
+            continue
+        mean, inverse = 0.0, 1 / (high - low)
+        for row in range(rows):
+            own[row] = (own[row] - low) * inverse
+            mean += own[row]
+        mean /= rows
+        watched[a], inputs[a] = v, inputs[place]
+        ranges[0, a], ranges[1, a], ranges[2, a] = low, high - low, mean
+        for b in range(a, -1, -1):
+            total, other, middle = 0.0, z[b], ranges[2, b]
+            for row in range(rows):
+                total += (own[row] - mean) * (other[row] - middle)
+            scatter[a, b] = scatter[b, a] = total
+            size = abs(total) / np.sqrt(scatter[a, a] * scatter[b, b])
+            if inputs[a] != inputs[b] and size > correlation:
+                correlation = size
+        inverse = rows / scatter[a, a]
+        for row in range(rows):
+            distances[row] += (own[row] - mean) ** 2 * inverse
+        a += 1
+    return a, correlation
+
+
+@kernel(MATRIX_OUT, INTS, INT[:, ::1], INT[:, ::1])
+def _find_gaps(z: Floats, inputs: Ints, cells: Ints, empty: Ints) -> None:
+    """`cells` is room for each row's cell, and then for the count of rows around each cell."""
     count, rows = z.shape
-    if rows < 4 * _EXPECTED_ROWS:
-        return (), b""
-    near = _NEAR.take(_cells(z.T), axis=0).reshape(rows, -1)
-    found = near.T @ near
-    alone = found.diagonal()
-    empty = (found == 0) & (alone * alone[:, None] >= _EXPECTED_ROWS * rows)
-    empty = empty.reshape(count, _CELLS, count, _CELLS).swapaxes(1, 2)
-    first, second = np.nonzero(empty.any(axis=(2, 3)) & are_apart)
-    first, second = first[first < second], second[first < second]
-    pairs = tuple(zip(first.tolist(), second.tolist(), strict=True))
-    return pairs, np.packbits(empty[first, second]).tobytes()
-
-
-def _cells(z: Floats) -> Ints:
-    return np.minimum((z * _CELLS).astype(np.int64, order="C"), _CELLS - 1)
+    for b in range(count):
+        for row in range(rows):
+            cell = int(z[b, row] * _CELLS)
+            cells[b, row] = cell if cell < _CELLS else _CELLS - 1
+        for cell in range(_CELLS):
+            around = 0
+            for row in range(rows):
+                around += abs(cells[b, row] - cell) <= 1
+            cells[b, rows + cell] = around
+        for a in range(b):
+            seen = 0
+            for row in range(rows):
+                seen |= 1 << (cells[a, row] * _CELLS + cells[b, row])
+            # Spread each bit to its neighbours: sideways within its byte, then to the next bytes.
+            seen |= (seen << 1 & ~_FIRST_BITS) | (seen >> 1 & ~(_FIRST_BITS << 7))
+            seen |= seen << 8 | (seen >> 8 & (1 << 56) - 1)
+            for bit in range(_CELLS**2 if inputs[a] != inputs[b] else 0):
+                expected = cells[a, rows + bit // _CELLS] * cells[b, rows + bit % _CELLS]
+                if expected >= _EXPECTED_ROWS * rows:
+                    empty[a, b] |= ~seen & 1 << bit
 
 
 def spread_over(count: int, most: int) -> Ints | slice:

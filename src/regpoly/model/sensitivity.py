@@ -102,7 +102,7 @@ def _expansions(
         v = own[0]
         if trained is None:
             points, shares = _uniform(variables[0], bounds.get(column.name), int(degrees[v]))
-            recurrence = recurrences(points[None], shares, degrees[own])
+            recurrence = recurrences(points[:, None], shares, degrees[own])
         else:
             recurrence = trained[v][: degrees[v]]
         blocks.append(powers_in_orthonormal(recurrence, basis.centre[v], basis.scale[v])[1:])
