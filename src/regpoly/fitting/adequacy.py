@@ -1,9 +1,86 @@
 """A model with the evidence of its adequacy."""
 
+from dataclasses import replace
+
+import numpy as np
+from msgspec import structs
+
+from regpoly.fitting.adequacy_warnings import Examination
+from regpoly.inference.adequacy import Adequacy
+from regpoly.inference.scan import Findings, Kept, own_errors, scanned
+from regpoly.inference.symptoms import LEAST_ROOM, Residuals
 from regpoly.model.model import Model
 from regpoly.rows.dataset import Dataset
 
 
 def with_adequacy(model: Model, data: Dataset) -> Model:
     """`data` are its training rows, in its own variables and with its target's transform."""
-    return model  # TRANSITIONAL
+    info, uncertainty = model.info, model.uncertainty
+    centred = info.fit_intercept or bool(info.mixture)
+    terms = 0 if uncertainty.spread is None else len(uncertainty.spread.mean)
+    found = scanned(data, model.polynomial, terms, centred)
+    kept, by_chance = found.kept()
+    residuals = _residuals(model, found, kept)
+    repeats = found.pooled and found.pooled.repeats(found.sums.residual)
+    warnings, notes = [], []
+    if residuals is not None and uncertainty.sigma is not None:
+        examination = Examination(model, data, kept, by_chance, residuals, repeats)
+        warnings, notes = examination.warnings(), examination.notes()
+
+    press = None if residuals is None else _press(model, found, kept, by_chance, residuals)
+    total = data.extent.weight * info.target_deviation**2
+    adjusted = None
+    if total and residuals is not None and uncertainty.sigma is not None:
+        adjusted = 1 - (1 - info.r_squared) * (info.rows - centred) / uncertainty.freedom
+    adequacy = Adequacy(
+        residual_squares=found.sums.residual,
+        total_squares=found.sums.total,
+        mean=float(data.extent.mean[-1]),
+        max_error=found.largest[0],
+        max_error_row=data.place(found.largest[1]),
+        adjusted_r_squared=adjusted,
+        press=press,
+        predicted_r_squared=max(1 - press / total, -1e300) if total and press is not None else None,
+        sampled=found.worst is not None,
+        repeats=repeats,
+        too_many_settings=found.pooled is None,
+        warnings=tuple(warnings),
+    )
+    info = structs.replace(
+        info, adequacy=adequacy, warnings=(*info.warnings, *warnings), notes=(*info.notes, *notes)
+    )
+    return replace(model, info=info)
+
+
+def _residuals(model: Model, found: Findings, kept: Kept) -> Residuals | None:
+    """None for a model that has no leverages, or whose loss gives them no meaning."""
+    uncertainty, spread = model.uncertainty, model.uncertainty.spread
+    if spread is None or model.info.loss != "squared":
+        return None
+    whitened = np.vstack([spread.whitened(kept.x), np.full(len(kept.y), float(spread.intercept))])
+    whitened *= np.sqrt(kept.weights / uncertainty.weight)
+    room = 1 - np.einsum("ij,ij->j", whitened, whitened)
+    return Residuals(
+        kept.residuals(), whitened, room, model.info.rows, found.sums.residual, uncertainty.freedom
+    )
+
+
+def _press(
+    model: Model, found: Findings, kept: Kept, by_chance: int, residuals: Residuals
+) -> float | None:
+    """Leaving a row out multiplies its residual by 1/(1 − leverage).
+
+    Rows that were not kept are taken to grow by the same factor as those of the sample.
+    """
+    if not residuals.room.min() > LEAST_ROOM:
+        return None
+    errors = kept.y - kept.fitted
+    left_out, transform = errors / residuals.room, model.target_transform
+    if not transform.is_identity:
+        errors, left_out = (own_errors(transform, kept.y, kept.y - e) for e in (errors, left_out))
+    before, after = kept.weights * errors**2, kept.weights * left_out**2
+    press = float(after.sum())
+    if found.worst is not None and (sampled := before[:by_chance].sum()):
+        unseen = max(found.sums.own_residual - before.sum(), 0.0)
+        press += float(unseen * (after[:by_chance].sum() / sampled))
+    return min(press, 1e300)

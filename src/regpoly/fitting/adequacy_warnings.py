@@ -1,0 +1,182 @@
+"""What a user must be told about a fit's residuals, and what to try."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from regpoly.columns import Factor, Number
+from regpoly.inference import resolution, symptoms
+from regpoly.inference.adequacy import FTest, Repeats
+from regpoly.inference.scan import Kept
+from regpoly.inference.symptoms import Outliers, Residuals
+from regpoly.model.model import Model
+from regpoly.rows.dataset import Dataset
+from regpoly.support.compiled import Floats
+from regpoly.support.errors import counted
+from regpoly.support.lazy import lazy
+
+_LACK_OF_FIT_LEVEL = 0.003
+# The residual variance over that of the repeats, below which a lack of fit does not matter.
+_LACK_OF_FIT_RATIO = 1.1
+# An outlier this many times the next residual explains an uneven spread, and not the reverse.
+_GROSS = 3.0
+_SMOOTH = 0.5
+_NAMED_ROWS = 3
+
+
+@dataclass(frozen=True)
+class Examination:
+    model: Model
+    data: Dataset
+    kept: Kept
+    by_chance: int
+    """How many of the kept rows, at the front, are a fair sample."""
+    residuals: Residuals
+    repeats: Repeats | None
+
+    def warnings(self) -> list[str]:
+        return [message for message in (self._lack_of_fit(), self._uneven_noise()) if message]
+
+    def notes(self) -> list[str]:
+        """Not a warning, since a close fit of an exact table has such residuals too."""
+        if self.repeats or self.kept.x.shape[1] > 1 or self._likeness < _SMOOTH:
+            return []
+        if self._deviation < 1e-9 * np.abs(self.residuals.values + self._scaled_fit).max():
+            return []
+        return [
+            f"Neighbouring residuals are alike (correlation {self._likeness:.2f}): what is left "
+            "is a shape that the model lacks, or drift, and the intervals take it for noise."
+        ]
+
+    def _lack_of_fit(self) -> str | None:
+        repeats, residuals = self.repeats, self.residuals
+        test = repeats and repeats.test(residuals.freedom)
+        if repeats is None or test is None:
+            return None
+        # Copied rows agree exactly, and so would make the noise look smaller than it is.
+        freedom = repeats.freedom - repeats.identical
+        wary = FTest.of(repeats.lack_of_fit, test.freedom, repeats.pure_error, freedom)
+        if wary is None or wary.p_value >= _LACK_OF_FIT_LEVEL:
+            return None
+        if self._deviation**2 < _LACK_OF_FIT_RATIO * repeats.pure_error / freedom:
+            return None
+        if self._is_rounding(math.sqrt(repeats.lack_of_fit / residuals.count)):
+            return None
+        ratio = self._deviation / math.sqrt(repeats.pure_error / repeats.freedom)
+        return (
+            f"the model shows lack of fit: its residuals are {ratio:.3g} times as large as the "
+            f"scatter of repeated rows ({test}). {self._richer_model()}"
+        )
+
+    def _richer_model(self) -> str:
+        info = self.model.info
+        if info.alpha and not info.refit and info.search is None:
+            return "Try a smaller alpha, a higher degree or a transform."
+        if info.term_source == "listed":
+            return "Try more terms or a transform."
+        if info.term_source == "adaptive":
+            return "Look for an input that is missing, or for repeats that are not separate runs."
+        return "Try a higher degree or a transform, or look for an input that is missing."
+
+    def _uneven_noise(self) -> str | None:
+        """Outliers and a growing spread each mimic the other, so at most one is named."""
+        found = symptoms.outliers(self.residuals)
+        if found and found.gap > _GROSS and (message := self._outliers(found)):
+            return message
+        message = self._spread() or (found and self._outliers(found)) or self._wild_rows()
+        return message if message and self._likeness < _SMOOTH else None
+
+    def _outliers(self, found: Outliers) -> str | None:
+        rows = [row for row in found.rows if abs(self.residuals.values[row]) > self._rounding[row]]
+        if not rows:
+            return None
+        named = [self.data.place(int(self.kept.positions[row])) for row in rows[:_NAMED_ROWS]]
+        more = f" and {len(rows) - len(named)} more" if len(rows) > len(named) else ""
+        size = f"{found.size:.1f}" if found.size < 1000 else "over 1,000"
+        if len(rows) == 1:
+            return (
+                f"{named[0]} looks like an outlier: it lies {size} standard deviations from the "
+                'fit of the other rows. Check it, or fit with loss="huber".'
+            )
+        return (
+            f"{counted(len(rows), 'row')} look like outliers, {size} standard deviations or more "
+            f'from the fit of the others: {", ".join(named)}{more}. Check them, or fit with '
+            'loss="huber".'
+        )
+
+    def _wild_rows(self) -> str | None:
+        """More outliers than can be left out one by one."""
+        if self.residuals.count < 5 * symptoms.MOST_OUTLIERS:
+            return None
+        share = symptoms.wild_share(self._sizes[: self.by_chance], self._deviation)
+        if share * self.residuals.count <= symptoms.MOST_OUTLIERS:
+            return None
+        if self._is_rounding(self._deviation):
+            return None
+        worst = self.data.place(int(self.kept.positions[np.argmax(self._sizes)]))
+        return (
+            f"about {100 * share:.2g}% of the rows look like outliers, and make up most of the "
+            f'error; the worst is {worst}. List them with residuals, or fit with loss="huber".'
+        )
+
+    def _spread(self) -> str | None:
+        fair = np.flatnonzero(self.residuals.room[: self.by_chance] > symptoms.LEAST_ROOM)
+        if self.residuals.freedom < max(10, self.residuals.count / 3):
+            return None
+        level = self.model.target_transform.inverse(self.kept.fitted[fair])
+        levels = [level] if level.min() >= 0 else [np.abs(level), level]
+        ratios = (symptoms.growth(self._sizes[fair], own) for own in levels)
+        ratio = next(filter(None, ratios), None)
+        if ratio is None or self._is_rounding(self._deviation):
+            return None
+        return (
+            f"the residuals' spread grows with the prediction: it is {ratio:,.1f} times as wide in "
+            "the highest third of the rows as in the lowest, so intervals are too narrow at one "
+            f"end and too wide at the other. {self._steadier_noise()}"
+        )
+
+    def _steadier_noise(self) -> str:
+        model, (first, *others) = self.model, self.model.columns
+        weights = "weights of 1/variance"
+        if model.info.reading.weights:
+            weights = "weights that fall faster"
+        elif isinstance(first, Number) and first.low > 0 and all(map(_is_factor, others)):
+            ends = model.polynomial(self.kept.x[np.argsort(self.kept.x[:, 0])[[0, -1]]])
+            rising = (abs(ends[1]) > abs(ends[0])) == (first.transform.power >= 0)
+            weights = f'weights="1/{first.name}^2"' if rising else weights
+        if model.target_transform.is_identity and self.data.extent.low[-1] > 0:
+            return f'Try {weights}, or transform={{"{model.target}": "log"}}.'
+        return f"Try {weights}."
+
+    def _is_rounding(self, deviation: float) -> bool:
+        return deviation <= math.sqrt(np.mean(self._rounding**2))
+
+    @lazy
+    def _rounding(self) -> Floats:
+        """The largest residual that the target's last digit can explain, in each kept row."""
+        transform = self.model.target_transform
+        own = transform.inverse(self.kept.y)
+        slopes = np.nan_to_num(np.abs(transform.derivative(own)), posinf=0.0)
+        return 0.6 * resolution.steps(own) * slopes * np.sqrt(self.kept.weights)
+
+    @lazy
+    def _sizes(self) -> Floats:
+        return self.residuals.sizes()
+
+    @lazy
+    def _likeness(self) -> float:
+        fair = slice(self.by_chance)
+        return symptoms.likeness(self.kept.x[fair], self.residuals.values[fair])
+
+    @property
+    def _scaled_fit(self) -> Floats:
+        return self.kept.fitted * np.sqrt(self.kept.weights)
+
+    @property
+    def _deviation(self) -> float:
+        return math.sqrt(self.residuals.squares / self.residuals.freedom)
+
+
+def _is_factor(column: object) -> bool:
+    return isinstance(column, Factor)
