@@ -1,0 +1,191 @@
+"""The analysis of variance, by groups of terms.
+
+With UᵀU the Gram matrix of the standardised terms and φ their coefficients, Uφ is the fit in
+orthonormal coordinates. A group's sum of squares is the part of it that the group adds to those
+before it. So the table needs no rows, and a loaded model gives it too.
+"""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from scipy.linalg import qr
+
+from regpoly.columns import variables_of
+from regpoly.inference.adequacy import FTest, spelled_freedom
+from regpoly.inference.repeats import MAX_SETTINGS
+from regpoly.inference.uncertainty import Spread
+from regpoly.support.compiled import Floats
+from regpoly.support.errors import RegpolyError
+from regpoly.support.parallel import linear_algebra
+from regpoly.support.records import Records
+
+if TYPE_CHECKING:
+    from regpoly.model.model import Model
+
+# In a fit that the data do not determine, a term this near to those before it adds nothing.
+_ALIASED = 1e-9
+
+
+class Source(NamedTuple):
+    source: str
+    df: float
+    sum_sq: float
+    mean_sq: float | None
+    f: float | None = None
+    p_value: float | None = None
+
+
+class Anova(Records[Source]):
+    def cells(self, row: Source) -> list[str]:
+        formats = ".6g", ".6g", ".4g", ".2g"
+        numbers = ("" if v is None else format(v, f) for v, f in zip(row[2:], formats, strict=True))
+        indent = "  " * (row.source in ("lack of fit", "pure error"))
+        return [indent + row.source, spelled_freedom(row.df), *numbers]
+
+
+def anova(model: "Model") -> Anova:
+    info, uncertainty, spread = model.info, model.uncertainty, model.uncertainty.spread
+    if spread is None:
+        raise RegpolyError(
+            "this model has far more coefficients than rows, so its variance cannot be split "
+            "among them. Use the lasso, or max_terms, for a model with fewer."
+        )
+    residual, total = _sums(model)
+    freedom, obstacle = uncertainty.freedom, why_inexact(model)
+    with linear_algebra(1):
+        groups = _groups(model, spread)
+    rows = [
+        _row(name, count, squares, None if obstacle else FTest.of(squares, count, residual, freedom))
+        for name, count, squares in groups
+    ]
+    rows.append(_row("residual", freedom, residual))
+    if repeats := info.adequacy and info.adequacy.repeats:
+        test = repeats.test(freedom) if info.loss == "squared" else None
+        rows.append(_row("lack of fit", freedom - repeats.freedom, repeats.lack_of_fit, test))
+        rows.append(_row("pure error", repeats.freedom, repeats.pure_error))
+    centred = info.fit_intercept or bool(info.mixture)
+    rows.append(Source("total", info.rows - centred, total, None))
+    return Anova(rows, _notes(model, obstacle, len(groups)))
+
+
+def why_inexact(model: "Model") -> str | None:
+    """What keeps the fit from being the plain projection that F tests of its terms assume."""
+    info = model.info
+    if info.loss != "squared":
+        return f"has the {info.loss} loss"
+    if info.term_source == "adaptive" or (info.alpha and not info.refit):
+        return "is penalised"
+    if info.constraints:
+        return "is constrained"
+    return None if info.certificate.optimal else "is short of its optimum"
+
+
+def _row(name: str, freedom: float, squares: float, test: FTest | None = None) -> Source:
+    freedom = max(freedom, 0)
+    count = int(freedom) if freedom == int(freedom) else freedom
+    tested = (test.f, test.p_value) if test else ()
+    return Source(name, count, squares, squares / freedom if freedom > 1e-6 else None, *tested)
+
+
+def _sums(model: "Model") -> tuple[float, float]:
+    """The residual and total sums of squares."""
+    info, weight = model.info, model.uncertainty.weight
+    if info.adequacy is not None:
+        return info.adequacy.residual_squares, info.adequacy.total_squares
+    if not model.target_transform.is_identity or info.mixture:
+        raise RegpolyError(
+            "this model does not hold its sums of squares. Fit its terms with regpoly.fit."
+        )
+    return weight * info.train_rmse**2, weight * info.target_deviation**2
+
+
+def _groups(model: "Model", spread: Spread) -> list[tuple[str, int, float]]:
+    """Each group's name, degrees of freedom and sequential sum of squares."""
+    info, uncertainty, count = model.info, model.uncertainty, len(spread.mean)
+    names = _group_of_each_term(model, spread)
+    fit = spread.factor @ (_coefficients(model, spread) * spread.deviation)
+    is_aliased = round(info.rows - uncertainty.freedom) - spread.intercept < count
+    least = _ALIASED if is_aliased and not why_inexact(model) else 0.0
+    spanned, found = np.zeros((count, 0)), []
+    for group in sorted(set(names)):
+        columns = spread.factor[:, [name == group for name in names]]
+        for _ in range(2):  # Once leaves rounding errors as large as what is new in a high power.
+            columns = columns - spanned @ (spanned.T @ columns)
+        directions, triangle, _ = qr(columns, mode="economic", pivoting=True)
+        directions = directions[:, np.abs(triangle.diagonal()) >= least]
+        spanned = np.hstack([spanned, directions])
+        squares = uncertainty.weight * float(np.square(fit @ directions).sum())
+        found.append((group[-1], directions.shape[1], squares))
+    if info.mixture and not spread.intercept and info.adequacy and found:
+        # The shares add up to a constant, whose part belongs to no term.
+        name, freedom, squares = found[0]
+        found[0] = name, freedom - 1, max(squares - uncertainty.weight * info.adequacy.mean**2, 0.0)
+    return found
+
+
+def _coefficients(model: "Model", spread: Spread) -> Floats:
+    """Of the spread's terms, in its order."""
+    monomials, values = model.polynomial.in_basis(spread.basis).nonzero()
+    known = dict(zip(map(_unpadded, monomials.tolist()), values.tolist(), strict=True))
+    return np.array([known.get(_unpadded(own), 0.0) for own in spread.monomials.tolist()])
+
+
+def _unpadded(monomial: list[int]) -> tuple[int, ...]:
+    return tuple(v for v in monomial if v >= 0)
+
+
+def _group_of_each_term(model: "Model", spread: Spread) -> list[tuple[int, int, str]]:
+    """Keys that sort the groups into their order, and end in their names."""
+    info, variables = model.info, variables_of(model.columns)
+
+    def group(monomial: tuple[int, ...]) -> tuple[int, int, str]:
+        degree, first = len(monomial), variables[monomial[0]]
+        if degree > 2:
+            return degree, 0, f"degree {degree}"
+        if degree == 2:
+            return (2, 1, "squares") if monomial[0] == monomial[1] else (2, 0, "interactions")
+        if first.column.name in info.mixture:
+            return 0, 0, "linear blending"
+        if first.column.name in info.blocks:
+            return 1, 0, "blocks"
+        return (1, 2, "linear") if first.level is None else (1, 1, "factors")
+
+    return [group(_unpadded(monomial)) for monomial in spread.monomials.tolist()]
+
+
+def _notes(model: "Model", obstacle: str | None, groups: int) -> list[str]:
+    info, notes = model.info, []
+    if groups > 1:
+        notes.append("Each group's sum of squares is what it adds to those above it.")
+    if not model.target_transform.is_identity:
+        notes.append(f"The sums of squares are of {model.target_transform.written(model.target)}.")
+    if not (info.fit_intercept or info.mixture):
+        notes.append("The total is about zero, not the mean, as the model has no constant.")
+    if obstacle:
+        notes.append(
+            f"Approximate, because the fit {obstacle}: the sums need not add up to the total, "
+            "and the groups of terms are not tested."
+        )
+    elif not model.uncertainty.exact:
+        notes.append("The p-values are approximate, because the model was chosen on these data.")
+    return [*notes, *filter(None, [why_untested(model)])]
+
+
+def why_untested(model: "Model") -> str | None:
+    """Why there is no test of lack of fit, if there is none."""
+    adequacy, freedom = model.info.adequacy, model.uncertainty.freedom
+    if adequacy is None:
+        reason = "this model does not hold its pure error. Fit it again with regpoly.fit"
+    elif adequacy.too_many_settings:
+        reason = f"the inputs have more than {MAX_SETTINGS:,} distinct settings"
+    elif adequacy.repeats is None:
+        reason = "no row repeats the inputs of another"
+    elif model.info.loss != "squared":
+        reason = f"the test does not hold for the {model.info.loss} loss"
+    elif not adequacy.repeats.pure_error:
+        reason = "repeated rows agree exactly, and so do not measure the noise"
+    elif adequacy.repeats.test(freedom) is None:
+        reason = "the model has a coefficient for every distinct setting"
+    else:
+        return None
+    return f"Lack of fit is not tested: {reason}."
