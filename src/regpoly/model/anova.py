@@ -168,24 +168,24 @@ def _notes(model: "Model", obstacle: str | None, groups: int) -> list[str]:
         )
     elif not model.uncertainty.exact:
         notes.append("The p-values are approximate, because the model was chosen on these data.")
-    return [*notes, *filter(None, [why_untested(model)])]
+    if reason := why_untested(model):
+        notes.append(f"Lack of fit is not tested: {reason}.")
+    return notes
 
 
 def why_untested(model: "Model") -> str | None:
     """Why there is no test of lack of fit, if there is none."""
     adequacy, freedom = model.info.adequacy, model.uncertainty.freedom
     if adequacy is None:
-        reason = "this model does not hold its pure error. Fit it again with regpoly.fit"
-    elif adequacy.too_many_settings:
-        reason = f"the inputs have more than {MAX_SETTINGS:,} distinct settings"
-    elif adequacy.repeats is None:
-        reason = "no row repeats the inputs of another"
-    elif model.info.loss != "squared":
-        reason = f"the test does not hold for the {model.info.loss} loss"
-    elif not adequacy.repeats.pure_error:
-        reason = "repeated rows agree exactly, and so do not measure the noise"
-    elif adequacy.repeats.test(freedom) is None:
-        reason = "the model has a coefficient for every distinct setting"
-    else:
-        return None
-    return f"Lack of fit is not tested: {reason}."
+        return "this model does not hold its pure error. Fit it again with regpoly.fit"
+    if adequacy.too_many_settings:
+        return f"the inputs have more than {MAX_SETTINGS:,} distinct settings"
+    if adequacy.repeats is None:
+        return "no row repeats the inputs of another"
+    if model.info.loss != "squared":
+        return f"the test does not hold for the {model.info.loss} loss"
+    if not adequacy.repeats.pure_error:
+        return "repeated rows agree exactly, and so do not measure the noise"
+    if adequacy.repeats.test(freedom) is None:
+        return "the model has a coefficient for every distinct setting"
+    return None

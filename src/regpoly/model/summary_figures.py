@@ -1,0 +1,77 @@
+"""How well a model fits, in labelled figures."""
+
+import math
+from typing import TYPE_CHECKING
+
+from regpoly.inference.adequacy import Adequacy, spelled_freedom
+from regpoly.model.anova import why_untested
+from regpoly.model.info import Certificate, Info
+
+if TYPE_CHECKING:
+    from regpoly.model.model import Model
+
+
+def figures(model: "Model") -> list[tuple[str, str]]:
+    info, adequacy = model.info, model.info.adequacy
+    rows = {
+        "Training RMSE": f"{info.train_rmse:#.5g}  ({_explained(info)})",
+        "Cross-validated RMSE": None if info.cv_rmse is None else f"{info.cv_rmse:#.5g}",
+        "Residual deviation": _deviation(model),
+        "Largest error": adequacy and f"{adequacy.max_error:#.5g}  at {adequacy.max_error_row}",
+        "Lack of fit": adequacy and _lack_of_fit(model, adequacy),
+        "Solver": _verdict(info.certificate),
+    }
+    return [(label, value) for label, value in rows.items() if value]
+
+
+def share(r_squared: float) -> str:
+    """With enough places that a near-perfect fit does not print as a perfect one."""
+    if r_squared < -100:
+        return f"{r_squared:.3g}"
+    decimals = max(4, 1 - math.floor(math.log10(max(1 - r_squared, 1e-14))))
+    return f"{r_squared:.{decimals}f}" if r_squared < 1 - 1e-14 else "1"
+
+
+def _explained(info: Info) -> str:
+    name = "R^2" if info.fit_intercept or info.mixture else "uncentred R^2"
+    parts = [f"{name} {share(info.r_squared)}"]
+    if info.adjusted_r_squared is not None:
+        parts.append(f"adjusted {share(info.adjusted_r_squared)}")
+    if info.adequacy and info.predicted_r_squared is not None:
+        about = "about " * info.adequacy.sampled
+        parts.append(f"predicted {about}{share(info.predicted_r_squared)}")
+    return ", ".join(parts)
+
+
+def _deviation(model: "Model") -> str:
+    info, uncertainty, transform = model.info, model.uncertainty, model.target_transform
+    if uncertainty.sigma is None:
+        return "unknown: no degree of freedom is left"
+    count = spelled_freedom(uncertainty.freedom)
+    parts = [f"{uncertainty.sigma:#.5g}"]
+    if uncertainty.spread is not None:
+        parts[0] += f"  on {count} degree{'' if count == '1' else 's'} of freedom"
+    if not transform.is_identity:
+        parts.append(f"in {transform.written(model.target)}")
+    if info.reading.weights:
+        parts.append("at weight 1")
+    return ", ".join(parts)
+
+
+def _lack_of_fit(model: "Model", adequacy: Adequacy) -> str | None:
+    """Nothing where no row repeats, as in most tables."""
+    if adequacy.repeats is None and not adequacy.too_many_settings:
+        return None
+    if reason := why_untested(model):
+        return f"not tested: {reason}"
+    assert adequacy.repeats
+    test = adequacy.repeats.test(model.uncertainty.freedom)
+    assert test
+    return f"{'significant' if test.p_value < 0.05 else 'not significant'}: {test}"
+
+
+def _verdict(certificate: Certificate) -> str:
+    """It vouches for the arithmetic. Whether the terms are the right ones, the others say."""
+    if certificate.optimal:
+        return f"certified optimal for these terms (gap {certificate.gap:.0e})"
+    return f"NOT certified: it may be short of the optimum (gap {certificate.gap:.0e})"

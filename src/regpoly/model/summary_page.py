@@ -1,0 +1,106 @@
+"""A summary as blocks, which show as text in a terminal and as HTML in a notebook."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from html import escape
+from textwrap import indent
+from typing import Any, Protocol
+
+from regpoly.support.names import printable
+from regpoly.support.records import Records
+
+_OUTSIDE_BRACKETS = re.compile(
+    r" (?=[-+] (?:[^()\[\]`]|\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)|\[[^]]*\]|`[^`]*`)*+$)"
+)
+
+
+class Block(Protocol):
+    def text(self, width: int | None) -> str: ...
+
+    def html(self) -> str: ...
+
+
+@dataclass(frozen=True)
+class Lines:
+    lines: Sequence[str]
+
+    def text(self, width: int | None) -> str:
+        return "\n".join(map(printable, self.lines))
+
+    def html(self) -> str:
+        return f'<p style="white-space: pre-wrap">{escape(self.text(None))}</p>'
+
+
+@dataclass(frozen=True)
+class Equation:
+    """The equation on the first line of `written`, and its notes on the others."""
+
+    written: str
+
+    def text(self, width: int | None) -> str:
+        """A term to a line, if it is wider than `width`."""
+        equation, *notes = map(printable, self.written.split("\n"))
+        if width and len(equation) + 2 > width:
+            equation = _OUTSIDE_BRACKETS.sub("\n    ", equation)
+        return indent("\n".join([equation, *notes]), "  ")
+
+    def html(self) -> str:
+        return f'<pre style="white-space: pre-wrap">{escape(self.text(None))}</pre>'
+
+
+@dataclass(frozen=True)
+class Figures:
+    rows: Sequence[tuple[str, str]]
+
+    def text(self, width: int | None) -> str:
+        return "\n".join(f"{label:<20}  {printable(value)}" for label, value in self.rows)
+
+    def html(self) -> str:
+        left = 'style="text-align: left"'
+        rows = (
+            f"<tr><th {left}>{escape(label)}</th><td {left}>{escape(printable(value))}</td></tr>"
+            for label, value in self.rows
+        )
+        return f"<table>{''.join(rows)}</table>"
+
+
+class Table(Records[Any]):
+    """Cells that are written already. `words` are the columns that hold no numbers."""
+
+    def __init__(
+        self, title: str, heading: Sequence[str], rows: Iterable[Sequence[str]],
+        words: Sequence[int] = (), notes: Iterable[str] = (),
+    ) -> None:  # fmt: skip
+        super().__init__(map(tuple, rows), notes)
+        self._title, self._heading, self._words = title, heading, words
+
+    def heading(self) -> list[str]:
+        return list(self._heading)
+
+    def _text_columns(self) -> list[bool]:
+        return [column in self._words for column in range(len(self._heading))]
+
+    def text(self, most: int | None = None) -> str:
+        return f"{printable(self._title)}\n{indent(super().text(), '  ')}"
+
+    def html(self) -> str:
+        return f"<p>{escape(printable(self._title))}</p>{self._repr_html_()}"
+
+
+@dataclass(frozen=True, repr=False)
+class Summary:
+    """What `regpoly fit` prints. In a notebook it shows as HTML, with the fit's warnings."""
+
+    blocks: Sequence[Block]
+    warnings: Sequence[str] = ()
+
+    def text(self, width: int | None = None) -> str:
+        return "\n\n".join(block.text(width) for block in self.blocks)
+
+    def __repr__(self) -> str:
+        return self.text()
+
+    def _repr_html_(self) -> str:
+        warned = (f"<p><b>Warning:</b> {escape(printable(own))}</p>" for own in self.warnings)
+        return f"<div>{''.join(block.html() for block in self.blocks)}{''.join(warned)}</div>"
