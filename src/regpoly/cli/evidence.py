@@ -22,3 +22,37 @@ def anova(model_file: flags.ModelFile, json: flags.Json = False) -> None:
     rows = [row._asdict() for row in table]
     found = {"target": model.target, "anova": rows, "notes": table.notes}
     summary.show(found if json else table.text())
+
+
+def residuals(
+    model_file: flags.ModelFile,
+    files: flags.Files,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="CSV or .parquet. [default: standard output]")
+    ] = None,
+    target: Annotated[str | None, Option(help="The measured column. [default: as fitted]")] = None,
+    weights: Annotated[str | None, Option(help="The weights' column. [default: as fitted]")] = None,
+    delimiter: flags.Delimiter = None,
+    decimal: flags.Decimal = None,
+    skip: flags.Skip = None,
+    date_format: flags.DateFormat = None,
+    encoding: flags.Encoding = "utf-8",
+    sheet: flags.Sheet = None,
+    na_values: flags.NaValues = None,
+    n_jobs: flags.Jobs = None,
+) -> None:
+    """Write the training table out again with each row's residual, leverage and outlier flag."""
+    reading = flags.read_options(delimiter, decimal, skip, date_format, encoding, sheet, na_values)
+    if output:
+        check_output(output, [model_file])
+
+    from regpoly.model.residuals import residuals_to_file
+    from regpoly.support.parallel import linear_algebra, thread_count
+    from regpoly.tables import open_table
+
+    model = regpoly.load(model_file)
+    with linear_algebra(options.jobs_of(n_jobs)):
+        table = open_table(files, reading, thread_count())
+        for note in table.notes:
+            warn(note)
+        residuals_to_file(model, table, output, target, weights)

@@ -1,7 +1,5 @@
-"""What the command prints about a model."""
+"""What the command prints about a model, as text for a terminal or as JSON."""
 
-import math
-import re
 import shutil
 import sys
 from pathlib import Path
@@ -10,18 +8,22 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 import numpy as np
 
-from regpoly.columns import Column, Date, Factor
-from regpoly.model.info import Info, Search
+from regpoly.model.anova import lack_of_fit
 from regpoly.model.model import Model
+from regpoly.model.summary import summary, summary_of_many
 from regpoly.support import progress
-from regpoly.support.errors import counted
 from regpoly.support.names import printable_lines
 
 if TYPE_CHECKING:
     from regpoly.model.inverse import Inversion
+    from regpoly.model.models import Models
 
-_SHOWN_TERMS, _SHOWN_INPUTS = 15, 20
-_PENALTY_NAMES = {"elasticnet": "elastic net"}
+_FROM_INFO = (
+    "rows dropped_rows degree penalty alpha l1_ratio center train_rmse cv_rmse r_squared "
+    "adjusted_r_squared predicted_r_squared residual_sd max_error term_source loss constraints"
+).split()
+# Each model of a larger set is described only by its row of the overview.
+_DESCRIBED_MODELS = 100
 
 
 def show(content: str | dict[str, Any]) -> None:
@@ -39,126 +41,62 @@ def _plain(value: Any) -> Any:
     return value.item()
 
 
-def as_object(model: Model) -> dict[str, Any]:
-    info = model.info
-    names = "rows dropped_rows degree penalty alpha l1_ratio center train_rmse cv_rmse r_squared"
+def as_object(model: "Model | Models") -> dict[str, Any]:
+    if not isinstance(model, Model):
+        return _of_many(model)
+    info, adequacy, freedom = model.info, model.info.adequacy, model.uncertainty.freedom
     by_degree = info.search.best_by_degree() if info.search else []
     equation, _, notes = model.equation().partition("\n")
+    test = lack_of_fit(model)
     return {
         "target": model.target,
         "features": model.features,
-        **{name: getattr(info, name) for name in names.split()},
+        **{name: getattr(info, name) for name in _FROM_INFO},
+        "residual_df": freedom,
+        "max_error_row": adequacy and adequacy.max_error_row,
+        "r_squared_is_centred": info.fit_intercept or bool(info.mixture),
+        "predicted_r_squared_is_estimate": adequacy and adequacy.sampled,
+        "lack_of_fit": test
+        and {"f": test.f, "df": [test.freedom, test.error_freedom], "p_value": test.p_value},
         "equation": equation,
         "equation_notes": notes.splitlines(),
         "certificate": info.certificate,
         "degrees": [{"degree": c.degree, "cv_rmse": c.mean_mse**0.5} for c in by_degree],
-        "notes": [*info.reading.notes, *(info.search.notes if info.search else ())],
+        "front": [step._asdict() for step in info.front],
+        "notes": [*info.reading.notes, *(info.search.notes if info.search else ()), *info.notes],
         "warnings": info.warnings,
     }
 
 
-def as_text(
-    model: Model, output: Path | None = None, report: Path | None = None, whole: bool = False
-) -> str:
-    info = model.info
-    written = [f"{what} {path}" for what, path in (("Model:", output), ("Report:", report)) if path]
-    sections = [
-        _reading(model),
-        _search(info.search) if info.search else [],
-        [_choice(info), "", *_equation(model, None if whole else _SHOWN_TERMS)],
-        _errors(info),
-        written,
-    ]
-    return "\n\n".join("\n".join(lines) for lines in sections if lines)
-
-
-def _reading(model: Model) -> list[str]:
-    info, reading = model.info, model.info.reading
-    left_out = [
-        f"{count:,} {why}"
-        for count, why in (
-            (reading.dropped_rows, "with a missing value"),
-            (reading.zero_weight_rows, "of weight zero"),
-        )
-        if count
-    ]
-    aside = f" (left out: {' and '.join(left_out)})" if left_out else ""
-    inputs = [_described(column) for column in model.columns[:_SHOWN_INPUTS]]
-    more = len(model.features) - len(inputs)
-    roles = {
-        "target": model.target,
-        "inputs": ", ".join(inputs) + (f" and {more:,} more" if more else ""),
-        "weights": reading.weights,
-        "groups": reading.groups,
+def _of_many(models: "Models") -> dict[str, Any]:
+    if len(models) <= _DESCRIBED_MODELS:
+        rows = [{"level": level} | as_object(model) for level, _, model in models.entries()]
+    else:
+        heading = "level", "target", "rows", "degree", "train_rmse", "cv_rmse", "r_squared"
+        heading = heading[models.by is None :]
+        rows = [dict(zip(heading, row, strict=True)) for row in models.overview()]
+    return {
+        "targets": models.targets,
+        "by": models.by,
+        "features": models.features,
+        "models": rows,
+        "failures": [{"model": key, "reason": why} for key, why in models.failures.items()],
+        "notes": models.notes,
+        "warnings": models.warnings,
     }
-    return [
-        f"Read {counted(info.rows, 'row')} from {reading.source}{aside}.",
-        *(f"  {role}: {names}" for role, names in roles.items() if names),
-        *(f"  {note}" for note in reading.notes),
-    ]
 
 
-def _described(column: Column) -> str:
-    if isinstance(column, Factor):
-        return f"{column.name} ({counted(len(column.levels), 'level')})"
-    if isinstance(column, Date):
-        return f"{column.name} (date)"
-    return f"log({column.name})" if column.log else column.name
-
-
-def _penalty(penalty: str, alpha: float) -> str:
-    if not alpha:
-        return "least squares"
-    return f"{_PENALTY_NAMES.get(penalty, penalty)}, alpha {alpha:.3g}"
-
-
-def _search(search: Search) -> list[str]:
-    lines = [
-        f"{search.description[:1].upper()}{search.description[1:]}:",
-        f"  {'degree':>6}  {'RMSE':>10}    {'s.e.':<8}  best penalty",
-    ]
-    for best in search.best_by_degree():
-        rmse = best.mean_mse**0.5
-        error = best.se_mse / (2 * rmse) if rmse else 0.0
-        mark = "*" if best.degree == search.chosen.degree else " "
-        lines.append(
-            f"{mark} {best.degree:>6}  {rmse:>#10.5g}    {error:<8.2g}  "
-            + _penalty(best.penalty, best.alpha)
-        )
-    return [*lines, *(f"  {note}" for note in search.notes)]
-
-
-def _choice(info: Info) -> str:
-    several = info.search is not None and len(info.search.candidates) > 1
-    refit = ", refitted without the penalty" if info.refit and info.alpha else ""
-    solver = {"gd": ", by gradient descent", "sgd": ", by stochastic gradient descent"}
-    return (
-        f"{'Chose' if several else 'Fitted'} degree {info.degree}, "
-        f"{_penalty(info.penalty, info.alpha)}{refit}{solver.get(info.solver, '')}."
-    )
-
-
-def _equation(model: Model, max_terms: int | None) -> list[str]:
-    """A terminal too narrow for it gets a term to a line; a file or a pipe always one line."""
-    equation, *notes = model.equation(max_terms).splitlines()
-    if sys.stdout.isatty() and len(equation) + 2 > shutil.get_terminal_size().columns:
-        outside_brackets = (
-            r" (?=[-+] (?:[^()\[\]`]|\((?:[^()]|\([^()]*\))*\)|\[[^]]*\]|`[^`]*`)*+$)"
-        )
-        equation = re.sub(outside_brackets, "\n      ", equation)
-    return [f"  {line}" for line in (equation, *notes)]
-
-
-def _errors(info: Info) -> list[str]:
-    certificate = info.certificate
-    # Enough places that a near-perfect fit does not print as a perfect one.
-    decimals = max(4, 1 - math.floor(math.log10(max(1 - info.r_squared, 1e-14))))
-    verdict = "certified optimal" if certificate.optimal else "NOT certified"
-    return [
-        f"Training RMSE         {info.train_rmse:#.5g}  (R^2 {info.r_squared:.{decimals}f})",
-        *([] if info.cv_rmse is None else [f"Cross-validated RMSE  {info.cv_rmse:#.5g}"]),
-        f"Solution              {verdict} (gap {certificate.gap:.0e})",
-    ]
+def as_text(
+    model: "Model | Models",
+    output: Path | None = None,
+    report: Path | None = None,
+    whole: bool = False,
+) -> str:
+    """A terminal too narrow for an equation gets a term to a line; a file or a pipe never."""
+    page = summary(model, whole) if isinstance(model, Model) else summary_of_many(model, whole)
+    text = page.text(shutil.get_terminal_size().columns if sys.stdout.isatty() else None)
+    written = [f"{what} {path}" for what, path in (("Model:", output), ("Report:", report)) if path]
+    return "\n".join([text, "", *written]) if written else text
 
 
 def of_inversion(model: Model, found: "Inversion") -> str:

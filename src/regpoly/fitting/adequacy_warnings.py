@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from regpoly.columns import Factor, Number
-from regpoly.inference import resolution, symptoms
+from regpoly.inference import misfit, resolution, symptoms
 from regpoly.inference.adequacy import FTest, Repeats
 from regpoly.inference.scan import Kept
 from regpoly.inference.symptoms import Outliers, Residuals
@@ -16,7 +16,7 @@ from regpoly.support.compiled import Floats
 from regpoly.support.errors import counted
 from regpoly.support.lazy import lazy
 
-_LACK_OF_FIT_LEVEL = 0.003
+_LACK_OF_FIT_LEVEL, _OUTLIER_LEVEL = 0.003, 0.01
 # The residual variance over that of the repeats, below which a lack of fit does not matter.
 _LACK_OF_FIT_RATIO = 1.1
 # An outlier this many times the next residual explains an uneven spread, and not the reverse.
@@ -36,19 +36,20 @@ class Examination:
     repeats: Repeats | None
 
     def warnings(self) -> list[str]:
-        return [message for message in (self._lack_of_fit(), self._uneven_noise()) if message]
+        return [message for message in (self._lack_of_fit, self._uneven_noise()) if message]
 
     def notes(self) -> list[str]:
         """Not a warning, since a close fit of an exact table has such residuals too."""
         if self.repeats or self.kept.x.shape[1] > 1 or self._likeness < _SMOOTH:
             return []
-        if self._deviation < 1e-9 * np.abs(self.residuals.values + self._scaled_fit).max():
+        if self._deviation < 1e-9 * np.abs(self.kept.y * np.sqrt(self.kept.weights)).max():
             return []
         return [
             f"Neighbouring residuals are alike (correlation {self._likeness:.2f}): what is left "
             "is a shape that the model lacks, or drift, and the intervals take it for noise."
         ]
 
+    @lazy
     def _lack_of_fit(self) -> str | None:
         repeats, residuals = self.repeats, self.residuals
         test = repeats and repeats.test(residuals.freedom)
@@ -75,21 +76,31 @@ class Examination:
             return "Try a smaller alpha, a higher degree or a transform."
         if info.term_source == "listed":
             return "Try more terms or a transform."
-        if info.term_source == "adaptive":
-            return "Look for an input that is missing, or for repeats that are not separate runs."
+        if info.term_source == "adaptive" or (info.search and len(info.search.best_by_degree()) > 1):
+            return (
+                "Try a transform, or look for a missing input, a setting that was off, or "
+                "repeats that were not separate runs."
+            )
         return "Try a higher degree or a transform, or look for an input that is missing."
 
     def _uneven_noise(self) -> str | None:
         """Outliers and a growing spread each mimic the other, so at most one is named."""
-        found = symptoms.outliers(self.residuals)
+        # A fit that is warned of already risks no false alarm by naming what `residuals` flags.
+        level = symptoms.OUTLIER_LEVEL if self._lack_of_fit else _OUTLIER_LEVEL
+        found = symptoms.outliers(self.residuals, level)
         if found and found.gap > _GROSS and (message := self._outliers(found)):
             return message
-        message = self._spread() or (found and self._outliers(found)) or self._wild_rows()
-        return message if message and self._likeness < _SMOOTH else None
+        if message := self._spread() or self._wild_rows():
+            return message if self._likeness < _SMOOTH and not self._is_misfit([]) else None
+        return self._outliers(found) if found and self._likeness < _SMOOTH else None
+
+    def _is_misfit(self, suspects: list[int]) -> bool:
+        return misfit.richer_model_explains(self.kept, self.model.info.degree, suspects)
 
     def _outliers(self, found: Outliers) -> str | None:
-        rows = [row for row in found.rows if abs(self.residuals.values[row]) > self._rounding[row]]
-        if not rows:
+        rows = [row for row in found.rows if self._stands_alone(row, found.rows)]
+        is_noisy = self.repeats is not None and self.repeats.freedom - self.repeats.identical > 2
+        if not rows or (not is_noisy and self._is_misfit(rows)):
             return None
         named = [self.data.place(int(self.kept.positions[row])) for row in rows[:_NAMED_ROWS]]
         more = f" and {len(rows) - len(named)} more" if len(rows) > len(named) else ""
@@ -105,11 +116,21 @@ class Examination:
             'loss="huber".'
         )
 
+    def _stands_alone(self, row: int, suspects: list[int]) -> bool:
+        """Not if rounding explains it, nor if all its repeats bear it out: that is lack of fit."""
+        x, y = self.kept.x, self.kept.y
+        if self.residuals.room[row] < 0.1 and self.model.info.degree > 3:
+            return False  # The other rows reach it only by extrapolating a high degree.
+        repeats = np.flatnonzero((x == x[row]).all(axis=1) & (y != y[row]))
+        if self._lack_of_fit and len(repeats) and set(repeats.tolist()) <= set(suspects):
+            return False
+        return bool(abs(self.residuals.values[row]) > 0.8 * self._steps.max())
+
     def _wild_rows(self) -> str | None:
         """More outliers than can be left out one by one."""
         if self.residuals.count < 5 * symptoms.MOST_OUTLIERS:
             return None
-        share = symptoms.wild_share(self._sizes[: self.by_chance], self._deviation)
+        share = symptoms.wild_share(self.residuals.values[: self.by_chance], self._deviation)
         if share * self.residuals.count <= symptoms.MOST_OUTLIERS:
             return None
         if self._is_rounding(self._deviation):
@@ -150,15 +171,15 @@ class Examination:
         return f"Try {weights}."
 
     def _is_rounding(self, deviation: float) -> bool:
-        return deviation <= math.sqrt(np.mean(self._rounding**2))
+        return deviation <= 0.5 * math.sqrt(np.mean(self._steps**2))
 
     @lazy
-    def _rounding(self) -> Floats:
-        """The largest residual that the target's last digit can explain, in each kept row."""
+    def _steps(self) -> Floats:
+        """What a step in the target's last digit adds to the residual of each kept row."""
         transform = self.model.target_transform
         own = transform.inverse(self.kept.y)
         slopes = np.nan_to_num(np.abs(transform.derivative(own)), posinf=0.0)
-        return 0.6 * resolution.steps(own) * slopes * np.sqrt(self.kept.weights)
+        return resolution.steps(own) * slopes * np.sqrt(self.kept.weights)
 
     @lazy
     def _sizes(self) -> Floats:
@@ -167,11 +188,7 @@ class Examination:
     @lazy
     def _likeness(self) -> float:
         fair = slice(self.by_chance)
-        return symptoms.likeness(self.kept.x[fair], self.residuals.values[fair])
-
-    @property
-    def _scaled_fit(self) -> Floats:
-        return self.kept.fitted * np.sqrt(self.kept.weights)
+        return misfit.likeness(self.kept.x[fair], self.residuals.values[fair])
 
     @property
     def _deviation(self) -> float:

@@ -1,4 +1,4 @@
-"""What residuals can show: outliers, a spread that grows, and a pattern where noise should be.
+"""What residuals can show: outliers, and a spread that grows.
 
 Each test asks for both significance and size. The first keeps a correct model quiet, and the
 second a large table, where the slightest departure is significant.
@@ -13,12 +13,12 @@ from scipy.special import stdtr
 
 from regpoly.support.compiled import Floats
 
-MOST_OUTLIERS = 10
-# A Bonferroni p-value, and how many times the next residual a row must be at that p-value.
-_CLEAR = ((0.03, 1.6), (0.003, 1.3))
+MOST_OUTLIERS, OUTLIER_LEVEL = 10, 0.05
+# How many times the next residual an outlier must be.
+_GAP = 1.3
 # Once the worst row is out, what is left is no longer a fair sample, and flatters the next.
 _LATER_LEVEL = 2e-4
-_SPREAD_LEVEL, _SPREAD_RATIO = 0.004, 2.0
+_SPREAD_LEVEL, _SPREAD_RATIO = 0.005, 2.0
 _MEDIAN_OF_NOISE = 0.6745
 LEAST_ROOM = 1e-8
 """A row whose leverage is this near to 1 is fitted whatever its value."""
@@ -56,28 +56,21 @@ def _sizes(values: Floats, room: Floats) -> Floats:
     return np.abs(values) / np.sqrt(np.where(room > LEAST_ROOM, room, np.inf))
 
 
-def outliers(residuals: Residuals) -> Outliers | None:
+def outliers(residuals: Residuals, level: float) -> Outliers | None:
     """Leaves out the worst row again and again, so that outliers cannot hide each other.
 
     Rows count only if a gap parts them from the rest, which heavy tails alone seldom leave.
     """
-    rows, sizes = _peeled(residuals)
+    rows, sizes, p_values = _peeled(residuals, level)
     for k in reversed(range(len(rows) - 1)):
-        p_value = 2 * (residuals.count - k) * stdtr(residuals.freedom - k - 1, -sizes[k])
         gap = sizes[k] / max(sizes[k + 1], 1e-150)
-        if any(p_value < level and gap > least for level, least in _CLEAR):
-            alone = all(_is_significant(residuals, j, sizes[j]) for j in range(k))
-            if p_value < _LATER_LEVEL or alone:
-                return Outliers(rows[: k + 1], sizes[k], gap)
+        if gap > _GAP and (max(p_values[: k + 1]) < level or p_values[k] < _LATER_LEVEL):
+            return Outliers(rows[: k + 1], sizes[k], gap)
     return None
 
 
-def _is_significant(residuals: Residuals, step: int, size: float) -> bool:
-    return bool(2 * residuals.count * stdtr(residuals.freedom - step - 1, -size) < _CLEAR[0][0])
-
-
-def _peeled(residuals: Residuals) -> tuple[list[int], list[float]]:
-    """Rows in the order of their removal, and the externally studentized residual of each.
+def _peeled(residuals: Residuals, level: float) -> tuple[list[int], list[float], list[float]]:
+    """Rows in the order of their removal, their studentized residuals and Bonferroni p-values.
 
     Leaving out a row subtracts a multiple of its column of I − H from the residuals.
     """
@@ -86,12 +79,13 @@ def _peeled(residuals: Residuals) -> tuple[list[int], list[float]]:
     freedom, steps = residuals.freedom, min(MOST_OUTLIERS, int(residuals.freedom / 5))
     rows: list[int] = []
     found: list[float] = []
+    p_values: list[float] = []
     removed: list[Floats] = []
-    for step in range(max(steps, 1) + 1 if freedom >= 3 else 0):
+    for _ in range(max(steps, 1) + 1 if freedom >= 3 else 0):
         sizes = _sizes(values, room)
         row = int(np.argmax(sizes))
         if not sizes[row]:
-            return [*rows, row], [*found, 0.0]
+            return [*rows, row], [*found, 0.0], [*p_values, 1.0]
         column = -(whitened[:, row] @ whitened)
         column[row] += 1
         for earlier in removed:
@@ -103,20 +97,26 @@ def _peeled(residuals: Residuals) -> tuple[list[int], list[float]]:
         rows.append(row)
         found.append(float(sizes[row] / max(deviation, 1e-16 * sizes[row])))
         removed.append(column)
-        if not _is_significant(residuals, step, found[-1]) and sizes[row] < 4 * _noise(sizes):
+        p_values.append(2 * residuals.count * float(stdtr(freedom, -found[-1])))
+        if p_values[-1] >= level and sizes[row] < 3.5 * _median(_offsets(values)) / _MEDIAN_OF_NOISE:
             break
-    return rows, found
+    return rows, found, p_values
 
 
-def _noise(sizes: Floats) -> float:
-    """A deviation that outliers do not move."""
-    return float(np.partition(sizes, len(sizes) // 2)[len(sizes) // 2]) / _MEDIAN_OF_NOISE
+def _offsets(values: Floats) -> Floats:
+    """From the median, which outliers do not drag along as they do the fit."""
+    return np.abs(values - _median(values))
 
 
-def wild_share(sizes: Floats, deviation: float) -> float:
+def _median(values: Floats) -> float:
+    return float(np.partition(values, len(values) // 2)[len(values) // 2])
+
+
+def wild_share(values: Floats, deviation: float) -> float:
     """The share of rows that lie far out, if they make up most of the error. Else 0."""
-    noise = _noise(sizes)
-    share = float(np.mean(sizes > 5 * noise))
+    offsets = _offsets(values)
+    noise = _median(offsets) / _MEDIAN_OF_NOISE
+    share = float(np.mean(offsets > 5 * noise))
     return share if deviation > 3 * noise and share < 0.25 else 0.0
 
 
@@ -135,35 +135,11 @@ def growth(sizes: Floats, level: Floats) -> float | None:
     # Rows with one prediction share a rank, or their order in the file would count.
     level = level[order]
     ranks = np.searchsorted(level, level) + np.searchsorted(level, level, "right")
-    r = _correlation(ranks - ranks.mean(), ordered - ordered.mean())
+    r = correlation(ranks - ranks.mean(), ordered - ordered.mean())
     t = r * math.sqrt((count - 2) / max(1 - r * r, 1e-16))
     return high / max(low, 1e-6 * high) if stdtr(count - 2, -t) < _SPREAD_LEVEL else None
 
 
-def likeness(x: Floats, values: Floats) -> float:
-    """The correlation of residuals at neighbouring settings: 0 for noise, 1 for a smooth misfit.
-
-    It is 0 too where noise could have given as much.
-    """
-    if x.shape[1] == 1:
-        order = np.argsort(x[:, 0])
-        apart = x[order[1:], 0] != x[order[:-1], 0]
-        rows, neighbours = order[:-1][apart], order[1:][apart]
-    else:
-        rows = np.arange(0, len(x), -(-len(x) // 300))
-        neighbours = _nearest(x, rows)
-    r = _correlation(values[rows], values[neighbours])
-    return r if r * math.sqrt(len(rows)) > 3 else 0.0
-
-
-def _nearest(x: Floats, rows: np.ndarray) -> np.ndarray:
-    u = x - x.mean(axis=0)
-    u /= np.maximum(u.std(axis=0), 1e-300)
-    lengths = np.square(u).sum(axis=1)
-    distances = lengths[rows, None] + lengths - 2 * u[rows] @ u.T
-    return np.argmin(np.where(distances > 1e-10, distances, np.inf), axis=1)
-
-
-def _correlation(a: Floats, b: Floats) -> float:
+def correlation(a: Floats, b: Floats) -> float:
     lengths = math.sqrt(a @ a) * math.sqrt(b @ b)
     return float(a @ b) / lengths if lengths else 0.0

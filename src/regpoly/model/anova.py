@@ -51,7 +51,7 @@ def anova(model: "Model") -> Anova:
             "among them. Use the lasso, or max_terms, for a model with fewer."
         )
     residual, total = _sums(model)
-    freedom, obstacle = uncertainty.freedom, why_inexact(model)
+    freedom, obstacle = uncertainty.freedom, why_no_projection(model)
     with linear_algebra(1):
         groups = _groups(model, spread)
     rows = [
@@ -60,7 +60,7 @@ def anova(model: "Model") -> Anova:
     ]
     rows.append(_row("residual", freedom, residual))
     if repeats := info.adequacy and info.adequacy.repeats:
-        test = repeats.test(freedom) if info.loss == "squared" else None
+        test = lack_of_fit(model)
         rows.append(_row("lack of fit", freedom - repeats.freedom, repeats.lack_of_fit, test))
         rows.append(_row("pure error", repeats.freedom, repeats.pure_error))
     centred = info.fit_intercept or bool(info.mixture)
@@ -68,7 +68,15 @@ def anova(model: "Model") -> Anova:
     return Anova(rows, _notes(model, obstacle, len(groups)))
 
 
-def why_inexact(model: "Model") -> str | None:
+def lack_of_fit(model: "Model") -> FTest | None:
+    """The test against pure error. Where there is none, `why_untested` says why."""
+    repeats = model.info.adequacy and model.info.adequacy.repeats
+    if repeats is None or model.info.loss != "squared":
+        return None
+    return repeats.test(model.uncertainty.freedom)
+
+
+def why_no_projection(model: "Model") -> str | None:
     """What keeps the fit from being the plain projection that F tests of its terms assume."""
     info = model.info
     if info.loss != "squared":
@@ -105,7 +113,7 @@ def _groups(model: "Model", spread: Spread) -> list[tuple[str, int, float]]:
     names = _group_of_each_term(model, spread)
     fit = spread.factor @ (_coefficients(model, spread) * spread.deviation)
     is_aliased = round(info.rows - uncertainty.freedom) - spread.intercept < count
-    least = _ALIASED if is_aliased and not why_inexact(model) else 0.0
+    least = _ALIASED if is_aliased and not why_no_projection(model) else 0.0
     spanned, found = np.zeros((count, 0)), []
     for group in sorted(set(names)):
         columns = spread.factor[:, [name == group for name in names]]
@@ -166,8 +174,10 @@ def _notes(model: "Model", obstacle: str | None, groups: int) -> list[str]:
             f"Approximate, because the fit {obstacle}: the sums need not add up to the total, "
             "and the groups of terms are not tested."
         )
+    elif info.chosen_least_squares:
+        notes.append("The p-values ignore that the degree was chosen on these data.")
     elif not model.uncertainty.exact:
-        notes.append("The p-values are approximate, because the model was chosen on these data.")
+        notes.append("Approximate, because the terms were chosen on these data, which flatters them.")
     if reason := why_untested(model):
         notes.append(f"Lack of fit is not tested: {reason}.")
     return notes

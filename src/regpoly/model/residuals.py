@@ -14,8 +14,8 @@ import numpy as np
 from scipy.special import stdtrit
 
 from regpoly.columns import Number
-from regpoly.inference.symptoms import LEAST_ROOM
-from regpoly.model.anova import why_inexact
+from regpoly.inference.symptoms import LEAST_ROOM, OUTLIER_LEVEL
+from regpoly.model.anova import why_no_projection
 from regpoly.model.residuals_reading import Measured, Measurements, measured
 from regpoly.support import progress
 from regpoly.support.compiled import Floats
@@ -25,8 +25,6 @@ from regpoly.tables.table import Chunk, Table
 
 if TYPE_CHECKING:
     from regpoly.model.model import Model
-
-OUTLIER_LEVEL = 0.05
 
 
 class Residual(NamedTuple):
@@ -178,7 +176,7 @@ def _of_training_rows(model: "Model", scaled: Floats, leverage: Floats) -> tuple
     if model.info.loss != "squared":
         return internal, distance
     # The variance without a row, over that with it. Only least squares says how the others move.
-    if why_inexact(model):
+    if why_no_projection(model):
         variance = (freedom - scaled**2) / (freedom - room)
     else:
         variance = (freedom - internal**2) / (freedom - 1 if freedom > 1.5 else np.nan)
@@ -193,7 +191,7 @@ def _notes(model: "Model", census: _Census) -> list[str]:
         notes.append("The model has far more coefficients than rows, and so has no leverages.")
     elif not model.uncertainty.sigma:
         notes.append("The model passes through its rows, so no noise is left to judge them by.")
-    elif obstacle := why_inexact(model):
+    elif obstacle := why_no_projection(model):
         notes.append(f"The diagnostics are approximate, because the fit {obstacle}.")
     if not model.target_transform.is_identity:
         scale = model.target_transform.written(model.target)

@@ -1,5 +1,7 @@
 """What the command prints about a model: what was read, what was chosen, and how well it fits."""
 
+from collections.abc import Sequence
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,15 +10,17 @@ from regpoly.columns import Column, Date, Factor
 from regpoly.export import written
 from regpoly.model.info import Info, Search
 from regpoly.model.summary_figures import figures, share
-from regpoly.model.summary_page import Block, Equation, Figures, Lines, Summary, Table
+from regpoly.model.summary_page import Block, Equation, Figures, Lines, Listing, Summary, Table
 from regpoly.support.errors import RegpolyError, counted
 
 if TYPE_CHECKING:
     from regpoly.model.model import Model
+    from regpoly.model.models import Models
 
 # An equation is short, or can still be read, or else is left to `regpoly show`.
 _SHORT_TERMS, _SHOWN_TERMS = 15, 30
 _SHOWN_INPUTS, _SHOWN_DEGREES, _SHOWN_STEPS, _LEADING_INPUTS = 20, 12, 8, 5
+_SHOWN_MODELS, _WRITTEN_MODELS = 12, 6
 _PENALTY_NAMES = {"elasticnet": "elastic net"}
 _LOSS_NAMES = {"huber": "the Huber loss", "max": "the least largest error"}
 _SOLVER_NAMES = {"gd": "by gradient descent", "sgd": "by stochastic gradient descent"}
@@ -24,11 +28,11 @@ _SOLVER_NAMES = {"gd": "by gradient descent", "sgd": "by stochastic gradient des
 
 def summary(model: "Model", whole: bool = False) -> Summary:
     """With `whole`, the equation is written out however long it is."""
-    info, terms = model.info, term_count(model)
+    info, terms = model.info, _term_count(model)
     blocks: list[Block | None] = [
-        Lines(reading(model)),
+        Lines(_reading(model)),
         info.search and _search(info, info.search),
-        Lines(_choice(model, terms, whole or terms <= _SHOWN_TERMS)),
+        Lines(_decision(model, terms, whole or terms <= _SHOWN_TERMS)),
         Equation(model.equation()) if whole or terms <= _SHOWN_TERMS else None,
         Figures([*figures(model), *_leading_inputs(model)]),
         *(_shorter(model) if terms > _SHORT_TERMS else ()),
@@ -37,12 +41,41 @@ def summary(model: "Model", whole: bool = False) -> Summary:
     return Summary([block for block in blocks if block is not None], info.warnings)
 
 
-def term_count(model: "Model") -> int:
+def summary_of_many(models: "Models", whole: bool = False) -> Summary:
+    """A row for each model, and the equations of the first few, or with `whole` of all."""
+    overview, most = models.overview(), None if whole else _SHOWN_MODELS
+    roles = {"targets": models.targets, "by": [models.by or ""], "inputs": models.features}
+    head = [f"  {role}: {_some(names)}" for role, names in roles.items() if any(names)]
+    failed = [f"  {key!r}: {why}" for key, why in islice(models.failures.items(), most)]
+    blocks: list[Block] = [
+        Lines([f"Fitted {counted(len(models), 'model')}.", *head]),
+        Listing(overview, most),
+    ]
+    for level, _, model in islice(models.entries(), None if whole else _WRITTEN_MODELS):
+        blocks += _briefly(model, "" if level is None else f"{models.by} = {level}: ", whole)
+    if not whole and len(models) > _WRITTEN_MODELS:
+        blocks.append(Lines(["For the other equations, use regpoly show or coefficients()."]))
+    if failed:
+        blocks.append(Lines([f"{len(models.failures):,} could not be fitted:", *failed]))
+    if models.notes:
+        blocks.append(Lines([f"Note: {note}" for note in models.notes]))
+    return Summary(blocks, models.warnings)
+
+
+def _briefly(model: "Model", title: str, whole: bool) -> list[Block]:
+    terms = _term_count(model)
+    lines = [f"{title}{model.target}, {_choice(model)}:"]
+    if terms > _SHOWN_TERMS and not whole:
+        return [Lines([*lines, f"  {terms:,} terms, which regpoly show or equation() writes out."])]
+    return [Equation(model.equation(), lines[0])]
+
+
+def _term_count(model: "Model") -> int:
     """In the equation, besides the constant."""
     return int(np.count_nonzero(written(model.formula).coef[1:]))
 
 
-def reading(model: "Model") -> list[str]:
+def _reading(model: "Model") -> list[str]:
     info, read = model.info, model.info.reading
     left_out = [
         f"{count:,} {why}"
@@ -57,7 +90,7 @@ def reading(model: "Model") -> list[str]:
     fitted_as = "" if transform.is_identity else f", fitted as {transform.written(model.target)}"
     roles = {
         "target": model.target + fitted_as,
-        "inputs": inputs(model),
+        "inputs": _some([_described(column, info) for column in model.columns]),
         "mixture": ", ".join(info.mixture),
         "weights": read.weights,
         "groups": read.groups,
@@ -69,10 +102,9 @@ def reading(model: "Model") -> list[str]:
     ]
 
 
-def inputs(model: "Model") -> str:
-    shown = [_described(own, model.info) for own in model.columns[:_SHOWN_INPUTS]]
-    more = len(model.columns) - len(shown)
-    return ", ".join(shown) + (f" and {more:,} more" if more else "")
+def _some(names: Sequence[str]) -> str:
+    more = len(names) - _SHOWN_INPUTS
+    return ", ".join(names[:_SHOWN_INPUTS]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _described(column: Column, info: Info) -> str:
@@ -84,7 +116,7 @@ def _described(column: Column, info: Info) -> str:
     return column.transform.written(column.name)
 
 
-def penalty(name: str, alpha: float, loss: str = "squared") -> str:
+def _penalty(name: str, alpha: float, loss: str = "squared") -> str:
     if not alpha:
         return "least squares" if loss == "squared" else "no penalty"
     return f"{_PENALTY_NAMES.get(name, name)}, alpha {alpha:.3g}"
@@ -102,7 +134,7 @@ def _search(info: Info, search: Search) -> Block | None:
         rmse = pick.mean_mse**0.5
         error = pick.se_mse / (2 * rmse) if rmse else 0.0
         mark = "* " * (pick.degree == chosen.degree and info.term_source != "adaptive")
-        how = penalty(pick.penalty, pick.alpha, info.loss)
+        how = _penalty(pick.penalty, pick.alpha, info.loss)
         how += f", {counted(pick.max_terms, 'term')}" if pick.max_terms else ""
         rows.append((f"{mark}{pick.degree}", f"{rmse:#.5g}", f"{error:.2g}", how))
     cut = [f"Degrees {picks[0].degree} to {picks[-1].degree} were tried."] * (shown != picks)
@@ -110,10 +142,10 @@ def _search(info: Info, search: Search) -> Block | None:
     return Table(title, ("degree", "RMSE", "s.e.", "fit"), rows, [3], [*cut, *search.notes])
 
 
-def choice(model: "Model") -> str:
+def _choice(model: "Model") -> str:
     """The terms and how they were fitted, in a phrase."""
     info = model.info
-    how = [penalty(info.penalty, info.alpha, info.loss)]
+    how = [_penalty(info.penalty, info.alpha, info.loss)]
     how += ["refitted without the penalty"] * bool(info.refit and info.alpha)
     terms = f"degree {info.degree}" if info.term_source == "complete" else "the listed terms"
     if info.term_source == "adaptive":
@@ -122,10 +154,10 @@ def choice(model: "Model") -> str:
     return ", ".join(filter(None, parts))
 
 
-def _choice(model: "Model", terms: int, is_written: bool) -> list[str]:
+def _decision(model: "Model", terms: int, is_written: bool) -> list[str]:
     info = model.info
     several = info.search is not None and len(info.search.candidates) > 1
-    lines = [f"{'Chose' if several else 'Fitted'} {choice(model)}."]
+    lines = [f"{'Chose' if several else 'Fitted'} {_choice(model)}."]
     lines += [f"  subject to: {constraint}" for constraint in info.constraints]
     if not is_written:
         lines.append(f"Its equation has {terms:,} terms: regpoly show or equation() writes it out.")
@@ -158,10 +190,8 @@ def _shorter(model: "Model") -> list[Block]:
     spaced = np.linspace(0, len(front) - 1, _SHOWN_STEPS - 1).round().astype(int)
     steps = sorted({chosen, *(front[at] for at in spaced)})
     rows = [(f"{'* ' * (own == chosen)}{own.terms:,}", f"{own.cv_rmse:#.5g}") for own in steps]
-    info = shortened.info
-    held_out = "" if info.cv_rmse is None else f"cross-validated RMSE {info.cv_rmse:#.5g}, "
+    errors = f"held-out RMSE {chosen.cv_rmse:#.5g}, R^2 {share(shortened.info.r_squared)}"
     return [
         Table("Shorter models (--max-terms, or shortened):", ("terms", "held-out RMSE"), rows),
-        Lines([f"With {counted(chosen.terms, 'term')}: {held_out}R^2 {share(info.r_squared)}."]),
-        Equation(shortened.equation()),
+        Equation(shortened.equation(), f"With {counted(chosen.terms, 'term')} ({errors}):"),
     ]

@@ -4,7 +4,7 @@ import math
 from typing import TYPE_CHECKING
 
 from regpoly.inference.adequacy import Adequacy, spelled_freedom
-from regpoly.model.anova import why_untested
+from regpoly.model.anova import lack_of_fit, why_untested
 from regpoly.model.info import Certificate, Info
 
 if TYPE_CHECKING:
@@ -62,11 +62,8 @@ def _lack_of_fit(model: "Model", adequacy: Adequacy) -> str | None:
     """Nothing where no row repeats, as in most tables."""
     if adequacy.repeats is None and not adequacy.too_many_settings:
         return None
-    if reason := why_untested(model):
-        return f"not tested: {reason}"
-    assert adequacy.repeats
-    test = adequacy.repeats.test(model.uncertainty.freedom)
-    assert test
+    if (test := lack_of_fit(model)) is None:
+        return f"not tested: {why_untested(model)}"
     return f"{'significant' if test.p_value < 0.05 else 'not significant'}: {test}"
 
 

@@ -37,13 +37,15 @@ class Equation:
     """The equation on the first line of `written`, and its notes on the others."""
 
     written: str
+    title: str | None = None
 
     def text(self, width: int | None) -> str:
         """A term to a line, if it is wider than `width`."""
         equation, *notes = map(printable, self.written.split("\n"))
         if width and len(equation) + 2 > width:
             equation = _OUTSIDE_BRACKETS.sub("\n    ", equation)
-        return indent("\n".join([equation, *notes]), "  ")
+        body = indent("\n".join([equation, *notes]), "  ")
+        return body if self.title is None else f"{printable(self.title)}\n{body}"
 
     def html(self) -> str:
         return f'<pre style="white-space: pre-wrap">{escape(self.text(None))}</pre>'
@@ -63,6 +65,18 @@ class Figures:
             for label, value in self.rows
         )
         return f"<table>{''.join(rows)}</table>"
+
+
+@dataclass(frozen=True)
+class Listing:
+    records: Records[Any]
+    most: int | None
+
+    def text(self, width: int | None) -> str:
+        return self.records.text(self.most)
+
+    def html(self) -> str:
+        return self.records._repr_html_()
 
 
 class Table(Records[Any]):
