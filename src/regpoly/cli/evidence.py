@@ -1,5 +1,6 @@
 """The subcommands that say whether a saved model is adequate."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -8,8 +9,10 @@ from typer import Option
 import regpoly
 from regpoly import options
 from regpoly.cli import flags
+from regpoly.support import progress
 from regpoly.support.atomic import check_output
 from regpoly.support.errors import warn
+from regpoly.support.names import printable
 from regpoly.tables import ReadOptions
 
 
@@ -42,7 +45,7 @@ def residuals(
     n_jobs: flags.Jobs = None,
 ) -> None:
     """Write the training table out again with each row's residual, leverage and outlier flag."""
-    reading = flags.read_options(delimiter, decimal, skip, date_format, encoding, sheet, na_values)
+    reading = ReadOptions(delimiter, decimal, skip, date_format, encoding, sheet, na_values)
     if output:
         check_output(output, [model_file])
 
@@ -55,4 +58,7 @@ def residuals(
         table = open_table(files, reading, thread_count())
         for note in table.notes:
             warn(note)
-        residuals_to_file(model, table, output, target, weights)
+        notes = residuals_to_file(model, table, output, target, weights)
+    progress.listener.stage("")
+    for note in notes:
+        print(printable(note), file=sys.stderr)

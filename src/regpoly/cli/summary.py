@@ -18,10 +18,25 @@ if TYPE_CHECKING:
     from regpoly.model.inverse import Inversion
     from regpoly.model.models import Models
 
-_FROM_INFO = (
-    "rows dropped_rows degree penalty alpha l1_ratio center train_rmse cv_rmse r_squared "
-    "adjusted_r_squared predicted_r_squared residual_sd max_error term_source loss constraints"
-).split()
+_FROM_INFO = [
+    "rows",
+    "dropped_rows",
+    "degree",
+    "penalty",
+    "alpha",
+    "l1_ratio",
+    "center",
+    "train_rmse",
+    "cv_rmse",
+    "r_squared",
+    "adjusted_r_squared",
+    "predicted_r_squared",
+    "residual_sd",
+    "max_error",
+    "term_source",
+    "loss",
+    "constraints",
+]
 # Each model of a larger set is described only by its row of the overview.
 _DESCRIBED_MODELS = 100
 

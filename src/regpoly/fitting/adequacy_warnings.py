@@ -76,7 +76,9 @@ class Examination:
             return "Try a smaller alpha, a higher degree or a transform."
         if info.term_source == "listed":
             return "Try more terms or a transform."
-        if info.term_source == "adaptive" or (info.search and len(info.search.best_by_degree()) > 1):
+        if info.term_source == "adaptive" or (
+            info.search and len(info.search.best_by_degree()) > 1
+        ):
             return (
                 "Try a transform, or look for a missing input, a setting that was off, or "
                 "repeats that were not separate runs."
@@ -112,7 +114,7 @@ class Examination:
             )
         return (
             f"{counted(len(rows), 'row')} look like outliers, {size} standard deviations or more "
-            f'from the fit of the others: {", ".join(named)}{more}. Check them, or fit with '
+            f"from the fit of the others: {', '.join(named)}{more}. Check them, or fit with "
             'loss="huber".'
         )
 

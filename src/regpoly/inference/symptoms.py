@@ -98,7 +98,10 @@ def _peeled(residuals: Residuals, level: float) -> tuple[list[int], list[float],
         found.append(float(sizes[row] / max(deviation, 1e-16 * sizes[row])))
         removed.append(column)
         p_values.append(2 * residuals.count * float(stdtr(freedom, -found[-1])))
-        if p_values[-1] >= level and sizes[row] < 3.5 * _median(_offsets(values)) / _MEDIAN_OF_NOISE:
+        if (
+            p_values[-1] >= level
+            and sizes[row] < 3.5 * _median(_offsets(values)) / _MEDIAN_OF_NOISE
+        ):
             break
     return rows, found, p_values
 

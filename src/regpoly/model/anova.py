@@ -55,7 +55,9 @@ def anova(model: "Model") -> Anova:
     with linear_algebra(1):
         groups = _groups(model, spread)
     rows = [
-        _row(name, count, squares, None if obstacle else FTest.of(squares, count, residual, freedom))
+        _row(
+            name, count, squares, None if obstacle else FTest.of(squares, count, residual, freedom)
+        )
         for name, count, squares in groups
     ]
     rows.append(_row("residual", freedom, residual))
@@ -177,7 +179,9 @@ def _notes(model: "Model", obstacle: str | None, groups: int) -> list[str]:
     elif info.chosen_least_squares:
         notes.append("The p-values ignore that the degree was chosen on these data.")
     elif not model.uncertainty.exact:
-        notes.append("Approximate, because the terms were chosen on these data, which flatters them.")
+        notes.append(
+            "Approximate, because the terms were chosen on these data, which flatters them."
+        )
     if reason := why_untested(model):
         notes.append(f"Lack of fit is not tested: {reason}.")
     return notes

@@ -164,7 +164,9 @@ def diagnosed(
     # The residuals of an exact fit are rounding errors, which may have any distribution.
     is_real = np.abs(residual) > 1e-11 * (abs(info.target_mean) + info.target_deviation)
     columns = predicted, residual, studentized, leverage, distance
-    return dict(zip(Residual._fields, (*columns, is_real & (np.abs(studentized) > bar)), strict=True))
+    return dict(
+        zip(Residual._fields, (*columns, is_real & (np.abs(studentized) > bar)), strict=True)
+    )
 
 
 def _of_training_rows(model: "Model", scaled: Floats, leverage: Floats) -> tuple[Floats, Floats]:
@@ -195,5 +197,7 @@ def _notes(model: "Model", census: _Census) -> list[str]:
         notes.append(f"The diagnostics are approximate, because the fit {obstacle}.")
     if not model.target_transform.is_identity:
         scale = model.target_transform.written(model.target)
-        notes.append(f"The residuals are of {model.target}, and are studentized as those of {scale}.")
+        notes.append(
+            f"The residuals are of {model.target}, and are studentized as those of {scale}."
+        )
     return notes

@@ -69,7 +69,9 @@ class Measurements:
 def _blanked(values: Values, rows: np.ndarray) -> Values:
     if isinstance(values, Labels):
         return replace(values, codes=np.where(rows, -1, values.codes).astype(np.int32))
-    return np.where(rows, np.array("nan" if values.dtype.kind == "f" else "NaT", values.dtype), values)
+    return np.where(
+        rows, np.array("nan" if values.dtype.kind == "f" else "NaT", values.dtype), values
+    )
 
 
 def measured(model: "Model", data: Any, target: Any, weights: Any) -> tuple[Measured, Inputs]:

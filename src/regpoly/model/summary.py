@@ -171,7 +171,9 @@ def _leading_inputs(model: "Model") -> list[tuple[str, str]]:
         rows = sorted(model.sensitivity(), key=lambda row: -row.total)
     except RegpolyError:  # Such as the shares of a mixture, which cannot vary one at a time.
         return []
-    leading = [f"{own.input} {own.total:.0%}" for own in rows[:_LEADING_INPUTS] if own.total >= 0.005]
+    leading = [
+        f"{own.input} {own.total:.0%}" for own in rows[:_LEADING_INPUTS] if own.total >= 0.005
+    ]
     return [("Leading inputs", f"{', '.join(leading)}  (total effects)")] if leading else []
 
 
