@@ -145,7 +145,7 @@ class Examination:
 
     def _spread(self) -> str | None:
         fair = np.flatnonzero(self.residuals.room[: self.by_chance] > symptoms.LEAST_ROOM)
-        if self.residuals.freedom < max(10, self.residuals.count / 3):
+        if min(self.residuals.freedom, len(fair)) < max(10, self.by_chance / 3):
             return None
         level = self.model.target_transform.inverse(self.kept.fitted[fair])
         levels = [level] if level.min() >= 0 else [np.abs(level), level]

@@ -198,6 +198,6 @@ def _notes(model: "Model", census: _Census) -> list[str]:
     if not model.target_transform.is_identity:
         scale = model.target_transform.written(model.target)
         notes.append(
-            f"The residuals are of {model.target}, and are studentized as those of {scale}."
+            f"The studentized residuals are those of {scale}."
         )
     return notes

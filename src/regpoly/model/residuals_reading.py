@@ -8,6 +8,7 @@ import numpy as np
 
 from regpoly.columns import variables_of
 from regpoly.model.inputs import Inputs, is_tabular
+from regpoly.model.prediction import read_column
 from regpoly.rows.arrays import as_vector, bad_weight, row_number
 from regpoly.rows.dask_maps import is_dask
 from regpoly.rows.encoding import Place, as_floats, not_finite
@@ -101,8 +102,6 @@ def measured(model: "Model", data: Any, target: Any, weights: Any) -> tuple[Meas
 
 
 def _vector(data: Any, values: Any, role: str, rows: int) -> Floats:
-    from regpoly.model.model import read_column
-
     return as_vector(read_column(data, values) if isinstance(values, str) else values, role, rows)
 
 

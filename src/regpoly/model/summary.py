@@ -165,7 +165,7 @@ def _decision(model: "Model", terms: int, is_written: bool) -> list[str]:
 
 
 def _leading_inputs(model: "Model") -> list[tuple[str, str]]:
-    if len(model.columns) < 2:
+    if len(model.columns) < 2 or not hasattr(model, "sensitivity"):  # TRANSITIONAL
         return []
     try:
         rows = sorted(model.sensitivity(), key=lambda row: -row.total)
