@@ -179,9 +179,7 @@ def _notes(model: "Model", obstacle: str | None, groups: int) -> list[str]:
     elif info.chosen_least_squares:
         notes.append("The p-values ignore that the degree was chosen on these data.")
     elif not model.uncertainty.exact:
-        notes.append(
-            "Approximate, because the model was chosen on these data."
-        )
+        notes.append("Approximate, because the model was chosen on these data.")
     if reason := why_untested(model):
         notes.append(f"Lack of fit is not tested: {reason}.")
     return notes

@@ -128,11 +128,32 @@ def _columns(model: "Model", rows: Measured, census: _Census) -> list[Any]:
         found = diagnosed(model, rows.x, y, rows.weights, census.is_training, census.rows)
         if _row_type(model) is Residual:
             return list(found.values())
-        from regpoly.model.residuals_inverse import back_calculated
-
-        x, known = back_calculated(model, rows.x[:, 0], y), rows.raw[:, 0]
+        x, known = _back_calculated(model, rows.x[:, 0], y), rows.raw[:, 0]
         percent = np.where(known != 0, 100 * (x - known) / np.abs(known), np.nan)
     return [*found.values(), x, percent]
+
+
+def _back_calculated(model: "Model", x: Floats, y: Floats) -> Floats:
+    """The input nearest to each row's own at which the polynomial is y; NaN if there is none.
+
+    It may lie beyond the training range, as it does for half the readings of an end standard.
+    """
+    from regpoly.model.curve import Curve
+
+    curve, found = Curve(model, "back-calculating"), np.full(len(x), np.nan)
+    variable, (least, most), rows = (
+        curve.variable,
+        curve.reach(),
+        np.flatnonzero(np.isfinite(x + y)),
+    )
+    reach = 100 * curve.width
+    of, roots = curve.roots(
+        y[rows], max(variable.low - reach, least), min(variable.high + reach, most)
+    )
+    order = np.lexsort((np.abs(roots - x[rows][of]), of))
+    solved, nearest = np.unique(of[order], return_index=True)
+    found[rows[solved]] = roots[order[nearest]]
+    return variable.transform.inverse(found)
 
 
 def diagnosed(
@@ -197,7 +218,5 @@ def _notes(model: "Model", census: _Census) -> list[str]:
         notes.append(f"The diagnostics are approximate, because the fit {obstacle}.")
     if not model.target_transform.is_identity:
         scale = model.target_transform.written(model.target)
-        notes.append(
-            f"The studentized residuals are those of {scale}."
-        )
+        notes.append(f"The studentized residuals are those of {scale}.")
     return notes

@@ -9,6 +9,7 @@ import numpy as np
 from regpoly.columns import Column, Date, Factor
 from regpoly.export import written
 from regpoly.model.info import Info, Search
+from regpoly.model.shortening import length
 from regpoly.model.summary_figures import figures, share
 from regpoly.model.summary_page import Block, Equation, Figures, Lines, Listing, Summary, Table
 from regpoly.support.errors import RegpolyError, counted
@@ -19,7 +20,8 @@ if TYPE_CHECKING:
 
 # An equation is short, or can still be read, or else is left to `regpoly show`.
 _SHORT_TERMS, _SHOWN_TERMS = 15, 30
-_SHOWN_INPUTS, _SHOWN_DEGREES, _SHOWN_STEPS, _LEADING_INPUTS = 20, 12, 8, 5
+_SHOWN_SIZES, _UNMEASURED_TERMS = (1, 3, 5, 10, 20), 10
+_SHOWN_INPUTS, _SHOWN_DEGREES, _LEADING_INPUTS = 20, 12, 5
 _SHOWN_MODELS, _WRITTEN_MODELS = 12, 6
 _PENALTY_NAMES = {"elasticnet": "elastic net"}
 _LOSS_NAMES = {"huber": "the Huber loss", "max": "the least largest error"}
@@ -29,13 +31,14 @@ _SOLVER_NAMES = {"gd": "by gradient descent", "sgd": "by stochastic gradient des
 def summary(model: "Model", whole: bool = False) -> Summary:
     """With `whole`, the equation is written out however long it is."""
     info, terms = model.info, _term_count(model)
+    is_long = terms > (_SHORT_TERMS if len(info.front) else _SHOWN_TERMS)
     blocks: list[Block | None] = [
         Lines(_reading(model)),
         info.search and _search(info, info.search),
         Lines(_decision(model, terms, whole or terms <= _SHOWN_TERMS)),
         Equation(model.equation()) if whole or terms <= _SHOWN_TERMS else None,
         Figures([*figures(model), *_leading_inputs(model)]),
-        *(_shorter(model) if terms > _SHORT_TERMS else ()),
+        *(_shorter(model) if is_long else ()),
         Lines([f"Note: {note}" for note in info.notes]) if info.notes else None,
     ]
     return Summary([block for block in blocks if block is not None], info.warnings)
@@ -71,8 +74,9 @@ def _briefly(model: "Model", title: str, whole: bool) -> list[Block]:
 
 
 def _term_count(model: "Model") -> int:
-    """In the equation, besides the constant."""
-    return int(np.count_nonzero(written(model.formula).coef[1:]))
+    """Besides the constant. Terms that cancel in plain powers can leave a short equation."""
+    printed = int(np.count_nonzero(written(model.formula).coef[1:]))
+    return printed if printed <= _SHOWN_TERMS else length(model)
 
 
 def _reading(model: "Model") -> list[str]:
@@ -165,7 +169,7 @@ def _decision(model: "Model", terms: int, is_written: bool) -> list[str]:
 
 
 def _leading_inputs(model: "Model") -> list[tuple[str, str]]:
-    if len(model.columns) < 2 or not hasattr(model, "sensitivity"):  # TRANSITIONAL
+    if len(model.columns) < 2:
         return []
     try:
         rows = sorted(model.sensitivity(), key=lambda row: -row.total)
@@ -178,22 +182,20 @@ def _leading_inputs(model: "Model") -> list[tuple[str, str]]:
 
 
 def _shorter(model: "Model") -> list[Block]:
-    """The held-out error of shorter models, and one of them in full."""
+    """The held-out error of shorter models, where it is known, and one of them in full."""
     front = list(model.info.front)
-    short = [step for step in front if step.terms <= _SHORT_TERMS]
-    if not short:
-        return []
-    good = 1.05 * min(step.cv_rmse for step in short)
-    chosen = min(step for step in short if step.cv_rmse <= good)
-    try:
-        shortened = model.shortened(chosen.terms)
-    except RegpolyError:
-        return []
-    spaced = np.linspace(0, len(front) - 1, _SHOWN_STEPS - 1).round().astype(int)
-    steps = sorted({chosen, *(front[at] for at in spaced)})
+    short = [step for step in front[:-1] if step.terms <= _SHORT_TERMS]
+    good = 1.05 * min((step.cv_rmse for step in short), default=0)
+    chosen = min((step for step in short if step.cv_rmse <= good), default=None)
+    shortened = model.shortened(chosen.terms if chosen else _UNMEASURED_TERMS)
+    info = shortened.info
+    error = f"training RMSE {info.train_rmse:#.5g}, R^2 {share(info.r_squared)}"
+    error = f"held-out RMSE {chosen.cv_rmse:#.5g}, {error}" if chosen else error
+    title = f"A shorter model, of {counted(length(shortened), 'term')} ({error}):"
+    equation = Equation(shortened.equation(), title)
+    if chosen is None:
+        return [equation]
+    steps = [own for own in front if own in (chosen, front[-1]) or own.terms in _SHOWN_SIZES]
     rows = [(f"{'* ' * (own == chosen)}{own.terms:,}", f"{own.cv_rmse:#.5g}") for own in steps]
-    errors = f"held-out RMSE {chosen.cv_rmse:#.5g}, R^2 {share(shortened.info.r_squared)}"
-    return [
-        Table("Shorter models (--max-terms, or shortened):", ("terms", "held-out RMSE"), rows),
-        Equation(shortened.equation(), f"With {counted(chosen.terms, 'term')} ({errors}):"),
-    ]
+    heading = "terms", "held-out RMSE"
+    return [Table("Shorter models (--max-terms, or shortened):", heading, rows), equation]
