@@ -45,8 +45,10 @@ class Pooled:
     @classmethod
     def _of_entries(cls, keys: Ints, sums: Floats) -> "Pooled | None":
         most = min(len(keys), MAX_SETTINGS)
-        firsts, slots = np.empty(most, np.int64), np.full(4 << most.bit_length(), -1, np.int64)
+        firsts, slots = np.empty(most, np.int64), np.full(2 << most.bit_length(), -1, np.int64)
         count = _pool(keys, sums, slots, firsts)
+        if count == len(keys):
+            return cls(keys, sums)
         return None if count < 0 else cls(keys[firsts[:count]], sums[firsts[:count]])
 
     def repeats(self, residual_squares: float) -> Repeats | None:

@@ -16,7 +16,7 @@ from regpoly.rows.batches import Batch, picks
 from regpoly.rows.dataset import Dataset
 from regpoly.support.compiled import INTS_OUT, STRIDED_MATRIX, STRIDED_VECTOR, Floats, Ints, kernel
 
-_SAMPLE_ROWS, _WORST_ROWS, _MOST_ENDS = 1_000, 32, 200
+_WORST_ROWS, _MOST_ENDS = 32, 200
 
 
 class Kept(NamedTuple):
@@ -68,19 +68,19 @@ class Findings:
             return self.sample, len(self.sample.y)
         chosen = self.worst.joined(self.ends)
         positions, firsts = np.unique(chosen.positions, return_index=True)
-        sample = self.sample.take(~np.isin(self.sample.positions, positions))
+        sample = self.sample.take((self.sample.positions != positions[:, None]).all(axis=0))
         return sample.joined(chosen.take(firsts)), len(sample.y)
 
 
 def scanned(data: Dataset, polynomial: Polynomial, terms: int, centred: bool) -> Findings:
     """`terms` is the number that leverage has to deal with."""
     count, extent, variables = data.rows.count, data.extent, len(data.variables)
-    is_small = count <= 2_000 or (count <= 5_000 and terms <= 300)
+    every, sampled = (5_000, 1_000) if terms <= 200 else (2_000, 400)
     scan = _Scan(
         polynomial,
         data.target_transform,
         float(extent.mean[-1]) * centred,
-        1 if is_small else -(-count // _SAMPLE_ROWS),
+        1 if count <= every else -(-count // sampled),
         np.concatenate([extent.low[:variables], extent.high[:variables]]),
     )
     return data.rows.reduce(scan.of, scan.merge, "Checking the residuals")
@@ -129,7 +129,7 @@ class _Scan:
         firsts = np.full(len(self.ends), -1)
         if len(firsts) <= _MOST_ENDS:
             _find_ends(rows.x, self.ends, firsts)
-        return rows.take(np.unique(firsts[firsts >= 0]))
+        return rows.take(np.array(sorted(set(firsts.tolist()) - {-1}), dtype=np.int64))
 
 
 def own_errors(transform: Power, y: Floats, fitted: Floats) -> Floats:

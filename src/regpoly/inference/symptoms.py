@@ -98,12 +98,14 @@ def _peeled(residuals: Residuals, level: float) -> tuple[list[int], list[float],
         found.append(float(sizes[row] / max(deviation, 1e-16 * sizes[row])))
         removed.append(column)
         p_values.append(2 * residuals.count * float(stdtr(freedom, -found[-1])))
-        if (
-            p_values[-1] >= level
-            and sizes[row] < 3.5 * _median(_offsets(values)) / _MEDIAN_OF_NOISE
-        ):
+        if p_values[-1] >= level and not _may_be_hidden(sizes[row], values, residuals.count):
             break
     return rows, found, p_values
+
+
+def _may_be_hidden(size: float, values: Floats, count: int) -> bool:
+    """By others like it. Among many rows, a few cannot widen the deviation enough for that."""
+    return count < 50 * MOST_OUTLIERS and size > 3.5 * _median(_offsets(values)) / _MEDIAN_OF_NOISE
 
 
 def _offsets(values: Floats) -> Floats:
