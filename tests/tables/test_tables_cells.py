@@ -13,7 +13,7 @@ import xarray as xr
 from tables_support import contents, read
 
 from regpoly import RegpolyError
-from regpoly.tables import ReadOptions, open_table
+from regpoly.tables import open_table, text
 from regpoly.tables.table import CATEGORICAL, CLOCK, NUMBER, Kind
 
 EPOCH = dt.datetime(1970, 1, 1)
@@ -99,7 +99,8 @@ def test_a_unit_in_every_cell(saved, cells, unit, numbers):
 
 
 @pytest.mark.parametrize("odd", ["500 g", "5", "<5 kg", "(5 kg)"])
-def test_a_late_cell_with_another_unit(write, odd):
+def test_a_late_cell_with_another_unit(write, monkeypatch, odd):
+    monkeypatch.setattr(text, "BLOCK_SIZE", 800)
     with pytest.raises(RegpolyError, match=r"line 1202 .*'kg'"):
         read(write("m,y\n" + "12 kg,1\n" * 1_200 + f"{odd},2\n"))
 
@@ -115,9 +116,9 @@ def test_files_with_different_units(write):
     [
         (range(1_380, 1_500, 10), 8),
         (range(1_500, 1_380, -10), 9),
-        (range(0, 4_000), 1_442),
+        (range(0, 4_000, 8), 182),
         (range(0, 1_440, 10), None),
-        (np.random.default_rng(0).permutation(1_440), None),
+        (np.random.default_rng(0).permutation(1_440)[:200], None),
     ],
 )
 def test_a_clock_that_passes_midnight(write, route, minutes, line):

@@ -134,6 +134,10 @@ def test_a_footer_below_labels(write, last, is_kept):
     assert len(found["site"]) == 4 + is_kept
 
 
+def test_standards_are_no_statistics(write):
+    assert read(write("vial,v\n" + rows("Standard {n},{v}") + "Total,31.5\n"))["v"] == V
+
+
 def test_a_level_called_total_is_data(write):
     assert read(write("part,v\nFree,1\nTotal,2\nFree,3\nTotal,4\n"))["v"] == [1, 2, 3, 4]
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pyarrow import types
 
-from regpoly.tables.table import CATEGORICAL, CLOCK, DATE, DURATION, NUMBER, TEXT, Kind
+from regpoly.tables.table import CATEGORICAL, CLOCK, DATE, DURATION, NUMBER, TEXT, Kind, Labels
 
 
 def kind_of(type_: Any) -> Kind | None:
@@ -65,6 +65,10 @@ def from_texts(texts: Sequence[str]) -> Any:
     encoded = [text.encode(errors="backslashreplace") for text in texts]
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
     return pa.StringArray.from_buffers(len(texts), *map(pa.py_buffer, (offsets, b"".join(encoded))))
+
+
+def from_labels(labels: Labels) -> Any:
+    return from_texts(labels.levels).take(from_numpy(labels.codes, labels.codes < 0))
 
 
 def nulled(text: Any, markers: Sequence[str]) -> Any:

@@ -22,6 +22,7 @@ from regpoly.tables.table import CLOCK, TEXT, Labels, Values
 DOUBTFUL = "?"
 """Stands for the decimal mark of a column in which "1.234" may well mean 1234."""
 _NAT = np.iinfo(np.int64).min
+_ISO_TYPES = [pa.timestamp(unit, zone) for unit in ("us", "ns") for zone in (None, "UTC")]
 _REMEDIES = (
     f"If it means missing, list it in {flag('na_values')}; to fit an input as levels, name it "
     f"in {flag('categorical')}."
@@ -140,11 +141,8 @@ def to_levels(stored: Any, style: Style, markers: Markers, known: frozenset[str]
 
 
 def to_numbers(stored: Any, style: Style, markers: Markers) -> NDArray[np.float64]:
-    is_arrow_text = not isinstance(stored, np.ndarray | Labels) and arrow.is_text(stored.type)
-    if is_arrow_text and style.decimal in (".", None) and not style.unit:
-        with suppress(pa.ArrowInvalid):
-            stored = arrow.nulled(stored, list(markers.texts)).cast(pa.float64())
-    cells = values_of(stored)
+    is_plain = style.decimal in (".", None) and not style.unit
+    cells = values_of(_parsed(stored, markers, [pa.float64()] * is_plain))
     if isinstance(cells, Labels) or cells.dtype.kind == "M":
         labels = _with_values(cells, markers)
         plain = list(map(style.plain, labels.levels))
@@ -159,13 +157,10 @@ def to_numbers(stored: Any, style: Style, markers: Markers) -> NDArray[np.float6
 
 
 def to_dates(stored: Any, date_format: str | None, markers: Markers) -> NDArray[np.datetime64]:
-    cells = values_of(stored)
+    cells = values_of(_parsed(stored, markers, () if date_format else _ISO_TYPES))
     if not isinstance(cells, Labels) and cells.dtype.kind == "M":
         return cells
     labels = _with_values(cells, markers)
-    moments = None if date_format else dates.parse_plain_iso(labels.levels)
-    if moments is not None:
-        return np.append(moments, np.datetime64("NaT", "us"))[labels.codes]
     ticks = [dates.parse_date(cell, date_format) for cell in labels.levels]
     wanted = f"date written {f'as {date_format!r} or ' * bool(date_format)}as 2024-01-31"
     if date_format == CLOCK.date_format:
@@ -173,6 +168,19 @@ def to_dates(stored: Any, date_format: str | None, markers: Markers) -> NDArray[
     problem = f"is not a {wanted}. Correct it, or give {flag('date_format')}. {_REMEDIES}"
     _refuse_unread(labels, ticks, lambda _: problem)
     return np.array([*ticks, _NAT], np.int64).view(dates.DATETIME)[labels.codes]
+
+
+def _parsed(stored: Any, markers: Markers, types: Sequence[Any]) -> Any:
+    """Text as the first of these types that Arrow can read it all as, or else as it was."""
+    if isinstance(stored, np.ndarray) and is_text(stored):
+        stored = values_of(stored)
+    if not is_text(stored):
+        return stored
+    text = arrow.from_labels(stored) if isinstance(stored, Labels) else stored
+    for type_ in types if arrow.is_text(text.type) else ():
+        with suppress(pa.ArrowInvalid):
+            return arrow.nulled(text, list(markers.texts)).cast(type_)
+    return stored
 
 
 def _arrow_values(array: Any) -> Values:

@@ -52,8 +52,7 @@ def text_of(stored: Any) -> Any:
             return pc.binary_join_element_wise(text, _UTC, _NOTHING) if is_zoned else text
         if arrow.kind_of(type_) != TEXT:
             return stored.cast(pa.string())
-    labels = cells.as_labels(stored)
-    return arrow.from_texts(labels.levels).take(arrow.from_numpy(labels.codes, labels.codes < 0))
+    return arrow.from_labels(cells.as_labels(stored))
 
 
 def number_text(values: np.ndarray) -> Any:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
@@ -47,9 +46,6 @@ _DAY_SHAPE = re.compile(
     rf"|{_MONTH}[-. ]+(?:\d{{1,2}},? )?\d{{4}})|\d{{4}}-{_MONTH}-\d{{1,2}}",
     re.IGNORECASE | re.ASCII,
 )
-_PLAIN_ISO_LINES = re.compile(
-    r"(?:\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?)?\n)*+", re.ASCII
-)
 
 
 def looks_like_date(cell: str) -> bool:
@@ -87,14 +83,6 @@ def fits_format(cell: str, date_format: str) -> bool:
     if cell.isdigit() and len(cell) != len(date_format) + 2 * date_format.count("%Y"):
         return False
     return parse_date(cell, date_format) is not None
-
-
-def parse_plain_iso(cells: Sequence[str]) -> NDArray[np.datetime64] | None:
-    """All the cells at once, if each is an ISO date or time without a zone."""
-    if _PLAIN_ISO_LINES.fullmatch("\n".join(cells) + "\n"):
-        with suppress(ValueError):
-            return np.array(cells, dtype=DATETIME)
-    return None
 
 
 def days_needing_format(cells: Sequence[str]) -> set[str]:

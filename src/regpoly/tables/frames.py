@@ -109,12 +109,20 @@ def _column(name: Any, values: Any) -> Any:
     if array is None or array.ndim > 1:
         raise RegpolyError(f"column {name!r} is not one-dimensional. Give it one value a row.")
     # Among texts, NumPy would spell NaN out.
-    return np.array(values, object) if array.dtype.kind == "U" and type(values) is list else array
+    return (
+        np.array(values, object)
+        if array.dtype.kind == "U" and isinstance(values, list | tuple)
+        else array
+    )
 
 
 def _plain(column: Any) -> Any:
-    """The NumPy array that a series of pandas holds, if it holds one."""
-    is_wrapped = hasattr(column, "iloc") and isinstance(column.dtype, np.dtype)
+    """The NumPy array behind a series of pandas or Polars, where that costs no copy."""
+    if hasattr(column, "iloc"):
+        is_wrapped = isinstance(column.dtype, np.dtype)
+    else:
+        is_float = hasattr(column, "n_chunks") and str(column.dtype) == "Float64"
+        is_wrapped = is_float and column.n_chunks() == 1 and not column.null_count()
     return column.to_numpy() if is_wrapped else column
 
 

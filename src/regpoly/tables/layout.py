@@ -16,14 +16,15 @@ _ROWS_JUDGED = 300
 _TOTAL = re.compile(r"(?i)(?:(?:grand |sub-?)?totals?|summe?|sum|gesamt|mean|average)(?: \(.*)?:?")
 _STATISTIC = re.compile(
     r"(?i)(?:(?:grand |sub-?)?totals?|sum|summe|gesamt|mean|average|avg|median|min|minimum|max"
-    r"|maximum|count|n|sd|std?\.? ?dev|std|standard|variance|%? ?rsd|cv|overall|all)\b"
+    r"|maximum|count|n|sd|std$|(?:std?\.?|standard) ?(?:dev|err)\w*|variance|%? ?rsd|cv|overall|all)"
+    r"\b\D*"
 )
 
 
 @dataclass(frozen=True)
 class Layout:
     shape: Shape
-    fields: Mapping[str, int] = field(default_factory=dict)
+    fields: dict[str, int] = field(default_factory=dict)
     """The field that holds each named column. Every other field must be blank."""
     width: int = 0
     """The number of fields in a usual row, blank ones included."""
@@ -64,9 +65,8 @@ def find_layout(
     # Between spaces, a name too many is likelier to be half of another than a column of its own.
     width = max(shape.width, len(written)) if is_aligned else shape.width
     unasked = {name: "most rows end before it" for name, at in fields.items() if at >= width}
-    for name, at in list(fields.items())[: bool(written) and len(fields) > 2]:
-        if not written[at]:
-            unasked[name] = "a first column without a name is taken for an index"
+    if written and len(fields) > 2 and not written[min(wanted)]:
+        unasked[next(iter(fields))] = "a first column without a name is taken for an index"
     first_line = records[start].line if start < len(records) else records[-1].next_line()
     header_line = None if header is None else records[header].line
     return Layout(shape, fields, width, header_line, first_line, tuple(notes), unasked)
@@ -82,7 +82,7 @@ def find_footer(last: Sequence[Record], shape: Shape) -> Sequence[Record]:
     for record in reversed(last):
         row = Row(record, shape)
         has_values = row.values and not row.words and row.fits
-        if has_values and not row.is_remark and not _STATISTIC.match(row.label):
+        if has_values and not row.is_remark and not _STATISTIC.fullmatch(row.label):
             break
         below.insert(0, row)
     end = len(last) - len(below)
@@ -106,7 +106,7 @@ def _begins_footer(row: Row, follows_gap: bool) -> bool:
     label, displaces_value = row.label, row.displaces_value
     if not label:
         return (row.is_rule and not row.fits) or row.words > max(row.values, 1)
-    if row.is_remark or (_STATISTIC.match if displaces_value else _TOTAL.fullmatch)(label):
+    if row.is_remark or (_STATISTIC if displaces_value else _TOTAL).fullmatch(label):
         return True
     is_sentence = row.filled == 1 and (":" in label or len(label.split()) > 2)
     is_alien = not row.fits or (displaces_value and (row.shape.width > 1 or follows_gap))

@@ -34,7 +34,7 @@ def types_of(table: StoredTable, names: Sequence[str]) -> list[Any]:
     return [[*hopes[n], pa.string()][0] if n in hopes else table.arrow_type(n) for n in names]
 
 
-def typed(table: StoredTable, name: str, stored: Any, type_: Any) -> Any:
+def typed(type_: Any, table: StoredTable, name: str, stored: Any) -> Any:
     if table.arrow_type(name) == type_:
         return stored
     if type_ == pa.string():

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from regpoly.support.errors import RegpolyError, listed
-from regpoly.tables.cells import Style
 from regpoly.tables.options import ReadOptions
 from regpoly.tables.stored import Batch, StoredTable
 from regpoly.tables.table import Chunk, Kind, Table
@@ -64,21 +63,22 @@ class SeveralFiles(StoredTable):
     def sample(self, name: str) -> list[str]:
         if name not in self._known:  # A folder's key has one value in each file.
             return [cell for part in self._parts for cell in part.sample(part.find(name))]
-        samples = (part.sample(part.find(name)) for part in self.parts())
-        return next(filter(None, samples), [])
+        later = (part.sample(part.find(name)) for part in self.parts())
+        return self._parts[0].sample(name) or next(filter(None, later), [])
 
     def head(self, name: str) -> Iterable[str]:
         return self._parts[0].head(name) if name in self._known else ()
 
-    def style(self, name: str) -> Style:
-        units = {part.style(part.find(name)).unit: part for part in self.parts()}
-        if len(units) > 1:
+    def notes_on(self, kinds: Mapping[str, Kind]) -> list[str]:
+        """Numbers in different units must not be mixed, so those are refused."""
+        notes = {tuple(part.notes_on(kinds)) for part in self.parts()}
+        for name in (name for name in kinds if len(notes) > 1 and kinds[name].type == "number"):
             filled = (part for part in self.parts() if part.sample(part.find(name)))
             units = {part.style(part.find(name)).unit: part for part in filled}
-        if len(units) > 1:
-            each = (f"{unit or 'no unit'} in {part.source}" for unit, part in units.items())
-            raise RegpolyError(f"{name!r} has {' but '.join(each)}. Convert it to one unit.")
-        return Style(unit=next(iter(units)))
+            if len(units) > 1:
+                each = (f"{unit or 'no unit'} in {part.source}" for unit, part in units.items())
+                raise RegpolyError(f"{name!r} has {' but '.join(each)}. Convert it to one unit.")
+        return list(max(notes, key=len))
 
     def batches(self, names: Sequence[str], numbers: Sequence[str]) -> Iterator[Batch]:
         for part in self.parts():

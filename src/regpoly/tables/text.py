@@ -23,10 +23,10 @@ from regpoly.tables.stored import CHUNK_ROWS, SAMPLE_ROWS, Batch, StoredTable
 from regpoly.tables.table import Table
 
 BLOCK_SIZE = 1 << 22
-PIECE_SIZE = 1 << 26
+PIECE_SIZE = 1 << 24
 _HEAD_SIZE, _TAIL_SIZE = 1 << 19, 1 << 16
 _FEWEST_LINES = 8
-_MOST_THREADS = 8
+_MOST_THREADS, _MOST_PIECES = 8, 1_024
 _MOST_TITLES = 2
 
 
@@ -56,10 +56,8 @@ class TextTable(StoredTable):
 
         line_size = max(len(head), 1) / max(head.count("\n"), 1)
         # However wide the table is, a block has enough rows to be worth a visit to each column.
-        size = max(
-            min(BLOCK_SIZE, CHUNK_ROWS * line_size), min(BLOCK_SIZE / 2**14 * line_size, 2**26)
-        )
-        self._block_size = round(size)
+        size = max(min(BLOCK_SIZE, CHUNK_ROWS * line_size), BLOCK_SIZE / 2**14 * line_size)
+        self._block_size = round(min(size, LONGEST_LINE))
         self._start = self._offset_below(self.layout.first_line - 1)
         self._end, footer = self._end_of_rows(max(_TAIL_SIZE, round(_FEWEST_LINES * line_size)))
         self.notes = self.layout.notes + footer_notes(footer, file.name, "line")
@@ -84,9 +82,11 @@ class TextTable(StoredTable):
         return None if (self.delimiter, shown) == (";", ".") else shown
 
     def batches(self, names: Sequence[str], numbers: Sequence[str]) -> Iterator[Batch]:
-        fields, styles = self.layout.fields, {name: self.style(name) for name in numbers}
-        plain = {n: s.decimal or "." for n, s in styles.items() if s.decimal != cells.DOUBTFUL}
-        decimals = {fields[name]: plain.get(name) for name in names}
+        fields = self.layout.fields
+        decimals: dict[int, str | None] = {fields[name]: None for name in names}
+        for name, style in zip(numbers, map(self.style, numbers), strict=True):
+            if style.decimal != cells.DOUBTFUL and not style.unit:
+                decimals[fields[name]] = style.decimal or "."
         for rows, columns in self._scan(decimals, self._marks[0]):
             yield rows, {name: columns[fields[name]] for name in names}
 
@@ -107,11 +107,12 @@ class TextTable(StoredTable):
     def pieces(self) -> list[Table]:
         """Reads the file once, without parsing it, for the bounds of records and their lines."""
         whole, (_, line, offset) = super().pieces(), self._marks[0]
-        if not self.file.can_seek or self._stop - offset < 2 * PIECE_SIZE:
+        size = max(PIECE_SIZE, (self._stop - offset) // _MOST_PIECES)
+        if not self.file.can_seek or self._stop - offset <= size:
             return whole
         pieces: list[TextTable] = []
         for block in self.file.blocks(self._block_size, offset, self._stop):
-            if not pieces or offset - pieces[-1]._marks[0].offset >= PIECE_SIZE:
+            if not pieces or offset - pieces[-1]._marks[0].offset >= size:
                 pieces.append(copy.copy(self))
                 pieces[-1]._marks, pieces[-1].expected_rows = [_Mark(0, line, offset)], None
             line, offset = line + count_lines(block), offset + len(block)

@@ -80,7 +80,7 @@ def _write_parquet(
     from pyarrow.parquet import ParquetWriter
 
     def as_table(kept: Sequence[Any], added: Sequence[NDArray[Any]]) -> Any:
-        arrays = [typed(*column, type_) for column, type_ in zip(kept, types, strict=True)]
+        arrays = [typed(type_, *column) for type_, column in zip(types, kept, strict=True)]
         arrays += [arrow.from_numpy(values, np.isnan(values)) for values in added]
         return pa.Table.from_arrays(arrays, list(header))
 
