@@ -19,7 +19,6 @@ from regpoly.columns import (
     variables_of,
 )
 from regpoly.rows.batches import Batch, Rows
-from regpoly.rows.encoding import transformed
 from regpoly.rows.extent import Extent
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.errors import RegpolyError, listed
@@ -45,6 +44,8 @@ class Reading(Struct, frozen=True, forbid_unknown_fields=True):
     """The rule that gave the weights, if they follow an input."""
     equal_weights: bool = False
     """Whether the weights in a column are known to be all the same."""
+    na_values: tuple[str, ...] | None = None
+    """The markers of missing values that were given in place of the usual ones."""
 
 
 @dataclass(frozen=True)
@@ -129,25 +130,35 @@ class Dataset:
         names = [column.name for column in self.columns]
         return names.index(find_name(name, names, f"the list of inputs for {option}"))
 
-    def recoded(self, columns: Sequence[Column], target_transform: Power = IDENTITY) -> "Dataset":
+    def recoded(
+        self, columns: Sequence[Column], target_transform: Power | None = None
+    ) -> "Dataset":
         """The same rows for columns that transform or hold these, or drop a factor's baseline.
 
-        These columns must do none of that themselves.
+        Only what differs is applied, so what is held already must stay so. None keeps the
+        target's present transform.
         """
-        if (columns := tuple(columns)) == self.columns and target_transform.is_identity:
-            return self
+        columns, old, new = tuple(columns), self.target_transform, target_transform
+        new = old if new is None else new
+        if list(map(_coding, columns)) == list(map(_coding, self.columns)) and new == old:
+            return self if columns == self.columns else replace(self, columns=columns)
         for column in columns:
             if isinstance(column, Number):
                 least = column.low if column.held is None else column.held[0]
                 _check_domain(column.name, column.transform, least)
-        lows = self.extent.low[-len(self.targets) :].tolist()
-        for target, low in zip(self.targets, lows, strict=True):
-            _check_domain(target, target_transform, low)
-        rows = self.rows.mapped(partial(_recode, self.columns, columns, target_transform))
+        ends = old.inverse(np.array([self.extent.low, self.extent.high])[:, -len(self.targets) :])
+        for target, least in zip(self.targets, ends.min(axis=0).tolist(), strict=True):
+            _check_domain(target, new, least)
+        rows = self.rows.mapped(partial(_recode, self.columns, columns, old, new))
         extent = rows.reduce(Extent.of, Extent.merge, "Transforming")
-        return replace(
-            self, rows=rows, columns=columns, extent=extent, target_transform=target_transform
-        )
+        return replace(self, rows=rows, columns=columns, extent=extent, target_transform=new)
+
+
+def _coding(column: Column) -> object:
+    """All that decides a column's variables, given its values."""
+    if isinstance(column, Factor):
+        return column.baseline
+    return column.held, Variable(0, column).transform
 
 
 def _check_domain(name: str, transform: Power, least: float) -> None:
@@ -160,17 +171,24 @@ def _check_domain(name: str, transform: Power, least: float) -> None:
 
 
 def _recode(
-    old: tuple[Column, ...], new: tuple[Column, ...], target_transform: Power, batch: Batch
+    old: tuple[Column, ...], new: tuple[Column, ...], was: Power, becomes: Power, batch: Batch
 ) -> Batch:
     x, start = batch.x, 0
     for before, after in zip(old, new, strict=True):
         width = len(before.indicated) if isinstance(before, Factor) else 1
-        if isinstance(after, Factor) and len(after.indicated) > width:
+        if _coding(before) == _coding(after):
+            start += width
+        elif isinstance(after, Factor):
             x = np.insert(x, start, 1 - x[:, start : start + width].sum(axis=1), axis=1)
-            width += 1
-        start += width
-    y, *others = map(target_transform.forward, batch.targets)
-    return replace(batch, x=transformed(new, x, str), y=y, others=tuple(others))
+            start += width + 1
+        else:
+            x = np.array(x, order="F") if x is batch.x else x
+            x[:, start] = Variable(0, after).of(Variable(0, before).transform.inverse(x[:, start]))
+            start += 1
+    y, *others = (
+        own if was == becomes else becomes.forward(was.inverse(own)) for own in batch.targets
+    )
+    return replace(batch, x=x, y=y, others=tuple(others))
 
 
 def doubts_about(columns: tuple[Column, ...]) -> list[str]:

@@ -44,11 +44,14 @@ class Opened:
     choices: ColumnChoices
     named: bool = True
     """False where the inputs came as an array."""
+    options: ReadOptions = _AS_FOUND
 
     def labelled(self, data: Dataset) -> Dataset:
-        if self.named:
+        markers = None if self.options.na_values is None else tuple(self.options.na_values)
+        if self.named and markers is None:
             return data
-        return replace(data, reading=structs.replace(data.reading, named=False))
+        reading = structs.replace(data.reading, named=self.named, na_values=markers)
+        return replace(data, reading=reading)
 
 
 @contextmanager
@@ -61,7 +64,7 @@ def dataset(
     `outputs` are files that the caller will write. One that is an input is refused at once.
     """
     assert choices.by is None, "each group is a data set of its own"
-    if _target_names(data, target) is None and _is_plain(data, choices):
+    if _target_names(data, target) is None and _is_plain(data, choices) and not reading.na_values:
         _check_beside(data, target, choices, scheduler)
         yield _of_arrays(data, target, choices.weights)
         return
@@ -76,7 +79,8 @@ def opened_for(
 ) -> Iterator[Opened]:  # fmt: skip
     if (names := _target_names(data, target)) is None:
         _check_beside(data, target, choices, scheduler)
-        yield Opened(*as_source(data, target, choices, reading), input_names(data) is not None)
+        named = input_names(data) is not None
+        yield Opened(*as_source(data, target, choices, reading), named, reading)
         return
     for option in ("weights", "groups", "by"):
         name = getattr(choices, option)
@@ -86,7 +90,7 @@ def opened_for(
     with opened(data, reading, scheduler) as source:
         for output in filter(None, outputs):
             check_output(output, source.table.paths)
-        yield Opened(source, names, choices)
+        yield Opened(source, names, choices, True, reading)
 
 
 @contextmanager
