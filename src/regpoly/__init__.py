@@ -12,15 +12,21 @@ from regpoly.support.errors import ExtrapolationWarning, RegpolyError, RegpolyWa
 
 if TYPE_CHECKING:
     from regpoly.columns import Power
-    from regpoly.estimators import PolynomialRegressor, PolynomialRegressorCV
-    from regpoly.fitting.api import expand, fit
+    from regpoly.estimators import AdaptiveRegressor, PolynomialRegressor, PolynomialRegressorCV
+    from regpoly.fitting.api import fit
+    from regpoly.fitting.expansion import expand, term_names
     from regpoly.fitting.path import path
+    from regpoly.inference.adequacy import AdequacyWarning
+    from regpoly.model.desirability import Goal
     from regpoly.model.model import Model, load
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "AdaptiveRegressor",
+    "AdequacyWarning",
     "ExtrapolationWarning",
+    "Goal",
     "GradientDescent",
     "Model",
     "PolynomialRegressor",
@@ -34,17 +40,22 @@ __all__ = [
     "fit",
     "load",
     "path",
+    "term_names",
 ]
 
 _HOMES = {
+    "AdaptiveRegressor": "estimators",
+    "AdequacyWarning": "inference.adequacy",
+    "Goal": "model.desirability",
     "Model": "model.model",
     "PolynomialRegressor": "estimators",
     "PolynomialRegressorCV": "estimators",
     "Power": "columns",
-    "expand": "fitting.api",
+    "expand": "fitting.expansion",
     "fit": "fitting.api",
     "load": "model.model",
     "path": "fitting.path",
+    "term_names": "fitting.expansion",
 }
 
 

@@ -1,34 +1,44 @@
-"""What a user can ask of a fit, checked before any work begins."""
+"""The options that users build as objects. They check themselves, and load no numerical library."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from regpoly.support.checks import is_flag, is_number, is_whole, require, require_one_of
-from regpoly.support.errors import RegpolyError
-from regpoly.support.limits import MAX_DEGREE
 
 PENALTIES = ("ridge", "lasso", "elasticnet")
+LOSSES = ("squared", "huber", "max")
 RULES = ("auto", "min", "1se")
 
 Callback = Callable[[int, float, Any], object]
 """Called with the step, the cost J and the coefficients, constant first. True ends the descent."""
 
 
-def _check_descent(learning_rate: Any, callback: object) -> None:
-    valid = learning_rate is None or (is_number(learning_rate) and learning_rate > 0)
-    require(valid, "learning_rate", "a positive number, or None", learning_rate)
-    require(callback is None or callable(callback), "callback", "a function", callback)
-
-
 @dataclass(frozen=True)
 class GradientDescent:
-    """Batch gradient descent on the cost J, from zero.
+    """Batch gradient descent on the cost J, from zero. Give it as `solver`.
 
-    "plain" is the textbook's loop; it stops when J changes by less than `tol` (1e-6), or after
-    `max_iter` steps (100,000). "accelerated" is proximal, with momentum; it stops when the
-    gradient is under `tol` (1e-12) times the target's deviation, or after a million steps.
-    Without a `learning_rate`, a safe one is taken from the data.
+    Parameters
+    ----------
+    method : "accelerated" or "plain"
+        "plain" is the textbook's loop. "accelerated" is proximal, with momentum.
+    learning_rate : float, optional
+        The step. By default a safe one is taken from the data.
+    max_iter : int, optional
+        The most steps: by default 100,000 for "plain" and a million for "accelerated".
+    tol : float, optional
+        "plain" stops when J changes by less than this (1e-6), and "accelerated" when the gradient
+        is under this (1e-12) times the target's deviation.
+    callback : callable, optional
+        Called as `callback(step, cost, coefficients)` after each step. True ends the descent.
+
+    Examples
+    --------
+    >>> import regpoly as rp
+    >>> data = {"x": [0, 1, 2, 3, 4], "y": [1, 3, 5, 7, 9]}
+    >>> model = rp.fit(data, "y", degree=1, alpha=0, solver=rp.GradientDescent())
+    >>> model.info.history.converged
+    True
     """
 
     method: Literal["accelerated", "plain"] = "accelerated"
@@ -39,15 +49,39 @@ class GradientDescent:
 
     def __post_init__(self) -> None:
         require_one_of("method", ("accelerated", "plain"), self.method)
-        valid = self.max_iter is None or is_whole(self.max_iter, 1, 2**62)
-        require(valid, "max_iter", "a whole number, 1 or more", self.max_iter)
+        if self.max_iter is not None:
+            _check_count(self, "max_iter")
         require(self.tol is None or is_number(self.tol), "tol", "zero or more", self.tol)
         _check_descent(self.learning_rate, self.callback)
 
 
 @dataclass(frozen=True)
 class StochasticGradientDescent:
-    """Descent on shuffled rows. With "invscaling", update t has the step learning_rate / t^¼."""
+    """Descent on shuffled rows. Give it as `solver`. It nearly always stops short, and says so.
+
+    Parameters
+    ----------
+    learning_rate : float, optional
+        The first step. By default a safe one is taken from the data.
+    epochs : int
+        Passes over the rows.
+    batch_size : int
+        Rows in an update.
+    schedule : "invscaling" or "constant"
+        With "invscaling", update t has the step learning_rate / t^¼.
+    random_state : int or None
+        The seed of the shuffles.
+    callback : callable, optional
+        Called as `callback(epoch, cost, coefficients)` after each epoch. True ends the descent.
+
+    Examples
+    --------
+    >>> import regpoly as rp
+    >>> data = {"x": [0, 1, 2, 3, 4], "y": [1, 3, 5, 7, 9]}
+    >>> solver = rp.StochasticGradientDescent(epochs=500)
+    >>> rp.fit(data, "y", degree=1, alpha=0, solver=solver).predict([2.5]).round(4)
+    array([6.])
+    """
 
     learning_rate: float | None = None
     epochs: int = 200
@@ -57,11 +91,10 @@ class StochasticGradientDescent:
     callback: Callback | None = None
 
     def __post_init__(self) -> None:
-        for option in ("epochs", "batch_size"):
-            value = getattr(self, option)
-            require(is_whole(value, 1, 2**62), option, "a whole number, 1 or more", value)
+        _check_count(self, "epochs")
+        _check_count(self, "batch_size")
         require_one_of("schedule", ("invscaling", "constant"), self.schedule)
-        _check_seed(self.random_state)
+        check_seed(self.random_state)
         _check_descent(self.learning_rate, self.callback)
 
 
@@ -70,13 +103,41 @@ Descent = GradientDescent | StochasticGradientDescent
 
 @dataclass(frozen=True)
 class Structure:
-    """Which terms an equation may have.
+    """Which terms an equation may have, and what it must obey. Give it as `structure`.
 
-    max_terms: at most this many besides the constant, the best that a subset search finds.
-    refit: fit the chosen terms again, without the penalty.
-    keep_parents: keep every term that divides a chosen one; this implies `refit`.
-    max_interaction: at most this many different inputs in a term.
-    max_degree: the highest power of some inputs, by name.
+    Parameters
+    ----------
+    max_terms : int, optional
+        At most this many besides the constant, the best that a subset search finds.
+    refit : bool
+        Fit the chosen terms again, without the penalty.
+    keep_parents : bool
+        Keep every term that divides a chosen one. It implies `refit`.
+    max_interaction : int, optional
+        At most this many different inputs in a term.
+    max_degree : mapping
+        The highest power of some inputs, by name.
+    drop : list of str
+        Terms to leave out, as equations print them: ["a*b", "c^2"].
+    blocks : list of str
+        Factors, such as the day of a run, that only shift the target. They are not penalised.
+    mixture : list of str
+        Inputs that are shares of a whole. The equation has Scheffé's form, with no constant and
+        no squares.
+    monotone : mapping
+        "increasing" or "decreasing" for some inputs, by name. It holds over the whole training
+        range, and not just at the rows.
+    through : list of mappings
+        Points that the fit must pass through, each with every input and the target.
+
+    Examples
+    --------
+    >>> import regpoly as rp
+    >>> data = {"a": [1, 2, 3, 1, 2, 3, 1, 2, 3], "b": [1, 1, 1, 2, 2, 2, 4, 4, 4]}
+    >>> data["y"] = [2 + 3 * a * b for a, b in zip(data["a"], data["b"])]
+    >>> structure = rp.Structure(drop=["a", "b", "a^2", "b^2"])
+    >>> print(rp.fit(data, "y", degree=2, alpha=0, structure=structure))
+    y = 2 + 3*a*b
     """
 
     max_terms: int | None = None
@@ -84,140 +145,62 @@ class Structure:
     keep_parents: bool = False
     max_interaction: int | None = None
     max_degree: Mapping[str, int] = field(default_factory=dict)
+    drop: Sequence[str] = ()
+    blocks: Sequence[str] = ()
+    mixture: Sequence[str] = ()
+    monotone: Mapping[str, str] = field(default_factory=dict)
+    through: Sequence[Mapping[str, Any]] = ()
 
     def __post_init__(self) -> None:
         for option in ("max_terms", "max_interaction"):
-            value = getattr(self, option)
-            require(value is None or is_whole(value, 1), option, "a whole number, 1 or more", value)
+            if getattr(self, option) is not None:
+                _check_count(self, option)
         for option in ("refit", "keep_parents"):
             require(is_flag(getattr(self, option)), option, "True or False", getattr(self, option))
         caps = self.max_degree
         valid = isinstance(caps, Mapping) and all(map(is_whole, caps.values()))
         require(valid, "max_degree", "a mapping from inputs to degrees, such as {'x': 2}", caps)
+        for option in ("drop", "blocks", "mixture"):
+            object.__setattr__(self, option, names_of(getattr(self, option), option))
+        require(len(self.mixture) != 1, "mixture", "two inputs or more", self.mixture)
+        self._check_constraints()
+
+    def _check_constraints(self) -> None:
+        wanted = "a mapping such as {'x': 'increasing'}"
+        require(isinstance(self.monotone, Mapping), "monotone", wanted, self.monotone)
+        for name, direction in self.monotone.items():
+            require_one_of(f"monotone for {name!r}", ("increasing", "decreasing"), direction)
+        points: Any = [self.through] if isinstance(self.through, Mapping) else self.through
+        valid = isinstance(points, list | tuple) and all(isinstance(p, Mapping) for p in points)
+        require(valid, "through", "a list of points such as [{'x': 0, 'y': 100}]", self.through)
+        object.__setattr__(self, "through", tuple(points))
 
     @property
     def unpenalised(self) -> bool:
         return self.refit or self.keep_parents
 
 
-_ANY_STRUCTURE = Structure()
+def _check_descent(learning_rate: Any, callback: object) -> None:
+    valid = learning_rate is None or (is_number(learning_rate) and learning_rate > 0)
+    require(valid, "learning_rate", "a positive number, or None", learning_rate)
+    require(callback is None or callable(callback), "callback", "a function", callback)
 
 
-@dataclass(frozen=True)
-class Settings:
-    """A whole request. None for `degrees` or `alphas` leaves them to the search."""
-
-    degrees: tuple[int, ...] | None
-    penalty: str
-    alphas: tuple[float, ...] | None
-    l1_ratio: float = 0.5
-    center: bool | Literal["auto"] = True
-    standardize: bool = True
-    fit_intercept: bool = True
-    descent: Descent | None = None
-    structure: Structure = _ANY_STRUCTURE
-    log: tuple[str, ...] | Literal["auto"] = ()
-    cv: Any = None
-    time_ordered: bool = False
-    rule: str = "auto"
-    random_state: int | None = 0
-
-    def __post_init__(self) -> None:
-        require_one_of("penalty", ("auto", *PENALTIES), self.penalty)
-        require_one_of("rule", RULES, self.rule)
-        require(is_number(self.l1_ratio, 0, 1), "l1_ratio", "between 0 and 1", self.l1_ratio)
-        valid = is_flag(self.center) or (isinstance(self.center, str) and self.center == "auto")
-        require(valid, "center", "True, False or 'auto'", self.center)
-        for option in ("standardize", "fit_intercept", "time_ordered"):
-            require(is_flag(getattr(self, option)), option, "True or False", getattr(self, option))
-        _check_seed(self.random_state)
-        if self.cv is None and (open_choices := self._open_choices()):
-            raise RegpolyError(
-                f"choosing {' and '.join(open_choices)} takes cross-validation. "
-                "Give a value, or cross-validate (regpoly.fit and PolynomialRegressorCV do)."
-            )
-
-    def _open_choices(self) -> list[str]:
-        is_open = {
-            "degree": self.degrees is None or len(self.degrees) > 1,
-            "penalty": len(self.penalties) > 1,
-            "alpha": self.alphas is None or len(self.alphas) > 1,
-            "center": self.center == "auto",
-            "log": self.log == "auto",
-        }
-        return [option for option, undecided in is_open.items() if undecided]
-
-    @property
-    def penalties(self) -> tuple[str, ...]:
-        if self.penalty != "auto":
-            return (self.penalty,)
-        # Least squares needs trying only once, and a subset search does the lasso's job.
-        return ("ridge",) if self.alphas == (0,) or self.structure.max_terms else PENALTIES
-
-    @property
-    def centerings(self) -> tuple[bool, ...]:
-        if not self.fit_intercept:
-            return (False,)
-        return (True, False) if self.center == "auto" else (bool(self.center),)
-
-    def l1_share(self, penalty: str) -> float:
-        return {"ridge": 0.0, "lasso": 1.0}.get(penalty, float(self.l1_ratio))
+def _check_count(options: object, option: str) -> None:
+    """It may be written as 1e5."""
+    value = getattr(options, option)
+    valid = is_number(value, 1, 2**62) and value == int(value)
+    require(valid, option, "a whole number, 1 or more", value)
+    object.__setattr__(options, option, int(value))
 
 
-def _check_seed(seed: object) -> None:
+def check_seed(seed: object) -> None:
     require(seed is None or is_whole(seed, 0, 2**63 - 1), "random_state", "a whole number", seed)
 
 
-def _several(option: str, values: Any, valid: Callable[[Any], bool], wanted: str) -> list[Any]:
-    is_list = isinstance(values, Iterable) and not isinstance(values, str)
-    found = list(values) if is_list and getattr(values, "ndim", None) != 0 else [values]
-    require(bool(found), option, "at least one value", values)
-    for value in found:
-        require(valid(value), option, wanted, value)
-    return found
-
-
-def degrees_of(values: Any, option: str = "degree") -> tuple[int, ...] | None:
-    """One degree or several, rising."""
-    if values is None:
-        return None
-    wanted = f"a whole number from 0 to {MAX_DEGREE}"
-    found = _several(option, values, lambda value: is_whole(value, 0, MAX_DEGREE), wanted)
-    return tuple(sorted(set(map(int, found))))
-
-
-def alphas_of(values: Any, option: str = "alpha") -> tuple[float, ...] | None:
-    """One alpha or several, in the order given."""
-    if values is None:
-        return None
-    return tuple(map(float, _several(option, values, is_number, "a finite number, 0 or more")))
-
-
-def descent_of(solver: Any) -> Descent | None:
-    if isinstance(solver, GradientDescent | StochasticGradientDescent):
-        return solver
-    require_one_of("solver", ("exact", "gd", "sgd"), solver)
-    if solver == "exact":
-        return None
-    return GradientDescent() if solver == "gd" else StochasticGradientDescent()
-
-
-def structure_of(structure: Any) -> Structure:
-    valid = structure is None or isinstance(structure, Structure)
-    require(valid, "structure", "a regpoly.Structure", structure)
-    return structure or _ANY_STRUCTURE
-
-
 def names_of(names: Any, option: str) -> tuple[str, ...]:
-    valid = isinstance(names, Iterable)
-    require(valid, option, "a list of column names", names)
+    require(isinstance(names, Iterable), option, "a list of column names", names)
     return (names,) if isinstance(names, str) else tuple(map(str, names))
-
-
-def log_of(log: Any) -> tuple[str, ...] | Literal["auto"]:
-    if isinstance(log, str) and log == "auto":
-        return "auto"
-    return () if log is None else names_of(log, "log")
 
 
 def jobs_of(n_jobs: Any) -> int | None:

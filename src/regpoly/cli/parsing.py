@@ -29,22 +29,64 @@ def _converted(convert: Callable[[str], T], text: str, flag: str, wanted: str) -
         raise RegpolyError(f"{flag} must be {wanted}, not {text!r}.") from None
 
 
-def degrees(text: str | None) -> list[int] | None:
-    if text is None:
-        return None
-    if ends := re.fullmatch(r"(\d{1,3})(?:-|\.\.)(\d{1,3})", text):
-        return list(range(int(ends[1]), int(ends[2]) + 1))
+def all_names(texts: list[str] | None) -> list[str] | None:
+    """Of a flag that may be repeated."""
+    return [name for text in texts for name in names(text) or ()] if texts else None
+
+
+def degrees(texts: list[str] | None) -> list[int] | None:
     wanted = "a whole number, a list such as 2,4 or a range such as 1-5"
-    return [_converted(int, part, "--degree", wanted) for part in text.split(",")]
+    found: list[int] = []
+    for text in texts or ():
+        if ends := re.fullmatch(r"(\d{1,3})(?:-|\.\.)(\d{1,3})", text):
+            found += range(int(ends[1]), int(ends[2]) + 1)
+        else:
+            found += [_converted(int, part, "--degree", wanted) for part in text.split(",")]
+    return found if texts else None
 
 
-def alphas(text: str | None) -> list[float] | None:
-    if text is None:
-        return None
-    # "0,5" is a list in one country and a half in another.
-    require(not re.fullmatch(r"0,\d+", text), "--alpha", "written with a decimal point", text)
-    wanted = "a number, or a list such as 0.01,0.1"
-    return [_converted(float, part, "--alpha", wanted) for part in text.split(",")]
+def alphas(texts: list[str] | None) -> list[float] | None:
+    wanted, found = "a number, or a list such as 0.01,0.1", []
+    for text in texts or ():
+        # "0,5" is a list in one country and a half in another.
+        require(not re.fullmatch(r"0,\d+", text), "--alpha", "written with a decimal point", text)
+        found += [_converted(float, part, "--alpha", wanted) for part in text.split(",")]
+    return found or None
+
+
+def terms(texts: list[str] | None) -> list[str]:
+    """Separated by commas outside brackets and backticks."""
+    from regpoly.columns.notation import split_outside_brackets
+
+    return [term for text in texts or () for term in split_outside_brackets(text, ",")]
+
+
+def source(texts: list[str] | None) -> str | list[str]:
+    found = terms(texts) or ["auto"]
+    return found[0] if len(found) == 1 else found
+
+
+def transforms(texts: list[str] | None) -> dict[str, Any]:
+    from regpoly.columns import Power
+
+    found: dict[str, Any] = {}
+    for text in terms(texts):
+        name, transform = _assignment(text, "--transform", "x=log or T=power(-1,273.15)")
+        require(name not in found, "--transform", "given once for each column", text)
+        found[name] = transform
+        if power := re.fullmatch(r"power\(([^,]+)(?:,\s*([^,]+))?\)", transform):
+            numbers = (_converted(float, own, "power()", "of numbers") for own in power.groups("0"))
+            found[name] = Power(*numbers)
+    return found
+
+
+def directions(texts: list[str] | None) -> dict[str, str]:
+    return dict(_assignment(part, "--monotone", "x=increasing") for part in all_names(texts) or ())
+
+
+def point(text: str) -> dict[str, str]:
+    """Values stay text, for the model to read as numbers, dates or levels."""
+    return dict(_assignment(part, "--through", "x=0,y=100") for part in names(text) or ())
 
 
 def center(text: str) -> Any:
@@ -55,11 +97,11 @@ def center(text: str) -> Any:
 def _assignment(text: str, flag: str, example: str) -> tuple[str, str]:
     name, equals, value = text.rpartition("=")
     require(bool(equals), flag, f"written like {example}", text)
-    return name, value
+    return name.strip(), value.strip()
 
 
-def caps(text: str | None) -> dict[str, int]:
-    pairs = (_assignment(part, "--max-degree", "x=2,z=1") for part in names(text) or ())
+def caps(texts: list[str] | None) -> dict[str, int]:
+    pairs = (_assignment(part, "--max-degree", "x=2,z=1") for part in all_names(texts) or ())
     return {name: _converted(int, cap, "--max-degree", "whole numbers") for name, cap in pairs}
 
 

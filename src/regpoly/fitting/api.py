@@ -1,31 +1,20 @@
-"""`regpoly.fit` and `regpoly.expand`."""
+"""`regpoly.fit`."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
-import numpy as np
-
-from regpoly import options
-from regpoly.fitting.pipeline import fit_dataset
-from regpoly.model.model import Model
-from regpoly.options import Descent, Settings, Structure
-from regpoly.polynomial import Basis, expansion
-from regpoly.rows.arrays import as_numbers
-from regpoly.rows.dask_maps import is_dask
-from regpoly.rows.dataset import Dataset
-from regpoly.rows.encoding import not_finite
-from regpoly.rows.loading import from_table
-from regpoly.rows.opening import from_xy, opened
-from regpoly.selection.designs import check_size
-from regpoly.support import checks
-from regpoly.support.compiled import Floats
-from regpoly.support.errors import RegpolyError
-from regpoly.support.limits import MAX_HELD_BYTES, MAX_TERMS
+from regpoly.columns import Power
+from regpoly.fitting.assembly import announce
+from regpoly.fitting.pipeline import fit_targets
+from regpoly.fitting.preparing import choices_for
+from regpoly.options import Descent, Structure, jobs_of
+from regpoly.rows.opening import dataset, is_many
+from regpoly.rows.request import ColumnChoices
+from regpoly.spec import spec_of
+from regpoly.support.checks import is_flag, require
 from regpoly.support.parallel import linear_algebra
+from regpoly.support.status import showing
 from regpoly.tables import ReadOptions
-from regpoly.tables.table import is_frame
-from regpoly.terms import Family
 
 
 def fit(
@@ -33,84 +22,150 @@ def fit(
     target: Any,
     *,
     features: Sequence[str] | None = None,
+    exclude: Sequence[str] | None = None,
+    categorical: Sequence[str] | None = None,
+    missing: Literal["drop", "fill"] = "drop",
+    unknown: Literal["error", "average", "nan"] = "error",
     weights: Any = None,
-    groups: Any = None,
+    by: Any = None,
+    terms: str | Sequence[str] = "auto",
     degree: int | Iterable[int] | None = None,
+    transform: Mapping[str, str | Power] | None = None,
+    log: Sequence[str] | Literal["auto"] | None = None,
+    structure: Structure | None = None,
+    tolerance: float | None = None,
+    loss: Literal["squared", "huber", "max"] = "squared",
     penalty: str = "auto",
     alpha: float | Iterable[float] | None = None,
     l1_ratio: float = 0.5,
     center: bool | Literal["auto"] = True,
     standardize: bool = True,
     fit_intercept: bool = True,
-    log: Sequence[str] | Literal["auto"] | None = None,
-    structure: Structure | None = None,
     solver: str | Descent = "exact",
-    cv: Any = 5,
+    cv: Any = "auto",
+    groups: Any = None,
     time_ordered: bool = False,
     rule: str = "auto",
     random_state: int | None = 0,
     n_jobs: int | None = None,
     scheduler: str | None = None,
+    progress: bool = False,
     delimiter: str | None = None,
     decimal: str | None = None,
     skip: int | None = None,
     date_format: str | None = None,
     encoding: str = "utf-8",
     sheet: str | int | None = None,
-) -> Model:
+    na_values: Any = None,
+) -> Any:
     """Fit a polynomial, choosing by cross-validation whatever is not given.
 
-    `data` is a path, several paths, a folder, a data frame or a mapping of columns, and `target`,
-    `weights` and `groups` name its columns. Or `data` holds the inputs alone and those three are
-    vectors. Rows with a missing value are left out, with a warning. docs/reference.md describes
-    every option.
+    Parameters
+    ----------
+    data : path, list of paths, folder, data frame, mapping of columns, or array
+        The table. Files of any size are streamed. An array is rows × inputs.
+    target : str, list of str, or array
+        The column to predict, or its values. Several give a model each.
+    features, exclude : list of str, optional
+        The inputs to use, or to leave out. By default, all other columns but empty ones and labels.
+    categorical : list of str, optional
+        Columns to read as factors, though they hold numbers.
+    missing : "drop" or "fill"
+        Rows with a gap are left out, with a warning; or a gap in an input counts as its median, or
+        as a level of its own, in prediction too.
+    unknown : "error", "average" or "nan"
+        What predicting does with a level that was not seen in training.
+    weights : str or array, optional
+        A column or values of precisions, 1/σ², or a rule such as "1/amount^2".
+    by : str or array, optional
+        Fit a model for each value of this column.
+    terms : "auto", "complete", "adaptive", or list of str
+        "complete" is every term up to a degree. "adaptive" learns how smooth the target is along
+        each input, and holds inputs at the ends of their range. With "auto" the two compete, unless
+        an option that only complete terms have is given. A list, such as ["a", "a*b", "log(c)^3"],
+        names the terms, and is fitted by least squares unless a penalty is asked for.
+    degree : int or list of int, optional
+        One degree from 0 to 100, or several to choose among.
+    transform : mapping, optional
+        For inputs or the target: "log", "sqrt", "reciprocal", "boxcox" or a `Power`. Results stay
+        in the target's own units.
+    log : list of str or "auto", optional
+        Inputs to take the logarithm of. "auto" tries the skewed, positive ones.
+    structure : Structure, optional
+        Short equations, blocks, mixtures and constraints.
+    tolerance : float, optional
+        Take the simplest model whose RMSE, or with loss="max" largest error, is within this.
+    loss : "squared", "huber" or "max"
+        "huber" discounts outliers, and "max" makes the largest error least.
+    penalty : "auto", "ridge", "lasso" or "elasticnet"
+        "auto" tries all three, and takes least squares unless one clearly helps.
+    alpha : float or list of float, optional
+        The penalty's strength, as in scikit-learn's Lasso. 0 is least squares.
+    l1_ratio : float
+        The lasso's share of the elastic net.
+    center : bool or "auto"
+        Make terms of x minus its mean. "auto" takes whichever gives the shorter equation.
+    standardize : bool
+        Penalise the coefficients of standardised terms.
+    fit_intercept : bool
+        False fits through the origin.
+    solver : "exact", "gd", "sgd", GradientDescent or StochasticGradientDescent
+        How the final fit is reached.
+    cv : "auto", int, splitter, list of (train, test) pairs, or None
+        "auto" is five folds, or leave-one-out for few rows. None needs degree and alpha given.
+    groups : str or array, optional
+        A column whose groups each stay within one fold.
+    time_ordered : bool
+        Train on earlier rows and test on the next.
+    rule : "auto", "min" or "1se"
+        The simplest degree within a standard error of the best; the lowest error; or the first
+        with its strongest alpha.
+    random_state : int or None
+        The seed of the folds.
+    n_jobs : int, optional
+        Threads. By default, every core.
+    scheduler : str, optional
+        The address of a Dask scheduler, whose workers read the files.
+    progress : bool
+        Show what a long fit is doing.
+    delimiter, decimal, skip, date_format, encoding, sheet, na_values
+        How to read a file that does not say: its separator, decimal mark, lines above the header,
+        strptime format, text encoding, sheet of a workbook, and the texts that mean "missing".
+
+    Returns
+    -------
+    Model or Models
+        Models, a mapping of Model, for a list of targets or with `by`.
+
+    Examples
+    --------
+    >>> import regpoly as rp
+    >>> x = list(range(10))
+    >>> model = rp.fit({"x": x, "y": [1 + 2 * v - 0.5 * v**2 for v in x]}, "y")
+    >>> print(model)
+    y = 1 + 2*x - 0.5*x^2
+    >>> model.predict({"x": [2.5]}).round(6)
+    array([2.875])
     """
-    settings = Settings(
-        options.degrees_of(degree), penalty, options.alphas_of(alpha), l1_ratio, center,
-        standardize, fit_intercept, options.descent_of(solver), options.structure_of(structure),
-        options.log_of(log), cv, time_ordered, rule, random_state,
+    spec = spec_of(
+        terms=terms, degree=degree, transform=transform, log=log, structure=structure,
+        tolerance=tolerance, loss=loss, penalty=penalty, alpha=alpha, l1_ratio=l1_ratio,
+        center=center, standardize=standardize, fit_intercept=fit_intercept, solver=solver, cv=cv,
+        time_ordered=time_ordered, rule=rule, random_state=random_state,
     )  # fmt: skip
-    reading = ReadOptions(delimiter, decimal, skip, date_format, encoding, sheet)
-    with (
-        linear_algebra(options.jobs_of(n_jobs)),
-        dataset(data, target, features, weights, groups, reading, scheduler) as loaded,
-    ):
-        return fit_dataset(loaded, settings)[0].model
+    choices = ColumnChoices(
+        features=features, exclude=exclude, categorical=categorical, weights=weights,
+        groups=groups, missing=missing, unknown=unknown, by=by,
+    )  # fmt: skip
+    choices = choices_for(spec, choices)
+    reading = ReadOptions(delimiter, decimal, skip, date_format, encoding, sheet, na_values)
+    require(is_flag(progress), "progress", "True or False", progress)
+    with linear_algebra(jobs_of(n_jobs)), showing(progress):
+        if is_many(data, target, choices):
+            from regpoly.fitting.many import fit_many
 
-
-@contextmanager
-def dataset(
-    data: Any, target: Any, features: Any, weights: Any, groups: Any,
-    reading: ReadOptions, scheduler: str | None,
-) -> Iterator[Dataset]:  # fmt: skip
-    if not isinstance(target, str | int):
-        if features is not None or isinstance(weights, str) or isinstance(groups, str):
-            raise RegpolyError("features, weights and groups can be names only if the target is.")
-        plain = not (is_frame(data) or is_dask(data)) and groups is None
-        yield from_xy(data, target, weights, groups, drop_missing=not plain)
-        return
-    for option, name in (("weights", weights), ("groups", groups)):
-        checks.require(name is None or isinstance(name, str), option, "a column's name", name)
-    names = None if features is None else options.names_of(features, "features")
-    with opened(data, reading, scheduler) as source:
-        yield from_table(source, str(target), names, weights, groups)
-
-
-def expand(X: Any, degree: int) -> Floats:
-    """Every monomial of the inputs up to `degree`, the constant first: rows × terms.
-
-    A vector is one row, and gives a vector.
-    """
-    x, (degree,) = as_numbers(X, "X"), options.degrees_of([degree]) or ()
-    rows = np.atleast_2d(x)
-    checks.require(x.ndim <= 2, "X", "rows × inputs", x.shape)
-    for row, column in np.argwhere(~np.isfinite(rows))[:1]:
-        raise not_finite(f"column {column}", rows[row, column], f"row {row}")
-    count = rows.shape[1]
-    family = Family.complete(count, degree)
-    most = min(MAX_TERMS, MAX_HELD_BYTES // (8 * max(len(rows), 1)))
-    check_size(family, degree, most, f" for writing out {len(rows):,} rows")
-    values = expansion.expand(family.terms(degree), Basis(np.zeros(count), np.ones(count)), rows).T
-    if not np.isfinite(values).all():
-        raise RegpolyError(f"the terms overflow at degree {degree}. Scale the inputs down first.")
-    return values if x.ndim == 2 else values[0]
+            return fit_many(data, target, choices, spec, reading, scheduler, ())
+        with dataset(data, target, choices, reading, scheduler) as loaded:
+            (fitted,) = fit_targets(loaded, spec)
+    announce(fitted.model)
+    return fitted.model

@@ -4,69 +4,103 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from regpoly.columns import Variable
-from regpoly.fitting.final import Fit
-from regpoly.options import Settings
+from regpoly.columns import Column, variables_of
+from regpoly.export import term_names
 from regpoly.selection.rules import Candidate
 from regpoly.selection.search import Outcome
+from regpoly.solvers.fit import Fit
 from regpoly.solvers.problem import Problem
-from regpoly.solvers.ridge import least_squares
+from regpoly.solvers.ridge import rank_of
+from regpoly.spec import Spec
+from regpoly.support.compiled import Ints
 from regpoly.support.errors import counted, listed
 
+UNCHECKED_ROWS = 6
+"""On so few rows, a fold that cannot fit the terms says nothing against them."""
+_SHOWN_TWINS = 3
 
-def about_fit(fit: Fit, variables: Sequence[Variable], settings: Settings) -> list[str]:
+
+def about_fit(fit: Fit, columns: Sequence[Column], intercept: bool) -> tuple[str, ...]:
     doubts = list(fit.warnings)
-    if not fit.certificate.optimal and fit.history is None:
+    if not fit.certificate.optimal and not doubts:
         doubts.append(
             f"the fit is not certified: its gap is {fit.certificate.gap:.1e}, where "
-            f"{fit.certificate.tolerance:g} is asked, so it may be short of the optimum. "
-            "Try a larger alpha, a lower degree, or centred and standardised terms."
+            f"{fit.certificate.tolerance:g} is asked, so it may be short of the optimum. Double "
+            "precision has run out: try a lower degree, a larger alpha, or centred and "
+            "standardised terms."
         )
-    if fit.rank is not None and (message := _undetermined(fit, fit.rank, variables, settings)):
+    if fit.rank is not None and (message := _undetermined(fit, fit.rank, columns, intercept)):
         doubts.append(message)
-    return doubts
+    return tuple(doubts)
 
 
-def _undetermined(fit: Fit, rank: int, variables: Sequence[Variable], settings: Settings) -> str:
-    scaling, constant = fit.scaling, int(settings.fit_intercept)
-    terms = scaling.terms
-    offered = np.zeros(len(terms), dtype=bool)
-    offered[scaling.ids] = True
-    chosen = settings.structure.unpenalised or settings.structure.max_terms
-    if not chosen and len(scaling.ids) < len(terms) - 1:
+def _undetermined(fit: Fit, rank: int, columns: Sequence[Column], intercept: bool) -> str:
+    assert fit.scaling is not None
+    problem, terms, variables = fit.problem, fit.scaling.terms, variables_of(columns)
+    offered = fit.scaling.ids if problem is None else problem.scaling.ids
+    if problem is not None and len(problem.constant_ids):
         # Levels of two factors that never meet make a term that is no fault of the data's.
         indicators = terms.total(np.array([int(v.level is not None) for v in variables]))
-        offered[1:] |= indicators[1:] < 2
-    if rank == offered.sum():
+        offered = np.append(offered, problem.constant_ids[indicators[problem.constant_ids] < 2])
+    if rank == len(offered):
         return ""
     supported = 0
-    while fit.problem is not None and _supports(fit.problem, offered, supported + 1):
+    while problem is not None and _supports(problem, offered, supported + 1):
         supported += 1
-    support = f": they support degree {supported}" if fit.problem is not None else ""
+    support = f": they support degree {supported}" if problem is not None else ""
     fixed = [variable.column.name for variable in variables if variable.low == variable.high]
     cause = f" {listed(fixed)} never varies." if fixed else ""
-    if not supported and not fixed and fit.problem is not None:
+    if problem is not None and (twins := _named(problem.twins(), fit, columns)):
+        cause += f" {twins}."
+    elif not supported and not fixed and problem is not None:
         cause = " Some inputs are combinations of others, or there are too few rows."
     return (
-        f"the data determine only {rank + constant:,} of the "
-        f"{counted(int(offered.sum()) + constant, 'coefficient')} at degree {terms.degree}"
+        f"the data determine only {rank + intercept:,} of the "
+        f"{counted(len(offered) + intercept, 'coefficient')} at degree {terms.degree}"
         f"{support}.{cause} Of the many equally good fits this is the one with the smallest "
         "coefficients, and away from the data it is arbitrary. Lower the degree, add a penalty, "
         "or measure at more distinct values."
     )
 
 
-def _supports(problem: Problem, offered: np.ndarray, degree: int) -> bool:
+def _supports(problem: Problem, offered: Ints, degree: int) -> bool:
     terms = problem.scaling.terms
     if degree >= terms.degree:
         return False
     end = terms.starts[degree + 1]
     lower = problem.select(np.flatnonzero(problem.scaling.ids < end))
-    return least_squares(lower).rank == offered[:end].sum()
+    return rank_of(lower) == (offered < end).sum()
+
+
+def about_twins(twins: list[tuple[int, int]], fit: Fit, columns: Sequence[Column]) -> list[str]:
+    """A penalty shares an effect out between terms that are alike on every row, or picks one."""
+    assert fit.scaling is not None and fit.phi is not None
+    used = set(fit.scaling.ids[fit.phi != 0].tolist())
+    named = _named([pair for pair in twins if used.intersection(pair)], fit, columns)
+    remedy = (
+        "The equation's split between them is arbitrary: drop one, or measure where they differ."
+    )
+    return [f"{named} on these rows. {remedy}"] if named else []
+
+
+def _named(twins: list[tuple[int, int]], fit: Fit, columns: Sequence[Column]) -> str:
+    """The pairs of lowest degree, whose products the others mostly are."""
+    assert fit.scaling is not None
+    terms = fit.scaling.terms
+    lowest = [pair for pair in twins if terms.degrees[pair[1]] == terms.degrees[twins[0][1]]]
+    names = [
+        term_names(terms.monomials(np.array(pair)), columns, np.zeros(terms.variables))
+        for pair in lowest[:_SHOWN_TWINS]
+    ]
+    if not names:
+        return ""
+    others = "".join(f", nor {a} and {b}" for a, b in names[1:])
+    more = f", nor {len(lowest) - len(names):,} more pairs" * (len(lowest) > len(names))
+    return f"{names[0][0]} and {names[0][1]} cannot be told apart{others}{more}"
 
 
 def about_search(
-    outcome: Outcome, chosen: Candidate, settings: Settings
+    outcome: Outcome, chosen: Candidate, spec: Spec, rows: int
 ) -> tuple[list[str], list[str]]:
     """Warnings, and milder notes on the edges of grids that the user gave."""
     warnings, notes = [], []
@@ -78,8 +112,23 @@ def about_search(
         )
     elif outcome.cut_short:
         notes.append(f"The search ended at degree {highest}: {outcome.cut_short}.")
-    if len(settings.degrees or ()) > 1 and chosen.degree == highest:
+    if len(spec.degrees or ()) > 1 and chosen.degree == highest:
         notes.append(f"Degree {highest} is the highest that was given; a higher one may do better.")
+    if spec.tolerance is not None and chosen.mean_mse > spec.tolerance**2:
+        warnings.append(
+            f"no model meets the tolerance of {spec.tolerance:g}: this one, the best found, "
+            f"reaches {chosen.mean_mse**0.5:.3g}. Loosen it, or try a transform."
+        )
+    if (
+        spec.alphas is None
+        and not chosen.alpha
+        and not chosen.determined
+        and rows <= UNCHECKED_ROWS
+    ):
+        warnings.append(
+            f"degree {chosen.degree} passes through all {counted(rows, 'row')}, so nothing checks "
+            "it and its error is unknown. Measure more points, or lower the degree."
+        )
 
     lane = [
         c.alpha
@@ -92,7 +141,7 @@ def about_search(
         notes.append(f"Alpha {chosen.alpha:.3g} is the {side} that was tried, at the grid's edge.")
 
     # On our own grids, only the far ends of paths are ever in doubt, and only the choice matters.
-    watched = outcome.candidates if settings.alphas is not None else [chosen]
+    watched = outcome.candidates if spec.alphas is not None else [chosen]
     if doubtful := [candidate for candidate in watched if not candidate.certified]:
         warnings.append(
             f"{counted(len(doubtful), 'candidate')} could not be certified in every fold, the "

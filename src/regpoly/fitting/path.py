@@ -9,18 +9,20 @@ import numpy as np
 from regpoly import options
 from regpoly.export import term_names
 from regpoly.fitting import doubts
-from regpoly.fitting.final import Fit, from_solution, solve
-from regpoly.fitting.pipeline import Context, assemble, standardized
+from regpoly.fitting.assembly import Context, Standardized
+from regpoly.fitting.complete import plain_model
+from regpoly.fitting.preparing import prepared
 from regpoly.model.model import Model
-from regpoly.options import Settings
+from regpoly.rows.dataset import Dataset
 from regpoly.rows.opening import from_xy
-from regpoly.selection.designs import Designs
 from regpoly.selection.folds import Unsplit
+from regpoly.selection.offer import Offer
 from regpoly.selection.rules import Candidate
-from regpoly.selection.tracks import Track
-from regpoly.solvers.design import Design
-from regpoly.solvers.problem import TOLERANCE, Solutions
-from regpoly.summary.summary import NeedsRoot
+from regpoly.solvers.problem import TOLERANCE
+from regpoly.solvers.solve import Solve
+from regpoly.solvers.training import SummarisedTraining
+from regpoly.spec import Spec, alphas_of, spec_of
+from regpoly.summary.store import Summaries
 from regpoly.support import checks
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import counted, warn
@@ -31,42 +33,37 @@ _COUNT = 100
 
 
 class Path:
-    """One penalty at many alphas. `path[i]` is the Model at `alphas[i]`."""
+    """One penalty at many alphas, as `regpoly.path` gives it. It keeps nothing of the caller's.
+
+    Attributes
+    ----------
+    alphas : array
+        `path[i]` is the Model at `alphas[i]`.
+    standardized_coef : array
+        The objective's coefficients θ, as alphas × terms.
+    terms : list of str
+        The name of each column of `standardized_coef`.
+    """
 
     alphas: Floats
 
-    def __init__(self, designs: Designs) -> None:
-        self._designs, self._settings = designs, designs.settings
-        assert self._settings.degrees
-        self._degree, self._penalty = self._settings.degrees[0], self._settings.penalty
-        self._l1_ratio = self._settings.l1_share(self._penalty)
-        self._context = Context.of(designs.data, designs.family)
-        designs.attempt(self._degree, self._solve)
-
-    def _solve(self) -> None:
-        designs, settings = self._designs, self._settings
-        design = designs.design(designs.folds.whole, self._degree, settings.centerings[0])
-        self.alphas = np.array(settings.alphas or self._grid(design))
+    def __init__(self, data: Dataset, spec: Spec) -> None:
+        assert spec.degrees
+        self._spec, self._degree, self._context = spec, spec.degrees[0], Context.of(data)
+        self._plan = Offer(data, spec).plan(self._degree, spec.penalty, spec.centerings[0])
+        solve = Solve(SummarisedTraining(Summaries(data, Unsplit(), spec.intercept)), self._plan)
+        self.alphas = np.array(spec.alphas or self._grid(solve))
         self.alphas.flags.writeable = False
-        self._design, self._descending = design, np.unique(self.alphas[self.alphas > 0])[::-1]
-        self._found: Solutions | None = None
-        if len(self._descending):
-            self._found = Track(design, self._l1_ratio, settings.structure)(self._descending)[0]
-        self._unpenalised: Fit | None = None
-        if not self.alphas.all():
-            self._unpenalised = solve(design, self._choice(0.0), settings, designs.data.rows)
-            standardized(self._unpenalised)  # Asks for QR now, if at all.
+        self._descending = np.unique(self.alphas[self.alphas > 0])[::-1]
+        self._penalised = solve.path(self._descending) if len(self._descending) else None
+        self._unpenalised = None if self.alphas.all() else solve.fit(0.0)
 
-    def _grid(self, design: Design) -> Floats:
-        if not self._l1_ratio:
-            return (
-                np.logspace(3, -7, _COUNT) / np.median(np.append(design.penalty_factors(), 1)) ** 2
-            )
-        depth = 1e-2 if self._designs.is_wide(self._degree) else 1e-5
-        return (design.largest_alpha(self._l1_ratio) or 1.0) * np.geomspace(1, depth, _COUNT)
-
-    def _choice(self, alpha: float) -> Candidate:
-        return Candidate(self._degree, self._penalty, alpha, self._settings.centerings[0], None)
+    def _grid(self, solve: Solve) -> Floats:
+        (scaling, cross), l1_ratio = solve.outline(), self._plan.penalty.l1_ratio
+        if not l1_ratio:
+            return np.logspace(3, -7, _COUNT) / np.median(np.append(scaling.factors, 1)) ** 2
+        depth = 1e-2 if self._plan.wide else 1e-5
+        return (scaling.entry_alpha(cross, l1_ratio) or 1.0) * np.geomspace(1, depth, _COUNT)
 
     def _rows(self, alphas: Any) -> Any:
         return np.searchsorted(-self._descending, -alphas)
@@ -74,13 +71,14 @@ class Path:
     def _warnings(self) -> list[str]:
         messages = list(self._context.warnings)
         if self._unpenalised is not None:
-            variables = self._designs.data.variables
-            messages += doubts.about_fit(self._unpenalised, variables, self._settings)
-        if self._found is not None and (failed := ~(self._found.gaps <= TOLERANCE)).any():
+            columns = self._context.columns
+            messages += doubts.about_fit(self._unpenalised, columns, self._spec.intercept)
+        gaps = np.zeros(0) if self._penalised is None else self._penalised.solutions.gaps
+        if (failed := ~(gaps <= TOLERANCE)).any():
             messages.append(
                 f"the path is not certified at {counted(int(failed.sum()), 'alpha')}, the largest "
                 f"of them {self._descending[failed][0]:.3g}: gaps reach "
-                f"{self._found.gaps.max():.1e}, where {TOLERANCE:g} is asked. Try larger alphas, "
+                f"{gaps.max():.1e}, where {TOLERANCE:g} is asked. Try larger alphas, "
                 "a lower degree, or centred and standardised terms."
             )
         return messages
@@ -88,21 +86,21 @@ class Path:
     @lazy
     def standardized_coef(self) -> Floats:
         """θ, as alphas × terms."""
-        theta = np.zeros((len(self.alphas), self._designs.family.count(self._degree)))
+        theta = np.zeros((len(self.alphas), len(self._plan.terms)))
         positive = np.flatnonzero(self.alphas)
-        if self._found is not None:
-            scaling, phi = self._found.scaling, self._found.phi[self._rows(self.alphas[positive])]
-            theta[positive[:, None], scaling.ids - 1] = scaling.theta(phi)
+        if self._penalised is not None:
+            found = self._penalised.solutions
+            phi = found.phi[self._rows(self.alphas[positive])]
+            theta[positive[:, None], found.scaling.ids - 1] = found.scaling.theta(phi)
         if self._unpenalised is not None:
-            ids, own = standardized(self._unpenalised)
-            theta[np.flatnonzero(self.alphas == 0)[:, None], ids - 1] = own
+            theta[self.alphas == 0] = Standardized.of(self._unpenalised, self._plan.terms).theta
         return theta
 
     @lazy
     def terms(self) -> list[str]:
         """The name of each column of `standardized_coef`, with any centring left unwritten."""
-        terms = self._designs.terms(self._degree)
-        return term_names(terms.monomials()[1:], self._context.columns, np.zeros(terms.variables))
+        tree = self._plan.terms.tree
+        return term_names(tree.monomials()[1:], self._context.columns, np.zeros(tree.variables))
 
     def __len__(self) -> int:
         return len(self.alphas)
@@ -111,25 +109,17 @@ class Path:
         return (self[i] for i in range(len(self)))
 
     def __getitem__(self, position: int) -> Model:
-        alpha = float(self.alphas[index(position)])
+        alpha, fit = float(self.alphas[index(position)]), self._unpenalised
+        choice = Candidate(self._degree, self._spec.penalty, alpha, self._plan.center, None)
         with linear_algebra(None):
-            try:
-                return self._model(alpha)
-            except NeedsRoot:  # The coefficients had digits enough, but their error has not.
-                self._designs.summaries.prepare(self._degree, precise=True)
-                self._solve()
-                return self._model(alpha)
-
-    def _model(self, alpha: float) -> Model:
-        fit = self._unpenalised
-        if alpha and self._found is not None:
-            fit = from_solution(self._design, self._found, self._rows(alpha), alpha, self._l1_ratio)
-        assert fit is not None
-        route = self._designs.route(self._degree)
-        return assemble(fit, self._choice(alpha), self._settings, self._context, route).model
+            if alpha and self._penalised is not None:
+                fit = self._penalised.fit(self._rows(alpha))
+            assert fit is not None
+            return plain_model(self._context, self._spec, choice, self._plan, fit)
 
     def __repr__(self) -> str:
-        return f"<Path: {self._penalty} at degree {self._degree}, {counted(len(self), 'alpha')}>"
+        penalty = self._spec.penalty
+        return f"<Path: {penalty} at degree {self._degree}, {counted(len(self), 'alpha')}>"
 
 
 def path(
@@ -146,15 +136,51 @@ def path(
     sample_weight: Any = None,
     n_jobs: int | None = None,
 ) -> Path:
-    """Exact fits at each of `alphas`: by default 100, down from where the first term enters."""
+    """Exact fits of one penalty at many alphas.
+
+    Parameters
+    ----------
+    X : array or data frame
+        Rows × inputs.
+    y : array
+        One value for each row.
+    degree : int
+        Every term up to this degree is offered.
+    penalty : "lasso", "ridge" or "elasticnet"
+    alphas : list of float, optional
+        By default 100, down from where the first term enters to 1e-5 of that.
+    l1_ratio, center, standardize, fit_intercept, n_jobs
+        As in `regpoly.fit`.
+    sample_weight : array, optional
+        One weight for each row.
+
+    Returns
+    -------
+    Path
+        It has `alphas`, `standardized_coef` (alphas × terms) and `terms`. `path[i]` is the Model
+        at `alphas[i]`.
+
+    Examples
+    --------
+    >>> import numpy as np, regpoly as rp
+    >>> x = np.linspace(-1, 1, 21)
+    >>> found = rp.path(x, 1 + 2 * x**2, degree=3, alphas=[1, 0.1])
+    >>> found.terms
+    ['x', 'x^2', 'x^3']
+    >>> found.standardized_coef != 0
+    array([[False, False, False],
+           [False,  True, False]])
+    """
     checks.require_one_of("penalty", options.PENALTIES, penalty)
     checks.require(checks.is_flag(center), "center", "True or False", center)
-    settings = Settings(
-        options.degrees_of([degree]), penalty, options.alphas_of(alphas, "alphas"), l1_ratio,
-        center, standardize, fit_intercept, cv=(),
+    spec = spec_of(
+        degree=[degree], penalty=penalty, alpha=alphas_of(alphas, "alphas"), l1_ratio=l1_ratio,
+        center=center, standardize=standardize, fit_intercept=fit_intercept, cv=(),
     )  # fmt: skip
     with linear_algebra(options.jobs_of(n_jobs)):
-        found = Path(Designs(from_xy(X, y, sample_weight), settings, Unsplit()))
+        data = from_xy(X, y, sample_weight)
+        checks.require(len(data.targets) == 1, "y", "one target", np.shape(y))
+        found = Path(prepared(data, spec)[0], spec)
     for message in found._warnings():
         warn(message)
     return found

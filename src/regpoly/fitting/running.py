@@ -5,30 +5,37 @@ Each move can magnify the rounding errors already in it, and a bound on them is 
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from msgspec import structs
 
 from regpoly.columns import Column, Number
-from regpoly.fitting.final import Fit, solve
-from regpoly.fitting.pipeline import Context, Fitted, announce, assemble, given_choice
-from regpoly.options import Settings
+from regpoly.fitting.assembly import Context, Fitted, Standardized
+from regpoly.fitting.complete import given_choice, plain_model
+from regpoly.fitting.preparing import prepared
+from regpoly.model.model import Model
 from regpoly.polynomial import Basis, BasisChange
 from regpoly.rows.dataset import Dataset, doubts_about
-from regpoly.selection.designs import Designs, check_size, family_of
-from regpoly.selection.logs import with_logs
-from regpoly.solvers.design import DenseDesign
+from regpoly.selection.offer import Offer
+from regpoly.solvers.design import DenseDesign, Design
+from regpoly.solvers.fit import Fit
+from regpoly.solvers.plan import Plan
 from regpoly.solvers.problem import Problem
 from regpoly.solvers.ridge import least_squares
+from regpoly.solvers.solve import Solve
+from regpoly.solvers.training import Training
+from regpoly.spec import Spec
+from regpoly.summary.cells import Cells
+from regpoly.summary.precision import EPS
 from regpoly.summary.routes import RootRoute, summarise
 from regpoly.summary.scatter import Scatter
-from regpoly.summary.summary import EPS, Summary, combined
-from regpoly.support import lapack
+from regpoly.summary.summary import Summary, combined, root_of
 from regpoly.support.compiled import Floats
-from regpoly.support.errors import RegpolyError
-from regpoly.support.limits import MAX_DENSE
+from regpoly.support.errors import RegpolyError, listed
 
 _VOUCHED = 1e-8
+_NEED_ROWS = ("mixture", "monotone", "through")
 
 
 @dataclass(frozen=True)
@@ -42,46 +49,48 @@ class Running:
     was_gram: bool = False
 
     @classmethod
-    def after_fit(cls, designs: Designs) -> "Running | None":
+    def after_fit(cls, fitted: Fitted, spec: Spec) -> "Running | None":
         """The state that a whole fit leaves, if it has a summary."""
-        settings = designs.settings
-        degree = given_choice(settings).degree
-        if designs.is_wide(degree):
+        if fitted.training is None or fitted.standardized is None:
             return None
-        summary = designs.summaries.summary(designs.folds.whole, designs.terms(degree))
-        context = Context.of(designs.data, designs.family)
-        return cls(context, summary, EPS * summary.norms(), _shape(settings), not summary.is_root)
+        training, tree = fitted.training, fitted.standardized.terms.tree
+        summary = training.summaries.summary(training.parts, tree)
+        errors = EPS * summary.norms()
+        return cls(Context.of(fitted.data), summary, errors, _shape(spec), not summary.is_root)
 
 
-def _shape(settings: Settings) -> tuple[object, ...]:
-    caps = settings.structure.max_interaction, dict(settings.structure.max_degree)
-    return settings.degrees, bool(settings.fit_intercept), settings.log, *caps
+def _shape(spec: Spec) -> tuple[object, ...]:
+    caps = spec.structure.max_interaction, dict(spec.structure.max_degree)
+    return spec.degrees, spec.intercept, dict(spec.transforms), *caps
 
 
-def extended(before: Running | None, data: Dataset, settings: Settings) -> Running:
+def extended(before: Running | None, data: Dataset, spec: Spec) -> tuple[Running, Plan]:
     if not all(isinstance(column, Number) for column in data.columns):
         raise RegpolyError("partial_fit takes numeric inputs only. Stream a file with regpoly.fit.")
-    if before is not None and before.shape != _shape(settings):
+    if clash := [name for name in _NEED_ROWS if getattr(spec.structure, name)]:
+        raise RegpolyError(f"partial_fit does not combine with {listed(clash)}. Use fit.")
+    if before is not None and before.shape != _shape(spec):
         raise RegpolyError("the terms have changed since the last batch. Start afresh with fit.")
-    data = with_logs(data, {data.position(name, "log") for name in settings.log})
-    family, degree = family_of(data, settings), given_choice(settings).degree
-    check_size(family, degree, MAX_DENSE, " for partial_fit")
-    context = Context.of(data, family)
+    data, choice = prepared(data, spec)[0], given_choice(spec, max(spec.degrees or ()))
+    offer = Offer(data, spec)
+    offer.check_dense(choice.degree, " for partial_fit")
+    plan = offer.plan(choice.degree, choice.penalty, choice.center, choice.max_terms)
+    context = Context.of(data)
     if before is not None:
         columns = tuple(map(_widened, before.context.columns, data.columns))
         extent = before.context.extent.merge(data.extent)
-        context = replace(
-            before.context, columns=columns, extent=extent, warnings=tuple(doubts_about(columns))
-        )
-    basis = context.extent.basis(data.centred * settings.fit_intercept)
-    y_centre = float(context.extent.mean[-1]) * settings.fit_intercept
-    summary = summarise(data.rows, RootRoute(family.terms(degree), basis, y_centre))[0]
+        context = replace(before.context, columns=columns, extent=extent)
+    context = replace(context, warnings=tuple(doubts_about(context.columns)))
+    basis = context.extent.basis(data.centred * spec.intercept)
+    y_centres = context.extent.mean[-1:] * spec.intercept
+    route = RootRoute(plan.terms.tree, basis, y_centres, Cells.of(data.variables))
+    summary = summarise(data.rows, route)[0]
     if before is None:
-        return Running(context, summary, EPS * summary.norms(), _shape(settings))
-    moved, errors = _moved(before, basis, y_centre)
+        return Running(context, summary, EPS * summary.norms(), _shape(spec)), plan
+    moved, errors = _moved(before, basis, summary.y_centre)
     summary = combined([moved, summary])
     errors = np.hypot(errors, EPS * summary.norms())
-    return replace(before, context=context, summary=summary, errors=errors)
+    return replace(before, context=context, summary=summary, errors=errors), plan
 
 
 def _widened(old: Column, new: Column) -> Column:
@@ -93,34 +102,43 @@ def _moved(running: Running, basis: Basis, y_centre: float) -> tuple[Summary, Fl
     old = running.summary
     change, shift = BasisChange(old.terms, old.basis, basis), old.y_centre - y_centre
     # A term becomes a sum of earlier ones, so the root stays triangular.
-    matrix = change.of_rows(old.matrix if old.is_root else _root_of(old))
+    matrix = change.of_rows(old.matrix if old.is_root else root_of(old.matrix))
     matrix[-1] += shift * matrix[0]
     errors = change.of_rows(running.errors[:, None], absolute=True)[:, 0]
     errors[-1] += abs(shift) * errors[0]
-    return Summary(old.terms, basis, y_centre, old.rows, matrix, True), errors
+    return Summary(old.terms, basis, np.array([y_centre]), old.rows, matrix, True), errors
 
 
-def _root_of(gram: Summary) -> Floats:
-    norms = gram.norms()
-    lengths = np.where(norms > 0, norms, 1.0)
-    values, vectors = np.linalg.eigh(gram.matrix / np.outer(lengths, lengths))
-    values = np.where(values > 1e-14 * values[-1], values, 0.0)
-    return lapack.triangulate(norms[:, None] * vectors * np.sqrt(values))
+class _SoFar(Training):
+    """The rows that have come, of which only a root is left."""
+
+    def __init__(self, running: Running, intercept: bool) -> None:
+        super().__init__()
+        summary, self._extent = running.summary, running.context.extent
+        scatter = Scatter.of(summary, intercept)
+        sizes = running.errors / (EPS * np.sqrt(summary.weight))
+        sizes[0] = 0.0
+        self._scatter = replace(scatter, sizes=np.minimum(sizes, 1e3 * scatter.sizes))
+        self.unreported = float((sizes / np.maximum(self._scatter.sizes, 1e-300)).max())
+        """By how much the columns' errors exceed what the problems are told."""
+
+    def _design(self, plan: Plan, precise: bool) -> Design:
+        movable = plan.terms.movable * self._scatter.intercept
+
+        def problem(centred: bool) -> Problem:
+            scatter = self._scatter.about(self._extent.basis(1.0 * movable * centred))
+            return Problem.of(scatter, plan.terms.offered, plan.penalty)
+
+        moves = not plan.center and movable.any()
+        return DenseDesign(problem(plan.center), partial(problem, True) if moves else None)
 
 
-def fit_so_far(running: Running, settings: Settings) -> Fitted:
-    summary, context, choice = running.summary, running.context, given_choice(settings)
-    own = Scatter.of(summary, settings.fit_intercept)
-    sizes = running.errors / (EPS * np.sqrt(summary.weight))
-    sizes[0] = 0.0
-    own = replace(own, sizes=np.minimum(sizes, 1e3 * own.sizes))
-
-    def make(centred: bool) -> Problem:
-        raw = context.extent.basis(np.zeros(summary.terms.variables))
-        return Problem.of(own if centred else own.about(raw), settings.standardize)
-
-    fit = solve(DenseDesign(make, choice.center), choice, settings, None)
-    error = _error_bound(running, fit, float((sizes / np.maximum(own.sizes, 1e-300)).max()))
+def fit_so_far(running: Running, spec: Spec, plan: Plan) -> tuple[Model, Standardized]:
+    context, choice = running.context, given_choice(spec, max(spec.degrees or ()))
+    training = _SoFar(running, spec.intercept)
+    fit = Solve(training, plan).fit(choice.alpha)
+    ridge = 0.0 if fit.rank is not None else choice.alpha * (1 - plan.penalty.l1_ratio)
+    error = _error_bound(running, fit, ridge, training.unreported)
     if error > _VOUCHED:
         doubt = (
             f"partial_fit cannot vouch for more than {max(0, int(-np.log10(error)))} digits of "
@@ -128,19 +146,16 @@ def fit_so_far(running: Running, settings: Settings) -> Fitted:
             "Lower the degree, add a penalty, or give all the rows to fit or regpoly.fit."
         )
         context = replace(context, warnings=(*context.warnings, doubt))
-    fitted = assemble(fit, choice, settings, context, "QR")
-    announce(fitted.model)
-    return fitted
+    return plain_model(context, spec, choice, plan, fit), Standardized.of(fit, plan.terms)
 
 
-def _error_bound(running: Running, fit: Fit, unreported: float) -> float:
+def _error_bound(running: Running, fit: Fit, ridge: float, unreported: float) -> float:
     """The columns' relative error, times the condition of the terms in the model."""
-    assert fit.problem is not None
-    problem = fit.problem.select(np.flatnonzero(fit.phi))
+    assert fit.problem is not None and fit.phi is not None
+    is_sparse = fit.rank is None and not fit.phi.all()
+    problem = fit.problem.select(np.flatnonzero(fit.phi)) if is_sparse else fit.problem
     condition = max(least_squares(problem).error / EPS, 1.0)
-    if fit.ridge and len(problem):
-        condition = min(
-            condition, np.sqrt(len(problem) / fit.ridge) / problem.scaling.penalty.min()
-        )
+    if ridge and len(problem):
+        condition = min(condition, np.sqrt(len(problem) / ridge) / problem.scaling.factors.min())
     squared = EPS * condition**2 if running.was_gram else 0.0
     return float(max(problem.noise * max(unreported, 1.0) * condition, squared))

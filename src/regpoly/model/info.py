@@ -8,29 +8,21 @@ from regpoly.inference.footprint import Footprint
 from regpoly.inference.front import Front, Step
 from regpoly.rows.dataset import Reading
 from regpoly.selection.rules import Candidate
+from regpoly.solvers.fit import Certificate
 from regpoly.solvers.history import History
 from regpoly.support.records import Records
 
 
-class Certificate(Struct, frozen=True, forbid_unknown_fields=True):
-    """How far from the optimum the fit can be.
-
-    `gap` is the relative duality gap for lasso and elastic net, the scaled residual of the normal
-    equations for ridge and least squares, and the relative excess cost for a descent.
-    """
-
-    optimal: bool
-    gap: float
-    tolerance: float
-
-
 class Search(Struct, frozen=True, forbid_unknown_fields=True):
     folds: int
+    """0 where candidates were judged on the training rows, against a tolerance."""
     description: str
     rule: str
     chosen: Candidate
     candidates: tuple[Candidate, ...]
     notes: tuple[str, ...] = ()
+    picks: tuple[Candidate, ...] = ()
+    """What the rule takes at each degree."""
 
     def __repr__(self) -> str:
         return f"Search({self.description}, {len(self.candidates):,} candidates, {self.chosen})"
@@ -46,7 +38,7 @@ class Search(Struct, frozen=True, forbid_unknown_fields=True):
 
     def best_by_degree(self) -> list[Candidate]:
         degrees = sorted({candidate.degree for candidate in self.candidates})
-        return [
+        return list(self.picks) or [
             min((c for c in self.candidates if c.degree == degree), key=lambda c: c.mean_mse)
             for degree in degrees
         ]
@@ -101,15 +93,15 @@ class Info(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     @property
     def max_error(self) -> float | None:
         """The largest error on a training row. Like the next two, None without `adequacy`."""
-        return self.adequacy and self.adequacy.max_error
+        return self.adequacy.max_error if self.adequacy else None
 
     @property
     def adjusted_r_squared(self) -> float | None:
-        return self.adequacy and self.adequacy.adjusted_r_squared
+        return self.adequacy.adjusted_r_squared if self.adequacy else None
 
     @property
     def predicted_r_squared(self) -> float | None:
-        return self.adequacy and self.adequacy.predicted_r_squared
+        return self.adequacy.predicted_r_squared if self.adequacy else None
 
     @property
     def front(self) -> Records[Step]:

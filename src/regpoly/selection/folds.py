@@ -11,16 +11,19 @@ from typing import Any
 
 import numpy as np
 
-from regpoly.options import Settings
 from regpoly.rows.batches import Batch
 from regpoly.rows.dataset import Dataset, Groups
+from regpoly.selection.few_rows import rare_rows, settings_of
+from regpoly.spec import Spec
+from regpoly.summary.parts import AllBut, Parts
 from regpoly.summary.routes import everything
-from regpoly.summary.store import Parts
 from regpoly.support.checks import is_whole, require
 from regpoly.support.compiled import INT, INTS_OUT, Ints, helper, kernel
 from regpoly.support.errors import RegpolyError, counted
 
 Split = tuple[Parts, int]
+
+_USUAL_FOLDS, _FEW_FOLDS = 5, 16
 
 
 class Folds(ABC):
@@ -28,6 +31,8 @@ class Folds(ABC):
     whole: Parts
     """The parts that hold every row once."""
     description: str
+    notes: tuple[str, ...] = ()
+    holds_out = True
 
     @abstractmethod
     def members(self, batch: Batch) -> Sequence[Ints]:
@@ -38,15 +43,18 @@ class _Labelled(Folds):
     """Each row is in one part, and a split holds one part out."""
 
     def __init__(self, count: int, description: str) -> None:
-        self.whole, self.description = tuple(range(count)), description
-        self.splits = [(self.whole[:i] + self.whole[i + 1 :], i) for i in range(count)]
+        self.whole, self.description = range(count), description
+        self.splits = [(AllBut(count, i), i) for i in range(count)]
 
     @abstractmethod
     def labels(self, batch: Batch) -> Ints: ...
 
     def members(self, batch: Batch) -> Sequence[Ints]:
         labels = self.labels(batch)
-        return [np.flatnonzero(labels == part) for part in self.whole]
+        if len(self.whole) <= _FEW_FOLDS:
+            return [np.flatnonzero(labels == part) for part in self.whole]
+        ends = np.bincount(labels, minlength=len(self.whole)).cumsum()
+        return np.split(np.argsort(labels, kind="stable"), ends[:-1])
 
 
 class Unsplit(Folds):
@@ -55,6 +63,40 @@ class Unsplit(Folds):
 
     def members(self, batch: Batch) -> Sequence[Ints]:
         return everything(batch)
+
+
+class _Resubstituted(Unsplit):
+    """For a tolerance that the training rows themselves must meet."""
+
+    holds_out = False
+
+    def __init__(self) -> None:
+        self.splits, self.whole, self.description = [((0,), 0)], (0,), "error on the training rows"
+
+
+class _Assigned(_Labelled):
+    def __init__(self, labels: Ints, description: str) -> None:
+        super().__init__(int(labels.max()) + 1, description)
+        self._labels = labels
+
+    def labels(self, batch: Batch) -> Ints:
+        return self._labels[batch.start : batch.start + len(batch)]
+
+
+class _Sparing(_Labelled):
+    """Other folds, less some rows that form a last part of their own, which is never held out."""
+
+    def __init__(self, folds: _Labelled, spared: Ints) -> None:
+        super().__init__(len(folds.whole) + 1, folds.description)
+        self.splits, self._folds, self._spared = self.splits[:-1], folds, spared
+        self.notes = (
+            f"{counted(len(spared), 'row')} of rare levels stayed in every fold's training rows, "
+            "so nothing checks those levels.",
+        )
+
+    def labels(self, batch: Batch) -> Ints:
+        is_spared = np.isin(batch.start + np.arange(len(batch)), self._spared)
+        return np.where(is_spared, len(self.splits), self._folds.labels(batch))
 
 
 class _Dealt(_Labelled):
@@ -145,11 +187,12 @@ class _Listed(Folds):
         self._parts = [test for _, test in pairs]
 
         def covers(*parts: Ints) -> bool:
-            return np.array_equal(np.sort(np.concatenate(parts)), everything)
+            rows_of = np.concatenate(parts)
+            return len(rows_of) == rows and bool(np.bincount(rows_of, minlength=rows).all())
 
         if covers(*self._parts) and all(covers(*pair) for pair in pairs):
-            self.whole = tuple(range(count))
-            self.splits = [(self.whole[:i] + self.whole[i + 1 :], i) for i in range(count)]
+            self.whole = range(count)
+            self.splits = [(AllBut(count, i), i) for i in range(count)]
         else:
             self._parts += [*(train for train, _ in pairs), everything]
             self.whole = (2 * count,)
@@ -160,31 +203,48 @@ class _Listed(Folds):
         return [part[slice(*part.searchsorted(bounds))] - batch.start for part in self._parts]
 
 
-def folds_for(data: Dataset, settings: Settings) -> Folds:
-    cv, grouped = settings.cv, data.reading.groups is not None
+def folds_for(data: Dataset, spec: Spec) -> Folds:
+    cv, grouped = spec.cv, data.reading.groups is not None
+    if spec.tolerance is not None and (cv is None or spec.loss == "max"):
+        return _Resubstituted()
     if cv is None:
         return Unsplit()
+    is_ours = isinstance(cv, str) and cv == "auto"
+    cv = _USUAL_FOLDS if is_ours else cv
     if not isinstance(cv, str) and (hasattr(cv, "split") or isinstance(cv, Iterable)):
-        if settings.time_ordered:
+        if spec.time_ordered:
             raise RegpolyError("time_ordered makes its own folds. Give cv as a number of them.")
         return _Listed(_pairs(data, cv), data.rows.count)
-    require(is_whole(cv, 2), "cv", "2 or more folds, a splitter, or (train, test) pairs", cv)
-    if grouped and settings.time_ordered:
+    require(
+        is_whole(cv, 2), "cv", "'auto', 2 or more folds, a splitter, or (train, test) pairs", cv
+    )
+    if grouped and spec.time_ordered:
         raise RegpolyError("folds can follow groups or time, not both. Leave one of them out.")
-    available, unit = data.rows.count - settings.time_ordered, "row"
+    available, unit = data.rows.count - spec.time_ordered, "row"
     if data.groups is not None:
         available, unit = len(data.groups.keys), "group"
     if available < 2:
-        have = available + settings.time_ordered
+        have = available + spec.time_ordered
         raise RegpolyError(
             f"cross-validation cannot split {counted(have, unit)} (n_samples={have}). Give more, "
             "or give degree, penalty and alpha, and do without it (--no-cv, cv=None)."
         )
     count = min(int(cv), available)
-    seed = secrets.randbits(62) if settings.random_state is None else int(settings.random_state)
-    if settings.time_ordered:
+    seed = secrets.randbits(62) if spec.random_state is None else int(spec.random_state)
+    if spec.time_ordered:
         return _TimeOrdered(count, data.rows.count)
-    return _Grouped(count, seed, data.groups) if grouped else _Dealt(count, seed)
+    if grouped:
+        return _Grouped(count, seed, data.groups)
+    if not spec.open_choices:
+        return _Dealt(count, seed)
+    # The only rows of a level cannot be predicted from others, and would decide every choice.
+    folds: _Labelled = _Dealt(count, seed)
+    spared = rare_rows(data, data.rows.count // (2 * count))
+    if is_ours and (settings := settings_of(data, spared)) is not None:
+        one_each = settings.max() + 1 == len(settings) - len(spared)
+        description = f"leave-one-{'out' if one_each else 'value-out'} cross-validation"
+        folds = _Assigned(settings, description)
+    return _Sparing(folds, spared) if len(spared) else folds
 
 
 def _pairs(data: Dataset, cv: Any) -> list[tuple[Ints, Ints]]:

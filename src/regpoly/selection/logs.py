@@ -6,44 +6,43 @@ from functools import partial
 import numpy as np
 from msgspec import structs
 
-from regpoly.columns import LOG, Number
-from regpoly.options import Settings
+from regpoly.columns import LOG, Column, Number
 from regpoly.rows.batches import Batch
 from regpoly.rows.dataset import Dataset
-from regpoly.selection.designs import Designs
 from regpoly.selection.folds import Folds
 from regpoly.selection.rules import best_of
-from regpoly.selection.search import search
+from regpoly.selection.search import Searcher
+from regpoly.spec import Spec
+from regpoly.summary.store import Summaries
 from regpoly.support.compiled import Floats
-from regpoly.support.errors import RegpolyError
 
 _SKEWED = 0.5
 _TRIAL_TERMS = 500
 _WORTHWHILE = 0.98
 
 
-def with_chosen_logs(data: Dataset, settings: Settings, folds: Folds) -> Dataset:
-    if settings.log != "auto":
-        return with_logs(data, {data.position(name, "log") for name in settings.log})
+def with_chosen_logs(data: Dataset, spec: Spec, folds: Folds) -> Dataset:
     candidates = _skewed_and_positive(data)
     if not candidates:
         return data
     # Each trial is a search of its own, so it uses the quickest penalty and fewer terms.
-    trial = replace(settings, descent=None)
-    if settings.alphas is None and settings.penalty == "auto":
+    trial = replace(spec, descent=None)
+    if spec.alphas is None and spec.penalty == "auto":
         trial = replace(trial, penalty="ridge")
 
     def error(data: Dataset) -> float:
-        outcome = search(Designs(data, trial, folds), _TRIAL_TERMS)
+        outcome = Searcher(trial, folds, Summaries(data, folds, spec.intercept)).search(
+            _TRIAL_TERMS
+        )
         return best_of(outcome.candidates, outcome.floor).mean_mse + outcome.floor
 
-    chosen: set[int] = set()
     best, lowest = data, error(data)
     for position in candidates:
-        logged = with_logs(data, chosen | {position})
+        columns: list[Column] = list(best.columns)
+        columns[position] = structs.replace(columns[position], transform=LOG)
+        logged = data.recoded(columns, data.target_transform)
         if (own := error(logged)) < _WORTHWHILE * lowest:
             best, lowest = logged, own
-            chosen.add(position)
     return best
 
 
@@ -61,6 +60,7 @@ def _skewed_and_positive(data: Dataset) -> list[int]:
         data.variables[v].position
         for v in np.argsort(-skew, kind="stable")
         if isinstance(column := data.variables[v].column, Number)
+        and data.variables[v].is_plain
         and column.low > 0
         and skew[v] > _SKEWED
         and not two_valued[v]
@@ -71,14 +71,3 @@ def _central_sums(mean: Floats, width: Floats, batch: Batch) -> Floats:
     deviation = (batch.x - mean) / width
     square, weights = deviation * deviation, np.ascontiguousarray(batch.weights_or_ones())
     return np.array([weights @ square, weights @ (square * deviation)])
-
-
-def with_logs(data: Dataset, positions: set[int]) -> Dataset:
-    columns = list(data.columns)
-    for at in positions:
-        if not isinstance(column := columns[at], Number):
-            raise RegpolyError(
-                f"log names {column.name!r}, which is not a number. Leave it out of log."
-            )
-        columns[at] = structs.replace(column, transform=LOG)
-    return data.recoded(columns)

@@ -1,6 +1,7 @@
 """The candidates of a search, and the rules that choose among them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from msgspec import Struct
 
@@ -35,15 +36,24 @@ def within_reach(best: Candidate, floor: float) -> float:
     return (best.mean_mse + best.se_mse) * (1 + _TIE) + floor
 
 
-def choose(candidates: Sequence[Candidate], rule: str, floor: float) -> Candidate:
-    best = best_of(candidates, floor)
-    if rule == "min":
-        return best
-    good = [c for c in candidates if c.mean_mse <= within_reach(best, floor)]
-    simplest = min((c.degree, c.max_terms or 0) for c in good)
-    good = [c for c in good if (c.degree, c.max_terms or 0) == simplest]
-    chosen = best_of(good, floor)
-    if rule == "1se":
-        # Alphas of different penalties are on different scales, so stay with the best penalty.
-        return max((c for c in good if c.penalty == chosen.penalty), key=lambda c: c.alpha)
-    return chosen
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    floor: float
+    prefers_least_squares: bool = False
+    tolerance: float | None = None
+
+    def choose(self, candidates: Sequence[Candidate]) -> Candidate:
+        best = best_of(candidates, self.floor)
+        reach = within_reach(best, self.floor) if self.tolerance is None else self.tolerance**2
+        good = [c for c in candidates if c.mean_mse <= reach]
+        if not good or (self.name == "min" and self.tolerance is None):
+            return best
+        simplest = min((c.degree, c.max_terms or 0) for c in good)
+        good = [c for c in good if (c.degree, c.max_terms or 0) == simplest]
+        chosen = best_of(good, self.floor)
+        if self.name == "1se":
+            # Alphas of different penalties are on different scales, so stay with the best penalty.
+            return max((c for c in good if c.penalty == chosen.penalty), key=lambda c: c.alpha)
+        plain = (c for c in good if not c.alpha and c.determined and c.certified)
+        return next(plain, chosen) if self.prefers_least_squares else chosen

@@ -9,6 +9,7 @@ import numpy as np
 
 from regpoly.solvers.active_set_gram import GramForm
 from regpoly.solvers.active_set_root import RootForm
+from regpoly.solvers.penalty import FREE
 from regpoly.solvers.problem import TOLERANCE, Problem, Solutions
 from regpoly.support.compiled import Floats
 
@@ -21,7 +22,8 @@ class ActiveSet:
 
     def __init__(self, problem: Problem, l1_ratio: float, start: Floats | None = None) -> None:
         self._problem, self._l1_ratio = problem, l1_ratio
-        self._largest = problem.largest_alpha(l1_ratio)
+        self._largest = problem.scaling.entry_alpha(problem.cross, l1_ratio)
+        self._has_free_terms = bool((problem.scaling.factors <= FREE).any())
         self._alpha = self._largest if start is None else 0.0
         self._good = np.zeros(len(problem)) if start is None else start
         self._form: GramForm | RootForm = GramForm(problem, l1_ratio, self._good)
@@ -30,7 +32,7 @@ class ActiveSet:
         """Alphas are positive and descending, from one call to the next too."""
         phi, gaps = np.zeros((len(alphas), len(self._problem))), np.zeros(len(alphas))
         for i, alpha in enumerate(alphas.tolist()):
-            if alpha < self._largest:
+            if alpha < self._largest or self._has_free_terms:
                 while self._alpha > _STRIDE**1.5 * alpha and self._alpha > 1e-20 * self._largest:
                     self._solve(self._alpha / _STRIDE, 1e-4)
                 gaps[i] = self._solve(alpha, TOLERANCE)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from regpoly.solvers.problem import Problem
-from regpoly.summary.summary import EPS
+from regpoly.summary.precision import EPS
 from regpoly.support import lapack
 from regpoly.support.compiled import (
     FLOAT,
@@ -31,7 +31,7 @@ class GramForm:
     def __init__(self, problem: Problem, l1_ratio: float, phi: Floats) -> None:
         count = len(problem)
         self._bordered = np.ascontiguousarray(problem.bordered)
-        self._penalty, self._l1_ratio = problem.scaling.penalty, l1_ratio
+        self._penalty, self._l1_ratio = problem.scaling.factors, l1_ratio
         self.phi = phi.copy()
         start = np.flatnonzero(phi)
         self._active = np.zeros(count, dtype=np.int64)

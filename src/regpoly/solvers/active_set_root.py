@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg import qr
 
 from regpoly.solvers.problem import Problem
-from regpoly.summary.summary import EPS
+from regpoly.summary.precision import EPS
 from regpoly.support.compiled import (
     INTS_OUT,
     MATRIX_OUT,
@@ -37,7 +37,7 @@ class RootForm:
 
     def solve(self, alpha: float) -> float:
         """Move to the optimum at `alpha`, and return the relative duality gap."""
-        problem, penalty = self._problem, self._problem.scaling.penalty
+        problem, penalty = self._problem, self._problem.scaling.factors
         if self._l1_ratio < 1:
             # The elastic net is a lasso with the rows of its ridge part stacked beneath A.
             self._start(problem.stacked(alpha * (1 - self._l1_ratio) * penalty**2))

@@ -8,12 +8,14 @@ import numpy as np
 from regpoly.polynomial import Polynomial
 from regpoly.rows.batches import Batch
 from regpoly.rows.extent import Extent
-from regpoly.solvers.problem import CONSTANT, Problem, Scaling
+from regpoly.solvers.penalty import Penalty
+from regpoly.solvers.problem import Problem, Scaling
+from regpoly.summary.precision import CONSTANT, UNCENTRED_CONSTANT
 from regpoly.summary.term_sums import TermSums, products
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.lazy import lazy
 from regpoly.support.parallel import checkpoint, parallel_map, spans
-from regpoly.terms import Terms
+from regpoly.terms import TermSet
 
 _BLOCK_VALUES = 2_000_000
 
@@ -22,13 +24,15 @@ class Columns:
     """The standardised terms of some rows, never all at once."""
 
     def __init__(
-        self, batch: Batch, terms: Terms, sums: TermSums, centring: Floats,
-        standardize: bool, intercept: bool,
+        self, batch: Batch, offer: TermSet, sums: TermSums, centring: Floats,
+        penalty: Penalty, intercept: bool,
     ) -> None:  # fmt: skip
-        extent = Extent.of(batch)
+        terms, extent = offer.tree, Extent.of(batch)
         assert extent is not None
         self.rows, self.weight = extent.rows, extent.weight
-        self._batch, self._sums, self._intercept = batch, sums, intercept
+        # A copy, so that a path outlives any change to the caller's arrays.
+        self._x, self._y = np.array(batch.x), np.array(batch.y)
+        self._sums, self._intercept = sums, intercept
         basis = extent.basis(centring * intercept)
         self._u = np.ascontiguousarray(((batch.x - basis.centre) / basis.scale).T)
         share = self.shares = batch.weights_or_ones() / extent.weight
@@ -44,10 +48,10 @@ class Columns:
             ids = doubtful[part]
             variance[ids] = np.square(self._demeaned(terms.monomials(ids))).sum(axis=1)
         # Only centred terms can be constant but for rounding.
-        least = CONSTANT if centring.any() else 1e-14
-        ids = np.flatnonzero(variance[1:] > least**2 * square[1:]) + 1
+        least = CONSTANT if centring.any() else UNCENTRED_CONSTANT
+        ids = offer.offered[(variance > least**2 * square)[offer.offered]]
         deviation = np.sqrt(variance[ids])
-        self.scaling = Scaling(terms, basis, ids, mean[ids], deviation, y_mean, standardize)
+        self.scaling = Scaling(terms, basis, ids, mean[ids], deviation, y_mean, intercept, penalty)
 
     def __len__(self) -> int:
         return len(self.scaling.ids)
@@ -75,7 +79,7 @@ class Columns:
         return (sums[self.scaling.ids] - self.scaling.mean * sums[0]) / self.scaling.deviation
 
     def residual(self, polynomial: Polynomial) -> Floats:
-        return self._root * (self._batch.y - polynomial(self._batch.x))
+        return self._root * (self._y - polynomial(self._x))
 
     @lazy
     def cross(self) -> Floats:

@@ -5,7 +5,7 @@ import numpy as np
 from regpoly.options import GradientDescent
 from regpoly.solvers.history import History, milestones
 from regpoly.solvers.landscape import Landscape, diverged
-from regpoly.summary.summary import EPS
+from regpoly.summary.precision import EPS
 from regpoly.support.compiled import (
     BOOL,
     FLOAT,

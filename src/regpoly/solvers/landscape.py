@@ -36,10 +36,10 @@ class Landscape:
         self.problem, self.intercept = problem, intercept
         self._alpha, self._l1_ratio = alpha, l1_ratio
         level = Axes(np.ones(len(problem)), np.zeros(len(problem)))
-        own_mean = scaling.mean / scaling.deviation / scaling.penalty
-        self._own = level if scaling.standardize else Axes(scaling.penalty, own_mean)
+        own_mean = scaling.mean / scaling.deviation / scaling.units
+        self._own = level if scaling.standardize else Axes(scaling.units, own_mean)
         self.axes = level if levelled else self._own
-        weight = scaling.penalty / self.axes.shrink
+        weight = scaling.factors / self.axes.shrink
         self.l1, self.l2 = alpha * l1_ratio * weight, alpha * (1 - l1_ratio) * weight**2
         self._steps: list[int] = []
         self._costs: list[float] = []

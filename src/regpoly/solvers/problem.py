@@ -2,29 +2,29 @@
 
 With the terms standardised into the columns of A, and q the centred target,
 
-    minimise  ½‖Aφ − q‖² + alpha · Σⱼ ( r·|θⱼ| + (1 − r)/2 · θⱼ² ),    θⱼ = penaltyⱼ · φⱼ.
+    minimise  ½‖Aφ − q‖² + alpha · Σⱼ ( r·|θⱼ| + (1 − r)/2 · θⱼ² ),    θⱼ = factorⱼ · φⱼ.
 
-The columns always have length 1, which solvers need for accuracy. `standardize=False` changes
-only the penalty factors, which are otherwise 1.
+The columns always have length 1, which solvers need for accuracy. `standardize=False`, and terms
+that are penalised more or less than others, change only the factors.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from regpoly.polynomial import Basis, Polynomial
+from regpoly.solvers.penalty import FREE, Penalty
+from regpoly.summary.precision import CONSTANT, EPS, GRAM_MEAN, GRAM_SQUARES, NeedsRoot
 from regpoly.summary.scatter import Scatter
-from regpoly.summary.summary import EPS, NeedsRoot
 from regpoly.support import lapack
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.lazy import lazy
 from regpoly.terms import Terms
 
+_MOST_TWINS = 10_000
+
 TOLERANCE = 1e-9
 """A fit is certified when its gap is no larger."""
-CONSTANT = 1e-6
-"""A term whose deviation is a smaller share of its size is constant but for rounding, as is the
-centred square of an input with two equally common values."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,14 +37,30 @@ class Scaling:
     mean: Floats
     deviation: Floats
     y_mean: float
-    standardize: bool
+    intercept: bool
+    penalty: Penalty
+
+    @property
+    def standardize(self) -> bool:
+        return self.penalty.standardize
+
+    @property
+    def has_equal_factors(self) -> bool:
+        return self.standardize and self.penalty.factors is None
 
     @lazy
-    def penalty(self) -> Floats:
-        if self.standardize:
-            return np.ones(len(self.ids))
-        # Beyond these bounds a term is free or forbidden to every digit, and squares overflow.
-        return np.clip(self.theta(np.ones(len(self.ids))), 1e-140, 1e140)
+    def units(self) -> Floats:
+        """θ for φ = 1."""
+        return np.clip(self.theta(np.ones(len(self.ids))), FREE, 1 / FREE)
+
+    @lazy
+    def factors(self) -> Floats:
+        return self.penalty.of(self.ids, self.units)
+
+    def entry_alpha(self, cross: Floats, l1_ratio: float) -> float:
+        """The alpha below which a penalised term enters a fit that has none."""
+        penalised = self.factors > FREE
+        return float((np.abs(cross) / self.factors).max(where=penalised, initial=0.0)) / l1_ratio
 
     def theta(self, phi: Floats) -> Floats:
         if self.standardize:
@@ -61,6 +77,12 @@ class Scaling:
         """The constant and the coefficients of the terms, for one φ or a row for each."""
         coef = phi / self.deviation
         return self.y_mean - coef @ self.mean, coef
+
+    def phi_of(self, polynomial: Polynomial) -> Floats:
+        """For a polynomial in these terms about any centre."""
+        moved, coef = polynomial.in_basis(self.basis), np.zeros(len(self.terms))
+        coef[self.terms.locate(moved.terms.monomials())] = moved.coef
+        return coef[self.ids] * self.deviation
 
     def polynomial(self, phi: Floats) -> Polynomial:
         constant, coef = self.coefficients(phi)
@@ -93,25 +115,28 @@ class Problem:
     products: Floats | None = None
     noise: float = EPS
     """The largest rounding error in a column."""
+    constant_ids: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.int64))
+    """The terms that were offered, and have no column because they do not vary."""
 
     @classmethod
-    def of(cls, scatter: Scatter, standardize: bool) -> "Problem":
+    def of(cls, scatter: Scatter, offered: Ints, penalty: Penalty) -> "Problem":
         deviations = scatter.deviations
-        ids = np.flatnonzero(deviations[1:-1] > CONSTANT * scatter.sizes[1:-1]) + 1
+        varies = deviations[offered] > CONSTANT * scatter.sizes[offered]
+        ids, constant = offered[varies], offered[~varies]
         loss = float((scatter.sizes[ids] / deviations[ids]).max(initial=1.0))
         scaling = Scaling(
             scatter.terms, scatter.basis, ids, scatter.means[ids], deviations[ids],
-            float(scatter.means[-1]), standardize,
+            float(scatter.means[-1]), scatter.intercept, penalty,
         )  # fmt: skip
         kept, lengths = np.append(ids, len(deviations) - 1), np.append(scaling.deviation, 1.0)
         if scatter.is_root:
             root = scatter.matrix[kept] / lengths[:, None]
-            return cls(scaling, scatter.rows, scatter.weight, root, None, EPS * loss)
-        if loss > 100:
+            return cls(scaling, scatter.rows, scatter.weight, root, None, EPS * loss, constant)
+        if loss > GRAM_MEAN:
             raise NeedsRoot
         products = _submatrix(scatter.matrix, kept) / lengths
         products /= lengths[:, None]
-        return cls(scaling, scatter.rows, scatter.weight, None, products)
+        return cls(scaling, scatter.rows, scatter.weight, None, products, EPS, constant)
 
     def __len__(self) -> int:
         return len(self.scaling.ids)
@@ -148,27 +173,45 @@ class Problem:
         return replace(
             self,
             scaling=self.scaling.select(columns),
+            constant_ids=self.constant_ids[:0],
             root=None if self.root is None else self.root[kept],
             products=None if self.products is None else _submatrix(self.products, kept),
         )
 
-    def largest_alpha(self, l1_ratio: float) -> float:
-        """The least alpha at which every coefficient is zero."""
-        return float((np.abs(self.cross) / self.scaling.penalty).max(initial=0.0)) / l1_ratio
+    def twins(self) -> list[tuple[int, int]]:
+        """Pairs of terms in different variables that are alike on every row, the lowest first.
+
+        The powers of one input with few values are alike too, but they share one effect.
+        """
+        ids, monomials = self.scaling.ids, self.scaling.terms.monomials(self.scaling.ids)
+        later, earlier = np.nonzero(np.tril(np.abs(self.gram) > 1 - 1e-12, -1))
+        return [
+            (int(ids[a]), int(ids[b]))
+            for a, b in zip(earlier[:_MOST_TWINS], later[:_MOST_TWINS], strict=True)
+            if {*monomials[a], -1} != {*monomials[b], -1}
+        ]
 
     def mean_squared_error(self, phi: Floats) -> float:
-        v = np.append(phi, -1.0)
+        return float(self.mean_squared_errors(phi[None])[0])
+
+    def mean_squared_errors(self, phi: Floats) -> Floats:
+        """For a row of φ each."""
+        v = np.column_stack([phi, np.full(len(phi), -1.0)])
         if self.root is not None:
-            return float(np.square(v @ self.root).sum())
-        error = float(v @ self.bordered @ v)
-        if EPS * (np.abs(phi).sum() + np.sqrt(self.total)) ** 2 > 1e-8 * error:
+            return np.square(v @ self.root).sum(axis=1)
+        errors = np.einsum("ij,ij->i", v @ self.bordered, v)
+        # The entries' roundings are independent, so they add in squares.
+        if (4 * EPS * (np.square(phi).sum(axis=1) + self.total) > GRAM_SQUARES * errors).any():
             raise NeedsRoot
-        return error
+        return errors
+
+    def size(self, phi: Floats, l1_ratio: float) -> float:
+        """The penalty, less its alpha."""
+        theta = self.scaling.factors * phi
+        return float(l1_ratio * np.abs(theta).sum() + (1 - l1_ratio) / 2 * theta @ theta)
 
     def objective(self, phi: Floats, alpha: float, l1_ratio: float) -> float:
-        theta = self.scaling.penalty * phi
-        size = l1_ratio * np.abs(theta).sum() + (1 - l1_ratio) / 2 * theta @ theta
-        return self.mean_squared_error(phi) / 2 + alpha * float(size)
+        return self.mean_squared_error(phi) / 2 + alpha * self.size(phi, l1_ratio)
 
     def slopes(self, phi: Floats) -> Floats:
         """Aᵀ(q − Aφ), for one φ or a row for each."""

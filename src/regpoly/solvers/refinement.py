@@ -34,9 +34,9 @@ _GOAL = 1e-25
 
 
 def refine(
-    problem: Problem, first: LeastSquares, rows: Rows, intercept: bool
-) -> tuple[Polynomial, Floats, float]:
-    """The polynomial, its φ, and its mean squared error."""
+    problem: Problem, first: LeastSquares, rows: Rows
+) -> tuple[Polynomial, Floats, float, float]:
+    """The polynomial, its φ, its mean squared error, and the most by which that can still fall."""
     scaling = problem.scaling
     terms, places = scaling.terms, scaling.ids
     if len(places) + 1 < len(terms):
@@ -44,17 +44,18 @@ def refine(
     coef = np.zeros((2, len(terms)))
     coef[0, 0], coef[0, places] = scaling.coefficients(first.phi)
     size = np.abs(first.phi).max(initial=0.0) + abs(scaling.y_mean)
-    last, error = np.inf, 0.0
+    last, error, excess = np.inf, 0.0, 0.0
     for _ in range(_MOST_ROUNDS):
         work = partial(_gradient, terms, scaling.basis, coef)
         sums = rows.reduce(work, _add_pairs, "Refining").sum(axis=0) / problem.weight
-        error, offset = sums[-1], sums[0] * intercept
+        error, offset = sums[-1], sums[0] * scaling.intercept
         slopes = (sums[places] - scaling.mean * offset) / scaling.deviation
         correction = first.solve(slopes)
         moved = max(np.abs(correction).max(initial=0.0), abs(offset))
+        excess = abs(correction @ slopes) + offset**2
         if not moved < last:
             break
-        error -= correction @ slopes + offset**2
+        error -= excess
         change = np.zeros_like(coef)
         change[0, places] = correction / scaling.deviation
         change[0, 0] = offset - change[0, places] @ scaling.mean
@@ -65,7 +66,7 @@ def refine(
     coef[:, places[np.abs(coef[0, places]) * scaling.deviation < UNRESOLVED * size]] = 0.0
     coef[:, 0] *= abs(coef[0, 0]) >= UNRESOLVED * size
     polynomial = Polynomial(terms, scaling.basis, coef[0], coef[1])
-    return polynomial, coef[0, places] * scaling.deviation, max(float(error), 0.0)
+    return polynomial, coef[0, places] * scaling.deviation, max(float(error), 0.0), excess
 
 
 def _add_pairs(a: Floats, b: Floats) -> Floats:

@@ -1,21 +1,27 @@
 """Ridge and least squares, in closed form."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg.lapack import dpocon, dpotrs, dtrcon, dtrtrs
 
 from regpoly.solvers.problem import Problem, Solutions
-from regpoly.summary.summary import EPS, NeedsRoot
+from regpoly.summary.precision import (
+    CLEARLY_FIXED,
+    CLEARLY_FREE,
+    EPS,
+    GRAM_CONDITION,
+    RANK_CUT,
+    NeedsRoot,
+)
+from regpoly.summary.summary import root_of
 from regpoly.support import lapack
 from regpoly.support.compiled import Floats
 from regpoly.support.parallel import checkpoint
 
-# A Gram matrix conditioned worse than this leaves too few digits, and the root is used instead.
-_GRAM_CONDITION = 1e9
-# Directions that the data fix more weakly than this, compared with the best, count as not fixed.
-_RANK_CUT = 1e-12
+# A move among equally good fits may change the fitted values by this share of the target.
+_HARMLESS_MOVE = 1e-10
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,8 @@ class LeastSquares:
     """Applies the inverse of the Gram matrix, or its pseudo-inverse."""
     error: float
     """The relative error of `solve`, roughly."""
+    is_clear: bool = True
+    """Whether any directions that it leaves out are plainly free, and the others plainly fixed."""
 
 
 def least_squares(problem: Problem) -> LeastSquares:
@@ -47,27 +55,38 @@ def least_squares(problem: Problem) -> LeastSquares:
     return _smallest(problem, problem.root)
 
 
+def rank_of(problem: Problem) -> int:
+    """A problem stays a Gram matrix only while its columns are plainly independent."""
+    return len(problem) if problem.root is None else least_squares(problem).rank
+
+
 def _smallest(problem: Problem, root: Floats) -> LeastSquares:
-    directions, values, projected = _singular(problem, root[:-1], root[-1])
-    phi = directions @ (projected / values)
-    penalty = problem.scaling.penalty
-    if not problem.scaling.standardize and len(values) < len(problem):
+    directions, values, projected, dropped = _singular(problem)
+    phi, scaling = directions @ (projected / values), problem.scaling
+    if not scaling.standardize and len(values) < len(problem):
         free = np.linalg.qr(directions, mode="complete").Q[:, len(values) :]
-        phi -= free @ np.linalg.lstsq(penalty[:, None] * free, penalty * phi)[0]
-    error = EPS * values[0] / values[-1]
-    return LeastSquares(
-        phi, len(values), lambda slopes: directions @ (slopes @ directions / values**2), error
+        move = free @ np.linalg.lstsq(scaling.units[:, None] * free, scaling.units * phi)[0]
+        # In very unequal units the move is so long that it is no longer along free directions.
+        harm = np.linalg.norm(move @ root[:-1]) + problem.noise * np.linalg.norm(move)
+        phi -= move * (harm <= _HARMLESS_MOVE * np.sqrt(problem.total))
+    is_clear = len(values) in (len(problem), root.shape[1]) or (
+        values[-1] > CLEARLY_FIXED * values[0]
+        and dropped < max(CLEARLY_FREE, 20 * problem.noise) * values[0]
     )
+    return LeastSquares(
+        phi, len(values), lambda slopes: directions @ (slopes @ directions / values**2),
+        EPS * values[0] / values[-1], bool(is_clear),
+    )  # fmt: skip
 
 
 def ridge(problem: Problem, alphas: Floats) -> Solutions:
     """At positive alphas. One decomposition serves them all if the penalty factors are equal."""
     if not len(problem):
         return Solutions(problem.scaling, np.zeros((len(alphas), 0)), np.zeros(len(alphas)))
-    if len(alphas) > 3 and problem.scaling.standardize:
+    if len(alphas) > 3 and problem.scaling.has_equal_factors:
         phi = _decomposed(problem, alphas)[0]
     else:
-        phi = np.array([_at(problem, alpha * problem.scaling.penalty**2) for alpha in alphas])
+        phi = np.array([_at(problem, alpha * problem.scaling.factors**2) for alpha in alphas])
     return certified(problem, phi, alphas)
 
 
@@ -79,7 +98,7 @@ def ridge_to_zero(problem: Problem, alphas: Floats) -> tuple[Solutions, int]:
 
 def certified(problem: Problem, phi: Floats, alphas: Floats) -> Solutions:
     """The gap is what is left of the normal equations, relative to the numbers in them."""
-    pull = alphas[:, None] * problem.scaling.penalty**2 * phi
+    pull = alphas[:, None] * problem.scaling.factors**2 * phi
     size = np.sqrt(problem.total) + np.abs(phi).sum(axis=1, keepdims=True) + np.abs(pull)
     left = np.abs(problem.slopes(phi) - pull) / np.maximum(size, 1e-300)
     return Solutions(problem.scaling, phi, left.max(axis=1, initial=0.0))
@@ -87,7 +106,7 @@ def certified(problem: Problem, phi: Floats, alphas: Floats) -> Solutions:
 
 def _decomposed(problem: Problem, alphas: Floats) -> tuple[Floats, int]:
     if problem.root is not None and not _suits_gram(problem, alphas.min()):
-        directions, values, projected = _singular(problem, problem.root[:-1], problem.root[-1])
+        directions, values, projected, _ = _singular(problem)
         return values * projected / (values**2 + alphas[:, None]) @ directions.T, len(values)
     if problem.root is None:
         _cholesky(problem, np.full(len(problem), alphas.min()))
@@ -127,21 +146,24 @@ def _suits_gram(problem: Problem, alpha: float) -> bool:
     if len(problem) < 100 or problem.rows <= len(problem):
         return False
     try:
-        return _cholesky(problem, np.full(len(problem), alpha))[1] < _GRAM_CONDITION / 10
+        return _cholesky(problem, np.full(len(problem), alpha))[1] < GRAM_CONDITION / 10
     except NeedsRoot:
         return False
 
 
-def _singular(problem: Problem, columns: Floats, target: Floats) -> tuple[Floats, Floats, Floats]:
-    """A's right singular vectors and singular values above the cut, and q along the left ones."""
+def _singular(problem: Problem) -> tuple[Floats, Floats, Floats, float]:
+    """A's right singular vectors and singular values above the cut, q along the left ones, and
+    the largest value below the cut."""
     checkpoint()
-    directions, values, left = np.linalg.svd(columns, full_matrices=False)
+    root = problem.require_root()
+    directions, values, left = np.linalg.svd(root[:-1], full_matrices=False)
     kept = int((values > _cut(problem) * values[0]).sum())
-    return directions[:, :kept], values[:kept], left[:kept] @ target
+    dropped = float(values[kept:].max(initial=0.0))
+    return directions[:, :kept], values[:kept], left[:kept] @ root[-1], dropped
 
 
 def _cut(problem: Problem) -> float:
-    return max(_RANK_CUT, 20 * problem.noise)
+    return max(RANK_CUT, 20 * problem.noise)
 
 
 def _at(problem: Problem, ridge: Floats) -> Floats:
@@ -149,20 +171,23 @@ def _at(problem: Problem, ridge: Floats) -> Floats:
     if problem.root is None:
         return _inverse(_cholesky(problem, ridge)[0])(problem.cross)
     # Unstandardised terms can have penalties too faint to steady directions below the rank cut.
-    triangle = problem.stacked(np.maximum(ridge, _RANK_CUT**2))
+    triangle = problem.stacked(np.maximum(ridge, RANK_CUT**2))
     return dtrtrs(triangle[:-1, :-1].T, triangle[-1, :-1])[0]
 
 
 def upper_factor(problem: Problem, ridge: Floats) -> Floats:
     """U with UᵀU = AᵀA + diag(ridge). A direction that nothing fixes is given a trace of ridge."""
     if problem.root is None:
-        return np.triu(_cholesky(problem, ridge, limit=1e13)[0])
+        try:
+            return np.triu(_cholesky(problem, ridge, limit=1e13)[0])
+        except NeedsRoot:  # Intervals need few digits, and the Gram matrix has those.
+            problem = replace(problem, root=root_of(problem.bordered))
     trace = 1e-36 if len(problem) < problem.rows else 1e-26
     return problem.stacked(np.maximum(ridge, trace))[:-1, :-1].T
 
 
 def _cholesky(
-    problem: Problem, ridge: Floats, limit: float = _GRAM_CONDITION
+    problem: Problem, ridge: Floats, limit: float = GRAM_CONDITION
 ) -> tuple[Floats, float]:
     """The upper factor of AᵀA + diag(ridge), and that matrix's condition once equilibrated."""
     count = len(problem)

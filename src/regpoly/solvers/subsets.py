@@ -12,7 +12,7 @@ from regpoly.terms import divisors
 _DEPENDENT = 1e-11
 _PROPOSALS = 12
 
-Subset = frozenset[int]
+Choice = frozenset[int]
 
 
 class Parents:
@@ -21,12 +21,12 @@ class Parents:
     def __init__(self, problem: Problem) -> None:
         self._scaling = problem.scaling
         self._column = {term: column for column, term in enumerate(problem.scaling.ids.tolist())}
-        self._known: dict[int, Subset] = {}
+        self._known: dict[int, Choice] = {}
 
-    def closure(self, columns: Subset) -> Subset:
+    def closure(self, columns: Choice) -> Choice:
         return columns.union(*map(self._of, columns))
 
-    def _of(self, column: int) -> Subset:
+    def _of(self, column: int) -> Choice:
         if column not in self._known:
             terms = self._scaling.terms
             found = terms.locate(divisors(terms.monomials(self._scaling.ids[[column]]))).tolist()
@@ -41,10 +41,10 @@ class BestSubsets:
         self._bordered, self._parents = problem.bordered, parents
         self._most = min(most, len(problem))
         self._slack = 1e-13 * problem.total
-        self._best: dict[int, tuple[float, Subset]] = {0: (problem.total, frozenset())}
+        self._best: dict[int, tuple[float, Choice]] = {0: (problem.total, frozenset())}
         # Growing can miss a small subset that shrinking a larger one finds, so go a little past.
         self._reach = min(self._most + 3, len(problem), max(problem.rows - 1, 1))
-        self._queue = [0]
+        self._queue = [0] if len(problem) else []
         while self._queue:
             checkpoint()
             self._queue.sort(reverse=True)
@@ -55,7 +55,7 @@ class BestSubsets:
         fitting = [self._best[own] for own in sorted(self._best) if own <= size]
         return np.array(sorted(min(fitting, key=lambda found: found[0])[1]), dtype=np.int64)
 
-    def _explore(self, subset: Subset) -> None:
+    def _explore(self, subset: Choice) -> None:
         """Offer the most promising additions, exchanges and removals."""
         chosen = sorted(subset)
         explained, inverse = self._project(chosen)
@@ -93,7 +93,7 @@ class BestSubsets:
         inverse = solve_triangular(factor, np.eye(len(chosen)), lower=True)
         return inverse @ rows, inverse
 
-    def _offer(self, subset: Subset) -> None:
+    def _offer(self, subset: Choice) -> None:
         subset = self._parents.closure(subset) if self._parents else subset
         size, chosen = len(subset), sorted(subset)
         if not 0 < size <= self._reach:

@@ -25,7 +25,7 @@ class WorkingSet:
         self._phi = np.zeros(0)
         self._solver: ActiveSet | None = None
         # The alpha below which each term would enter, given the current residual.
-        self._entry = np.abs(columns.cross) / (columns.scaling.penalty * l1_ratio)
+        self._entry = np.abs(columns.cross) / (columns.scaling.factors * l1_ratio)
 
     def __call__(self, alphas: Floats) -> Solutions:
         found = [self._solve(alpha) for alpha in alphas.tolist()]
@@ -47,7 +47,7 @@ class WorkingSet:
             self._phi, gap, solved = found.phi[0], float(found.gaps[0]), True
             root = self._problem.require_root()
             slopes = self._columns.slopes(root[-1] - self._phi @ root[:-1])
-            self._entry = np.abs(slopes) / (self._columns.scaling.penalty * self._l1_ratio)
+            self._entry = np.abs(slopes) / (self._columns.scaling.factors * self._l1_ratio)
             self._entry[self.members] = 0.0
         active = self._phi != 0
         return self.members[active], self._phi[active], gap

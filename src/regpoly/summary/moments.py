@@ -8,9 +8,9 @@ a staircase of rectangles, one for each j, and tiles of dot products cover each 
 
 from dataclasses import dataclass
 from functools import lru_cache
+from math import comb
 
 import numpy as np
-from numba import types
 
 from regpoly.polynomial import Basis
 from regpoly.polynomial.expansion import multiply_out
@@ -45,27 +45,32 @@ class _Plan:
     distinct: Ints
     """For each distinct moment, a place among the tiles' sums that holds it."""
     keys: np.ndarray
-    """For each term and the target, a number such that products have the sum of their factors'."""
+    """For each term and target, a number such that products have the sum of their factors'."""
     moment_keys: np.ndarray
 
 
-def moments(terms: Terms, basis: Basis, y_centre: float, batch: Batch, which: Ints) -> Floats:
-    """The distinct moments of some rows of a batch, in an order that every machine shares."""
-    plan = _plan(terms.variables, terms.degree)
+def moments(
+    variables: Ints, degree: int, basis: Basis, y_centres: Floats, batch: Batch, which: Ints
+) -> Floats:
+    """The distinct moments of some variables and rows, in an order that every machine shares."""
+    plan = _plan(len(variables), degree, len(y_centres))
+    if not len(which):
+        return np.zeros(len(plan.distinct))
     sums = np.zeros(len(plan.tiles) * HEIGHT * WIDTH)
-    values, u = _aligned(len(terms) + 1, plan.stride), _aligned(terms.variables, plan.stride)
-    weights = batch.weights_or_ones()
+    values, u = _aligned(len(plan.keys), plan.stride), _aligned(len(variables), plan.stride)
+    y = np.array(batch.targets) if len(y_centres) > 1 else batch.y[None]
     for part in spans(len(which), max(plan.block, 2_000_000_000 // len(sums))):
         checkpoint()
         _accumulate(
-            batch.x, batch.y, weights, which[part], basis.centre, basis.scale, y_centre,
-            plan.terms.parent, plan.terms.variable, plan.tiles, plan.block, values, u, sums,
+            batch.x, y, batch.weights_or_ones(), which[part], variables, basis.centre, basis.scale,
+            y_centres, plan.terms.parent, plan.terms.variable, plan.tiles, plan.block,
+            values, u, sums,
         )  # fmt: skip
     return sums[plan.distinct]
 
 
-def gram_from(distinct: Floats, terms: Terms) -> Floats:
-    return distinct[_gram_index(terms.variables, terms.degree)]
+def gram_from(distinct: Floats, variables: int, degree: int, targets: int) -> Floats:
+    return distinct.take(_gram_index(variables, degree, targets))
 
 
 def _aligned(rows: int, stride: int) -> Floats:
@@ -76,28 +81,29 @@ def _aligned(rows: int, stride: int) -> Floats:
 
 
 @lru_cache(maxsize=16)
-def _plan(variables: int, degree: int) -> _Plan:
+def _plan(variables: int, degree: int, targets: int) -> _Plan:
     terms = Family.complete(variables, degree).terms(degree)
-    tiles = np.vstack([_cover(left, right) for left, right in _staircase(terms)])
+    tiles = np.vstack([_cover(left, right) for left, right in _staircase(terms, targets)])
     # Random 64-bit keys tell a few million monomials apart; the count below proves that they did.
-    random = np.random.default_rng(0).integers(1, 2**63, variables + 1, dtype=np.uint64)
-    keys = np.append(terms.total(random[:-1]), random[-1])
+    random = np.random.default_rng(0).integers(1, 2**63, variables + targets, dtype=np.uint64)
+    keys = np.append(terms.total(random[:variables]), random[variables:])
     held = keys[tiles[:, :HEIGHT, None]] + keys[tiles[:, None, HEIGHT:]]
     moment_keys, distinct = np.unique(held, return_index=True)
-    assert len(distinct) == Family.complete(variables, 2 * degree).count(2 * degree) + len(keys) + 1
+    with_targets = targets * len(terms) + comb(targets + 1, 2)
+    assert len(distinct) == comb(variables + 2 * degree, variables) + with_targets
     block = int(np.clip(_BLOCK_BYTES // (8 * len(keys)), 128, 512)) // 16 * 16
     # An odd number of cache lines from row to row spreads the rows over all the cache's sets.
     stride = block + 8
     return _Plan(terms, block, stride, tiles * stride, distinct, keys, moment_keys)
 
 
-def _staircase(terms: Terms) -> list[tuple[Ints, Ints]]:
-    """Pairs of sets of terms whose products are all the moments; the target is the last term."""
-    target = len(terms)
+def _staircase(terms: Terms, targets: int) -> list[tuple[Ints, Ints]]:
+    """Pairs of sets of terms whose products are all the moments; the targets are the last terms."""
+    everything = np.arange(len(terms) + targets)
     first = np.where(terms.degrees == terms.degree, terms.monomials()[:, 0], -1)
-    # The constant and the target meet every term, and the first variable's few terms ride along.
-    left = [0, target, *np.flatnonzero(terms.variable == 0)]
-    steps = [(np.array(left), np.arange(target + 1))]
+    # The constant and the targets meet every term, and the first variable's few terms ride along.
+    left = [0, *everything[len(terms) :], *np.flatnonzero(terms.variable == 0)]
+    steps = [(np.array(left), everything)]
     for j in range(1, terms.variables):
         steps.append((np.flatnonzero(terms.variable == j), np.flatnonzero(first >= j)))
     return steps
@@ -121,8 +127,8 @@ def _cover(a: Ints, b: Ints) -> Ints:
 
 
 @lru_cache(maxsize=4)
-def _gram_index(variables: int, degree: int) -> np.ndarray:
-    plan = _plan(variables, degree)
+def _gram_index(variables: int, degree: int, targets: int) -> np.ndarray:
+    plan = _plan(variables, degree, targets)
     index = np.empty((len(plan.keys), len(plan.keys)), dtype=np.int32)
     # Sums with sorted keys are sorted, which makes the search several times quicker.
     order = np.argsort(plan.keys)
@@ -133,12 +139,12 @@ def _gram_index(variables: int, degree: int) -> np.ndarray:
 
 
 @kernel(
-    STRIDED_MATRIX, STRIDED_VECTOR, STRIDED_VECTOR, INTS, VECTOR, VECTOR, types.float64,
+    STRIDED_MATRIX, STRIDED_MATRIX, STRIDED_VECTOR, INTS, INTS, VECTOR, VECTOR, VECTOR,
     INTS, INTS, INT[:, ::1], INT, MATRIX_OUT, MATRIX_OUT, VECTOR_OUT,
 )  # fmt: skip
 def _accumulate(
-    x: Floats, y: Floats, weights: Floats, which: Ints, centre: Floats, scale: Floats,
-    y_centre: float, parent: Ints, variable: Ints, tiles: Ints, block: int,
+    x: Floats, y: Floats, weights: Floats, which: Ints, columns: Ints, centre: Floats,
+    scale: Floats, y_centres: Floats, parent: Ints, variable: Ints, tiles: Ints, block: int,
     values: Floats, u: Floats, sums: Floats,
 ) -> None:  # fmt: skip
     terms = len(parent)
@@ -146,15 +152,21 @@ def _accumulate(
         rows = min(block, len(which) - start)
         chosen = which[start:]
         for row in range(rows):
-            root = np.sqrt(weights[chosen[row]])
-            values[0, row], values[terms, row] = root, root * (y[chosen[row]] - y_centre)
-        for v in range(len(centre)):
-            middle, inverse = centre[v], 1.0 / scale[v]
+            values[0, row] = np.sqrt(weights[chosen[row]])
+        for target in range(len(y_centres)):
+            middle = y_centres[target]
             for row in range(rows):
-                u[v, row] = (x[chosen[row], v] - middle) * inverse
+                values[terms + target, row] = values[0, row] * (y[target, chosen[row]] - middle)
+        for v in range(len(columns)):
+            column = columns[v]
+            middle, inverse = centre[column], 1.0 / scale[column]
+            for row in range(rows):
+                u[v, row] = (x[chosen[row], column] - middle) * inverse
         padded = -(-rows // LANES) * LANES
         for row in range(rows, padded):
-            values[0, row] = values[terms, row] = 0.0
+            values[0, row] = 0.0
+            for target in range(terms, len(values)):
+                values[target, row] = 0.0
         multiply_out(values, u, parent, variable, terms, padded)
         for tile in range(len(tiles)):
             add_tile(values, padded, tiles, tile, sums)

@@ -10,7 +10,8 @@ import numpy as np
 from regpoly.polynomial import Basis
 from regpoly.polynomial.expansion import expand_into
 from regpoly.rows.batches import Batch, Rows, merged
-from regpoly.summary.moments import gram_from, moments
+from regpoly.summary.cells import Cells
+from regpoly.summary.moments import moments
 from regpoly.summary.summary import Summary, merge_roots
 from regpoly.support import lapack
 from regpoly.support.compiled import Floats, Ints
@@ -22,13 +23,17 @@ Members = Callable[[Batch], Sequence[Ints]]
 
 _SMALL_WORK = 4e6  # rows × terms²; below it QR takes no time worth saving
 _MOMENT_TERMS = 4_000  # beyond it the kernel's plan outgrows the caches, and BLAS is quicker
+_CELL_MOMENTS = 2_000_000  # in all the cells of one part
+_CELL_ROWS = 1_000  # with fewer in a cell, putting its Gram matrix together is the greater cost
 
 
 @dataclass(frozen=True)
 class Route(ABC):
     terms: Terms
     basis: Basis
-    y_centre: float
+    y_centres: Floats
+    """One for each of the rows' targets."""
+    cells: Cells
 
     @abstractmethod
     def digest(self, batch: Batch, which: Ints) -> Floats:
@@ -38,33 +43,48 @@ class Route(ABC):
         return a + b
 
     def finish(self, digest: Floats, rows: int) -> Summary:
-        return Summary(self.terms, self.basis, self.y_centre, rows, digest, False)
+        return Summary(self.terms, self.basis, self.y_centres, rows, digest, False)
+
+    @property
+    def _width(self) -> int:
+        return len(self.terms) + len(self.y_centres)
 
     def _blocks(self, batch: Batch, which: Ints, least: int) -> Iterator[Floats]:
-        width = len(self.terms) + 1
-        for part in spans(len(which), max(least, 65_536 // width)):
+        for part in spans(len(which), max(least, 65_536 // self._width)):
             checkpoint()
             rows = which[part]
-            block = np.empty((width, len(rows)))
+            block = np.empty((self._width, len(rows)))
             block[0] = 1.0 if batch.weights is None else np.sqrt(batch.weights[rows])
-            block[-1] = block[0] * (batch.y[rows] - self.y_centre)
+            for own, y, centre in zip(
+                block[len(self.terms) :], batch.targets, self.y_centres, strict=True
+            ):
+                own[:] = block[0] * (y[rows] - centre)
             expand_into(block, self.terms, self.basis, batch.x[rows])
             yield block
 
 
 class MomentRoute(Route):
+    """Every moment of the numbers in each cell, from which the terms' own are then picked."""
+
     def digest(self, batch: Batch, which: Ints) -> Floats:
-        return moments(self.terms, self.basis, self.y_centre, batch, which)
+        numbers, degree = self.cells.numbers, self.terms.degree
+        return np.array(
+            [
+                moments(numbers, degree, self.basis, self.y_centres, batch, rows)
+                for rows in self.cells.members(batch, which)
+            ]
+        )
 
     def finish(self, digest: Floats, rows: int) -> Summary:
-        return super().finish(gram_from(digest, self.terms), rows)
+        gram = self.cells.gram(digest, self.terms, self.basis, len(self.y_centres))
+        return super().finish(gram, rows)
 
 
 class ProductRoute(Route):
-    """For sets of terms that are not complete, whose Gram matrix has no staircase."""
+    """For terms so few of their degree that all its moments would cost more than their Gram."""
 
     def digest(self, batch: Batch, which: Ints) -> Floats:
-        gram = np.zeros((len(self.terms) + 1,) * 2)
+        gram = np.zeros((self._width, self._width))
         for block in self._blocks(batch, which, 1024):
             gram += block @ block.T
         return gram
@@ -72,10 +92,9 @@ class ProductRoute(Route):
 
 class RootRoute(Route):
     def digest(self, batch: Batch, which: Ints) -> Floats:
-        width = len(self.terms) + 1
-        if len(which) <= max(width, 512):
+        if len(which) <= max(self._width, 512):
             return lapack.triangulate(np.hstack(list(self._blocks(batch, which, 512))))
-        root = np.zeros((width, width))
+        root = np.zeros((self._width, self._width))
         for block in self._blocks(batch, which, 512):
             lapack.absorb(root, block)
         return root
@@ -84,15 +103,17 @@ class RootRoute(Route):
         return merge_roots(a, b)
 
     def finish(self, digest: Floats, rows: int) -> Summary:
-        return Summary(self.terms, self.basis, self.y_centre, rows, digest, True)
+        return Summary(self.terms, self.basis, self.y_centres, rows, digest, True)
 
 
-def route_for(terms: Terms, rows: int, precise: bool) -> type[Route]:
-    count = len(terms)
+def route_for(terms: Terms, cells: Cells, rows: int, precise: bool) -> type[Route]:
+    count, numbers, degree = len(terms), len(cells.numbers), terms.degree
     if precise or rows * count**2 < _SMALL_WORK or rows < 2 * count:
         return RootRoute
-    complete = count == comb(terms.variables + terms.degree, terms.degree)
-    return MomentRoute if complete and terms.degree > 1 and count < _MOMENT_TERMS else ProductRoute
+    distinct = comb(numbers + 2 * degree, numbers)
+    has_plan = degree > 1 and numbers and comb(numbers + degree, degree) < _MOMENT_TERMS
+    has_room = len(cells) == 1 or len(cells) <= min(_CELL_MOMENTS / distinct, rows / _CELL_ROWS)
+    return MomentRoute if has_plan and has_room and distinct < count**2 else ProductRoute
 
 
 def everything(batch: Batch) -> Sequence[Ints]:

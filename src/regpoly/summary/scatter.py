@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from regpoly.polynomial import Basis, BasisChange
+from regpoly.summary.precision import GRAM_CANCELLATION, ROOT_CANCELLATION
 from regpoly.summary.summary import Summary, squared_lengths
 from regpoly.support.compiled import Floats
 from regpoly.support.lazy import lazy
@@ -24,6 +25,7 @@ class Scatter:
     matrix: Floats
     """The covariance matrix or, if `is_root`, a matrix whose rows have it for their Gram."""
     is_root: bool
+    intercept: bool
     sizes: Floats
     """The size of the numbers that each column was computed from. Its error is eps times this."""
 
@@ -41,7 +43,7 @@ class Scatter:
         sizes[0] = 0.0
         return cls(
             summary.terms, summary.basis, summary.rows, weight,
-            means, matrix, summary.is_root, sizes,
+            means, matrix, summary.is_root, intercept, sizes,
         )  # fmt: skip
 
     @lazy
@@ -75,4 +77,9 @@ class Scatter:
 
     def is_accurate(self, compared_to: Floats) -> bool:
         """Whether cancellation has left each column nearly all its digits."""
-        return bool((self.sizes <= (100 if self.is_root else 10) * compared_to).all())
+        return bool(
+            (
+                self.sizes
+                <= (ROOT_CANCELLATION if self.is_root else GRAM_CANCELLATION) * compared_to
+            ).all()
+        )

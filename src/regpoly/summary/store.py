@@ -1,100 +1,146 @@
-"""The summaries of a data set's folds, made once and used for every degree and penalty."""
+"""The summaries of a data set's parts, made once and used for every set of terms and penalty."""
 
+import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Protocol
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
 
 import numpy as np
 
-from regpoly.rows.batches import Batch
 from regpoly.rows.dataset import Dataset
 from regpoly.rows.extent import Extent
-from regpoly.summary.routes import RootRoute, Route, route_for, summarise
+from regpoly.summary.cells import Cells
+from regpoly.summary.parts import AllBut, Partition, Parts, Picker
+from regpoly.summary.precision import UNCENTRED_CONSTANT
+from regpoly.summary.routes import RootRoute, route_for, summarise
 from regpoly.summary.scatter import Scatter
 from regpoly.summary.summary import Summary, combined
-from regpoly.support.compiled import Floats, Ints
-from regpoly.terms import Family, Terms
+from regpoly.summary.term_sums import TermSums
+from regpoly.support.compiled import Floats
+from regpoly.terms import Terms
 
-Parts = tuple[int, ...]
-
-
-class Partition(Protocol):
-    def members(self, batch: Batch) -> Sequence[Ints]:
-        """The rows of the batch that belong to each part."""
+_FEW_PARTS = 8
 
 
-@dataclass(frozen=True)
-class Subset:
-    """Picks the rows of some parts out of a batch."""
+@dataclass
+class _Passes:
+    """What passes over the rows have given, for all their targets at once."""
 
-    partition: Partition
-    parts: Parts
-
-    def members(self, batch: Batch) -> list[Ints]:
-        each = self.partition.members(batch)
-        return [np.sort(np.concatenate([each[part] for part in self.parts]))]
-
-    def __call__(self, batch: Batch) -> Batch:
-        return batch.take(self.members(batch)[0])
+    data: Dataset
+    quick: list[Summary] = field(default_factory=list)
+    precise: list[Summary] = field(default_factory=list)
+    lock: threading.RLock = field(default_factory=threading.RLock)
 
 
 class Summaries:
-    def __init__(self, data: Dataset, family: Family, partition: Partition, intercept: bool):
-        self.data, self.family, self.partition, self.intercept = data, family, partition, intercept
-        self._parts: list[Summary] = []
-        self._degree, self._insist = -1, False
+    """Of one target. Quick ones are Gram matrices where that pays, and precise ones are by QR.
 
-    @property
-    def precise(self) -> bool:
-        return bool(self._parts) and self._parts[0].is_root
+    Each request says which it wants, so no result depends on what other threads have asked for.
+    """
 
-    def prepare(self, degree: int, ahead: int = 0, precise: bool = False) -> None:
-        """Have summaries of this degree, by QR if `precise`. A pass goes as far as `ahead`."""
-        if degree <= self._degree and (self.precise or not precise):
-            return
-        # What a Gram matrix could not do at one degree, it will not do at a higher one.
-        precise = self._insist = precise or self._insist
-        self._parts, self._degree = [], max(degree, ahead)
-        terms, rows = self.family.terms(self._degree), self.data.rows
-        basis = self.data.extent.basis(self.data.centred * self.intercept)
-        y_centre = float(self.data.extent.mean[-1]) * self.intercept
-        route = route_for(terms, rows.count, precise)(terms, basis, y_centre)
-        self._parts = summarise(rows, route, self.partition.members)
+    def __init__(self, data: Dataset, partition: Partition, intercept: bool) -> None:
+        self.data, self.partition, self.intercept = data, partition, intercept
+        self._cells = Cells.of(data.variables)
+        self._passes, self._target = _Passes(data), 0
+        self._sides: tuple[object, list[Summary], list[Summary]] = (None, [], [])
+        self._sums: tuple[Terms, TermSums] | None = None
 
-    def summary(self, parts: Parts, terms: Terms) -> Summary:
-        return combined([self._parts[part].limited_to(terms) for part in parts])
+    def of_target(self, target: int) -> "Summaries":
+        """For one of several targets. The passes over the rows are shared."""
+        own = Summaries(self.data.only(target), self.partition, self.intercept)
+        own._passes, own._target = self._passes, target
+        return own
 
-    def scatter(self, parts: Parts, terms: Terms, centred: bool) -> Scatter:
-        """Of these parts' rows, in terms of x minus their own mean, or of x itself."""
-        scatter = Scatter.of(self.summary(parts, terms), self.intercept)
+    def prepare(self, tree: Terms, ahead: Terms | None = None) -> None:
+        """Have quick summaries of these terms. A pass goes as far as `ahead`, which holds them."""
+        passes = self._passes
+        with passes.lock:
+            if not _holds(passes.quick, tree):
+                # What a Gram matrix could not do for fewer terms, it will not do for more.
+                precise, passes.quick = bool(passes.precise), []
+                passes.quick = self._summarised(ahead or tree, precise)
+                passes.precise = passes.quick if precise else []
+
+    def summary(self, parts: Parts, tree: Terms, precise: bool = False) -> Summary:
+        each = self._each(tree, precise)
+        if len(parts) > _FEW_PARTS and isinstance(parts, AllBut):
+            before, after = self._running_totals(each, tree)
+            return combined([*before[: parts.out][-1:], *after[parts.out + 1 : parts.out + 2]])
+        if len(parts) > _FEW_PARTS and parts == range(len(parts)):
+            return self._running_totals(each, tree)[0][len(parts) - 1]
+        return combined([each[part].limited_to(tree, self._target) for part in parts])
+
+    def scatter(self, parts: Parts, tree: Terms, centring: Floats, precise: bool) -> Scatter:
+        """Of these parts' rows, about their own mean for variables whose `centring` is 1."""
+        scatter = Scatter.of(self.summary(parts, tree, precise), self.intercept)
         if not self.intercept:
             return scatter
-        centring = self.data.centred * centred
-        own_rows = scatter.rows == self.data.rows.count and len(parts) == len(self._parts)
-        means = self.data.extent.mean[:-1] if own_rows else scatter.variable_means()
-        moved = scatter.about(self.data.extent.basis_about(means * centring))
-        if moved.is_accurate(moved.root_mean_squares() if centred else moved.deviations):
+        extent = self.data.extent
+        means = extent.mean[:-1] if parts == self.partition.whole else scatter.variable_means()
+        moved = scatter.about(extent.basis_about(means * centring))
+        if moved.is_accurate(moved.root_mean_squares() if centring.any() else moved.deviations):
             return moved
-        return self._afresh(parts, terms, centring)
+        return self._afresh(parts, tree, centring, scatter.is_root)
 
-    def _afresh(self, parts: Parts, terms: Terms, centring: Floats) -> Scatter:
+    def term_sums(self, tree: Terms) -> TermSums:
+        """For terms too many to summarise."""
+        with self._passes.lock:
+            if self._sums is None or self._sums[0] is not tree:
+                self._sums = tree, TermSums(tree)
+            return self._sums[1]
+
+    def _each(self, tree: Terms, precise: bool) -> list[Summary]:
+        passes = self._passes
+        with passes.lock:
+            self.prepare(tree)
+            if not precise or passes.quick[0].is_root:
+                return passes.quick
+            if not _holds(passes.precise, tree):
+                passes.precise = self._summarised(tree, True)
+            return passes.precise
+
+    def _summarised(self, tree: Terms, precise: bool) -> list[Summary]:
+        data = self._passes.data
+        basis = data.extent.basis(data.centred * self.intercept)
+        y_centres = data.extent.mean[tree.variables :] * self.intercept
+        route = route_for(tree, self._cells, data.rows.count, precise)
+        return summarise(
+            data.rows, route(tree, basis, y_centres, self._cells), self.partition.members
+        )
+
+    def _running_totals(self, each: list[Summary], tree: Terms) -> Sequence[list[Summary]]:
+        """The totals up to each part and from each part on, so that k folds cost k additions."""
+
+        def totals(parts: list[Summary]) -> list[Summary]:
+            return list(accumulate(parts, lambda total, part: combined([total, part])))
+
+        with self._passes.lock:
+            if self._sides[0] != (key := (each[0], tree)):
+                own = [part.limited_to(tree, self._target) for part in each]
+                self._sides = key, totals(own), totals(own[::-1])[::-1]
+            return self._sides[1:]
+
+    def _afresh(self, parts: Parts, tree: Terms, centring: Floats, precise: bool) -> Scatter:
         """From the rows themselves: moving a summary would lose digits, as after an outlier."""
-        rows, subset = self.data.rows, Subset(self.partition, parts)
-        extent = rows.reduce(lambda batch: Extent.of(subset(batch)), Extent.merge, "Recentring")
-        basis, y_centre = extent.basis(centring), float(extent.mean[-1])
+        rows, pick = self.data.rows, Picker(self.partition, parts)
+        extent = rows.reduce(lambda batch: Extent.of(pick(batch)), Extent.merge, "Recentring")
 
-        def by(route: type[Route]) -> Scatter:
-            return Scatter.of(
-                summarise(rows, route(terms, basis, y_centre), subset.members)[0], True
-            )
+        def by(precise: bool) -> Scatter:
+            route = RootRoute if precise else route_for(tree, self._cells, extent.rows, False)
+            own = route(tree, extent.basis(centring), extent.mean[-1:], self._cells)
+            return Scatter.of(summarise(rows, own, pick.members)[0], True)
 
-        scatter = by(route_for(terms, extent.rows, self.precise))
+        scatter = by(precise)
         if not scatter.is_root and not scatter.is_accurate(scatter.deviations):
-            scatter = by(RootRoute)
-        return scatter if centring.any() else trusting(scatter)
+            scatter = by(True)
+        return _trusting(scatter, tree.total(centring) == 0) if not centring.all() else scatter
 
 
-def trusting(scatter: Scatter) -> Scatter:
-    """For uncentred terms, where one that varies in its last few digits alone really varies."""
-    varies = scatter.deviations > 1e-14 * scatter.sizes
+def _holds(summaries: list[Summary], tree: Terms) -> bool:
+    return bool(summaries) and summaries[0].terms.places_of(tree) is not None
+
+
+def _trusting(scatter: Scatter, uncentred: np.ndarray) -> Scatter:
+    """An uncentred term that varies in its last few digits alone really varies."""
+    varies = np.append(uncentred, True) & (scatter.deviations > UNCENTRED_CONSTANT * scatter.sizes)
     return replace(scatter, sizes=np.where(varies, scatter.deviations, scatter.sizes))

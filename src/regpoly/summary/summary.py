@@ -6,33 +6,31 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from regpoly.polynomial import Basis, BasisChange
+from regpoly.summary.precision import EPS, GRAM_SQUARES, NeedsRoot
 from regpoly.support import lapack
 from regpoly.support.compiled import Floats
 from regpoly.terms import Terms
 
-EPS = float(np.finfo(np.float64).eps)
-# The share of a sum of squares that rounding in a Gram matrix may spoil.
-_GRAM_ERROR = 1e-8
-
-
-class NeedsRoot(Exception):
-    """A Gram matrix has too few digits for what was asked. Summarise by QR and ask again."""
-
 
 @dataclass(frozen=True, eq=False)
 class Summary:
-    """Of M = √w · [terms of u, y − y_centre], a row for each row of data, the constant first.
+    """Of M = √w · [terms of u, targets − y_centres], a row for each of the data.
 
     `matrix` is the Gram matrix MᵀM or, if `is_root`, Rᵀ from M = QR, which has twice the digits.
-    Either way it has a row for each term and a last one for the target.
+    Either way it has a row for each term and then one for each target. Only `limited_to` and
+    `combined` take several targets.
     """
 
     terms: Terms
     basis: Basis
-    y_centre: float
+    y_centres: Floats
     rows: int
     matrix: Floats
     is_root: bool
+
+    @property
+    def y_centre(self) -> float:
+        return self.y_centres.item()
 
     @property
     def weight(self) -> float:
@@ -42,17 +40,22 @@ class Summary:
         """The length of each column of M."""
         return np.sqrt(squared_lengths(self.matrix, self.is_root))
 
-    def limited_to(self, terms: Terms) -> "Summary":
-        """The summary of a lower degree."""
-        count = len(terms)
-        if count == len(self.terms):
+    def limited_to(self, terms: Terms, target: int = 0) -> "Summary":
+        """The summary of some of its terms and one of its targets."""
+        count, places = len(terms), self.terms.places_of(terms)
+        assert places is not None
+        if count + 1 == len(self.matrix):
             return self
-        matrix = np.vstack([self.matrix[:count, : count + 1], self.matrix[-1:, : count + 1]])
+        kept = np.append(places, len(self.terms) + target)
         if not self.is_root:
-            matrix[:, -1] = np.append(self.matrix[:count, -1], self.matrix[-1, -1])
-        elif matrix.shape[1] > count:
-            matrix[-1, -1] = np.linalg.norm(self.matrix[-1, count:])
-        return replace(self, terms=terms, matrix=matrix)
+            matrix = self.matrix[kept].take(kept, axis=1)
+        elif places[-1] >= count:
+            matrix = lapack.triangulate(self.matrix[kept])
+        else:  # The first terms are a triangle already.
+            matrix = self.matrix[kept, : count + 1]
+            if matrix.shape[1] > count:
+                matrix[-1, -1] = np.linalg.norm(self.matrix[kept[-1], count:])
+        return replace(self, terms=terms, y_centres=self.y_centres[[target]], matrix=matrix)
 
     def squared_errors(self, basis: Basis, coef: Floats) -> Floats:
         """Σ w·(y − f)² for polynomials f; `coef` has a column for each and a row for each term."""
@@ -65,7 +68,7 @@ class Summary:
             if self.is_root:
                 return np.square(matrix.T @ v).sum(axis=0)
             errors = np.einsum("ij,ij->j", matrix @ v, v)
-            if (EPS * (np.sqrt(matrix.diagonal()) @ np.abs(v)) ** 2 > _GRAM_ERROR * errors).any():
+            if (EPS * (np.sqrt(matrix.diagonal()) @ np.abs(v)) ** 2 > GRAM_SQUARES * errors).any():
                 raise NeedsRoot
         return errors
 
@@ -97,3 +100,12 @@ def merge_roots(*roots: Floats) -> Floats:
     for root in roots[1:]:
         lapack.absorb(total, root.copy(), is_triangle=True)
     return total
+
+
+def root_of(gram: Floats) -> Floats:
+    """A triangle Rᵀ with this Gram matrix. It has no more digits than the matrix had."""
+    norms = np.sqrt(squared_lengths(gram, False))
+    lengths = np.where(norms > 0, norms, 1.0)
+    values, vectors = np.linalg.eigh(gram / np.outer(lengths, lengths))
+    values = np.where(values > 1e-14 * values[-1], values, 0.0)
+    return lapack.triangulate(norms[:, None] * vectors * np.sqrt(values))

@@ -15,12 +15,13 @@ class Family:
 
     Variable v comes from input `inputs[v]` and has a power of at most `caps[v]`. The indicators
     of a factor are neighbours that share an input, so no term holds two of them. A term joins at
-    most `interaction` inputs.
+    most `interaction` inputs. A variable among `shifts` is a term by itself, and in no other.
     """
 
     inputs: tuple[int, ...]
     caps: tuple[int, ...]
     interaction: int
+    shifts: frozenset[int] = frozenset()
 
     @classmethod
     def complete(cls, variables: int, degree: int) -> "Family":
@@ -40,13 +41,14 @@ def _count(family: Family, degree: int) -> int:
     joined = min(family.interaction, degree, len(family.inputs))
     ways = np.zeros((joined + 1, degree + 1), dtype=object)
     ways[0, 0] = 1
-    for _, members in groupby(zip(family.inputs, family.caps, strict=True), key=lambda m: m[0]):
-        caps = [cap for _, cap in members]
+    joining = (v for v in range(len(family.inputs)) if v not in family.shifts)
+    for _, members in groupby(joining, key=family.inputs.__getitem__):
+        caps = [family.caps[v] for v in members]
         below = np.zeros((joined, degree + 2), dtype=object)
         below[:, 1:] = ways[:-1].cumsum(axis=1)
         lowest = np.maximum(np.arange(degree + 1) - caps[0], 0)
         ways[1:] += len(caps) * (below[:, :-1] - below[:, lowest])
-    return int(ways.sum()) - 1
+    return int(ways.sum()) - 1 + sum(min(degree, family.caps[v], 1) for v in family.shifts)
 
 
 def _generate(family: Family, degree: int) -> Terms:
@@ -54,6 +56,7 @@ def _generate(family: Family, degree: int) -> Terms:
     # The extra entry stands for the constant's "last variable", -1.
     caps = np.array([*family.caps, 0])
     next_input = np.append(np.searchsorted(family.inputs, family.inputs, side="right"), 0)
+    joins = ~np.isin(np.arange(count + 1), list(family.shifts))
     parents, lasts, starts = [np.zeros(1, np.int64)], [np.full(1, -1)], [0, 1]
     power = joined = np.zeros(1, np.int64)
     for _ in range(degree):
@@ -65,7 +68,8 @@ def _generate(family: Family, degree: int) -> Terms:
         variable = np.arange(len(parent)) + np.repeat(
             first - children.cumsum() + children, children
         )
-        allowed = caps[variable] > 0
+        alone = last[parent] < 0
+        allowed = (caps[variable] > 0) & (alone | (joins[variable] & joins[last[parent]]))
         parent, variable = parent[allowed], variable[allowed]
         repeated = variable == last[parent]
         power, joined = np.where(repeated, power[parent] + 1, 1), joined[parent] + ~repeated

@@ -57,6 +57,19 @@ class Terms:
             found[longer] = self.child(found[longer], variable[longer])
         return found
 
+    def places_of(self, other: "Terms") -> Ints | None:
+        """Where each of the other's terms stands here, or None if one is missing."""
+        count = len(other)
+        if other is self or np.array_equal(self._keys[: count - 1], other._keys):
+            return np.arange(count)
+        places = np.zeros(count, dtype=np.int64)
+        for level in other.levels():
+            parent, variable = places[other.parent[level]], other.variable[level]
+            at = places[level] = np.minimum(self.child(parent, variable), len(self) - 1)
+            if (self.parent[at] != parent).any() or (self.variable[at] != variable).any():
+                return None
+        return places
+
     def monomials(self, which: Ints | None = None) -> Ints:
         """Some terms, or all, written out: terms × degree."""
         at = np.arange(len(self)) if which is None else np.array(which, dtype=np.int64)

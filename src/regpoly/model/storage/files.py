@@ -18,14 +18,18 @@ class _Header(msgspec.Struct):
     version: int
 
 
-def write(path: str | os.PathLike[str], model: Model) -> None:
+def encoded(model: Model) -> bytes:
     # A line for each part keeps the file readable without spreading every number over a line.
     parts = msgspec.structs.asdict(file_of(model)).items()
     lines = [b' "%s": %s' % (name.encode(), msgspec.json.encode(part)) for name, part in parts]
-    if (size := sum(map(len, lines))) > MAX_MODEL_BYTES - 100:
-        raise RegpolyError(f"{_too_large(path, size)} Fit fewer terms.")
+    return b"{\n" + b",\n".join(lines) + b"\n}\n"
+
+
+def write(path: str | os.PathLike[str], model: Model) -> None:
+    if len(content := encoded(model)) > MAX_MODEL_BYTES:
+        raise RegpolyError(f"{_too_large(path, len(content))} Fit fewer terms.")
     with replacing(path) as draft:
-        draft.write_bytes(b"{\n" + b",\n".join(lines) + b"\n}\n")
+        draft.write_bytes(content)
 
 
 def read(path: str | os.PathLike[str]) -> Model:
@@ -36,6 +40,11 @@ def read(path: str | os.PathLike[str]) -> Model:
             text = stream.read(size or MAX_MODEL_BYTES)
     except OSError as error:
         raise RegpolyError(f"cannot read {path}: {error.strerror}. Check the name.") from None
+    return decoded(text, str(path))
+
+
+def decoded(text: bytes, path: str) -> Model:
+    """`path` is what to call the text in a message."""
     try:
         header = msgspec.json.decode(text, type=_Header)
         if header.format != FORMAT or header.version < 1:

@@ -59,6 +59,8 @@ def model_of(file: File) -> Model:
     info = file.info
     _check(info.rows > 0 and min(info.train_rmse, info.target_deviation) >= 0, "its info is wrong")
     _check(info.search is None or info.search.candidates, "its search is empty")
+    footprint = info.footprint
+    _check(footprint is None or len(footprint.degrees) == variables, "its footprint does not match")
     if info.history is not None:
         _check_history(info.history, variables)
     uncertainty = _uncertainty(file, basis)

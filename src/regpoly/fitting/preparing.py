@@ -1,0 +1,114 @@
+"""The columns that a request needs, and the rows in the variables that it asks for."""
+
+from dataclasses import replace
+
+import numpy as np
+from msgspec import structs
+
+from regpoly.columns import Column, Factor, Number, Power
+from regpoly.fitting.powers import box_cox
+from regpoly.rows.dataset import Dataset
+from regpoly.rows.request import ColumnChoices
+from regpoly.spec import Spec
+from regpoly.support.errors import RegpolyError, listed
+from regpoly.support.names import find_name
+
+# Shares are often rounded, as three thirds of 0.33 are.
+_MIXTURE_SLACK = 0.02
+_MIXTURE_ROWS = 10_000
+
+
+def choices_for(spec: Spec, choices: ColumnChoices) -> ColumnChoices:
+    """Listed terms name their own inputs, and a block is a factor even if it is a number."""
+    blocks, features = spec.structure.blocks, choices.features
+    if features is None and spec.listed:
+        features = [piece.name for term in spec.listed for piece in term.pieces] or None
+    if features is not None and (blocks or choices.features is None):
+        by_spelling = {name.strip().casefold(): name for name in reversed(blocks)}
+        own = dict.fromkeys(features)
+        unnamed = by_spelling.keys() - {name.strip().casefold() for name in own}
+        features = [*own, *(name for key, name in by_spelling.items() if key in unnamed)]
+    return replace(choices, features=features, categorical=(*choices.categorical, *blocks))
+
+
+def transforms_a_target(data: Dataset, spec: Spec) -> bool:
+    """Or estimates a power, which differs from one target to the next."""
+    named = {_column_name(data, name) for name in spec.transforms}
+    return bool(named & set(data.targets)) or "boxcox" in spec.transforms.values()
+
+
+def prepared(data: Dataset, spec: Spec) -> tuple[Dataset, list[str]]:
+    """With notes on any powers that were estimated."""
+    _check_roles(data, spec)
+    wanted = {_column_name(data, name): own for name, own in spec.transforms.items()}
+    given = {name: own for name, own in wanted.items() if isinstance(own, Power)}
+    data = _transformed(data, given, _constant_factor(data, spec))
+    if len(given) == len(wanted):
+        return data, []
+    found, notes = box_cox(data, spec, [name for name in wanted if name not in given])
+    return _transformed(data, found, None), notes
+
+
+def _column_name(data: Dataset, name: str) -> str:
+    names = [*(column.name for column in data.columns), *data.targets]
+    name = find_name(name, names, "the list of inputs and targets to transform")
+    if any(own.name == name and not isinstance(own, Number) for own in data.columns):
+        raise RegpolyError(
+            f"{name!r} is not a number, so it has no transform or log. Leave it out."
+        )
+    return name
+
+
+def _transformed(data: Dataset, transforms: dict[str, Power], constant: Column | None) -> Dataset:
+    columns = [
+        structs.replace(column, transform=transforms[column.name])
+        if column.name in transforms
+        else structs.replace(column, baseline=False)
+        if column is constant
+        else column
+        for column in data.columns
+    ]
+    return data.recoded(columns, transforms.get(data.target, data.target_transform))
+
+
+def _constant_factor(data: Dataset, spec: Spec) -> Column | None:
+    """Without a constant, a baseline level would be forced to zero. One factor has none."""
+    if spec.fit_intercept or spec.structure.mixture:
+        return None
+    factors = [at for at, column in enumerate(data.columns) if isinstance(column, Factor)]
+    if spec.listed:
+        alone = [
+            t.pieces[0].name for t in spec.listed if len(t.pieces) == 1 and not t.pieces[0].level
+        ]
+        named = {data.position(name, "terms") for name in (*alone, *spec.structure.blocks)}
+        factors = [at for at in factors if at in named]
+    return data.columns[factors[0]] if factors else None
+
+
+def _check_roles(data: Dataset, spec: Spec) -> None:
+    structure = spec.structure
+    for name in structure.blocks:
+        if not isinstance(data.columns[data.position(name, "blocks")], Factor):
+            raise RegpolyError(
+                f"the block {name!r} is not a factor. Give it as text or a category."
+            )
+    shares = {data.position(name, "mixture") for name in structure.mixture}
+    if not shares:
+        return
+    transformed = {_column_name(data, name) for name in spec.transforms}
+    for column in (data.columns[at] for at in shares):
+        if not isinstance(column, Number) or column.name in transformed:
+            raise RegpolyError(
+                f"mixture names {column.name!r}, which is not a plain number. Shares are numbers "
+                "without a transform."
+            )
+    if spec.choose_logs:
+        raise RegpolyError("mixture does not combine with log='auto'. Name the logarithms.")
+    own = [v for v, variable in enumerate(data.variables) if variable.position in shares]
+    totals = data.rows.sample(_MIXTURE_ROWS).x[:, own].sum(axis=1)
+    if not np.ptp(totals) < _MIXTURE_SLACK * totals.max():
+        raise RegpolyError(
+            f"a mixture's shares have the same total in every row, but {listed(structure.mixture)} "
+            f"add up to {totals.min():.6g} to {totals.max():.6g}. Name every ingredient, or "
+            "divide them by their total."
+        )

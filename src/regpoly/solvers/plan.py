@@ -1,0 +1,23 @@
+"""One model to solve for: a request with nothing left open but alpha."""
+
+from dataclasses import dataclass, field
+
+from regpoly.options import Descent
+from regpoly.solvers.penalty import Penalty
+from regpoly.terms import TermSet
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Plan:
+    terms: TermSet
+    wide: bool = False
+    """Whether the terms are too many for a summary."""
+    center: bool = True
+    penalty: Penalty = field(default_factory=Penalty)
+    max_terms: int | None = None
+    subset_reach: int | None = None
+    """The largest `max_terms` among plans that share one subset search."""
+    refit: bool = False
+    keep_parents: bool = False
+    descent: Descent | None = None
+    """How the final fit is reached. Folds always use the exact solver."""

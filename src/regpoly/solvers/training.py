@@ -1,0 +1,75 @@
+"""Some rows and one target, as solvers see them."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable
+from functools import partial
+from typing import Any, TypeVar
+
+from regpoly.rows.batches import Batch, Rows
+from regpoly.solvers.columns import Columns
+from regpoly.solvers.design import DenseDesign, Design
+from regpoly.solvers.plan import Plan
+from regpoly.solvers.problem import Problem
+from regpoly.solvers.wide import WideDesign
+from regpoly.summary.parts import Parts, Picker
+from regpoly.summary.store import Summaries
+from regpoly.support.limits import MAX_DENSE
+
+T = TypeVar("T")
+
+
+class Training(ABC):
+    rows: Rows | None = None
+    """For a pass over them. None for a fold, and where only their summary is left."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._shared: dict[Hashable, Any] = {}
+
+    def shared(self, key: Hashable, make: Callable[[], T]) -> T:
+        """What several solves on these rows have in common, made once."""
+        with self._lock:
+            if key not in self._shared:
+                self._shared[key] = make()
+            return self._shared[key]
+
+    def design(self, plan: Plan, precise: bool) -> Design:
+        """With `precise`, it has a root, and nothing done with it raises NeedsRoot."""
+        key = plan.terms, plan.center, plan.penalty.standardize, precise and not plan.wide
+        return self.shared(key, partial(self._design, plan, precise))
+
+    @abstractmethod
+    def _design(self, plan: Plan, precise: bool) -> Design: ...
+
+
+class SummarisedTraining(Training):
+    """Some parts of a data set."""
+
+    def __init__(self, summaries: Summaries, parts: Parts | None = None) -> None:
+        super().__init__()
+        self.summaries, whole = summaries, summaries.partition.whole
+        self.parts = whole if parts is None else parts
+        self.rows = summaries.data.rows if self.parts == whole else None
+
+    def held(self, purpose: str) -> Batch:
+        """All its rows at once."""
+        batch = self.summaries.data.rows.held(purpose)
+        return Picker(self.summaries.partition, self.parts)(batch) if self.rows is None else batch
+
+    def _design(self, plan: Plan, precise: bool) -> Design:
+        summaries, terms = self.summaries, plan.terms
+        movable = summaries.data.centred * terms.movable * summaries.intercept
+        if plan.wide:
+            batch = self.held(f"a fit with more than {MAX_DENSE:,} terms")
+            sums, centring = summaries.term_sums(terms.tree), movable * plan.center
+            return WideDesign(
+                Columns(batch, terms, sums, centring, plan.penalty, summaries.intercept)
+            )
+
+        def problem(centred: bool) -> Problem:
+            scatter = summaries.scatter(self.parts, terms.tree, movable * centred, precise)
+            return Problem.of(scatter, terms.offered, plan.penalty)
+
+        moves = not plan.center and movable.any()
+        return DenseDesign(problem(plan.center), partial(problem, True) if moves else None)

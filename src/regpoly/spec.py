@@ -1,0 +1,262 @@
+"""A whole request for a fit, checked before any work begins."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from regpoly.columns import LOG, NAMED_TRANSFORMS, Power
+from regpoly.columns.notation import Term, parse_term
+from regpoly.options import (
+    LOSSES,
+    PENALTIES,
+    RULES,
+    Descent,
+    GradientDescent,
+    StochasticGradientDescent,
+    Structure,
+    check_seed,
+    names_of,
+)
+from regpoly.support.checks import is_flag, is_number, is_whole, require, require_one_of
+from regpoly.support.errors import RegpolyError, listed, warn
+from regpoly.support.limits import MAX_DEGREE
+
+Transform = Power | Literal["boxcox"]
+
+_MOST_ALPHAS = 100_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spec:
+    """None for `degrees` or `alphas` leaves them to the search."""
+
+    terms: str = "complete"
+    """The source of terms: "complete", "listed", "adaptive", or "auto" for a contest."""
+    listed: tuple[Term, ...] = ()
+    degrees: tuple[int, ...] | None = None
+    transforms: Mapping[str, Transform] = field(default_factory=dict)
+    """By the name of an input or a target."""
+    choose_logs: bool = False
+    penalty: str = "auto"
+    alphas: tuple[float, ...] | None = None
+    l1_ratio: float = 0.5
+    center: bool | Literal["auto"] = True
+    standardize: bool = True
+    fit_intercept: bool = True
+    loss: str = "squared"
+    tolerance: float | None = None
+    structure: Structure = field(default_factory=Structure)
+    descent: Descent | None = None
+    cv: Any = None
+    time_ordered: bool = False
+    rule: str = "auto"
+    random_state: int | None = 0
+
+    def __post_init__(self) -> None:
+        require_one_of("penalty", ("auto", *PENALTIES), self.penalty)
+        require_one_of("rule", RULES, self.rule)
+        require_one_of("loss", LOSSES, self.loss)
+        require(is_number(self.l1_ratio, 0, 1), "l1_ratio", "between 0 and 1", self.l1_ratio)
+        valid = is_flag(self.center) or (isinstance(self.center, str) and self.center == "auto")
+        require(valid, "center", "True, False or 'auto'", self.center)
+        for option in ("standardize", "fit_intercept", "time_ordered"):
+            require(is_flag(getattr(self, option)), option, "True or False", getattr(self, option))
+        valid = self.tolerance is None or (is_number(self.tolerance) and self.tolerance > 0)
+        require(valid, "tolerance", "a positive number", self.tolerance)
+        check_seed(self.random_state)
+
+    @property
+    def open_choices(self) -> list[str]:
+        is_open = {
+            "degree": not self.listed and (self.degrees is None or len(self.degrees) > 1),
+            "penalty": len(self.penalties) > 1,
+            "alpha": self.alphas is None or len(self.alphas) > 1,
+            "center": len(self.centerings) > 1,
+            "log": self.choose_logs,
+        }
+        return [option for option, undecided in is_open.items() if undecided]
+
+    @property
+    def complete_only(self) -> list[str]:
+        """The options given that only complete or listed terms can honour."""
+        structure = self.structure
+        given = {
+            "degree": self.degrees is not None,
+            "penalty": self.penalty != "auto",
+            "alpha": self.alphas is not None,
+            "l1_ratio": self.l1_ratio != 0.5,
+            "center": self.center != True,  # noqa: E712  NumPy's True is another object.
+            "standardize": not self.standardize,
+            "fit_intercept": not self.fit_intercept,
+            "solver": self.descent is not None,
+            "log": self.choose_logs,
+            "loss": self.loss != "squared",
+            **{name: getattr(structure, name) for name in _COMPLETE_STRUCTURE},
+        }
+        return [option for option, is_given in given.items() if is_given]
+
+    @property
+    def intercept(self) -> bool:
+        """A mixture's shares add up to a constant, so it needs none of its own."""
+        return bool(self.fit_intercept) and not self.structure.mixture
+
+    @property
+    def penalties(self) -> tuple[str, ...]:
+        if self.penalty != "auto":
+            return (self.penalty,)
+        # Least squares needs trying only once, and a subset search does the lasso's job.
+        return ("ridge",) if self.alphas == (0,) or self.structure.max_terms else PENALTIES
+
+    @property
+    def centerings(self) -> tuple[bool, ...]:
+        if not self.intercept or self.listed:
+            return (False,)
+        return (True, False) if self.center == "auto" else (bool(self.center),)
+
+    def l1_share(self, penalty: str) -> float:
+        return {"ridge": 0.0, "lasso": 1.0}.get(penalty, float(self.l1_ratio))
+
+
+_COMPLETE_STRUCTURE = ("refit", "keep_parents", "drop", "mixture", "monotone", "through")
+
+
+def spec_of(
+    *, terms: Any = "complete", degree: Any = None, alpha: Any = None, transform: Any = None,
+    log: Any = None, structure: Any = None, solver: Any = "exact", **others: Any,
+) -> Spec:  # fmt: skip
+    """From the arguments of `regpoly.fit`."""
+    valid = structure is None or isinstance(structure, Structure)
+    require(valid, "structure", "a regpoly.Structure", structure)
+    choose_logs = isinstance(log, str) and log == "auto"
+    logged = () if log is None or choose_logs else names_of(log, "log")
+    is_source = isinstance(terms, str) and terms in ("auto", "complete", "adaptive")
+    own = () if is_source else terms_of(terms, "terms")
+    given = Spec(
+        terms=terms if is_source else "listed", listed=own, degrees=degrees_of(degree),
+        alphas=alphas_of(alpha), transforms=_transforms(transform, logged, own),
+        choose_logs=choose_logs, structure=structure or Structure(), descent=_descent_of(solver),
+        **others,
+    )  # fmt: skip
+    spec = _settled(given, bool(logged))
+    if spec.cv is None and (open_choices := spec.open_choices) and not _needs_no_folds(spec):
+        raise RegpolyError(
+            f"choosing {' and '.join(open_choices)} takes cross-validation. "
+            "Give a value, or cross-validate (regpoly.fit and PolynomialRegressorCV do)."
+        )
+    return spec
+
+
+def _needs_no_folds(spec: Spec) -> bool:
+    """A tolerance can choose the degree from the training rows alone."""
+    return spec.tolerance is not None and spec.open_choices == ["degree"]
+
+
+def _settled(spec: Spec, has_logs: bool) -> Spec:
+    """With what the options given imply, or an error for those that do not combine."""
+    if spec.terms == "adaptive" and (clash := spec.complete_only):
+        raise RegpolyError(
+            f"terms='adaptive' does not combine with {listed(clash)}: it chooses its own terms "
+            "and their penalties, for the squared loss. Leave one of them out."
+        )
+    if spec.listed:
+        structure = spec.structure
+        clashes = {
+            "degree": spec.degrees is not None, "log='auto'": spec.choose_logs,
+            "center='auto'": spec.center == "auto", "max_degree": structure.max_degree,
+            "max_interaction": structure.max_interaction,
+        }  # fmt: skip
+        if clash := [option for option, is_given in clashes.items() if is_given]:
+            raise RegpolyError(
+                f"a list of terms does not combine with {', '.join(clash)}: it says exactly which "
+                "terms there are. Leave one of them out."
+            )
+    if spec.terms == "auto" and (spec.complete_only or has_logs or spec.cv is None):
+        spec = replace(spec, terms="complete")
+    plain = spec.listed or (spec.tolerance is not None and spec.cv is None)
+    if plain and spec.penalty == "auto" and spec.alphas is None:
+        spec = replace(spec, alphas=(0.0,))
+    return spec
+
+
+def terms_of(terms: Any, option: str) -> tuple[Term, ...]:
+    texts = [terms] if isinstance(terms, str) or not isinstance(terms, Iterable) else list(terms)
+    valid = bool(texts) and all(isinstance(text, str) for text in texts)
+    require(valid, option, "'auto', 'complete', 'adaptive' or a list such as ['a', 'a^2']", terms)
+    return tuple(map(parse_term, texts))
+
+
+def _transforms(
+    given: Any, logged: tuple[str, ...], terms: tuple[Term, ...]
+) -> dict[str, Transform]:
+    valid = given is None or isinstance(given, Mapping)
+    require(valid, "transform", "a mapping such as {'x': 'log'}", given)
+    pairs = [(str(name), _transform_of(own)) for name, own in (given or {}).items()]
+    pairs += [(name, LOG) for name in logged]
+    # A plain name in a list of terms stands for the input with the transform that it was given.
+    named = {name for name, _ in pairs}
+    pairs += [
+        (piece.name, piece.transform)
+        for term in terms
+        for piece in term.pieces
+        if not (piece.transform.is_identity and piece.name in named)
+    ]
+    transforms: dict[str, Transform] = {}
+    for name, transform in pairs:
+        if (other := transforms.setdefault(name, transform)) != transform:
+            both = (own if own == "boxcox" else own.written(name) for own in (other, transform))
+            raise RegpolyError(
+                f"{name!r} is asked for both as {' and as '.join(both)}, but an input has one "
+                "transform. Keep one, or add the other to the table as a column of its own."
+            )
+    return {name: own for name, own in transforms.items() if own == "boxcox" or not own.is_identity}
+
+
+def _transform_of(transform: Any) -> Transform:
+    if isinstance(transform, Power):
+        return transform
+    names = (*NAMED_TRANSFORMS, "boxcox")
+    valid = isinstance(transform, str) and transform in names
+    require(valid, "a transform", f"one of {listed(names)}, or a regpoly.Power", transform)
+    return NAMED_TRANSFORMS.get(transform, "boxcox")
+
+
+def _several(option: str, values: Any, valid: Callable[[Any], bool], wanted: str) -> list[Any]:
+    is_list = isinstance(values, Iterable) and not isinstance(values, str)
+    found = []
+    for value in values if is_list and getattr(values, "ndim", None) != 0 else [values]:
+        require(valid(value), option, wanted, value)
+        found.append(value)
+        if len(found) > _MOST_ALPHAS:
+            raise RegpolyError(f"{option} has more than {_MOST_ALPHAS:,} values. Give fewer.")
+    require(bool(found), option, "at least one value", values)
+    return found
+
+
+def degrees_of(values: Any, option: str = "degree") -> tuple[int, ...] | None:
+    """One degree or several, rising."""
+    if values is None:
+        return None
+    wanted = f"a whole number from 0 to {MAX_DEGREE}"
+    found = _several(option, values, lambda value: is_whole(value, 0, MAX_DEGREE), wanted)
+    return tuple(sorted(set(map(int, found))))
+
+
+def alphas_of(values: Any, option: str = "alpha") -> tuple[float, ...] | None:
+    """One alpha or several, in the order given."""
+    if values is None:
+        return None
+    if option == "alphas" and is_whole(values, 2):
+        warn(
+            f"alphas={values} is one alpha of {values}, and not a grid of {values} as in "
+            f"scikit-learn's LassoCV. Leave alphas out for a grid, or write [{values}]."
+        )
+    return tuple(map(float, _several(option, values, is_number, "a finite number, 0 or more")))
+
+
+def _descent_of(solver: Any) -> Descent | None:
+    if isinstance(solver, GradientDescent | StochasticGradientDescent):
+        return solver
+    require_one_of("solver", ("exact", "gd", "sgd"), solver)
+    if solver == "exact":
+        return None
+    return GradientDescent() if solver == "gd" else StochasticGradientDescent()
