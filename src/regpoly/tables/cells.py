@@ -129,13 +129,13 @@ def to_levels(stored: Any, style: Style, markers: Markers, known: frozenset[str]
     """Levels that are `known` keep their spelling, and are missing only on the user's word."""
     decimal = None if style.decimal == DOUBTFUL else style.decimal
     missing = markers.texts - known if markers.are_usual else markers.texts
-    kept = {spelling.spell_level(level): level for level in known if not level.isascii()}
+    kept = {spelling.spell_level(old): old for old in sorted(known) if not old.isascii()}
 
     def spell(cell: str) -> str | None:
         level = spelling.spell_level(cell, decimal)
         if level in missing or cell.strip() in missing:
             return None
-        return level if level in known else kept.get(level, level)
+        return cell.strip() if cell.strip() in known else kept.get(level, level)
 
     return _respelled(as_labels(stored), spell)
 

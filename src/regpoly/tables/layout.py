@@ -16,8 +16,8 @@ _ROWS_JUDGED = 300
 _TOTAL = re.compile(r"(?i)(?:(?:grand |sub-?)?totals?|summe?|sum|gesamt|mean|average)(?: \(.*)?:?")
 _STATISTIC = re.compile(
     r"(?i)(?:(?:grand |sub-?)?totals?|sum|summe|gesamt|mean|average|avg|median|min|minimum|max"
-    r"|maximum|count|n|sd|std$|(?:std?\.?|standard) ?(?:dev|err)\w*|variance|%? ?rsd|cv|overall|all)"
-    r"\b\D*"
+    r"|maximum|count|n|sd|std$|(?:std?\.?|standard) ?(?:dev|err)\w*|variance|%? ?rsd|cv"
+    r"|overall|all)\b\D*"
 )
 
 
