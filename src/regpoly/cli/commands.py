@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from regpoly import __version__
-from regpoly.cli import fit, use
+from regpoly.cli import evidence, fit, solve, use
 
 app = typer.Typer(
     help="Regularised polynomial regression: from a table to an equation you can read and ship.",
@@ -31,10 +31,20 @@ def _options(
     pass
 
 
-app.command()(fit.fit)
-app.command()(use.predict)
-app.command()(use.show)
-app.command()(use.export)
+_using = app.command(rich_help_panel="Fit and use")
+_examining = app.command(rich_help_panel="Examine a model")
+
+_using(fit.fit)
+_using(use.predict)
+_using(use.export)
 # So that a negative y is a value, and not an unknown flag.
-app.command(context_settings={"ignore_unknown_options": True})(use.invert)
-app.command()(use.optimize)
+app.command(rich_help_panel="Fit and use", context_settings={"ignore_unknown_options": True})(
+    solve.invert
+)
+_using(solve.optimize)
+_examining(use.show)
+_examining(evidence.anova)
+_examining(evidence.residuals)
+_examining(use.sensitivity)
+_examining(use.score)
+_examining(solve.limits)

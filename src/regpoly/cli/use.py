@@ -1,78 +1,165 @@
-"""The subcommands that use a saved model."""
+"""The subcommands that predict with a saved model, export it and describe it."""
 
 import sys
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
 import regpoly
 from regpoly import options
-from regpoly.cli import flags, parsing
+from regpoly.cli import flags, parsing, saved
 from regpoly.support import checks, progress
 from regpoly.support.atomic import check_output, replacing
-from regpoly.support.errors import RegpolyError, warn
+from regpoly.support.errors import RegpolyError
 from regpoly.tables import ReadOptions
 
 Output = Annotated[Path | None, Option("--output", "-o", help="[default: standard output]")]
+MaxTerms = Annotated[
+    int | None, Option(help="Use a shorter model: at most so many terms besides the constant.")
+]
+_SHOWN_COEFFICIENTS = 200
 
 
 def predict(
     model_file: flags.ModelFile,
     files: flags.Files,
-    output: Annotated[
-        Path | None, Option("--output", "-o", help="CSV or .parquet. [default: standard output]")
-    ] = None,
+    output: saved.TableOutput = None,
     interval: Annotated[bool, Option("--interval", help="Add the columns low and high.")] = False,
     level: flags.Level = 0.95,
     kind: flags.IntervalKind = "prediction",
     weights: Annotated[str | None, Option(help="A column of the new rows' weights.")] = None,
+    key: saved.Key = None,
     delimiter: flags.Delimiter = None,
     decimal: flags.Decimal = None,
     skip: flags.Skip = None,
     date_format: flags.DateFormat = None,
     encoding: flags.Encoding = "utf-8",
     sheet: flags.Sheet = None,
+    na_values: flags.NaValues = None,
     n_jobs: flags.Jobs = None,
 ) -> None:
     """Write a table out again, row for row, with a `prediction` column."""
     checks.require_one_of("--kind", ("prediction", "confidence"), kind)
     if not interval and (level != 0.95 or kind != "prediction" or weights):
         raise RegpolyError("--level, --kind and --weights describe intervals. Add --interval.")
-    reading = ReadOptions(delimiter, decimal, skip, date_format, encoding, sheet)
+    reading = ReadOptions(delimiter, decimal, skip, date_format, encoding, sheet, na_values)
     if output:
         check_output(output, [model_file])
 
-    from regpoly.model.streaming import predict_to_file
-    from regpoly.support.parallel import linear_algebra, thread_count
-    from regpoly.tables import open_table
+    from regpoly.support.parallel import linear_algebra
 
-    model = regpoly.load(model_file)
+    model = saved.loaded(model_file, key)
     with linear_algebra(options.jobs_of(n_jobs)):
-        table = open_table(files, reading, thread_count())
-        for note in table.notes:
-            warn(note)
+        table = saved.opened(model, files, reading)
         progress.listener.stage("Predicting" if output else "", table.expected_rows)
-        predict_to_file(model, table, output, level if interval else None, kind, weights)
+        _writer(model)(model, table, output, level if interval else None, kind, weights)
 
 
-def show(model_file: flags.ModelFile, level: flags.Level = 0.95, json: flags.Json = False) -> None:
+def _writer(model: Any) -> Any:
+    if isinstance(model, regpoly.Model):
+        from regpoly.model.streaming import predict_to_file
+
+        return predict_to_file
+    from regpoly.model import models_streaming
+
+    return models_streaming.predict_to_file
+
+
+def score(
+    model_file: flags.ModelFile,
+    files: flags.Files,
+    target: saved.Target = None,
+    key: saved.Key = None,
+    json: flags.Json = False,
+    delimiter: flags.Delimiter = None,
+    decimal: flags.Decimal = None,
+    skip: flags.Skip = None,
+    date_format: flags.DateFormat = None,
+    encoding: flags.Encoding = "utf-8",
+    sheet: flags.Sheet = None,
+    na_values: flags.NaValues = None,
+) -> None:
+    """Print R^2 and the RMSE on a table that holds the target too."""
+    from regpoly.cli import summary
+    from regpoly.model.score import score
+
+    reading = ReadOptions(delimiter, decimal, skip, date_format, encoding, sheet, na_values)
+    model = saved.one_model(model_file, key)
+    found = score(model, saved.opened(model, files, reading), target)
+    text = f"R^2 {found.r_squared:.6g}, RMSE {found.rmse:.6g}, on {found.rows:,} rows"
+    summary.show({"target": model.target, **found._asdict()} if json else text)
+
+
+def show(
+    model_file: flags.ModelFile,
+    level: flags.Level = 0.95,
+    coded: Annotated[
+        bool, Option("--coded", help="Coefficients with each input from -1 to 1 over its range.")
+    ] = False,
+    max_terms: MaxTerms = None,
+    key: saved.Key = None,
+    json: flags.Json = False,
+) -> None:
     """Print a saved model: how it was chosen, its whole equation and its coefficients."""
     from regpoly.cli import summary
 
-    model = regpoly.load(model_file)
     checks.require(0 < level < 1, "--level", "between 0 and 1, such as 0.95", level)
-    try:
-        table = model.coefficients(level)
-        text, rows = str(table), [row._asdict() for row in table]
-    except RegpolyError as error:
-        text, rows = f"No standard errors: {error}", []
-    if json:
-        summary.show(summary.as_object(model) | {"coefficients": rows})
+    if coded and not max_terms:
+        model, note = saved.one_model(model_file, key), None
     else:
-        warnings = "".join(f"\n\nwarning: {message}" for message in model.info.warnings)
-        summary.show(f"{summary.as_text(model, whole=True)}\n\n{text}{warnings}")
+        model, note = _shortened(model_file, key, max_terms)
+    text, objects = _coefficients(model, level, coded)
+    if json:
+        summary.show(summary.as_object(model) | objects)
+        return
+    warnings = model.info.warnings if isinstance(model, regpoly.Model) else model.warnings
+    parts = [note, summary.as_text(model, whole=True), text, *(f"warning: {w}" for w in warnings)]
+    summary.show("\n\n".join(filter(None, parts)))
+
+
+def _shortened(path: Path, key: str | None, max_terms: int | None) -> tuple[Any, str | None]:
+    """What the file holds, or a shorter model and a note that says so."""
+    from regpoly.model.display import shorter_note
+
+    if max_terms is None:
+        return saved.loaded(path, key), None
+    model = saved.one_model(path, key)
+    shorter = model.shortened(max_terms)
+    return shorter, None if shorter is model else f"This is {shorter_note(model, shorter)}."
+
+
+def _coefficients(model: Any, level: float, coded: bool) -> tuple[str, dict[str, Any]]:
+    """As text and for JSON."""
+    if not isinstance(model, regpoly.Model):
+        table = model.coefficients(level)
+        return table.text(_SHOWN_COEFFICIENTS), {"coefficients": saved.as_objects(table)}
+    try:
+        table = model.coefficients(level, coded=coded)
+    except RegpolyError as error:
+        return f"No standard errors: {error}", {"coefficients": []}
+    rows = saved.as_objects(table)
+    for row, p_value in zip(rows, table.p_at_centre or (), strict=False):
+        row["p_at_centre"] = p_value
+    return str(table), {"coefficients": rows, "coefficient_notes": table.notes}
+
+
+def sensitivity(
+    model_file: flags.ModelFile,
+    bounds: saved.Bounds = None,
+    key: saved.Key = None,
+    json: flags.Json = False,
+) -> None:
+    """Print each input's share of the model's variance, alone and in all.
+
+    Inputs vary as in the training rows, or uniformly within their --bounds.
+    """
+    from regpoly.cli import summary
+
+    model = saved.one_model(model_file, key)
+    table = model.sensitivity(parsing.bounds(bounds))
+    found = {"target": model.target, "sensitivity": saved.as_objects(table), "notes": table.notes}
+    summary.show(found if json else table.text())
 
 
 def export(
@@ -81,61 +168,19 @@ def export(
     output: Output = None,
     name: Annotated[str, Option(help="The function's name.")] = "predict",
     cells: Annotated[str | None, Option(help="For excel, the inputs' cells, as A2,B2.")] = None,
+    max_terms: MaxTerms = None,
+    key: saved.Key = None,
 ) -> None:
     """Write a model as code that does not need regpoly."""
     if output:
         check_output(output, [model_file])
-    code = regpoly.load(model_file).export(to, name=name, cells=parsing.names(cells))
+    model, note = _shortened(model_file, key, max_terms)
+    code = model.export(to, name=name, cells=parsing.names(cells))
     encoded = (code.rstrip("\n") + "\n").encode()
     if output:
         with replacing(output) as draft:
             draft.write_bytes(encoded)
     else:
         sys.stdout.buffer.write(encoded)
-
-
-def invert(
-    model_file: flags.ModelFile,
-    values: Annotated[list[float], Argument(metavar="Y...", help="Values of the target.")],
-    level: flags.Level = 0.95,
-    kind: flags.IntervalKind = "prediction",
-    weight: Annotated[float | None, Option(help="The measurement's weight.")] = None,
-    bounds: Annotated[str | None, Option(help="Look in LOW..HIGH, not the training range.")] = None,
-    json: flags.Json = False,
-) -> None:
-    """Find x from y, with its interval, for a model of one input."""
-    from regpoly.cli import summary
-
-    model: Any = regpoly.load(model_file)
-    ends = None if bounds is None else parsing.interval(bounds)
-    found = [model.invert(y, level, kind=kind, weight=weight, bounds=ends) for y in values]
-    if json:
-        results = [
-            asdict(own) | {"solutions": [s._asdict() for s in own.solutions]} for own in found
-        ]
-        summary.show({"target": model.target, "results": results})
-    else:
-        summary.show("\n".join(summary.of_inversion(model, own) for own in found))
-    if not all(own.solutions for own in found):
-        raise SystemExit(1)
-
-
-def optimize(
-    model_file: flags.ModelFile,
-    goal: Annotated[str, Option(help="max or min.")] = "max",
-    bounds: Annotated[
-        list[str] | None,
-        Option(help="NAME=LOW..HIGH, or NAME=VALUE to hold an input. Repeat it for others."),
-    ] = None,
-    json: flags.Json = False,
-) -> None:
-    """Find the inputs at which the model is highest or lowest, for each level of its factors."""
-    from regpoly.cli import summary
-
-    model: Any = regpoly.load(model_file)
-    found = model.optimize(goal, parsing.bounds(bounds))
-    if json:
-        summary.show({"target": model.target, "goal": goal, "optima": list(map(asdict, found))})
-    else:
-        title = f"{'Maximum' if goal == 'max' else 'Minimum'} {model.target} ="
-        summary.show("\n\n".join(f"{title} {optimum}" for optimum in found))
+    if note:
+        print(note, file=sys.stderr)

@@ -6,8 +6,7 @@ import numpy as np
 
 from regpoly import export
 from regpoly.support.checks import is_whole, require
-from regpoly.support.errors import RegpolyError, counted, listed
-from regpoly.support.names import printable, quoted
+from regpoly.support.errors import counted
 
 if TYPE_CHECKING:
     from regpoly.model.model import Model
@@ -15,50 +14,41 @@ if TYPE_CHECKING:
 
 def equation(model: "Model", max_terms: int | None) -> str:
     shown, note = within(model, max_terms)
-    return "\n".join(filter(None, [shown and export.equation(shown.formula), note]))
+    return "\n".join(filter(None, [export.equation(shown.formula), note]))
 
 
-def latex(model: "Model", max_terms: int) -> str | None:
-    """None leaves a notebook to show the text."""
+def latex(model: "Model", max_terms: int) -> str:
     shown, note = within(model, max_terms)
-    if shown is None:
-        return None
     # The note holds none of the user's text, and nothing that LaTeX would read as its own.
     lines = [rf"$$\text{{{part}}}$$" for part in [note] if part]
     return "\n\n".join([f"$${export.latex(shown.formula)}$$", *lines])
 
 
-def within(model: "Model", max_terms: int | None) -> tuple["Model | None", str | None]:
-    """The model, a shorter one in its place, or none; and what a reader must be told of that."""
+def within(model: "Model", max_terms: int | None) -> tuple["Model", str | None]:
+    """The model or a shorter one in its place, and what a reader must be told of that."""
     if max_terms is None:
         return model, None
     require(is_whole(max_terms, 1), "max_terms", "a whole number from 1 up, or None", max_terms)
     if _is_within(model, max_terms):
         return model, None
-    try:
-        shorter = model.shortened(max_terms)
-    except RegpolyError:
-        return None, printable(
-            f"{quoted(model.target)} is a polynomial of {counted(_length(model), 'term')} in "
-            f"{listed(model.features, 6)}, with {_error(model)}. It is too long to show here."
-        )
-    return shorter, shorter_note(model, shorter)
+    shorter = model.shortened(max_terms)
+    return shorter, None if shorter is model else f"({shorter_note(model, shorter)})"
 
 
 def shorter_note(model: "Model", shorter: "Model") -> str:
     is_held_out = None not in (model.info.cv_rmse, shorter.info.cv_rmse)
     whole = model.info.cv_rmse if is_held_out else model.info.train_rmse
     return (
-        f"(a shorter model of {counted(_length(shorter), 'term')}, with "
-        f"{_error(shorter, is_held_out)}; the whole one has {_length(model):,}, with {whole:.4g})"
+        f"a shorter model of {counted(_length(shorter), 'term')}, with "
+        f"{_error(shorter, is_held_out)}; the whole one has {_length(model):,}, with {whole:.4g}"
     )
 
 
 def _is_within(model: "Model", max_terms: int) -> bool:
-    if (length := _length(model)) <= max_terms:
+    if _length(model) <= max_terms:
         return True
     # Terms that cancel in plain powers make the printed equation the shorter, but never by much.
-    return length <= 100 * max_terms and _printed_length(model) <= max_terms
+    return _length(model) <= 100 * max_terms and _printed_length(model) <= max_terms
 
 
 def _length(model: "Model") -> int:
@@ -70,7 +60,7 @@ def _printed_length(model: "Model") -> int:
     return int(np.count_nonzero(export.written(model.formula).coef[1:]))
 
 
-def _error(model: "Model", is_held_out: bool = True) -> str:
+def _error(model: "Model", is_held_out: bool) -> str:
     info = model.info
     if is_held_out and info.cv_rmse is not None:
         return f"cross-validated RMSE {info.cv_rmse:.4g}"

@@ -12,7 +12,7 @@ from regpoly.model.curve import Curve
 from regpoly.model.exactness import why_inexact
 from regpoly.model.inputs import is_tabular
 from regpoly.model.precision import Noise, even_noise, noise_of, stated_noise
-from regpoly.model.prediction import read_column
+from regpoly.model.prediction import opened, read_column
 from regpoly.model.ranges import is_outside, range_of, shown, span, to_user, warn_if_outside
 from regpoly.rows.arrays import as_vector
 from regpoly.support.checks import is_number, is_whole, require
@@ -120,9 +120,9 @@ class Inverter:
                 "kind='confidence' takes y as known exactly, so replicates does not apply. "
                 "Leave one of them out."
             )
-        self._model, self._level = model, level
+        self.model, self._level = model, level
         self._share = 0.0 if is_of_mean else 1 / replicates
-        self._note = _note(model, level)
+        self.note = _note(model, level)
         self._asked = range_of(self.curve.variable, bounds)
         self._ends = tuple(np.clip(self._asked, *self.curve.reach()).tolist())
         if self._ends[0] > self._asked[1] or self._ends[1] < self._asked[0]:
@@ -136,10 +136,16 @@ class Inverter:
         self._first_problem: str | None = None
         self._outside: list[float] = []
 
-    def solve(self, y: Floats, weights: Any) -> list[Inversion]:
+    def of_table(self, data: Any, target: str | None, weights: Any) -> list[Inversion]:
+        """`weights` may name a column."""
+        weights = read_column(data, weights) if isinstance(weights, str) else weights
+        return self.solve(read_column(data, target or self.model.target), weights)
+
+    def solve(self, readings: Any, weights: Any) -> list[Inversion]:
+        y = as_vector(readings, "y", len(readings))
         stated = None if weights is None else stated_noise(weights, len(y))
         with np.errstate(all="ignore"):
-            fitted = np.asarray(self._model.target_transform.forward(y))
+            fitted = np.asarray(self.model.target_transform.forward(y))
         solutions: list[list[Solution]] = [[] for _ in y]
         usable = np.flatnonzero(np.isfinite(fitted))
         for rows in spans(len(usable), 20_000):
@@ -152,12 +158,12 @@ class Inverter:
         return list(map(self._inversion, y.tolist(), solutions))
 
     def _edges(self, roots: Floats, fitted: Floats, stated: Floats | None) -> Floats:
-        if self._model.uncertainty.sigma is None or not len(roots):
+        if self.model.uncertainty.sigma is None or not len(roots):
             return np.full((len(roots), 2), np.nan)
         share = self._share * (np.ones(len(roots)) if stated is None else stated)
         noise: Noise = even_noise
         if stated is None and self._share:
-            noise = self._unstated = self._unstated or noise_of(self._model)
+            noise = self._unstated = self._unstated or noise_of(self.model)
         edges = self.curve.edges(roots, fitted, self._level, noise, share)
         return np.where(np.isnan(share)[:, None], np.nan, edges)
 
@@ -178,11 +184,11 @@ class Inverter:
             self._problems += 1
             self._first_problem = self._first_problem or problem
         self._readings += 1
-        name, exact = self._model.features[0], self._model.uncertainty.exact
-        return Inversion(name, y, self._level, exact, tuple(solutions), problem, self._note)
+        name, exact = self.model.features[0], self.model.uncertainty.exact
+        return Inversion(name, y, self._level, exact, tuple(solutions), problem, self.note)
 
     def _problem(self, y: float, solutions: list[Solution]) -> str:
-        model, variable = self._model, self.curve.variable
+        model, variable = self.model, self.curve.variable
         if not math.isfinite(y):
             return f"{model.target} is {'missing' if math.isnan(y) else 'infinite'}."
         wanted = f"{model.target} = {y:.8g}"
@@ -203,11 +209,11 @@ class Inverter:
 
     @lazy
     def _where(self) -> str:
-        return f"{self._model.features[0]} from {span(self.curve.variable, self._ends)}"
+        return f"{self.model.features[0]} from {span(self.curve.variable, self._ends)}"
 
     @lazy
     def _values(self) -> tuple[float, float]:
-        values = self._model.target_transform.inverse(self.curve.knots(*self._ends)[1])
+        values = self.model.target_transform.inverse(self.curve.knots(*self._ends)[1])
         return float(values.min(initial=np.inf)), float(values.max(initial=-np.inf))
 
     def warn(self) -> None:
@@ -248,17 +254,14 @@ def invert(
     weight: Any, bounds: Any, replicates: int,
 ) -> Inversion | Readings:  # fmt: skip
     inverter = Inverter(model, level, is_of_mean, bounds, replicates)
-    is_one = False
-    if is_tabular(y):
-        if isinstance(weight, str):
-            weight = read_column(y, weight)
-        values = read_column(y, model.target)
-    elif is_one := not np.ndim(y):
+    is_one = not is_tabular(y) and not isinstance(y, list | tuple) and not np.ndim(y)
+    if is_one:
+        y = y.item() if isinstance(y, np.ndarray) else y
         require(is_number(y, -math.inf), "y", "a finite number, several, or a table", y)
-        values = np.array([y], dtype=np.float64)
+    if is_tabular(y):
+        found = inverter.of_table(opened(model, y), None, weight)
     else:
-        values = as_vector(y, "y", len(y))
-    found = inverter.solve(values, weight)
+        found = inverter.solve([y] if is_one else y, weight)
     inverter.warn()
     if is_one:
         return replace(found[0], y=y)

@@ -104,7 +104,7 @@ class Model:
     def __repr__(self) -> str:
         return f"<Model {self.equation(_TERMS_IN_REPR)}>"
 
-    def _repr_latex_(self) -> str | None:
+    def _repr_latex_(self) -> str:
         return display.latex(self, _TERMS_IN_LATEX)
 
     @lazy

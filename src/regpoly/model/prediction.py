@@ -77,7 +77,7 @@ def band(
 
 
 def predict(model: "Model", data: Any, n_jobs: int | None, refuse_missing: bool = False) -> Floats:
-    predictor = Predictor(model, refuse_missing)
+    predictor, data = Predictor(model, refuse_missing), opened(model, data)
     with threads(n_jobs):
         values = joined([predictor.values(*rows) for rows in predictor.inputs.read(data)])
     predictor.warn()
@@ -88,7 +88,7 @@ def interval(
     model: "Model", data: Any, level: float, is_of_mean: bool, weights: Any
 ) -> tuple[Floats, Floats]:
     model.uncertainty.quantile(level)
-    predictor = Predictor(model)
+    predictor, data = Predictor(model), opened(model, data)
     parts = list(predictor.inputs.read_raw(data))
     if not parts:
         return np.zeros(0), np.zeros(0)
@@ -108,7 +108,7 @@ def gradient(model: "Model", data: Any) -> Floats:
     numeric = [v for v, own in enumerate(variables) if not isinstance(own.column, Factor)]
     derivatives = [model.polynomial.derivative(v) for v in numeric]
     predictor, parts = Predictor(model), [np.zeros((0, len(numeric)))]
-    for x, missing, raw in predictor.inputs.read_raw(data):
+    for x, missing, raw in predictor.inputs.read_raw(opened(model, data)):
         slopes = np.empty((len(x), len(numeric)))
         with np.errstate(all="ignore"):
             for slope, derivative, v in zip(slopes.T, derivatives, numeric, strict=True):
@@ -135,6 +135,16 @@ def raw_of(model: "Model", x: Floats) -> Floats:
     """The inputs' own values at these variables."""
     variables = variables_of(model.columns)
     return np.column_stack([own.transform.inverse(x[:, v]) for v, own in enumerate(variables)])
+
+
+def opened(model: "Model", data: Any) -> Any:
+    """A table is read with the markers of missing values that the fit used."""
+    markers = getattr(model.info.reading, "na_values", None)
+    if markers is None or not is_tabular(data):
+        return data
+    from regpoly.tables import ReadOptions, open_table
+
+    return open_table(data, ReadOptions(na_values=markers))
 
 
 def read_column(data: Any, name: str) -> Floats:

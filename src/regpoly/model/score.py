@@ -1,12 +1,12 @@
 """R² of a model on any rows, in one pass."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from regpoly.model.inputs import is_tabular
-from regpoly.model.prediction import Predictor, joined
+from regpoly.model.prediction import Predictor, joined, opened
 from regpoly.rows.arrays import as_vector, row_number
 from regpoly.rows.encoding import not_finite
 from regpoly.support.compiled import Floats
@@ -16,8 +16,14 @@ if TYPE_CHECKING:
     from regpoly.model.model import Model
 
 
-def score(model: "Model", data: Any, target: Any) -> float:
-    predictor = Predictor(model)
+class Score(NamedTuple):
+    r_squared: float
+    rmse: float
+    rows: int
+
+
+def score(model: "Model", data: Any, target: Any) -> Score:
+    predictor, data = Predictor(model), opened(model, data)
     seen = rows = 0
     first = mean = total = error = 0.0
     for predicted, measured in _pairs(predictor, data, model.target if target is None else target):
@@ -44,7 +50,7 @@ def score(model: "Model", data: Any, target: Any) -> float:
     predictor.warn_of_values()
     if rows < seen:
         warn(f"the score leaves out {counted(seen - rows, 'row')} of {seen:,} for a missing value.")
-    return 1 - error / total
+    return Score(1 - error / total, (error / rows) ** 0.5, rows)
 
 
 def _pairs(predictor: Predictor, data: Any, target: Any) -> Iterator[tuple[Floats, Floats]]:

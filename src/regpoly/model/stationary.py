@@ -109,7 +109,7 @@ def _moving_axes(model: "Model", region: Region, response: Response) -> list[int
         if name in joined and any(own[name] != level for own in combinations):
             raise RegpolyError(
                 f"the surface has another shape at each level of {name!r}. Choose one, as in "
-                f"at={{{name!r}: {level!r}}}, or to the command with --at."
+                f"at={{{name!r}: {level!r}}}, or to the command with --bounds."
             )
     return axes
 

@@ -1,14 +1,18 @@
-"""Predictions for a table of any size, written as they are made."""
+"""Predictions and inverses for a table of any size, written as they are made."""
 
 from pathlib import Path
 
+import numpy as np
+
+from regpoly.columns import Date
+from regpoly.model.inverse import Inverter
 from regpoly.model.model import Model
 from regpoly.model.precision import noise_of, stated_noise
 from regpoly.model.prediction import Predictor, band
 from regpoly.rows.encoding import as_floats
 from regpoly.support import progress
 from regpoly.support.compiled import Floats
-from regpoly.support.errors import counted, warn
+from regpoly.support.errors import RegpolyError, counted, warn
 from regpoly.tables import write_predictions
 from regpoly.tables.table import NUMBER, Chunk, Table
 
@@ -48,3 +52,28 @@ def predict_to_file(
     predictor.warn()
     if empty:
         warn(f"the prediction is empty in {counted(empty, 'row')}, for want of an input's value.")
+
+
+def invert_to_file(
+    inverter: Inverter, table: Table, output: Path | None,
+    target: str | None, weights: float | str | None,
+) -> None:  # fmt: skip
+    """Add `estimate`, `low` and `high`, which are empty without exactly one solution."""
+    if isinstance(inverter.model.columns[0], Date):
+        raise RegpolyError("the solutions are dates, which no added column holds. Use --json.")
+    readings = table.find(target or inverter.model.target)
+    column = table.find(weights) if isinstance(weights, str) else None
+    kinds = dict.fromkeys(filter(None, [readings, column]), NUMBER)
+    for note in table.notes_on(kinds):
+        warn(note)
+
+    def compute(chunk: Chunk) -> list[Floats]:
+        own = weights if column is None else chunk.columns[column]
+        found = inverter.solve(chunk.columns[readings], own)
+        rows = [(np.nan,) * 3 if each.problem else each.solutions[0] for each in found]
+        return list(np.array(rows, dtype=np.float64).reshape(-1, 3).T.copy())
+
+    write_predictions(table, kinds, compute, ["estimate", "low", "high"], output)
+    inverter.warn()
+    if inverter.note:
+        warn(inverter.note)

@@ -169,8 +169,8 @@ def anova(self: "Model") -> "Records[Any]":
     Returns
     -------
     table
-        Rows of `source`, `df`, `sum_sq`, `f` and `p_value`. Where training rows repeat their
-        inputs, "lack of fit" is tested against "pure error".
+        Rows of `source`, `df`, `sum_sq`, `mean_sq`, `f` and `p_value`. Where training rows repeat
+        their inputs, "lack of fit" is tested against "pure error".
 
     Examples
     --------

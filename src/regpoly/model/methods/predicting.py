@@ -131,25 +131,28 @@ def score(self: "Model", data: Any, target: Any = None) -> float:
     """
     from regpoly.model.score import score
 
-    return score(self, data, target)
+    return score(self, data, target).r_squared
 
 
-def residuals(self: "Model", data: Any, target: Any = None) -> "Records[Any]":
+def residuals(self: "Model", data: Any, target: Any = None, weights: Any = None) -> "Records[Any]":
     """How each training row stands to the model.
 
     Parameters
     ----------
     data : data frame, mapping, path or array
-        The rows that the model was fitted on.
+        The rows that the model was fitted on. Any others are judged as new measurements, with
+        a warning.
     target : str or array, optional
         The measured values, or their column if it is not named as the model's target.
+    weights : str or array, optional
+        The rows' weights; by default the fit's own column or rule.
 
     Returns
     -------
     table
         A row for each, with `predicted`, `residual`, `studentized` (externally), `leverage`,
-        `cooks_distance` and `outlier` (by Bonferroni's test). For one input it also has the value
-        that the reading inverts to, and its error in percent.
+        `cooks_distance` and `outlier` (by Bonferroni's test at 5%), and for one numeric input
+        `back_calculated` and `error_percent`. They are NaN where a value is missing.
 
     Examples
     --------
@@ -161,4 +164,4 @@ def residuals(self: "Model", data: Any, target: Any = None) -> "Records[Any]":
     """
     from regpoly.model.residuals import residuals
 
-    return residuals(self, data, target)
+    return residuals(self, data, target, weights)

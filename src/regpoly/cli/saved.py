@@ -1,0 +1,68 @@
+"""What the subcommands that use a saved model share."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+import regpoly
+from regpoly.support.errors import RegpolyError, listed, warn
+from regpoly.tables import ReadOptions
+
+if TYPE_CHECKING:
+    from regpoly.model.model import Model
+    from regpoly.support.records import Records
+    from regpoly.tables.table import Table
+
+Key = Annotated[
+    str | None,
+    Option("--model", metavar="KEY", help="Of a file with several models, a target or a level."),
+]
+TableOutput = Annotated[
+    Path | None, Option("--output", "-o", help="CSV or .parquet. [default: standard output]")
+]
+Target = Annotated[str | None, Option(help="The measured column, if not named as the target.")]
+Bounds = Annotated[
+    list[str] | None,
+    Option(help="NAME=LOW..HIGH, or NAME=VALUE to hold an input. Repeat it for others."),
+]
+
+
+def loaded(path: Path, key: str | None) -> Any:
+    """A Model, or without a key whatever the file holds."""
+    found = regpoly.load(path)
+    if key is None:
+        return found
+    if isinstance(found, regpoly.Model):
+        raise RegpolyError(f"{path} holds one model. Leave --model out.")
+    return found.pick(key)
+
+
+def one_model(path: Path, key: str | None, remedy: str = "Choose") -> "Model":
+    found = loaded(path, key)
+    if not isinstance(found, regpoly.Model):
+        keys = (own if isinstance(own, str) else ",".join(own) for own in found)
+        raise RegpolyError(
+            f"{path} holds {len(found):,} models, and this takes one. {remedy} one with "
+            f"--model: {listed(keys)}."
+        )
+    return found
+
+
+def opened(model: Any, files: list[str], reading: ReadOptions) -> "Table":
+    """Unless told otherwise, with the markers of missing values that the fit used."""
+    from regpoly.support.parallel import thread_count
+    from regpoly.tables import open_table
+
+    first = model if isinstance(model, regpoly.Model) else next(iter(model.values()))
+    if reading.na_values is None:
+        reading = replace(reading, na_values=getattr(first.info.reading, "na_values", None))
+    table = open_table(files, reading, thread_count())
+    for note in table.notes:
+        warn(note)
+    return table
+
+
+def as_objects(table: "Records[Any]") -> list[dict[str, Any]]:
+    return [row._asdict() for row in table]

@@ -1,0 +1,192 @@
+"""The subcommands that go from a saved model's target back to its inputs."""
+
+import re
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, BadParameter, Option
+
+import regpoly
+from regpoly.cli import flags, parsing, saved
+from regpoly.support import checks
+from regpoly.support.atomic import check_output
+from regpoly.support.errors import RegpolyError
+from regpoly.support.names import printable
+from regpoly.tables import ReadOptions
+
+if TYPE_CHECKING:
+    from regpoly.model.desirability import Goal
+    from regpoly.model.inverse import Inversion
+    from regpoly.model.model import Model
+
+Replicates = Annotated[int, Option(help="How many measurements each reading is the mean of.")]
+
+
+def invert(
+    model_file: flags.ModelFile,
+    values: Annotated[
+        list[str], Argument(metavar="Y... | FILE...", help="Values of the target, or a table.")
+    ],
+    level: flags.Level = 0.95,
+    kind: flags.IntervalKind = "prediction",
+    weight: Annotated[str | None, Option(help="The readings' weight, or its column.")] = None,
+    replicates: Replicates = 1,
+    bounds: Annotated[str | None, Option(help="Look in LOW..HIGH, not the training range.")] = None,
+    target: saved.Target = None,
+    output: saved.TableOutput = None,
+    key: saved.Key = None,
+    json: flags.Json = False,
+    delimiter: flags.Delimiter = None,
+    decimal: flags.Decimal = None,
+    skip: flags.Skip = None,
+    encoding: flags.Encoding = "utf-8",
+    sheet: flags.Sheet = None,
+    na_values: flags.NaValues = None,
+) -> None:
+    """Find x from y, with its interval, for a model of one input.
+
+    A table is written out again, with the columns `estimate`, `low` and `high`.
+    """
+    checks.require_one_of("--kind", ("prediction", "confidence"), kind)
+    if unknown := [own for own in values if re.match(r"-[-a-zA-Z]", own) and _number(own) == own]:
+        raise BadParameter(f"there is no flag {unknown[0]}")
+    numbers, given = list(map(_number, values)), _number(weight)
+    is_table = all(isinstance(own, str) for own in numbers)
+    if not is_table:
+        for own in numbers:
+            checks.require(checks.is_number(own, -1e308), "y", "a finite number", own)
+        if output or target or isinstance(given, str):
+            raise RegpolyError("-o, --target and a column of weights are for a table. Give a file.")
+    if output:
+        checks.require(not json, "-o", "left out with --json", str(output))
+        check_output(output, [model_file])
+
+    from regpoly.model.inverse import Inverter
+    from regpoly.model.streaming import invert_to_file
+
+    model = saved.one_model(model_file, key)
+    ends = None if bounds is None else parsing.interval(bounds)
+    inverter = Inverter(model, level, kind == "confidence", ends, replicates)
+    if is_table:
+        reading = ReadOptions(delimiter, decimal, skip, None, encoding, sheet, na_values)
+        table = saved.opened(model, values, reading)
+        if not json:
+            invert_to_file(inverter, table, output, target, given)
+            return
+        found = inverter.of_table(table, target, given)
+    else:
+        found = inverter.solve(numbers, given)
+    inverter.warn()
+    _show_inversions(model, found, json)
+    if not is_table and not all(own.solutions for own in found):
+        raise SystemExit(1)
+
+
+def _number(text: Any) -> Any:
+    """The text as it is, if it is no number."""
+    try:
+        return float(text)
+    except (TypeError, ValueError):
+        return text
+
+
+def _show_inversions(model: "Model", found: "list[Inversion]", json: bool) -> None:
+    from regpoly.cli import summary
+
+    if json:
+        results = [
+            asdict(own) | {"solutions": [s._asdict() for s in own.solutions]} for own in found
+        ]
+        summary.show({"target": model.target, "results": results})
+        return
+    lines = [
+        f"{printable(model.target)} = {own.y:.8g}:  {line}"
+        for own in found
+        for line in own.lines() or ["no solution in range"]
+    ]
+    notes = {own.note for own in found if own.solutions and own.note}
+    summary.show("\n".join([*lines, *notes]))
+
+
+def limits(
+    model_file: flags.ModelFile,
+    alpha: Annotated[float, Option(help="The chance of finding something in a blank.")] = 0.01,
+    beta: Annotated[
+        float | None, Option(help="The chance of missing the detection limit. [default: alpha]")
+    ] = None,
+    k: Annotated[float, Option(help="Quantified means known within one part in k.")] = 3,
+    replicates: Replicates = 1,
+    weight: Annotated[float | None, Option(help="The weight of a reading near zero.")] = None,
+    key: saved.Key = None,
+    json: flags.Json = False,
+) -> None:
+    """Print a calibration's limits of decision, detection and quantification (ISO 11843)."""
+    from regpoly.cli import summary
+
+    model = saved.one_model(model_file, key)
+    found = model.detection_limits(alpha, beta=beta, k=k, replicates=replicates, weight=weight)
+    summary.show({"target": model.target, **asdict(found)} if json else str(found))
+
+
+def optimize(
+    model_file: flags.ModelFile,
+    goal: Annotated[
+        list[str] | None,
+        Option(
+            help="max, min, a value, or stationary. For each of several targets, "
+            "NAME=LOW..BEST..HIGH, where LOW or HIGH may be empty. [default: max]"
+        ),
+    ] = None,
+    bounds: saved.Bounds = None,
+    key: saved.Key = None,
+    json: flags.Json = False,
+) -> None:
+    """Find the inputs at which the model is highest, lowest, level or at a value.
+
+    With several targets, find the most desirable compromise: a target is useless at LOW or HIGH
+    and ideal at BEST. Add `:2` to a goal to make it count twice.
+    """
+    from regpoly.cli import summary
+
+    goals, held = goal or ["max"], parsing.bounds(bounds)
+    if any("=" in own for own in goals):
+        found = _compromise(saved.loaded(model_file, key), goals, held)
+        summary.show(asdict(found) if json else str(found))
+        return
+    if len(goals) > 1:
+        raise RegpolyError("one model has one --goal. For several, write NAME=LOW..BEST..HIGH.")
+    model = saved.one_model(model_file, key, "Give each a --goal NAME=LOW..BEST..HIGH, or choose")
+    wanted = _number(goals[0])
+    about = {"target": model.target, "goal": wanted}
+    if wanted == "stationary":
+        point = model.stationary_point(held)
+        summary.show(about | asdict(point) if json else str(point))
+        return
+    is_known = not isinstance(wanted, str) or wanted in ("max", "min")
+    checks.require(is_known, "--goal", "max, min, stationary or a number", wanted)
+    optima = model.optimize(wanted, held)
+    title = {"max": "Maximum ", "min": "Minimum "}.get(wanted, "") + printable(model.target)
+    text = "\n\n".join(f"{title} = {optimum}" for optimum in optima)
+    summary.show(about | {"optima": list(map(asdict, optima))} if json else text)
+
+
+def _compromise(models: Any, texts: list[str], bounds: dict[str, Any]) -> Any:
+    from regpoly.model import desirability
+
+    goals = dict(map(_goal, texts))
+    checks.require(len(goals) == len(texts), "--goal", "given once for each target", texts)
+    if isinstance(models, regpoly.Model):
+        return desirability.optimize({models.target: models}, goals, bounds)
+    return models.optimize(goals, bounds)
+
+
+def _goal(text: str) -> "tuple[str, Goal]":
+    from regpoly.model.desirability import Goal
+
+    name, _, written = text.rpartition("=")
+    ramp, _, weight = written.partition(":")
+    parts: list[Any] = [_number(own or None) for own in ramp.split("..")]
+    wanted = "written like Y=120..170.. for more, Y=..2..10 for less or Y=400..500..600"
+    checks.require(bool(name) and len(parts) == 3, "--goal", wanted, text)
+    low, best, high = parts
+    return name, Goal(low=low, best=best, high=high, weight=_number(weight or 1))
