@@ -23,6 +23,9 @@ from regpoly.summary.store import Summaries
 from regpoly.support import progress
 from regpoly.support.limits import SEARCH_TERMS
 
+# On so few rows, a fold that cannot fit the terms says nothing against them.
+_UNCHECKED_ROWS = 6
+
 
 def complete_contender(
     data: Dataset, spec: Spec, folds: Folds, summaries: Summaries | None = None,
@@ -60,7 +63,7 @@ def plain_model(context: Context, spec: Spec, choice: Candidate, plan: Plan, fit
 def _rule(spec: Spec, outcome: Outcome) -> Rule:
     # Whoever names a penalty, or asks for a short equation, wants one.
     plain = spec.penalty == "auto" and spec.center != "auto" and not spec.structure.unpenalised
-    return Rule(spec.rule, outcome.floor, plain, spec.tolerance)
+    return Rule(spec.rule, outcome.floor, plain, spec.tolerance or outcome.enough)
 
 
 def _choices(searcher: Searcher, outcome: Outcome) -> list[Candidate]:
@@ -70,7 +73,7 @@ def _choices(searcher: Searcher, outcome: Outcome) -> list[Candidate]:
     if rule.prefers_least_squares and spec.degrees and len(spec.degrees) == 1:
         is_saturated = len(searcher.offer.terms(spec.degrees[0])) + spec.intercept == rows
         unpenalised = [candidate for candidate in candidates if not candidate.alpha]
-        if is_saturated and rows <= doubts.UNCHECKED_ROWS and len(unpenalised) == 1:
+        if is_saturated and rows <= _UNCHECKED_ROWS and len(unpenalised) == 1:
             return unpenalised
     reach = within_reach(best_of(candidates, floor), floor)
     by_basis = [[c for c in candidates if c.center == own] for own in spec.centerings]
@@ -92,6 +95,7 @@ def _finish(searcher: Searcher, choice: Candidate, outcome: Outcome | None) -> F
     search, cv_error, chosen_terms = None, None, "boxcox" in spec.transforms.values()
     if outcome is not None:
         search, of_search = _record(searcher, outcome, choice)
+        of_search += doubts.about_saturation(fit, data.rows.count) if spec.alphas is None else []
         twins = solve.twins() if len(outcome.candidates) > 1 and choice.alpha else []
         warnings = (*of_search, *doubts.about_twins(twins, fit, data.columns), *warnings)
         cv_error = choice.mean_mse if search.folds and data.target_transform.is_identity else None
@@ -109,7 +113,7 @@ def _finish(searcher: Searcher, choice: Candidate, outcome: Outcome | None) -> F
 
 def _record(searcher: Searcher, outcome: Outcome, choice: Candidate) -> tuple[Search, list[str]]:
     spec, folds, candidates = searcher.spec, searcher.folds, outcome.candidates
-    warnings, notes = doubts.about_search(outcome, choice, spec, searcher.summaries.data.rows.count)
+    warnings, notes = doubts.about_search(outcome, choice, spec)
     rule = replace(_rule(spec, outcome), tolerance=None)
     picks = [
         choice
@@ -119,6 +123,6 @@ def _record(searcher: Searcher, outcome: Outcome, choice: Candidate) -> tuple[Se
     ]
     search = Search(
         len(folds.splits) * folds.holds_out, folds.description, spec.rule, choice,
-        tuple(candidates), (*folds.notes, *notes), tuple(picks),
+        tuple(candidates), (*folds.notes, *outcome.notes, *notes), tuple(picks),
     )  # fmt: skip
     return search, warnings

@@ -15,8 +15,6 @@ from regpoly.spec import Spec
 from regpoly.support.compiled import Ints
 from regpoly.support.errors import counted, listed
 
-UNCHECKED_ROWS = 6
-"""On so few rows, a fold that cannot fit the terms says nothing against them."""
 _SHOWN_TWINS = 3
 
 
@@ -99,9 +97,16 @@ def _named(twins: list[tuple[int, int]], fit: Fit, columns: Sequence[Column]) ->
     return f"{names[0][0]} and {names[0][1]} cannot be told apart{others}{more}"
 
 
-def about_search(
-    outcome: Outcome, chosen: Candidate, spec: Spec, rows: int
-) -> tuple[list[str], list[str]]:
+def about_saturation(fit: Fit, rows: int) -> list[str]:
+    if fit.rank is None or fit.curvature is None or fit.curvature.variance is not None:
+        return []
+    return [
+        f"the fit passes through all {counted(rows, 'row')} whatever they are, so nothing checks "
+        "it and its error is unknown. Measure more points, or lower the degree."
+    ]
+
+
+def about_search(outcome: Outcome, chosen: Candidate, spec: Spec) -> tuple[list[str], list[str]]:
     """Warnings, and milder notes on the edges of grids that the user gave."""
     warnings, notes = [], []
     highest = max(candidate.degree for candidate in outcome.candidates)
@@ -118,16 +123,6 @@ def about_search(
         warnings.append(
             f"no model meets the tolerance of {spec.tolerance:g}: this one, the best found, "
             f"reaches {chosen.mean_mse**0.5:.3g}. Loosen it, or try a transform."
-        )
-    if (
-        spec.alphas is None
-        and not chosen.alpha
-        and not chosen.determined
-        and rows <= UNCHECKED_ROWS
-    ):
-        warnings.append(
-            f"degree {chosen.degree} passes through all {counted(rows, 'row')}, so nothing checks "
-            "it and its error is unknown. Measure more points, or lower the degree."
         )
 
     lane = [

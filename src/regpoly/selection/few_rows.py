@@ -10,7 +10,7 @@ from regpoly.rows.dataset import Dataset
 from regpoly.support.compiled import Ints
 
 # Taking a fifth out of so few rows, as of a designed experiment, leaves another problem.
-_FEW_ROWS = 40
+FEW_ROWS = 40
 # A calibration's replicates check each other at any degree, and not the curve between them.
 _CALIBRATION_ROWS, _LEAST_VALUES = 120, 4
 _RARE_ROWS = 2
@@ -19,10 +19,10 @@ _RARE_ROWS = 2
 def settings_of(data: Dataset, spared: Ints) -> Ints | None:
     """For few rows, a fold for each: with one input, for each of its values. Otherwise None."""
     count = data.rows.count
-    labels = np.arange(count) if count <= _FEW_ROWS else None
+    labels = np.arange(count) if count <= FEW_ROWS else None
     if len(data.variables) == 1 and count <= _CALIBRATION_ROWS:
         values, by_value = np.unique(data.rows.sample(count).x[:, 0], return_inverse=True)
-        labels = by_value if _LEAST_VALUES <= len(values) <= _FEW_ROWS else labels
+        labels = by_value if _LEAST_VALUES <= len(values) <= FEW_ROWS else labels
     if labels is not None:
         labels[spared] = np.delete(labels, spared)[0]
         labels = np.unique(labels, return_inverse=True)[1]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from regpoly.rows.dataset import Dataset
+from regpoly.selection.few_rows import FEW_ROWS
 from regpoly.selection.folds import Folds
 from regpoly.selection.lanes import Lanes, Scores
 from regpoly.selection.offer import Offer
@@ -13,10 +14,16 @@ from regpoly.selection.scoring import Scorers
 from regpoly.spec import Spec
 from regpoly.summary.store import Summaries
 from regpoly.support import progress
+from regpoly.support.compiled import Floats
 from regpoly.support.limits import SEARCH_DEGREE, SEARCH_TERMS
 
 # A pass over a file costs about as much as summarising this many terms, so it may as well.
 _STREAM_AHEAD_TERMS, _HELD_AHEAD_TERMS = 500, 40
+# On few rows, a degree with more terms than half of them must cut the error to this share.
+_CROWDED_GAIN = 0.1
+# Five digits of the target's range, and for how many degrees past them an error may go on falling
+# before the search takes it for the endless series of a smooth function.
+_ENOUGH, _SERIES = 3e-6, 5
 
 
 @dataclass
@@ -27,6 +34,9 @@ class Outcome:
     errors: Scores = field(default_factory=dict)
     cut_short: str | None = None
     """Which limit ended the search while the error was still falling."""
+    enough: float | None = None
+    """The RMSE to settle for, where each higher degree only adds digits."""
+    notes: list[str] = field(default_factory=list)
 
 
 class Searcher:
@@ -41,8 +51,9 @@ class Searcher:
         outcome, given = Outcome(rounding_floor(self.summaries.data)), self.offer.degrees
         if given is None:
             self._raise_degree(outcome, budget)
+            self._settle(outcome)
         for degree in given or ():
-            self._score(outcome, degree, max(given or ()))
+            outcome.candidates += self._score(outcome, degree, max(given or ()))
         return outcome
 
     def _raise_degree(self, outcome: Outcome, budget: int) -> None:
@@ -62,7 +73,14 @@ class Searcher:
                     )
                 return
             ahead = max([degree, *(d for d in range(degree, degree + 6) if count(d) <= cheap)])
-            best = best_of(self._score(outcome, degree, ahead), outcome.floor)
+            found = self._score(outcome, degree, ahead)
+            best = best_of(found, outcome.floor)
+            if self._is_too_bold(outcome, degree, best.mean_mse):
+                # An odd or an even function gains only at every other degree.
+                if (flat := flat + 1) >= 2:
+                    return
+                continue
+            outcome.candidates += found
             if best.mean_mse <= enough:
                 return
             # Gains well inside the noise of the estimate add up before they count.
@@ -88,11 +106,36 @@ class Searcher:
             for candidate, errors in lanes.scores():
                 outcome.errors[candidate] = errors
                 found.append(candidate)
-        outcome.candidates += found
         return found
+
+    def _is_too_bold(self, outcome: Outcome, degree: int, error: float) -> bool:
+        """Among many candidates on few rows, some do well by chance."""
+        rows = self.summaries.data.rows.count
+        if degree < 3 or rows > FEW_ROWS or self.offer.count(degree) <= rows / 2:
+            return False
+        if self.spec.structure.max_terms or self.spec.tolerance is not None:
+            return False
+        return error > _CROWDED_GAIN * best_of(outcome.candidates, outcome.floor).mean_mse
+
+    def _settle(self, outcome: Outcome) -> None:
+        best = best_of(outcome.candidates, outcome.floor)
+        enough = _ENOUGH * float(np.ptp(_target_ends(self.summaries.data)))
+        first = min((c.degree for c in outcome.candidates if c.mean_mse <= enough**2), default=None)
+        if first is None or best.mean_mse <= outcome.floor or self.spec.tolerance is not None:
+            return
+        if best.degree > first + _SERIES:
+            outcome.enough, outcome.cut_short = enough, None
+            outcome.notes.append(
+                f"Degree {first} is right to five digits, and higher ones only add more. "
+                "Give a tolerance or a degree for another length."
+            )
 
 
 def rounding_floor(data: Dataset) -> float:
     """The mean squared error that the target's last digits alone can make."""
-    ends = data.target_transform.inverse(np.array([data.extent.low[-1], data.extent.high[-1]]))
+    ends = _target_ends(data)
     return float((1e-15 * np.abs(ends).max()) ** 2 + (1e-13 * np.ptp(ends)) ** 2)
+
+
+def _target_ends(data: Dataset) -> Floats:
+    return data.target_transform.inverse(np.array([data.extent.low[-1], data.extent.high[-1]]))
