@@ -69,6 +69,13 @@ class Outline(Struct, frozen=True, forbid_unknown_fields=True):
     def excludes_any(self) -> bool:
         return bool(self.slabs or self.gaps)
 
+    @property
+    def has_fixed_sum(self) -> bool:
+        """Whether the thinnest slab is as thin as any can be, and lies across a sum of inputs."""
+        direction = floats(self.slabs)[: len(self.watched)]
+        is_thin = np.linalg.norm(direction) > 0.8 / _LEAST_ROOM
+        return bool(is_thin and abs(direction.sum()) > 0.95 * np.abs(direction).sum())
+
     def excludes(self, x: Floats) -> np.ndarray:
         """For each row of variables, whether it is far from the training rows."""
         low, width = floats(self.ranges).reshape(2, -1, 1)

@@ -164,7 +164,8 @@ def _described(
             f"and misses {listed(missed)}. Loosen a goal, or widen the bounds."
         )
     if far := any(responses[name].is_far(point) for name in goals):
-        warn_of_far("the most desirable setting")
+        warn_of_far("the most desirable setting", responses[next(iter(goals))].model)
+    region.warn_of_range([point])
     inputs = region.inputs(point, levels)
     return Compromise(overall, inputs, values, each, region.on_bound(point), far)
 

@@ -55,7 +55,7 @@ def optimize(model: "Model", goal: Any, bounds: Mapping[str, Any] | None) -> lis
             f"the model is of {transform.written(model.target)!r}, so it gives {transform.domain} "
             f"and never {goal:g}. Choose such a goal."
         )
-    found = []
+    found, points = [], []
     for levels in region.combinations():
         if is_extreme:
             sign = -1.0 if (goal == "max") == (transform.power >= 0) else 1.0
@@ -64,6 +64,7 @@ def optimize(model: "Model", goal: Any, bounds: Mapping[str, Any] | None) -> lis
         else:
             point, miss = _nearest(model, region, levels, float(transform.forward(goal)))
             idle, rank = [], (miss, region.box.distance(point[None])[0])
+        points.append(point)
         found.append((rank, _described(model, region, levels, point, idle)))
     found.sort(key=lambda pair: pair[0])
     (miss, _), best = found[0]
@@ -72,6 +73,11 @@ def optimize(model: "Model", goal: Any, bounds: Mapping[str, Any] | None) -> lis
             f"{model.target!r} does not reach {goal:.8g} within the bounds. The nearest is "
             f"{best.value:.8g}. Widen the bounds to extrapolate."
         )
+    region.warn_of_range(points)
+    if far := [optimum for _, optimum in found if optimum.far_from_data]:
+        others = f" (as at {len(far) - 1:,} more of the combinations of levels)" * (len(far) > 1)
+        which = "the optimum" if far[0] is best else "the optimum for some levels"
+        warn_of_far(f"{which}, {far[0].value:.6g}{others},", model)
     return [optimum for _, optimum in found]
 
 
@@ -89,8 +95,7 @@ def _described(
     if model.uncertainty.sigma is not None:
         low, high = band(model, x, fitted, 0.95, 0.0)
         interval = float(low[0]), float(high[0])
-    if far := response.is_far(point):
-        warn_of_far(f"the optimum, {value:.6g},")
+    far = response.is_far(point)
     no_effect = tuple(region.axes[a].column.name for a in sorted(idle))
     on_bound = {
         name: side for name, side in region.on_bound(point).items() if name not in no_effect

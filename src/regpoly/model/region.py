@@ -11,7 +11,14 @@ import numpy as np
 from regpoly.columns import IDENTITY, MICROSECONDS, Column, Date, Factor, Variable, variables_of
 from regpoly.model.box import Box
 from regpoly.model.distance import is_far
-from regpoly.model.ranges import levels_of, named_bounds, range_of, to_user, warn_if_outside
+from regpoly.model.ranges import (
+    is_outside,
+    levels_of,
+    named_bounds,
+    range_of,
+    to_user,
+    warn_if_outside,
+)
 from regpoly.polynomial import Polynomial
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import ExtrapolationWarning, RegpolyError, listed, warn
@@ -74,12 +81,19 @@ class Region:
         return [dict(zip(self._factors, levels, strict=True)) for levels in choices]
 
     def inputs(self, point: Floats, levels: Mapping[str, str]) -> dict[str, Any]:
-        """A point in the user's units, with a warning for each value outside its range."""
-        found: dict[str, Any] = dict(levels)
-        for axis, value in zip(self.axes, point.tolist(), strict=True):
-            found[axis.column.name] = to_user(axis, value)
-            warn_if_outside(axis, value)
-        return {name: found[name] for name in self.names}
+        """A point in the user's units."""
+        values = map(to_user, self.axes, point.tolist())
+        found = {axis.column.name: value for axis, value in zip(self.axes, values, strict=True)}
+        return {name: levels[name] if name in levels else found[name] for name in self.names}
+
+    def warn_of_range(self, points: Sequence[Floats]) -> bool:
+        """Once for each input that lies outside its range at any point. Returns whether one does."""
+        is_any = False
+        for axis, values in zip(self.axes, np.transpose(points), strict=True):
+            for value in values[is_outside(axis, values)][:1].tolist():
+                warn_if_outside(axis, value)
+                is_any = True
+        return is_any
 
     def on_bound(self, point: Floats) -> dict[str, str]:
         box = self.box
@@ -200,10 +214,18 @@ class Response:
         return is_far(self.model, self.variables(point[None])[0])
 
 
-def warn_of_far(what: str) -> None:
+def warn_of_far(what: str, model: "Model") -> None:
+    remedy = "Narrow the bounds, or measure there."
+    footprint = model.info.footprint
+    if (
+        footprint
+        and footprint.outline
+        and footprint.outline.has_fixed_sum
+        and not model.info.mixture
+    ):
+        remedy += " If inputs are shares of a whole, fit with --mixture (Structure(mixture=))."
     warn(
-        f"{what} lies far from every training row, where the model is a guess: a design, or inputs "
-        "that vary together, leave corners of the ranges empty. Narrow the bounds, or measure "
-        "there. If the inputs are shares of a whole, fit them as a mixture.",
+        f"{what} lies far from every training row, where the model is a guess: the rows leave "
+        f"that corner of the ranges empty. {remedy}",
         ExtrapolationWarning,
     )

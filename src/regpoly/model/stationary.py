@@ -9,7 +9,7 @@ from scipy.linalg import null_space
 
 from regpoly.columns import variables_of
 from regpoly.model.prediction import is_unreachable, target_slope
-from regpoly.model.ranges import is_outside, setting_lines
+from regpoly.model.ranges import setting_lines
 from regpoly.model.region import Region, Response, warn_of_far
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import RegpolyError, listed
@@ -83,8 +83,8 @@ def stationary_point(model: "Model", at: Mapping[str, Any] | None) -> Stationary
     directions = tuple(dict(zip(names, _signed(own), strict=True)) for own in vectors.T[order])
     value, inputs = float(model.target_transform.inverse(fitted[0])), region.inputs(point, levels)
     far = response.is_far(point)
-    if far and not any(map(is_outside, region.axes, point)):
-        warn_of_far("the stationary point")
+    if not region.warn_of_range([point]) and far:
+        warn_of_far("the stationary point", model)
     return StationaryPoint(
         inputs, value, tuple(eigenvalues[order].tolist()), _kind(eigenvalues), directions, far
     )
