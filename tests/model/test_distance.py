@@ -110,7 +110,7 @@ def test_held_out_rows_of_real_data_are_seldom_far(data_dir, name):
 
 
 def test_the_footprint_depends_on_neither_threads_nor_chunks(tmp_path):
-    data = pd.DataFrame(shapes(70_000)["curve"][0]).assign(y=lambda own: own.a + 3 * own.b)
+    data = pd.DataFrame(shapes(70_000)["corner"][0]).assign(y=lambda own: own.a + 3 * own.b)
     data[:1234].to_parquet(tmp_path / "0.parquet")
     data[1234:].to_parquet(tmp_path / "1.parquet")
     one, other = (

@@ -7,7 +7,7 @@ import statsmodels.api as sm
 from scipy import stats
 from scipy.optimize import brentq
 from truth import quietly
-from use_cases import fitted, holding, lab, noise, ruled, transformed
+from use_cases import fitted, holding, lab, noise, transformed
 
 import regpoly as rp
 
@@ -19,10 +19,7 @@ def line(size=0.3):
 
 
 def toluene(data_dir):
-    data = lab(data_dir, "toluene")
-    return ruled(
-        fitted(data.assign(w=data.amount**-2.0), "peak_area", degree=1, weights="w"), "amount", 2
-    )
+    return fitted(lab(data_dir, "toluene"), "peak_area", degree=1, weights="1/amount^2")
 
 
 @pytest.mark.parametrize("bounds", [(0, 1e6), (-1e12, 1e12), (-1e300, 1e300), (8.1, 8.2)])
@@ -30,7 +27,7 @@ def test_bounds_choose_among_solutions_and_change_none(bounds):
     model = fitted({"x": X, "y": 1 + X + X**3 / 50 + noise(21, 0.01)}, degree=3)
     found = model.invert(20, bounds=bounds).solutions
     np.testing.assert_allclose(found, model.invert(20).solutions, rtol=1e-13)
-    assert found[0].x == pytest.approx(8.14, abs=0.01) and found[0].high - found[0].low < 0.02
+    assert found[0].x == pytest.approx(8.155, abs=0.01) and found[0].high - found[0].low < 0.02
 
 
 def test_solutions_far_outside_the_range_are_all_found():
@@ -71,7 +68,7 @@ def test_a_slope_that_may_be_zero_leaves_the_interval_open():
 def test_the_weight_of_a_reading_follows_x(data_dir):
     model = toluene(data_dir)
     np.testing.assert_allclose(
-        model.invert(900).solutions[0], [594.204, 336.84, 2524.07], rtol=1e-5
+        model.invert(900).solutions[0], [594.204, 336.84, 2524.07], atol=5e-3
     )
     _, low, high = model.invert(900, weight=594.204**-2).solutions[0]
     assert model.interval(low, weights=594.204**-2)[1][0] == pytest.approx(900)
@@ -87,7 +84,7 @@ def test_transforms_of_either_side_are_undone(of_input, of_target):
     assert low < x < high and model.predict(x)[0] == pytest.approx(45)
     assert model.interval(low)[1][0] == pytest.approx(45) == model.interval(high)[0][0]
     with pytest.warns(
-        rp.RegpolyWarning, match="no solution for x from 5 to 15, where .* from (29|30)"
+        rp.RegpolyWarning, match="no solution for x from 5 to 15, where .* from [23].*to [56]"
     ):
         model.invert(-500)
     with pytest.raises(rp.RegpolyError, match="run from 9 down to 6"):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from truth import quietly
-from use_cases import blocked, fitted, holding, lab, noise, ruled, scheffe, transformed, uniform
+from use_cases import blocked, fitted, holding, lab, noise, scheffe, transformed, uniform
 
 import regpoly as rp
 from regpoly.model import desirability
@@ -53,10 +53,10 @@ def test_bounds_that_overflow_are_refused():
 @pytest.mark.parametrize("power", [0, -1, 0.5])
 def test_transforms_turn_neither_the_goal_nor_the_bounds(power):
     own, data = rp.Power(power), GRID + 1
-    data["y"] = 100 + data.a - (data.b - 5) ** 2
-    model = transformed(data, {"a": own, "b": own, "y": own}, degree=3)
+    data["y"] = own.inverse(own.forward(data.a) + (own.forward(data.b) - own.forward(5)) ** 2)
+    model = transformed(data, {"a": own, "b": own, "y": own}, degree=2)
     dense = model.predict(
-        np.stack(np.meshgrid(np.linspace(2, 9, 50), np.linspace(1, 11, 500)), -1).reshape(-1, 2)
+        np.stack(np.meshgrid(np.linspace(2, 9, 50), np.linspace(1, 11, 5000)), -1).reshape(-1, 2)
     )
     (best,), (worst,) = (model.optimize(goal, {"a": (2, 9)}) for goal in ("max", "min"))
     assert (best.value, worst.value) == pytest.approx((dense.max(), dense.min()), rel=1e-4)
@@ -92,7 +92,7 @@ def test_a_corner_that_the_design_leaves_empty_is_warned_of_once(data_dir):
 def test_shares_fitted_as_free_inputs_are_warned_of(data_dir):
     with quietly():
         model = rp.fit(data_dir / "reported" / "mixture.csv", "y")
-    with pytest.warns(rp.ExtrapolationWarning, match="far from every training row.*--mixture"):
+    with pytest.warns(rp.ExtrapolationWarning, match=r"far from every training row.*--mixture"):
         assert model.optimize()[0].far_from_data
 
 
@@ -100,7 +100,7 @@ def test_shares_fitted_as_free_inputs_are_warned_of(data_dir):
 def test_a_calibrations_own_standards_are_not_far(data_dir, degree):
     data = lab(data_dir, "toluene")
     plain = fitted(data.assign(w=data.amount**-2.0), "peak_area", degree=degree, weights="w")
-    for model in plain, ruled(plain, "amount", 2):
+    for model in plain, fitted(data, "peak_area", degree=degree, weights="1/amount^2"):
         for amount in [*data.amount.unique(), 9000]:
             assert not model.optimize("max", {"amount": amount})[0].far_from_data
 
@@ -110,12 +110,12 @@ def test_a_mixture_stays_on_the_simplex(data_dir):
     (best,) = model.optimize()
     assert (best.value, *values(best)) == pytest.approx((17.3844, 0.29386, 0, 0.70614), abs=5e-5)
     assert best.on_bound == {"B": "low"} and not best.far_from_data
-    (held,) = model.optimize("max", {"B": 0.3, "C": (0, 0.2)})
-    assert values(held) == pytest.approx([0.5, 0.3, 0.2])
+    (held,) = model.optimize("max", {"B": 0.3, "C": (0, 0.1)})
+    assert values(held) == pytest.approx([0.6, 0.3, 0.1])
     (chosen,) = model.optimize(14)
     assert (chosen.value, sum(values(chosen))) == pytest.approx((14, 1))
     assert sum(values(model.stationary_point())) == pytest.approx(1)
-    with pytest.raises(rp.RegpolyError, match="add up to 1, but .* from 1.2"):
+    with pytest.raises(rp.RegpolyError, match=r"add up to 1, but .* from 1.2"):
         model.optimize("max", {"A": (0.6, 1), "B": (0.6, 1)})
 
 

@@ -8,7 +8,7 @@ import pytest
 import statsmodels.api as sm
 from sklearn.metrics import r2_score
 from truth import quietly
-from use_cases import fitted, holding, lab, noise, ruled, transformed, uniform
+from use_cases import fitted, holding, lab, noise, transformed, uniform
 
 import regpoly as rp
 from regpoly.model.streaming import predict_to_file
@@ -61,10 +61,7 @@ def test_a_held_input_has_no_slope_beyond_its_ends():
 
 def test_intervals_follow_the_rule_of_the_weights(data_dir, tmp_path):
     data = lab(data_dir, "toluene")
-    model = fitted(
-        data.assign(w=data.amount**-2.0), "peak_area", degree=1, features=["amount"], weights="w"
-    )
-    model = ruled(model, "amount", 2)
+    model = fitted(data, "peak_area", degree=1, weights="1/amount^2")
     design, weights = sm.add_constant(data.amount), data.amount**-2.0
     truth = sm.WLS(data.peak_area, design, weights).fit().get_prediction(design, weights=weights)
     ends = truth.conf_int(obs=True).T
@@ -118,3 +115,9 @@ def test_the_score_names_what_it_cannot_use():
     ]:
         with pytest.raises(rp.RegpolyError, match=message):
             model.score(*arguments)
+
+
+def test_new_rows_are_read_with_the_fits_markers_of_missing_values():
+    data = pd.DataFrame({"x": [0, 1, 2, -999], "y": [1, 3, 5, 7]})
+    model = fitted(data, degree=1, na_values=[-999])
+    np.testing.assert_allclose(model.predict(data), [1, 3, 5, np.nan])

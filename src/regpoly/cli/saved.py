@@ -57,7 +57,7 @@ def opened(model: Any, files: list[str], reading: ReadOptions) -> "Table":
 
     first = model if isinstance(model, regpoly.Model) else next(iter(model.values()))
     if reading.na_values is None:
-        reading = replace(reading, na_values=getattr(first.info.reading, "na_values", None))
+        reading = replace(reading, na_values=first.info.reading.na_values)
     table = open_table(files, reading, thread_count())
     for note in table.notes:
         warn(note)

@@ -88,7 +88,8 @@ def coefficient_table(model: "Model", level: float, plain: bool, coded: bool) ->
     found = _estimates(model, polynomial)
     names, factors, exponents = (_coded if coded else _printed)(model, polynomial, found)
     with np.errstate(all="ignore"):
-        values, roots = (np.ldexp(own * factors, exponents) for own in (found.values, found.roots))
+        values = np.ldexp(found.values * factors, exponents)
+        roots = np.ldexp(found.roots * np.abs(factors), exponents)
         ends = values - reach * roots, values + reach * roots
         numbers = np.array([values, uncertainty.sigma * roots, *ends]).tolist()
     tests = _tests(model, found).tolist() if has_tests(model) else [None] * len(names)

@@ -120,9 +120,6 @@ class Model:
     def _inputs(self) -> Any:  # TRANSITIONAL
         return prediction.inputs_of(self)
 
-    def _predict(self, data: Any, n_jobs: int | None, refuse_missing: bool = False) -> Any:
-        return prediction.predict(self, data, n_jobs, refuse_missing)  # TRANSITIONAL
-
 
 def _tolerance(info: Info, transform: Power) -> float:
     """How far a printed polynomial may be off: far less than the fit is."""

@@ -139,7 +139,7 @@ def raw_of(model: "Model", x: Floats) -> Floats:
 
 def opened(model: "Model", data: Any) -> Any:
     """A table is read with the markers of missing values that the fit used."""
-    markers = getattr(model.info.reading, "na_values", None)
+    markers = model.info.reading.na_values
     if markers is None or not is_tabular(data):
         return data
     from regpoly.tables import ReadOptions, open_table

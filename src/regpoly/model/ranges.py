@@ -25,14 +25,13 @@ def to_user(variable: Variable, value: float) -> Any:
         return column.moment(value) if is_finite else np.datetime64("NaT", "us")
     if transform.is_identity:
         return float(value)
-    # An end of the range comes back as it was, and not a rounding error outside it.
-    ends = (column.low, column.high, *(column.held or ()))
+    # A bound or an end of the range comes back as it was, and not a rounding error outside it.
     own = float(transform.inverse(value))
-    return next(
-        (end for end in ends if abs(own - end) <= 1e-9 * (abs(end) + abs(transform.shift))
-         and transform.forward(end) == value),
-        own,
-    )  # fmt: skip
+    near = 1e-12 * (abs(own) + abs(transform.shift))
+    for end in (column.low, column.high, *(column.held or ()), float(f"{own:.11g}")):
+        if abs(own - end) <= near and transform.forward(end) == value:
+            return end
+    return own
 
 
 def from_user(variable: Variable, value: Any) -> float:

@@ -87,7 +87,7 @@ class Region:
         return {name: levels[name] if name in levels else found[name] for name in self.names}
 
     def warn_of_range(self, points: Sequence[Floats]) -> bool:
-        """Once for each input that lies outside its range at any point. Returns whether one does."""
+        """Once for each input that leaves its range at any point. Returns whether one does."""
         is_any = False
         for axis, values in zip(self.axes, np.transpose(points), strict=True):
             for value in values[is_outside(axis, values)][:1].tolist():
