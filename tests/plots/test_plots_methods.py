@@ -35,7 +35,9 @@ def test_an_error_that_overflowed_does_not_flatten_the_rest():
     model, _ = case("searched")
     search = model.info.search
     wild = replace(search.chosen, degree=9, mean_mse=1e300, se_mse=1e300)
-    info = replace(model.info, search=replace(search, candidates=(*search.candidates, wild)))
+    info = replace(
+        model.info, search=replace(search, picks=(), candidates=(*search.candidates, wild))
+    )
     ax = plots.error_by_degree(dataclasses.replace(model, info=info))
     ax.figure.savefig(io.BytesIO(), dpi=40)
     assert ax.get_ylim()[1] < 1000 * model.info.cv_rmse

@@ -37,7 +37,8 @@ def rows_of(markup):
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_kind_of_model_has_a_modest_page_that_loads_nothing(kind):
     page = page_of(kind)
-    assert case(kind)[0].equation(2000) in html.unescape(page)
+    whole = "writes out the whole model" if kind == "wide ridge" else case(kind)[0].equation()
+    assert whole in html.unescape(page)
     assert page.count("<svg ") >= 3
     assert len(page.encode()) < 1_500_000
     assert not re.search(r'(?:href|src)="(?!#|data:)|url\((?!#)|https?:|<script|@import', page)
@@ -46,11 +47,11 @@ def test_every_kind_of_model_has_a_modest_page_that_loads_nothing(kind):
 
 def test_coefficients_are_exact_only_for_unselected_least_squares():
     exact, chosen = (section(page_of(k), "coefficients") for k in ("least squares", "searched"))
-    assert "are exact" in exact and rows_of(exact)[0][-1] == "p"
-    assert "are approximate" in chosen and "p" not in rows_of(chosen)[0]
+    assert "are exact" in exact and rows_of(exact)[0][-1] == "p at centre"
+    assert "pproximate" in chosen and "are exact" not in chosen
     expected = np.polyfit(*parabola().values(), 2)[::-1]
     np.testing.assert_allclose([float(row[1]) for row in rows_of(exact)[1:]], expected, rtol=1e-6)
-    assert "60 of 1,001 coefficients" in page_of("1,000 terms")
+    assert "30 of 1,001 coefficients" in page_of("1,000 terms")
 
 
 def test_extremes_and_inverse_are_the_parabolas():

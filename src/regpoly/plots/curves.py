@@ -6,15 +6,13 @@ from typing import Any, Literal
 import numpy as np
 from matplotlib.axes import Axes
 
-from regpoly.options import names_of
 from regpoly.plots import style, text
 from regpoly.plots.panel import Entries, Panel, Scene
 from regpoly.plots.sample import sample_of
-from regpoly.plots.slices import Input, check_comparable, inputs_of, most_influential
+from regpoly.plots.slices import Input, check_comparable, most_influential, named_inputs
 from regpoly.plots.subjects import labelled_models
 from regpoly.support.checks import require, require_one_of
 from regpoly.support.errors import RegpolyError, counted
-from regpoly.support.names import find_name
 
 MOST_PANELS = 12
 
@@ -45,7 +43,7 @@ def fit(
         require_one_of("band", ("prediction", "confidence"), band)
     require(truth is None or callable(truth), "truth", "a function of the input", truth)
     sample = sample_of(first, data, y)
-    scene = Scene(labelled, sample.rows, band, level, truth, x_range)
+    scene = Scene(labelled, sample, band, level, truth, x_range)
     given = None if ax is None else list(np.ravel(np.asarray(ax, dtype=object)))
     inputs = _inputs(scene, features, None if given is None else len(given))
     panels = [Panel(scene, along) for along in inputs]
@@ -63,20 +61,16 @@ def fit(
         remarks.append(f"the {len(inputs)} most influential of {len(first.features):,} inputs")
     if len(first.features) > 1:
         remarks.append("other inputs held at typical values")
-    if remarks:
-        text.remark(axes[0], "\n".join(remarks))
+    text.remarks(axes[0], remarks)
     return axes[0] if len(axes) == 1 else np.array(axes, dtype=object)
 
 
 def _inputs(scene: Scene, features: Sequence[str] | None, room: int | None) -> list[Input]:
     model = scene.first
     if features is None:
-        chosen = most_influential(model, scene.rows.x, room or MOST_PANELS)
+        chosen = most_influential(model, scene.sample.rows.x, room or MOST_PANELS)
     else:
-        by_name = dict(zip(model.features, inputs_of(model), strict=True))
-        names = names_of(features, "features")
-        require(bool(names), "features", "at least one input", features)
-        chosen = [by_name[find_name(name, model.features, "the model")] for name in names]
+        chosen = named_inputs(model, features)
     if room is not None and room < len(chosen):
         raise RegpolyError(
             f"{counted(len(chosen), 'panel')} cannot go on {room} Axes. Give one for each feature."

@@ -9,16 +9,14 @@ from matplotlib.animation import FuncAnimation
 from matplotlib.axes import Axes
 
 from regpoly.columns import Factor
-from regpoly.model.model import Model
 from regpoly.plots import style, text
 from regpoly.plots.descent import cost, history_of, step_name
 from regpoly.plots.diagnostics import draw_predictions
 from regpoly.plots.panel import Panel, Scene
-from regpoly.plots.sample import sample_of
+from regpoly.plots.sample import Sample, sample_of
 from regpoly.plots.slices import inputs_of
 from regpoly.plots.subjects import model_of
 from regpoly.polynomial import Polynomial
-from regpoly.rows.batches import Batch
 from regpoly.solvers.history import History
 from regpoly.support.checks import is_whole, require
 
@@ -67,10 +65,9 @@ def animation(
     require(is_curve or truth is None, "truth", "None unless there is one numeric input", truth)
     sample = sample_of(model, data, y, _FILMED_ROWS)
     main, *beside = style.new_axes(2, (4.4, 3.5)) if ax is None else [style.dressed(ax)]
-    move = _curve(main, model, sample.rows, truth) if is_curve else _cloud(main, model, sample.rows)
+    move = _curve(main, sample, truth) if is_curve else _cloud(main, sample)
     dots = [cost(model, ax=own).plot([], [], "o", color=style.VERMILION)[0] for own in beside]
-    for words in sample.remarks:
-        text.remark(main, words)
+    text.remarks(main, sample.remarks)
     coefficients = history.coefficients
 
     def show(record: int) -> list[Any]:
@@ -97,20 +94,23 @@ def _records(history: History, frames: int) -> list[int]:
     return np.unique([0, *np.searchsorted(history.iterations, steps)]).tolist()
 
 
-def _curve(ax: Axes, model: Model, rows: Batch, truth: Callable[[Any], Any] | None) -> Mover:
-    along = inputs_of(model)[0]
-    panel = Panel(Scene([("", model)], rows, truth=truth), along)
+def _curve(ax: Axes, sample: Sample, truth: Callable[[Any], Any] | None) -> Mover:
+    model, along = sample.model, inputs_of(sample.model)[0]
+    panel = Panel(Scene([("", model)], sample, truth=truth), along)
     entries = panel.draw_rows(ax, panel.y_limits())
-    (line,) = ax.plot(
-        along.shown(panel.grid), model.polynomial(panel.grid_rows), **style.line_style(0)
-    )
+
+    def heights(polynomial: Polynomial) -> Any:
+        return model.target_transform.inverse(polynomial(panel.grid_rows))
+
+    last = heights(model.polynomial)
+    (line,) = ax.plot(along.shown(panel.grid), last, **style.line_style(0))
     # Placed for the last frame and then fixed, or the legend would dodge the moving curve.
-    ends = model.polynomial(panel.grid_rows[[0, -1]])
-    corner = "upper left" if ends[0] < ends[1] else "upper right"
+    corner = "upper left" if last[0] < last[-1] else "upper right"
     text.legend(ax, [(line, "fit so far"), *entries], loc=corner)
-    return lambda polynomial: line.set_ydata(polynomial(panel.grid_rows))
+    return lambda polynomial: line.set_ydata(heights(polynomial))
 
 
-def _cloud(ax: Axes, model: Model, rows: Batch) -> Mover:
-    dots = draw_predictions(ax, model, rows).collections[-1]
-    return lambda polynomial: dots.set_offsets(np.column_stack([rows.y, polynomial(rows.x)]))
+def _cloud(ax: Axes, sample: Sample) -> Mover:
+    dots, own = draw_predictions(ax, sample).collections[-1], sample.model.target_transform.inverse
+    actual, x = sample.given.y, sample.rows.x
+    return lambda polynomial: dots.set_offsets(np.column_stack([actual, own(polynomial(x))]))

@@ -7,15 +7,16 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
-from regpoly.columns import Date, Factor
+from regpoly.columns import Factor
 from regpoly.model.model import Model
-from regpoly.model.ranges import range_of
+from regpoly.model.precision import ruled_noise
+from regpoly.model.prediction import band
 from regpoly.plots import style, text
-from regpoly.plots.slices import Input, is_logged, recoded, typical_row
+from regpoly.plots.sample import Sample
+from regpoly.plots.slices import Input, encoded, moved, typical_places, variables_at
+from regpoly.plots.span import Span
 from regpoly.plots.subjects import average_weight
-from regpoly.rows.batches import Batch
 from regpoly.support.compiled import Floats
 
 _GRID = 400
@@ -26,10 +27,10 @@ Entries = list[tuple[Any, str]]
 
 @dataclass(frozen=True)
 class Scene:
-    """What all the panels of a picture share. The rows are in the first model's variables."""
+    """What all the panels of a picture share. The sample is the first model's."""
 
     models: list[tuple[str, Model]]
-    rows: Batch
+    sample: Sample
     band: str | None = None
     level: float = 0.95
     truth: Callable[[Any], Any] | None = None
@@ -41,20 +42,26 @@ class Scene:
 
     @cached_property
     def typical(self) -> Floats:
-        return typical_row(self.first, self.rows.x)
+        return typical_places(self.first, self.sample.places)
 
     @cached_property
     def residuals(self) -> Floats:
-        return self.rows.y - self.first.polynomial(self.rows.x)
+        """Of the target as it was fitted, where the effects of the inputs add."""
+        return self.sample.rows.y - self.first.polynomial(self.sample.rows.x)
+
+    @cached_property
+    def is_log(self) -> bool:
+        return self.x_range is None and style.spans_decades(self.sample.given.y)
 
 
 class Panel:
     def __init__(self, scene: Scene, along: Input) -> None:
         self._scene, self._along = scene, along
         self._is_factor = isinstance(along.column, Factor)
-        self._places = along.places(scene.rows.x)
+        self._places = scene.sample.places[:, along.position]
+        self._span = None if self._is_factor else Span.of(along, self._places, scene.x_range)
         self.grid = self._grid()
-        self.grid_rows = along.moved(scene.typical, self.grid)
+        self.grid_rows = self._rows(scene.first, self.grid)[1]
         self._heights = self._row_heights()
         self._curves = [self._curve(model) for _, model in scene.models]
         self._truth = None
@@ -63,60 +70,66 @@ class Panel:
             self._truth = np.broadcast_to(true, self.grid.shape)
 
     def _grid(self) -> Floats:
-        if isinstance(self._along.column, Factor):
-            return np.arange(len(self._along.column.levels), dtype=np.float64)
-        low, high = self._fitted_range()
-        ends = min(low, self._places.min()), max(high, self._places.max())
-        if self._scene.x_range is not None:
-            variable = self._scene.first.formula.variables[self._along.variables.start]
-            ends = range_of(variable, self._scene.x_range)
-        if ends[0] == ends[1]:
-            ends = style.padded(*ends)
+        column, span = self._along.column, self._span
+        if isinstance(column, Factor):
+            return np.arange(len(column.levels), dtype=np.float64)
+        assert span is not None
         # A wide view must not leave the fitted range with only a few points.
-        inner = np.clip(np.linspace(low, high, _GRID // 2), *ends)
-        is_wide = ends[1] - ends[0] > 2 * (high - low)
-        return np.union1d(np.linspace(*ends, _GRID), inner if is_wide else [])
+        inner = np.clip(np.linspace(column.low, column.high, _GRID // 2), span.low, span.high)
+        is_wide = span.high - span.low > 2 * (column.high - column.low)
+        return np.union1d(span.grid(_GRID), inner if is_wide else [])
 
-    def _fitted_range(self) -> tuple[float, float]:
-        variable = self._scene.first.formula.variables[self._along.variables.start]
-        return variable.low, variable.high
+    def _rows(self, model: Model, places: Floats) -> tuple[Floats, Floats]:
+        """Typical rows with this input at each place: encoded, and then as variables."""
+        scene = self._scene
+        at = moved(scene.first, scene.typical, {self._along.position: places})
+        raw = encoded(model, at, scene.first)
+        return raw, variables_at(model, raw)
 
     def _row_heights(self) -> Floats:
         """With several inputs, each row's residual about this panel's curve."""
-        scene = self._scene
-        if len(scene.first.features) == 1:
-            return scene.rows.y
+        scene, model = self._scene, self._scene.first
+        if len(model.features) == 1:
+            return scene.sample.given.y
         if self._is_factor:
-            on_curve = scene.first.polynomial(self.grid_rows)[self._places.astype(np.int64)]
+            on_curve = model.polynomial(self.grid_rows)[self._places.astype(np.int64)]
         else:
-            on_curve = scene.first.polynomial(self._along.moved(scene.typical, self._places))
-        return on_curve + scene.residuals
+            on_curve = model.polynomial(self._rows(model, self._places)[1])
+        return model.target_transform.inverse(on_curve + scene.residuals)
 
     def _curve(self, model: Model) -> Floats:
         """The fit over the grid, and then the two edges of its band if there is one."""
-        scene = self._scene
-        x = recoded(self.grid_rows, scene.first, model)
-        values = model.polynomial(x)
+        scene, (raw, x) = self._scene, self._rows(model, self.grid)
+        fitted = model.polynomial(x)
+        values = model.target_transform.inverse(fitted)
         if scene.band is None:
             return values[None]
-        noise = 1 / average_weight(model) if scene.band == "prediction" else 0.0
+        rule = ruled_noise(model)
+        noise = rule(raw) if rule else 1 / average_weight(model)
         with np.errstate(over="ignore", invalid="ignore"):
-            half = model.uncertainty.half_widths(x, scene.level, noise)
-            return np.array([values, values - half, values + half])
+            edges = band(model, x, fitted, scene.level, noise * (scene.band == "prediction"))
+        return np.array([values, *edges])
 
     def y_limits(self) -> tuple[float, float]:
         """Rows and truth decide. A curve that runs wild may leave the picture."""
+        scene = self._scene
         sure = np.append(self._heights, [] if self._truth is None else self._truth)
-        low, high = sure[np.isfinite(sure)].min(), sure[np.isfinite(sure)].max()
-        room = (high - low) * (0.3 if self._scene.x_range is None or self._scene.truth else 2)
-        drawn = np.clip(np.concatenate(self._curves, axis=None), low - room, high + room)
-        return style.padded(np.nanmin(np.append(drawn, low)), np.nanmax(np.append(drawn, high)))
+        sure = sure[np.isfinite(sure) & ((sure > 0) | (not scene.is_log))]
+        sure = sure if len(sure) else scene.sample.given.y
+        low, high = sure.min(), sure.max()
+        room = 0.1 if scene.is_log else 0.3 if scene.x_range is None or scene.truth else 2
+        curves = np.concatenate(self._curves, axis=None)
+        drawn = np.append(
+            np.clip(curves, *style.padded(low, high, room, scene.is_log)), [low, high]
+        )
+        return style.padded(np.nanmin(drawn), np.nanmax(drawn), is_log=scene.is_log)
 
     def draw(self, ax: Axes, limits: tuple[float, float]) -> Entries:
         """Returns the entries for a legend."""
         entries = self.draw_rows(ax, limits)
         # Far beyond the limits, coordinates overflow in the renderer.
-        floor, ceiling = style.padded(*limits, 1e4)
+        is_log = self._scene.is_log
+        floor, ceiling = style.padded(*limits, 1 if is_log else 1e4, is_log)
         drawn = [
             entry
             for position, curve in enumerate(self._curves)
@@ -135,7 +148,9 @@ class Panel:
                 along.shown(self.grid), self._truth, ":", color=style.INK, lw=1.6, zorder=3
             )
             entries.append((line, "true curve"))
-        entries += self._name_levels(ax) if self._is_factor else self._lay_out_range(ax)
+        entries += self._lay_out_range(ax, self._span) if self._span else self._name_levels(ax)
+        if self._scene.is_log:
+            style.logarithmic(ax, "y", limits[1] / limits[0])
         ax.set_ylim(*limits)
         text.label_axes(ax, *map(text.shortened, (along.column.name, self._scene.first.target)))
         return entries
@@ -149,12 +164,12 @@ class Panel:
             look = {"color": colour, "ls": "", "marker": "Dos^vP"[position % 6], "ms": size}
         entries: Entries = [(ax.plot(x, curve[0], **look)[0], label)]
         if len(curve) > 1:
-            band = (
+            shade = (
                 ax.vlines(x, curve[1], curve[2], color=colour, lw=2)
                 if self._is_factor
                 else ax.fill_between(x, curve[1], curve[2], color=colour, alpha=0.17, lw=0)
             )
-            entries += [(band, self._band_label())] * (position == count - 1)
+            entries += [(shade, self._band_label())] * (position == count - 1)
         return entries
 
     def _band_label(self) -> str:
@@ -167,30 +182,21 @@ class Panel:
         levels = self._along.column.levels
         named = range(0, len(levels), -(-len(levels) // _NAMED_LEVELS))
         names = [text.shortened(levels[level], 18) for level in named]
-        ax.set_xticks(named, names)
         crowded = len(names) * (max(map(len, names)) + 1) > 32
-        for label, name in zip(ax.get_xticklabels(), names, strict=True):
-            text.write(label, name)
+        for label in text.name_ticks(ax.xaxis, named, names):
             if crowded:
                 label.set(rotation=45, ha="right", rotation_mode="anchor", fontsize="x-small")
         ax.set_xlim(-0.6, len(levels) - 0.4)
         return []
 
-    def _lay_out_range(self, ax: Axes) -> Entries:
-        along, (left, right) = self._along, self.grid[[0, -1]]
-        if is_logged(along.column) and right - left > np.log(4):
-            ax.set_xscale("log")
-            style.log_ticks(ax.xaxis, np.exp(min(2 * (right - left), 700)))
-        elif isinstance(along.column, Date):
-            locator = AutoDateLocator(minticks=3, maxticks=7)
-            ax.xaxis.set_major_locator(locator)
-            ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
-        margin = 0.02 if self._scene.x_range is None else 0.0
-        ax.set_xlim(*along.shown(np.array(style.padded(left, right, margin))))
-        low, high = self._fitted_range()
+    def _lay_out_range(self, ax: Axes, span: Span) -> Entries:
+        along, left, right = self._along, span.low, span.high
+        assert not isinstance(along.column, Factor)
+        span.lay_out(ax, "x", 0.02 if self._scene.x_range is None else 0.0)
+        low, high = along.column.low, along.column.high
         shades = [
             ax.axvspan(*along.shown(np.array(ends)), color=style.GREY, alpha=0.12, lw=0, zorder=0)
             for ends in ((left, min(low, right)), (max(high, left), right))
-            if ends[0] < ends[1]
+            if ends[1] - ends[0] > 1e-9 * (right - left)
         ]
         return [(shade, "outside the data") for shade in shades[:1]]

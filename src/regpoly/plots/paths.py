@@ -35,7 +35,7 @@ def coefficient_paths(path: Any, *, ax: Axes | None = None) -> Axes:
         lines = ax.plot(alphas, theta[:, others], color=style.GREY, alpha=0.4, linewidth=0.7)
         entries.append((lines[0], counted(len(others), "other term")))
     if len(used) > _DRAWN:
-        text.remark(ax, f"the leading {_DRAWN} of {len(used):,} terms")
+        text.remarks(ax, [f"the leading {_DRAWN} of {len(used):,} terms"])
     text.label_axes(ax, "alpha", "coefficient θ")
     if entries:
         text.legend(ax, entries, loc="upper left", bbox_to_anchor=(1, 1))

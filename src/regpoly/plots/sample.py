@@ -1,88 +1,157 @@
-"""A bounded sample of a user's rows, in a model's variables."""
+"""A bounded sample of a user's rows, as the user knows them and as a model does."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from regpoly.model.inputs import is_tabular
 from regpoly.model.model import Model
+from regpoly.model.precision import ruled_noise
+from regpoly.model.prediction import inputs_of, raw_of
+from regpoly.model.residuals import diagnosed
+from regpoly.plots.slices import places_of, variables_at
+from regpoly.plots.subjects import average_weight
 from regpoly.rows.arrays import as_vector
 from regpoly.rows.batches import Batch, joined
 from regpoly.rows.dask_maps import is_dask
 from regpoly.rows.encoding import as_floats, encode, take
+from regpoly.support.compiled import Floats
 from regpoly.support.errors import RegpolyError
 from regpoly.tables import open_table
-from regpoly.tables.table import NUMBER, Chunk, Table, Values
+from regpoly.tables.table import NUMBER, TEXT, Chunk, Labels, Table
 
 # More dots than this show nothing new, and take longer to draw than the fit took.
 DRAWN_ROWS = 20_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sample:
-    rows: Batch
+    model: Model
+    given: Batch
+    """Filled and encoded, but neither held nor transformed; the target in its own units."""
     total: int
     """How many usable rows there were to choose from."""
 
+    @classmethod
+    def of_training(cls, model: Model, rows: Batch) -> "Sample":
+        """From rows as the fit had them. One beyond a held end can only be shown at that end."""
+        given = replace(rows, x=raw_of(model, rows.x), y=model.target_transform.inverse(rows.y))
+        return cls(model, given, model.info.rows)
+
+    def __len__(self) -> int:
+        return len(self.given)
+
+    @cached_property
+    def rows(self) -> Batch:
+        """As the polynomial has them, with the weights that the model's rule gives them."""
+        model, given = self.model, self.given
+        rule = ruled_noise(model) if given.weights is None else None
+        with np.errstate(divide="ignore"):
+            weights = given.weights if rule is None else 1 / rule(given.x)
+        x, y = variables_at(model, given.x), model.target_transform.forward(given.y)
+        return replace(given, x=x, y=y, weights=weights)
+
+    @cached_property
+    def places(self) -> Floats:
+        return places_of(self.model, self.given.x)
+
+    @cached_property
+    def predicted(self) -> Floats:
+        return self.model.target_transform.inverse(self.model.polynomial(self.rows.x))
+
+    @property
+    def weights(self) -> Floats:
+        """A row of unknown weight has the average one."""
+        known = self.rows.weights
+        return np.full(len(self), average_weight(self.model)) if known is None else known
+
+    @cached_property
+    def diagnosis(self) -> dict[str, Any]:
+        """The columns of `Model.residuals`."""
+        model, rows, is_training = self.model, self.rows, self.total == self.model.info.rows
+        return diagnosed(model, rows.x, rows.y, self.weights, is_training, self.total)
+
     @property
     def remarks(self) -> list[str]:
-        drawn = len(self.rows)
-        return [f"a sample of {drawn:,} of {self.total:,} rows"] if drawn < self.total else []
+        return [f"a sample of {len(self):,} of {self.total:,} rows"] * (len(self) < self.total)
 
 
-def sample_of(model: Model, data: Any, y: Any = None, most: int = DRAWN_ROWS) -> Sample:
-    """Complete rows of `data`. `y` is the target's values, or its name if not the model's."""
+def sample_of(
+    model: Model, data: Any, y: Any = None, most: int = DRAWN_ROWS,
+    group: tuple[str, str] | None = None, watch: Callable[[Batch], None] | None = None,
+) -> Sample:  # fmt: skip
+    """Complete rows of `data`. `y` is the target's values, or its name if not the model's.
+
+    `group` is a column and the level of it to keep. `watch` is shown all the usable rows.
+    """
     if is_dask(data):
         raise RegpolyError("pictures take rows that are at hand. Give data.sample(...).compute().")
     if y is not None and not isinstance(y, str):
-        return _thinned([_of_xy(model, data, y)], most)
-    if not is_tabular(data):
+        batches: Iterable[Batch] = [_of_xy(model, data, y)]
+    elif is_tabular(data):
+        batches = _of_table(model, open_table(data), y or model.target, group)
+    else:
         raise RegpolyError("an array holds the inputs alone. Give the target's values too, as y.")
-    return _thinned(_of_table(model, open_table(data), y or model.target), most)
+    return Sample(model, *_thinned(batches, most, watch))
 
 
 def _of_xy(model: Model, data: Any, y: Any) -> Batch:
-    parts = list(model._inputs().read(data))
+    parts = [part[1:] for part in inputs_of(model).read_raw(data)]
     if not parts:
         raise _no_rows()
-    x, missing = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
-    batch = Batch(x, as_vector(y, "y", len(x)))
+    missing, raw = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+    batch = Batch(raw, as_vector(y, "y", len(raw)), origins=np.arange(len(raw)))
     usable = ~missing & np.isfinite(batch.y)
     return batch if usable.all() else batch.take(usable)
 
 
-def _of_table(model: Model, table: Table, target: str) -> Iterator[Batch]:
-    kinds = model._inputs().kinds(table)
-    roles, weights = [table.find(target)], model.info.reading.weights
-    if weights in table.names:
-        roles.append(weights)
-    for chunk in table.chunks(kinds | dict.fromkeys(roles, NUMBER)):
-        values = [chunk.columns[name] for name in kinds]
-        yield _of_chunk(model, table, chunk, values, [chunk.columns[name] for name in roles])
+def _of_table(
+    model: Model, table: Table, target: str, group: tuple[str, str] | None
+) -> Iterator[Batch]:
+    kinds, reading = inputs_of(model).kinds(table), model.info.reading
+    roles = [table.find(target)]
+    if reading.weights in table.names and reading.weighting is None:
+        roles.append(reading.weights)
+    by = {table.find(group[0]): TEXT} if group else {}
+    for chunk in table.chunks(kinds | dict.fromkeys(roles, NUMBER) | by):
+        needed = [n for n, c in zip(kinds, model.columns, strict=True) if c.fill is None] + roles
+        usable = np.logical_and.reduce([np.isfinite(as_floats(chunk.columns[n])) for n in needed])
+        for name in roles[1:]:
+            usable &= as_floats(chunk.columns[name]) > 0
+        for name in by:
+            labels = chunk.columns[name]
+            assert isinstance(labels, Labels) and group
+            usable &= np.array([*(own == group[1] for own in labels.levels), False])[labels.codes]
+        yield _of_chunk(model, table, chunk, [*kinds, *roles], np.flatnonzero(usable))
 
 
-def _of_chunk(
-    model: Model, table: Table, chunk: Chunk, values: list[Values], roles: list[Any]
-) -> Batch:
+def _of_chunk(model: Model, table: Table, chunk: Chunk, names: list[str], kept: Any) -> Batch:
     """Rows that the fit left out go before encoding: they may hold levels that it never saw."""
-    usable = np.logical_and.reduce([np.isfinite(as_floats(own)) for own in (*values, *roles)])
-    kept = np.flatnonzero(usable & (roles[1] > 0) if roles[1:] else usable)
 
     def place(row: int) -> str:
         return table.place(chunk.start + int(kept[row]))
 
-    x = encode(model.columns, [take(own, kept) for own in values], place)
-    return Batch(model._inputs().checked(x, place)[0], *(own[kept] for own in roles))
+    values, count = [take(chunk.columns[name], kept) for name in names], len(model.columns)
+    raw = encode(model.columns, values[:count], place)
+    missing = inputs_of(model).checked(raw, place)[1]
+    y, *weights = map(as_floats, values[count:])
+    batch = Batch(raw, y, weights[0] if weights else None, origins=chunk.start + kept)
+    return batch.take(~missing) if missing.any() else batch
 
 
-def _thinned(batches: Iterable[Batch], most: int) -> Sample:
+def _thinned(
+    batches: Iterable[Batch], most: int, watch: Callable[[Batch], None] | None
+) -> tuple[Batch, int]:
     """Each row draws a lot, and the lowest lots stay: a uniform sample in one pass."""
     generator, total = np.random.default_rng(0), 0
     held: list[Batch] = []
     lots, highest = np.zeros(0), 1.0
     for batch in batches:
+        if watch:
+            watch(batch)
         total += len(batch)
         new = generator.random(len(batch))
         low = new < highest
@@ -94,7 +163,7 @@ def _thinned(batches: Iterable[Batch], most: int) -> Sample:
             highest = lots.max()
     if not total:
         raise _no_rows()
-    return Sample(joined(held), total)
+    return joined(held), total
 
 
 def _no_rows() -> RegpolyError:

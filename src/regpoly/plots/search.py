@@ -8,37 +8,44 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from regpoly.model.info import Search
+from regpoly.model.model import Model
 from regpoly.plots import style, text
 from regpoly.plots.subjects import PENALTY_NAMES, model_of
 from regpoly.selection.rules import Candidate
 from regpoly.support.compiled import Floats
-from regpoly.support.errors import RegpolyError, listed
+from regpoly.support.errors import RegpolyError, counted, listed
 
 _BARS = 14
-_Y_LABEL = "cross-validated RMSE"
 
 
 def error_by_degree(model: Any, *, ax: Axes | None = None) -> Axes:
     """The best cross-validated error at each degree, ± one standard error, and the choice."""
-    search = _search_of(model)
+    model = model_of(model)
+    search, is_adaptive = _search_of(model), model.info.term_source == "adaptive"
     best, ax = search.best_by_degree(), style.dressed(ax)
     degrees = np.array([candidate.degree for candidate in best])
-    scale = _Scale(ax, best, search.chosen, must_show=best[0])
+    rival = model.info.cv_rmse if is_adaptive else None
+    scale = _Scale(ax, best, search.chosen, must_show=best[0], rival=rival)
     entries = [(scale.draw(degrees, best, 0, marker="o"), "best of each degree")]
-    if search.rule != "min" and len(best) > 1:
+    if search.rule != "min" and len(best) > 1 and search.folds and not is_adaptive:
         reach = _errors([min(best, key=lambda candidate: candidate.mean_mse)])[2, 0]
         line = ax.axhline(reach, color=style.GREY, linestyle=":", linewidth=1.2)
         entries.append((line, "lowest + 1 standard error"))
-    entries.append((scale.mark(search.chosen.degree), f"chosen: degree {search.chosen.degree}"))
+    if rival is not None:
+        entries.append((ax.axhline(rival, **style.line_style(1)), "chosen: adaptive terms"))
+    elif not is_adaptive:
+        degree = search.chosen.degree
+        entries.append((scale.mark(degree), f"chosen: degree {degree}"))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.set_xlim(degrees[0] - 0.5, degrees[-1] + 0.5)
-    text.label_axes(ax, "degree", _Y_LABEL)
+    text.label_axes(ax, "degree", error_name(model))
     text.legend(ax, entries + scale.overflow, loc="best")
     return ax
 
 
 def error_by_alpha(model: Any, *, degree: int | None = None, ax: Axes | None = None) -> Axes:
     """The cross-validated error along each penalty's alphas, at the chosen degree or `degree`."""
+    model = model_of(model)
     search = _search_of(model)
     chosen = search.chosen
     degree = chosen.degree if degree is None else degree
@@ -52,11 +59,48 @@ def error_by_alpha(model: Any, *, degree: int | None = None, ax: Axes | None = N
             alphas = np.array([candidate.alpha for candidate in lane])
             marker = "os^"[position] if len(lane) <= _BARS else ""
             entries.append((scale.draw(alphas, lane, position, marker), name))
-    if best is chosen:
+    if best is chosen and model.info.term_source != "adaptive":
         entries.append((scale.mark(chosen.alpha), f"chosen: {chosen.alpha:.3g}"))
-    text.label_axes(ax, f"alpha, at degree {degree}", _Y_LABEL)
+    text.label_axes(ax, f"alpha, at degree {degree}", error_name(model))
     text.legend(ax, entries + scale.overflow, loc="best")
     return ax
+
+
+def error_by_terms(model: Any, *, ax: Axes | None = None) -> Axes:
+    """The held-out error of ever longer models, up to the model itself: `model.info.front`."""
+    front = model_of(model).info.front
+    if not len(front):
+        raise RegpolyError(
+            "this model has no held-out errors of shorter models to draw. "
+            "Fit it with regpoly.fit and terms='adaptive'."
+        )
+    ax, (terms, errors) = style.dressed(ax), np.array(list(front)).T
+    errors = np.maximum(errors, 1e-17 * errors.max())
+    if terms.min() > 0 and terms.max() > 30 * terms.min():
+        style.logarithmic(ax, "x", terms.max() / terms.min())
+    else:
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    style.positive_y(ax, errors.min(), errors.max())
+    (line,) = ax.plot(terms, errors, marker="o", markersize=4, **style.line_style(0))
+    whole = f"the model: {counted(int(terms[-1]), 'term')}"
+    entries = [(line, "shortened"), (_ring(ax, terms[-1], errors[-1]), whole)]
+    text.label_axes(ax, "terms", "cross-validated RMSE")
+    text.legend(ax, entries, loc="best")
+    return ax
+
+
+def error_name(model: Model) -> str:
+    """What a search's candidates were scored by."""
+    search, loss = model.info.search, model.info.loss
+    error = {"max": "largest error", "huber": "Huber error"}.get(loss, "RMSE")
+    return f"{'training' if search and not search.folds else 'cross-validated'} {error}"
+
+
+def _ring(ax: Axes, x: float, y: float) -> Any:
+    return ax.plot(
+        [x], [y], "o", color=style.INK, fillstyle="none", markersize=12, markeredgewidth=1.8,
+        zorder=4,
+    )[0]  # fmt: skip
 
 
 def candidates_at(search: Search, degree: int) -> list[Candidate]:
@@ -68,8 +112,10 @@ def candidates_at(search: Search, degree: int) -> list[Candidate]:
     return [c for c in search.candidates if (c.degree, c.center, c.max_terms) == wanted]
 
 
-def _search_of(subject: Any) -> Search:
-    search = model_of(subject).info.search
+def _search_of(model: Model) -> Search:
+    search = model.info.search
+    if search is None and model.info.term_source == "adaptive":
+        raise RegpolyError("adaptive terms have no one degree or alpha. Draw error_by_terms.")
     if search is None:
         raise RegpolyError(
             "this model was not cross-validated, so it has no errors to draw. "
@@ -88,13 +134,15 @@ class _Scale:
     """An error axis that keeps the good candidates legible, however bad the worst are."""
 
     def __init__(
-        self, ax: Axes, candidates: Sequence[Candidate], chosen: Candidate, must_show: Candidate
-    ) -> None:
+        self, ax: Axes, candidates: Sequence[Candidate], chosen: Candidate, must_show: Candidate,
+        rival: float | None = None,
+    ) -> None:  # fmt: skip
         self._ax, self._chosen = ax, _errors([chosen])[0, 0]
         error, below, above = _errors([*candidates, chosen])
         ceiling = max(100 * self._chosen, 1.5 * _errors([must_show])[0, 0])
-        self._high = min(above.max(), ceiling)
-        self._low = max(np.maximum(below, error / 3).min(), 1e-17 * self._high)
+        self._high = max(min(above.max(), ceiling), rival or 0.0)
+        lowest = min(np.maximum(below, error / 3).min(), rival or np.inf)
+        self._low = max(lowest, 1e-17 * self._high)
         style.positive_y(ax, self._low, self._high)
         self.overflow: list[tuple[Any, str]] = []
 
@@ -115,7 +163,4 @@ class _Scale:
         return bars.lines[0]
 
     def mark(self, x: float) -> Any:
-        return self._ax.plot(
-            [x], [max(self._chosen, self._low)], "o", color=style.INK, fillstyle="none",
-            markersize=12, markeredgewidth=1.8, zorder=4,
-        )[0]  # fmt: skip
+        return _ring(self._ax, x, max(self._chosen, self._low))

@@ -58,8 +58,13 @@ def scatter(ax: Axes, x: Any, y: Floats) -> PathCollection:
     )  # fmt: skip
 
 
-def padded(low: float, high: float, share: float = 0.05) -> tuple[float, float]:
+def padded(
+    low: float, high: float, share: float = 0.05, is_log: bool = False
+) -> tuple[float, float]:
     """Limits with a margin. Values that differ by rounding alone get room as one value would."""
+    if is_log:
+        bottom, top = padded(math.log(low), math.log(high), share)
+        return math.exp(bottom), math.exp(top)
     size = max(abs(low), abs(high))
     margin = share * (high - low) if high - low > 1e-12 * size else 0.05 * size or 1.0
     return low - margin, high + margin
@@ -73,10 +78,24 @@ def _plain(value: float, _: object = None) -> str:
     return power if mantissa == "1" else f"{mantissa}×{power}"
 
 
-def log_ticks(axis: Axis, ratio: float) -> None:
-    """Plain numbers on a logarithmic axis whose ends are `ratio` apart."""
-    if ratio < 300:
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if ratio > 8 else range(1, 10)))
+def spans_decades(values: Floats) -> bool:
+    """Whether they cover two decades, and lie more evenly on a logarithmic axis than not."""
+    if not (len(values) and 0 < 100 * values.min() <= values.max() < math.inf):
+        return False
+    even = np.linspace(0, 1, 11)
+    plain = np.quantile(values, even)
+    uneven = [np.abs((q - q[0]) / (q[-1] - q[0]) - even).sum() for q in (plain, np.log(plain))]
+    return bool(uneven[1] < 0.6 * uneven[0])
+
+
+def logarithmic(ax: Axes, side: str, ratio: float) -> None:
+    """Make the side "x" or "y", whose ends are `ratio` apart, logarithmic, with plain numbers."""
+    ax.set(**{f"{side}scale": "log"})
+    axis: Axis = getattr(ax, f"{side}axis")
+    if ratio < (300 if side == "y" else 100):
+        axis.set_major_locator(
+            LogLocator(subs=(1, 2, 5) if ratio > (8 if side == "y" else 3) else range(1, 10))
+        )
     axis.set_major_formatter(FuncFormatter(_plain))
     axis.set_minor_formatter(NullFormatter())
 
@@ -105,9 +124,7 @@ def log_x_from_zero(ax: Axes, values: Floats) -> None:
 def positive_y(ax: Axes, low: float, high: float) -> None:
     """Limits for errors and costs: logarithmic once they span more than a factor of five."""
     if low > 0 and high > 5 * low:
-        ax.set_yscale("log")
-        log_ticks(ax.yaxis, high / low)
-        bottom, top = padded(math.log(low), math.log(high), 0.06)
-        ax.set_ylim(math.exp(bottom), math.exp(top))
+        logarithmic(ax, "y", high / low)
+        ax.set_ylim(*padded(low, high, 0.06, is_log=True))
     else:
         ax.set_ylim(*padded(low, high, 0.08))

@@ -8,6 +8,7 @@ from regpoly.plots.text import shortened
 from regpoly.support.errors import RegpolyError
 
 PENALTY_NAMES = {"ridge": "ridge", "lasso": "lasso", "elasticnet": "elastic net"}
+LOSS_NAMES = {"huber": "Huber loss", "max": "least largest error"}
 
 
 def model_of(subject: Any) -> Model:
@@ -15,6 +16,8 @@ def model_of(subject: Any) -> Model:
     if isinstance(model, Model):
         return model
     kind = type(subject).__name__
+    if type(model).__name__ == "Models":
+        raise RegpolyError("this picture is of one model. Pick one of the Models by its key.")
     if kind.startswith("PolynomialRegressor"):
         raise RegpolyError(f"this {kind} is not fitted yet. Call its fit first.")
     raise RegpolyError(f"give a regpoly Model or a fitted regpoly estimator, not a {kind}.")
@@ -22,6 +25,8 @@ def model_of(subject: Any) -> Model:
 
 def labelled_models(subjects: Any) -> list[tuple[str, Model]]:
     """From one model, a list of them, or a mapping from labels to them."""
+    if len(getattr(subjects, "targets", ())) > 1:
+        raise RegpolyError("models of different targets cannot share an axis. Draw them apart.")
     if isinstance(subjects, Mapping):
         found = [(shortened(str(label)), model_of(own)) for label, own in subjects.items()]
     else:
@@ -34,8 +39,12 @@ def labelled_models(subjects: Any) -> list[tuple[str, Model]]:
 
 def described(model: Model) -> str:
     info = model.info
-    penalty = f", {PENALTY_NAMES[info.penalty]}, alpha {info.alpha:.3g}" if info.alpha else ""
-    return f"degree {info.degree}{penalty}"
+    terms = (
+        f"degree {info.degree}" if info.term_source == "complete" else f"{info.term_source} terms"
+    )
+    is_penalised = info.alpha and info.term_source != "adaptive"
+    penalty = f", {PENALTY_NAMES[info.penalty]}, alpha {info.alpha:.3g}" if is_penalised else ""
+    return terms + penalty + f", {LOSS_NAMES.get(info.loss)}" * (info.loss in LOSS_NAMES)
 
 
 def average_weight(model: Model) -> float:

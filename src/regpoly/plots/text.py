@@ -6,6 +6,7 @@ from typing import Any
 
 from matplotlib import font_manager
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
@@ -46,10 +47,20 @@ def legend(ax: Axes | Figure, entries: Sequence[tuple[Any, str]], **placing: Any
         write(text, label)
 
 
-def remark(ax: Axes, words: str) -> None:
+def name_ticks(axis: Axis, places: Any, names: Sequence[str]) -> list[Text]:
+    axis.set_ticks(places, names)
+    labels = axis.get_ticklabels()
+    for label, name in zip(labels, names, strict=True):
+        write(label, name)
+    return labels
+
+
+def remarks(ax: Axes, lines: Sequence[str]) -> None:
     """Small print above the picture, clear of any title in the middle."""
+    if not lines:
+        return
     ax.annotate(
-        words, (1, 1), (0, 2), "axes fraction", "offset points",
+        "\n".join(lines), (1, 1), (0, 2), "axes fraction", "offset points",
         ha="right", va="bottom", fontsize="x-small", alpha=0.75, parse_math=False,
     )  # fmt: skip
 

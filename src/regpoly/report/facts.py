@@ -1,18 +1,19 @@
 """What was read and how it was fitted, in words and tables for the report."""
 
 import math
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from regpoly.columns import Column, Date, Factor
 from regpoly.model.model import Model
-from regpoly.plots.subjects import PENALTY_NAMES
+from regpoly.model.summary_figures import share
+from regpoly.plots.search import error_name
+from regpoly.plots.subjects import LOSS_NAMES, PENALTY_NAMES
+from regpoly.report.grid import MOST_TABLE_ROWS, Grid, number
 from regpoly.support.errors import counted
 
-MOST_TABLE_ROWS = 60
-_LEVELS_NAMED = 8
+_LEVELS_NAMED, _FRONT_ROWS = 8, 12
 
 _RULES = {
     "auto": "The choice is the lowest degree whose error is within one standard error of the "
@@ -23,67 +24,46 @@ _RULES = {
 }
 
 
-@dataclass(frozen=True)
-class Grid:
-    """A table of text, with notes to go under it. It may be all notes, if there is no table."""
-
-    head: list[str] = field(default_factory=list)
-    rows: list[list[str]] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    numeric: bool = True
-    """Whether the columns after the first hold numbers."""
-    marked: int | None = None
-
-
 class Score(NamedTuple):
     name: str
     value: str
     meaning: str
 
 
-def number(value: Any, digits: int = 4) -> str:
-    if isinstance(value, np.datetime64):
-        if np.isnat(value):
-            return "open"
-        return str(value.astype("M8[s]")).removesuffix("T00:00:00").replace("T", " ")
-    if value is None or math.isnan(value):
-        return "–"
-    if math.isinf(value):
-        return "open"
-    if 10**digits <= abs(value) < 1e9:
-        return f"{value:.0f}"
-    mantissa, _, exponent = f"{value + 0.0:.{digits}g}".partition("e")
-    return f"{mantissa}e{int(exponent)}" if exponent else mantissa
-
-
-def sentence(message: str) -> str:
-    """Messages start in lower case, to follow "warning:". A column's name keeps its case."""
-    first = message.split(" ", 1)[0]
-    return message[0].upper() + message[1:] if first.isalpha() else message
-
-
-def _penalty(penalty: str, alpha: float) -> str:
-    return f"{PENALTY_NAMES[penalty]} with alpha {number(alpha, 3)}" if alpha else "least squares"
-
-
 def method(model: Model) -> str:
     info = model.info
-    parts = [f"Degree {info.degree}", _penalty(info.penalty, info.alpha)]
+    if info.term_source == "adaptive":
+        parts = [f"Adaptive terms up to degree {info.degree}, each with its own penalty"]
+    else:
+        parts = ["The listed terms" if info.term_source == "listed" else f"Degree {info.degree}"]
+        if info.alpha:
+            parts.append(f"{PENALTY_NAMES[info.penalty]} with alpha {number(info.alpha, 3)}")
+        elif info.loss == "squared":
+            parts.append("least squares")
+    parts += [LOSS_NAMES.get(info.loss, "")] * (info.loss in LOSS_NAMES)
     if info.alpha and info.penalty == "elasticnet":
         parts.append(f"l1_ratio {info.l1_ratio:g}")
     if info.alpha and info.refit:
         parts.append("then refitted without the penalty")
-    if not info.fit_intercept:
+    if info.mixture:
+        parts.append("as a mixture")
+    elif not info.fit_intercept:
         parts.append("through the origin")
-    if not info.standardize:
+    if not info.standardize and info.term_source != "adaptive":
         parts.append("on unstandardised terms")
     return ", ".join(parts)
 
 
 def rule(model: Model) -> str:
     search = model.info.search
+    if model.info.term_source == "adaptive":
+        learnt = "How smooth the target is along each input was learnt, and that chose the terms."
+        rivals = f" They did better than any complete polynomial ({search and search.description})."
+        return learnt + rivals * (search is not None and len(search.candidates) > 1)
     if search is None:
         return "The settings were given, and nothing was cross-validated."
+    if not search.folds:
+        return f"The choice is the simplest model within the tolerance ({search.description})."
     if len(search.candidates) == 1:
         return f"The settings were given, and scored by cross-validation ({search.description})."
     only_degree = len(search.best_by_degree()) == 1 and search.chosen.max_terms is None
@@ -105,31 +85,44 @@ def scores(model: Model) -> list[Score]:
         noise = "unknown: no rows are left over to measure it"
     elif info.reading.weights:
         noise += " of weight 1"
-    explained = "the share of variance explained" if info.fit_intercept else "about zero"
-    nines = -math.log10(max(1 - info.r_squared, 1e-10))
-    return [
+    if info.residual_sd is not None and not model.target_transform.is_identity:
+        noise += f", in {model.target_transform.written(model.target)}"
+    is_centred = info.fit_intercept or bool(info.mixture)
+    explained = "the share of variance explained" if is_centred else "of the squares about zero"
+    if info.adjusted_r_squared is not None:
+        explained += f"; adjusted, {share(info.adjusted_r_squared)}"
+    found = [
         Score("Cross-validated RMSE", number(info.cv_rmse), unseen),
         Score("Training RMSE", number(info.train_rmse), "the error on the fitted rows"),
-        Score("R²", f"{round(info.r_squared, 12) + 0.0:.{max(4, int(nines) + 2)}f}", explained),
         Score("Residual deviation", number(info.residual_sd), noise),
+        Score("R²" if is_centred else "Uncentred R²", share(info.r_squared), explained),
     ]
+    if adequacy := info.adequacy:
+        left_out = "with each row left out in turn" + ", from a sample" * adequacy.sampled
+        if adequacy.predicted_r_squared is None:
+            found.append(Score("Predicted R²", "–", "not known for this fit"))
+        else:
+            found.append(Score("Predicted R²", share(adequacy.predicted_r_squared), left_out))
+        found.append(Score("Largest error", number(info.max_error), f"at {adequacy.max_error_row}"))
+    return found
 
 
 def certificate(model: Model) -> str:
     info, proof = model.info, model.info.certificate
     gap = "duality gap" if info.alpha and info.l1_ratio and not info.refit else "scaled residual"
+    gap = gap if info.loss == "squared" and not info.constraints else "gap to the optimum"
     gap = gap if info.history is None else "excess cost"
     figures = f"the {gap} is {number(proof.gap, 2)}, where at most {number(proof.tolerance)}"
     if proof.optimal:
-        return f"Certified: no other coefficients do better at these settings; {figures} is asked."
-    return f"Not certified: the coefficients may be short of the best; {figures} is asked."
+        return f"The solver reached the optimum, and certifies it: {figures} is asked."
+    return f"The solver cannot certify that it reached the optimum: {figures} is asked."
 
 
 def inputs(model: Model) -> Grid:
     monomials, variables = model.polynomial.nonzero()[0], model.formula.variables
     used = {variables[v].position for v in np.unique(monomials) if v >= 0}
     rows = [
-        [column.name, *_described(column), "yes" if position in used else "no"]
+        [column.name, *_described(model, column), "yes" if position in used else "no"]
         for position, column in enumerate(model.columns)
     ]
     notes = []
@@ -142,15 +135,28 @@ def inputs(model: Model) -> Grid:
     return Grid(["input", "read as", "values", "used"], rows[:MOST_TABLE_ROWS], notes, False)
 
 
-def _described(column: Column) -> tuple[str, str]:
+def _described(model: Model, column: Column) -> tuple[str, str]:
     if isinstance(column, Factor):
         rest = len(column.levels) - _LEVELS_NAMED
-        named = ", ".join(column.levels[:_LEVELS_NAMED])
-        return "factor", named + (f" and {rest:,} more" if rest > 0 else "")
+        named = ", ".join(column.levels[:_LEVELS_NAMED]) + f" and {rest:,} more" * (rest > 0)
+        kind = "block" if column.name in model.info.blocks else "factor"
+        return kind, named + f"; {column.fill} if missing" * (column.fill is not None)
+
+    def value(own: float) -> str:
+        return number(column.moment(own) if isinstance(column, Date) else own, 8)
+
+    values = f"{value(column.low)} to {value(column.high)}"
+    if column.held is not None:
+        is_range = column.held == (column.low, column.high)
+        values += (
+            "; held there" if is_range else f"; held within {' to '.join(map(value, column.held))}"
+        )
+    if column.fill is not None:
+        values += f"; {value(column.fill)} if missing"
     if isinstance(column, Date):
-        return "date", " to ".join(number(column.moment(end)) for end in (column.low, column.high))
-    kind = "logarithm" if column.log else "number"
-    return kind, f"{number(column.low, 8)} to {number(column.high, 8)}"
+        return "date", values
+    plain = "share" if column.name in model.info.mixture else "number"
+    return plain if column.transform.is_identity else column.transform.written(column.name), values
 
 
 def degrees(model: Model) -> Grid:
@@ -158,14 +164,26 @@ def degrees(model: Model) -> Grid:
     search = model.info.search
     if search is None or len(best := search.best_by_degree()) < 2:
         return Grid()
+    won = model.info.term_source != "adaptive"
     best = [search.chosen if c.degree == search.chosen.degree else c for c in best]
     rows = [
         [
-            f"{c.degree} (chosen)" if c is search.chosen else str(c.degree),
+            f"{c.degree} (chosen)" if c is search.chosen and won else str(c.degree),
             PENALTY_NAMES[c.penalty] if c.alpha else "none",
             number(c.alpha, 3),
             number(math.sqrt(c.mean_mse)),
         ]
         for c in best
     ]
-    return Grid(["degree", "penalty", "alpha", "RMSE"], rows, marked=best.index(search.chosen))
+    head = ["degree", "penalty", "alpha", error_name(model).split(" ", 1)[1]]
+    return Grid(head, rows, marked=[best.index(search.chosen)] * won)
+
+
+def front(model: Model) -> Grid:
+    """Some of the shorter models, and last the model itself."""
+    steps = list(model.info.front)
+    if len(steps) < 2:
+        return Grid()
+    shown = np.unique(np.linspace(0, len(steps) - 1, _FRONT_ROWS).round().astype(int))
+    rows = [[f"{steps[at].terms:,}", number(steps[at].cv_rmse)] for at in shown]
+    return Grid(["terms", "RMSE"], rows, marked=[len(rows) - 1])

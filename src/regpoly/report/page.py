@@ -1,89 +1,183 @@
 """The report, from its parts."""
 
 import os
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-import regpoly
 from regpoly.export import mathml
+from regpoly.model.display import within
 from regpoly.model.inputs import is_tabular
 from regpoly.model.model import Model
 from regpoly.plots.sample import Sample, sample_of
 from regpoly.plots.subjects import model_of
-from regpoly.report import facts, pictures, uses
+from regpoly.report import evidence, facts, pictures, provenance, uses
+from regpoly.report.grid import Grid, number, sentence
+from regpoly.report.verdict import verdict
 from regpoly.rows.batches import Batch
 from regpoly.rows.dask_maps import is_dask
 from regpoly.support.atomic import check_output, replacing
-from regpoly.support.errors import counted
+from regpoly.support.checks import require
+from regpoly.support.errors import RegpolyWarning, counted
 from regpoly.support.names import printable
 from regpoly.tables import open_table
 
+if TYPE_CHECKING:
+    from regpoly.model.models import Models
+
 SAMPLE_ROWS = 5_000
-_COPYABLE_TERMS, _TYPESET_CHARACTERS = 2_000, 600
+_COPYABLE_TERMS, _TYPESET_TERMS, _SHORTER_TERMS = 2_000, 24, 10
+_MOST_IN_FULL, _MOST_IN_BRIEF, _MOST_LISTED = 6, 12, 500
+
+Files = Sequence[str | os.PathLike[str]]
 
 
 def write_report(model: Any, data: Any, path: str | os.PathLike[str], *, y: Any = None) -> None:
-    """Write the report on a Model or a fitted estimator.
+    """Write one HTML page that says whether a model is adequate, and shows the evidence.
 
-    `data` is what the pictures show: a path, a frame or a mapping that holds the target too, or
-    the inputs alone with the target in `y`.
+    Parameters
+    ----------
+    model : Model, Models or a fitted estimator
+    data : path, data frame, mapping or array
+        The rows that the pictures show, usually those of the fit, with the target among them.
+    path : path
+        A file that is there is replaced only on success.
+    y : array or str, optional
+        The target's values, if `data` holds the inputs alone; or the name of its column.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import regpoly as rp
+    >>> from regpoly.report import write_report
+    >>> data = {"x": [1, 2, 3, 4, 5, 6], "y": [2.1, 3.9, 6.2, 7.8, 10.1, 11.9]}
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     page = pathlib.Path(folder, "report.html")
+    ...     write_report(rp.fit(data, "y", degree=1, alpha=0), data, page)
+    ...     "No check speaks against this model" in page.read_text("utf-8")
+    True
     """
-    model = model_of(model)
     if is_tabular(data) and not is_dask(data):
         data = open_table(data)
-    check_output(Path(path), getattr(data, "paths", ()))
-    page = _page(model, sample_of(model, data, y, SAMPLE_ROWS))
+    files = getattr(data, "paths", ())
+    check_output(Path(path), files)
+    digest = provenance.RowDigest()
+
+    def sample(own: Model, group: tuple[str, str] | None = None) -> Sample:
+        return sample_of(own, data, y, SAMPLE_ROWS, group, None if files else digest)
+
+    model = getattr(model, "model_", model)
+    if isinstance(model, Mapping) and hasattr(model, "entries"):
+        require(y is None, "y", "left out for several models, which find their own targets", y)
+        models: Any = model
+        parts = _many(models, lambda level, own: sample(own, level and (models.by, level)))
+    else:
+        parts = _one(sample(model_of(model)))
+    page = _page(parts, None, provenance.of_files(files) or digest.facts)
     with replacing(path) as draft:
         draft.write_text(page, encoding="utf-8")
 
 
-def render(model: Model, sample: Batch) -> str:
-    """The page, given at most SAMPLE_ROWS of the rows that the model was fitted on."""
-    return _page(model, Sample(sample, model.info.rows))
+def render(model: Model, sample: Batch, *, command: str | None = None, files: Files = ()) -> str:
+    """The page, given at most SAMPLE_ROWS of the rows as the model was fitted on them.
+
+    It names the `command`, and the SHA-256 of the `files`.
+    """
+    return _page(_one(Sample.of_training(model, sample)), command, provenance.of_files(files))
 
 
-def _page(model: Model, sample: Sample) -> str:
-    return (
-        _environment()
-        .get_template("page.html")
-        .render(
-            version=regpoly.__version__,
-            model=model,
-            info=model.info,
-            drawn=len(sample.rows),
-            given=sample.total,
-            typeset=_typeset(model),
-            copyable=model.equation(_COPYABLE_TERMS),
-            method=facts.method(model),
-            rule=facts.rule(model),
-            scores=facts.scores(model),
-            certificate=facts.certificate(model),
-            inputs=facts.inputs(model),
-            degrees=facts.degrees(model),
-            coefficients=uses.coefficients(model),
-            extremes=uses.extremes(model),
-            inverse=uses.inverse(model),
-            pictures=pictures.of(model, sample.rows),
-        )
-    )
+def render_many(
+    models: "Models", samples: Callable[[str | None, str], Batch], *,
+    command: str | None = None, files: Files = (),
+) -> str:  # fmt: skip
+    """As `render`, with a sample for each level and target."""
+    parts = _many(models, lambda level, own: Sample.of_training(own, samples(level, own.target)))
+    return _page(parts, command, provenance.of_files(files))
 
 
-def _typeset(model: Model) -> Markup:
-    """As many terms as leave room on the first screen for the errors and warnings."""
-    fitting = (n for n in (24, 12, 8, 5) if len(model.equation(n)) <= _TYPESET_CHARACTERS)
-    return Markup(mathml(model.formula, next(fitting, 3)))
+def _one(sample: Sample) -> dict[str, Any]:
+    return {"title": sample.model.target, "models": None, "parts": [_part(sample, "", True)]}
 
 
-def _environment() -> Environment:
+def _many(models: "Models", sample: Callable[[Any, Model], Sample]) -> dict[str, Any]:
+    """A few models get all that one would. Of more, the first few get the main things."""
+    in_full = len(models) <= _MOST_IN_FULL
+    parts = []
+    for at, (level, target, model) in enumerate(islice(models.entries(), _MOST_IN_BRIEF), 1):
+        name = target if level is None else f"{target}, {models.by} = {level}"
+        parts.append(_part(sample(level, model), f"-{at}", in_full) | {"name": name})
+    failures = [
+        [", ".join(key) if isinstance(key, tuple) else key, sentence(why)]
+        for key, why in models.failures.items()
+    ]
+    return {
+        "title": ", ".join(models.targets) + f" by {models.by}" * (models.by is not None),
+        "models": models,
+        "parts": parts,
+        "overview": Grid.of(models.overview(), _MOST_LISTED),
+        "failures": Grid(["model", "why"], failures, numeric=False).cut(_MOST_LISTED),
+    }
+
+
+def _part(sample: Sample, suffix: str, in_full: bool) -> dict[str, Any]:
+    """What the template shows of one model. `suffix` keeps its ids apart from another's."""
+    model = sample.model
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RegpolyWarning)  # The page says such things instead.
+        effects = uses.effects(model) if in_full else None
+        main = {
+            "model": model, "suffix": suffix, "in_full": in_full, "drawn": len(sample),
+            "given": sample.total, "verdict": verdict(model), "method": facts.method(model),
+            "scores": facts.scores(model), "coefficients": uses.coefficients(model),
+            "pictures": pictures.of(sample, effects, suffix, in_full), **_equation(model),
+        }  # fmt: skip
+        return main | (_details(sample, effects) if in_full else {})
+
+
+def _details(sample: Sample, effects: Any) -> dict[str, Any]:
+    model = sample.model
+    return {
+        "anova": evidence.anova(model),
+        "points": evidence.points(sample),
+        "effects": effects,
+        "rule": facts.rule(model),
+        "certificate": facts.certificate(model),
+        "inputs": facts.inputs(model),
+        "degrees": facts.degrees(model),
+        "front": facts.front(model),
+        "extremes": uses.extremes(model),
+        "stationary": uses.stationary(model),
+        "inverse": uses.inverse(model),
+        "limits": uses.limits(model),
+    }
+
+
+def _equation(model: Model) -> dict[str, Any]:
+    """A long model leaves room for the evidence: a shorter one is typeset, with its own error."""
+    shown, note = within(model, _TYPESET_TERMS)
+    if shown is not model:
+        shown, note = within(model, _SHORTER_TERMS)
+    is_copyable = (model.polynomial.coef[1:] != 0).sum() <= _COPYABLE_TERMS
+    return {
+        "typeset": shown and Markup(mathml(shown.formula)),
+        "shorter": note and sentence(note.strip("()")).removesuffix(".") + ".",
+        "copyable": model.equation() if is_copyable else None,
+    }
+
+
+def _page(parts: dict[str, Any], command: str | None, digests: provenance.Facts) -> str:
     environment = Environment(
         loader=PackageLoader("regpoly.report"), autoescape=True, undefined=StrictUndefined,
         trim_blocks=True, lstrip_blocks=True, finalize=_visible,
     )  # fmt: skip
-    environment.filters |= {"counted": counted, "number": facts.number, "sentence": facts.sentence}
-    return environment
+    environment.filters |= {"counted": counted, "number": number, "sentence": sentence}
+    origin = provenance.provenance(command) + digests
+    return environment.get_template("page.html").render(parts, provenance=origin)
 
 
 def _visible(value: Any) -> Any:

@@ -7,6 +7,7 @@ Each panel is a picture of its own, so that the page can reflow them on a phone.
 import io
 import re
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from markupsafe import Markup, escape
@@ -17,17 +18,22 @@ from matplotlib.figure import Figure
 
 from regpoly import plots
 from regpoly.model.model import Model
+from regpoly.model.sensitivity import Effect
+from regpoly.plots import diagnostics
 from regpoly.plots.curves import MOST_PANELS, draw_panels
-from regpoly.plots.diagnostics import draw_predictions, draw_residuals
+from regpoly.plots.effects import MOST_BARS, draw_effects
 from regpoly.plots.panel import Panel, Scene
+from regpoly.plots.sample import Sample
 from regpoly.plots.search import candidates_at
-from regpoly.plots.slices import most_influential
+from regpoly.plots.slices import interactions, most_influential
 from regpoly.plots.style import dressed
+from regpoly.plots.surface import draw_contours
 from regpoly.plots.text import legend
-from regpoly.rows.batches import Batch
 from regpoly.support.names import printable
 
 _SIZE, _SMALL_SIZE = (4.6, 3.3), (3.7, 2.8)
+# A pair is drawn if this share of the model's variance comes from its interaction.
+_INTERACTING, _MOST_PAIRS, _BRIEF_PANELS = 0.005, 4, 3
 _NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
 
 
@@ -35,56 +41,98 @@ _NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
 class Pictures:
     fit: list[Markup] = field(default_factory=list)
     rows: list[Markup] = field(default_factory=list)
+    effects: list[Markup] = field(default_factory=list)
+    contours: list[Markup] = field(default_factory=list)
     search: list[Markup] = field(default_factory=list)
     descent: list[Markup] = field(default_factory=list)
+    has_bars: bool = False
 
 
-def of(model: Model, rows: Batch) -> Pictures:
+Drawn = list[tuple[Axes, str]]
+"""Pictures, each with what it shows."""
+
+
+def of(sample: Sample, effects: Sequence[Effect] | None, salt: str, in_full: bool) -> Pictures:
+    """`salt` differs between the models of one page."""
+    model = sample.model
     # The page looks the same whatever the user's own Matplotlib settings.
     with matplotlib_style.context(["default", {"svg.fonttype": "none"}]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", r"Glyph \d+ .*missing from|Matplotlib currently does not")
-        return _drawn(model, rows)
-
-
-def _drawn(model: Model, rows: Batch) -> Pictures:
-    found, info = Pictures(fit=_fit(model, rows)), model.info
-    found.rows = [
-        _svg(draw_predictions(_axes(), model, rows), "Predicted against actual"),
-        _svg(draw_residuals(_axes(), model, rows), "Residuals against predicted"),
-    ]
-    if info.search is not None and len(info.search.best_by_degree()) > 1:
-        found.search.append(_svg(plots.error_by_degree(model, ax=_axes()), "Error by degree"))
-    if info.search is not None and len(candidates_at(info.search, info.degree)) > 1:
-        found.search.append(_svg(plots.error_by_alpha(model, ax=_axes()), "Error by alpha"))
-    if info.history is not None:
-        found.descent.append(_svg(plots.cost(model, ax=_axes()), "The descent's cost"))
+        groups = [_fit(sample, MOST_PANELS if in_full else _BRIEF_PANELS), _rows(sample, in_full)]
+        if in_full:
+            groups += [_effects(model, effects), _contours(sample), _search(model), _descent(model)]
+        found = Pictures(*([_svg(*each, salt) for each in group] for group in groups))
+    found.has_bars = len(found.search) > (len(model.info.front) > 1)
     return found
 
 
-def _fit(model: Model, rows: Batch) -> list[Markup]:
+def _fit(sample: Sample, most: int) -> Drawn:
+    model = sample.model
     alone = len(model.features) == 1
     band = None if model.info.residual_sd is None else "prediction" if alone else "confidence"
-    scene = Scene([("fit", model)], rows, band)
-    inputs = most_influential(model, rows.x, MOST_PANELS)
+    scene = Scene([("fit", model)], sample, band)
+    inputs = most_influential(model, sample.rows.x, most)
     axes = [_axes(_SIZE if len(inputs) < 3 else _SMALL_SIZE) for _ in inputs]
     entries = draw_panels([Panel(scene, along) for along in inputs], axes)
     legend(axes[0], entries, loc="best")
-    return [
-        _svg(ax, f"{model.target} against {along.column.name}")
-        for ax, along in zip(axes, inputs, strict=True)
+    names = (f"{model.target} against {along.column.name}" for along in inputs)
+    return list(zip(axes, names, strict=True))
+
+
+def _rows(sample: Sample, in_full: bool) -> Drawn:
+    kinds = [
+        (diagnostics.draw_residuals, "Residuals against predicted"),
+        (diagnostics.draw_order, "Residuals in the order of the rows"),
+        (diagnostics.draw_quantiles, "Residuals against normal quantiles"),
+        (diagnostics.draw_predictions, "Predicted against actual"),
     ]
+    return [(draw(_axes(), sample), name) for draw, name in kinds[: None if in_full else 2]]
+
+
+def _effects(model: Model, effects: Sequence[Effect] | None) -> Drawn:
+    if effects is None:
+        return []
+    ax = _axes((5.6, 0.95 + 0.26 * min(len(effects), MOST_BARS)))
+    return [
+        (draw_effects(ax, effects, model.target_transform.written(model.target)), "Sensitivity")
+    ]
+
+
+def _contours(sample: Sample) -> Drawn:
+    return [
+        (draw_contours(_axes(), sample, a, b), f"Contours over {a.column.name} and {b.column.name}")
+        for share, a, b in interactions(sample.model, sample.rows.x)[:_MOST_PAIRS]
+        if share >= _INTERACTING
+    ]
+
+
+def _search(model: Model) -> Drawn:
+    info, search, drawn = model.info, model.info.search, []
+    if search is not None and len(search.best_by_degree()) > 1:
+        drawn.append((plots.error_by_degree(model, ax=_axes()), "Error by degree"))
+    is_complete = info.term_source != "adaptive"
+    if search is not None and is_complete and len(candidates_at(search, search.chosen.degree)) > 1:
+        drawn.append((plots.error_by_alpha(model, ax=_axes()), "Error by alpha"))
+    if len(info.front) > 1:
+        drawn.append((plots.error_by_terms(model, ax=_axes()), "Error by number of terms"))
+    return drawn
+
+
+def _descent(model: Model) -> Drawn:
+    is_direct = model.info.history is None
+    return [] if is_direct else [(plots.cost(model, ax=_axes()), "The descent's cost")]
 
 
 def _axes(size: tuple[float, float] = _SIZE) -> Axes:
     return dressed(Figure(size, layout="constrained").add_subplot())
 
 
-def _svg(ax: Axes, description: str) -> Markup:
+def _svg(ax: Axes, description: str, salt: str) -> Markup:
     """Matplotlib escapes the text. What is left to do is to make a document into an element."""
     description, written = printable(description), io.StringIO()
     assert isinstance(ax.figure, Figure)
     # Ids are hashed with the salt: the same from run to run, and distinct between pictures.
-    with rc_context({"svg.hashsalt": description}):
+    with rc_context({"svg.hashsalt": description + salt}):
         ax.figure.savefig(written, format="svg", dpi=130, metadata=_NO_METADATA)
     attributes, body = written.getvalue().split("<svg ", 1)[1].split(">", 1)
     view = attributes.split('viewBox="')[1].split('"')[0]

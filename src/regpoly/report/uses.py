@@ -1,62 +1,126 @@
-"""What a model is good for, as tables for the report: coefficients, extremes and the inverse."""
+"""What a model is good for, as tables for the report: coefficients, optima and calibration."""
 
 import math
-import warnings
 from dataclasses import replace
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 
-from regpoly.columns import Factor
+from regpoly.columns import Factor, Number
 from regpoly.model.coefficients import Coefficient
 from regpoly.model.model import Model
 from regpoly.model.optimum import Optimum
+from regpoly.model.sensitivity import Effect
 from regpoly.plots.subjects import average_weight
-from regpoly.report.facts import MOST_TABLE_ROWS, Grid, number
-from regpoly.support.errors import ExtrapolationWarning, RegpolyError, RegpolyWarning
+from regpoly.report.grid import MOST_COEFFICIENTS, MOST_TABLE_ROWS, Grid, number
+from regpoly.support.errors import RegpolyError
+from regpoly.support.records import Records
 
 # The report must not take longer than the fit. Past these, it names the method to call.
-_MOST_COEFFICIENTS = 3_000
-_MOST_COMBINATIONS = 30
+_MOST_COMBINATIONS, _MOST_STATIONARY_INPUTS, _MOST_EFFECT_TERMS = 30, 8, 50_000
 _MOST_SEARCH_WORK = 3_000_000
+_CLEAREST = 30
 
 
 def coefficients(model: Model) -> Grid:
     spread = model.uncertainty.spread
-    if spread is not None and len(spread.mean) > _MOST_COEFFICIENTS:
+    if spread is not None and len(spread.mean) > MOST_COEFFICIENTS:
         return Grid(notes=["There are too many to list here. model.coefficients() gives them."])
     try:
         table = model.coefficients()
     except RegpolyError as refusal:
         return Grid(notes=[f"There is no table: {refusal}"])
-    notes = [
+    exact = (
         "Standard errors, intervals and p-values are exact, for independent normal errors: this "
         "is least squares on terms that were fixed beforehand."
-        if table.exact
-        else "Standard errors and intervals are approximate, and there are no p-values, because "
-        "the model is penalised, was chosen on these data or stopped short of the optimum."
-    ]
-    rows = list(table)
-    if len(rows) > MOST_TABLE_ROWS:
-        clearest = np.argsort([-_clearness(row) for row in rows], kind="stable")[:MOST_TABLE_ROWS]
+    )
+    notes, shown = [exact] * table.exact + list(table.notes), list(range(len(table)))
+    if len(table) > MOST_TABLE_ROWS:
+        clearest = np.argsort([-_clearness(row) for row in table], kind="stable")
+        shown = np.sort(clearest[:_CLEAREST]).tolist()
         notes.append(
-            f"These are the {MOST_TABLE_ROWS} of {len(rows):,} coefficients that are largest "
-            "beside their standard errors. model.coefficients() gives them all."
+            f"These are the {_CLEAREST} of {len(table):,} coefficients that are largest beside "
+            "their standard errors, and make no equation. model.coefficients() gives them all."
         )
-        rows = [rows[i] for i in np.sort(clearest)]
-    head = ["term", "coefficient", "std. error", "95% from", "to", *["p"] * table.exact]
-    return Grid(head, [_coefficient_cells(row)[: len(head)] for row in rows], notes)
+    tests = table.p_at_centre or [row.p_value for row in table]
+    head = table.heading()
+    return Grid(head, [_coefficient_cells(table[i], tests[i])[: len(head)] for i in shown], notes)
 
 
 def _clearness(row: Coefficient) -> float:
     return abs(row.value) / row.std_error if row.std_error else math.inf
 
 
-def _coefficient_cells(row: Coefficient) -> list[str]:
+def _coefficient_cells(row: Coefficient, p: float | None) -> list[str]:
     term = "constant" if row.term == "1" else row.term
     bounds = number(row.low, 5), number(row.high, 5)
-    p_value = "< 1e-300" if row.p_value == 0 else number(row.p_value, 2)
+    p_value = "< 1e-300" if p == 0 else number(p, 2)
     return [term, number(row.value, 7), number(row.std_error, 3), *bounds, p_value]
+
+
+def effects(model: Model) -> Records[Effect] | None:
+    if len(model.columns) < 2 or np.count_nonzero(model.polynomial.coef) > _MOST_EFFECT_TERMS:
+        return None
+    try:
+        found = model.sensitivity()
+    except RegpolyError:  # Such as the shares of a mixture, which cannot vary one at a time.
+        return None
+    return found if len(found) > 1 and any(row.total for row in found) else None
+
+
+def stationary(model: Model) -> list[Grid]:
+    """For a quadratic surface: the point, and how the surface bends there."""
+    if not 2 <= sum(not isinstance(c, Factor) for c in model.columns) <= _MOST_STATIONARY_INPUTS:
+        return []
+    try:
+        point = model.stationary_point()
+    except RegpolyError:
+        return []
+    rows = [[model.target, number(point.value, 6)]]
+    rows += [[name, v if isinstance(v, str) else number(v, 6)] for name, v in point.inputs.items()]
+    far = ["It lies far from every training row, where the model is a guess."] * point.far_from_data
+    bends = [
+        [number(eigenvalue), *(f"{part:.3f}" for part in direction.values())]
+        for eigenvalue, direction in zip(point.eigenvalues, point.directions, strict=True)
+    ]
+    coded = (
+        "Each row is a direction, with each input from −1 to 1 over its range. A step s along it "
+        f"changes {model.target} by the eigenvalue times s²."
+    )
+    return [
+        Grid(["", f"a {point.kind}"], rows, far, marked=[0]),
+        Grid(["eigenvalue", *point.directions[0]], bends, [coded]),
+    ]
+
+
+def limits(model: Model) -> Grid:
+    """For a line or a parabola in one input whose values begin near zero, as amounts do."""
+    column, rule = model.columns[0], model.info.reading.weighting
+    if len(model.columns) > 1 or not isinstance(column, Number) or model.info.degree > 2:
+        return Grid()
+    if not 0 <= column.low <= column.high / 4 or not model.info.residual_sd:
+        return Grid()
+    weight = float(rule.of(column.low)) if rule else average_weight(model)
+    try:
+        found = model.detection_limits(weight=weight)
+    except RegpolyError:
+        return Grid()
+    if (
+        not found.detection < column.high
+        or len(model.invert(found.signal, weight=weight).solutions) > 1
+    ):
+        return Grid()
+    rows = [
+        ["decision", number(found.decision), "a blank reads as more than this 1% of the time"],
+        ["detection", number(found.detection), "this reads as less than that 1% of the time"],
+        ["quantification", number(found.quantification), "the 99% interval is within a third"],
+    ]
+    whose = "the lowest standard" if rule else "the average row"
+    notes = ["By ISO 11843-2 and DIN 32645, for one reading. They hold only if the model fits."]
+    notes += [f"A reading near zero is given the weight of {whose}."] * bool(
+        model.info.reading.weights
+    )
+    return Grid(["limit", column.name, "meaning"], rows, [*notes, *found.notes], False)
 
 
 def extremes(model: Model) -> list[Grid]:
@@ -64,18 +128,20 @@ def extremes(model: Model) -> list[Grid]:
     if not len(np.flatnonzero(model.polynomial.coef[1:])):
         return [Grid(notes=["The model is a constant, so it has no highest or lowest point."])]
     factors = [column for column in model.columns if isinstance(column, Factor)]
+    factors = [factor for factor in factors if factor.name not in model.info.blocks]
     combinations = math.prod(len(factor.levels) for factor in factors)
     if combinations > _MOST_COMBINATIONS or combinations * _work(model) > _MOST_SEARCH_WORK:
         reason = "The model has too many terms or combinations of levels to search here."
         return [Grid(notes=[f"{reason} regpoly optimize, or model.optimize(), does it."])]
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ExtrapolationWarning)  # The page says it instead.
+    try:
         highest, lowest = model.optimize("max"), model.optimize("min")
+    except RegpolyError as refusal:
+        return [Grid(notes=[f"There is no table: {refusal}"])]
     overall = _overall(model, highest[0], lowest[0])
     if any(optimum.far_from_data for optimum in highest + lowest):
         doubt = "Some of these points lie far from every training row, where the model is a guess."
         overall = replace(overall, notes=[*overall.notes, doubt])
-    if combinations == 1:
+    if len(highest) == 1:
         return [overall]
     return [overall, _by_level([factor.name for factor in factors], highest, lowest)]
 
@@ -96,7 +162,7 @@ def _setting(optimum: Optimum, name: str) -> str:
 
 
 def _overall(model: Model, highest: Optimum, lowest: Optimum) -> Grid:
-    rows = [[name, _setting(highest, name), _setting(lowest, name)] for name in model.features]
+    rows = [[name, _setting(highest, name), _setting(lowest, name)] for name in highest.inputs]
     notes = []
     if len(rows) > MOST_TABLE_ROWS:
         rows.sort(key=lambda row: row[1:] == ["no effect"] * 2)
@@ -109,7 +175,7 @@ def _overall(model: Model, highest: Optimum, lowest: Optimum) -> Grid:
             "where a polynomial can be far off. Confirm an optimum by measuring there."
         )
     values = [model.target, number(highest.value, 6), number(lowest.value, 6)]
-    return Grid(["", "maximum", "minimum"], [values, *rows[:MOST_TABLE_ROWS]], notes, False, 0)
+    return Grid(["", "maximum", "minimum"], [values, *rows[:MOST_TABLE_ROWS]], notes, False, [0])
 
 
 def _by_level(factors: list[str], highest: list[Optimum], lowest: list[Optimum]) -> Grid:
@@ -131,14 +197,15 @@ def inverse(model: Model) -> Grid:
     if len(model.features) > 1 or isinstance(model.columns[0], Factor):
         return Grid()
     variable = model.formula.variables[0]
-    curve = model.polynomial(np.linspace(variable.low, variable.high, 500)[:, None])
+    fitted = model.polynomial(np.linspace(variable.low, variable.high, 500)[:, None])
+    curve = model.target_transform.inverse(fitted)
     low, high = curve.min(), curve.max()
-    if high - low <= 1e-12 * np.abs(curve).max():
+    if not np.isfinite(curve).all() or high - low <= 1e-12 * np.abs(curve).max():
         return Grid()
-    values = [y for y in MaxNLocator(10).tick_values(low, high) if low <= y <= high]
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", RegpolyWarning)  # The table shows every solution.
-        found = [model.invert(float(y), weight=average_weight(model)) for y in values]
+    locator = LogLocator(subs=(1, 3)) if 0 < 100 * low < high < 1e8 * low else MaxNLocator(10)
+    values = [y for y in locator.tick_values(low, high) if low < y < high]
+    weight = None if model.info.reading.weighting else average_weight(model)
+    found = [model.invert(float(y), weight=weight) for y in values]
     rows = [
         [number(inversion.y, 12), *(number(own, 6) for own in solution)]
         for inversion in found
@@ -156,5 +223,7 @@ def _interval_note(model: Model) -> str:
     if model.info.residual_sd is None:
         return "There are no intervals, because the noise is unknown."
     kind = "exact" if model.uncertainty.exact else "approximate"
-    weight = " of average weight" if model.info.reading.weights else ""
+    reading = model.info.reading
+    weight = " of average weight" if reading.weights else ""
+    weight = f" whose weight follows {reading.weights}" if reading.weighting else weight
     return f"The intervals are {kind}, and are for one new measurement{weight}."

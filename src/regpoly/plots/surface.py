@@ -1,0 +1,105 @@
+"""A model over two inputs at once."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.ticker import Locator, LogLocator, MaxNLocator
+
+from regpoly.columns import Factor
+from regpoly.model.model import Model
+from regpoly.plots import style, text
+from regpoly.plots.sample import Sample, sample_of
+from regpoly.plots.slices import (
+    Input,
+    encoded,
+    interactions,
+    moved,
+    named_inputs,
+    typical_places,
+    variables_at,
+)
+from regpoly.plots.span import Span
+from regpoly.plots.subjects import model_of
+from regpoly.support.compiled import Floats
+from regpoly.support.errors import RegpolyError
+
+_MESH, _BANDS = 71, 10
+
+
+def contours(
+    model: Any,
+    data: Any,
+    y: Any = None,
+    *,
+    features: Sequence[str] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """The prediction over two inputs, with the others at typical values, and where the rows lie.
+
+    `features` names the two; by default they are the pair that interacts most.
+    """
+    model = model_of(model)
+    sample = sample_of(model, data, y)
+    pair = _pair(model, sample, features)
+    ax = draw_contours(style.dressed(ax), sample, *pair)
+    held = ["other inputs held at typical values"] * (len(model.features) > 2)
+    text.remarks(ax, sample.remarks + held)
+    return ax
+
+
+def _pair(model: Model, sample: Sample, features: Sequence[str] | None) -> list[Input]:
+    if features is None:
+        pair = [own for _, *both in interactions(model, sample.rows.x)[:1] for own in both]
+    else:
+        pair = named_inputs(model, features)
+    names = {own.column.name for own in pair if not isinstance(own.column, Factor)}
+    if len(pair) != 2 or len(names) != 2 or names == set(model.info.mixture):
+        raise RegpolyError(
+            "contours need two inputs that are numbers or dates, and that can vary apart. "
+            "Name two in features, or draw one at a time with fit."
+        )
+    return pair
+
+
+def draw_contours(ax: Axes, sample: Sample, across: Input, up: Input) -> Axes:
+    model, pair = sample.model, (across, up)
+    spans = [Span.of(own, sample.places[:, own.position]) for own in pair]
+    mesh = np.meshgrid(*(span.grid(_MESH) for span in spans))
+    settings = {own.position: grid.ravel() for own, grid in zip(pair, mesh, strict=True)}
+    places = moved(model, typical_places(model, sample.places), settings)
+    fitted = model.polynomial(variables_at(model, encoded(model, places, model)))
+    fitted[np.isnan(places).any(axis=1)] = np.nan
+    heights = np.ma.masked_invalid(model.target_transform.inverse(fitted).reshape(_MESH, _MESH))
+    levels = _levels(heights.compressed(), sample.given.y)
+    x, y = (own.shown(grid) for own, grid in zip(pair, mesh, strict=True))
+    if len(levels):
+        # Only the light end of the map, so that black lines and labels read on all of it.
+        bands = colormaps["YlGnBu"](np.linspace(0.03, 0.58, len(levels) + 1))
+        ends = min(heights.min(), levels[0]), max(heights.max(), levels[-1])
+        ax.contourf(x, y, heights, np.insert(style.padded(*ends), 1, levels), colors=bands)
+    for span, side in zip(spans, "xy", strict=True):
+        span.lay_out(ax, side, 0.02)
+    if len(levels):
+        lines = ax.contour(x, y, heights, levels, colors=style.INK, linewidths=0.7, linestyles="-")
+        ax.clabel(lines, fmt="%.8g", fontsize="x-small")
+    style.scatter(ax, *(own.shown(sample.places[:, own.position]) for own in pair))
+    ax.grid(False)
+    text.label_axes(ax, *(text.shortened(own.column.name) for own in pair))
+    text.write(ax.set_title("", loc="left", fontsize="medium"), text.shortened(model.target, 24))
+    return ax
+
+
+def _levels(heights: Floats, measured: Floats) -> Floats:
+    """Round values, near those that were measured: a corner that runs wild gets no lines."""
+    near = np.clip(heights, *style.padded(measured.min(), measured.max(), 0.25))
+    if not len(near) or np.ptp(near) <= 1e-12 * np.abs(near).max():
+        return np.zeros(0)
+    low, high = near.min(), near.max()
+    locator: Locator = MaxNLocator(_BANDS, steps=[1, 2, 2.5, 5, 10])
+    if style.spans_decades(near):
+        locator = LogLocator(subs=(1, 2, 5) if high < 1e4 * low else (1,))
+    ticks = locator.tick_values(low, high)
+    return np.array([tick for tick in ticks if low < tick < high])
