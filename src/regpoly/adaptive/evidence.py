@@ -41,7 +41,7 @@ class Trial:
 class Evidence:
     def __init__(self, products: Products, sums: Sums, prior: Prior) -> None:
         self._rows, self._covariance = sums.rows, sums.covariance
-        self._design, self._precision = prior.design(products), prior.precision()
+        self._design, self._precision = prior.design(products.members), prior.precision()
         # Rounding in a covariance follows the term's whole size, mean and all.
         self._sizes = np.maximum(sums.raw.diagonal()[1:-1] / sums.weight, 1e-12) * sums.rows
 

@@ -15,12 +15,14 @@ from regpoly.rows.batches import Batch, HeldRows
 from regpoly.support.compiled import Ints
 
 # For each round: its terms, the most steps that it learns by, and how often it may choose anew.
-_ROUNDS = ((120, 8, 4), (250, 6, 4), (500, 4, 1))
+_ROUNDS = ((150, 8, 4), (300, 6, 4), (600, 4, 1))
 _TERMS_PER_ROW = 4
 # In nats: the gain for which a round is repeated, and that for which a larger one is tried.
 _REPEAT, _WORTHWHILE = 10.0, 1.0
 # A term whose λ·n is under this is all but zero, whatever the rows say.
 _NEGLIGIBLE = 1e-3
+# The same for the terms of a pair, which come on top of a round's count.
+_VISIBLE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +58,6 @@ class _Growth:
         self._functions, self._sample, self._limits = functions, sample, limits
         self._origin = float(np.average(sample.y, weights=sample.weights))
         self._screen = Screen(functions, sample, limits)
-        self._pairs = np.zeros((0, 2), dtype=np.int64)
 
     def round(self, count: int, steps: int, repeats: int, best: Grown | None) -> Grown:
         """A prior learnt from one choice of terms may call for another of the same size."""
@@ -80,13 +81,13 @@ class _Growth:
         if best is None:
             return Prior.first(self._functions, *self._screen.first(sample.y - self._origin))
         residual = sample.y - best.ridge.products.evaluate(best.ridge.coef, sample.x)
-        inputs, pairs = self._screen.missed(residual, best.prior.inputs)
-        self._pairs = np.vstack([self._pairs, pairs])
-        return best.prior.joined_by(np.union1d(inputs, self._functions.input[self._pairs]))
+        return best.prior.joined_by(*self._screen.missed(residual, best.prior.inputs))
 
     def _products(self, prior: Prior, count: int) -> Products:
-        likeliest = prior.likeliest(count, self._limits, np.log(_NEGLIGIBLE / len(self._sample)))
-        return Products.of(self._functions, stacked([likeliest, _lowest(prior), self._pairs]))
+        rows = len(self._sample)
+        likeliest = prior.likeliest(count, self._limits, np.log(_NEGLIGIBLE / rows))
+        paired = prior.paired(np.log(_VISIBLE / rows))
+        return Products.of(self._functions, stacked([likeliest, _lowest(prior), *paired]))
 
 
 def learn(products: Products, sums: Sums, prior: Prior, steps: int) -> Grown:

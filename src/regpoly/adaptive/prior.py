@@ -4,16 +4,18 @@ A term with degree kⱼ in each of its q inputs has a coefficient N(0, σ²λ), 
 
     log λ = η + Σⱼ (aⱼ + sⱼ·(kⱼ − 1)) + mⱼ·[q = 1] + g·Σⱼ log kⱼ + h·(q − 1)
 
-The parameters stand in one vector: η, g, h, and then a, s and m, each for every input in play.
+and a further b for the terms of just two inputs, if the residuals have pointed to that pair.
+The parameters stand in one vector: η, g, h; a, s and m, each for every input in play; and b.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy.linalg import block_diag
 
-from regpoly.adaptive.products import Functions, Products
+from regpoly.adaptive.products import Functions
 from regpoly.support.compiled import Floats, Ints
 
 # Each parameter's start, its variance about that, and its upper bound. The bounds make λ fall
@@ -21,10 +23,14 @@ from regpoly.support.compiled import Floats, Ints
 # as variance that rises with the degree.
 _SHARED = np.array([[2.0, 100.0, np.inf], [0.0, 4.0, 0.0], [0.0, 4.0, 0.0]])
 _OF_INPUT = np.array([[-2.0, 9.0, 0.0], [-1.5, 2.0, -0.2], [0.0, 2.0, np.inf]])
+_OF_PAIR = np.array([[0.0, 16.0, np.inf]])
+_TERMS_OF_PAIR = 30
 _COMMON_VARIANCE = 10
 _FEW_INPUTS = 8
 # Breaks ties in favour of a term's divisors.
 _TIE = 1e-6
+
+Pair = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,8 @@ class Prior:
     """Those in play, rising."""
     offset: Floats
     """The parameters less their start."""
+    pairs: tuple[Pair, ...] = ()
+    """The pairs of inputs that have a b."""
 
     @classmethod
     def first(cls, functions: Functions, inputs: Ints, strengths: Floats) -> "Prior":
@@ -53,17 +61,28 @@ class Prior:
         offset[3 : 3 + len(inputs)] = np.log(strengths / strengths.max()) + _crowding(len(inputs))
         return cls(functions, inputs, offset)
 
-    def joined_by(self, others: Ints) -> "Prior":
-        inputs = np.union1d(self.inputs, others)
+    def joined_by(self, others: Ints, pairs: Mapping[Pair, float]) -> "Prior":
+        """With more inputs in play, and more pairs, each with the log λ that it seems to have."""
+        new = [pair for pair in pairs if pair not in self.pairs]
+        inputs = np.unique(np.concatenate([self.inputs, others, *new]))
+        shared, before, b = self._parts(self.offset)
         own = np.zeros((3, len(inputs)))
-        own[:, inputs.searchsorted(self.inputs)] = self.offset[3:].reshape(3, -1)
-        return Prior(self.functions, inputs, np.append(self.offset[:3], own))
+        own[:, inputs.searchsorted(self.inputs)] = before
+        prior = Prior(self.functions, inputs, np.concatenate([shared, own.ravel(), b]), self.pairs)
+        (eta, _, h), (a, _, _), _ = prior._parts(prior.values)
+        lifts = [max(pairs[pair] - eta - h - a[inputs.searchsorted(pair)].sum(), 0) for pair in new]
+        return replace(prior, offset=np.append(prior.offset, lifts), pairs=(*self.pairs, *new))
 
     def moved(self, step: Floats) -> "Prior":
         return replace(self, offset=np.minimum(self.offset + step, self.room))
 
+    def _parts(self, parameters: Floats) -> tuple[Floats, Floats, Floats]:
+        end = 3 + 3 * len(self.inputs)
+        return parameters[:3], parameters[3:end].reshape(3, -1), parameters[end:]
+
     def _table(self, column: int) -> Floats:
-        return np.append(_SHARED[:, column], np.repeat(_OF_INPUT[:, column], len(self.inputs)))
+        counts = [1] * 3 + [len(self.inputs)] * 3 + [len(self.pairs)]
+        return np.repeat(np.vstack([_SHARED, _OF_INPUT, _OF_PAIR])[:, column], counts)
 
     @cached_property
     def _start(self) -> Floats:
@@ -84,35 +103,59 @@ class Prior:
         """Of the offsets. Inputs move together more freely than apart."""
         count = len(self.inputs)
         apart = np.eye(count) - _COMMON_VARIANCE / (1 + _COMMON_VARIANCE * count)
-        return block_diag(np.diag(1 / _SHARED[:, 1]), *(apart / own for own in _OF_INPUT[:, 1]))
+        shares = block_diag(np.eye(3), apart, apart, apart, np.eye(len(self.pairs)))
+        return shares / self._table(1)
 
-    def design(self, products: Products) -> Floats:
+    def design(self, members: Ints) -> Floats:
         """The matrix that takes the parameters to each term's log λ."""
-        term, slot = np.nonzero(products.members >= 0)
-        function, count = products.members[term, slot], len(self.inputs)
+        term, slot = np.nonzero(members >= 0)
+        function, count = members[term, slot], len(self.inputs)
         degree = self.functions.degree[function]
         column = 3 + self.inputs.searchsorted(self.functions.input[function])
         joined = np.bincount(term)
-        design = np.zeros((len(products), len(self.offset)))
+        design = np.zeros((len(members), len(self.offset)))
         design[:, 0], design[:, 1], design[:, 2] = 1, np.bincount(term, np.log(degree)), joined - 1
         design[term, column] = 1
         design[term, column + count] = degree - 1
         design[term, column + 2 * count] = joined[term] == 1
+        for at, pair in enumerate(self.pairs, 3 + 3 * count):
+            design[:, at] = (joined == 2) & design[:, 3 + self.inputs.searchsorted(pair)].all(
+                axis=1
+            )
         return design
+
+    def paired(self, least: float) -> list[Ints]:
+        """The members of each pair's likeliest terms, of those over `least`, and their divisors."""
+        (eta, _, h), _, b = self._parts(self.values)
+        usable, cost = self._costs()
+        found = []
+        for pair, lift in zip(self.pairs, b, strict=True):
+            first, second = (np.flatnonzero(self.functions.input[usable] == own) for own in pair)
+            scores = eta - h + lift + np.add.outer(cost[first], cost[second])
+            i, j = np.nonzero(scores > max(_bar([scores.ravel()], _TERMS_OF_PAIR), least))
+            members = usable[np.column_stack([first[i], second[j]])]
+            found += [members, members.reshape(-1, 1)]
+        return found
+
+    def _costs(self) -> tuple[Ints, Floats]:
+        """The functions in play, and what each adds to the score of a product."""
+        (_, g, h), (a, s, _), _ = self._parts(self.values)
+        own = self.functions
+        usable = np.flatnonzero(np.isin(own.input, self.inputs))
+        degree, at = own.degree[usable], self.inputs.searchsorted(own.input[usable])
+        cost = a[at] + s[at] * (degree - 1) + g * np.log(degree) + h - _TIE
+        # A rare level, or an input that is nearly constant, has little to explain with.
+        return usable, cost + np.log(np.clip(own.variance[usable - degree + 1], 1e-6, 1.0))
 
     def likeliest(self, count: int, limits: Limits, least: float = -np.inf) -> Ints:
         """The members of the `count` terms of largest λ, of those whose log λ is over `least`.
 
         Scores only fall as a term is multiplied, so every divisor of a chosen term is chosen.
         """
-        (eta, g, h), (a, s, m) = self.values[:3], self.values[3:].reshape(3, -1)
-        own = self.functions
-        usable = np.flatnonzero(np.isin(own.input, self.inputs))
-        owner, degree = own.input[usable], own.degree[usable]
+        (eta, _, h), (_, _, m), _ = self._parts(self.values)
+        (usable, cost), own = self._costs(), self.functions
+        owner = own.input[usable]
         at = self.inputs.searchsorted(owner)
-        cost = a[at] + s[at] * (degree - 1) + g * np.log(degree) + h - _TIE
-        # A rare level, or an input that is nearly constant, has little to explain with.
-        cost += np.log(np.clip(own.variance[usable - degree + 1], 1e-6, 1.0))
         levels, scores = [usable[:, None]], [eta - h + cost + np.maximum(m[at], 0)]
         joining = np.flatnonzero(~np.isin(owner, limits.alone))
         joining = joining[np.argsort(-cost[joining], kind="stable")]

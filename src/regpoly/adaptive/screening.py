@@ -3,19 +3,23 @@
 Among many inputs only some can be in play, and a pair may matter though neither does alone.
 """
 
-import numpy as np
-from scipy.special import ndtri
+import math
 
-from regpoly.adaptive.prior import Limits
+import numpy as np
+from scipy.special import chdtrc, ndtri
+
+from regpoly.adaptive.prior import Limits, Pair
 from regpoly.adaptive.products import Functions, Products
 from regpoly.rows.batches import Batch
 from regpoly.support.compiled import Floats, Ints
 
-_FIRST_INPUTS, _MORE_INPUTS, _MORE_PAIRS = 64, 60, 30
+_FIRST_INPUTS, _MORE_INPUTS, _MORE_PAIRS = 64, 60, 6
 _DEGREES = 3
 _FALSE_ALARM = 0.05
 # All pairs cost rows × functions², so they are looked at once, and only up to this many functions.
 _PAIRED_FUNCTIONS = 1500
+# Pairs are tried beyond their straight lines while functions × √rows is no more than this.
+_CURVED_PAIRS = 10_000
 
 
 class Screen:
@@ -24,9 +28,9 @@ class Screen:
         self._low = np.flatnonzero(functions.degree <= _DEGREES)
         self._owner = functions.input[self._low]
         self._blocks = np.intersect1d(self._owner, limits.alone).astype(np.int64)
-        self._joins = (functions.degree[self._low] == 1) & ~np.isin(self._owner, self._blocks)
-        self._joins &= limits.interaction > 1
-        self._may_pair_all = self._joins.sum() <= _PAIRED_FUNCTIONS
+        self._joins = ~np.isin(self._owner, self._blocks) & (limits.interaction > 1)
+        self._is_line = functions.degree[self._low] == 1
+        self._may_pair_all = self._is_line.sum() <= _PAIRED_FUNCTIONS
 
     def first(self, residual: Floats) -> tuple[Ints, Floats]:
         """The inputs to begin with, and how strongly each shows alone."""
@@ -34,14 +38,31 @@ class Screen:
         inputs = np.union1d(self._best(alone, 0.0, _FIRST_INPUTS), self._blocks)
         return inputs, 1 + np.bincount(self._owner, alone**2)[inputs]
 
-    def missed(self, residual: Floats, in_play: Ints) -> tuple[Ints, Ints]:
-        """The inputs that stand out, and the pairs of functions."""
-        lines = np.flatnonzero(self._joins & (self._may_pair_all | np.isin(self._owner, in_play)))
-        self._may_pair_all = False
-        alone, together = self._scores(residual, lines[:_PAIRED_FUNCTIONS])
-        found = np.argwhere(together > _bar(together.size // 2))
-        order = np.argsort(-together[tuple(found.T)], kind="stable")[:_MORE_PAIRS]
-        return self._best(alone, _bar(len(alone)), _MORE_INPUTS), self._low[lines[found[order]]]
+    def missed(self, residual: Floats, in_play: Ints) -> tuple[Ints, dict[Pair, float]]:
+        """The inputs that stand out, and the pairs that do, each with a guess at its log λ."""
+        playing = self._joins & np.isin(self._owner, in_play)
+        paired = self._joins & self._is_line if self._may_pair_all else playing & self._is_line
+        if playing.sum() * len(residual) ** 0.5 <= _CURVED_PAIRS:
+            paired |= playing
+        self._may_pair_all, lines = False, np.flatnonzero(paired)[:_PAIRED_FUNCTIONS]
+        alone, together = self._scores(residual, lines)
+        bar = -float(ndtri(_FALSE_ALARM / 2 / len(alone)))
+        return self._best(alone, bar, _MORE_INPUTS), self._pairs(together, lines)
+
+    def _pairs(self, together: Floats, lines: Ints) -> dict[Pair, float]:
+        """By χ², over the products of two inputs' functions."""
+        inputs, starts = np.unique(self._owner[lines], return_index=True)
+        if len(inputs) < 2:
+            return {}
+        squares, counts = (
+            np.add.reduceat(np.add.reduceat(own, starts), starts, axis=1)
+            for own in (together**2, 1.0 * (together > 0))
+        )
+        i, j = np.nonzero(squares > counts + 6)
+        chances = chdtrc(counts[i, j], squares[i, j]) * math.comb(len(inputs), 2)
+        order = np.argsort(chances, kind="stable")[: min(_MORE_PAIRS, sum(chances < _FALSE_ALARM))]
+        sizes = np.log((squares[i, j] / counts[i, j] - 1) / len(self._sample))
+        return {(int(inputs[i[at]]), int(inputs[j[at]])): float(sizes[at]) for at in order}
 
     def _best(self, scores: Floats, bar: float, most: int) -> Ints:
         order = np.argsort(-scores, kind="stable")
@@ -66,7 +87,3 @@ class Screen:
 
 def _z(total: Floats, squares: Floats) -> Floats:
     return np.abs(total) / np.sqrt(np.maximum(squares, 1e-30))
-
-
-def _bar(tests: int) -> float:
-    return -float(ndtri(_FALSE_ALARM / 2 / max(tests, 1)))

@@ -47,7 +47,7 @@ def shorts(model: Model) -> Iterator["Short"]:
     """The best found of no terms, of one, of two and so on, about whichever centre suits each."""
     objectives = _centrings(model)
     searches = [
-        Subsets(Gram(own.gram, own.gram[:0]), degrees_of(own), own.floor) for own in objectives
+        Subsets(Gram(own.gram, own.gram[:0]), own.degrees, own.floor) for own in objectives
     ]
     steps = [iter(search) for search in searches]
     yield Short(objectives[0], ())
@@ -59,17 +59,13 @@ def shorts(model: Model) -> Iterator["Short"]:
         yield Short(objectives[best], tuple(sorted(searches[best].chosen)))
 
 
-def degrees_of(objective: Objective) -> np.ndarray:
-    return (objective.monomials >= 0).sum(axis=1)
-
-
 def _centrings(model: Model) -> list[Objective]:
     """In plain powers, and about round numbers near the inputs' means."""
     own = objective_of(model)
     if not own.may_move:
         return [own]
     variables, centre = variables_of(model.columns), np.zeros(len(own.basis.centre))
-    for at in np.flatnonzero(degrees_of(own) == 1):
+    for at in np.flatnonzero(own.degrees == 1):
         v = own.monomials[at, 0]
         width = variables[v].high - variables[v].low
         if variables[v].level is None and width:
@@ -133,7 +129,7 @@ class Short:
         own, chosen = self.objective, list(self.chosen)
         factor = self._triangle[:-1, :-1]
         deviation = np.linalg.norm(factor, axis=0)
-        monomials = own.monomials[chosen][:, : degrees_of(own)[chosen].max(initial=0)]
+        monomials = own.monomials[chosen][:, : own.degrees[chosen].max(initial=0)]
         factor = factor * np.sign(factor.diagonal())[:, None] / deviation
         spread = Spread(own.basis, monomials, own.mean[chosen], deviation, factor, own.intercept)
         roots = np.pad(own.penalty[chosen] / deviation[:, None], ((0, 0), (0, len(self))))

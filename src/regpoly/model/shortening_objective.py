@@ -47,6 +47,10 @@ class Objective:
         return covering(self.monomials, len(self.basis.centre))
 
     @cached_property
+    def degrees(self) -> Ints:
+        return (self.monomials >= 0).sum(axis=1)
+
+    @cached_property
     def gram(self) -> Floats:
         """With the target last."""
         bordered = np.vstack([self.root, self.target])

@@ -1,0 +1,97 @@
+"""A ridge fit on Legendre products, as a polynomial in monomials and the evidence for it."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from operator import add
+
+import numpy as np
+from scipy.sparse import csr_array, diags_array
+
+from regpoly.adaptive.monomials import Monomials
+from regpoly.adaptive.products import Products
+from regpoly.adaptive.sums import Ridge
+from regpoly.columns import Power
+from regpoly.adaptive.holdout import squared_errors
+from regpoly.polynomial import Polynomial
+from regpoly.rows.batches import Batch
+from regpoly.rows.dataset import Dataset
+from regpoly.support import lapack
+from regpoly.support.compiled import Floats
+
+# An objective under this share of the target's variance is rounding, and no measure for a gap.
+_LEAST_OBJECTIVE = 1e-8
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    data: Dataset
+    ridge: Ridge
+
+    @cached_property
+    def monomials(self) -> Monomials:
+        """About the middle of each range, where the least cancels."""
+        middle = np.array([(own.low + own.high) / 2 for own in self.data.variables])
+        return Monomials.of(
+            self.ridge.products, self.data.extent.basis_about(middle * self.data.centred)
+        )
+
+    @cached_property
+    def _coef(self) -> Floats:
+        return self.monomials.of_products.T @ self.ridge.coef
+
+    @cached_property
+    def polynomial(self) -> Polynomial:
+        return Polynomial.of(self.monomials.written, self.monomials.basis, self._coef)
+
+    @cached_property
+    def _back(self) -> csr_array:
+        return self.monomials.in_products[1:, 1:]
+
+    @cached_property
+    def mean(self) -> Floats:
+        """Of each monomial but the constant."""
+        return self.monomials.in_products[1:] @ np.append(1.0, self.ridge.sums.mean[:-1])
+
+    @cached_property
+    def deviation(self) -> Floats:
+        covariance = self._back @ self.ridge.sums.covariance[:-1, :-1]
+        variance = self._back.multiply(covariance).sum(axis=1)
+        return np.sqrt(np.maximum(variance, 1e-12 * self._back.diagonal() ** 2))
+
+    def factor(self) -> Floats:
+        """U for the standardised monomials."""
+        return (self._back @ self.ridge.factor.T).T / self.deviation
+
+    def penalty_root(self) -> csr_array:
+        """S, such that the penalty is ‖Sφ‖² for the coefficients φ of standardised monomials."""
+        root = diags_array(np.sqrt(self.ridge.penalty)) @ self._back.T
+        return root @ diags_array(1 / self.deviation)
+
+    def used(self) -> float:
+        """The degrees of freedom that the terms take."""
+        inverse, count = self.ridge.factor.copy(), len(self.ridge.penalty)
+        lapack.call("dtrtri", "L", "N", count, inverse, count)
+        return max(count - float(self.ridge.penalty @ np.einsum("ij,ij->i", inverse, inverse)), 0.0)
+
+    def audit(self) -> tuple[float, float, float]:
+        """The polynomial as it evaluates on the rows: its mean squared error, that error in the
+        target's own units, and the share by which its objective exceeds the least.
+        """
+        ridge, sums = self.ridge, self.ridge.sums
+        work = partial(_residual_sums, ridge.products, self.polynomial, self.data.target_transform)
+        totals = self.data.rows.reduce(work, add, "Checking the fit") / sums.weight
+        (error, own_error, offset), pulls = totals[:3], totals[3:]
+        coef = self._back.T @ self._coef[1:]
+        slopes = pulls - offset * sums.mean[:-1] - ridge.penalty * coef
+        excess = offset**2 + slopes @ ridge.solve(slopes)
+        objective = max(error + ridge.penalty @ coef**2, _LEAST_OBJECTIVE * sums.covariance[-1, -1])
+        return float(error), float(own_error), float(excess / max(objective, 1e-300))
+
+
+def _residual_sums(
+    products: Products, polynomial: Polynomial, transform: Power, batch: Batch
+) -> Floats:
+    fitted, weights = polynomial(batch.x), batch.weights_or_ones()
+    pull = weights * (batch.y - fitted)
+    errors = pull @ (batch.y - fitted), (weights * squared_errors(fitted, batch.y, transform)).sum()
+    return np.append(errors, sum(values @ pull[rows] for rows, values in products.chunks(batch.x)))

@@ -1,0 +1,89 @@
+"""The held-out error of a model's shortened forms, with the terms chosen afresh in each fold."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
+
+import numpy as np
+from msgspec import structs
+
+from regpoly.adaptive.holdout import Probe, squared_errors
+from regpoly.adaptive.subsets import Gram, Subsets
+from regpoly.inference.front import Front, Step
+from regpoly.model.model import Model
+from regpoly.model.shortening import Short, length, shorts
+from regpoly.model.shortening_objective import Objective
+from regpoly.support.compiled import Floats
+from regpoly.support.parallel import parallel_map
+
+FRONT_TERMS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """A model with its front, and the shortened models of that, of one term and up."""
+
+    model: Model
+    shorts: list[Short]
+    errors: Floats
+    """Sizes × the probe's rounds."""
+
+
+def scored(model: Model, probe: Probe, most: int = FRONT_TERMS) -> Scored:
+    """`probe` has the model's own variables and its transformed target."""
+    info = model.info
+    assert info.cv_rmse is not None
+    found = list(islice(shorts(model), 1, min(most + 1, length(model))))
+    errors, trains = np.zeros((len(found), len(probe.tested))), np.zeros(len(found))
+    for objective in dict.fromkeys(short.objective for short in found):
+        own = [at for at, short in enumerate(found) if short.objective is objective]
+        trial = _Trial(model, objective, probe)
+        by_round = parallel_map(partial(trial.held_out, own[-1] + 1), range(len(probe.tested)))
+        errors[own] = np.transpose(by_round)[own]
+        trains[own] = [trial.training(found[at]) for at in own]
+    is_plain = model.target_transform.is_identity
+    if is_plain:
+        # The probe's own luck shows alike in both errors, and that of all the rows is known.
+        errors += (np.array([short.error for short in found]) - trains)[:, None]
+    # The long model's terms and penalties came from all the rows, so no fold may do better.
+    errors += np.maximum(info.cv_rmse**2 - errors.mean(axis=1), 0.0)[:, None]
+    steps = map(Step, range(1, len(found) + 1), np.sqrt(errors.mean(axis=1)).tolist())
+    front = structs.replace(
+        info.shorter or Front(),
+        steps=(*steps, Step(length(model), info.cv_rmse)),
+        train_rmse=() if is_plain else tuple(np.sqrt(trains).tolist()),
+    )
+    return Scored(replace(model, info=structs.replace(info, shorter=front)), found, errors)
+
+
+class _Trial:
+    """A fold's objective is the model's own, less the part of the rows that the fold leaves out."""
+
+    def __init__(self, model: Model, objective: Objective, probe: Probe) -> None:
+        self._objective, self._probe, self._transform = objective, probe, model.target_transform
+        batch = probe.batch
+        self._shares = batch.weights_or_ones() / model.uncertainty.weight
+        self._rows = np.column_stack([objective.values(batch.x).T, batch.y - objective.target_mean])
+
+    def training(self, short: Short) -> float:
+        return self._error(self._rows[:, short.chosen] @ short.coef, slice(None))
+
+    def held_out(self, most: int, at: int) -> Floats:
+        objective, out, tested = self._objective, ~self._probe.trained[at], self._probe.tested[at]
+        rows, shares = self._rows[out], self._shares[out]
+        left = max(1 - shares.sum(), 1e-12)
+        # The rows that stay have another mean, which takes away one more row's worth.
+        mean = -(shares @ rows) / left * objective.intercept
+        removed = np.vstack([rows * np.sqrt(shares)[:, None], mean * np.sqrt(left)])
+        search = Subsets(Gram(objective.gram, removed), objective.degrees, objective.floor * left)
+        test = self._rows[tested] - mean
+        errors = np.full(most, self._error(np.full(len(test), mean[-1]), tested))
+        for chosen in islice(search, most):
+            fitted = mean[-1] + test[:, chosen] @ search.coefficients()
+            errors[len(chosen) - 1 :] = self._error(fitted, tested)
+        return errors
+
+    def _error(self, fitted: Floats, rows: np.ndarray | slice) -> float:
+        fitted, shares = fitted + self._objective.target_mean, self._shares[rows]
+        squares = squared_errors(fitted, self._probe.batch.y[rows], self._transform)
+        return float(shares @ squares / max(shares.sum(), 1e-300))
