@@ -38,6 +38,8 @@ class Spec:
     """By the name of an input or a target."""
     choose_logs: bool = False
     penalty: str = "auto"
+    auto_penalties: tuple[str, ...] = PENALTIES
+    """Those that "auto" tries."""
     alphas: tuple[float, ...] | None = None
     l1_ratio: float = 0.5
     center: bool | Literal["auto"] = True
@@ -105,7 +107,8 @@ class Spec:
         if self.penalty != "auto":
             return (self.penalty,)
         # Least squares needs trying only once, and a subset search does the lasso's job.
-        return ("ridge",) if self.alphas == (0,) or self.structure.max_terms else PENALTIES
+        is_plain = self.alphas == (0,) or self.structure.max_terms
+        return ("ridge",) if is_plain else self.auto_penalties
 
     @property
     def centerings(self) -> tuple[bool, ...]:

@@ -80,7 +80,7 @@ class _Growth:
         sample = self._sample
         if best is None:
             return Prior.first(self._functions, *self._screen.first(sample.y - self._origin))
-        residual = sample.y - best.ridge.products.evaluate(best.ridge.coef, sample.x)
+        residual = sample.y - best.ridge.predict(sample.x)
         return best.prior.joined_by(*self._screen.missed(residual, best.prior.inputs))
 
     def _products(self, prior: Prior, count: int) -> Products:

@@ -8,22 +8,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from operator import add
-from typing import Protocol
 
 import numpy as np
 
 from regpoly.adaptive.products import Products
-from regpoly.adaptive.sums import Sums
+from regpoly.adaptive.sums import Ridge, Sums
 from regpoly.columns import Power
 from regpoly.rows.batches import Batch, Rows, joined
 from regpoly.selection.folds import Folds
+from regpoly.summary.parts import AllBut, Parts
 from regpoly.support.compiled import Floats, Ints
 
 _MOST_ROUNDS = 10
-
-
-class Predictor(Protocol):
-    def predict(self, x: Floats) -> Floats: ...
+# Splits that have less than this share of their training parts in common stay apart.
+_KEPT_SHARE = 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +34,9 @@ class Probe:
 
 
 class HoldOut:
-    def __init__(self, folds: Folds) -> None:
-        self.folds = folds
+    def __init__(self, folds: Folds, holds_ends: bool = True) -> None:
+        """With `holds_ends`, a fold's model is held at the ends of its own training rows."""
+        self.folds, self._holds_ends = folds, holds_ends
         self._rounds, self._trains = _rounds(folds)
         # Parts that the same models train on need only one summary between them.
         cells: dict[tuple[bool, ...], list[int]] = {}
@@ -63,22 +62,25 @@ class HoldOut:
         members = self.folds.members(batch)
         return [Sums.of(products, origin, batch.take(_of(members, cell))) for cell in self._cells]
 
-    def errors(self, rows: Rows, models: Sequence[Predictor], transform: Power) -> Floats:
+    def errors(self, rows: Rows, models: Sequence[Ridge], transform: Power) -> Floats:
         """Each split's mean squared error: in the target's own units, and as transformed."""
         totals = rows.reduce(partial(self._errors_of, models, transform), add, "Cross-validating")
         return totals[1:] / np.maximum(totals[0], 1e-300)
 
-    def _errors_of(self, models: Sequence[Predictor], transform: Power, batch: Batch) -> Floats:
+    def _errors_of(self, models: Sequence[Ridge], transform: Power, batch: Batch) -> Floats:
         members, splits = self.folds.members(batch), self.folds.splits
         totals = np.zeros((3, len(splits)))
         for model, held in zip(models, self._rounds, strict=True):
             parts = [splits[at][1] for at in held]
             test = batch.take(_of(members, parts))
-            fitted, weights = model.predict(test.x), test.weights_or_ones()
+            fitted, weights = model.predict(self.seen_by(model, test.x)), test.weights_or_ones()
             split = np.repeat(held, [len(members[part]) for part in parts])
             squares = 1.0, squared_errors(fitted, test.y, transform), np.square(fitted - test.y)
             totals += [np.bincount(split, weights * own, len(splits)) for own in squares]
         return totals
+
+    def seen_by(self, model: Ridge, x: Floats) -> Floats:
+        return np.clip(x, model.sums.low, model.sums.high) if self._holds_ends else x
 
     def probe(self, rows: Rows, most: int) -> Probe:
         """Every row, or about `most` of them."""
@@ -105,15 +107,30 @@ def squared_errors(fitted: Floats, y: Floats, transform: Power) -> Floats:
 
 def _rounds(folds: Folds) -> tuple[list[list[int]], list[set[int]]]:
     """The splits of each round, and the parts that all of them may train on."""
-    splits = folds.splits
-    runs = np.array_split(np.arange(len(splits)), max(min(len(splits), _MOST_ROUNDS), 1))
-    rounds = [run.tolist() for run in runs if len(run)]
-    trains = [
-        set(splits[held[0]][0]).intersection(*(splits[at][0] for at in held)) for held in rounds
-    ]
-    if all(trains):
+    splits, every = folds.splits, np.arange(len(folds.splits))
+    count = min(len(splits), _MOST_ROUNDS)
+    # Neighbouring splits of sorted rows would leave a gap. In time, only they share a past.
+    if all(isinstance(train, AllBut) for train, _ in splits):
+        rounds = [every[first::count].tolist() for first in range(count)]
+    else:
+        rounds = [run.tolist() for run in np.array_split(every, count)]
+    trains = [_common([splits[at][0] for at in held]) for held in rounds]
+    if all(
+        _KEPT_SHARE * len(splits[held[0]][0]) <= len(own)
+        for held, own in zip(rounds, trains, strict=True)
+    ):
         return rounds, trains
     return [[at] for at in range(len(splits))], [set(train) for train, _ in splits]
+
+
+def _common(trains: list[Parts]) -> set[int]:
+    common = set(trains[0])
+    for train in trains[1:]:
+        if isinstance(train, AllBut):
+            common.discard(train.out)
+        else:
+            common.intersection_update(train)
+    return common
 
 
 def _of(members: Sequence[Ints], parts: Sequence[int]) -> Ints:

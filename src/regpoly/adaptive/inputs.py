@@ -1,12 +1,21 @@
 """Which inputs get a logarithm, and where each is held."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 from msgspec import structs
 
-from regpoly.columns import LOG, Column, Date, Factor, Number, Power, variables_of
+from regpoly.columns import (
+    LOG,
+    Column,
+    Date,
+    Factor,
+    Number,
+    Power,
+    Variable,
+    variables_of,
+)
 from regpoly.support.compiled import Floats
 
 _SKEWED = 1.0
@@ -16,23 +25,22 @@ _TAIL, _LONG_TAIL = 0.002, 0.15
 _WILD, _ROWS_TO_TELL_WILD = 3.0, 20
 
 
-def prepared(
-    columns: Sequence[Column], x: Floats, transforms: Sequence[Power | None]
-) -> tuple[Column, ...]:
-    """The columns for adaptive terms, from a sample `x` of their plain variables.
+def prepared(columns: Sequence[Column], x: Floats, as_given: Collection[int]) -> tuple[Column, ...]:
+    """The columns that adaptive terms take, from a sample `x` of the variables of these.
 
-    `transforms` has the user's own for each column, or None where the choice is open.
+    An input keeps a transform that it has, and those at the positions `as_given` get none.
     """
-    first = {variable.position: v for v, variable in enumerate(variables_of(columns))}
+    last = {variable.position: v for v, variable in enumerate(variables_of(columns))}
     result: list[Column] = []
-    for position, (column, given) in enumerate(zip(columns, transforms, strict=True)):
+    for position, column in enumerate(columns):
         if isinstance(column, Factor):
             # A penalty would pull every level toward a baseline, and so depend on their names.
             result.append(structs.replace(column, baseline=len(column.levels) <= 2))
             continue
-        values = np.sort(x[:, first[position]])
-        if isinstance(column, Number):
-            column = structs.replace(column, transform=given or _transform(column, values))
+        transform = Variable(position, column).transform
+        values = np.sort(np.clip(transform.inverse(x[:, last[position]]), column.low, column.high))
+        if isinstance(column, Number) and transform.is_identity and position not in as_given:
+            column = structs.replace(column, transform=_transform(column, values))
         result.append(structs.replace(column, held=_ends(column, values)))
     return tuple(result)
 

@@ -24,6 +24,8 @@ _SUMMARY_VALUES = 30_000_000
 # A last round that still gained this, in nats a row, cut the RMSE by about as much.
 _STILL_GAINING = 0.01
 _POLISHING_STEPS = 1
+# As a share of the held-out error.
+_NEXT_TO_NOTHING = 0.05
 
 
 def sample_of(data: Dataset) -> Batch:
@@ -40,6 +42,8 @@ class Learnt:
 
     @cached_property
     def _errors(self) -> Floats:
+        if not len(self.holdout):
+            return np.zeros((2, 0))
         return self.holdout.errors(self.data.rows, self.rounds, self.data.target_transform)
 
     @property
@@ -51,6 +55,15 @@ class Learnt:
     def probe(self) -> Probe:
         return self.holdout.probe(self.data.rows, PROBE_ROWS)
 
+    def plain_degree(self) -> int:
+        """The lowest total degree past which the terms add next to nothing."""
+        ridge, members = self.ridge, self.ridge.products.members
+        degrees = np.where(members >= 0, ridge.products.functions.degree[members], 0).sum(axis=1)
+        coef, covariance = ridge.coef[1:], ridge.sums.covariance[:-1, :-1]
+        beyond = (degrees > np.arange(degrees.max() + 1)[:, None]) * coef
+        variances = (beyond @ covariance * beyond).sum(axis=1)
+        return int(np.argmax(variances <= _NEXT_TO_NOTHING * self._errors[1].mean()))
+
     def noise(self) -> float:
         """The variance of a row of weight 1 at which the held-out errors are as expected.
 
@@ -59,10 +72,10 @@ class Learnt:
         probe, squares, scaled = self.probe, 0.0, 0.0
         for model, tested in zip(self.rounds, probe.tested, strict=True):
             test = probe.batch.take(tested)
-            weights = test.weights_or_ones()
-            own = weights * np.square(test.y - model.predict(test.x))
+            x, weights = self.holdout.seen_by(model, test.x), test.weights_or_ones()
+            own = weights * np.square(test.y - model.predict(x))
             squares += own.sum()
-            scaled += (own / (1 + weights * model.variances(test.x))).sum()
+            scaled += (own / (1 + weights * model.variances(x))).sum()
         sums = self.ridge.sums
         share = scaled / squares if squares else 1.0
         return float(self._errors[1].mean()) * sums.weight / sums.rows * share
@@ -71,7 +84,7 @@ class Learnt:
 def learnt(data: Dataset, sample: Batch, holdout: HoldOut, limits: Limits) -> Learnt:
     """`data` and its `sample` have the columns that `inputs.prepared` gives."""
     functions = Functions.of(data.columns, sample, limits.caps)
-    if len(sample) == data.rows.count and _are_few(len(sample), len(data.columns)):
+    if len(holdout) and len(sample) == data.rows.count and _are_few(len(sample), len(data.columns)):
         trained = holdout.probe(data.rows, len(sample)).trained
         batches = [*map(sample.take, trained), sample]
         *rounds, whole = parallel_map(lambda rows: _alone(functions, rows, limits), batches)

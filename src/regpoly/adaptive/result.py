@@ -10,16 +10,12 @@ from scipy.sparse import csr_array, diags_array
 from regpoly.adaptive.monomials import Monomials
 from regpoly.adaptive.products import Products
 from regpoly.adaptive.sums import Ridge
-from regpoly.columns import Power
-from regpoly.adaptive.holdout import squared_errors
 from regpoly.polynomial import Polynomial
 from regpoly.rows.batches import Batch
 from regpoly.rows.dataset import Dataset
+from regpoly.solvers.audit import share_of
 from regpoly.support import lapack
 from regpoly.support.compiled import Floats
-
-# An objective under this share of the target's variance is rounding, and no measure for a gap.
-_LEAST_OBJECTIVE = 1e-8
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,25 +69,21 @@ class Result:
         lapack.call("dtrtri", "L", "N", count, inverse, count)
         return max(count - float(self.ridge.penalty @ np.einsum("ij,ij->i", inverse, inverse)), 0.0)
 
-    def audit(self) -> tuple[float, float, float]:
-        """The polynomial as it evaluates on the rows: its mean squared error, that error in the
-        target's own units, and the share by which its objective exceeds the least.
-        """
+    def audit(self) -> tuple[float, float]:
+        """The polynomial's error on the rows, and by what share its objective exceeds the least."""
         ridge, sums = self.ridge, self.ridge.sums
-        work = partial(_residual_sums, ridge.products, self.polynomial, self.data.target_transform)
+        work = partial(_residual_sums, ridge.products, self.polynomial)
         totals = self.data.rows.reduce(work, add, "Checking the fit") / sums.weight
-        (error, own_error, offset), pulls = totals[:3], totals[3:]
+        (error, offset), pulls = totals[:2], totals[2:]
         coef = self._back.T @ self._coef[1:]
         slopes = pulls - offset * sums.mean[:-1] - ridge.penalty * coef
         excess = offset**2 + slopes @ ridge.solve(slopes)
-        objective = max(error + ridge.penalty @ coef**2, _LEAST_OBJECTIVE * sums.covariance[-1, -1])
-        return float(error), float(own_error), float(excess / max(objective, 1e-300))
+        cost, total = error + ridge.penalty @ coef**2, max(sums.covariance[-1, -1], 0.0)
+        return float(error), share_of(excess, cost, total, sums.origin)
 
 
-def _residual_sums(
-    products: Products, polynomial: Polynomial, transform: Power, batch: Batch
-) -> Floats:
-    fitted, weights = polynomial(batch.x), batch.weights_or_ones()
-    pull = weights * (batch.y - fitted)
-    errors = pull @ (batch.y - fitted), (weights * squared_errors(fitted, batch.y, transform)).sum()
-    return np.append(errors, sum(values @ pull[rows] for rows, values in products.chunks(batch.x)))
+def _residual_sums(products: Products, polynomial: Polynomial, batch: Batch) -> Floats:
+    residual = batch.y - polynomial(batch.x)
+    pull = residual * batch.weights_or_ones()
+    pulls = sum(values @ pull[rows] for rows, values in products.chunks(batch.x))
+    return np.append(pull @ residual, pulls)

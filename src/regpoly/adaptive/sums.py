@@ -106,16 +106,12 @@ class Ridge:
         return self.select(self.kept())
 
     def predict(self, x: Floats) -> Floats:
-        return self.products.evaluate(self.coef, self._held(x))
+        return self.products.evaluate(self.coef, x)
 
     def variances(self, x: Floats) -> Floats:
         """Of the fitted values, over that of a row of weight 1."""
         found = [np.zeros(0)]
-        for _, values in self.products.chunks(self._held(x)):
+        for _, values in self.products.chunks(x):
             whitened = self._whitened(values[1:] - self.sums.mean[:-1, None])
             found.append((1 + np.square(whitened).sum(axis=0)) / self.sums.weight)
         return np.concatenate(found)
-
-    def _held(self, x: Floats) -> Floats:
-        """A model of these rows alone would be held at their ends."""
-        return np.clip(x, self.sums.low, self.sums.high)

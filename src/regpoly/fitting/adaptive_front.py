@@ -7,12 +7,15 @@ from itertools import islice
 import numpy as np
 from msgspec import structs
 
-from regpoly.adaptive.holdout import Probe, squared_errors
+from regpoly.adaptive.holdout import HoldOut, Probe, squared_errors
+from regpoly.adaptive.learning import PROBE_ROWS
 from regpoly.adaptive.subsets import Gram, Subsets
+from regpoly.fitting.assembly import Fitted
 from regpoly.inference.front import Front, Step
 from regpoly.model.model import Model
 from regpoly.model.shortening import Short, length, shorts
 from regpoly.model.shortening_objective import Objective
+from regpoly.selection.folds import Folds
 from regpoly.support.compiled import Floats
 from regpoly.support.parallel import parallel_map
 
@@ -29,11 +32,18 @@ class Scored:
     """Sizes × the probe's rounds."""
 
 
-def scored(model: Model, probe: Probe, most: int = FRONT_TERMS) -> Scored:
-    """`probe` has the model's own variables and its transformed target."""
-    info = model.info
-    assert info.cv_rmse is not None
-    found = list(islice(shorts(model), 1, min(most + 1, length(model))))
+def with_front(fitted: Fitted, folds: Folds) -> Fitted:
+    """A long model that was cross-validated, with the held-out error of shorter ones."""
+    model = fitted.model
+    if length(model) <= FRONT_TERMS or model.info.cv_rmse is None or len(model.info.front):
+        return fitted
+    return replace(fitted, model=scored(fitted, folds, FRONT_TERMS).model)
+
+
+def scored(fitted: Fitted, folds: Folds, most: int) -> Scored:
+    model, info = fitted.model, fitted.model.info
+    probe = HoldOut(folds).probe(fitted.data.rows, PROBE_ROWS)
+    found = list(islice(shorts(model), 1, max(min(most + 1, length(model)), 1)))
     errors, trains = np.zeros((len(found), len(probe.tested))), np.zeros(len(found))
     for objective in dict.fromkeys(short.objective for short in found):
         own = [at for at, short in enumerate(found) if short.objective is objective]
@@ -45,6 +55,8 @@ def scored(model: Model, probe: Probe, most: int = FRONT_TERMS) -> Scored:
     if is_plain:
         # The probe's own luck shows alike in both errors, and that of all the rows is known.
         errors += (np.array([short.error for short in found]) - trains)[:, None]
+    if info.cv_rmse is None:
+        return Scored(model, found, errors)
     # The long model's terms and penalties came from all the rows, so no fold may do better.
     errors += np.maximum(info.cv_rmse**2 - errors.mean(axis=1), 0.0)[:, None]
     steps = map(Step, range(1, len(found) + 1), np.sqrt(errors.mean(axis=1)).tolist())

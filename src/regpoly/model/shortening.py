@@ -46,9 +46,7 @@ def shortened(model: Model, max_terms: int) -> Model:
 def shorts(model: Model) -> Iterator["Short"]:
     """The best found of no terms, of one, of two and so on, about whichever centre suits each."""
     objectives = _centrings(model)
-    searches = [
-        Subsets(Gram(own.gram, own.gram[:0]), own.degrees, own.floor) for own in objectives
-    ]
+    searches = [Subsets(Gram(own.gram, own.gram[:0]), own.degrees, own.floor) for own in objectives]
     steps = [iter(search) for search in searches]
     yield Short(objectives[0], ())
     for _ in count():
@@ -198,5 +196,6 @@ class Short:
             loss="squared",
             constraints=(),
             adequacy=None,
+            chosen_least_squares=False,
             shorter=shorter,
         )

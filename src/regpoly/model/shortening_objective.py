@@ -126,6 +126,10 @@ def _penalty(model: Model, spread: Spread, exponents: Ints) -> tuple[Floats, Flo
     if not info.standardize:
         with np.errstate(over="ignore"):
             factors = np.clip(np.ldexp(1 / spread.deviation, -exponents), 1e-140, 1e140)
+    blocks = [
+        v for v, own in enumerate(variables_of(model.columns)) if own.column.name in info.blocks
+    ]
+    factors *= ~np.isin(spread.monomials, blocks).any(axis=1)
     ridge = alpha * (1 - info.l1_ratio)
     root = np.diag(np.sqrt(ridge) * factors) if ridge else np.zeros((0, count))
     return root, alpha * info.l1_ratio * factors
