@@ -46,5 +46,47 @@ def reaction(random):
     write_csv("reaction.csv", "temperature,time,stirring,catalyst,conversion", rows)
 
 
-for table in (sensor, load_cell, reaction):
+def assay(random):
+    """Four injections of each standard. The response bends, and the noise is 2% of it."""
+    amount = np.repeat([1, 2, 5, 10, 20, 50, 100], 4)
+    area = (4 + 120 * amount - 0.18 * amount**2) * random.normal(1, 0.02, len(amount))
+    rows = [(str(a), f"{y:.1f}") for a, y in zip(amount, area, strict=True)]
+    write_csv("assay.csv", "amount,area", rows)
+
+
+def thermistor(random):
+    """Resistances that follow Steinhart and Hart, in a bath that is read to about 0.01 degrees."""
+    resistance = np.geomspace(100_000, 700, 25).round()
+    logarithm = np.log(resistance)
+    celsius = 1 / (1.129e-3 + 2.341e-4 * logarithm + 8.77e-8 * logarithm**3) - 273.15
+    celsius += random.normal(0, 0.01, len(celsius))
+    rows = [(f"{r:.0f}", f"{t:.3f}") for r, t in zip(resistance, celsius, strict=True)]
+    write_csv("thermistor.csv", "R,T", rows)
+
+
+def curing(random):
+    """A central composite design: its cube on one day and its star on the next."""
+    cube, star = [*product((-1, 1), repeat=2)], [(-1.4, 0), (1.4, 0), (0, -1.4), (0, 1.4)]
+    rows = []
+    for day, points in enumerate((cube, star), 1):
+        for u, v in points + 4 * [(0, 0)]:
+            strength = 50 + 2 * u + 1.5 * v - u * v - 3 * u**2 - 2 * v**2 - 2.5 * (day == 2)
+            shrinkage = 2 + 0.5 * u + 0.3 * v + 0.1 * u**2
+            strength, shrinkage = random.normal((strength, shrinkage), (0.3, 0.03))
+            settings = day, 150 + 10 * u, 30 + 5 * v
+            rows.append((*(f"{own:g}" for own in settings), f"{strength:.1f}", f"{shrinkage:.2f}"))
+    write_csv("curing.csv", "day,temperature,time,strength,shrinkage", rows)
+
+
+def blend(random):
+    """Three shares that add up to 1, each blend made twice."""
+    rows = []
+    for a, b in 2 * [(1, 0), (0, 1), (0, 0), (0.5, 0.5), (0.5, 0), (0, 0.5), (0.3, 0.3)]:
+        c = 1 - a - b
+        gloss = 60 * a + 45 * b + 70 * c + 20 * a * b + 50 * a * c - 30 * b * c
+        rows.append((*(f"{own:g}" for own in (a, b, c)), f"{random.normal(gloss, 0.8):.1f}"))
+    write_csv("blend.csv", "resin,filler,solvent,gloss", rows)
+
+
+for table in (sensor, load_cell, reaction, assay, thermistor, curing, blend):
     table(np.random.default_rng(1))
