@@ -1,40 +1,35 @@
 """The subcommands that say whether a saved model is adequate."""
 
 import sys
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-import regpoly
 from regpoly import options
-from regpoly.cli import flags
+from regpoly.cli import flags, saved
 from regpoly.support import progress
 from regpoly.support.atomic import check_output
-from regpoly.support.errors import warn
 from regpoly.support.names import printable
 from regpoly.tables import ReadOptions
 
 
-def anova(model_file: flags.ModelFile, json: flags.Json = False) -> None:
+def anova(model_file: flags.ModelFile, key: saved.Key = None, json: flags.Json = False) -> None:
     """Print the analysis of variance, with lack of fit where rows repeat."""
     from regpoly.cli import summary
 
-    model = regpoly.load(model_file)
+    model = saved.one_model(model_file, key)
     table = model.anova()
-    rows = [row._asdict() for row in table]
-    found = {"target": model.target, "anova": rows, "notes": table.notes}
+    found = {"target": model.target, "anova": saved.as_objects(table), "notes": table.notes}
     summary.show(found if json else table.text())
 
 
 def residuals(
     model_file: flags.ModelFile,
     files: flags.Files,
-    output: Annotated[
-        Path | None, Option("--output", "-o", help="CSV or .parquet. [default: standard output]")
-    ] = None,
-    target: Annotated[str | None, Option(help="The measured column. [default: as fitted]")] = None,
+    output: saved.TableOutput = None,
+    target: saved.Target = None,
     weights: Annotated[str | None, Option(help="The weights' column. [default: as fitted]")] = None,
+    key: saved.Key = None,
     delimiter: flags.Delimiter = None,
     decimal: flags.Decimal = None,
     skip: flags.Skip = None,
@@ -50,14 +45,11 @@ def residuals(
         check_output(output, [model_file])
 
     from regpoly.model.residuals import residuals_to_file
-    from regpoly.support.parallel import linear_algebra, thread_count
-    from regpoly.tables import open_table
+    from regpoly.support.parallel import linear_algebra
 
-    model = regpoly.load(model_file)
+    model = saved.one_model(model_file, key)
     with linear_algebra(options.jobs_of(n_jobs)):
-        table = open_table(files, reading, thread_count())
-        for note in table.notes:
-            warn(note)
+        table = saved.opened(model, files, reading)
         notes = residuals_to_file(model, table, output, target, weights)
     progress.listener.stage("")
     for note in notes:

@@ -15,7 +15,6 @@ from regpoly.support import progress
 from regpoly.support.names import printable_lines
 
 if TYPE_CHECKING:
-    from regpoly.model.inverse import Inversion
     from regpoly.model.models import Models
 
 _FROM_INFO = [
@@ -112,8 +111,3 @@ def as_text(
     text = page.text(shutil.get_terminal_size().columns if sys.stdout.isatty() else None)
     written = [f"{what} {path}" for what, path in (("Model:", output), ("Report:", report)) if path]
     return "\n".join([text, "", *written]) if written else text
-
-
-def of_inversion(model: Model, found: "Inversion") -> str:
-    lines = str(found).splitlines() if found.solutions else ["no solution in range"]
-    return "\n".join(f"{model.target} = {found.y:.8g}:  {line}" for line in lines)
