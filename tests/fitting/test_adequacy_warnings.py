@@ -125,7 +125,7 @@ def test_rounding_alone_raises_nothing(recorded):
 def test_a_missed_shape_without_repeats_gets_a_note():
     x, y = noisy(80)
     y += 0.3 * x**2
-    assert "Neighbouring residuals are alike" in rp.fit(x, y, degree=1, alpha=0).info.notes[-1]
+    assert "Neighbouring residuals are alike" in str(rp.fit(x, y, degree=1, alpha=0).summary())
     assert not rp.fit(x, y, degree=2, alpha=0).info.notes
 
 

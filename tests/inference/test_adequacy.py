@@ -147,3 +147,16 @@ def test_it_survives_saving_and_damage_is_an_error(tmp_path):
     path.write_text(json.dumps(content))
     with pytest.raises(rp.RegpolyError, match="damaged"):
         rp.load(path)
+
+
+def test_errors_of_a_transformed_target_are_in_its_own_units():
+    data = table(25).drop(columns="w")
+    options = QUADRATIC | {"transform": {"y": "reciprocal"}}
+    model, terms = rp.fit(data, "y", **options), rp.expand(data[["a", "b"]], 2)
+    left_out = [
+        y - 1 / (terms[row] @ np.linalg.lstsq(np.delete(terms, row, 0), 1 / data.y.drop(row))[0])
+        for row, y in data.y.items()
+    ]
+    expected = 1 - np.square(left_out).mean() / data.y.var(ddof=0)
+    assert model.info.predicted_r_squared == pytest.approx(expected, rel=1e-9)
+    assert model.info.max_error == pytest.approx(np.abs(data.y - model.predict(data)).max())

@@ -128,3 +128,48 @@ def test_published_lines(data_dir, name, target, input, expected):
     table = by_source(rp.fit(data_dir / name, target, features=[input], degree=1, **PLAIN))
     row = table["lack of fit"]
     assert (row.df, table["pure error"].df, round(row.f, 1)) == expected
+
+
+def test_blocks_come_first_and_a_transformed_target_is_analysed_as_fitted():
+    data = experiment()
+    model = rp.fit(
+        data, "y", features=["a", "b", "g"], degree=2, transform={"y": "log"},
+        structure=rp.Structure(blocks=["g"]), **PLAIN,
+    )  # fmt: skip
+    groups = {
+        "blocks": "g",
+        "linear": "a + b",
+        "interactions": "a:b",
+        "squares": "I(a**2) + I(b**2)",
+    }
+    assert_sequential(model, data.assign(y=np.log(data.y)), "1", groups, 1.0)
+    assert "of log(y)." in str(model.anova())
+
+
+def test_listed_terms_are_powers_of_the_inputs_themselves():
+    data = experiment()
+    model = rp.fit(data, "y", terms=["a", "a*b", "b^3"], cv=None)
+    groups = {"linear": "a", "interactions": "a:b", "degree 3": "I(b**3)"}
+    assert_sequential(model, data, "1", groups, 1.0)
+
+
+def test_a_mixture_has_a_centred_total():
+    random = np.random.default_rng(0)
+    data = pd.DataFrame(random.dirichlet([1, 1, 1], 30), columns=["a", "b", "c"])
+    data["w"] = random.uniform(1, 3, 30)
+    data["y"] = 10 + 3 * data.a + 8 * data.b * data.c + random.normal(0, 0.1, 30)
+    structure = rp.Structure(mixture=["a", "b", "c"])
+    model = rp.fit(data, "y", weights="w", degree=2, structure=structure, **PLAIN)
+    groups = {"linear blending": "a + b", "interactions": "a:b + a:c + b:c"}
+    assert_sequential(model, data, "1", groups, data.w)
+    truth = smf.wls("y ~ a + b + a:b + a:c + b:c", data, weights=data.w).fit()
+    assert model.info.adjusted_r_squared == pytest.approx(truth.rsquared_adj, rel=1e-9)
+
+
+def test_the_published_blocked_experiment(data_dir):
+    blocked = rp.Structure(blocks=["Block"])
+    model = rp.fit(data_dir / "lab/reaction.csv", "Yield", degree=2, structure=blocked, **PLAIN)
+    row, info = by_source(model)["lack of fit"], model.info
+    assert (row.df, round(row.f, 4), round(row.p_value, 4)) == (3, 0.5307, 0.6851)
+    figures = info.adjusted_r_squared, info.adequacy.press, info.predicted_r_squared
+    assert [round(own, 5) for own in figures] == [0.99644, 0.76026, 0.99218]

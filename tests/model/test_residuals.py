@@ -133,3 +133,14 @@ def test_the_published_outlier(data_dir):
     data.loc[14, "y"] = 54
     found = pd.DataFrame(rp.fit(data, "y", degree=1, **PLAIN).residuals(data))
     assert round(found.studentized[14], 3) == 3.733 and found.index[found.outlier].tolist() == [14]
+
+
+@pytest.mark.parametrize(("name", "forward"), [("log", np.log), ("reciprocal", np.reciprocal)])
+def test_a_transformed_target_has_residuals_in_its_own_units(name, forward):
+    data = runs().drop(columns="w")
+    model = rp.fit(data, "y", degree=2, transform={"y": name}, **PLAIN)
+    found = pd.DataFrame(model.residuals(data))
+    np.testing.assert_allclose(found.residual, data.y - model.predict(data), 1e-9)
+    assert (np.sign(found.studentized) == np.sign(found.residual)).all()
+    rising = forward(data.y) * (1 if name == "log" else -1)
+    assert_as_statsmodels(found, whitened_fit(rp.expand(data[["a", "b"]], 2), rising, 1.0))

@@ -11,6 +11,7 @@ import numpy as np
 from regpoly.model.anova import lack_of_fit
 from regpoly.model.model import Model
 from regpoly.model.summary import summary, summary_of_many
+from regpoly.model.summary_figures import is_centred
 from regpoly.support import progress
 from regpoly.support.names import printable_lines
 
@@ -68,7 +69,7 @@ def as_object(model: "Model | Models") -> dict[str, Any]:
         **{name: getattr(info, name) for name in _FROM_INFO},
         "residual_df": freedom,
         "max_error_row": adequacy and adequacy.max_error_row,
-        "r_squared_is_centred": info.fit_intercept or bool(info.mixture),
+        "r_squared_is_centred": is_centred(model),
         "predicted_r_squared_is_estimate": adequacy and adequacy.sampled,
         "lack_of_fit": test
         and {"f": test.f, "df": [test.freedom, test.error_freedom], "p_value": test.p_value},

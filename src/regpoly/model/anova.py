@@ -62,8 +62,9 @@ def anova(model: "Model") -> Anova:
     ]
     rows.append(_row("residual", freedom, residual))
     if repeats := info.adequacy and info.adequacy.repeats:
-        test = lack_of_fit(model)
-        rows.append(_row("lack of fit", freedom - repeats.freedom, repeats.lack_of_fit, test))
+        left = freedom - repeats.freedom
+        squares = repeats.lack_of_fit if left > 0 or obstacle else 0.0
+        rows.append(_row("lack of fit", left, squares, lack_of_fit(model)))
         rows.append(_row("pure error", repeats.freedom, repeats.pure_error))
     centred = info.fit_intercept or bool(info.mixture)
     rows.append(Source("total", info.rows - centred, total, None))
@@ -76,6 +77,12 @@ def lack_of_fit(model: "Model") -> FTest | None:
     if repeats is None or model.info.loss != "squared":
         return None
     return repeats.test(model.uncertainty.freedom)
+
+
+def fitted_target(model: "Model") -> str:
+    """The target after its transform, as it stands alone."""
+    text = model.target_transform.written(model.target)
+    return text if model.target_transform.power in (0, 0.5) else text[1:-1]
 
 
 def why_no_projection(model: "Model") -> str | None:
@@ -168,7 +175,7 @@ def _notes(model: "Model", obstacle: str | None, groups: int) -> list[str]:
     if groups > 1:
         notes.append("Each group's sum of squares is what it adds to those above it.")
     if not model.target_transform.is_identity:
-        notes.append(f"The sums of squares are of {model.target_transform.written(model.target)}.")
+        notes.append(f"The sums of squares are of {fitted_target(model)}.")
     if not (info.fit_intercept or info.mixture):
         notes.append("The total is about zero, not the mean, as the model has no constant.")
     if obstacle:

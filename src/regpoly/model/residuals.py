@@ -15,7 +15,7 @@ from scipy.special import stdtrit
 
 from regpoly.columns import Number
 from regpoly.inference.symptoms import LEAST_ROOM, OUTLIER_LEVEL
-from regpoly.model.anova import why_no_projection
+from regpoly.model.anova import fitted_target, why_no_projection
 from regpoly.model.residuals_reading import Measured, Measurements, measured
 from regpoly.support import progress
 from regpoly.support.compiled import Floats
@@ -217,6 +217,5 @@ def _notes(model: "Model", census: _Census) -> list[str]:
     elif obstacle := why_no_projection(model):
         notes.append(f"The diagnostics are approximate, because the fit {obstacle}.")
     if not model.target_transform.is_identity:
-        scale = model.target_transform.written(model.target)
-        notes.append(f"The studentized residuals are those of {scale}.")
+        notes.append(f"The studentized residuals are those of {fitted_target(model)}.")
     return notes

@@ -8,7 +8,7 @@ import numpy as np
 
 from regpoly.columns import variables_of
 from regpoly.model.inputs import Inputs, is_tabular
-from regpoly.model.prediction import read_column
+from regpoly.model.prediction import opened, read_column
 from regpoly.rows.arrays import as_vector, bad_weight, row_number
 from regpoly.rows.dask_maps import is_dask
 from regpoly.rows.encoding import Place, as_floats, not_finite
@@ -82,7 +82,7 @@ def measured(model: "Model", data: Any, target: Any, weights: Any) -> tuple[Meas
             "residuals are listed row by row, in memory. Give data.compute(), or write them "
             "from the files with the command: regpoly residuals."
         )
-    reading = model.info.reading
+    reading, data = model.info.reading, opened(model, data)
     if is_tabular(data) and all(isinstance(own, str | None) for own in (target, weights)):
         from regpoly.tables import open_table
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from regpoly.columns import Column, Date, Factor
 from regpoly.export import written
+from regpoly.model.anova import fitted_target
 from regpoly.model.info import Info, Search
 from regpoly.model.shortening import length
 from regpoly.model.summary_figures import figures, share
@@ -90,8 +91,7 @@ def _reading(model: "Model") -> list[str]:
         if count
     ]
     aside = f" (left out: {' and '.join(left_out)})" if left_out else ""
-    transform = model.target_transform
-    fitted_as = "" if transform.is_identity else f", fitted as {transform.written(model.target)}"
+    fitted_as = "" if model.target_transform.is_identity else f", fitted as {fitted_target(model)}"
     roles = {
         "target": model.target + fitted_as,
         "inputs": _some([_described(column, info) for column in model.columns]),
@@ -140,7 +140,7 @@ def _search(info: Info, search: Search) -> Block | None:
         mark = "* " * (pick.degree == chosen.degree and info.term_source != "adaptive")
         how = _penalty(pick.penalty, pick.alpha, info.loss)
         how += f", {counted(pick.max_terms, 'term')}" if pick.max_terms else ""
-        rows.append((f"{mark}{pick.degree}", f"{rmse:#.5g}", f"{error:.2g}", how))
+        rows.append((f"{mark}{pick.degree}", f"{rmse:#.5g}", f"{float(f'{error:.2g}'):g}", how))
     cut = [f"Degrees {picks[0].degree} to {picks[-1].degree} were tried."] * (shown != picks)
     title = f"{search.description[:1].upper()}{search.description[1:]}:"
     return Table(title, ("degree", "RMSE", "s.e.", "fit"), rows, [3], [*cut, *search.notes])

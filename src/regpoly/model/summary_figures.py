@@ -4,8 +4,8 @@ import math
 from typing import TYPE_CHECKING
 
 from regpoly.inference.adequacy import Adequacy, spelled_freedom
-from regpoly.model.anova import lack_of_fit, why_untested
-from regpoly.model.info import Certificate, Info
+from regpoly.model.anova import fitted_target, lack_of_fit, why_untested
+from regpoly.model.info import Certificate
 
 if TYPE_CHECKING:
     from regpoly.model.model import Model
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 def figures(model: "Model") -> list[tuple[str, str]]:
     info, adequacy = model.info, model.info.adequacy
     rows = {
-        "Training RMSE": f"{info.train_rmse:#.5g}  ({_explained(info)})",
+        "Training RMSE": f"{info.train_rmse:#.5g}  ({_explained(model)})",
         "Cross-validated RMSE": None if info.cv_rmse is None else f"{info.cv_rmse:#.5g}",
         "Residual deviation": _deviation(model),
         "Largest error": adequacy and f"{adequacy.max_error:#.5g}  at {adequacy.max_error_row}",
@@ -32,9 +32,16 @@ def share(r_squared: float) -> str:
     return f"{r_squared:.{decimals}f}" if r_squared < 1 - 1e-14 else "1"
 
 
-def _explained(info: Info) -> str:
-    name = "R^2" if info.fit_intercept or info.mixture else "uncentred R^2"
-    parts = [f"{name} {share(info.r_squared)}"]
+def is_centred(model: "Model") -> bool:
+    """Whether R² is about the target's mean. Through the origin it is about zero."""
+    info = model.info
+    return info.fit_intercept or bool(info.mixture) or not model.target_transform.is_identity
+
+
+def _explained(model: "Model") -> str:
+    info = model.info
+    name = "R^2" if is_centred(model) else "uncentred R^2"
+    parts = [f"{'weighted; ' * bool(info.reading.weights)}{name} {share(info.r_squared)}"]
     if info.adjusted_r_squared is not None:
         parts.append(f"adjusted {share(info.adjusted_r_squared)}")
     if info.adequacy and info.predicted_r_squared is not None:
@@ -52,7 +59,7 @@ def _deviation(model: "Model") -> str:
     if uncertainty.spread is not None:
         parts[0] += f"  on {count} degree{'' if count == '1' else 's'} of freedom"
     if not transform.is_identity:
-        parts.append(f"in {transform.written(model.target)}")
+        parts.append(f"in {fitted_target(model)}")
     if info.reading.weights:
         parts.append("at weight 1")
     return ", ".join(parts)
