@@ -34,6 +34,8 @@ HEADERS = {
     '"","","Avg","Smp"\n' + rows('"2025-01-02 0{n}:00:00",{n},{u},{v}'),
     "a station line as wide as the table": '"LOG","Mast","77"\n"n","u","v"\n"RN","mV","%"\n'
     '"","","Avg"\n' + rows("{n},{u},{v}"),
+    "units of no known kind": "n,u,v\nRN,arb,NTU\n,Avg,Smp\n" + rows("{n},{u},{v}"),
+    "a comment with a comma": "# checked again, later\nu,v\n" + rows("{u},{v}"),
     "methods without units": "n,u,v\n,Avg,Max\n" + rows("{n},{u},{v}"),
     "groups above the names": "first,,second,\nu,v,w,z\n" + rows("{u},{v},1,2"),
     "settings and a rule": " Run: wing 7\n\n M = 0.1   Re = 3 e 5\n\n   u     v\n ----- -----\n"
@@ -104,6 +106,10 @@ def test_numbered_channels_above_units(write, names):
     ["# Values of the", "# Gas record", "# checked again later.", "# old gas record\n#\n# date"],
 )
 def test_prose_is_no_header(write, comment):
+    assert list(read(write("# From the lab, in May.\n" + rows("{u},{v}")))) == [
+        "column1",
+        "column2",
+    ]
     assert list(read(write(f"{comment}\n" + rows("{u} {v} 3")))) == [f"column{n}" for n in "123"]
 
 
@@ -134,6 +140,16 @@ def test_a_footer_below_labels(write, last, is_kept):
     assert len(found["site"]) == 4 + is_kept
 
 
+def test_a_total_may_be_named_in_a_later_column(write):
+    assert read(write("v,site\n" + rows("{v},site {n}") + "31.5,Total\n"))["v"] == V
+
+
+@pytest.mark.parametrize("names", [["year", "mean"], ["Rate of flow", "conc."]])
+def test_names_that_look_like_units_or_prose(write, names):
+    assert list(read(write(f"# sorted, twice\n{','.join(names)}\n" + rows("{u},{v}")))) == names
+    assert list(read(write("   ".join(names) + "\n" + rows("{u}   {v}")))) == names
+
+
 def test_standards_are_no_statistics(write):
     assert read(write("vial,v\n" + rows("Standard {n},{v}") + "Total,31.5\n"))["v"] == V
 
@@ -162,7 +178,9 @@ def test_a_footer_in_a_long_sheet(tmp_path):
     ("content", "advice", "last_column"),
     [
         ("load,stretch\nu,v\n" + rows("{u},{v}"), r"--(skip) .*: (\d+) or", V),
-        ("load,stretch\nu,v\n" + rows("{u},{v}"), r"--(skip) .* or (\d+)\.", V),
+        ("load,stretch\nu,v\n" + rows("{u},{v}"), r"--(skip) .* or (\d+);", V),
+        ("FROM,a\nTO,b\nSTEP,2\nDATA\n" + rows("{u},{v}"), r"--(skip) .* or (\d+), if", V),
+        ("name,v\na,1,5\nb,2,5\n", r"--(skip) \(skip=\) (\d+)", [5, 5]),
         ("\n\nlow,high\n\nu,v\nfront,back\n" + rows("{u},{v}"), r"--(skip) .*: (\d+) or", V),
         ("u,7.5\n" + rows("{u},{v}"), r"--(skip) \(skip=\) (\d+)", V),
         ("top speed v\n" + rows("{u} {v}"), r"--(skip) \(skip=\) (\d+)", V),

@@ -110,6 +110,7 @@ def test_awkward_tables(write, route, content, expected):
     ("content", "message"),
     [
         ("x,y\n" + "1,2\n" * 9 + "3,4,5\n", "line 11 .* has 3 fields"),
+        ("x,y\n1;2\n3,4\n5,6\n7,8\n", "line 2 .* has 1 field"),
         ("x,y\n1,2\n3\n5,6\n", "line 3 .* has 1 field"),
         ("x,y,z\n1,2\n3,4,5\n6,7,8\n", "line 2 .* has 2 fields"),
         ("x,y\n1,2,3\n4,5\n6,7\n", "line 2 .* has 3 fields"),

@@ -97,7 +97,8 @@ def _agreeing_lines(mark: str, lines: list[str]) -> int:
 def _tabs_align(body: list[str], header: str) -> bool:
     """Whether tabs only line the columns up, in runs or among spaces, and mark no empty cells."""
     widths = {len(line.split()) for line in (header, *body) if "\t" in line.strip()}
-    header = "" if "\t" in header and "\t" not in header.strip() else header
+    if "\t" not in header.strip() and ("\t" in header or header.startswith("#")):
+        header = ""
     others = (header, *(line for line in body if "\t" in line or not _LETTER.search(line)))
     tabs = {line.rstrip().count("\t") for line in others if len(line.split()) in widths}
     cells = (cell.strip() for cell in body[-1].split("\t"))

@@ -15,7 +15,8 @@ from regpoly.tables.head import BLANK, VALUE, WORD, Row, Shape
 from regpoly.tables.options import flag
 from regpoly.tables.records import Record
 
-_PROSE = re.compile(r" (?:the|of|and|is|are|was|were|be|by|for|with|this) |[ ][a-z]{5,}\.$")
+_SENTENCE = re.compile(r" (?:the|is|are|was|were|be|this) | [a-z]{5,}\.$")
+_LINKS = {"the", "is", "are", "was", "were", "of", "and", "by", "for", "with"}
 _GAPS_IN_NAMES = (r"\s\s+|\t", r"\s++(?![(\[])(?![^(\[]*[)\]])")
 
 
@@ -26,14 +27,13 @@ class Search:
         self, records: Sequence[Record], shape: Shape, lines: Mapping[int, str], is_aligned: bool
     ) -> None:
         self._shape, self._lines, self._is_aligned = shape, lines, is_aligned
-        last = [record.cells for record in records if len(record.cells) == shape.width][-3:]
-        firsts = [int(cells[0]) for cells in last if re.fullmatch(r"\d{1,18}", cells[0])]
-        self._counts_rows = len(firsts) == len(last) and all(
-            b == a + 1 for a, b in pairwise(firsts)
-        )
+        last = [record.cells[0] for record in records if len(record.cells) == shape.width][-3:]
+        numbers = [int(cell) for cell in last if re.fullmatch(r"\d{1,18}", cell)]
+        self._counts_rows = sum(b == a + 1 for a, b in pairwise(numbers)) == len(last) - 1
         self.rows = [self._as_names(Row(record, shape)) for record in records]
         self._data = [row for row in self.rows if row.is_data]
         self._first_data = self.rows.index(self._data[0]) if self._data else len(records)
+        self._last_title = self.rows[self._first_data - 1]
         self.rows[: self._first_data] = map(self._over_row_names, self.rows[: self._first_data])
 
     def from_top(self) -> tuple[int | None, int]:
@@ -75,16 +75,21 @@ class Search:
 
     def _top_of_header(self, at: int, source: str, noun: str) -> int:
         """Go up while the record above is as fit to be the header: the lower then adds to it."""
-        rows, has_passed_units = self.rows, False
+        has_passed_units = False
         while (upper := self._rival_above(at)) is not None:
-            row, is_units = rows[at], self._is_units(rows[at])
-            if has_passed_units and not is_units:
+            row, above, is_units = self.rows[at], self.rows[upper], self._is_units(self.rows[at])
+            upper_text, text = (self._lines.get(r.record.line, "") for r in (above, row))
+            is_under_comment = above.is_comment and ", " in upper_text and ", " not in text
+            if (has_passed_units or is_under_comment) and not row.is_only_units:
                 break
-            if row.is_all_words and not is_units and rows[upper].filled == row.filled:
-                first, second = rows[upper].record.line, row.record.line
+            # Of three such lines, the first is the header; of two, the first may be a title.
+            has_third = any(r.is_all_words for r in self.rows[at + 1 : self._first_data])
+            if row.is_all_words and not (is_units or has_third) and above.filled == row.filled:
+                first, second, last = (r.record.line for r in (above, row, self._last_title))
                 raise RegpolyError(
                     f"{noun}s {first} and {second} of {source} could each be the header. Give "
-                    f"{flag('skip')} the number of {noun}s above it: {first - 1} or {second - 1}."
+                    f"{flag('skip')} the number of {noun}s above it: {first - 1} or {second - 1}; "
+                    f"or {last}, if the rows have no header."
                 )
             at, has_passed_units = upper, is_units
         return at
@@ -125,7 +130,7 @@ class Search:
                 raise RegpolyError(
                     f"{noun} {line} of {source} has {counted(len(row.cells), 'name')}, but the "
                     f"rows below have {counted(self._shape.width, 'field')}. Give each field a "
-                    f"name, or give {flag('skip')} {self.rows[self._first_data - 1].record.line} "
+                    f"name, or give {flag('skip')} {self._last_title.record.line} "
                     f"to read them without names; or give {flag('delimiter')} or {flag('decimal')}."
                 )
             if row.words > 1:
@@ -134,18 +139,18 @@ class Search:
 
     def _start_below(self, header: int) -> int:
         """Below the header, records without a value may add to it."""
-        has_units = False
-        for at in range(header + 1, self._first_data if self._shape.valued else 0):
-            row = self.rows[at]
-            has_units |= self._is_units(row)
-            is_addition = has_units or row.is_all_words or not row.fits
-            is_level = row.fits and row.words < 2 and (self._shares_level(row) or not row.words)
-            is_passed = row.is_comment or row.is_rule or self._is_units(row)
-            if VALUE not in row.sorts and is_addition and not is_level:
-                continue
-            if (row.values and (row.fits or not row.is_comment)) or not is_passed:
+        has_units, end = False, self._first_data if self._shape.valued else 0
+        for at, row in enumerate(self.rows[header + 1 : end], header + 1):
+            has_units |= (is_units := self._is_units(row))
+            is_marked = (is_units or row.is_comment or row.is_rule) and not (
+                row.values and row.fits
+            )
+            has_number = any(re.search(r"(?<![\w^])\d", cell) for cell in row.cells)
+            is_like_row = has_number or (row.fits and (not row.words or self._shares_level(row)))
+            is_addition = (has_units or not row.fits) and not is_like_row
+            if not (is_marked or is_addition or row.is_all_words):
                 return at
-        return max(header + 1, self._first_data if self._shape.valued else 0)
+        return max(header + 1, end)
 
     def _start_without_header(self) -> int:
         """The first record that could be data, however faulty."""
@@ -175,12 +180,12 @@ class Search:
         return is_run and numbers[0] == 0 and len(numbers) > 2 and bool(unlike_rows)
 
     def _is_prose(self, at: int) -> bool:
-        """Whether words between spaces are a sentence, or a comment that a later one follows."""
-        if not self._is_aligned:
-            return False
-        later = "".join("-a"[WORD in row.sorts] for row in self.rows[at + 1 : self._first_data])
-        is_earlier_paragraph = self.rows[at].is_comment and "-a" in later
-        return is_earlier_paragraph or bool(_PROSE.search(" ".join(self.rows[at].cells)))
+        """Whether a record reads as a sentence, or is a comment that a later one follows."""
+        row, below = self.rows[at], self.rows[at + 1 : self._first_data]
+        if row.is_comment and _SENTENCE.search(" ".join(row.cells)):
+            return True
+        is_followed = row.is_comment and "-a" in "".join("-a"[WORD in r.sorts] for r in below)
+        return self._is_aligned and (is_followed or not _LINKS.isdisjoint(row.cells[1:]))
 
     def _is_units(self, row: Row) -> bool:
         return row.is_units and not (row.fits and self._shares_level(row))
@@ -195,10 +200,8 @@ class Search:
         """The record as a header would be read: without a comment sign, and "Time (s)" whole."""
         cells, width = list(row.record.cells), self._shape.width
         if row.has_comment_sign:
-            bare, is_unnumbered = (
-                cells[0].lstrip("#%/ "),
-                self._is_aligned and not self._counts_rows,
-            )
+            bare = cells[0].lstrip("#%/ ")
+            is_unnumbered = self._is_aligned and not self._counts_rows
             if bare or len(cells) > width or (cells[0] == "#" and is_unnumbered):
                 cells[:1] = [bare] if bare else []
         if self._is_aligned and len(cells) > width and VALUE not in row.sorts:
@@ -215,13 +218,13 @@ class Search:
         if not data or row.sorts != WORD * (shape.width - 1) + BLANK or row.fits or row.is_remark:
             return row
         are_distinct = len({other.cells[0] for other in data}) == len(data)
-        texts = (self._lines.get(own.record.line, "") for own in (row, data[0]))
+        texts = [self._lines.get(own.record.line, "") for own in (row, data[0])]
         are_quoted = all(text.startswith('"') for text in texts)
         # "1,2,5" may be 1 and 2,5, and a lone word above the rows may be their title.
-        are_numbers = self._counts_rows and (self._is_aligned or not data[0].cells[-1].isdecimal())
-        are_labels = 0 in shape.texts or are_numbers
-        is_plain = are_labels and (shape.width > 2 or (self._is_aligned and are_numbers))
-        is_last = self.rows[self._first_data - 1] is row and not row.is_units
+        is_doubtful = re.fullmatch(r"[^.;\t]*,\d+,\d+", texts[1])
+        is_plain = (0 in shape.texts or self._counts_rows) and shape.width > 2 and not is_doubtful
+        is_plain |= self._is_aligned and self._counts_rows
+        is_last = self._last_title is row and not row.is_units
         has_header = any(other.is_full and other.words for other in self.rows[: self._first_data])
         if are_distinct and (are_quoted or is_plain) and is_last and not has_header:
             return Row(Record(row.record.line, ["", *row.record.cells]), shape)

@@ -13,11 +13,12 @@ from regpoly.tables.spelling import Markers
 from regpoly.tables.table import unique_names
 
 _ROWS_JUDGED = 300
-_TOTAL = re.compile(r"(?i)(?:(?:grand |sub-?)?totals?|summe?|sum|gesamt|mean|average)(?: \(.*)?:?")
+_SUMS = r"(?i)(?:(?:grand |sub-?)?totals?|sum|summe|gesamt|mean|average|mittelwert"
+_TOTAL = re.compile(_SUMS + r")(?: \(.*)?:?")
+# These could be levels too, so they begin a footer only where a number belongs.
 _STATISTIC = re.compile(
-    r"(?i)(?:(?:grand |sub-?)?totals?|sum|summe|gesamt|mean|average|avg|median|min|minimum|max"
-    r"|maximum|count|n|sd|std$|(?:std?\.?|standard) ?(?:dev|err)\w*|variance|%? ?rsd|cv"
-    r"|overall|all)\b\D*"
+    _SUMS + r"|avg|median|min|minimum|max|maximum|count|n|overall|all|variance|%? ?rsd|cv|sd|std$"
+    r"|(?:std?\.?|standard) ?(?:dev|err)\w*)\b\D*"
 )
 
 
@@ -82,15 +83,15 @@ def find_footer(last: Sequence[Record], shape: Shape) -> Sequence[Record]:
     for record in reversed(last):
         row = Row(record, shape)
         has_values = row.values and not row.words and row.fits
-        if has_values and not row.is_remark and not _STATISTIC.fullmatch(row.label):
+        if has_values and not row.is_remark and not _STATISTIC.fullmatch(_label(row)):
             break
         below.insert(0, row)
     end = len(last) - len(below)
     if end < min(len(below), 3):  # Below so few rows, it is the table that was misjudged.
         return ()
-    levels = {cell.strip() for record in last[:end] for cell in record.cells[:4]}
+    levels = {cell.strip() for record in last[:end] for cell in record.cells} - {""}
     for at, row in enumerate(below, end):
-        is_known = row.label in levels and not row.displaces_value
+        is_known = _label(row) in levels and not row.displaces_value
         if not is_known and _begins_footer(row, row.record.line > last[at - 1].next_line()):
             return last[at:]
     return ()
@@ -102,10 +103,16 @@ def footer_notes(footer: Sequence[Record], source: str, noun: str) -> tuple[str,
     return (f"{note}{listed(map(Record.gist, footer), 3)}.",) if footer else ()
 
 
+def _label(row: Row) -> str:
+    """The word that a record begins with, or else a "Total" among its levels."""
+    levels = (row.cells[at] for at in row.shape.texts if at < len(row.cells))
+    return row.label or next(filter(_TOTAL.fullmatch, levels), "")
+
+
 def _begins_footer(row: Row, follows_gap: bool) -> bool:
-    label, displaces_value = row.label, row.displaces_value
+    label, displaces_value = _label(row), row.displaces_value
     if not label:
-        return (row.is_rule and not row.fits) or row.words > max(row.values, 1)
+        return (row.is_rule and not row.fits) or row.values <= 1 < row.words
     if row.is_remark or (_STATISTIC if displaces_value else _TOTAL).fullmatch(label):
         return True
     is_sentence = row.filled == 1 and (":" in label or len(label.split()) > 2)
