@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from regpoly.inference.adequacy import AdequacyWarning
     from regpoly.model.desirability import Goal
     from regpoly.model.model import Model, load
+    from regpoly.model.models import Models
 
 __version__ = "0.1.0"
 
@@ -29,6 +30,7 @@ __all__ = [
     "Goal",
     "GradientDescent",
     "Model",
+    "Models",
     "PolynomialRegressor",
     "PolynomialRegressorCV",
     "Power",
@@ -48,6 +50,7 @@ _HOMES = {
     "AdequacyWarning": "inference.adequacy",
     "Goal": "model.desirability",
     "Model": "model.model",
+    "Models": "model.models",
     "PolynomialRegressor": "estimators",
     "PolynomialRegressorCV": "estimators",
     "Power": "columns",

@@ -26,9 +26,9 @@ def fit_files(
     page = ""
     with linear_algebra(jobs_of(n_jobs)):
         if is_many(files, target, choices):
-            from regpoly.fitting.many import fit_many
-
-            model = fit_many(files, target, choices, spec, reading, scheduler, (output, report))
+            model, page = _fit_many(
+                files, target, spec, choices, reading, scheduler, output, report
+            )
         else:
             with dataset(files, target, choices, reading, scheduler, (output, report)) as data:
                 (fitted,) = fit_targets(data, spec)
@@ -45,3 +45,20 @@ def fit_files(
         with replacing(report) as draft:
             draft.write_text(page, encoding="utf-8", errors="xmlcharrefreplace")
     summary.show(summary.as_object(model) if json else summary.as_text(model, output, report))
+
+
+def _fit_many(
+    files: list[str], target: str | list[str], spec: Spec, choices: ColumnChoices,
+    reading: ReadOptions, scheduler: str | None, output: Path | None, report: Path | None,
+) -> tuple[Any, str]:  # fmt: skip
+    """The models, and the page of their report."""
+    from regpoly.fitting.many import fit_many
+
+    request = files, target, choices, spec, reading, scheduler, (output, report)
+    if not report:
+        return fit_many(*request), ""
+    from regpoly.report import SAMPLE_ROWS, render_many
+
+    models = fit_many(*request, sample_rows=SAMPLE_ROWS)
+    progress.listener.stage("Drawing the report")
+    return models, render_many(models, lambda level, target: models.samples[level, target])

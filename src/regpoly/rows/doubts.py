@@ -16,7 +16,7 @@ def with_doubts(data: Dataset, sentinel_remedy: str) -> Dataset:
     }
     names |= dict(enumerate(data.targets, count))
     coded = sentinel_warnings(data.rows, extent, names, sentinel_remedy)
-    shared = [*doubts_about(data.columns), *_spelt_twice(data.columns)]
+    shared = [*doubts_about(data.columns), *spelt_twice(data.columns)]
     shared += [warning for v, warning in coded.items() if v < count]
     own: list[tuple[str, ...]] = []
     for v, target in enumerate(data.targets, count):
@@ -38,7 +38,7 @@ def _constant(target: str, value: float) -> str:
     )
 
 
-def _spelt_twice(columns: Sequence[Column]) -> list[str]:
+def spelt_twice(columns: Sequence[Column]) -> list[str]:
     warnings = []
     for column in columns:
         spellings: dict[str, list[str]] = {}

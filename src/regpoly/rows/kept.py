@@ -6,15 +6,15 @@ from regpoly.tables.table import Chunk, Kind, Table
 
 
 class KeptTable(Table):
-    """Some chunks of `original`, read as `kinds`. `place` finds their rows in it."""
+    """Chunks that were read as `kinds`. `place` finds their rows in the table they came from."""
 
     def __init__(
-        self, original: Table, kinds: Mapping[str, Kind], chunks: Sequence[Chunk],
-        place: Callable[[int], str] | None = None,
+        self, source: str, kinds: Mapping[str, Kind], chunks: Sequence[Chunk],
+        place: Callable[[int], str],
     ) -> None:  # fmt: skip
-        self.source, self.notes, self.paths = original.source, original.notes, original.paths
-        self.names, self.expected_rows = tuple(kinds), sum(chunk.rows for chunk in chunks)
-        self._kinds, self._chunks, self._place = kinds, chunks, place or original.place
+        self.source, self.names = source, tuple(kinds)
+        self.expected_rows = sum(chunk.rows for chunk in chunks)
+        self._kinds, self._chunks, self._place = kinds, chunks, place
 
     def kind(self, name: str) -> Kind:
         return self._kinds[name]

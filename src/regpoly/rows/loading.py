@@ -25,13 +25,6 @@ from regpoly.tables.table import Table
 _HELD_VALUES = 8 << 20
 
 
-def from_table(
-    source: Source, target: str, features: Sequence[str] | None = None,
-    weights: str | None = None, groups: str | None = None,
-) -> Dataset:  # fmt: skip  # TRANSITIONAL
-    return load(source, [target], ColumnChoices(features=features, weights=weights, groups=groups))
-
-
 def load(
     source: Source, targets: Sequence[str], choices: ColumnChoices = NO_CHOICES,
     drop_missing: bool = True,
@@ -53,9 +46,9 @@ def chosen_inputs(
     if left_out:
         if len(left_out) == len(roles.features):
             raise RegpolyError(f"{table.source} has no input. {' '.join(left_out.values())}")
-        source = _kept(source, roles, found)
-        kept = [name for name in roles.features if name not in left_out]
-        roles = roles_in(table, targets, replace(choices, features=kept))
+        source = kept(source, roles, found)
+        features = [name for name in roles.features if name not in left_out]
+        roles = roles_in(table, targets, replace(choices, features=features))
         found = surveyed(source, roles)
     return roles, found, list(left_out.values())
 
@@ -64,7 +57,7 @@ def load_surveyed(
     source: Source, roles: Roles, found: Survey, choices: ColumnChoices,
     notices: Sequence[str] = (), drop_missing: bool = True,
 ) -> Dataset:  # fmt: skip
-    table, source = source.table, _kept(source, roles, found)
+    table, source = source.table, kept(source, roles, found)
     if choices.missing == "fill":
         roles = replace(roles, fills=_fills(source, roles, found))
         found = surveyed(source, roles) if found.missing.keys() & roles.fills else found
@@ -118,11 +111,12 @@ def surveyed(source: Source, roles: Roles) -> Survey:
     return found
 
 
-def _kept(source: Source, roles: Roles, found: Survey) -> Source:
+def kept(source: Source, roles: Roles, found: Survey) -> Source:
     """The source to read from now on: what the first look kept, if it did."""
     if found.chunks is None:
         return source
-    return Source(KeptTable(source.table, roles.kinds, found.chunks))
+    table = source.table
+    return Source(KeptTable(table.source, roles.kinds, found.chunks, table.place))
 
 
 def _not_inputs(roles: Roles, found: Survey, asked: set[str]) -> dict[str, str]:

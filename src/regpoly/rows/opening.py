@@ -44,14 +44,14 @@ class Opened:
     choices: ColumnChoices
     named: bool = True
     """False where the inputs came as an array."""
-    options: ReadOptions = _AS_FOUND
 
-    def labelled(self, data: Dataset) -> Dataset:
-        markers = None if self.options.na_values is None else tuple(self.options.na_values)
-        if self.named and markers is None:
-            return data
-        reading = structs.replace(data.reading, named=self.named, na_values=markers)
-        return replace(data, reading=reading)
+
+def labelled(data: Dataset, named: bool, options: ReadOptions = _AS_FOUND) -> Dataset:
+    """With a record of how new rows are to be read."""
+    markers = None if options.na_values is None else tuple(options.na_values)
+    if named and markers is None:
+        return data
+    return replace(data, reading=structs.replace(data.reading, named=named, na_values=markers))
 
 
 @contextmanager
@@ -69,7 +69,7 @@ def dataset(
         yield _of_arrays(data, target, choices.weights)
         return
     with opened_for(data, target, choices, reading, scheduler, outputs) as own:
-        yield own.labelled(load(own.source, own.targets, own.choices))
+        yield labelled(load(own.source, own.targets, own.choices), own.named, reading)
 
 
 @contextmanager
@@ -80,7 +80,7 @@ def opened_for(
     if (names := _target_names(data, target)) is None:
         _check_beside(data, target, choices, scheduler)
         named = input_names(data) is not None
-        yield Opened(*as_source(data, target, choices, reading), named, reading)
+        yield Opened(*as_source(data, target, choices, reading), named)
         return
     for option in ("weights", "groups", "by"):
         name = getattr(choices, option)
@@ -90,7 +90,7 @@ def opened_for(
     with opened(data, reading, scheduler) as source:
         for output in filter(None, outputs):
             check_output(output, source.table.paths)
-        yield Opened(source, names, choices, True, reading)
+        yield Opened(source, names, choices)
 
 
 @contextmanager
@@ -115,8 +115,12 @@ def opened(data: Any, options: ReadOptions, scheduler: str | None = None) -> Ite
 
 def is_many(data: Any, target: Any, choices: ColumnChoices) -> bool:
     """Whether the fit is of several models: by groups, of a list of names, or of a matrix."""
-    if choices.by is not None or isinstance(target, str | int):
-        return choices.by is not None
+    return choices.by is not None or wants_several_targets(data, target)
+
+
+def wants_several_targets(data: Any, target: Any) -> bool:
+    if isinstance(target, str | int):
+        return False
     return _target_names(data, target) is not None or target_count(target) > 1
 
 
@@ -173,4 +177,4 @@ def from_xy(
     if _is_plain(x, choices) and not drop_missing:
         return _of_arrays(x, y, weights)
     own = Opened(*as_source(x, y, choices, _AS_FOUND), input_names(x) is not None)
-    return own.labelled(load(own.source, own.targets, own.choices, drop_missing))
+    return labelled(load(own.source, own.targets, own.choices, drop_missing), own.named)

@@ -25,6 +25,7 @@ MATRIX = types.Array(FLOAT, 2, "C", readonly=True)
 STRIDED_VECTOR = types.Array(FLOAT, 1, "A", readonly=True)
 STRIDED_MATRIX = types.Array(FLOAT, 2, "A", readonly=True)
 INTS_OUT, VECTOR_OUT, MATRIX_OUT = INT[::1], FLOAT[::1], FLOAT[:, ::1]
+BLOCKS, BLOCKS_OUT = types.Array(FLOAT, 3, "C", readonly=True), FLOAT[:, :, ::1]
 
 # Sums may be reordered and fused, so that they vectorise. NaN and infinity keep their meaning.
 _REORDER = {"reassoc", "contract", "nsz"}

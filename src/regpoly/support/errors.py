@@ -1,8 +1,10 @@
 """What regpoly raises and warns of. Every message names the cause and the remedy."""
 
 import sys
+import threading
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from regpoly.support import progress
@@ -20,8 +22,31 @@ class ExtrapolationWarning(RegpolyWarning):
     """Some inputs lie outside the range that the model was fitted on."""
 
 
+Said = tuple[str, type[RegpolyWarning]]
+
+
+class _Gathering(threading.local):
+    said: list[Said] | None = None
+
+
+_gathering = _Gathering()
+
+
+@contextmanager
+def gathered() -> Iterator[list[Said]]:
+    """Collect what this thread would warn of within the block."""
+    before, _gathering.said = _gathering.said, (said := list[Said]())
+    try:
+        yield said
+    finally:
+        _gathering.said = before
+
+
 def warn(message: str, category: type[RegpolyWarning] = RegpolyWarning) -> None:
     """Warn at the line that called into regpoly, however deep the cause lies."""
+    if _gathering.said is not None:
+        _gathering.said.append((message, category))
+        return
     package = str(Path(__file__).parents[1])
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_code.co_filename.startswith(package):

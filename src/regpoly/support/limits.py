@@ -14,3 +14,6 @@ MAX_HELD_BYTES = 4 << 30
 # The default search raises the degree no further than these allow.
 SEARCH_TERMS = 1_500
 SEARCH_DEGREE = 30
+# Of more models than this, those that were solved together are saved as arrays, without the
+# checks of their residuals.
+MAX_MODELS_IN_FULL = 1_000

@@ -14,6 +14,9 @@ class Listener:
     def stage(self, what: str, expected_rows: int | None = None) -> None:
         """A new step has begun; it passes over about `expected_rows` rows, if that is known."""
 
+    def part(self, which: str) -> None:
+        """The steps that follow belong to one part of the work, such as one of many groups."""
+
     def advance(self, rows: int) -> None:
         """The current step has dealt with this many more rows."""
 

@@ -26,7 +26,7 @@ class Status(progress.Listener):
         self._is_terminal = is_notebook or (bool(sys.stderr) and sys.stderr.isatty())
         self._next: float | None = None
         self._what, self._began, self._rows, self._expected = "", 0.0, 0, 0
-        self._shown = 0
+        self._shown, self._part = 0, ""
         self._has_compiled = False
 
     def compiling(self) -> None:
@@ -42,6 +42,9 @@ class Status(progress.Listener):
             if not what:
                 self.clear()
 
+    def part(self, which: str) -> None:
+        self._part = f"{which}: " * bool(which)
+
     def advance(self, rows: int) -> None:
         with self._lock:
             self._rows += rows
@@ -56,7 +59,7 @@ class Status(progress.Listener):
             now = time.monotonic()
             if not self._what or now < (self._next or now):
                 return
-            line = self._line(now - self._began)
+            line = self._part + self._line(now - self._began)
             if self._is_terminal:
                 line = line[: shutil.get_terminal_size().columns - 1]
                 self._write("\r" + line.ljust(self._shown))

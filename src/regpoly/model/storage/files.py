@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -11,6 +12,8 @@ from regpoly.model.storage.parts import FORMAT, VERSION, file_of, model_of
 from regpoly.support.atomic import replacing
 from regpoly.support.errors import RegpolyError
 from regpoly.support.limits import MAX_MODEL_BYTES
+
+MODELS_FORMAT = "regpoly models"
 
 
 class _Header(msgspec.Struct):
@@ -32,7 +35,7 @@ def write(path: str | os.PathLike[str], model: Model) -> None:
         draft.write_bytes(content)
 
 
-def read(path: str | os.PathLike[str]) -> Model:
+def read(path: str | os.PathLike[str]) -> Any:
     try:
         if (size := Path(path).stat().st_size) > MAX_MODEL_BYTES:
             raise RegpolyError(f"{_too_large(path, size)} Check that it is a model file.")
@@ -40,7 +43,18 @@ def read(path: str | os.PathLike[str]) -> Model:
             text = stream.read(size or MAX_MODEL_BYTES)
     except OSError as error:
         raise RegpolyError(f"cannot read {path}: {error.strerror}. Check the name.") from None
+    if _format_of(text) == MODELS_FORMAT:
+        from regpoly.model.models_file import decoded_models
+
+        return decoded_models(text, str(path))
     return decoded(text, str(path))
+
+
+def _format_of(text: bytes) -> str | None:
+    try:
+        return msgspec.json.decode(text, type=_Header).format
+    except (ValueError, RecursionError):
+        return None
 
 
 def decoded(text: bytes, path: str) -> Model:
