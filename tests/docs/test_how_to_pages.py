@@ -1,5 +1,6 @@
-"""Runs the how-to pages as typed, and holds the numbers on them to what the commands print."""
+"""Runs the how-to pages as typed, and holds the lines on them to what the commands print."""
 
+import ctypes
 import os
 import re
 import runpy
@@ -9,11 +10,13 @@ import sysconfig
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import regpoly as rp
 
 ROOT = Path(__file__).parents[2]
+NUMBER = re.compile(r"\d+(?:\.\d+)?(?:e[-+]?\d+)?")
 
 
 @pytest.fixture(autouse=True)
@@ -25,45 +28,76 @@ def beside_the_examples(tmp_path, monkeypatch):
 
 def blocks(page, language):
     text = (ROOT / "docs" / page).read_text(encoding="utf-8")
-    return re.findall(f"```{language}\n(.*?)```", text, re.DOTALL)
+    return "".join(re.findall(f"```{language}\n(.*?)```", text, re.DOTALL))
 
 
-def decimals(text):
-    return np.array(re.findall(r"\d+\.\d+(?:e[-+]?\d+)?", text), dtype=float)
+def parsed(line):
+    """Its words and numbers. A certificate's gap is rounding noise, and differs by processor."""
+    line = re.sub(r"\(gap .*", "", line)
+    return NUMBER.sub("#", line).split(), [float(own) for own in NUMBER.findall(line)]
 
 
 def run_page(page):
-    for step in re.split(r"^\$ ", "".join(blocks(page, "console")), flags=re.MULTILINE)[1:]:
-        command, _, shown = step.partition("\n")
+    """Returns the names that its Python leaves."""
+    for step in re.split(r"^\$ ", blocks(page, "console"), flags=re.MULTILINE)[1:]:
+        command, *shown = step.splitlines()
         done = subprocess.run(command, shell=True, capture_output=True, encoding="utf-8")
         assert done.returncode == 0, done.stderr
-        # A certificate's gap is rounding noise, which differs between processors.
-        for number in decimals(re.sub(r"\(gap .*", "", shown)):
-            assert np.isclose(decimals(done.stdout), number, rtol=1e-5, atol=0).any(), command
-    return done.stdout
+        assert done.stderr.count("warning:") == step.count("warning:"), done.stderr
+        printed = [parsed(line) for line in (done.stderr + done.stdout).splitlines()]
+        for line in set(shown) - {"...", ""}:
+            words, numbers = parsed(line)
+            expected = words, pytest.approx(numbers, rel=1e-5, abs=0)
+            assert expected in printed, f"{line}\nis not in\n{done.stderr}{done.stdout}"
+    names = {}
+    exec(blocks(page, "python"), names)
+    return names
 
 
 @pytest.mark.skipif(shutil.which("cc") is None, reason="there is no C compiler")
-def test_the_calibration_ends_in_c_that_gives_the_true_load():
-    from_c = float(run_page("calibration.md"))
-    _, low, high = rp.load("cell.json").invert(12.5).solutions[0]
+def test_the_calibrations_give_back_what_was_simulated():
+    found = run_page("calibration.md")
+    assert found["low"] < np.roots([-0.18, 120, 4 - 250]).min() < found["high"]
+    assert not pd.read_csv("standards.csv").outlier.any()
+
+    subprocess.run(["cc", "-shared", "-fPIC", "celsius.c", "-lm", "-o", "celsius.so"], check=True)
+    celsius = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_double)(
+        ("celsius", ctypes.CDLL("./celsius.so"))
+    )
+    kelvin = 1 / np.polyval([8.77e-8, 0, 2.341e-4, 1.129e-3], np.log(10_000))
+    assert celsius(10_000) == pytest.approx(kelvin - 273.15, abs=0.01)
+
+    cell = rp.fit("examples/load-cell.xlsx", "signal", degree=2, alpha=0)
+    _, low, high = cell.invert(12.5).solutions[0]
     true_load = np.roots([-3e-6, 0.04, 0.12 - 12.5]).min()
-    assert low < true_load < high and low < from_c < high
+    assert low < true_load < high and low < float(subprocess.check_output("./weigh")) < high
 
 
-def test_the_response_surface_finds_the_simulated_terms_and_optimum():
-    assert "at its high bound" in run_page("response-surface.md")
-    found = {}
-    exec(*blocks("response-surface.md", "python"), found)
-    best = found["best"]
-    assert len(found["model"].coefficients()) == 1 + 6
+def test_the_response_surfaces_have_the_simulated_terms_and_optima():
+    found = run_page("response-surface.md")
+    u, v = np.linalg.solve([[6, 1], [1, 4]], [2, 1.5])
+    peak = found["peak"].inputs
+    assert (peak["temperature"], peak["time"]) == pytest.approx((150 + 10 * u, 30 + 5 * v), abs=0.3)
+    assert found["compromise"].inputs["temperature"] < peak["temperature"]
+
+    reaction = rp.load("reaction.json")
+    best = reaction.optimize()[0]
+    assert len(reaction.coefficients()) == 1 + 6
     assert (best.inputs["catalyst"], best.no_effect) == ("B", ("stirring",))
     settings = best.inputs["temperature"], best.inputs["time"]
     assert settings == pytest.approx((80 + 20 * 7 / 12, 40 + 20 * 3 / 8), abs=1)
-    assert found["low"] < 82 + 49 / 24 + 9 / 16 < found["high"]
+
+    blend = rp.load("blend.json").optimize()[0].inputs
+    assert blend == pytest.approx({"resin": 0.4, "filler": 0, "solvent": 0.6}, abs=0.02)
+
+
+def test_the_page_on_adequacy():
+    assert run_page("adequacy.md")["worst"] < 6
 
 
 def test_the_example_tables_are_what_the_simulation_writes():
     runpy.run_path("examples/simulate.py")
-    for name in ("sensor.csv", "reaction.csv"):
-        assert Path(name).read_text() == Path("examples", name).read_text()
+    written = list(Path().glob("*.csv"))
+    assert len(written) == 6
+    for path in written:
+        assert path.read_text() == Path("examples", path).read_text()
