@@ -21,7 +21,7 @@ _LACK_OF_FIT_LEVEL, _OUTLIER_LEVEL = 0.003, 0.01
 _LACK_OF_FIT_RATIO = 1.1
 # An outlier this many times the next residual explains an uneven spread, and not the reverse.
 _GROSS = 3.0
-_SMOOTH = 0.5
+_SMOOTH, _CLOSE = 0.5, 0.999
 _NAMED_ROWS = 3
 
 
@@ -96,13 +96,17 @@ class Examination:
             return message if self._likeness < _SMOOTH and not self._is_misfit([]) else None
         return self._outliers(found) if found and self._likeness < _SMOOTH else None
 
-    def _is_misfit(self, suspects: list[int]) -> bool:
-        return misfit.richer_model_explains(self.kept, self.model.info.degree, suspects)
+    def _is_misfit(self, suspects: list[int], gap: float = 1.0) -> bool:
+        """Where no richer model can be tried, a close fit of high degree is taken to be one."""
+        info = self.model.info
+        found = misfit.richer_model_explains(self.kept, info.degree, suspects)
+        is_close = info.degree > 3 and info.r_squared > _CLOSE
+        return is_close and gap < _GROSS if found is None else found
 
     def _outliers(self, found: Outliers) -> str | None:
         rows = [row for row in found.rows if self._stands_alone(row, found.rows)]
         is_noisy = self.repeats is not None and self.repeats.freedom - self.repeats.identical > 2
-        if not rows or (not is_noisy and self._is_misfit(rows)):
+        if not rows or (not is_noisy and self._is_misfit(rows, found.gap)):
             return None
         named = [self.data.place(int(self.kept.positions[row])) for row in rows[:_NAMED_ROWS]]
         more = f" and {len(rows) - len(named)} more" if len(rows) > len(named) else ""

@@ -20,10 +20,10 @@ from regpoly.terms import Family
 _MOST_TERMS, _MOST_ROWS, _MORE_DEGREES = 200, 1_000, 4
 
 
-def richer_model_explains(kept: Kept, degree: int, suspects: list[int]) -> bool:
+def richer_model_explains(kept: Kept, degree: int, suspects: list[int]) -> bool | None:
     """Whether higher degrees take up most of the other rows' error, and move toward the suspects.
 
-    A true outlier stays as far off as it was.
+    A true outlier stays as far off as it was. None if the rows are too few or the terms too many.
     """
     others = np.setdiff1d(np.arange(0, len(kept.y), -(-len(kept.y) // _MOST_ROWS)), suspects)
     x, values = kept.x[:, np.ptp(kept.x, axis=0) > 0], kept.residuals()
@@ -31,7 +31,7 @@ def richer_model_explains(kept: Kept, degree: int, suspects: list[int]) -> bool:
     most = min(_MOST_TERMS, len(others) - 3)
     extra = range(1, _MORE_DEGREES + 1)
     if not (higher := [degree + more for more in extra if 0 < family.count(degree + more) < most]):
-        return False
+        return None
     basis = Basis.spanning(x.mean(axis=0), x.min(axis=0), x.max(axis=0))
     design = expand(family.terms(higher[-1]), basis, x, np.sqrt(kept.weights)).T
 

@@ -157,6 +157,8 @@ def _group_of_each_term(model: "Model", spread: Spread) -> list[tuple[int, int, 
 
     def group(monomial: tuple[int, ...]) -> tuple[int, int, str]:
         degree, first = len(monomial), variables[monomial[0]]
+        if degree > 3 and len(variables) > 1:
+            return 4, 0, "higher degrees"
         if degree > 2:
             return degree, 0, f"degree {degree}"
         if degree == 2:

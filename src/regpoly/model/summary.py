@@ -129,16 +129,18 @@ def _penalty(name: str, alpha: float, loss: str = "squared") -> str:
 def _search(info: Info, search: Search) -> Block | None:
     """The rule's pick at each degree. A lone one is in the figures already."""
     picks, chosen = search.best_by_degree(), search.chosen
-    if len(picks) == 1 and info.term_source != "adaptive":
+    is_adaptive = info.term_source == "adaptive"
+    if len(picks) == 1 and not (is_adaptive and search.picks):
         return Lines(search.notes) if search.notes else None
-    at = next((row for row, pick in enumerate(picks) if pick.degree == chosen.degree), 0)
+    at = next((row for row, pick in enumerate(picks) if pick.degree == chosen.degree), len(picks))
     start = max(min(at + 4, len(picks)) - _SHOWN_DEGREES, 0)
     shown, rows = picks[start : start + _SHOWN_DEGREES], []
-    for pick in shown:
+    for pick in shown + [chosen] * is_adaptive:
         rmse = pick.mean_mse**0.5
         error = pick.se_mse / (2 * rmse) if rmse else 0.0
-        mark = "* " * (pick.degree == chosen.degree and info.term_source != "adaptive")
-        how = _penalty(pick.penalty, pick.alpha, info.loss)
+        is_chosen = pick is chosen if is_adaptive else pick.degree == chosen.degree
+        mark, how = "* " * is_chosen, _penalty(pick.penalty, pick.alpha, info.loss)
+        how = "adaptive terms" if is_adaptive and is_chosen else how
         how += f", {counted(pick.max_terms, 'term')}" if pick.max_terms else ""
         rows.append((f"{mark}{pick.degree}", f"{rmse:#.5g}", f"{float(f'{error:.2g}'):g}", how))
     cut = [f"Degrees {picks[0].degree} to {picks[-1].degree} were tried."] * (shown != picks)
