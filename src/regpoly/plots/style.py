@@ -49,12 +49,12 @@ def dressed(ax: Axes | None) -> Axes:
     return ax
 
 
-def scatter(ax: Axes, x: Any, y: Floats) -> PathCollection:
+def scatter(ax: Axes, x: Any, y: Floats, colour: str = GREY) -> PathCollection:
     """Rows as dots: the more of them, the smaller and fainter, so that density shows."""
     crowding = math.sqrt(max(len(y), 1))
     return ax.scatter(
         x, y, s=min(max(190 / crowding, 3), 24), alpha=min(max(14 / crowding, 0.15), 0.8),
-        color=GREY, linewidths=0, rasterized=len(y) > _VECTOR_POINTS,
+        color=colour, linewidths=0, rasterized=len(y) > _VECTOR_POINTS,
     )  # fmt: skip
 
 

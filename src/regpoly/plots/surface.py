@@ -77,7 +77,7 @@ def draw_contours(ax: Axes, sample: Sample, across: Input, up: Input) -> Axes:
     x, y = (own.shown(grid) for own, grid in zip(pair, mesh, strict=True))
     if len(levels):
         # Only the light end of the map, so that black lines and labels read on all of it.
-        bands = colormaps["YlGnBu"](np.linspace(0.03, 0.58, len(levels) + 1))
+        bands = colormaps["YlGnBu"](np.linspace(0.03, 0.52, len(levels) + 1))
         ends = min(heights.min(), levels[0]), max(heights.max(), levels[-1])
         ax.contourf(x, y, heights, np.insert(style.padded(*ends), 1, levels), colors=bands)
     for span, side in zip(spans, "xy", strict=True):
@@ -85,7 +85,7 @@ def draw_contours(ax: Axes, sample: Sample, across: Input, up: Input) -> Axes:
     if len(levels):
         lines = ax.contour(x, y, heights, levels, colors=style.INK, linewidths=0.7, linestyles="-")
         ax.clabel(lines, fmt="%.8g", fontsize="x-small")
-    style.scatter(ax, *(own.shown(sample.places[:, own.position]) for own in pair))
+    style.scatter(ax, *(own.shown(sample.places[:, own.position]) for own in pair), colour=style.INK)
     ax.grid(False)
     text.label_axes(ax, *(text.shortened(own.column.name) for own in pair))
     text.write(ax.set_title("", loc="left", fontsize="medium"), text.shortened(model.target, 24))

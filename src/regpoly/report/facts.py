@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regpoly.columns import Column, Date, Factor
+from regpoly.inference.adequacy import spelled_freedom
 from regpoly.model.model import Model
 from regpoly.model.summary_figures import share
 from regpoly.plots.search import error_name
@@ -17,7 +18,7 @@ _LEVELS_NAMED, _FRONT_ROWS = 8, 12
 
 _RULES = {
     "auto": "The choice is the lowest degree whose error is within one standard error of the "
-    "best, at that degree's best alpha.",
+    "best: by least squares if that was tried and is within it too, or else at the best alpha.",
     "min": "The choice is the one with the lowest error.",
     "1se": "The choice is the lowest degree whose error is within one standard error of the "
     "best, at the strongest alpha that stays so.",
@@ -65,9 +66,8 @@ def rule(model: Model) -> str:
     if not search.folds:
         return f"The choice is the simplest model within the tolerance ({search.description})."
     if len(search.candidates) == 1:
-        return f"The settings were given, and scored by cross-validation ({search.description})."
-    only_degree = len(search.best_by_degree()) == 1 and search.chosen.max_terms is None
-    how = _RULES["min" if only_degree and search.rule == "auto" else search.rule]
+        return f"The settings were given, and scored by {search.description}."
+    how = _RULES[search.rule]
     if search.chosen.max_terms and search.rule != "min":
         how = how.replace("lowest degree", "lowest degree, with the fewest terms,")
     return (
@@ -87,6 +87,8 @@ def scores(model: Model) -> list[Score]:
         noise += " of weight 1"
     if info.residual_sd is not None and not model.target_transform.is_identity:
         noise += f", in {model.target_transform.written(model.target)}"
+    if info.residual_sd is not None and model.uncertainty.spread is not None:
+        noise += f"; {spelled_freedom(model.uncertainty.freedom)} degrees of freedom"
     is_centred = info.fit_intercept or bool(info.mixture)
     explained = "the share of variance explained" if is_centred else "of the squares about zero"
     if info.adjusted_r_squared is not None:
@@ -103,8 +105,14 @@ def scores(model: Model) -> list[Score]:
             found.append(Score("Predicted R²", "–", "not known for this fit"))
         else:
             found.append(Score("Predicted R²", share(adequacy.predicted_r_squared), left_out))
-        found.append(Score("Largest error", number(info.max_error), f"at {adequacy.max_error_row}"))
+        found.append(Score("Largest error", number(info.max_error), f"at {worst_row(model)}"))
     return found
+
+
+def worst_row(model: Model) -> str:
+    """Where the largest error is. The page has named the source already."""
+    assert model.info.adequacy is not None
+    return model.info.adequacy.max_error_row.removesuffix(f" of {model.info.reading.source}")
 
 
 def certificate(model: Model) -> str:

@@ -11,6 +11,10 @@ from regpoly.support.errors import counted
 from regpoly.support.records import Records
 
 MOST_TABLE_ROWS, MOST_COEFFICIENTS = 60, 3_000
+_HEADINGS = {
+    "sum_sq": "sum of squares", "mean_sq": "mean square", "f": "F", "p_value": "p",
+    "train_rmse": "training RMSE", "cv_rmse": "cross-validated RMSE", "r_squared": "R²",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,7 @@ class Grid:
     @classmethod
     def of(cls, records: Records[Any], most: int = MOST_TABLE_ROWS) -> "Grid":
         rows = list(map(records.cells, records))
-        return cls(records.heading(), rows, list(records.notes)).cut(most)
+        return cls([_HEADINGS.get(name, name) for name in records.heading()], rows, list(records.notes)).cut(most)
 
     def cut(self, most: int) -> "Grid":
         more = [f"{counted(len(self.rows) - most, 'more row')} not listed."]

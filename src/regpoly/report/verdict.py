@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 from regpoly.model.anova import lack_of_fit, why_untested
 from regpoly.model.model import Model
+from regpoly.report.facts import worst_row
 from regpoly.report.grid import number
 
 Tone = Literal["good", "doubt", "bad", "unknown"]
@@ -64,8 +65,12 @@ def _lack_of_fit(model: Model) -> Check:
     if test.p_value >= 0.05:
         return Check(name, "good", f"Not significant: {test}.")
     # The fit warns only where the miss is clear and large.
-    is_clear = any("lack of fit" in warning.lower() for warning in adequacy.warnings)
+    is_clear = any(map(_is_of_lack, adequacy.warnings))
     return Check(name, "bad" if is_clear else "doubt", f"Significant: {test}.")
+
+
+def _is_of_lack(warning: str) -> bool:
+    return "shows lack of fit" in warning
 
 
 def _residuals(model: Model) -> Check:
@@ -74,10 +79,10 @@ def _residuals(model: Model) -> Check:
         return Check(name, "unknown", "Not checked. Fit the model again with regpoly.fit.")
     if model.info.residual_sd is None:
         return Check(name, "unknown", "Not checked: the model passes through its rows.")
-    largest = f"The largest is {number(adequacy.max_error, 3)}, at {adequacy.max_error_row}."
-    if adequacy.warnings:
+    largest = f"The largest is {number(adequacy.max_error, 3)}, at {worst_row(model)}."
+    if not all(map(_is_of_lack, adequacy.warnings)):
         return Check(name, "bad", f"They raise a warning, below. {largest}")
-    return Check(name, "good", f"They raise no warning. {largest}")
+    return Check(name, "good", f"No warning of outliers or of uneven spread. {largest}")
 
 
 def _solver(model: Model) -> Check:
