@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
+from regpoly.model.anova import fitted_target
 from regpoly.model.sensitivity import Effect
 from regpoly.plots import style, text
 from regpoly.plots.subjects import model_of
@@ -23,7 +24,7 @@ def sensitivity(
     """
     model = model_of(model)
     effects = model.sensitivity(bounds)
-    return draw_effects(style.dressed(ax), effects, model.target_transform.written(model.target))
+    return draw_effects(style.dressed(ax), effects, fitted_target(model))
 
 
 def draw_effects(ax: Axes, effects: Sequence[Effect], of: str) -> Axes:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
+from msgspec.structs import replace
 
 from regpoly.model.info import Search
 from regpoly.model.model import Model
@@ -26,7 +27,12 @@ def error_by_degree(model: Any, *, ax: Axes | None = None) -> Axes:
     degrees = np.array([candidate.degree for candidate in best])
     rival = model.info.cv_rmse if is_adaptive else None
     scale = _Scale(ax, best, search.chosen, must_show=best[0], rival=rival)
-    entries = [(scale.draw(degrees, best, 0, marker="o"), "best of each degree")]
+    entries = [
+        (
+            scale.draw(degrees, best, 0, marker="o"),
+            "complete, by degree" if is_adaptive else "best of each degree",
+        )
+    ]
     if search.rule != "min" and len(best) > 1 and search.folds and not is_adaptive:
         reach = _errors([min(best, key=lambda candidate: candidate.mean_mse)])[2, 0]
         line = ax.axhline(reach, color=style.GREY, linestyle=":", linewidth=1.2)
@@ -112,8 +118,19 @@ def candidates_at(search: Search, degree: int) -> list[Candidate]:
     return [c for c in search.candidates if (c.degree, c.center, c.max_terms) == wanted]
 
 
-def _search_of(model: Model) -> Search:
+def complete_search(model: Model) -> Search | None:
+    """The search among complete polynomials. Adaptive terms that won are taken out of it."""
     search = model.info.search
+    if search is None or model.info.term_source != "adaptive":
+        return search
+    if not search.picks:
+        return None
+    others = tuple(c for c in search.candidates if c != search.chosen)
+    return replace(search, candidates=others, chosen=min(search.picks, key=lambda c: c.mean_mse))
+
+
+def _search_of(model: Model) -> Search:
+    search = complete_search(model)
     if search is None and model.info.term_source == "adaptive":
         raise RegpolyError("adaptive terms have no one degree or alpha. Draw error_by_terms.")
     if search is None:

@@ -7,9 +7,10 @@ import numpy as np
 
 from regpoly.columns import Column, Date, Factor
 from regpoly.inference.adequacy import spelled_freedom
+from regpoly.model.anova import fitted_target
 from regpoly.model.model import Model
 from regpoly.model.summary_figures import share
-from regpoly.plots.search import error_name
+from regpoly.plots.search import complete_search, error_name
 from regpoly.plots.subjects import LOSS_NAMES, PENALTY_NAMES
 from regpoly.report.grid import MOST_TABLE_ROWS, Grid, number
 from regpoly.support.errors import counted
@@ -59,8 +60,8 @@ def rule(model: Model) -> str:
     search = model.info.search
     if model.info.term_source == "adaptive":
         learnt = "How smooth the target is along each input was learnt, and that chose the terms."
-        rivals = f" They did better than any complete polynomial ({search and search.description})."
-        return learnt + rivals * (search is not None and len(search.candidates) > 1)
+        rivals = " They did better on rows held out than the complete polynomials that were tried."
+        return learnt + rivals * (complete_search(model) is not None)
     if search is None:
         return "The settings were given, and nothing was cross-validated."
     if not search.folds:
@@ -86,7 +87,7 @@ def scores(model: Model) -> list[Score]:
     elif info.reading.weights:
         noise += " of weight 1"
     if info.residual_sd is not None and not model.target_transform.is_identity:
-        noise += f", in {model.target_transform.written(model.target)}"
+        noise += f", in {fitted_target(model)}"
     if info.residual_sd is not None and model.uncertainty.spread is not None:
         noise += f"; {spelled_freedom(model.uncertainty.freedom)} degrees of freedom"
     is_centred = info.fit_intercept or bool(info.mixture)
@@ -169,7 +170,7 @@ def _described(model: Model, column: Column) -> tuple[str, str]:
 
 def degrees(model: Model) -> Grid:
     """The best candidate of each degree, and at the chosen degree the choice itself."""
-    search = model.info.search
+    search = complete_search(model)
     if search is None or len(best := search.best_by_degree()) < 2:
         return Grid()
     won = model.info.term_source != "adaptive"
@@ -184,7 +185,7 @@ def degrees(model: Model) -> Grid:
         for c in best
     ]
     head = ["degree", "penalty", "alpha", error_name(model).split(" ", 1)[1]]
-    return Grid(head, rows, marked=[best.index(search.chosen)] * won)
+    return Grid(head, rows, marked=[at for at, c in enumerate(best) if won and c is search.chosen])
 
 
 def front(model: Model) -> Grid:

@@ -31,7 +31,9 @@ class Grid:
     @classmethod
     def of(cls, records: Records[Any], most: int = MOST_TABLE_ROWS) -> "Grid":
         rows = list(map(records.cells, records))
-        return cls([_HEADINGS.get(name, name) for name in records.heading()], rows, list(records.notes)).cut(most)
+        return cls(
+            [_HEADINGS.get(name, name) for name in records.heading()], rows, list(records.notes)
+        ).cut(most)
 
     def cut(self, most: int) -> "Grid":
         more = [f"{counted(len(self.rows) - most, 'more row')} not listed."]

@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from regpoly.export import mathml
+from regpoly.model.anova import fitted_target
 from regpoly.model.display import within
 from regpoly.model.inputs import is_tabular
 from regpoly.model.model import Model
@@ -133,6 +134,7 @@ def _part(sample: Sample, suffix: str, in_full: bool) -> dict[str, Any]:
         main = {
             "model": model, "suffix": suffix, "in_full": in_full, "drawn": len(sample),
             "given": sample.total, "verdict": verdict(model), "method": facts.method(model),
+            "fitted_target": fitted_target(model),
             "scores": facts.scores(model), "coefficients": uses.coefficients(model),
             "pictures": pictures.of(sample, effects, suffix, in_full), **_equation(model),
         }  # fmt: skip

@@ -17,6 +17,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from regpoly import plots
+from regpoly.model.anova import fitted_target
 from regpoly.model.model import Model
 from regpoly.model.sensitivity import Effect
 from regpoly.plots import diagnostics
@@ -24,7 +25,7 @@ from regpoly.plots.curves import MOST_PANELS, draw_panels
 from regpoly.plots.effects import MOST_BARS, draw_effects
 from regpoly.plots.panel import Panel, Scene
 from regpoly.plots.sample import Sample
-from regpoly.plots.search import candidates_at
+from regpoly.plots.search import candidates_at, complete_search
 from regpoly.plots.slices import interactions, most_influential
 from regpoly.plots.style import dressed
 from regpoly.plots.surface import draw_contours
@@ -93,9 +94,7 @@ def _effects(model: Model, effects: Sequence[Effect] | None) -> Drawn:
     if effects is None:
         return []
     ax = _axes((5.6, 0.95 + 0.26 * min(len(effects), MOST_BARS)))
-    return [
-        (draw_effects(ax, effects, model.target_transform.written(model.target)), "Sensitivity")
-    ]
+    return [(draw_effects(ax, effects, fitted_target(model)), "Sensitivity")]
 
 
 def _contours(sample: Sample) -> Drawn:
@@ -107,7 +106,7 @@ def _contours(sample: Sample) -> Drawn:
 
 
 def _search(model: Model) -> Drawn:
-    info, search, drawn = model.info, model.info.search, []
+    info, search, drawn = model.info, complete_search(model), []
     if search is not None and len(search.best_by_degree()) > 1:
         drawn.append((plots.error_by_degree(model, ax=_axes()), "Error by degree"))
     is_complete = info.term_source != "adaptive"

@@ -40,6 +40,7 @@ def verdict(model: Model) -> Verdict:
         (model.info.residual_sd is None, "doubt", "No row is left over to check this model."),
         (bool(model.info.warnings), "doubt", "Read the warnings before you use this model."),
         (lack.tone == "doubt", "doubt", "The model misses the data by a little more than noise."),
+        (rows.tone == "doubt", "doubt", "What the model misses is a pattern, not noise."),
         (rows.tone == "unknown", "unknown", "The residuals of this model were not checked."),
         (True, "good", "No check speaks against this model."),
     ]
@@ -82,6 +83,8 @@ def _residuals(model: Model) -> Check:
     largest = f"The largest is {number(adequacy.max_error, 3)}, at {worst_row(model)}."
     if not all(map(_is_of_lack, adequacy.warnings)):
         return Check(name, "bad", f"They raise a warning, below. {largest}")
+    if any(note.startswith("Neighbouring residuals") for note in model.info.notes):
+        return Check(name, "doubt", f"Neighbours are alike: judge them by their size. {largest}")
     return Check(name, "good", f"No warning of outliers or of uneven spread. {largest}")
 
 
