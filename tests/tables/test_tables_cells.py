@@ -195,6 +195,12 @@ def test_repeated_and_dotted_names_in_parquet(tmp_path):
     assert contents(table, {"a_2": NUMBER}) == {"a_2": [3]}
 
 
+def test_periods_in_parquet_are_counts(tmp_path):
+    months = pd.period_range("1970-03", periods=2, freq="M")
+    pd.DataFrame({"month": months}).to_parquet(tmp_path / "a.parquet")
+    assert read(tmp_path / "a.parquet") == {"month": [2, 3]}
+
+
 def test_wide_integers_of_polars():
     frame = pl.DataFrame({"n": pl.Series([2**100, -3, None], dtype=pl.Int128)})
     assert read(frame) == {"n": [2.0**100, -3, None]}

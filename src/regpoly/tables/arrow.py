@@ -15,7 +15,7 @@ def kind_of(type_: Any) -> Kind | None:
     """The kind that a type settles; None for text that could hold anything."""
     if is_text(type_) or types.is_null(type_):
         return None
-    if types.is_integer(type_) or types.is_floating(type_) or types.is_decimal(type_):
+    if _is_count(type_) or types.is_floating(type_) or types.is_decimal(type_):
         return NUMBER
     if types.is_temporal(type_):
         return DURATION if types.is_duration(type_) else CLOCK if types.is_time(type_) else DATE
@@ -27,10 +27,10 @@ def is_text(type_: Any) -> bool:
 
 
 def whole(array: Any) -> Any:
-    """One array for a chunked one, copied only if it has several chunks."""
+    """One plain array for a chunked one, copied only if it has several chunks."""
     if isinstance(array, pa.ChunkedArray):
-        return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
-    return array
+        array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    return getattr(array, "storage", array) if _is_count(array.type) else array
 
 
 def to_numpy(array: Any) -> NDArray[Any]:
@@ -77,6 +77,11 @@ def nulled(text: Any, markers: Sequence[str]) -> Any:
 
     text = text.cast(pa.string())
     return pc.if_else(pc.is_in(text, from_texts(markers)), pa.nulls(1, pa.string())[0], text)
+
+
+def _is_count(type_: Any) -> bool:
+    """Whether a type is an integer, or dresses one up, as the periods of pandas do."""
+    return types.is_integer(getattr(type_, "storage_type", type_))
 
 
 def _bits(flags: NDArray[np.bool_]) -> Any:

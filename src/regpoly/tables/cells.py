@@ -41,9 +41,8 @@ class Style:
         """The cell as `float` reads it, or None if it is not surely one such number."""
         cell, unit = spelling.split_unit(cell) if self.unit else (cell, "")
         is_doubtful = self.decimal == DOUBTFUL
-        if unit != self.unit or (
-            is_doubtful and "." in cell and not spelling.decimal_shown_by(cell)
-        ):
+        is_unclear = is_doubtful and "." in cell and not spelling.decimal_shown_by(cell)
+        if unit != self.unit or is_unclear:
             return None
         return spelling.plain_number(cell, None if is_doubtful else self.decimal)
 
@@ -142,7 +141,7 @@ def to_levels(stored: Any, style: Style, markers: Markers, known: frozenset[str]
 
 def to_numbers(stored: Any, style: Style, markers: Markers) -> NDArray[np.float64]:
     is_plain = style.decimal in (".", None) and not style.unit
-    cells = values_of(_parsed(stored, markers, [pa.float64()] * is_plain))
+    cells = values_of(_parsed(stored, markers, [pa.float64()] if is_plain else []))
     if isinstance(cells, Labels) or cells.dtype.kind == "M":
         labels = _with_values(cells, markers)
         plain = list(map(style.plain, labels.levels))

@@ -33,7 +33,9 @@ class ParquetTable(StoredTable):
         self._categorical = set()
         with suppress(ValueError, KeyError, TypeError):  # Only pandas tells of numbers as levels.
             described = schema.pandas_metadata["columns"]
-            self._categorical = {c["name"] for c in described if c["pandas_type"] == "categorical"}
+            self._categorical = {
+                c["field_name"] for c in described if c["pandas_type"] == "categorical"
+            }
         self.name_columns([name for name in self._fields if not _PANDAS_INDEX.fullmatch(name)])
         if len(self.names) < len(self._fields):
             self.notes = (f"Left out the unnamed pandas index of {self.source}.",)
@@ -84,5 +86,5 @@ class ParquetTable(StoredTable):
             reason = str(error).partition("\n")[0].rstrip(". ")
             raise RegpolyError(
                 f"cannot read {self.source} as Parquet: {reason}. "
-                "If it is damaged or incomplete, write it again."
+                "If it is damaged or incomplete, or has a type that Arrow lacks, write it again."
             ) from error

@@ -36,10 +36,8 @@ class StoredTable(Table):
         """The values in `key=value` folders above the file: columns for whoever names them."""
         if isinstance(origin, File):
             self.paths = (origin.path,)
-            pairs = (
-                unquote(part).partition("=") for part in Path(origin.name).absolute().parts[:-1]
-            )
-            self.keys = {key: value for key, sign, value in pairs if sign}
+            pairs = (part.partition("=") for part in Path(origin.name).absolute().parent.parts)
+            self.keys = {unquote(key): unquote(value) for key, sign, value in pairs if sign}
         self._samples: dict[str, list[str]] = {}
         self._kinds: dict[str, Kind] = {}
         self._styles: dict[str, Style] = {}
