@@ -125,7 +125,7 @@ def test_many_readings_give_a_table_and_one_warning(tmp_path):
         assert len(caught) == 1 and table.x.isna().tolist() == [0, 1, 1, 0, 1]
         one = model.invert(12.5, replicates=2).solutions[0]
         assert tuple(table.loc[3, ["x", "low", "high"]]) == pytest.approx(one, rel=1e-13)
-    assert len(model.invert([])) == 0
+    assert str(model.invert([])).split() == ["y", "x", "low", "high"]
 
 
 def test_each_reading_may_have_its_own_weight():

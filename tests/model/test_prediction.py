@@ -121,3 +121,23 @@ def test_new_rows_are_read_with_the_fits_markers_of_missing_values():
     data = pd.DataFrame({"x": [0, 1, 2, -999], "y": [1, 3, 5, 7]})
     model = fitted(data, degree=1, na_values=[-999])
     np.testing.assert_allclose(model.predict(data), [1, 3, 5, np.nan])
+
+
+@pytest.mark.parametrize(
+    ("inputs", "options", "is_polynomial"),
+    [
+        (4, {"degree": 4}, True),
+        (1, {"degree": 6, "fit_intercept": False}, True),
+        (3, {"degree": 4, "alpha": 0.01, "penalty": "lasso"}, True),
+        (1, {"degree": 18}, False),
+        (60, {"degree": 1}, False),
+    ],
+)
+def test_many_rows_get_the_intervals_that_few_do(inputs, options, is_polynomial):
+    x = np.random.default_rng(0).uniform(-1, 2, (20_000, inputs))
+    x[-500:] *= 30
+    x[-1, 0] = np.nan
+    model = fitted(x[:600], np.sin(x[:600].sum(axis=1)) + noise(600, 0.1), **options)
+    spread = model.uncertainty.spread
+    np.testing.assert_allclose(spread.leverage(x)[-1000:], spread.leverage(x[-1000:]), rtol=1e-9)
+    assert (spread._leverage_polynomial is not None) == is_polynomial

@@ -12,14 +12,19 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.special import stdtrit
 
-from regpoly.polynomial import Basis, BasisChange
+from regpoly.inference.leverage_polynomial import leverage_polynomial
+from regpoly.polynomial import Basis, BasisChange, Polynomial
 from regpoly.polynomial.expansion import expand
+from regpoly.support import lapack
 from regpoly.support.checks import is_number, require
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.errors import RegpolyError
 from regpoly.support.lazy import lazy
-from regpoly.support.parallel import spans
+from regpoly.support.parallel import linear_algebra, parallel_map, spans
 from regpoly.terms import Terms, covering
+
+# Leverage's polynomial repays its making from this many rows, and takes memory like terms².
+_MANY_ROWS, _MOST_SQUARED_TERMS = 20_000, 2_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,15 +47,46 @@ class Spread:
         terms, places = self._tree
         z = expand(terms, self.basis, x)[places] - self.mean[:, None]
         z /= self.deviation[:, None]
-        return solve_triangular(self.factor, z, trans="T", check_finite=False) if len(z) else z
+        rows, count = np.ascontiguousarray(z.T), len(z)
+        if rows.size:
+            factor = np.ascontiguousarray(self.factor)
+            lapack.call("dtrtrs", "L", "N", "N", count, len(rows), factor, count, rows, count)
+        return rows.T
 
     def leverage(self, x: Floats) -> Floats:
         """1 + ‖U⁻ᵀz‖² for each row, without the 1 for a fit through the origin."""
         result = np.full(len(x), float(self.intercept))
-        for rows in spans(len(x), max(64, 1_000_000 // len(self._tree[0]))):
-            with np.errstate(over="ignore"):
-                result[rows] += np.square(self.whitened(x[rows])).sum(axis=0)
+
+        def add(rows: slice) -> None:
+            whitened = self.whitened(x[rows])
+            result[rows] += np.einsum("tr,tr->r", whitened, whitened)
+
+        with linear_algebra(None):
+            if len(x) >= _MANY_ROWS and self._leverage_polynomial is not None:
+                return self._leverage_polynomial(x)
+            parallel_map(add, spans(len(x), max(256, 250_000 // len(self._tree[0]))))
         return result
+
+    @lazy
+    def _leverage_polynomial(self) -> Polynomial | None:
+        if not 0 < len(self.mean) <= _MOST_SQUARED_TERMS:
+            return None
+        sizes = np.append(1.0, np.hypot(self.mean, self.deviation))
+        monomials = np.pad(self.monomials, ((1, 0), (0, 0)), constant_values=-1)
+        scaled = np.triu(self.factor) * (self.deviation / sizes[1:])
+        means = np.append(1.0, self.mean / sizes[1:])
+        gram_norm = float(np.abs(scaled.T @ scaled).sum(axis=1).max() + means @ means)
+        return leverage_polynomial(self.basis, monomials, sizes, self._root(), gram_norm)
+
+    def _root(self) -> Floats:
+        """R with leverage = ‖Rᵀ·terms‖², where the constant comes first among the terms."""
+        count = len(self.mean)
+        root = np.zeros((count + 1, count + 1))
+        if count:
+            root[1:, :-1] = solve_triangular(self.factor, np.eye(count)) / self.deviation[:, None]
+            root[0, :-1] = -self.mean @ root[1:, :-1]
+        root[0, -1] = self.intercept
+        return root
 
     def _tree_with(self, others: Ints, closed: bool) -> tuple[Terms, Ints]:
         """A tree for our terms and then these, and the places of both."""
@@ -67,10 +103,7 @@ class Spread:
         moves = not basis.same_as(self.basis)
         terms, places = self._tree_with(wanted, closed=moves)
         root = np.zeros((len(terms), count + 1))
-        if count:
-            own = solve_triangular(self.factor, np.eye(count)) / self.deviation[:, None]
-            root[places[:count], :-1], root[0, :-1] = own, -self.mean @ own
-        root[0, -1] = self.intercept
+        root[np.append(0, places[:count])] = self._root()
         if moves:
             root = BasisChange(terms, old=basis, new=self.basis).of_columns(root)
         with np.errstate(over="ignore"):

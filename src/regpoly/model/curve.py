@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.polynomial import Chebyshev, polynomial
+from scipy.optimize import brentq
 from scipy.optimize.elementwise import find_root
 
 from regpoly.columns import Factor, variables_of
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 
 # An interval that is still open this many training ranges away is taken to have no end.
 _FURTHEST = 1e6
+# SciPy's solver for arrays takes as long to start as this many roots take one by one.
+_SOLVED_ALONE = 4
 
 
 class Curve:
@@ -92,11 +95,21 @@ class Curve:
 
     def zeros(self, function: Callable[..., Floats], a: Floats, b: Floats, *args: Floats) -> Floats:
         """Between each a and b. Where rounding hides the change of sign, it is a."""
-        if not len(a):
-            return a
-        bracket, tolerances = (np.minimum(a, b), np.maximum(a, b)), {"xatol": 1e-17 * self.width}
+        low, high, tolerance = np.minimum(a, b), np.maximum(a, b), 1e-17 * self.width
+
+        def alone(own: slice) -> float:
+            def at(x: float) -> float:
+                return float(function(np.array([x]), *(values[own] for values in args))[0])
+
+            ends = low[own.start], high[own.start]
+            if not np.sign(at(ends[0])) * np.sign(at(ends[1])) <= 0:
+                return float(a[own.start])
+            return float(brentq(at, *ends, xtol=tolerance, maxiter=2000))
+
         with np.errstate(all="ignore"):
-            found = find_root(function, bracket, args=args, tolerances=tolerances)
+            if len(a) <= _SOLVED_ALONE:
+                return np.array([alone(slice(i, i + 1)) for i in range(len(a))], dtype=np.float64)
+            found = find_root(function, (low, high), args=args, tolerances={"xatol": tolerance})
         return np.where(found.success, found.x, a)
 
     def grid(self) -> Floats:

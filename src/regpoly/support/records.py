@@ -39,11 +39,12 @@ class Records(Sequence[Row], Generic[Row]):
     def text(self, most: int | None = None) -> str:
         """Aligned text, of the first `most` rows or of all."""
         lines, notes = self._lines(most)
+        are_text = self._text_columns(most)
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         aligned = [
             "  ".join(
                 cell.ljust(width) if is_text else cell.rjust(width)
-                for cell, width, is_text in zip(line, widths, self._text_columns(), strict=True)
+                for cell, width, is_text in zip(line, widths, are_text, strict=True)
             ).rstrip()
             for line in lines
             if line
@@ -70,8 +71,10 @@ class Records(Sequence[Row], Generic[Row]):
         notes = [printable(note) for note in (*more, *self.notes)]
         return [[printable(cell) for cell in line] for line in lines], notes
 
-    def _text_columns(self) -> list[bool]:
-        return [isinstance(value, str) for value in self.rows[0]][: len(self.heading())]
+    def _text_columns(self, most: int | None) -> list[bool]:
+        rows = self.rows[:most]
+        columns = range(len(self.heading()))
+        return [any(isinstance(row[column], str) for row in rows) for column in columns]
 
 
 def _shown(value: object) -> str:
