@@ -9,7 +9,7 @@ import numpy as np
 from regpoly.columns import IDENTITY, Column, Power
 from regpoly.export import Formula
 from regpoly.inference.uncertainty import Uncertainty
-from regpoly.model import display, prediction
+from regpoly.model import display
 from regpoly.model.info import Info
 from regpoly.model.methods import explaining, predicting, solving
 from regpoly.polynomial import Polynomial
@@ -116,9 +116,6 @@ class Model:
             target_transform=transform, max_error=info.max_error,
             own_terms=info.term_source == "listed" or bool(info.mixture),
         )  # fmt: skip
-
-    def _inputs(self) -> Any:  # TRANSITIONAL
-        return prediction.inputs_of(self)
 
 
 def _tolerance(info: Info, transform: Power) -> float:

@@ -39,7 +39,7 @@ class Records(Sequence[Row], Generic[Row]):
     def text(self, most: int | None = None) -> str:
         """Aligned text, of the first `most` rows or of all."""
         lines, notes = self._lines(most)
-        are_text = self._text_columns(most)
+        are_text = self._text_columns()
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         aligned = [
             "  ".join(
@@ -71,8 +71,8 @@ class Records(Sequence[Row], Generic[Row]):
         notes = [printable(note) for note in (*more, *self.notes)]
         return [[printable(cell) for cell in line] for line in lines], notes
 
-    def _text_columns(self, most: int | None) -> list[bool]:
-        rows = self.rows[:most]
+    def _text_columns(self) -> list[bool]:
+        rows = self.rows[:_SHOWN_ROWS]
         columns = range(len(self.heading()))
         return [any(isinstance(row[column], str) for row in rows) for column in columns]
 
