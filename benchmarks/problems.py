@@ -7,6 +7,9 @@ import numpy as np
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 
+ACCURACY_SETS = ("concrete", "energy", "yacht", "power-plant", "kin8nm")
+
+
 def friedman(rows, inputs=8, seed=0):
     rng = np.random.default_rng(seed)
     x = rng.random((rows, inputs))
