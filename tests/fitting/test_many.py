@@ -11,7 +11,7 @@ import statsmodels.api as sm
 from truth import command
 
 import regpoly as rp
-from regpoly.model import models_file
+from regpoly.model.models import file as models_file
 
 PLAIN = {"degree": 2, "alpha": 0}
 pytestmark = pytest.mark.filterwarnings("ignore::regpoly.AdequacyWarning")

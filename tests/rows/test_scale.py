@@ -13,7 +13,7 @@ from distributed import Client, LocalCluster
 from truth import command, surface
 
 import regpoly as rp
-from regpoly.rows import survey
+from regpoly.rows import kept, loading
 from regpoly.rows.opening import dataset
 from regpoly.rows.request import ColumnChoices
 from regpoly.support import progress
@@ -50,7 +50,9 @@ def client():
 
 @pytest.fixture
 def streamed(monkeypatch):
-    monkeypatch.setattr(survey, "_KEPT_BYTES", 0)
+    monkeypatch.setattr(loading, "MAX_KEPT_BYTES", 0)
+    monkeypatch.setattr(kept, "MAX_KEPT_BYTES", 0)
+    monkeypatch.setattr(kept, "MAX_SCRATCH_BYTES", 0)
 
 
 def parts(frame):

@@ -1,5 +1,7 @@
 """What `regpoly fit` does once its flags are read: fit, save, report and print."""
 
+import shlex
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +14,10 @@ from regpoly.rows.opening import dataset, is_many
 from regpoly.rows.request import ColumnChoices
 from regpoly.spec import Spec
 from regpoly.support import progress
-from regpoly.support.atomic import replacing
-from regpoly.support.parallel import linear_algebra
-from regpoly.tables import ReadOptions
+from regpoly.support.atomic import check_output, replacing
+from regpoly.support.parallel import linear_algebra, thread_count
+from regpoly.tables import ReadOptions, open_table
+from regpoly.tables.table import Table
 
 
 def fit_files(
@@ -22,23 +25,12 @@ def fit_files(
     scheduler: str | None, n_jobs: int | None, output: Path | None, report: Path | None, json: bool,
 ) -> None:  # fmt: skip
     target, choices = targets[0] if len(targets) == 1 else targets, choices_for(spec, choices)
-    model: Any
-    page = ""
     with linear_algebra(jobs_of(n_jobs)):
-        if is_many(files, target, choices):
-            model, page = _fit_many(
-                files, target, spec, choices, reading, scheduler, output, report
-            )
-        else:
-            with dataset(files, target, choices, reading, scheduler, (output, report)) as data:
-                (fitted,) = fit_targets(data, spec)
-                announce(model := fitted.model)
-                if report:
-                    from regpoly.report import SAMPLE_ROWS, render
-
-                    sample = fitted.data.rows.sample(SAMPLE_ROWS)
-                    progress.listener.stage("Drawing the report")
-                    page = render(model, sample)
+        table = open_table(files, reading, None if scheduler else thread_count())
+        for path in filter(None, (output, report)):
+            check_output(path, table.paths)
+        fit = _fit_many if is_many(table, target, choices) else _fit_one
+        model, page = fit(table, target, spec, choices, reading, scheduler, bool(report))
     if output:
         model.save(output)
     if report:
@@ -47,18 +39,39 @@ def fit_files(
     summary.show(summary.as_object(model) if json else summary.as_text(model, output, report))
 
 
-def _fit_many(
-    files: list[str], target: str | list[str], spec: Spec, choices: ColumnChoices,
-    reading: ReadOptions, scheduler: str | None, output: Path | None, report: Path | None,
+def _fit_one(
+    table: Table, target: str | list[str], spec: Spec, choices: ColumnChoices,
+    reading: ReadOptions, scheduler: str | None, with_report: bool,
 ) -> tuple[Any, str]:  # fmt: skip
-    """The models, and the page of their report."""
+    """The model, and the page of its report."""
+    with dataset(table, target, choices, reading, scheduler) as data:
+        (fitted,) = fit_targets(data, spec)
+        announce(fitted.model)
+        if not with_report:
+            return fitted.model, ""
+        from regpoly.report import SAMPLE_ROWS, render
+
+        sample = fitted.data.rows.sample(SAMPLE_ROWS)
+    progress.listener.stage("Drawing the report")
+    return fitted.model, render(fitted.model, sample, **_origin(table))
+
+
+def _fit_many(
+    table: Table, target: str | list[str], spec: Spec, choices: ColumnChoices,
+    reading: ReadOptions, scheduler: str | None, with_report: bool,
+) -> tuple[Any, str]:  # fmt: skip
     from regpoly.fitting.many import fit_many
 
-    request = files, target, choices, spec, reading, scheduler, (output, report)
-    if not report:
-        return fit_many(*request), ""
+    if not with_report:
+        return fit_many(table, target, choices, spec, reading, scheduler), ""
     from regpoly.report import SAMPLE_ROWS, render_many
 
-    models = fit_many(*request, sample_rows=SAMPLE_ROWS)
+    models = fit_many(table, target, choices, spec, reading, scheduler, sample_rows=SAMPLE_ROWS)
     progress.listener.stage("Drawing the report")
-    return models, render_many(models, lambda level, target: models.samples[level, target])
+    return models, render_many(models, lambda *pair: models.samples[pair], **_origin(table))
+
+
+def _origin(table: Table) -> dict[str, Any]:
+    """For the report. Standard input is among the paths as its copy, too."""
+    files = [path for path in table.paths if path != Path("-")]
+    return {"command": shlex.join(["regpoly", *sys.argv[1:]]), "files": files}

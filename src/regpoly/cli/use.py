@@ -61,7 +61,7 @@ def _writer(model: Any) -> Any:
         from regpoly.model.streaming import predict_to_file
 
         return predict_to_file
-    from regpoly.model import models_streaming
+    from regpoly.model.models import streaming as models_streaming
 
     return models_streaming.predict_to_file
 

@@ -164,7 +164,7 @@ def fit(
         if is_many(data, target, choices):
             from regpoly.fitting.many import fit_many
 
-            return fit_many(data, target, choices, spec, reading, scheduler, ())
+            return fit_many(data, target, choices, spec, reading, scheduler)
         with dataset(data, target, choices, reading, scheduler) as loaded:
             (fitted,) = fit_targets(loaded, spec)
     announce(fitted.model)

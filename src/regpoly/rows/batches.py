@@ -68,7 +68,8 @@ def joined(batches: Sequence[Batch]) -> Batch:
         return None if parts[0] is None else np.concatenate(parts)
 
     others = tuple(map(np.concatenate, zip(*(batch.others for batch in batches), strict=True)))
-    return Batch(*map(whole, ("x", "y", "weights", "groups", "origins")), others=others)
+    fields = {field: whole(field) for field in ("x", "y", "weights", "groups", "origins")}
+    return Batch(**fields, others=others)
 
 
 def merged(merge: Callable[[T, T], T], a: T | None, b: T | None) -> T | None:

@@ -40,7 +40,8 @@ def columns_of(
             columns.append(structs.replace(date, fill=fill))
             own = date.elapsed(own)
         else:
-            columns.append(Number(name, *own[1:].tolist(), fill=fill, duration=kind.duration))
+            _, low, high = own.tolist()
+            columns.append(Number(name, low, high, fill=fill, duration=kind.duration))
         extents.append(own)
     mean, low, high = np.array([*extents, *numbers]).T.copy()
     return tuple(columns), replace(measured, mean=mean, low=low, high=high)
@@ -60,8 +61,7 @@ def _factor(name: str, found: Survey, weight: float, choices: ColumnChoices) -> 
         fill = MISSING_LEVEL if MISSING_LEVEL in weights else max(levels, key=weights.__getitem__)
         levels.sort(key=MISSING_LEVEL.__eq__)
     shares = tuple(weights[level] / weight for level in levels)
-    unknown: Any = choices.unknown
-    return Factor(name, tuple(levels), shares=shares, unknown=unknown, fill=fill)
+    return Factor(name, tuple(levels), shares=shares, unknown=choices.unknown, fill=fill)
 
 
 def in_order(levels: Iterable[str]) -> list[str]:

@@ -42,7 +42,8 @@ def spelt_twice(columns: Sequence[Column]) -> list[str]:
     warnings = []
     for column in columns:
         spellings: dict[str, list[str]] = {}
-        for level in column.levels if isinstance(column, Factor) else ():
+        levels = column.levels if isinstance(column, Factor) else ()
+        for level in levels if len(set(map(str.casefold, levels))) < len(levels) else ():
             spellings.setdefault(level.casefold(), []).append(level)
         if twins := [listed(own) for own in spellings.values() if len(own) > 1]:
             warnings.append(

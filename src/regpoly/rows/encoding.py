@@ -62,8 +62,8 @@ def encode(columns: Sequence[Column], values: Sequence[Values], place: Place) ->
             assert isinstance(own, Labels)
             _indicate(column, own, place, x[start : start + width])
         else:
-            numbers = column.elapsed(as_floats(own)) if isinstance(column, Date) else own
-            x[start] = filled(numbers, column.fill)
+            counts = column.elapsed(as_floats(own)) if isinstance(column, Date) else own
+            x[start] = as_floats(filled(counts, column.fill))
         start += width
     return x.T
 

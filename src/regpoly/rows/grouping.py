@@ -35,8 +35,8 @@ def levels_of(table: Table, name: str, kind: Kind) -> Labels:
     if not table.expected_rows and next(table.chunks({name: kind}), None) is None:
         return Labels(np.zeros(0, np.int32), [])
     is_typed = getattr(table, "declared", lambda _: None)(name) == NUMBER
-    if is_typed and not table.kind(name).duration and (labels := _of_whole_numbers(table, name)):
-        return labels
+    if is_typed and not table.kind(name).duration and (whole := _of_whole_numbers(table, name)):
+        return whole
     labels = whole_columns(table.chunks({name: kind}))[name]
     assert isinstance(labels, Labels)
     return recoded(labels, in_order(labels.levels))

@@ -19,7 +19,7 @@ from regpoly.rows.streams import Recipe, Source, StreamedRows
 from regpoly.rows.survey import Survey, group_key, survey
 from regpoly.support import progress
 from regpoly.support.errors import RegpolyError, counted, listed
-from regpoly.support.limits import MAX_LEVELS, MAX_UNASKED_LEVELS
+from regpoly.support.limits import MAX_KEPT_BYTES, MAX_LEVELS, MAX_UNASKED_LEVELS
 from regpoly.tables.table import Table
 
 _HELD_VALUES = 8 << 20
@@ -46,10 +46,10 @@ def chosen_inputs(
     if left_out:
         if len(left_out) == len(roles.features):
             raise RegpolyError(f"{table.source} has no input. {' '.join(left_out.values())}")
-        source = kept(source, roles, found)
+        source, chunks = kept(source, roles, found), found.chunks
         features = [name for name in roles.features if name not in left_out]
         roles = roles_in(table, targets, replace(choices, features=features))
-        found = surveyed(source, roles)
+        found = replace(surveyed(source, roles), chunks=chunks)
     return roles, found, list(left_out.values())
 
 
@@ -104,7 +104,7 @@ def notes_on(table: Table, roles: Roles, choices: ColumnChoices) -> list[str]:
 
 def surveyed(source: Source, roles: Roles) -> Survey:
     progress.listener.stage("Reading", source.table.expected_rows)
-    keep = not source.remote
+    keep = not (source.remote or isinstance(source.table, KeptTable))
     found = source.over_pieces(lambda piece, _: survey(piece, roles, keep), Survey.merge)
     if found is None or not found.total:
         raise RegpolyError(f"{source.table.source} has no rows. Give a table with data in it.")
@@ -116,7 +116,7 @@ def kept(source: Source, roles: Roles, found: Survey) -> Source:
     if found.chunks is None:
         return source
     table = source.table
-    return Source(KeptTable(table.source, roles.kinds, found.chunks, table.place))
+    return Source(KeptTable(table.source, roles.kinds, found.chunks, found.total, table.place))
 
 
 def _not_inputs(roles: Roles, found: Survey, asked: set[str]) -> dict[str, str]:
@@ -204,7 +204,8 @@ def _usable_extent(table: Table, roles: Roles, found: Survey) -> Extent:
 
 
 def _rows(source: Source, recipe: Recipe, found: Survey, width: int) -> Rows:
-    if not found.is_small or found.total * width > _HELD_VALUES:
+    is_small = 8 * found.total * len(recipe.roles.kinds) <= MAX_KEPT_BYTES
+    if source.remote or not is_small or found.total * width > _HELD_VALUES:
         return StreamedRows(source, recipe, found.pieces)
     parts = recipe.parts(source.table.chunks(recipe.roles.kinds), 0)
     return HeldRows(joined([recipe.batch(source.table, part) for part in parts]))

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from msgspec import structs
@@ -23,12 +22,11 @@ from regpoly.rows.dataset import Dataset
 from regpoly.rows.loading import load
 from regpoly.rows.request import NO_CHOICES, ColumnChoices
 from regpoly.rows.streams import Source
-from regpoly.support.atomic import check_output
 from regpoly.support.checks import require
 from regpoly.support.errors import RegpolyError, warn
 from regpoly.support.parallel import thread_count
 from regpoly.tables import ReadOptions
-from regpoly.tables.table import is_frame
+from regpoly.tables.table import Table, is_frame
 
 __all__ = ["Opened", "dataset", "from_xy", "is_many", "name_of", "opened", "opened_for"]
 
@@ -57,25 +55,22 @@ def labelled(data: Dataset, named: bool, options: ReadOptions = _AS_FOUND) -> Da
 @contextmanager
 def dataset(
     data: Any, target: Any, choices: ColumnChoices = NO_CHOICES, reading: ReadOptions = _AS_FOUND,
-    scheduler: str | None = None, outputs: Iterable[Path | None] = (),
+    scheduler: str | None = None,
 ) -> Iterator[Dataset]:  # fmt: skip
-    """The training rows of a table with named targets, or of inputs with the targets beside them.
-
-    `outputs` are files that the caller will write. One that is an input is refused at once.
-    """
+    """The training rows of a table with named targets, or of inputs with targets beside them."""
     assert choices.by is None, "each group is a data set of its own"
     if _target_names(data, target) is None and _is_plain(data, choices) and not reading.na_values:
         _check_beside(data, target, choices, scheduler)
         yield _of_arrays(data, target, choices.weights)
         return
-    with opened_for(data, target, choices, reading, scheduler, outputs) as own:
+    with opened_for(data, target, choices, reading, scheduler) as own:
         yield labelled(load(own.source, own.targets, own.choices), own.named, reading)
 
 
 @contextmanager
 def opened_for(
     data: Any, target: Any, choices: ColumnChoices, reading: ReadOptions,
-    scheduler: str | None = None, outputs: Iterable[Path | None] = (),
+    scheduler: str | None = None,
 ) -> Iterator[Opened]:  # fmt: skip
     if (names := _target_names(data, target)) is None:
         _check_beside(data, target, choices, scheduler)
@@ -88,8 +83,6 @@ def opened_for(
     if isinstance(data, Mapping):
         _check_indexes(data.values())
     with opened(data, reading, scheduler) as source:
-        for output in filter(None, outputs):
-            check_output(output, source.table.paths)
         yield Opened(source, names, choices)
 
 
@@ -139,7 +132,9 @@ def _target_names(data: Any, target: Any) -> list[str] | None:
 def has_names(data: Any) -> bool:
     """Whether the data are a table, as opposed to an array."""
     first = data[0] if isinstance(data, list | tuple) and data else data
-    return isinstance(first, str | os.PathLike) or isinstance(data, Mapping) or is_frame(data)
+    return (
+        isinstance(first, str | os.PathLike) or isinstance(data, Mapping | Table) or is_frame(data)
+    )
 
 
 def _is_plain(x: Any, choices: ColumnChoices) -> bool:

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from regpoly.support.checks import require, require_one_of
 from regpoly.support.errors import RegpolyError, listed
+
+Unknown = Literal["error", "average", "nan"]
+"""What a level that was not seen in training gives."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -20,13 +23,13 @@ class ColumnChoices:
     categorical: Any = ()
     weights: Any = None
     groups: Any = None
-    missing: Literal["drop", "fill"] | str = "drop"
-    unknown: Literal["error", "average", "nan"] | str = "error"
+    missing: str = "drop"
+    unknown: Any = "error"
     by: Any = None
 
     def __post_init__(self) -> None:
         require_one_of("missing", ("drop", "fill"), self.missing)
-        require_one_of("unknown", ("error", "average", "nan"), self.unknown)
+        require_one_of("unknown", get_args(Unknown), self.unknown)
         for option in ("features", "exclude", "categorical"):
             if option != "features" or self.features is not None:
                 object.__setattr__(self, option, _names(getattr(self, option), option))

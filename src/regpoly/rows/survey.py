@@ -1,7 +1,7 @@
 """The first look at a table: its usable rows, ranges, levels, groups and gaps."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from hashlib import blake2b
 from itertools import islice
@@ -13,6 +13,7 @@ from regpoly.rows.arrays import bad_weight
 from regpoly.rows.batches import merge_all, merged, reporting
 from regpoly.rows.encoding import as_floats, gaps_in, not_finite
 from regpoly.rows.extent import Extent
+from regpoly.rows.kept import Keeper
 from regpoly.rows.roles import Roles, without
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import RegpolyError
@@ -22,10 +23,6 @@ from regpoly.tables.table import Chunk, Labels, Table, Values
 
 MAX_LISTED_GROUPS = 100_000
 PLACES_SHOWN = 8
-# A table this small is kept from the first look, and not read again. What is kept of a frame is
-# mostly the frame's own memory, so that may be larger.
-_KEPT_BYTES = 24 << 20
-_KEPT_FRAME_TIMES = 16
 
 
 def group_key(label: str | float) -> float:
@@ -51,9 +48,8 @@ class Survey:
     """Of the numbers, the dates in microseconds, and the targets."""
     groups: Counter[Any] | None
     weight_ends: tuple[float, float] = (np.inf, 0.0)
-    chunks: tuple[Chunk, ...] | None = None
-    room: int = 0
-    """The most rows for which the chunks are kept."""
+    chunks: Iterable[Chunk] | None = None
+    """The table as it was read, if there was room to keep it."""
     pieces: tuple[tuple[int, int], ...] = field(default=())
     """The number of rows, and of usable rows, in each piece of the table."""
 
@@ -64,11 +60,9 @@ class Survey:
             for name, own in self.levels.items()
         }
         groups = None if self.groups is None or other.groups is None else self.groups + other.groups
-        total = self.total + other.total
-        chunks = None if self.chunks is None or other.chunks is None else self.chunks + other.chunks
         lightest, heaviest = zip(self.weight_ends, other.weight_ends, strict=True)
         return Survey(
-            total,
+            self.total + other.total,
             self.incomplete + other.incomplete,
             self.missing + other.missing,
             (self.gaps + other.gaps)[:PLACES_SHOWN],
@@ -77,15 +71,8 @@ class Survey:
             merged(Extent.merge, self.extent, other.extent),
             groups if groups is not None and len(groups) <= MAX_LISTED_GROUPS else None,
             (min(lightest), max(heaviest)),
-            chunks if total <= self.room else None,
-            self.room,
-            self.pieces + other.pieces,
+            pieces=self.pieces + other.pieces,
         )
-
-    @property
-    def is_small(self) -> bool:
-        """Whether the rows are few enough to be held as one batch."""
-        return bool(self.chunks and 8 * self.total * len(self.chunks[0].columns) <= _KEPT_BYTES)
 
 
 def _cut(levels: set[str]) -> set[str]:
@@ -93,10 +80,10 @@ def _cut(levels: set[str]) -> set[str]:
 
 
 def survey(table: Table, roles: Roles, keep: bool) -> Survey:
-    """Look at one piece of a table. With `keep`, a small one's chunks come back too."""
-    room = keep * _KEPT_BYTES * (1 if table.paths else _KEPT_FRAME_TIMES) // (8 * len(roles.kinds))
-    look = reporting(lambda chunk: _look(table, roles, chunk, room), lambda chunk: chunk.rows)
-    found = merge_all(Survey.merge, stream_map(look, table.chunks(roles.kinds)))
+    """Look at one piece of a table. With `keep`, its chunks come back too, room permitting."""
+    keeper, chunks = Keeper(table, len(roles.kinds)) if keep else None, table.chunks(roles.kinds)
+    look = reporting(lambda chunk: _look(table, roles, chunk), lambda chunk: chunk.rows)
+    found = merge_all(Survey.merge, stream_map(look, keeper.passing(chunks) if keeper else chunks))
     if found is None:
         text = roles.of_type("text")
         found = Survey(
@@ -106,11 +93,12 @@ def survey(table: Table, roles: Roles, keep: bool) -> Survey:
     return replace(
         found,
         gaps=tuple(map(table.place, found.gaps)),
+        chunks=keeper.kept if keeper else None,
         pieces=((found.total, found.extent.rows if found.extent else 0),),
     )
 
 
-def _look(table: Table, roles: Roles, chunk: Chunk, room: int) -> Survey:
+def _look(table: Table, roles: Roles, chunk: Chunk) -> Survey:
     gaps = _gaps(table, chunk)
     columns = roles.completed(chunk)
     unfilled = [mask for name, mask in gaps.items() if name not in roles.fills]
@@ -134,8 +122,6 @@ def _look(table: Table, roles: Roles, chunk: Chunk, room: int) -> Survey:
         Extent.of_vectors(measured, [as_floats(usable[name]) for name in roles.targets], weights),
         Counter() if roles.groups is None else tally(usable[roles.groups]),
         (np.inf, 0.0) if weights is None else (weights.min(initial=np.inf), weights.max(initial=0)),
-        (chunk,) if chunk.rows <= room else None,
-        room,
     )
 
 

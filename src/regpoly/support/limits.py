@@ -11,6 +11,9 @@ MAX_UNASKED_LEVELS = 100
 MAX_MODEL_BYTES = 1 << 30
 # Of rows read from files or a cluster, for the few methods that need them all at once.
 MAX_HELD_BYTES = 4 << 30
+# A file's parsed rows are kept for later passes: this much in memory, or this much on disk.
+MAX_KEPT_BYTES = 24 << 20
+MAX_SCRATCH_BYTES = 2 << 30
 # The default search raises the degree no further than these allow.
 SEARCH_TERMS = 1_500
 SEARCH_DEGREE = 30

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from itertools import chain, islice
 from typing import TypeVar
 
 from regpoly.support import blas
@@ -78,10 +79,15 @@ def checkpoint() -> None:
 
 
 def stream_map(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """Results in order. The caller's thread draws the next item while the others work."""
-    workers = thread_count()
-    if workers == 1:
-        yield from map(work, items)
+    """Results in order. The caller's thread draws the next item while the others work.
+
+    A lone item stays in this thread, and may use the others itself.
+    """
+    workers, rest = thread_count(), iter(items)
+    first = deque(islice(rest, 2 * (workers > 1)))
+    stream = chain((first.popleft() for _ in range(len(first))), rest)
+    if len(first) < 2:
+        yield from map(work, stream)
         return
     abandoned = threading.Event()
 
@@ -95,7 +101,7 @@ def stream_map(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     window = 8 * workers if isinstance(items, Sequence) else workers + 1
     pending: deque[Future[R]] = deque()
     try:
-        for item in items:
+        for item in stream:
             pending.append(_pool(workers).submit(run, item))
             if len(pending) >= window:
                 yield pending.popleft().result()

@@ -4,6 +4,7 @@ A source gives an Arrow array, a NumPy array, or `Labels` of untouched text. Tex
 is converted once for each distinct cell, not once for each row.
 """
 
+import unicodedata
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -128,13 +129,13 @@ def to_levels(stored: Any, style: Style, markers: Markers, known: frozenset[str]
     """Levels that are `known` keep their spelling, and are missing only on the user's word."""
     decimal = None if style.decimal == DOUBTFUL else style.decimal
     missing = markers.texts - known if markers.are_usual else markers.texts
-    kept = {spelling.spell_level(old): old for old in sorted(known) if not old.isascii()}
 
     def spell(cell: str) -> str | None:
         level = spelling.spell_level(cell, decimal)
         if level in missing or cell.strip() in missing:
             return None
-        return cell.strip() if cell.strip() in known else kept.get(level, level)
+        spellings = (cell.strip(), level, unicodedata.normalize("NFD", level)) if known else ()
+        return next(filter(known.__contains__, spellings), level)
 
     return _respelled(as_labels(stored), spell)
 

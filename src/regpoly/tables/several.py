@@ -78,7 +78,7 @@ class SeveralFiles(StoredTable):
             if len(units) > 1:
                 each = (f"{unit or 'no unit'} in {part.source}" for unit, part in units.items())
                 raise RegpolyError(f"{name!r} has {' but '.join(each)}. Convert it to one unit.")
-        return list(max(notes, key=len))
+        return [*max(notes, key=len)]
 
     def batches(self, names: Sequence[str], numbers: Sequence[str]) -> Iterator[Batch]:
         for part in self.parts():

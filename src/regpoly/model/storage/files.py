@@ -44,7 +44,7 @@ def read(path: str | os.PathLike[str]) -> Any:
     except OSError as error:
         raise RegpolyError(f"cannot read {path}: {error.strerror}. Check the name.") from None
     if _format_of(text) == MODELS_FORMAT:
-        from regpoly.model.models_file import decoded_models
+        from regpoly.model.models.file import decoded_models
 
         return decoded_models(text, str(path))
     return decoded(text, str(path))

@@ -2,20 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import repeat
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from regpoly.export import term_names
-from regpoly.model import models_stack
 from regpoly.model.exactness import has_tests
 from regpoly.model.model import Model
-from regpoly.model.models_stack import Stack
+from regpoly.model.models.members import Members
+from regpoly.model.models.stack import CV_ERROR, ERROR, ROWS, TOTAL, Stack
 from regpoly.support.errors import counted
 from regpoly.support.records import Records
-
-if TYPE_CHECKING:
-    from regpoly.model.models import Models
 
 _MOST_NOTES = 4
 
@@ -47,7 +44,7 @@ GroupFit = _with_group("GroupFit", TargetFit)
 GroupCoefficient = _with_group("GroupCoefficient", TargetCoefficient)
 
 
-def overview(models: "Models") -> Records[Any]:
+def overview(models: Members) -> Records[Any]:
     facts = {target: stack.facts.tolist() for target, stack in models.stacks.items()}
     rows = []
     for level, target in models.pairs:
@@ -61,13 +58,13 @@ def overview(models: "Models") -> Records[Any]:
 
 
 def _fit_of(stack: Stack, facts: list[float]) -> tuple[int, int, float, float | None, float]:
-    info, error = stack.template.info, facts[models_stack.ERROR]
-    cv_rmse = None if info.cv_rmse is None else facts[models_stack.CV_ERROR] ** 0.5
-    r_squared = 1 - error / facts[models_stack.TOTAL]
-    return int(facts[models_stack.ROWS]), info.degree, error**0.5, cv_rmse, r_squared
+    info, error = stack.template.info, facts[ERROR]
+    cv_rmse = None if info.cv_rmse is None else facts[CV_ERROR] ** 0.5
+    r_squared = 1 - error / facts[TOTAL]
+    return int(facts[ROWS]), info.degree, error**0.5, cv_rmse, r_squared
 
 
-def coefficients(models: "Models", level: float, plain: bool, coded: bool) -> Records[Any]:
+def coefficients(models: Members, level: float, plain: bool, coded: bool) -> Records[Any]:
     stacked = {target: _of_stack(own, level) for target, own in models.stacks.items() if plain}
     rows: list[Any] = []
     notes: dict[str, None] = {}

@@ -6,10 +6,20 @@ from math import comb
 
 import numpy as np
 
-from regpoly.fitting.many_groups import FEW_GROUPS, Groups
-from regpoly.fitting.many_kernel import solve_groups
-from regpoly.model import models_stack
-from regpoly.model.models_stack import Stack
+from regpoly.fitting.many.groups import FEW_GROUPS, Groups
+from regpoly.fitting.many.kernel import solve_groups
+from regpoly.model.models.stack import (
+    FACTOR,
+    FACTS,
+    GAP,
+    HIGH,
+    INPUT_FACTS,
+    LOW,
+    ROWS,
+    TOTAL,
+    WEIGHT,
+    Stack,
+)
 from regpoly.rows.batches import Batch
 from regpoly.rows.grouping import Sorting
 from regpoly.rows.streams import Source
@@ -46,7 +56,7 @@ def is_stackable(groups: Groups) -> bool:
     if rest != Spec() or not is_dealt or roles.groups or request.choices.missing != "drop":
         return False
     terms = comb(len(roles.features) + max(spec.degrees or ()), len(roles.features))
-    size = 8 * len(groups.levels) * len(roles.targets) * terms * (terms + models_stack.FACTOR)
+    size = 8 * len(groups.levels) * len(roles.targets) * terms * (terms + FACTOR)
     is_numeric = len(roles.of_type("number")) == len(roles.features)
     return is_numeric and 1 < terms <= _MOST_TERMS and size <= MAX_HELD_BYTES
 
@@ -84,7 +94,7 @@ def stack_of(
         return None
     first = groups.levels[int(np.argmax(vouched))]
     template = groups.model(first, target)
-    vouched &= facts[:, models_stack.GAP] <= template.info.certificate.tolerance
+    vouched &= facts[:, GAP] <= template.info.certificate.tolerance
     facts[~vouched] = 0.0
     return Stack(template, terms, facts, inputs, parts), first, data.warnings
 
@@ -98,9 +108,9 @@ def _solved(
     batch: Batch, sorting: Sorting, fold_counts: Ints, folds: Ints, terms: Terms, alpha: float
 ) -> tuple[Floats, Floats, Floats]:
     count, starts = len(fold_counts), sorting.starts
-    facts = np.zeros((count, models_stack.FACTS))
-    inputs = np.zeros((count, models_stack.INPUT_FACTS, terms.variables))
-    parts = np.zeros((count, models_stack.FACTOR + len(terms), len(terms)))
+    facts = np.zeros((count, FACTS))
+    inputs = np.zeros((count, INPUT_FACTS, terms.variables))
+    parts = np.zeros((count, FACTOR + len(terms), len(terms)))
 
     def solve(some: slice) -> None:
         checkpoint()
@@ -121,9 +131,9 @@ def _solved(
 
 def _vouched(facts: Floats, inputs: Floats) -> np.ndarray:
     """Leaves to the ordinary fit whatever it would warn of or refuse before solving."""
-    low, high = inputs[:, models_stack.LOW], inputs[:, models_stack.HIGH]
+    low, high = inputs[:, LOW], inputs[:, HIGH]
     size = np.maximum(np.abs(low), np.abs(high))
     varies = ((high - low > 1e-9 * size) & (size > 1e-9)).all(axis=1)
-    is_solved = (facts[:, models_stack.ROWS] > 0) & np.isfinite(facts).all(axis=1)
-    is_sizeable = (facts[:, models_stack.TOTAL] > 1e-200) & (facts[:, models_stack.WEIGHT] > 1e-50)
+    is_solved = (facts[:, ROWS] > 0) & np.isfinite(facts).all(axis=1)
+    is_sizeable = (facts[:, TOTAL] > 1e-200) & (facts[:, WEIGHT] > 1e-50)
     return is_solved & varies & is_sizeable

@@ -1,16 +1,17 @@
 """Values and intervals of many models, from one reading of the rows."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from regpoly.columns import Factor
-from regpoly.model import models_stack
 from regpoly.model.inputs import Inputs, is_tabular
 from regpoly.model.model import Model
-from regpoly.model.models_stack import Stack
-from regpoly.model.models_warnings import merged_warnings
+from regpoly.model.models.members import Members, Pair
+from regpoly.model.models.stack import LEVERAGE, OUTSIDE, VALUE, WEIGHT, Stack
+from regpoly.model.models.warnings import merged_warnings
 from regpoly.model.precision import noise_of, stated_noise
 from regpoly.model.prediction import Predictor, band, opened
 from regpoly.rows.describing import MISSING_LEVEL
@@ -28,9 +29,6 @@ from regpoly.support.errors import (
 )
 from regpoly.tables.table import NUMBER, Chunk, Kind, Labels, Table
 
-if TYPE_CHECKING:
-    from regpoly.model.models import Models
-
 _NO_LEVEL, _NO_MODEL = -1, -2
 """In place of a group's number: the cell is empty, or holds a level that was not fitted."""
 Place = Callable[[int], str]
@@ -40,14 +38,14 @@ class Evaluation:
     """Serves one call on one table, however many chunks it has, and then warns once."""
 
     def __init__(
-        self, models: "Models", table: Table, level: float | None = None, of_mean: bool = False
+        self, models: Members, table: Table, level: float | None = None, of_mean: bool = False
     ) -> None:
         self._models, self._table, self._level, self._of_mean = models, table, level, of_mean
         self.kinds = _kinds(models, table)
         self._names = list(self.kinds)
-        self._predictors: dict[tuple[str | None, str], Predictor] = {}
-        self._noises: dict[tuple[str | None, str], Any] = {}
-        self._said: dict[tuple[str | None, str], list[Any]] = {}
+        self._predictors: dict[Pair, Predictor] = {}
+        self._noises: dict[Pair, Any] = {}
+        self._said: dict[Pair, list[Any]] = {}
         self._outside = np.zeros(len(models.levels), np.int64)
         self._failed: dict[str, int] = {}
         self._rows = 0
@@ -113,23 +111,21 @@ class Evaluation:
             out[:, rows] = self._of_one(
                 (levels[group], target),
                 chunk_of(chunk.columns, rows, len(rows)),
-                lambda row, rows=rows: place(int(rows[row])),  # type: ignore[misc]
+                partial(_among, place, rows),
                 None if noise is None else noise[rows],
             )
 
-    def _member(self, pair: tuple[str | None, str]) -> Model:
+    def _member(self, pair: Pair) -> Model:
         is_pooled = pair[0] is None and self._models.by is not None
         return self._models.pooled[pair[1]] if is_pooled else self._models.model(*pair)
 
-    def _of_one(
-        self, pair: tuple[str | None, str], chunk: Chunk, place: Place, noise: Floats | None
-    ) -> Any:
+    def _of_one(self, pair: Pair, chunk: Chunk, place: Place, noise: Floats | None) -> Any:
         model = self._member(pair)
         if pair not in self._predictors:
             self._predictors[pair] = Predictor(model)
         predictor = self._predictors[pair]
         names = [self._names[self._models.features.index(name)] for name in model.features]
-        table = KeptTable(self._table.source, {}, [], lambda row: place(row - chunk.start))
+        table = KeptTable(self._table.source, {}, [], 0, lambda row: place(row - chunk.start))
         x, missing, raw = predictor.inputs.raw_of_chunk(table, names, chunk)
         fitted = predictor.fitted(x, missing)
         values = model.target_transform.inverse(fitted)
@@ -146,7 +142,7 @@ class Evaluation:
         like = stack.template
         x = encode(like.columns, [chunk.columns[name] for name in self._names], place)
         found = stack.evaluated(x, groups, self._level is not None)
-        values, outside = found[models_stack.VALUE], np.flatnonzero(found[models_stack.OUTSIDE])
+        values, outside = found[VALUE], np.flatnonzero(found[OUTSIDE])
         for row, v in np.argwhere(np.isinf(x[outside]))[:1]:
             raise not_finite(like.features[v], x[outside[row], v], place(int(outside[row])))
         if like.target == next(iter(self._models.stacks)):
@@ -155,13 +151,11 @@ class Evaluation:
             return values
         variance = self._noise(("", like.target), like, x, noise)
         with np.errstate(divide="ignore", invalid="ignore"):
-            variance += found[models_stack.LEVERAGE] / stack.facts[groups, models_stack.WEIGHT]
+            variance += found[LEVERAGE] / stack.facts[groups, WEIGHT]
         half = stack.reach(self._level)[groups] * np.sqrt(variance)
         return values, values - half, values + half
 
-    def _noise(
-        self, pair: tuple[str | None, str], model: Model, raw: Floats, stated: Floats | None
-    ) -> Any:
+    def _noise(self, pair: Pair, model: Model, raw: Floats, stated: Floats | None) -> Any:
         if self._of_mean or stated is not None:
             return 0.0 if self._of_mean or stated is None else stated.copy()
         if pair not in self._noises:
@@ -194,7 +188,11 @@ class Evaluation:
             )
 
 
-def _kinds(models: "Models", table: Table) -> dict[str, Kind]:
+def _among(place: Place, rows: Ints, row: int) -> str:
+    return place(int(rows[row]))
+
+
+def _kinds(models: Members, table: Table) -> dict[str, Kind]:
     """The table's name for each feature, with the levels that any of the models knows."""
     members = list(models.distinct())
     columns = {column.name: column for model in members for column in model.columns}
@@ -209,7 +207,7 @@ def _kinds(models: "Models", table: Table) -> dict[str, Kind]:
 
 
 def evaluate(
-    models: "Models", data: Any, by: Any, level: float | None = None, of_mean: bool = False,
+    models: Members, data: Any, by: Any, level: float | None = None, of_mean: bool = False,
     weights: Any = None,
 ) -> Floats:  # fmt: skip
     """As `Evaluation.of_chunk`, for all the rows."""
@@ -233,7 +231,7 @@ def evaluate(
     return found
 
 
-def _as_columns(models: "Models", data: Any) -> Mapping[str, Any]:
+def _as_columns(models: Members, data: Any) -> Mapping[str, Any]:
     cells = np.asanyarray(data, None if hasattr(data, "dtype") else object)
     count = len(models.features)
     if cells.ndim < 2 and count in (1, cells.size):
@@ -247,7 +245,7 @@ def _as_columns(models: "Models", data: Any) -> Mapping[str, Any]:
     return dict(zip(models.features, cells.T, strict=True))
 
 
-def _labels(models: "Models", table: Table, by: Any, kind: Kind, rows: int) -> Labels | None:
+def _labels(models: Members, table: Table, by: Any, kind: Kind, rows: int) -> Labels | None:
     from regpoly.tables import open_table
 
     if models.by is None:

@@ -3,17 +3,17 @@
 import secrets
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 from regpoly.fitting.assembly import Fitted, announce
-from regpoly.fitting.many_groups import Groups, groups_of
-from regpoly.fitting.many_stacks import is_stackable, stack_of
-from regpoly.fitting.many_targets import Request, fitted_targets
+from regpoly.fitting.many.groups import Groups, groups_of
+from regpoly.fitting.many.stacks import is_stackable, stack_of
+from regpoly.fitting.many.targets import Request, fitted_targets
 from regpoly.model.model import Model
-from regpoly.model.models import Models, Pair
-from regpoly.model.models_stack import Stack
-from regpoly.model.models_warnings import merged_warnings
+from regpoly.model.models import Models
+from regpoly.model.models.members import Pair
+from regpoly.model.models.stack import Stack
+from regpoly.model.models.warnings import merged_warnings
 from regpoly.rows.batches import Batch
 from regpoly.rows.loading import chosen_inputs, kept, notes_on
 from regpoly.rows.opening import opened_for, wants_several_targets
@@ -36,7 +36,7 @@ _STACKED = (
 
 def fit_many(
     data: Any, target: Any, choices: ColumnChoices, spec: Spec, reading: ReadOptions,
-    scheduler: str | None = None, outputs: Iterable[Path | None] = (), sample_rows: int = 0,
+    scheduler: str | None = None, sample_rows: int = 0,
 ) -> Models:  # fmt: skip
     """With `sample_rows`, the first models keep that many of their rows, for pictures."""
     if choices.by is not None and not _suits_any_group(spec.cv):
@@ -46,7 +46,7 @@ def fit_many(
         )
     if spec.random_state is None:  # A model built later must have the folds that it has now.
         spec = replace(spec, random_state=secrets.randbits(31))
-    with opened_for(data, target, choices, reading, scheduler, outputs) as own:
+    with opened_for(data, target, choices, reading, scheduler) as own:
         source, table = own.source, own.source.table
         roles, found, notices = chosen_inputs(source, own.targets, own.choices)
         request = Request(roles, replace(own.choices, exclude=()), spec, own.named, reading)

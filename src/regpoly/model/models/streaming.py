@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from regpoly.model.models import Models
-from regpoly.model.models_prediction import Evaluation
+from regpoly.model.models.prediction import Evaluation
 from regpoly.model.precision import stated_noise
 from regpoly.support import progress
 from regpoly.support.compiled import Floats

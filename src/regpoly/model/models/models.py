@@ -1,35 +1,26 @@
 """Many fitted models that users hold as one."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from types import MappingProxyType
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-from regpoly.model import models_tables
 from regpoly.model.model import Model
-from regpoly.model.models_prediction import evaluate
-from regpoly.model.models_stack import Stack
+from regpoly.model.models import tables
+from regpoly.model.models.members import Members
+from regpoly.model.models.prediction import evaluate
 from regpoly.options import jobs_of
-from regpoly.rows.batches import Batch
 from regpoly.rows.dask_maps import is_dask, map_rows
-from regpoly.rows.grouping import spelled
 from regpoly.support.checks import is_number, require, require_one_of
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import RegpolyError, counted, listed
-from regpoly.support.lazy import lazy
 from regpoly.support.names import printable
 from regpoly.support.parallel import threads
 from regpoly.support.records import Records
 
-Pair = tuple[str | None, str]
-"""A level, which is None without `by`, and a target."""
-
 _SHOWN_MODELS = 12
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Models(Mapping[Any, Model]):
+class Models(Members):
     """A `Model` for each of several targets, for each level of `by`, or for both.
 
     `regpoly.fit` makes it. It is a mapping whose keys are targets, levels, or (level, target).
@@ -59,48 +50,6 @@ class Models(Mapping[Any, Model]):
     >>> models.predict({"x": 2.5, "probe": ["a", "b"]}).round(6)
     array([6. , 7.5])
     """
-
-    targets: tuple[str, ...]
-    has_targets: bool
-    """Whether the targets were given as a list, and so are part of each key."""
-    features: tuple[str, ...]
-    by: str | None = None
-    levels: tuple[str, ...] = ()
-    unknown: str = "error"
-    members: dict[Pair, Model]
-    """Those that have been built."""
-    stacks: Mapping[str, Stack] = field(default_factory=dict)
-    """For each target, the groups that were solved together."""
-    build: Callable[[str, str], Model] | None = None
-    """Makes the whole model of a group in a stack, while its rows are at hand."""
-    reasons: Mapping[Pair, str] = field(default_factory=dict)
-    pooled: Mapping[str, Model] = field(default_factory=dict)
-    samples: Mapping[Pair, Batch] = field(default_factory=dict)
-    """Some rows of the first models, where the fit was asked to keep them for pictures."""
-    warnings: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
-
-    __eq__, __hash__ = object.__eq__, object.__hash__  # A mapping's would build every model.
-
-    @property
-    def failures(self) -> Mapping[Any, str]:
-        return MappingProxyType({self.key_of(pair): why for pair, why in self.reasons.items()})
-
-    def __len__(self) -> int:
-        return len(self.pairs)
-
-    def __iter__(self) -> Iterator[Any]:
-        return map(self.key_of, self.pairs)
-
-    def __contains__(self, key: object) -> bool:
-        return self._has(self._pair_of(key))
-
-    def __getitem__(self, key: Any) -> Model:
-        if self._has(pair := self._pair_of(key)):
-            return self.model(*pair)
-        if pair in self.reasons:
-            raise KeyError(f"{key!r} could not be fitted: {self.reasons[pair]}")
-        raise KeyError(f"there is no model {key!r}. The keys are {listed(self)}.")
 
     def predict(self, data: Any, *, by: Any = None, n_jobs: int | None = None) -> Any:
         """Predict each row with the model of its own group.
@@ -191,7 +140,7 @@ class Models(Mapping[Any, Model]):
         """
         _check_level(level)
         plain = self.by is not None and not coded if plain is None else plain
-        return models_tables.coefficients(self, level, plain, coded)
+        return tables.coefficients(self, level, plain, coded)
 
     def overview(self) -> Records[Any]:
         """How well each model fits.
@@ -209,7 +158,7 @@ class Models(Mapping[Any, Model]):
         >>> [round(row.r_squared, 3) for row in table]
         [0.989, 0.891]
         """
-        return models_tables.overview(self)
+        return tables.overview(self)
 
     def summary(self) -> Any:
         """What `regpoly fit` prints for these models.
@@ -305,7 +254,7 @@ class Models(Mapping[Any, Model]):
         ...     list(rp.load(f"{folder}/m.json"))
         ['up', 'down']
         """
-        from regpoly.model.models_file import write
+        from regpoly.model.models.file import write
 
         write(path, self)
 
@@ -324,83 +273,35 @@ class Models(Mapping[Any, Model]):
         failed = f", {len(self.reasons):,} not fitted" * bool(self.reasons)
         return f"<Models of {listed(self.targets)}{by}{failed}>"
 
-    # What follows serves the rest of regpoly, which names a model by its level and its target.
-
     @classmethod
     def of_targets(cls, models: Sequence[Model]) -> "Models":
-        """Of models that have the same inputs."""
+        """Hold fitted models of different targets as one.
+
+        Parameters
+        ----------
+        models : sequence of Model
+            They have the same inputs, in the same order.
+
+        Returns
+        -------
+        Models
+
+        Examples
+        --------
+        >>> import regpoly as rp
+        >>> data = {"x": [0, 1, 2, 3], "up": [1, 3, 5, 7], "down": [9, 4, 1, 0]}
+        >>> up = rp.fit(data, "up", features="x", degree=1, alpha=0)
+        >>> down = rp.fit(data, "down", features="x", degree=2, alpha=0)
+        >>> rp.Models.of_targets([up, down])
+        <Models of 'up', 'down'>
+        """
+        is_each = len({model.target for model in models}) == len(models)
+        if not is_each or len({model.features for model in models}) != 1:
+            raise RegpolyError("give one model for each target, all with the same inputs.")
         return cls(
             targets=tuple(model.target for model in models), has_targets=True,
             features=models[0].features, members={(None, model.target): model for model in models},
         )  # fmt: skip
-
-    @lazy
-    def pairs(self) -> list[Pair]:
-        every = [(level, t) for level in (self.levels if self.by else [None]) for t in self.targets]
-        return [pair for pair in every if pair not in self.reasons]
-
-    @lazy
-    def numbers(self) -> dict[str | None, int]:
-        return {level: number for number, level in enumerate(self.levels)}
-
-    def model(self, level: str | None, target: str) -> Model:
-        if (level, target) not in self.members:
-            if (stack := self.stack_of(level, target)) is None or level is None:
-                raise KeyError(self.key_of((level, target)))
-            built = self.build(level, target) if self.build else stack.model(self.numbers[level])
-            self.members.setdefault((level, target), built)
-        return self.members[level, target]
-
-    def quick(self, level: str | None, target: str) -> Model:
-        """As `model`, but perhaps without what only the rows can tell."""
-        stack = None if (level, target) in self.members else self.stack_of(level, target)
-        return self.model(level, target) if stack is None else stack.model(self.numbers[level])
-
-    def entries(self) -> Iterator[tuple[str | None, str, Model]]:
-        return ((*pair, self.model(*pair)) for pair in self.pairs)
-
-    def distinct(self) -> list[Model]:
-        """The models that between them have every input and every level of a factor."""
-        templates = [stack.template for stack in self.stacks.values()]
-        return [*self.members.values(), *templates, *self.pooled.values()]
-
-    def stack_of(self, level: str | None, target: str) -> Stack | None:
-        stack, number = self.stacks.get(target), self.numbers.get(level)
-        return stack if stack is not None and number is not None and stack.solved[number] else None
-
-    def pick(self, text: str) -> Model:
-        """The model that a command names, as LEVEL, TARGET or LEVEL,TARGET."""
-        keys: list[Any] = [text, (text, self.targets[0])][: 1 + (len(self.targets) == 1)]
-        keys += [(text[:at], text[at + 1 :]) for at, mark in enumerate(text) if mark == ","]
-        for key in keys:
-            if key in self:
-                return self[key]
-            if (pair := self._pair_of(key)) in self.reasons:
-                raise RegpolyError(f"{text!r} could not be fitted: {self.reasons[pair]}")
-        names = (",".join(key) if isinstance(key, tuple) else key for key in self)
-        raise RegpolyError(f"there is no model {text!r}. Name one of {listed(names)}.")
-
-    def key_of(self, pair: Pair) -> Any:
-        return pair[1] if self.by is None else pair if self.has_targets else pair[0]
-
-    def label_of(self, pair: Pair) -> str:
-        level, target = pair
-        parts = [f"{self.by} {level!r}"] * bool(level) + [repr(target)] * self.has_targets
-        return ", ".join(parts)
-
-    def _pair_of(self, key: Any) -> Pair:
-        if self.by is None:
-            return None, key if isinstance(key, str) else ""
-        if not self.has_targets:
-            key = key, self.targets[0]
-        if not (isinstance(key, tuple) and len(key) == 2 and isinstance(key[1], str)):
-            return None, ""
-        is_known = isinstance(key[0], str) and key[0] in self.numbers
-        return key[0] if is_known else spelled(key[0]), key[1]
-
-    def _has(self, pair: Pair) -> bool:
-        is_placed = pair[1] in self.targets and (self.by is None or pair[0] in self.numbers)
-        return is_placed and pair not in self.reasons
 
     def _shaped(self, by_target: Floats) -> Floats:
         return by_target.T.copy() if self.has_targets else by_target[0]

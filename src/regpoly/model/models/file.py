@@ -1,15 +1,15 @@
 """The file of many models: JSON that holds each as its own model file would."""
 
 import os
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 
 from regpoly.columns import Number
-from regpoly.model import models_stack, storage
+from regpoly.model import storage
 from regpoly.model.model import Model
 from regpoly.model.models import Models
-from regpoly.model.models_stack import Stack
+from regpoly.model.models.stack import FACTOR, FACTS, INPUT_FACTS, Stack
 from regpoly.model.storage.files import MODELS_FORMAT
 from regpoly.support import progress
 from regpoly.support.atomic import replacing
@@ -70,10 +70,9 @@ def write(path: str | os.PathLike[str], models: Models) -> None:
         _Stack(_raw(own.template), pack(own.facts), pack(own.inputs), pack(own.parts))
         for own in (() if in_full else models.stacks.values())
     ]
-    unknown: Any = models.unknown
     file = _File(
         MODELS_FORMAT, VERSION, models.targets, models.has_targets, models.features, models.by,
-        models.levels, unknown, models.warnings, models.notes,
+        models.levels, models.unknown, models.warnings, models.notes,
         tuple(_Failure(*pair, reason) for pair, reason in models.reasons.items()),
         tuple(_Member(level, _raw(model)) for level, model in members), tuple(stacks),
     )  # fmt: skip
@@ -147,9 +146,9 @@ def _stack_of(template: Model, saved: _Stack, file: _File) -> Stack:
     stack = Stack(
         template,
         terms,
-        floats(saved.facts).reshape(groups, models_stack.FACTS),
-        floats(saved.inputs).reshape(groups, models_stack.INPUT_FACTS, count),
-        floats(saved.parts).reshape(groups, models_stack.FACTOR + len(terms), len(terms)),
+        floats(saved.facts).reshape(groups, FACTS),
+        floats(saved.inputs).reshape(groups, INPUT_FACTS, count),
+        floats(saved.parts).reshape(groups, FACTOR + len(terms), len(terms)),
     )
     _check(stack.is_sound(), "a stack's numbers are wrong")
     return stack

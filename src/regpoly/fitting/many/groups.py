@@ -8,7 +8,7 @@ import numpy as np
 
 from regpoly.columns import Factor
 from regpoly.fitting.assembly import Fitted
-from regpoly.fitting.many_targets import Request, fitted_targets
+from regpoly.fitting.many.targets import Request, fitted_targets
 from regpoly.model.model import Model
 from regpoly.rows.dataset import row_number
 from regpoly.rows.describing import MISSING_LEVEL
@@ -47,7 +47,7 @@ class Groups:
         """The group's rows as a table of their own."""
         rows = self.sorting.order[self.sorting.span(number)]
         chunks, place = [chunk_of(self.columns, rows, len(rows))], partial(self._place, rows)
-        return Source(KeptTable(self.source, self.request.roles.kinds, chunks, place))
+        return Source(KeptTable(self.source, self.request.roles.kinds, chunks, len(rows), place))
 
     def _place(self, rows: Ints, row: int) -> str:
         return self.place(int(rows[row]))
