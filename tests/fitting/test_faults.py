@@ -162,7 +162,8 @@ def test_exact_data_give_an_equation_without_dust():
 
 def test_unstandardised_ridge_at_degree_100_still_fits():
     x, y = wave()
-    fit = Regressor(100, alpha=0.1, center=False, standardize=False).fit(100 * x, y)
+    with pytest.warns(rp.RegpolyWarning, match="Double precision has run out"):
+        fit = Regressor(100, alpha=0.1, center=False, standardize=False).fit(100 * x, y)
     assert fit.score(100 * x, y) > 0.98
 
 
@@ -199,4 +200,16 @@ def test_a_constant_input_or_target_does_no_harm():
     with quietly():
         padded = rp.fit(np.column_stack([x, np.full(40, 0.1)]), y, degree=2)
     assert padded.info.cv_rmse == pytest.approx(rp.fit(x, y, degree=2).info.cv_rmse)
-    assert rp.fit(x, np.full(40, 0.7)).equation() == "y = 0.7"
+    with pytest.warns(rp.RegpolyWarning, match="0.7 in every row"):
+        assert rp.fit(x, np.full(40, 0.7)).equation() == "y = 0.7"
+
+
+@pytest.mark.parametrize("rows", [40, 20_000])
+def test_an_input_given_twice_changes_no_interval_at_rows_like_the_data(rows):
+    x, y = surface(rows, 2)
+    twice = np.column_stack([x, 2 * x[:, 0]])
+    with pytest.warns(rp.RegpolyWarning, match="determine only"):
+        model = rp.fit(twice, y, degree=2, alpha=0, cv=None)
+    low, high = model.interval(twice)
+    expected = rp.fit(x, y, degree=2, alpha=0, cv=None).interval(x)
+    np.testing.assert_allclose(high - low, expected[1] - expected[0], rtol=1e-4)

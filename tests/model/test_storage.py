@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from truth import quietly
 
 import regpoly as rp
-from regpoly.model import storage
+from regpoly.model.storage import files
 
 # Saved in format version 1. It must open, whole, in every later release: never regenerate it.
 SAVED = Path(__file__).with_name("model-v1.json")
@@ -41,7 +41,7 @@ def test_other_files_are_refused(tmp_path, text):
 
 
 def test_an_oversized_file_is_refused(monkeypatch):
-    monkeypatch.setattr(storage, "MAX_MODEL_BYTES", 100)
+    monkeypatch.setattr(files, "MAX_MODEL_BYTES", 100)
     with pytest.raises(rp.RegpolyError, match="the limit is"):
         rp.load(SAVED)
 

@@ -108,7 +108,7 @@ def test_the_search_passes_flat_steps():
 def test_the_search_says_when_its_budget_decided():
     x, y = surface(300, 60)
     with pytest.warns(rp.RegpolyWarning, match="1,890 terms, past the search's budget"):
-        assert rp.fit(x, y).info.degree == 1
+        assert rp.fit(x, y, terms="complete").info.degree == 1
 
 
 def test_the_rules():

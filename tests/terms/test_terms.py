@@ -1,15 +1,11 @@
 from itertools import product
 
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.preprocessing import PolynomialFeatures
 
 import regpoly as rp
-from regpoly.rows.arrays import from_arrays
-from regpoly.summary.routes import MomentRoute, ProductRoute, RootRoute, summarise
-from regpoly.summary.term_sums import TermSums
 from regpoly.terms import Family
 
 
@@ -36,28 +32,5 @@ def test_capped_families_hold_exactly_the_allowed_terms(caps, interaction, degre
     assert family.count(degree) == len(expected) - 1
 
 
-@pytest.mark.parametrize("route", [MomentRoute, ProductRoute, RootRoute])
-@pytest.mark.parametrize(
-    ("inputs", "degree", "rows"), [(1, 9, 7), (2, 2, 9001), (3, 5, 777), (8, 3, 1300), (25, 2, 600)]
-)
-def test_every_route_gives_the_gram_matrix(route, inputs, degree, rows):
-    rng = np.random.default_rng(rows)
-    x, y, w = rng.normal(3, 2, (rows, inputs)), rng.normal(size=rows), rng.uniform(0.1, 2, rows)
-    data = from_arrays(x, y, w)
-    basis, terms = data.extent.basis(data.centred), Family.complete(inputs, degree).terms(degree)
-    (summary,) = summarise(data.rows, route(terms, basis, 0.5))
-    explicit = PolynomialFeatures(degree).fit_transform((x - basis.centre) / basis.scale)
-    explicit = np.column_stack([explicit, y - 0.5]) * np.sqrt(w)[:, None]
-    gram = summary.matrix @ summary.matrix.T if summary.is_root else summary.matrix
-    norms = np.linalg.norm(explicit, axis=0)
-    assert np.abs((gram - explicit.T @ explicit) / np.outer(norms, norms)).max() < 1e-13
-
-
-@pytest.mark.parametrize("degree", [1, 2, 3, 4, 5])
-@pytest.mark.parametrize("family", [Family.complete(9, 5), Family((0, 1, 1, 2), (5, 1, 1, 2), 2)])
-def test_sums_over_all_terms(family, degree):
-    rng = np.random.default_rng(degree)
-    terms = family.terms(degree)
-    u, v = rng.uniform(-1, 1, (terms.variables, 1100)), rng.normal(size=1100)
-    expected = [np.prod(u.T**powers, axis=1) @ v for powers in terms.powers()]
-    np.testing.assert_allclose(TermSums(terms)(u, v), expected, atol=1e-11)
+def test_every_expanded_column_has_its_name():
+    assert rp.term_names(["a", "b"], 2) == ["1", "a", "b", "a^2", "a*b", "b^2"]

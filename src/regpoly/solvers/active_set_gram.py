@@ -244,8 +244,8 @@ def _settle(
         for _ in range(state[_BATCH]):
             worst, largest = -1, 0.0
             for j in range(terms):
-                if violation[j] > largest:
-                    worst, largest = j, violation[j]
+                if violation[j] > largest:  # Of twins, rounding must not pick: the first enters.
+                    worst, largest = j, violation[j] + 16 * noise
             if worst < 0:
                 break
             violation[worst], active[count] = 0.0, worst

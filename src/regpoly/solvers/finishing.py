@@ -81,7 +81,7 @@ def least_squares_fit(
 def curvature_of(problem: Problem, pull: Floats, rank: int, error: float) -> Curvature:
     """`pull` is the ridge part of the penalty on each column, which gives back some freedom."""
     count, used = len(problem), float(rank)
-    factor = ridge.upper_factor(problem, pull) if count else np.zeros((0, 0))
+    factor = ridge.upper_factor(problem, pull, rank) if count else np.zeros((0, 0))
     if pull.any():
         inverse = np.array(factor, order="C")
         lapack.call("dtrtri", "L", "N", count, inverse, count)

@@ -175,14 +175,17 @@ def _at(problem: Problem, ridge: Floats) -> Floats:
     return dtrtrs(triangle[:-1, :-1].T, triangle[-1, :-1])[0]
 
 
-def upper_factor(problem: Problem, ridge: Floats) -> Floats:
-    """U with UᵀU = AᵀA + diag(ridge). A direction that nothing fixes is given a trace of ridge."""
+def upper_factor(problem: Problem, ridge: Floats, rank: int) -> Floats:
+    """U with UᵀU = AᵀA + diag(ridge).
+
+    A direction that nothing fixes is given a trace of ridge, well above the rounding in it.
+    """
     if problem.root is None:
         try:
             return np.triu(_cholesky(problem, ridge, limit=1e13)[0])
         except NeedsRoot:  # Intervals need few digits, and the Gram matrix has those.
             problem = replace(problem, root=root_of(problem.bordered))
-    trace = 1e-36 if len(problem) < problem.rows else 1e-26
+    trace = 1e-36 if rank == len(problem) < problem.rows else (problem.noise / EPS * 1e-13) ** 2
     return problem.stacked(np.maximum(ridge, trace))[:-1, :-1].T
 
 
