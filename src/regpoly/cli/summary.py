@@ -88,8 +88,8 @@ def _of_many(models: "Models") -> dict[str, Any]:
         rows = [{"level": level} | as_object(model) for level, _, model in models.entries()]
     else:
         heading = "level", "target", "rows", "degree", "train_rmse", "cv_rmse", "r_squared"
-        heading = heading[models.by is None :]
-        rows = [dict(zip(heading, row, strict=True)) for row in models.overview()]
+        names = heading[models.by is None :]
+        rows = [dict(zip(names, row, strict=True)) for row in models.overview()]
     return {
         "targets": models.targets,
         "by": models.by,

@@ -60,7 +60,8 @@ def _indicators(factors: Sequence[Factor]) -> list[str]:
 
 def _holds(statement: Statement) -> list[str]:
     """An end inside the training range changes the values there, so each of those is given."""
-    inner, outer = [], []
+    inner: list[str] = []
+    outer: list[str] = []
     for column in statement.columns:
         if not isinstance(column, Factor) and column.held is not None:
             low, high = column.held

@@ -21,7 +21,7 @@ def with_adequacy(model: Model, data: Dataset) -> Model:
     found = scanned(data, model.polynomial, terms, centred)
     kept, by_chance = found.kept()
     residuals = _residuals(model, found, kept)
-    repeats = found.pooled and found.pooled.repeats(found.sums.residual)
+    repeats = found.pooled.repeats(found.sums.residual) if found.pooled else None
     warnings, notes = [], []
     if residuals is not None and uncertainty.sigma is not None:
         examination = Examination(model, data, kept, by_chance, residuals, repeats)

@@ -60,7 +60,7 @@ def _degrees_and_sizes(model: Model) -> tuple[Ints, Floats]:
     degrees = np.ones(terms.variables, dtype=np.int64)
     np.maximum.at(degrees, terms.variable[1:], power[1:])
     sizes = np.bincount(terms.variable[1:], np.abs(model.polynomial.coef[1:]), terms.variables)
-    return degrees, sizes
+    return degrees, np.asarray(sizes, np.float64)
 
 
 def _watched(model: Model, data: Dataset, sizes: Floats) -> tuple[Ints, Ints]:

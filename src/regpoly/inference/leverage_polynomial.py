@@ -44,4 +44,5 @@ def leverage_polynomial(
     coef = np.bincount(product, form[first, second] * np.where(first == second, 1, 2))
     both = np.hstack([monomials[first[example]], monomials[second[example]]])
     # As unsigned numbers the padding sorts last.
-    return Polynomial.of(np.sort(both.view(np.uint64)).view(np.int64), basis, coef)
+    ordered = np.sort(both.view(np.uint64)).view(np.int64)
+    return Polynomial.of(ordered, basis, np.asarray(coef, np.float64))

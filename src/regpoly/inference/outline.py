@@ -88,7 +88,7 @@ class Outline(Struct, frozen=True, forbid_unknown_fields=True):
             cells = np.minimum((z[:_MOST_PAIRED] * _CELLS).astype(np.int64), _CELLS - 1)
             first, second, bits = np.array(self.gaps).T
             far |= (bits[:, None] >> (cells[first] * _CELLS + cells[second]) & 1).any(axis=0)
-        return far & is_judged
+        return np.asarray(far & is_judged)
 
 
 def outline_of(x: Floats, watched: Ints, inputs: Ints) -> tuple[Outline | None, Floats]:

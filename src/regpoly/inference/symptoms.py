@@ -75,7 +75,7 @@ def _peeled(residuals: Residuals, level: float) -> tuple[list[int], list[float],
     Leaving out a row subtracts a multiple of its column of I − H from the residuals.
     """
     values, room, whitened = residuals.values, residuals.room, residuals.whitened
-    unseen = max(residuals.squares - values @ values, 0.0) * (len(values) < residuals.count)
+    unseen = max(residuals.squares - float(values @ values), 0.0) * (len(values) < residuals.count)
     freedom, steps = residuals.freedom, min(MOST_OUTLIERS, int(residuals.freedom / 5))
     rows: list[int] = []
     found: list[float] = []
@@ -92,7 +92,7 @@ def _peeled(residuals: Residuals, level: float) -> tuple[list[int], list[float],
             column -= earlier[row] * earlier
         column /= math.sqrt(room[row])
         values = values - column * (values[row] / math.sqrt(room[row]))
-        room, freedom = room - column**2, max(freedom - column @ column, 1.0)
+        room, freedom = room - column**2, max(freedom - float(column @ column), 1.0)
         deviation = math.sqrt((values @ values + unseen) / freedom)
         rows.append(row)
         found.append(float(sizes[row] / max(deviation, 1e-16 * sizes[row])))

@@ -61,7 +61,7 @@ def anova(model: "Model") -> Anova:
         for name, count, squares in groups
     ]
     rows.append(_row("residual", freedom, residual))
-    if repeats := info.adequacy and info.adequacy.repeats:
+    if info.adequacy and (repeats := info.adequacy.repeats):
         left = freedom - repeats.freedom
         squares = repeats.lack_of_fit if left > 0 or obstacle else 0.0
         rows.append(_row("lack of fit", left, squares, lack_of_fit(model)))
@@ -73,10 +73,10 @@ def anova(model: "Model") -> Anova:
 
 def lack_of_fit(model: "Model") -> FTest | None:
     """The test against pure error. Where there is none, `why_untested` says why."""
-    repeats = model.info.adequacy and model.info.adequacy.repeats
-    if repeats is None or model.info.loss != "squared":
+    adequacy = model.info.adequacy
+    if adequacy is None or adequacy.repeats is None or model.info.loss != "squared":
         return None
-    return repeats.test(model.uncertainty.freedom)
+    return adequacy.repeats.test(model.uncertainty.freedom)
 
 
 def fitted_target(model: "Model") -> str:

@@ -119,6 +119,7 @@ def _keys(monomials: Ints) -> list[tuple[int, ...]]:
 
 
 def _tests(model: "Model", found: _Estimates) -> Floats:
+    assert model.uncertainty.sigma is not None
     with np.errstate(all="ignore"):
         t = found.values / (model.uncertainty.sigma * found.roots)
     return 2 * stdtr(model.uncertainty.freedom, -np.abs(t))

@@ -85,11 +85,12 @@ class Readings(Records[Reading]):
 
     def __init__(self, inversions: Sequence[Inversion], nothing: Any) -> None:
         self.inversions = tuple(inversions)
-        rows = (
-            Reading(own.y, *([nothing] * 3 if own.problem else own.solutions[0]), own.problem)
-            for own in inversions
-        )
-        super().__init__(rows, filter(None, [own.note for own in inversions[:1]]))
+
+        def row(own: Inversion) -> Reading:
+            x, low, high = [nothing] * 3 if own.problem else own.solutions[0]
+            return Reading(own.y, x, low, high, own.problem)
+
+        super().__init__(map(row, inversions), filter(None, [own.note for own in inversions[:1]]))
 
     @property
     def x(self) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from regpoly.model.inputs import is_tabular
 from regpoly.model.prediction import Predictor, joined, opened
 from regpoly.rows.arrays import as_vector, row_number
-from regpoly.rows.encoding import not_finite
+from regpoly.rows.encoding import as_floats, not_finite
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import RegpolyError, counted, warn
 
@@ -67,4 +67,5 @@ def _pairs(predictor: Predictor, data: Any, target: Any) -> Iterator[tuple[Float
     table = open_table(data)
     kinds, target = inputs.kinds(table), table.find(target)
     for chunk in table.chunks(kinds | {target: NUMBER}):
-        yield predictor.values(*inputs.of_chunk(table, list(kinds), chunk)), chunk.columns[target]
+        predicted = predictor.values(*inputs.of_chunk(table, list(kinds), chunk))
+        yield predicted, as_floats(chunk.columns[target])

@@ -156,7 +156,8 @@ def _changed(terms: Ints, coef: Floats, change: sparse.csr_array) -> tuple[Ints,
         order = np.lexsort(terms.T)
         terms, is_new = terms[order], np.ones(len(order), dtype=bool)
         is_new[1:] = (terms[1:] != terms[:-1]).any(axis=1)
-        terms, coef = terms[is_new], np.bincount(is_new.cumsum() - 1, coef[order])
+        sums = np.bincount(is_new.cumsum() - 1, coef[order])
+        terms, coef = terms[is_new], np.asarray(sums, np.float64)
     return terms, coef
 
 

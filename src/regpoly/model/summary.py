@@ -35,7 +35,7 @@ def summary(model: "Model", whole: bool = False) -> Summary:
     is_long = terms > (_SHORT_TERMS if len(info.front) else _SHOWN_TERMS)
     blocks: list[Block | None] = [
         Lines(_reading(model)),
-        info.search and _search(info, info.search),
+        _search(info, info.search) if info.search else None,
         Lines(_decision(model, terms, whole or terms <= _SHOWN_TERMS)),
         Equation(model.equation()) if whole or terms <= _SHOWN_TERMS else None,
         Figures([*figures(model), *_leading_inputs(model)]),

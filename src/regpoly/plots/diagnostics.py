@@ -74,7 +74,7 @@ def draw_residuals(ax: Axes, sample: Sample) -> Axes:
 
 
 def draw_order(ax: Axes, sample: Sample) -> Axes:
-    rows, (errors, name) = sample.given.positions() + 1, _standardised(sample)
+    rows, (errors, name) = sample.given.positions().astype(float) + 1, _standardised(sample)
     _about_zero(ax, sample, rows, errors)
     if len(rows) < _JOINED_ROWS:
         ax.plot(rows, errors, color=style.GREY, linewidth=0.6, alpha=0.6, zorder=0.9)

@@ -85,9 +85,8 @@ def draw_contours(ax: Axes, sample: Sample, across: Input, up: Input) -> Axes:
     if len(levels):
         lines = ax.contour(x, y, heights, levels, colors=style.INK, linewidths=0.7, linestyles="-")
         ax.clabel(lines, fmt="%.8g", fontsize="x-small")
-    style.scatter(
-        ax, *(own.shown(sample.places[:, own.position]) for own in pair), colour=style.INK
-    )
+    x, y = (own.shown(sample.places[:, own.position]) for own in pair)
+    style.scatter(ax, x, y, style.INK)
     ax.grid(False)
     text.label_axes(ax, *(text.shortened(own.column.name) for own in pair))
     text.write(ax.set_title("", loc="left", fontsize="medium"), text.shortened(model.target, 24))

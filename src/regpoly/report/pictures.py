@@ -46,7 +46,7 @@ class Pictures:
     contours: list[Markup] = field(default_factory=list)
     search: list[Markup] = field(default_factory=list)
     descent: list[Markup] = field(default_factory=list)
-    has_bars: bool = False
+    has_bars: bool = field(default=False, kw_only=True)
 
 
 Drawn = list[tuple[Axes, str]]

@@ -44,7 +44,7 @@ class RowDigest:
 
     def __call__(self, rows: Batch) -> None:
         weights = [] if rows.weights is None else [rows.weights]
-        self._hash.update(np.ascontiguousarray(np.column_stack([rows.x, rows.y, *weights]), "<f8"))
+        self._hash.update(np.column_stack([rows.x, rows.y, *weights]).astype("<f8").tobytes())
 
     @property
     def facts(self) -> Facts:

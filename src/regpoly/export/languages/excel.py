@@ -34,7 +34,8 @@ def excel(bundle: Bundle, cells: Sequence[str] | str | None) -> str:
     lines = []
     for target in bundle.targets:
         numbers = bundle.numbers(target)
-        terms = sum(np.count_nonzero(formulas[k].polynomial.coef) for k in numbers if k is not None)
+        polynomials = (formulas[k].polynomial for k in numbers if k is not None)
+        terms = sum(int(np.count_nonzero(own.coef)) for own in polynomials)
         # No term takes fewer than four characters, so a huge formula need not be written to know.
         if 4 * terms > MAX_CHARACTERS or len(numbers) > _MOST_CHOICES:
             raise _too_long(terms)
@@ -217,7 +218,7 @@ def _stored_bytes(text: str) -> int:
 
 def _too_long(terms: int) -> RegpolyError:
     return RegpolyError(
-        f"With {counted(int(terms), 'term')}, the formula is past Excel's limits of "
+        f"With {counted(terms, 'term')}, the formula is past Excel's limits of "
         f"{MAX_CHARACTERS:,} characters and {MAX_BYTES:,} bytes. Export a shortened model "
         "(model.shortened(20), or --max-terms 20), fit a shorter one, or write the predictions "
         "to a file with `regpoly predict`."
