@@ -17,9 +17,9 @@ if TYPE_CHECKING:
     from regpoly.fitting.expansion import expand, term_names
     from regpoly.fitting.path import path
     from regpoly.inference.adequacy import AdequacyWarning
-    from regpoly.model.desirability import Goal
     from regpoly.model.model import Model, load
     from regpoly.model.models import Models
+    from regpoly.model.optimizing.desirability import Goal
 
 __version__ = "0.1.0"
 
@@ -48,7 +48,7 @@ __all__ = [
 _HOMES = {
     "AdaptiveRegressor": "estimators",
     "AdequacyWarning": "inference.adequacy",
-    "Goal": "model.desirability",
+    "Goal": "model.optimizing.desirability",
     "Model": "model.model",
     "Models": "model.models",
     "PolynomialRegressor": "estimators",

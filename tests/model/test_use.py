@@ -62,12 +62,17 @@ def test_approximate_prediction_intervals_cover(rows, inputs, options):
     assert 0.93 <= np.mean(covered) <= 0.97
 
 
-def test_penalised_and_chosen_models_have_no_p_values():
+def test_a_penalty_leaves_no_p_values_and_a_chosen_degree_says_what_its_own_ignore():
     x, y = surface(60, 1)
-    for options in {"degree": 3, "alpha": 0.1}, {"degree": [2, 3], "alpha": 0}:
-        table = rp.fit(x, y, **options).coefficients()
-        assert "Approximate" in str(table)
-        assert {row.p_value for row in table} == {None}
+    table = rp.fit(x, y, degree=3, alpha=0.1).coefficients()
+    assert "Approximate" in str(table)
+    assert {row.p_value for row in table} == {None}
+
+    chosen = rp.fit(x, y, degree=[2, 3], alpha=0)
+    given = rp.fit(x, y, degree=chosen.info.degree, alpha=0)
+    assert "The p-values ignore the choice of degree" in str(chosen.coefficients())
+    found, expected = ([row.p_value for row in own.coefficients()] for own in (chosen, given))
+    assert found == pytest.approx(expected, rel=1e-6)
 
 
 def test_intervals_need_a_degree_of_freedom():

@@ -26,7 +26,7 @@ def test_errors_by_degree_are_the_searchs_with_the_choice_marked():
 def test_alpha_zero_has_a_place_on_the_axis():
     model, _ = case("searched")
     ax = plots.error_by_alpha(model)
-    assert len(ax.containers) == 3
+    assert len(ax.containers) == len({c.penalty for c in model.info.search.candidates}) > 1
     assert ax.containers[0][0].get_xdata()[0] == 0 == ax.get_xticks()[0] > ax.get_xlim()[0]
     np.testing.assert_allclose(ax.lines[-1].get_xydata(), [[model.info.alpha, model.info.cv_rmse]])
 

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 import numpy as np
 
-from regpoly.model.anova import lack_of_fit
+from regpoly.model.evidence.anova import lack_of_fit
 from regpoly.model.model import Model
 from regpoly.model.summary import summary, summary_of_many
-from regpoly.model.summary_figures import is_centred
+from regpoly.model.wording import is_centred
 from regpoly.support import progress
 from regpoly.support.names import printable_lines
 

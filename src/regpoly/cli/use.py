@@ -82,7 +82,7 @@ def score(
 ) -> None:
     """Print R^2 and the RMSE on a table that holds the target too."""
     from regpoly.cli import summary
-    from regpoly.model.score import score
+    from regpoly.model.evidence.score import score
 
     reading = ReadOptions(delimiter, decimal, skip, date_format, encoding, sheet, na_values)
     model = saved.one_model(model_file, key)

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from regpoly.columns import Date
-from regpoly.model.inverse import Inverter
+from regpoly.model.inverting.inverse import Inverter
 from regpoly.model.model import Model
 from regpoly.model.precision import noise_of, stated_noise
 from regpoly.model.prediction import Predictor, band

@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from regpoly.model.anova import fitted_target
-from regpoly.model.sensitivity import Effect
+from regpoly.model.evidence.sensitivity import Effect
+from regpoly.model.wording import fitted_target
 from regpoly.plots import style, text
 from regpoly.plots.subjects import model_of
 

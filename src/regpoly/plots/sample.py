@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from regpoly.model.evidence.residuals import diagnosed
 from regpoly.model.inputs import is_tabular
 from regpoly.model.model import Model
 from regpoly.model.precision import ruled_noise
 from regpoly.model.prediction import inputs_of, raw_of
-from regpoly.model.residuals import diagnosed
 from regpoly.plots.slices import places_of, variables_at
 from regpoly.plots.subjects import average_weight
 from regpoly.rows.arrays import as_vector

@@ -10,8 +10,9 @@ from msgspec.structs import replace
 
 from regpoly.model.info import Search
 from regpoly.model.model import Model
+from regpoly.model.wording import PENALTY_NAMES, error_name
 from regpoly.plots import style, text
-from regpoly.plots.subjects import PENALTY_NAMES, model_of
+from regpoly.plots.subjects import model_of
 from regpoly.selection.rules import Candidate
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import RegpolyError, counted, listed
@@ -44,7 +45,7 @@ def error_by_degree(model: Any, *, ax: Axes | None = None) -> Axes:
         entries.append((scale.mark(degree), f"chosen: degree {degree}"))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.set_xlim(degrees[0] - 0.5, degrees[-1] + 0.5)
-    text.label_axes(ax, "degree", error_name(model))
+    text.label_axes(ax, "degree", _score_name(model, search))
     text.legend(ax, entries + scale.overflow, loc="best")
     return ax
 
@@ -67,7 +68,7 @@ def error_by_alpha(model: Any, *, degree: int | None = None, ax: Axes | None = N
             entries.append((scale.draw(alphas, lane, position, marker), name))
     if best is chosen and model.info.term_source != "adaptive":
         entries.append((scale.mark(chosen.alpha), f"chosen: {chosen.alpha:.3g}"))
-    text.label_axes(ax, f"alpha, at degree {degree}", error_name(model))
+    text.label_axes(ax, f"alpha, at degree {degree}", _score_name(model, search))
     text.legend(ax, entries + scale.overflow, loc="best")
     return ax
 
@@ -95,11 +96,8 @@ def error_by_terms(model: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def error_name(model: Model) -> str:
-    """What a search's candidates were scored by."""
-    search, loss = model.info.search, model.info.loss
-    error = {"max": "largest error", "huber": "Huber error"}.get(loss, "RMSE")
-    return f"{'training' if search and not search.folds else 'cross-validated'} {error}"
+def _score_name(model: Model, search: Search) -> str:
+    return f"{'cross-validated' if search.folds else 'training'} {error_name(model)}"
 
 
 def _ring(ax: Axes, x: float, y: float) -> Any:

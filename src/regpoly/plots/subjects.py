@@ -4,11 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from regpoly.model.model import Model
+from regpoly.model.wording import label
 from regpoly.plots.text import shortened
 from regpoly.support.errors import RegpolyError
-
-PENALTY_NAMES = {"ridge": "ridge", "lasso": "lasso", "elasticnet": "elastic net"}
-LOSS_NAMES = {"huber": "Huber loss", "max": "least largest error"}
 
 
 def model_of(subject: Any) -> Model:
@@ -18,7 +16,7 @@ def model_of(subject: Any) -> Model:
     kind = type(subject).__name__
     if type(model).__name__ == "Models":
         raise RegpolyError("this picture is of one model. Pick one of the Models by its key.")
-    if kind.startswith("PolynomialRegressor"):
+    if kind.startswith(("PolynomialRegressor", "AdaptiveRegressor")):
         raise RegpolyError(f"this {kind} is not fitted yet. Call its fit first.")
     raise RegpolyError(f"give a regpoly Model or a fitted regpoly estimator, not a {kind}.")
 
@@ -28,23 +26,13 @@ def labelled_models(subjects: Any) -> list[tuple[str, Model]]:
     if len(getattr(subjects, "targets", ())) > 1:
         raise RegpolyError("models of different targets cannot share an axis. Draw them apart.")
     if isinstance(subjects, Mapping):
-        found = [(shortened(str(label)), model_of(own)) for label, own in subjects.items()]
+        found = [(shortened(str(name)), model_of(own)) for name, own in subjects.items()]
     else:
         several = subjects if isinstance(subjects, list | tuple) else [subjects]
-        found = [(described(model), model) for model in map(model_of, several)]
+        found = [(label(model), model) for model in map(model_of, several)]
     if not found:
         raise RegpolyError("there is nothing to draw. Give at least one model.")
     return found
-
-
-def described(model: Model) -> str:
-    info = model.info
-    terms = (
-        f"degree {info.degree}" if info.term_source == "complete" else f"{info.term_source} terms"
-    )
-    is_penalised = info.alpha and info.term_source != "adaptive"
-    penalty = f", {PENALTY_NAMES[info.penalty]}, alpha {info.alpha:.3g}" if is_penalised else ""
-    return terms + penalty + f", {LOSS_NAMES.get(info.loss)}" * (info.loss in LOSS_NAMES)
 
 
 def average_weight(model: Model) -> float:

@@ -7,12 +7,12 @@ import numpy as np
 
 from regpoly.columns import Column, Date, Factor
 from regpoly.inference.adequacy import spelled_freedom
-from regpoly.model.anova import fitted_target
+from regpoly.model import wording
 from regpoly.model.model import Model
-from regpoly.model.summary_figures import share
-from regpoly.plots.search import complete_search, error_name
-from regpoly.plots.subjects import LOSS_NAMES, PENALTY_NAMES
-from regpoly.report.grid import MOST_TABLE_ROWS, Grid, number
+from regpoly.model.summary.figures import share
+from regpoly.model.wording import PENALTY_NAMES, error_name, fitted_target, is_centred
+from regpoly.plots.search import complete_search
+from regpoly.report.grid import MOST_TABLE_ROWS, Grid, number, sentence
 from regpoly.support.errors import counted
 
 _LEVELS_NAMED, _FRONT_ROWS = 8, 12
@@ -33,27 +33,15 @@ class Score(NamedTuple):
 
 
 def method(model: Model) -> str:
+    """With the settings that the summary leaves unsaid."""
     info = model.info
-    if info.term_source == "adaptive":
-        parts = [f"Adaptive terms up to degree {info.degree}, each with its own penalty"]
-    else:
-        parts = ["The listed terms" if info.term_source == "listed" else f"Degree {info.degree}"]
-        if info.alpha:
-            parts.append(f"{PENALTY_NAMES[info.penalty]} with alpha {number(info.alpha, 3)}")
-        elif info.loss == "squared":
-            parts.append("least squares")
-    parts += [LOSS_NAMES.get(info.loss, "")] * (info.loss in LOSS_NAMES)
-    if info.alpha and info.penalty == "elasticnet":
-        parts.append(f"l1_ratio {info.l1_ratio:g}")
-    if info.alpha and info.refit:
-        parts.append("then refitted without the penalty")
-    if info.mixture:
-        parts.append("as a mixture")
-    elif not info.fit_intercept:
-        parts.append("through the origin")
-    if not info.standardize and info.term_source != "adaptive":
-        parts.append("on unstandardised terms")
-    return ", ".join(parts)
+    details = {
+        f"l1_ratio {info.l1_ratio:g}": info.alpha and info.penalty == "elasticnet",
+        "as a mixture": info.mixture,
+        "through the origin": not (info.fit_intercept or info.mixture),
+        "on unstandardised terms": not info.standardize and info.term_source != "adaptive",
+    }
+    return sentence(", ".join([wording.method(model), *filter(details.get, details)]))
 
 
 def rule(model: Model) -> str:
@@ -90,15 +78,15 @@ def scores(model: Model) -> list[Score]:
         noise += f", in {fitted_target(model)}"
     if info.residual_sd is not None and model.uncertainty.spread is not None:
         noise += f"; {spelled_freedom(model.uncertainty.freedom)} degrees of freedom"
-    is_centred = info.fit_intercept or bool(info.mixture)
-    explained = "the share of variance explained" if is_centred else "of the squares about zero"
+    centred = is_centred(model)
+    explained = "the share of variance explained" if centred else "of the squares about zero"
     if info.adjusted_r_squared is not None:
         explained += f"; adjusted, {share(info.adjusted_r_squared)}"
     found = [
         Score("Cross-validated RMSE", number(info.cv_rmse), unseen),
         Score("Training RMSE", number(info.train_rmse), "the error on the fitted rows"),
         Score("Residual deviation", number(info.residual_sd), noise),
-        Score("R²" if is_centred else "Uncentred R²", share(info.r_squared), explained),
+        Score("R²" if centred else "Uncentred R²", share(info.r_squared), explained),
     ]
     if adequacy := info.adequacy:
         left_out = "with each row left out in turn" + ", from a sample" * adequacy.sampled
@@ -184,7 +172,7 @@ def degrees(model: Model) -> Grid:
         ]
         for c in best
     ]
-    head = ["degree", "penalty", "alpha", error_name(model).split(" ", 1)[1]]
+    head = ["degree", "penalty", "alpha", error_name(model)]
     return Grid(head, rows, marked=[at for at, c in enumerate(best) if won and c is search.chosen])
 
 

@@ -11,10 +11,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from regpoly.export import mathml
-from regpoly.model.anova import fitted_target
 from regpoly.model.display import within
 from regpoly.model.inputs import is_tabular
 from regpoly.model.model import Model
+from regpoly.model.wording import fitted_target
 from regpoly.plots.sample import Sample, sample_of
 from regpoly.plots.subjects import model_of
 from regpoly.report import evidence, facts, pictures, provenance, uses

@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.ticker import LogLocator, MaxNLocator
 
 from regpoly.columns import Factor, Number
-from regpoly.model.coefficients import Coefficient
+from regpoly.model.evidence.coefficients import Coefficient
+from regpoly.model.evidence.sensitivity import Effect
 from regpoly.model.model import Model
-from regpoly.model.optimum import Optimum
-from regpoly.model.sensitivity import Effect
+from regpoly.model.optimizing.optimum import Optimum
 from regpoly.plots.subjects import average_weight
 from regpoly.report.grid import MOST_COEFFICIENTS, MOST_TABLE_ROWS, Grid, number
 from regpoly.support.errors import RegpolyError

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from regpoly.model.anova import lack_of_fit, why_untested
+from regpoly.model.evidence.anova import lack_of_fit, why_untested
 from regpoly.model.model import Model
 from regpoly.report.facts import worst_row
 from regpoly.report.grid import number

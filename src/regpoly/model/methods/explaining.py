@@ -7,9 +7,9 @@ from regpoly.export import export as exported
 from regpoly.model import display
 
 if TYPE_CHECKING:
-    from regpoly.model.coefficients import CoefficientTable
+    from regpoly.model.evidence.coefficients import CoefficientTable
+    from regpoly.model.evidence.sensitivity import Effects
     from regpoly.model.model import Model
-    from regpoly.model.sensitivity import Effects
     from regpoly.support.records import Records
 
 
@@ -124,7 +124,7 @@ def coefficients(
     >>> [(row.term, round(row.value, 2)) for row in model.coefficients(coded=True)]
     [('1', 4.0), ('x', 3.96)]
     """
-    from regpoly.model.coefficients import coefficient_table
+    from regpoly.model.evidence.coefficients import coefficient_table
 
     return coefficient_table(self, level, plain, coded)
 
@@ -158,7 +158,7 @@ def sensitivity(self: "Model", bounds: Mapping[str, Any] | None = None) -> "Effe
     a 0.25 1.0
     b 0.0 0.75
     """
-    from regpoly.model.sensitivity import sensitivity
+    from regpoly.model.evidence.sensitivity import sensitivity
 
     return sensitivity(self, bounds)
 
@@ -179,7 +179,7 @@ def anova(self: "Model") -> "Records[Any]":
     >>> {row.source: row.df for row in model.anova()}["pure error"] == 3
     True
     """
-    from regpoly.model.anova import anova
+    from regpoly.model.evidence.anova import anova
 
     return anova(self)
 

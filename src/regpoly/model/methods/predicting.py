@@ -129,7 +129,7 @@ def score(self: "Model", data: Any, target: Any = None) -> float:
     >>> round(model.score({"x": [1, 2, 3], "y": [2.5, 5, 9.5]}), 3)
     0.98
     """
-    from regpoly.model.score import score
+    from regpoly.model.evidence.score import score
 
     return score(self, data, target).r_squared
 
@@ -162,6 +162,6 @@ def residuals(self: "Model", data: Any, target: Any = None, weights: Any = None)
     >>> [round(row.leverage, 2) for row in model.residuals(data)]
     [0.6, 0.3, 0.2, 0.3, 0.6]
     """
-    from regpoly.model.residuals import residuals
+    from regpoly.model.evidence.residuals import residuals
 
     return residuals(self, data, target, weights)

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, Literal
 from regpoly.support.checks import require_one_of
 
 if TYPE_CHECKING:
-    from regpoly.model.detection import DetectionLimits
+    from regpoly.model.inverting.detection import DetectionLimits
     from regpoly.model.model import Model
-    from regpoly.model.optimum import Optimum
-    from regpoly.model.stationary import StationaryPoint
+    from regpoly.model.optimizing.optimum import Optimum
+    from regpoly.model.optimizing.stationary import StationaryPoint
 
 
 def invert(
@@ -55,7 +55,7 @@ def invert(
     >>> [round(row.x, 3) for row in model.invert([1, 7])]
     [0.485, 3.515]
     """
-    from regpoly.model.inverse import invert
+    from regpoly.model.inverting.inverse import invert
 
     require_one_of("kind", ("prediction", "confidence"), kind)
     return invert(self, y, level, kind == "confidence", weight, bounds, replicates)
@@ -99,7 +99,7 @@ def detection_limits(
     >>> round(limits.decision, 3), round(limits.detection, 3)
     (0.318, 0.636)
     """
-    from regpoly.model.detection import detection_limits
+    from regpoly.model.inverting.detection import detection_limits
 
     return detection_limits(self, alpha, beta, k, replicates, weight)
 
@@ -138,7 +138,7 @@ def optimize(
     >>> round(model.optimize(5)[0].inputs["x"], 6)
     1.0
     """
-    from regpoly.model.optimum import optimize
+    from regpoly.model.optimizing.optimum import optimize
 
     return optimize(self, goal, bounds)
 
@@ -169,6 +169,6 @@ def stationary_point(self: "Model", at: Mapping[str, Any] | None = None) -> "Sta
     >>> [round(value, 6) for value in point.eigenvalues]
     [1.0, -4.0]
     """
-    from regpoly.model.stationary import stationary_point
+    from regpoly.model.optimizing.stationary import stationary_point
 
     return stationary_point(self, at)

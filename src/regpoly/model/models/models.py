@@ -203,7 +203,7 @@ class Models(Members):
         >>> round(best.inputs["x"], 3)
         1.5
         """
-        from regpoly.model.desirability import optimize
+        from regpoly.model.optimizing.desirability import optimize
 
         if self.by is not None:
             raise RegpolyError(

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.optimize import brentq
 
-from regpoly.model.box import Box, Steps, along, lowest
+from regpoly.model.optimizing.box import Box, Steps, along, lowest
+from regpoly.model.optimizing.region import Region, Response, warn_of_far
 from regpoly.model.prediction import band, is_unreachable, warn_of_unreachable
 from regpoly.model.ranges import setting_lines
-from regpoly.model.region import Region, Response, warn_of_far
 from regpoly.support.checks import is_number, require
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import RegpolyError, warn

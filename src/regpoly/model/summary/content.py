@@ -8,11 +8,11 @@ import numpy as np
 
 from regpoly.columns import Column, Date, Factor
 from regpoly.export import written
-from regpoly.model.anova import fitted_target
 from regpoly.model.info import Info, Search
 from regpoly.model.shortening import length
-from regpoly.model.summary_figures import figures, share
-from regpoly.model.summary_page import Block, Equation, Figures, Lines, Listing, Summary, Table
+from regpoly.model.summary.blocks import Block, Equation, Figures, Lines, Listing, Summary, Table
+from regpoly.model.summary.figures import figures, share
+from regpoly.model.wording import error_name, fitted_target, method, penalty_name
 from regpoly.support.errors import RegpolyError, counted
 
 if TYPE_CHECKING:
@@ -24,9 +24,6 @@ _SHORT_TERMS, _SHOWN_TERMS = 15, 30
 _SHOWN_SIZES, _UNMEASURED_TERMS = (1, 3, 5, 10, 20), 10
 _SHOWN_INPUTS, _SHOWN_DEGREES, _LEADING_INPUTS = 20, 12, 5
 _SHOWN_MODELS, _WRITTEN_MODELS = 12, 6
-_PENALTY_NAMES = {"elasticnet": "elastic net"}
-_LOSS_NAMES = {"huber": "the Huber loss", "max": "the least largest error"}
-_SOLVER_NAMES = {"gd": "by gradient descent", "sgd": "by stochastic gradient descent"}
 
 
 def summary(model: "Model", whole: bool = False) -> Summary:
@@ -35,7 +32,7 @@ def summary(model: "Model", whole: bool = False) -> Summary:
     is_long = terms > (_SHORT_TERMS if len(info.front) else _SHOWN_TERMS)
     blocks: list[Block | None] = [
         Lines(_reading(model)),
-        _search(info, info.search) if info.search else None,
+        _search(model, info.search) if info.search else None,
         Lines(_decision(model, terms, whole or terms <= _SHOWN_TERMS)),
         Equation(model.equation()) if whole or terms <= _SHOWN_TERMS else None,
         Figures([*figures(model), *_leading_inputs(model)]),
@@ -68,7 +65,7 @@ def summary_of_many(models: "Models", whole: bool = False) -> Summary:
 
 def _briefly(model: "Model", title: str, whole: bool) -> list[Block]:
     terms = _term_count(model)
-    lines = [f"{title}{model.target}, {_choice(model)}:"]
+    lines = [f"{title}{model.target}, {method(model)}:"]
     if terms > _SHOWN_TERMS and not whole:
         return [Lines([*lines, f"  {terms:,} terms, which regpoly show or equation() writes out."])]
     return [Equation(model.equation(), lines[0])]
@@ -120,15 +117,9 @@ def _described(column: Column, info: Info) -> str:
     return column.transform.written(column.name)
 
 
-def _penalty(name: str, alpha: float, loss: str = "squared") -> str:
-    if not alpha:
-        return "least squares" if loss == "squared" else "no penalty"
-    return f"{_PENALTY_NAMES.get(name, name)}, alpha {alpha:.3g}"
-
-
-def _search(info: Info, search: Search) -> Block | None:
+def _search(model: "Model", search: Search) -> Block | None:
     """The rule's pick at each degree. A lone one is in the figures already."""
-    picks, chosen = search.best_by_degree(), search.chosen
+    info, picks, chosen = model.info, search.best_by_degree(), search.chosen
     is_adaptive = info.term_source == "adaptive"
     if len(picks) == 1 and not (is_adaptive and search.picks):
         return Lines(search.notes) if search.notes else None
@@ -139,31 +130,20 @@ def _search(info: Info, search: Search) -> Block | None:
         rmse = pick.mean_mse**0.5
         error = pick.se_mse / (2 * rmse) if rmse else 0.0
         is_chosen = pick is chosen if is_adaptive else pick.degree == chosen.degree
-        mark, how = "* " * is_chosen, _penalty(pick.penalty, pick.alpha, info.loss)
+        mark, how = "* " * is_chosen, penalty_name(pick.penalty, pick.alpha, info.loss)
         how = "adaptive terms" if is_adaptive and is_chosen else how
         how += f", {counted(pick.max_terms, 'term')}" if pick.max_terms else ""
         rows.append((f"{mark}{pick.degree}", f"{rmse:#.5g}", f"{float(f'{error:.2g}'):g}", how))
     cut = [f"Degrees {picks[0].degree} to {picks[-1].degree} were tried."] * (shown != picks)
     title = f"{search.description[:1].upper()}{search.description[1:]}:"
-    return Table(title, ("degree", "RMSE", "s.e.", "fit"), rows, [3], [*cut, *search.notes])
-
-
-def _choice(model: "Model") -> str:
-    """The terms and how they were fitted, in a phrase."""
-    info = model.info
-    how = [_penalty(info.penalty, info.alpha, info.loss)]
-    how += ["refitted without the penalty"] * bool(info.refit and info.alpha)
-    terms = f"degree {info.degree}" if info.term_source == "complete" else "the listed terms"
-    if info.term_source == "adaptive":
-        terms, how = "adaptive terms", [f"up to degree {info.degree}, each with its own penalty"]
-    parts = terms, *how, _LOSS_NAMES.get(info.loss), _SOLVER_NAMES.get(info.solver)
-    return ", ".join(filter(None, parts))
+    heading = "degree", error_name(model), "s.e.", "fit"
+    return Table(title, heading, rows, [3], [*cut, *search.notes])
 
 
 def _decision(model: "Model", terms: int, is_written: bool) -> list[str]:
     info = model.info
     several = info.search is not None and len(info.search.candidates) > 1
-    lines = [f"{'Chose' if several else 'Fitted'} {_choice(model)}."]
+    lines = [f"{'Chose' if several else 'Fitted'} {method(model)}."]
     lines += [f"  subject to: {constraint}" for constraint in info.constraints]
     if not is_written:
         lines.append(f"Its equation has {terms:,} terms: regpoly show or equation() writes it out.")

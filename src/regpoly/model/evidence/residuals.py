@@ -15,8 +15,9 @@ from scipy.special import stdtrit
 
 from regpoly.columns import Number
 from regpoly.inference.symptoms import LEAST_ROOM, OUTLIER_LEVEL
-from regpoly.model.anova import fitted_target, why_no_projection
-from regpoly.model.residuals_reading import Measured, Measurements, measured
+from regpoly.model.evidence.anova import why_no_projection
+from regpoly.model.evidence.measurements import Measured, Measurements, measured
+from regpoly.model.wording import fitted_target
 from regpoly.support import progress
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import counted, warn
@@ -138,7 +139,7 @@ def _back_calculated(model: "Model", x: Floats, y: Floats) -> Floats:
 
     It may lie beyond the training range, as it does for half the readings of an end standard.
     """
-    from regpoly.model.curve import Curve
+    from regpoly.model.inverting.curve import Curve
 
     curve, found = Curve(model, "back-calculating"), np.full(len(x), np.nan)
     variable, (least, most), rows = (

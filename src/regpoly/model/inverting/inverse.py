@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from regpoly.columns import Date
-from regpoly.model.curve import Curve
 from regpoly.model.exactness import why_inexact
 from regpoly.model.inputs import is_tabular
+from regpoly.model.inverting.curve import Curve
 from regpoly.model.precision import Noise, even_noise, noise_of, stated_noise
 from regpoly.model.prediction import opened, read_column
 from regpoly.model.ranges import is_outside, range_of, shown, span, to_user, warn_if_outside

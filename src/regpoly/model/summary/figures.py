@@ -4,8 +4,9 @@ import math
 from typing import TYPE_CHECKING
 
 from regpoly.inference.adequacy import Adequacy, spelled_freedom
-from regpoly.model.anova import fitted_target, lack_of_fit, why_untested
+from regpoly.model.evidence.anova import lack_of_fit, why_untested
 from regpoly.model.info import Certificate
+from regpoly.model.wording import fitted_target, is_centred
 
 if TYPE_CHECKING:
     from regpoly.model.model import Model
@@ -30,12 +31,6 @@ def share(r_squared: float) -> str:
         return f"{r_squared:.3g}"
     decimals = max(4, 1 - math.floor(math.log10(max(1 - r_squared, 1e-14))))
     return f"{r_squared:.{decimals}f}" if r_squared < 1 - 1e-14 else "1"
-
-
-def is_centred(model: "Model") -> bool:
-    """Whether R² is about the target's mean. Through the origin it is about zero."""
-    info = model.info
-    return info.fit_intercept or bool(info.mixture) or not model.target_transform.is_identity
 
 
 def _explained(model: "Model") -> str:

@@ -14,6 +14,7 @@ from regpoly.columns import variables_of
 from regpoly.inference.adequacy import FTest, spelled_freedom
 from regpoly.inference.repeats import MAX_SETTINGS
 from regpoly.inference.uncertainty import Spread
+from regpoly.model.wording import fitted_target
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import RegpolyError
 from regpoly.support.parallel import linear_algebra
@@ -79,12 +80,6 @@ def lack_of_fit(model: "Model") -> FTest | None:
     return adequacy.repeats.test(model.uncertainty.freedom)
 
 
-def fitted_target(model: "Model") -> str:
-    """The target after its transform, as it stands alone."""
-    text = model.target_transform.written(model.target)
-    return text if model.target_transform.power in (0, 0.5) else text[1:-1]
-
-
 def why_no_projection(model: "Model") -> str | None:
     """What keeps the fit from being the plain projection that F tests of its terms assume."""
     info = model.info
@@ -120,12 +115,14 @@ def _groups(model: "Model", spread: Spread) -> list[tuple[str, int, float]]:
     """Each group's name, degrees of freedom and sequential sum of squares."""
     info, uncertainty, count = model.info, model.uncertainty, len(spread.mean)
     names = _group_of_each_term(model, spread)
-    fit = spread.factor @ (_coefficients(model, spread) * spread.deviation)
+    # In one memory order, so that a loaded model rounds as the fitted one did.
+    factor = np.ascontiguousarray(spread.factor)
+    fit = factor @ (_coefficients(model, spread) * spread.deviation)
     is_aliased = round(info.rows - uncertainty.freedom) - spread.intercept < count
     least = _ALIASED if is_aliased and not why_no_projection(model) else 0.0
     spanned, found = np.zeros((count, 0)), []
     for group in sorted(set(names)):
-        columns = spread.factor[:, [name == group for name in names]]
+        columns = factor[:, [name == group for name in names]]
         for _ in range(2):  # Once leaves rounding errors as large as what is new in a high power.
             columns = columns - spanned @ (spanned.T @ columns)
         directions, triangle, _ = qr(columns, mode="economic", pivoting=True)

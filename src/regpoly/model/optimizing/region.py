@@ -9,8 +9,8 @@ import msgspec
 import numpy as np
 
 from regpoly.columns import IDENTITY, MICROSECONDS, Column, Date, Factor, Variable, variables_of
-from regpoly.model.box import Box
 from regpoly.model.distance import is_far
+from regpoly.model.optimizing.box import Box
 from regpoly.model.ranges import (
     is_outside,
     levels_of,

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.linalg import null_space
 
 from regpoly.columns import variables_of
+from regpoly.model.optimizing.region import Region, Response, warn_of_far
 from regpoly.model.prediction import is_unreachable, target_slope
 from regpoly.model.ranges import setting_lines
-from regpoly.model.region import Region, Response, warn_of_far
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import RegpolyError, listed
 from regpoly.support.names import printable

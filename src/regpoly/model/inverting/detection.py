@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from regpoly.columns import Number
-from regpoly.model.curve import Curve
 from regpoly.model.exactness import why_inexact
+from regpoly.model.inverting.curve import Curve
 from regpoly.model.precision import even_noise, noise_of, ruled_noise, stated_noise
 from regpoly.support.checks import is_number, is_whole, require
 from regpoly.support.compiled import Floats

@@ -1,0 +1,1 @@
+"""The tables that a model is judged by: its coefficients, its variance and its residuals."""

@@ -1,0 +1,1 @@
+"""The settings of the inputs that are best, for one target or several."""
