@@ -1,8 +1,11 @@
 """Several targets and groups: each model is the one that its own rows give."""
 
+import doctest
 import json
 import pickle
+import re
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,6 +14,7 @@ import statsmodels.api as sm
 from truth import command
 
 import regpoly as rp
+from regpoly.fitting.many import fit, stacks
 from regpoly.model.models import file as models_file
 
 PLAIN = {"degree": 2, "alpha": 0}
@@ -248,3 +252,41 @@ def test_the_command_fits_and_streams(tmp_path):
     )
     np.testing.assert_allclose(written[["y_prediction", "z_prediction"]], models.predict(frame))
     np.testing.assert_allclose(written[["y_low", "z_low"]], models.interval(frame, 0.9)[0])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"loss": "huber"}, {"loss": "max"}, {"tolerance": 0.1}, {"fit_intercept": False},
+        {"structure": rp.Structure(monotone={"a": "increasing"})}, {"transform": {"a": "log"}},
+        {"structure": rp.Structure(through=[{"a": 2, "y": 0}])}, {"time_ordered": True},
+        {"center": False}, {"penalty": "lasso", "alpha": 0.1}, {"missing": "fill"},
+    ],
+    ids=str,
+)  # fmt: skip
+def test_groups_are_solved_together_only_with_options_that_this_honours(monkeypatch, options):
+    class Decided(Exception):
+        pass
+
+    def decide(groups):
+        raise Decided(stacks.is_stackable(groups))
+
+    monkeypatch.setattr(fit, "is_stackable", decide)
+    for given, is_stacked in (({}, "True"), (options, "False")):
+        with pytest.raises(Decided, match=is_stacked):
+            rp.fit(probes(40), "y", features="a", by="probe", **PLAIN | given)
+
+
+def test_the_examples_in_the_docstrings_run():
+    finder, runner = doctest.DocTestFinder(), doctest.DocTestRunner()
+    examples = {test.name: runner.run(test) for test in finder.find(rp.Models, "Models", False, {})}
+    methods = [name for name in vars(rp.Models) if not name.startswith("_")]
+    assert all(examples[f"Models.{name}"].attempted for name in methods)
+    assert not runner.failures
+
+
+def test_the_manual_page_runs(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/many.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names := {})
+    assert len(names["models"]) == 3 and list(names["loaded"]) == list(names["models"])

@@ -20,7 +20,7 @@ from regpoly.rows.survey import Survey, group_key, survey
 from regpoly.support import progress
 from regpoly.support.errors import RegpolyError, counted, listed
 from regpoly.support.limits import MAX_KEPT_BYTES, MAX_LEVELS, MAX_UNASKED_LEVELS
-from regpoly.tables.table import Table
+from regpoly.tables.table import TEXT, Table
 
 _HELD_VALUES = 8 << 20
 
@@ -164,6 +164,8 @@ def _dropping_warning(roles: Roles, found: Survey) -> list[str]:
         return []
     can_fill = not roles.fills and not found.missing.keys().isdisjoint(roles.features)
     remedy = " To keep those that lack an input, give --missing fill (missing='fill')." * can_fill
+    if any(name in found.missing and roles.kinds[name] == TEXT for name in roles.features):
+        remedy += " If NA is a level there, name the column in --categorical, or give --na-values."
     return [f"{_gaps(found, roles)} Such rows were left out.{remedy}"]
 
 
