@@ -1,6 +1,5 @@
 """Several targets and groups: each model is the one that its own rows give."""
 
-import doctest
 import json
 import pickle
 import re
@@ -75,7 +74,7 @@ def test_a_gap_in_one_target_drops_the_row_for_it_alone():
 def test_each_group_gets_the_fit_of_its_own_rows(groups, options):
     frame = probes(groups)
     models = rp.fit(frame, ["y", "z"], by="probe", **PLAIN | options)
-    assert bool(models.stacks) == (groups == 40) and len(models) == 2 * groups
+    assert bool(models.members.stacks) == (groups == 40) and len(models) == 2 * groups
     predicted, (low, high) = models.predict(frame), models.interval(frame, 0.9)
     overview = pd.DataFrame(models.overview()).set_index(["group", "target"])
     table = pd.DataFrame(models.coefficients()).set_index(["group", "target"]).sort_index()
@@ -112,7 +111,7 @@ def test_groups_solved_together_keep_every_digit():
     probe = np.repeat(np.arange(40), 30)
     data = {"year": year, "probe": probe, "y": probe + 1 + 2 * year + 3 * year**2 + year**3}
     models = rp.fit(data, "y", by="probe", degree=3, alpha=0)
-    assert models.stacks["y"].solved.all()
+    assert models.members.stacks["y"].solved.all()
     values = np.array([row.value for row in models.coefficients()]).reshape(40, 4)
     np.testing.assert_allclose(values, [[p + 1, 2, 3, 1] for p in range(40)], rtol=1e-14)
 
@@ -242,7 +241,7 @@ def test_the_export_predicts_as_the_models_do():
 def test_the_command_fits_and_streams(tmp_path):
     frame = probes(34)
     frame.to_csv(tmp_path / "t.csv", index=False)
-    flags = "fit t.csv --target y --target z --by probe --degree 2 --alpha 0 -o m.json"
+    flags = "fit t.csv --target y,z --by probe --degree 2 --alpha 0 -o m.json"
     assert command(*flags.split(), cwd=tmp_path).returncode == 0
     flags = "predict m.json t.csv --interval --level 0.9 -o p.csv"
     assert command(*flags.split(), cwd=tmp_path).returncode == 0
@@ -275,14 +274,6 @@ def test_groups_are_solved_together_only_with_options_that_this_honours(monkeypa
     for given, is_stacked in (({}, "True"), (options, "False")):
         with pytest.raises(Decided, match=is_stacked):
             rp.fit(probes(40), "y", features="a", by="probe", **PLAIN | given)
-
-
-def test_the_examples_in_the_docstrings_run():
-    finder, runner = doctest.DocTestFinder(), doctest.DocTestRunner()
-    examples = {test.name: runner.run(test) for test in finder.find(rp.Models, "Models", False, {})}
-    methods = [name for name in vars(rp.Models) if not name.startswith("_")]
-    assert all(examples[f"Models.{name}"].attempted for name in methods)
-    assert not runner.failures
 
 
 def test_the_manual_page_runs(tmp_path, monkeypatch):

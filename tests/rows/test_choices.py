@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
+from scipy import stats
 from truth import command
 
 import regpoly as rp
@@ -143,8 +144,11 @@ def test_weights_that_follow_an_input(frame, tmp_path, rule, power):
     model = reloaded(rp.fit(frame, "y", features="a", weights=rule, **LINE), tmp_path)
     truth = smf.wls("y ~ a", frame, weights=frame["a"] ** -power).fit()
     new = pd.DataFrame({"a": [1.5, 8.0]})
-    bounds = truth.get_prediction(new, weights=new["a"].to_numpy() ** -power).conf_int(obs=True)
-    np.testing.assert_allclose(model.interval(new), bounds.T, rtol=1e-10)
+    rows = np.vander(new["a"], 2, increasing=True)
+    variance = np.diag(rows @ truth.cov_params().to_numpy() @ rows.T)
+    half = stats.t.ppf(0.975, 58) * np.sqrt(variance + truth.scale * rows[:, 1] ** power)
+    middle = truth.predict(new)
+    np.testing.assert_allclose(model.interval(new), [middle - half, middle + half], rtol=1e-10)
 
 
 def test_a_column_with_the_name_of_a_rule_wins(frame):

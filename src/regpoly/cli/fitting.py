@@ -12,6 +12,7 @@ from regpoly.fitting.preparing import choices_for
 from regpoly.options import jobs_of
 from regpoly.rows.opening import dataset, is_many
 from regpoly.rows.request import ColumnChoices
+from regpoly.rows.roles import has
 from regpoly.spec import Spec
 from regpoly.support import progress
 from regpoly.support.atomic import check_output, replacing
@@ -24,11 +25,12 @@ def fit_files(
     files: list[str], targets: list[str], spec: Spec, choices: ColumnChoices, reading: ReadOptions,
     scheduler: str | None, n_jobs: int | None, output: Path | None, report: Path | None, json: bool,
 ) -> None:  # fmt: skip
-    target, choices = targets[0] if len(targets) == 1 else targets, choices_for(spec, choices)
+    choices = choices_for(spec, choices)
     with linear_algebra(jobs_of(n_jobs)):
         table = open_table(files, reading, None if scheduler else thread_count())
         for path in filter(None, (output, report)):
             check_output(path, table.paths)
+        target = _target_in(table, targets)
         fit = _fit_many if is_many(table, target, choices) else _fit_one
         model, page = fit(table, target, spec, choices, reading, scheduler, bool(report))
     if output:
@@ -37,6 +39,12 @@ def fit_files(
         with replacing(report) as draft:
             draft.write_text(page, encoding="utf-8", errors="xmlcharrefreplace")
     summary.show(summary.as_object(model) if json else summary.as_text(model, output, report))
+
+
+def _target_in(table: Table, given: list[str]) -> str | list[str]:
+    """Commas divide a name that no column has."""
+    names = [name for text in given for name in ([text] if has(table, text) else text.split(","))]
+    return names[0] if len(names) == 1 else names
 
 
 def _fit_one(
@@ -68,7 +76,8 @@ def _fit_many(
 
     models = fit_many(table, target, choices, spec, reading, scheduler, sample_rows=SAMPLE_ROWS)
     progress.listener.stage("Drawing the report")
-    return models, render_many(models, lambda *pair: models.samples[pair], **_origin(table))
+    samples = models.members.samples
+    return models, render_many(models, lambda *pair: samples[pair], **_origin(table))
 
 
 def _origin(table: Table) -> dict[str, Any]:

@@ -85,7 +85,7 @@ def as_object(model: "Model | Models") -> dict[str, Any]:
 
 def _of_many(models: "Models") -> dict[str, Any]:
     if len(models) <= _DESCRIBED_MODELS:
-        rows = [{"level": level} | as_object(model) for level, _, model in models.entries()]
+        rows = [{"level": level} | as_object(model) for level, _, model in models.members.entries()]
     else:
         heading = "level", "target", "rows", "degree", "train_rmse", "cv_rmse", "r_squared"
         names = heading[models.by is None :]

@@ -110,8 +110,9 @@ class Regressor(RegressorMixin, BaseEstimator):
         self._models, self.model_ = models, models[0]
         if len(models) > 1:
             from regpoly.model.models import Models
+            from regpoly.model.models.members import Members
 
-            self.model_ = Models.of_targets(models)
+            self.model_ = Models(Members.of_targets(models))
         certificates = (model.info.certificate for model in models)
         self.certificate_ = max(certificates, key=lambda own: (not own.optimal, own.gap))
         return self

@@ -109,7 +109,9 @@ def _many(models: "Models", sample: Callable[[Any, Model], Sample]) -> dict[str,
     """A few models get all that one would. Of more, the first few get the main things."""
     in_full = len(models) <= _MOST_IN_FULL
     parts = []
-    for at, (level, target, model) in enumerate(islice(models.entries(), _MOST_IN_BRIEF), 1):
+    for at, (level, target, model) in enumerate(
+        islice(models.members.entries(), _MOST_IN_BRIEF), 1
+    ):
         name = target if level is None else f"{target}, {models.by} = {level}"
         parts.append(_part(sample(level, model), f"-{at}", in_full) | {"name": name})
     failures = [

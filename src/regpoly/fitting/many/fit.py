@@ -11,7 +11,7 @@ from regpoly.fitting.many.stacks import is_stackable, stack_of
 from regpoly.fitting.many.targets import Request, fitted_targets
 from regpoly.model.model import Model
 from regpoly.model.models import Models
-from regpoly.model.models.members import Pair
+from regpoly.model.models.members import Members, Pair
 from regpoly.model.models.stack import Stack
 from regpoly.model.models.warnings import merged_warnings
 from regpoly.rows.batches import Batch
@@ -106,10 +106,10 @@ class _Harvest:
             levels = [level for level, has_model in zip(levels, fitted, strict=True) if has_model]
             stacks = {target: stack.take(fitted) for target, stack in stacks.items()}
         notes = (*self.notes, *[_STACKED] * bool(stacks))
-        models = Models(
+        models = Members(
             targets=roles.targets, has_targets=has_targets, features=roles.features,
             by=None if groups is None else groups.by, levels=tuple(levels),
-            unknown=request.choices.unknown, members=self.members, stacks=stacks,
+            unknown=request.choices.unknown, built=self.members, stacks=stacks,
             build=groups.model if groups and stacks else None, reasons=self.reasons,
             pooled=self.pooled, samples=self.samples, notes=notes,
         )  # fmt: skip
@@ -120,7 +120,7 @@ class _Harvest:
             self.warned["", ""] = []
         remedy = " Each model has its own in info.warnings."
         self.said += merged_warnings(self.warned, models.label_of, remedy)
-        return replace(models, warnings=tuple(message for message, _ in self.said))
+        return Models(replace(models, warnings=tuple(message for message, _ in self.said)))
 
 
 def _fit_groups(groups: Groups, whole: Source, found: Survey, harvest: _Harvest) -> None:

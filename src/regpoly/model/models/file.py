@@ -9,6 +9,7 @@ from regpoly.columns import Number
 from regpoly.model import storage
 from regpoly.model.model import Model
 from regpoly.model.models import Models
+from regpoly.model.models.members import Members
 from regpoly.model.models.stack import FACTOR, FACTS, INPUT_FACTS, Stack
 from regpoly.model.storage.files import MODELS_FORMAT
 from regpoly.support import progress
@@ -60,8 +61,8 @@ class _File(_Part, frozen=True):
     stacks: tuple[_Stack, ...]
 
 
-def write(path: str | os.PathLike[str], models: Models) -> None:
-    in_full = len(models) <= MAX_MODELS_IN_FULL
+def write(path: str | os.PathLike[str], models: Members) -> None:
+    in_full = len(models.pairs) <= MAX_MODELS_IN_FULL
     pairs = [pair for pair in models.pairs if in_full or models.stack_of(*pair) is None]
     progress.listener.stage("Saving")
     members = [(level, models.model(level, target)) for level, target in pairs]
@@ -99,7 +100,7 @@ def decoded_models(content: bytes, name: str) -> Models:
                 f"{name} has format version {number}, from a newer regpoly; this one reads up to "
                 f"version {VERSION}. Upgrade regpoly."
             )
-        return _models_of(msgspec.json.decode(content, type=_File), name)
+        return Models(_members_of(msgspec.json.decode(content, type=_File), name))
     except RegpolyError:
         raise
     except (msgspec.DecodeError, ValueError, RecursionError, OverflowError) as error:
@@ -109,7 +110,7 @@ def decoded_models(content: bytes, name: str) -> Models:
         ) from None
 
 
-def _models_of(file: _File, name: str) -> Models:
+def _members_of(file: _File, name: str) -> Members:
     def model_of(raw: msgspec.Raw) -> Model:
         model = storage.decoded(bytes(raw), name)
         known = model.target in file.targets and set(model.features) <= set(file.features)
@@ -119,9 +120,9 @@ def _models_of(file: _File, name: str) -> Models:
     members = {(own.level, m.target): m for own in file.members for m in [model_of(own.model)]}
     pooled = {t: members.pop((None, t)) for t in file.targets if file.by and (None, t) in members}
     stacks = [_stack_of(model_of(own.template), own, file) for own in file.stacks]
-    models = Models(
+    models = Members(
         targets=file.targets, has_targets=file.has_targets, features=file.features, by=file.by,
-        levels=file.levels, unknown=file.unknown, members=members, pooled=pooled,
+        levels=file.levels, unknown=file.unknown, built=members, pooled=pooled,
         stacks={own.template.target: own for own in stacks}, warnings=file.warnings,
         reasons={(own.level, own.target): own.reason for own in file.failures}, notes=file.notes,
     )  # fmt: skip

@@ -1,8 +1,7 @@
 """How many models are held and found. The rest of regpoly names one by its level and its target."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from types import MappingProxyType
 from typing import Any
 
 from regpoly.model.model import Model
@@ -18,7 +17,7 @@ Pair = tuple[str | None, str]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Members(Mapping[Any, Model]):
+class Members:
     targets: tuple[str, ...]
     has_targets: bool
     """Whether the targets were given as a list, and so are part of each key."""
@@ -26,8 +25,7 @@ class Members(Mapping[Any, Model]):
     by: str | None = None
     levels: tuple[str, ...] = ()
     unknown: Unknown = "error"
-    members: dict[Pair, Model]
-    """Those that have been built."""
+    built: dict[Pair, Model]
     stacks: Mapping[str, Stack] = field(default_factory=dict)
     """For each target, the groups that were solved together."""
     build: Callable[[str, str], Model] | None = None
@@ -39,28 +37,13 @@ class Members(Mapping[Any, Model]):
     warnings: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
 
-    __eq__, __hash__ = object.__eq__, object.__hash__  # A mapping's would build every model.
-
-    @property
-    def failures(self) -> Mapping[Any, str]:
-        """For each key whose model could not be fitted, the reason."""
-        return MappingProxyType({self.key_of(pair): why for pair, why in self.reasons.items()})
-
-    def __len__(self) -> int:
-        return len(self.pairs)
-
-    def __iter__(self) -> Iterator[Any]:
-        return map(self.key_of, self.pairs)
-
-    def __contains__(self, key: object) -> bool:
-        return self._has(self._pair_of(key))
-
-    def __getitem__(self, key: Any) -> Model:
-        if self._has(pair := self._pair_of(key)):
-            return self.model(*pair)
-        if pair in self.reasons:
-            raise KeyError(f"{key!r} could not be fitted: {self.reasons[pair]}")
-        raise KeyError(f"there is no model {key!r}. The keys are {listed(self)}.")
+    @classmethod
+    def of_targets(cls, models: Sequence[Model]) -> "Members":
+        """Of models that have the same inputs."""
+        return cls(
+            targets=tuple(model.target for model in models), has_targets=True,
+            features=models[0].features, built={(None, model.target): model for model in models},
+        )  # fmt: skip
 
     @lazy
     def pairs(self) -> list[Pair]:
@@ -75,16 +58,16 @@ class Members(Mapping[Any, Model]):
 
     def model(self, level: str | None, target: str) -> Model:
         """One that was solved in a stack is built when it is first asked for."""
-        if (level, target) not in self.members:
+        if (level, target) not in self.built:
             if (stack := self.stack_of(level, target)) is None or level is None:
                 raise KeyError(self.key_of((level, target)))
             built = self.build(level, target) if self.build else stack.model(self.numbers[level])
-            self.members.setdefault((level, target), built)
-        return self.members[level, target]
+            self.built.setdefault((level, target), built)
+        return self.built[level, target]
 
     def quick(self, level: str | None, target: str) -> Model:
         """As `model`, but perhaps without what only the rows can tell."""
-        stack = None if (level, target) in self.members else self.stack_of(level, target)
+        stack = None if (level, target) in self.built else self.stack_of(level, target)
         return self.model(level, target) if stack is None else stack.model(self.numbers[level])
 
     def entries(self) -> Iterator[tuple[str | None, str, Model]]:
@@ -94,7 +77,7 @@ class Members(Mapping[Any, Model]):
     def distinct(self) -> list[Model]:
         """The models that between them have every input and every level of a factor."""
         templates = [stack.template for stack in self.stacks.values()]
-        return [*self.members.values(), *templates, *self.pooled.values()]
+        return [*self.built.values(), *templates, *self.pooled.values()]
 
     def stack_of(self, level: str | None, target: str) -> Stack | None:
         """The stack that holds this model, if one does."""
@@ -106,11 +89,12 @@ class Members(Mapping[Any, Model]):
         keys: list[Any] = [text, (text, self.targets[0])][: 1 + (len(self.targets) == 1)]
         keys += [(text[:at], text[at + 1 :]) for at, mark in enumerate(text) if mark == ","]
         for key in keys:
-            if key in self:
-                return self[key]
-            if (pair := self._pair_of(key)) in self.reasons:
+            if self.has(pair := self.pair_of(key)):
+                return self.model(*pair)
+            if pair in self.reasons:
                 raise RegpolyError(f"{text!r} could not be fitted: {self.reasons[pair]}")
-        names = (",".join(key) if isinstance(key, tuple) else key for key in self)
+        keys = list(map(self.key_of, self.pairs))
+        names = (",".join(key) if isinstance(key, tuple) else key for key in keys)
         raise RegpolyError(f"there is no model {text!r}. Name one of {listed(names)}.")
 
     def key_of(self, pair: Pair) -> Any:
@@ -123,7 +107,7 @@ class Members(Mapping[Any, Model]):
         parts = [f"{self.by} {level!r}"] * bool(level) + [repr(target)] * self.has_targets
         return ", ".join(parts)
 
-    def _pair_of(self, key: Any) -> Pair:
+    def pair_of(self, key: Any) -> Pair:
         if self.by is None:
             return None, key if isinstance(key, str) else ""
         if not self.has_targets:
@@ -133,6 +117,6 @@ class Members(Mapping[Any, Model]):
         is_known = isinstance(key[0], str) and key[0] in self.numbers
         return key[0] if is_known else spelled(key[0]), key[1]
 
-    def _has(self, pair: Pair) -> bool:
+    def has(self, pair: Pair) -> bool:
         is_placed = pair[1] in self.targets and (self.by is None or pair[0] in self.numbers)
         return is_placed and pair not in self.reasons

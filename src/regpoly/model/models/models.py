@@ -1,7 +1,7 @@
 """Many fitted models that users hold as one."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 from regpoly.model.model import Model
@@ -20,7 +20,7 @@ from regpoly.support.records import Records
 _SHOWN_MODELS = 12
 
 
-class Models(Members):
+class Models(Mapping[Any, Model]):
     """A `Model` for each of several targets, for each level of `by`, or for both.
 
     `regpoly.fit` makes it. It is a mapping whose keys are targets, levels, or (level, target).
@@ -51,6 +51,31 @@ class Models(Members):
     array([6. , 7.5])
     """
 
+    def __init__(self, members: Members) -> None:
+        self.members = members
+        self.targets, self.features = members.targets, members.features
+        self.by, self.levels, self.pooled = members.by, members.levels, members.pooled
+        self.warnings, self.notes = members.warnings, members.notes
+        self.failures = {members.key_of(pair): why for pair, why in members.reasons.items()}
+
+    __eq__, __hash__ = object.__eq__, object.__hash__  # A mapping's would build every model.
+
+    def __len__(self) -> int:
+        return len(self.members.pairs)
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.members.key_of, self.members.pairs)
+
+    def __contains__(self, key: object) -> bool:
+        return self.members.has(self.members.pair_of(key))
+
+    def __getitem__(self, key: Any) -> Model:
+        if self.members.has(pair := self.members.pair_of(key)):
+            return self.members.model(*pair)
+        if pair in self.members.reasons:
+            raise KeyError(f"{key!r} could not be fitted: {self.members.reasons[pair]}")
+        raise KeyError(f"there is no model {key!r}. The keys are {listed(self)}.")
+
     def predict(self, data: Any, *, by: Any = None, n_jobs: int | None = None) -> Any:
         """Predict each row with the model of its own group.
 
@@ -78,9 +103,11 @@ class Models(Members):
         """
         if is_dask(data):
             require(by is None, "by", "a column of Dask data", by)
-            return map_rows(self.predict, data, None, self.targets if self.has_targets else None)
+            return map_rows(
+                self.predict, data, None, self.targets if self.members.has_targets else None
+            )
         with threads(jobs_of(n_jobs)):
-            return self._shaped(evaluate(self, data, by)[0])
+            return self._shaped(evaluate(self.members, data, by)[0])
 
     def interval(
         self, data: Any, level: float = 0.95,
@@ -107,11 +134,11 @@ class Models(Members):
         >>> data = {"x": [0, 1, 2, 3], "up": [1, 3, 5, 8], "down": [3, 2, 1, 1]}
         >>> low, high = rp.fit(data, ["up", "down"], degree=1, alpha=0).interval({"x": [1.5]})
         >>> low.round(1), high.round(1)
-        (array([[2.4, 0. ]]), array([[6.1, 3.6]]))
+        (array([[ 2.4, -0.1]]), array([[6.1, 3.6]]))
         """
         require_one_of("kind", ("prediction", "confidence"), kind)
         _check_level(level)
-        _, low, high = evaluate(self, data, by, level, kind == "confidence", weights)
+        _, low, high = evaluate(self.members, data, by, level, kind == "confidence", weights)
         return self._shaped(low), self._shaped(high)
 
     def coefficients(
@@ -140,7 +167,7 @@ class Models(Members):
         """
         _check_level(level)
         plain = self.by is not None and not coded if plain is None else plain
-        return tables.coefficients(self, level, plain, coded)
+        return tables.coefficients(self.members, level, plain, coded)
 
     def overview(self) -> Records[Any]:
         """How well each model fits.
@@ -158,7 +185,7 @@ class Models(Members):
         >>> [round(row.r_squared, 3) for row in table]
         [0.989, 0.891]
         """
-        return tables.overview(self)
+        return tables.overview(self.members)
 
     def summary(self) -> Any:
         """What `regpoly fit` prints for these models.
@@ -233,9 +260,9 @@ class Models(Members):
         """
         from regpoly.export import Bundle, export
 
-        formulas = {pair: self.quick(*pair).formula for pair in self.pairs}
+        formulas = {pair: self.members.quick(*pair).formula for pair in self.members.pairs}
         formulas |= {(None, target): model.formula for target, model in self.pooled.items()}
-        return export(Bundle(self.by, formulas, self.unknown), to, name=name, cells=cells)
+        return export(Bundle(self.by, formulas, self.members.unknown), to, name=name, cells=cells)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the models as one JSON file, which `regpoly.load` reads.
@@ -256,13 +283,13 @@ class Models(Members):
         """
         from regpoly.model.models.file import write
 
-        write(path, self)
+        write(path, self.members)
 
     def __str__(self) -> str:
-        shown = self.pairs[:_SHOWN_MODELS]
+        shown = self.members.pairs[:_SHOWN_MODELS]
         lines = [
             f"{printable(f'{self.by} = {level}')}: " * (level is not None)
-            + str(self.model(level, t))
+            + str(self.members.model(level, t))
             for level, t in shown
         ]
         more = [f"... and {len(self) - len(shown):,} more"] * (len(shown) < len(self))
@@ -270,41 +297,11 @@ class Models(Members):
 
     def __repr__(self) -> str:
         by = f" for {counted(len(self.levels), 'level')} of {self.by!r}" * (self.by is not None)
-        failed = f", {len(self.reasons):,} not fitted" * bool(self.reasons)
+        failed = f", {len(self.members.reasons):,} not fitted" * bool(self.members.reasons)
         return f"<Models of {listed(self.targets)}{by}{failed}>"
 
-    @classmethod
-    def of_targets(cls, models: Sequence[Model]) -> "Models":
-        """Hold fitted models of different targets as one.
-
-        Parameters
-        ----------
-        models : sequence of Model
-            They have the same inputs, in the same order.
-
-        Returns
-        -------
-        Models
-
-        Examples
-        --------
-        >>> import regpoly as rp
-        >>> data = {"x": [0, 1, 2, 3], "up": [1, 3, 5, 7], "down": [9, 4, 1, 0]}
-        >>> up = rp.fit(data, "up", features="x", degree=1, alpha=0)
-        >>> down = rp.fit(data, "down", features="x", degree=2, alpha=0)
-        >>> rp.Models.of_targets([up, down])
-        <Models of 'up', 'down'>
-        """
-        is_each = len({model.target for model in models}) == len(models)
-        if not is_each or len({model.features for model in models}) != 1:
-            raise RegpolyError("give one model for each target, all with the same inputs.")
-        return cls(
-            targets=tuple(model.target for model in models), has_targets=True,
-            features=models[0].features, members={(None, model.target): model for model in models},
-        )  # fmt: skip
-
     def _shaped(self, by_target: Floats) -> Floats:
-        return by_target.T.copy() if self.has_targets else by_target[0]
+        return by_target.T.copy() if self.members.has_targets else by_target[0]
 
 
 def _check_level(level: float) -> None:

@@ -19,7 +19,7 @@ def predict_to_file(
     level: float | None, kind: str, weights: str | None,
 ) -> None:  # fmt: skip
     """Add `prediction`, and with a `level`, `low` and `high`; of several, as `mass_prediction`."""
-    evaluation, empty = Evaluation(models, table, level, kind == "confidence"), 0
+    evaluation, empty = Evaluation(models.members, table, level, kind == "confidence"), 0
     kinds = dict(evaluation.kinds)
     by = None if models.by is None else table.find(models.by)
     if by is not None:
@@ -41,7 +41,7 @@ def predict_to_file(
         return [part for target in found.transpose(1, 0, 2) for part in target]
 
     parts = ["prediction"] if level is None else ["prediction", "low", "high"]
-    prefixes = [f"{target}_" for target in models.targets] if models.has_targets else [""]
+    prefixes = [f"{target}_" for target in models.targets] if models.members.has_targets else [""]
     write_predictions(table, kinds, compute, [a + b for a in prefixes for b in parts], output)
     evaluation.warn()
     if empty:

@@ -52,7 +52,7 @@ def summary_of_many(models: "Models", whole: bool = False) -> Summary:
         Lines([f"Fitted {counted(len(models), 'model')}.", *head]),
         Listing(overview, most),
     ]
-    for level, _, model in islice(models.entries(), None if whole else _WRITTEN_MODELS):
+    for level, _, model in islice(models.members.entries(), None if whole else _WRITTEN_MODELS):
         blocks += _briefly(model, "" if level is None else f"{models.by} = {level}: ", whole)
     if not whole and len(models) > _WRITTEN_MODELS:
         blocks.append(Lines(["For the other equations, use regpoly show or coefficients()."]))
