@@ -58,6 +58,16 @@ def test_frames(frame):
             use(gap)
 
 
+@pytest.mark.parametrize("estimator", [Regressor(3, alpha=0.01), rp.PolynomialRegressorCV([1, 3])])
+def test_each_column_of_y_gets_the_fit_that_it_would_alone(estimator):
+    x, y = surface(9000)
+    both = np.column_stack([y, 100 + x[:, 1] + y[::-1]])
+    together = estimator.fit(x, both).predict(x)
+    assert estimator.coef_.shape == (2, len(estimator.terms_))
+    alone = [estimator.fit(x, own).predict(x) for own in both.T]
+    np.testing.assert_allclose(together.T, alone, atol=1e-9)
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [

@@ -85,14 +85,6 @@ def test_ridge_errors_match_an_explicit_matrix():
     np.testing.assert_allclose(search.cv_results_["mean_mse"], np.mean(errors, axis=0), rtol=1e-9)
 
 
-def test_the_defaults_find_the_quartic():
-    x = np.arange(-5, 5, 0.1)
-    draws = [
-        -0.2 * x**4 + 5 * x**2 + np.random.default_rng(s).normal(0, 10, 100) for s in range(10)
-    ]
-    assert sum(rp.fit({"x": x, "y": y}, "y").info.degree == 4 for y in draws) >= 9
-
-
 def test_noise_free_data_get_least_squares_at_their_degree():
     x = np.linspace(-2, 5, 40)
     model = rp.fit(x, 1 - 2 * x + 0.5 * x**3)

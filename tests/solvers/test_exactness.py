@@ -64,6 +64,26 @@ def test_nist(data_dir, name, center):
         assert abs(own - value) <= 1e-10 * (abs(value) or 1)
 
 
+@pytest.mark.parametrize(
+    ("x", "degree", "noise"),
+    [
+        (np.linspace(-9, -3, 82), 10, 0.003),  # Powers that are nearly alike.
+        (np.linspace(1.5e5, 3e6, 40), 2, 1e-4),  # A load cell, whose square is tiny.
+        (np.arange(21.0), 5, 1e5),  # Noise that swamps the signal.
+        (np.arange(1947.0, 1990), 6, 0.1),  # Years.
+        (np.geomspace(1e-3, 1e3, 50), 7, 0.01),
+        (np.random.default_rng(0).normal(1000, 1, (16, 1)) * np.arange(1, 7) + np.eye(16, 6), 1, 1),
+        (np.random.default_rng(0).uniform(0, 100, (4000, 1)), 3, 0.1),
+    ],
+)
+def test_thirteen_digits_of_every_coefficient_on_ill_conditioned_problems(x, degree, noise):
+    x = x.reshape(len(x), -1)
+    y = np.sin(np.linspace(0, 5, len(x))) + np.random.default_rng(1).normal(0, noise, len(x))
+    fit = rp.PolynomialRegressor(degree).fit(x, y)
+    expected = exact_least_squares(x, y, fit.powers_)
+    np.testing.assert_allclose([fit.intercept_, *fit.coef_], expected, rtol=1e-13)
+
+
 @pytest.mark.parametrize(("inputs", "degree", "offset"), [(1, 9, 7), (2, 4, 1000), (3, 2, 1e6)])
 def test_least_squares_matches_fractions(inputs, degree, offset):
     x, y = surface(60, inputs)

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from regpoly.columns.transform import IDENTITY, LOG, Power
+from regpoly.columns.transform import IDENTITY, Power
 from regpoly.support.compiled import Floats
 
 DateUnit = Literal["days", "hours", "minutes", "seconds"]
@@ -34,10 +34,6 @@ class Number(Struct, frozen=True, forbid_unknown_fields=True, tag="number"):
     """What a missing value counts as."""
     duration: bool = False
     """Whether the number is a duration in seconds, which a spreadsheet holds in days."""
-
-    @property
-    def log(self) -> bool:  # TRANSITIONAL
-        return self.transform == LOG
 
 
 class Date(Struct, frozen=True, forbid_unknown_fields=True, tag="date"):
@@ -113,10 +109,6 @@ class Variable(NamedTuple):
     @property
     def high(self) -> float:
         return max(self._ends())
-
-    @property
-    def logged(self) -> bool:  # TRANSITIONAL
-        return self.transform == LOG
 
     def of(self, values: Any) -> Any:
         """The variable at values of the input; NaN outside the transform's domain."""

@@ -69,8 +69,10 @@ def _smallest(problem: Problem, root: Floats) -> LeastSquares:
         # In very unequal units the move is so long that it is no longer along free directions.
         harm = np.linalg.norm(move @ root[:-1]) + problem.noise * np.linalg.norm(move)
         phi -= move * (harm <= _HARMLESS_MOVE * np.sqrt(problem.total))
+    # Terms far from their centre fade in steps as large as the first, which could leap the gap.
+    step = values[:2][-1] / values[0]
     is_clear = len(values) in (len(problem), root.shape[1]) or (
-        values[-1] > CLEARLY_FIXED * values[0]
+        step * values[-1] > CLEARLY_FIXED * values[0]
         and dropped < max(CLEARLY_FREE, 20 * problem.noise) * values[0]
     )
     return LeastSquares(
