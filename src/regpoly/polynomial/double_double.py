@@ -1,25 +1,14 @@
-"""Arithmetic on pairs (high, low) whose sum carries about 32 digits, for use in kernels."""
+"""Arithmetic on pairs (high, low) whose sum carries about 32 digits, for use in kernels.
 
-from typing import Any
-
-from numba import types
-from numba.extending import intrinsic
+The parts may be doubles or vectors.
+"""
 
 from regpoly.support.compiled import exact_helper
+from regpoly.support.simd import fused
 
 Pair = tuple[float, float]
 UNRESOLVED = 1e-28
 """A result that is a smaller share of the numbers it came from is zero but for rounding."""
-
-
-@intrinsic
-def _fused(_: Any, a: Any, b: Any, c: Any) -> Any:
-    """a·b + c with a single rounding."""
-
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.fma(*arguments)
-
-    return types.float64(types.float64, types.float64, types.float64), generate
 
 
 @exact_helper
@@ -42,4 +31,15 @@ def add(a: float, a_low: float, b: float, b_low: float) -> Pair:
 @exact_helper
 def multiply(a: float, a_low: float, b: float, b_low: float) -> Pair:
     high = a * b
-    return high, _fused(a, b_low, _fused(a_low, b, _fused(a, b, -high)))
+    return high, fused(a, b_low, fused(a_low, b, fused(a, b, -high)))
+
+
+@exact_helper
+def add_product(
+    total: float, total_low: float, a: float, a_low: float, b: float, b_low: float
+) -> Pair:
+    """total + a·b, in ten operations, because the low part is left to grow."""
+    high = total + a * b
+    from_product = high - total
+    error = fused(a, b_low, fused(a_low, b, fused(a, b, -from_product)))
+    return high, total_low + ((total - (high - from_product)) + error)

@@ -6,11 +6,22 @@ from functools import cached_property
 import numpy as np
 
 from regpoly.polynomial.basis import Basis, BasisChange
-from regpoly.support.compiled import INTS, STRIDED_MATRIX, VECTOR, VECTOR_OUT, Floats, Ints, kernel
+from regpoly.support.compiled import (
+    INTS,
+    MATRIX_OUT,
+    STRIDED_MATRIX,
+    VECTOR,
+    VECTOR_OUT,
+    Floats,
+    Ints,
+    kernel,
+    span,
+)
 from regpoly.support.parallel import parallel_map, spans
+from regpoly.support.simd import aligned, quickly_fused, store, vectors
 from regpoly.terms import Terms, covering
 
-_BLOCK = 256
+_BLOCK, _load, _filled = vectors(8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,9 +62,10 @@ class Polynomial:
         values = np.empty(len(x))
 
         def evaluate(rows: slice) -> None:
-            _horner(x[rows], self.basis.centre, self.basis.scale, *self._program, values[rows])
+            basis, work = self.basis, aligned(x.shape[1] + self.terms.degree + 1, _BLOCK)
+            _horner(x[rows], basis.centre, basis.scale, *self._program, work, values[rows])
 
-        parallel_map(evaluate, spans(len(x), max(_BLOCK, 20_000_000 // (len(self.terms) + 100))))
+        parallel_map(evaluate, spans(len(x), max(256, 20_000_000 // (len(self.terms) + 100))))
         return values
 
     def derivative(self, variable: int) -> "Polynomial":
@@ -94,41 +106,34 @@ class Polynomial:
         return self.terms.degrees[order], self.terms.variable[order], self.coef[order]
 
 
-@kernel(STRIDED_MATRIX, VECTOR, VECTOR, INTS, INTS, VECTOR, VECTOR_OUT)
+@kernel(STRIDED_MATRIX, VECTOR, VECTOR, INTS, INTS, VECTOR, MATRIX_OUT, VECTOR_OUT, exact=True)
 def _horner(
-    x: Floats, centre: Floats, scale: Floats,
-    depth: Ints, variable: Ints, coef: Floats, values: Floats,
+    x: Floats, centre: Floats, scale: Floats, depth: Ints, variable: Ints, coef: Floats,
+    work: Floats, values: Floats,
 ) -> None:  # fmt: skip
-    """Horner's rule on the tree. sums[k] gathers the children of the current term of degree k."""
-    deepest = 0
-    for step in range(len(depth)):
-        deepest = max(deepest, depth[step])
-    u = np.empty((x.shape[1], _BLOCK))
-    sums = np.zeros((deepest + 1, _BLOCK))
+    """Horner's rule on the tree, with the sum of the current siblings in registers.
+
+    `work` has a row for each variable, and then one for the unfinished sum at each depth.
+    """
+    sums = x.shape[1]
     for start in range(0, len(x), _BLOCK):
         rows = min(_BLOCK, len(x) - start)
         block, out = x[start:], values[start:]
-        for v in range(x.shape[1]):
+        for v in span(0, sums):
             middle, inverse = centre[v], 1.0 / scale[v]
-            for row in range(rows):
-                u[v, row] = (block[row, v] - middle) * inverse
-        step = 0
-        while depth[step]:
-            k, v, c = depth[step], variable[step], coef[step]
-            if step and depth[step - 1] > k:
-                for row in range(rows):
-                    sums[k - 1, row] += u[v, row] * (c + sums[k, row])
-                    sums[k, row] = 0.0
-            elif depth[step + 1] == k:
-                # Two leaves at a time halve the loads and stores of the sum.
-                step += 1
-                w, d = variable[step], coef[step]
-                for row in range(rows):
-                    sums[k - 1, row] += u[v, row] * c + u[w, row] * d
-            else:
-                for row in range(rows):
-                    sums[k - 1, row] += u[v, row] * c
-            step += 1
-        for row in range(rows):
-            out[row] = coef[step] + sums[0, row]
-            sums[0, row] = 0.0
+            for row in span(0, rows):
+                work[v, row] = (block[row, v] - middle) * inverse
+        total, level = _filled(0.0), 0
+        for step in span(0, len(depth) - 1):
+            u, c = _load(work, variable[step], 0), _filled(coef[step])
+            if depth[step] < level:
+                level -= 1
+                total = quickly_fused(u, total + c, _load(work, sums + level, 0))
+                continue
+            while level < depth[step]:
+                store(work, sums + level, 0, total)
+                total, level = _filled(0.0), level + 1
+            total = quickly_fused(u, c, total)
+        store(work, sums, 0, total + _filled(coef[-1]))
+        for row in span(0, rows):
+            out[row] = work[sums, row]

@@ -15,7 +15,7 @@ import numpy as np
 from regpoly.polynomial import Basis
 from regpoly.polynomial.expansion import multiply_out
 from regpoly.rows.batches import Batch
-from regpoly.summary.tiles import HEIGHT, LANES, WIDTH, add_tile
+from regpoly.summary.tiles import HEIGHT, WIDTH, add_tile
 from regpoly.support.compiled import (
     INT,
     INTS,
@@ -29,6 +29,7 @@ from regpoly.support.compiled import (
     kernel,
 )
 from regpoly.support.parallel import checkpoint, spans
+from regpoly.support.simd import LANES, aligned
 from regpoly.terms import Family, Terms
 
 # The expanded block should stay in a core's own cache.
@@ -57,7 +58,7 @@ def moments(
     if not len(which):
         return np.zeros(len(plan.distinct))
     sums = np.zeros(len(plan.tiles) * HEIGHT * WIDTH)
-    values, u = _aligned(len(plan.keys), plan.stride), _aligned(len(variables), plan.stride)
+    values, u = aligned(len(plan.keys), plan.stride), aligned(len(variables), plan.stride)
     y = np.array(batch.targets) if len(y_centres) > 1 else batch.y[None]
     for part in spans(len(which), max(plan.block, 2_000_000_000 // len(sums))):
         checkpoint()
@@ -71,13 +72,6 @@ def moments(
 
 def gram_from(distinct: Floats, variables: int, degree: int, targets: int) -> Floats:
     return distinct.take(_gram_index(variables, degree, targets))
-
-
-def _aligned(rows: int, stride: int) -> Floats:
-    """Rows that start on cache lines: a vector that straddles two takes twice as long to load."""
-    space = np.zeros(rows * stride + 8)
-    skip = -space.ctypes.data % 64 // 8
-    return space[skip : skip + rows * stride].reshape(rows, stride)
 
 
 @lru_cache(maxsize=16)

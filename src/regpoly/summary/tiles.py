@@ -8,20 +8,12 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import codegen, config
 from numba.extending import intrinsic
 
+from regpoly.support.simd import LANES, REGISTERS
 
-def _host_shape() -> tuple[int, int, int]:
-    """Doubles in a register, and the sides of the largest tile that leaves a few to spare."""
-    features = config.CPU_FEATURES
-    features = codegen.get_host_cpu_features() if features is None else features
-    if "+avx512f" in features:
-        return 8, 4, 6
-    return (2, 4, 6) if "+neon" in features else (4, 4, 3)
-
-
-LANES, HEIGHT, WIDTH = _host_shape()
+# The sides of the largest tile that leaves a few registers to spare.
+HEIGHT, WIDTH = (4, 6) if REGISTERS == 32 else (4, 3)
 
 
 @intrinsic
