@@ -12,6 +12,9 @@ from regpoly.inference.symptoms import LEAST_ROOM, Residuals
 from regpoly.model.model import Model
 from regpoly.rows.dataset import Dataset
 
+# Without a row of more leverage than this leaves, the lasso would keep other terms.
+_LASSO_ROOM = 0.2
+
 
 def with_adequacy(model: Model, data: Dataset) -> Model:
     """`data` are its training rows, in its own variables and with its target's transform."""
@@ -22,10 +25,12 @@ def with_adequacy(model: Model, data: Dataset) -> Model:
     kept, by_chance = found.kept()
     residuals = _residuals(model, found, kept)
     repeats = found.pooled.repeats(found.sums.residual) if found.pooled else None
-    warnings, notes = [], []
+    findings = None
     if residuals is not None and uncertainty.sigma is not None:
-        examination = Examination(model, data, kept, by_chance, residuals, repeats)
-        warnings, notes = examination.warnings(), examination.notes()
+        findings = Examination(model, data, kept, by_chance, residuals, repeats).findings()
+    # A pattern is only noted, since a close fit of an exact table has such residuals too.
+    warnings = [text for symptom, text in (findings or {}).items() if symptom != "pattern"]
+    notes = [text for symptom, text in (findings or {}).items() if symptom == "pattern"]
 
     press = None if residuals is None else _press(model, found, kept, by_chance, residuals)
     total = data.extent.weight * info.target_deviation**2
@@ -44,6 +49,7 @@ def with_adequacy(model: Model, data: Dataset) -> Model:
         sampled=found.worst is not None,
         repeats=repeats,
         too_many_settings=found.pooled is None,
+        symptoms=None if findings is None else tuple(findings),
         warnings=tuple(warnings),
     )
     info = structs.replace(
@@ -72,7 +78,9 @@ def _press(
 
     Rows that were not kept are taken to grow by the same factor as those of the sample.
     """
-    if not residuals.room.min() > LEAST_ROOM:
+    info = model.info
+    is_lasso = info.alpha and info.l1_ratio and not info.refit
+    if not residuals.room.min() > (_LASSO_ROOM if is_lasso else LEAST_ROOM):
         return None
     errors = kept.y - kept.fitted
     left_out, transform = errors / residuals.room, model.target_transform

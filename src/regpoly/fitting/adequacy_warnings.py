@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regpoly.columns import Factor, Number
+from regpoly.columns import Number
 from regpoly.inference import misfit, resolution, symptoms
-from regpoly.inference.adequacy import FTest, Repeats
+from regpoly.inference.adequacy import FTest, Repeats, Symptom
 from regpoly.inference.scan import Kept
 from regpoly.inference.symptoms import Outliers, Residuals
 from regpoly.model.model import Model
@@ -35,19 +35,22 @@ class Examination:
     residuals: Residuals
     repeats: Repeats | None
 
-    def warnings(self) -> list[str]:
-        return [message for message in (self._lack_of_fit, self._uneven_noise()) if message]
+    def findings(self) -> dict[Symptom, str]:
+        symptom, message = self._uneven_noise()
+        found: dict[Symptom, str | None] = {
+            "lack of fit": self._lack_of_fit, symptom: message, "pattern": self._pattern(),
+        }  # fmt: skip
+        return {symptom: message for symptom, message in found.items() if message}
 
-    def notes(self) -> list[str]:
-        """Not a warning, since a close fit of an exact table has such residuals too."""
+    def _pattern(self) -> str | None:
         if self.repeats or self.kept.x.shape[1] > 1 or self._likeness < _SMOOTH:
-            return []
+            return None
         if self._deviation < 1e-9 * np.abs(self.kept.y * np.sqrt(self.kept.weights)).max():
-            return []
-        return [
+            return None
+        return (
             f"Neighbouring residuals are alike (correlation {self._likeness:.2f}): what is left "
             "is a shape that the model lacks, or drift, and the intervals take it for noise."
-        ]
+        )
 
     @lazy
     def _lack_of_fit(self) -> str | None:
@@ -85,16 +88,18 @@ class Examination:
             )
         return "Try a higher degree or a transform, or look for an input that is missing."
 
-    def _uneven_noise(self) -> str | None:
+    def _uneven_noise(self) -> tuple[Symptom, str | None]:
         """Outliers and a growing spread each mimic the other, so at most one is named."""
         # A fit that is warned of already risks no false alarm by naming what `residuals` flags.
         level = symptoms.OUTLIER_LEVEL if self._lack_of_fit else _OUTLIER_LEVEL
         found = symptoms.outliers(self.residuals, level)
         if found and found.gap > _GROSS and (message := self._outliers(found)):
-            return message
-        if message := self._spread() or self._wild_rows():
-            return message if self._likeness < _SMOOTH and not self._is_misfit([]) else None
-        return self._outliers(found) if found and self._likeness < _SMOOTH else None
+            return "outliers", message
+        if self._likeness >= _SMOOTH:
+            return "outliers", None
+        if message := (spread := self._spread()) or self._wild_rows():
+            return "spread" if spread else "outliers", None if self._is_misfit([]) else message
+        return "outliers", self._outliers(found) if found else None
 
     def _is_misfit(self, suspects: list[int], gap: float = 1.0) -> bool:
         """Where no richer model can be tried, a close fit of high degree is taken to be one."""
@@ -164,14 +169,17 @@ class Examination:
         )
 
     def _steadier_noise(self) -> str:
-        model, (first, *others) = self.model, self.model.columns
-        weights = "weights of 1/variance"
+        model, weights = self.model, "weights of 1/variance"
+        numeric = [
+            (v, own.column) for v, own in enumerate(self.data.variables) if own.level is None
+        ]
+        v, column = numeric[0] if len(numeric) == 1 else (0, None)
         if model.info.reading.weights:
             weights = "weights that fall faster"
-        elif isinstance(first, Number) and first.low > 0 and all(map(_is_factor, others)):
-            ends = model.polynomial(self.kept.x[np.argsort(self.kept.x[:, 0])[[0, -1]]])
-            rising = (abs(ends[1]) > abs(ends[0])) == (first.transform.power >= 0)
-            weights = f'weights="1/{first.name}^2"' if rising else weights
+        elif isinstance(column, Number) and column.low > 0:
+            ends = model.polynomial(self.kept.x[np.argsort(self.kept.x[:, v])[[0, -1]]])
+            rising = (abs(ends[1]) > abs(ends[0])) == (column.transform.power >= 0)
+            weights = f'weights="1/{column.name}^2"' if rising else weights
         if model.target_transform.is_identity and self.data.extent.low[-1] > 0:
             return f'Try {weights}, or transform={{"{model.target}": "log"}}.'
         return f"Try {weights}."
@@ -199,7 +207,3 @@ class Examination:
     @property
     def _deviation(self) -> float:
         return math.sqrt(self.residuals.squares / self.residuals.freedom)
-
-
-def _is_factor(column: object) -> bool:
-    return isinstance(column, Factor)

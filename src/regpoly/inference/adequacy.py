@@ -4,7 +4,7 @@ Sums of squares are weighted, and of the target as it was fitted: after its tran
 error, PRESS and each R² are in the target's own units.
 """
 
-from typing import Annotated, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta, Struct
 from scipy.special import fdtrc
@@ -12,6 +12,7 @@ from scipy.special import fdtrc
 from regpoly.support.errors import RegpolyWarning
 
 Size = Annotated[float, Meta(ge=0)]
+Symptom = Literal["lack of fit", "outliers", "spread", "pattern"]
 
 
 class AdequacyWarning(RegpolyWarning):
@@ -78,5 +79,7 @@ class Adequacy(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     repeats: Repeats | None
     """None if no row repeats, or there are `too_many_settings` to tell."""
     too_many_settings: bool
+    symptoms: tuple[Symptom, ...] | None = None
+    """What the residuals were found to show. None if they could not be examined."""
     warnings: tuple[str, ...] = ()
     """Those of `info.warnings` that come from the residuals."""

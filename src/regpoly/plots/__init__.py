@@ -1,4 +1,4 @@
-"""Pictures of a fit. docs/plots.md shows each of them.
+"""Pictures of a fit.
 
 Every function takes a Model or a fitted estimator, draws on `ax` or else on a new figure, and
 returns what it drew. None of them shows the figure or changes Matplotlib's settings.

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from regpoly.plots import style, text
+from regpoly.plots.manual import documented
 from regpoly.plots.panel import Entries, Panel, Scene
 from regpoly.plots.sample import sample_of
 from regpoly.plots.slices import Input, check_comparable, most_influential, named_inputs
@@ -17,6 +18,7 @@ from regpoly.support.errors import RegpolyError, counted
 MOST_PANELS = 12
 
 
+@documented
 def fit(
     models: Any,
     data: Any,
@@ -29,11 +31,39 @@ def fit(
     x_range: tuple[Any, Any] | None = None,
     ax: Axes | Sequence[Axes] | None = None,
 ) -> Any:
-    """One model, a list of them or a mapping from labels to them, over the data.
+    """One model or several, as curves over the data.
 
-    With several inputs there is a panel for each of `features`: the others are held at their
-    medians or commonest levels, and each row is drawn at its residual from that curve. `truth`
-    maps a panel's input to the true curve. Returns the Axes, or an array of them.
+    With several inputs there is a panel for each: the others are held at their medians or
+    commonest levels, and each row is drawn at its residual from that curve.
+
+    Parameters
+    ----------
+    $models
+    $rows
+    features : list of str, optional
+        The inputs to draw; by default all, or the 12 that move the predictions most.
+    truth : function, optional
+        From a panel's input to the true curve, which is drawn dotted.
+    band : "prediction" or "confidence", optional
+        Shade the interval of a new measurement, or of the mean.
+    level : float
+        Of the band.
+    x_range : (low, high), optional
+        To look beyond the data. Like `truth`, it is for a single panel.
+    ax : Axes or list of Axes, optional
+        One for each panel; by default they are on a new figure.
+
+    Returns
+    -------
+    Axes, or an array of them
+
+    Examples
+    --------
+    $curve
+    >>> model = rp.fit(data, "y", degree=2, alpha=0)
+    >>> ax = rp.plots.fit(model, data, band="prediction")
+    >>> [text.get_text() for text in ax.get_legend().get_texts()]
+    ['degree 2', '95% prediction interval']
     """
     labelled = labelled_models(models)
     first = labelled[0][1]

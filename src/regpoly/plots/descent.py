@@ -10,6 +10,7 @@ from regpoly.export import term_names
 from regpoly.model.model import Model
 from regpoly.options import names_of
 from regpoly.plots import style, text
+from regpoly.plots.manual import documented
 from regpoly.plots.subjects import labelled_models
 from regpoly.solvers.history import LANDSCAPE_TERMS, History
 from regpoly.support.compiled import Floats
@@ -31,8 +32,25 @@ def step_name(model: Model) -> str:
     return "epoch" if model.info.solver == "sgd" else "step"
 
 
+@documented
 def cost(models: Any, *, ax: Axes | None = None) -> Axes:
-    """The cost J against the step (for SGD, the epoch), of one descent or several."""
+    """The cost J against the step (for SGD, the epoch), of one descent or several.
+
+    Parameters
+    ----------
+    $models
+        Each must have been fitted by a descent.
+    $ax
+
+    $returns
+
+    Examples
+    --------
+    $curve
+    >>> model = rp.fit(data, "y", degree=2, alpha=0, solver="gd")
+    >>> rp.plots.cost(model).get_xlabel()
+    'step'
+    """
     labelled = labelled_models(models)
     histories, ax = [history_of(model) for _, model in labelled], style.dressed(ax)
     costs = np.concatenate([history.costs for history in histories])
@@ -51,13 +69,29 @@ def cost(models: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@documented
 def cost_contours(
     models: Any, *, terms: Sequence[str] | None = None, ax: Axes | None = None
 ) -> Axes:
     """The track of one descent or several, on the contours of the first one's cost.
 
-    `terms` names two coefficients, "1" for the constant; by default they are the two that ended
-    largest. The contours hold any others at their final values.
+    Parameters
+    ----------
+    $models
+        Each must have been fitted by a descent.
+    terms : two str, optional
+        The coefficients across and up, with "1" for the constant; by default the two that ended
+        largest. The contours hold any others at their final values.
+    $ax
+
+    $returns
+
+    Examples
+    --------
+    $curve
+    >>> model = rp.fit(data, "y", degree=2, alpha=0, solver="gd")
+    >>> rp.plots.cost_contours(model, terms=["1", "x"]).get_ylabel()
+    'θ of x'
     """
     labelled = labelled_models(models)
     histories = [history_of(model) for _, model in labelled]

@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from scipy.special import betaincinv, ndtri
 
 from regpoly.plots import style, text
+from regpoly.plots.manual import documented
 from regpoly.plots.sample import Sample, sample_of
 from regpoly.plots.subjects import average_weight, model_of
 from regpoly.support.compiled import Floats
@@ -16,23 +17,93 @@ from regpoly.support.compiled import Floats
 _ROWS_IN_A_MEAN, _JOINED_ROWS = 25, 100
 
 
+@documented
 def predicted_vs_actual(model: Any, data: Any, y: Any = None, *, ax: Axes | None = None) -> Axes:
-    """Each row's prediction against its measured value. A perfect fit lies on the diagonal."""
+    """Each row's prediction against its measured value. A perfect fit lies on the diagonal.
+
+    Parameters
+    ----------
+    $model
+    $rows
+    $ax
+
+    $returns
+
+    Examples
+    --------
+    $curve
+    >>> model = rp.fit(data, "y", degree=2, alpha=0)
+    >>> rp.plots.predicted_vs_actual(model, data).get_ylabel()
+    'predicted y'
+    """
     return _drawn(draw_predictions, model, data, y, ax)
 
 
+@documented
 def residuals(model: Any, data: Any, y: Any = None, *, ax: Axes | None = None) -> Axes:
-    """Actual minus predicted, against predicted; scaled by √weight if the rows have weights."""
+    """Actual minus predicted, against predicted; scaled by √weight if the rows have weights.
+
+    A curve in them is a missing term, and a funnel calls for weights. Outliers are ringed.
+
+    Parameters
+    ----------
+    $model
+    $rows
+    $ax
+
+    $returns
+
+    Examples
+    --------
+    $curve
+    >>> model = rp.fit(data, "y", degree=2, alpha=0)
+    >>> rp.plots.residuals(model, data).get_xlabel()
+    'predicted y'
+    """
     return _drawn(draw_residuals, model, data, y, ax)
 
 
+@documented
 def qq(model: Any, data: Any, y: Any = None, *, ax: Axes | None = None) -> Axes:
-    """The studentized residuals against normal quantiles. Normal noise follows the line."""
+    """The studentized residuals against normal quantiles. Normal noise follows the line.
+
+    Parameters
+    ----------
+    $model
+    $rows
+    $ax
+
+    $returns
+
+    Examples
+    --------
+    $curve
+    >>> model = rp.fit(data, "y", degree=2, alpha=0)
+    >>> rp.plots.qq(model, data).get_xlabel()
+    'normal quantile'
+    """
     return _drawn(draw_quantiles, model, data, y, ax)
 
 
+@documented
 def run_order(model: Any, data: Any, y: Any = None, *, ax: Axes | None = None) -> Axes:
-    """The studentized residuals in the order of the rows, where a drift or a step shows."""
+    """The studentized residuals in the order of the rows, where a drift or a step shows.
+
+    Parameters
+    ----------
+    $model
+    $rows
+    $ax
+
+    $returns
+
+    Examples
+    --------
+    $curve
+    >>> model = rp.fit(data, "y", degree=2, alpha=0)
+    >>> rp.plots.run_order(model, data).get_ylabel()
+    'studentized residual'
+    """
     return _drawn(draw_order, model, data, y, ax)
 
 

@@ -5,22 +5,37 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 
 from regpoly.model.evidence.sensitivity import Effect
 from regpoly.model.wording import fitted_target
 from regpoly.plots import style, text
+from regpoly.plots.manual import documented
 from regpoly.plots.subjects import model_of
 
 MOST_BARS = 15
 
 
+@documented
 def sensitivity(
     model: Any, *, bounds: Mapping[str, Any] | None = None, ax: Axes | None = None
 ) -> Axes:
     """Each input's share of the model's variance, alone and with its interactions.
 
-    `bounds` are those of `Model.sensitivity`.
+    Parameters
+    ----------
+    $model
+    bounds : mapping, optional
+        Where inputs vary, as for `Model.sensitivity`.
+    $ax
+
+    $returns
+
+    Examples
+    --------
+    $surface
+    >>> model = rp.fit(data, "y", degree=3, alpha=0)
+    >>> [label.get_text() for label in rp.plots.sensitivity(model).get_yticklabels()]
+    ['a', 'b']
     """
     model = model_of(model)
     effects = model.sensitivity(bounds)
@@ -39,7 +54,7 @@ def draw_effects(ax: Axes, effects: Sequence[Effect], of: str) -> Axes:
     names = [text.shortened(effect.input, 24) for effect in shown]
     text.name_ticks(ax.yaxis, at, names)
     ax.set(xlim=(0, 1.18 * total.max(initial=0) or 1), ylim=(len(shown) + 0.3, -0.6))
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     ax.grid(False, axis="y")
     text.label_axes(ax, f"share of the variance of {text.shortened(of, 24)}", "")
     entries = [(alone, "alone"), (together, "through interactions")]

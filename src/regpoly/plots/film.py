@@ -12,6 +12,7 @@ from regpoly.columns import Factor
 from regpoly.plots import style, text
 from regpoly.plots.descent import cost, history_of, step_name
 from regpoly.plots.diagnostics import draw_predictions
+from regpoly.plots.manual import documented
 from regpoly.plots.panel import Panel, Scene
 from regpoly.plots.sample import Sample, sample_of
 from regpoly.plots.slices import inputs_of
@@ -44,6 +45,7 @@ class _Film(FuncAnimation):
         return player
 
 
+@documented
 def animation(
     model: Any,
     data: Any,
@@ -53,10 +55,34 @@ def animation(
     frames: int = 40,
     ax: Axes | None = None,
 ) -> FuncAnimation:
-    """The fit closing in on the data, beside the falling cost unless `ax` is given.
+    """The fit closing in on the data, beside the falling cost.
 
-    One input shows the curve, and several show predicted against actual. The result plays in a
-    notebook, and `.save("descent.gif")` writes it.
+    One input shows the curve, and several show predicted against actual.
+
+    Parameters
+    ----------
+    $model
+        It must have been fitted by a descent.
+    $rows
+    truth : function, optional
+        From the one input to the true curve, which is drawn dotted.
+    frames : int
+        At most so many, at growing intervals.
+    ax : Axes, optional
+        Draw the fit there, and leave the cost out.
+
+    Returns
+    -------
+    matplotlib.animation.FuncAnimation
+        It plays in a notebook, and saves as a GIF without a video encoder.
+
+    Examples
+    --------
+    $curve
+    >>> model = rp.fit(data, "y", degree=2, alpha=0, solver="gd")
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     rp.plots.animation(model, data, frames=3).save(pathlib.Path(folder, "descent.gif"))
     """
     model = model_of(model)
     history = history_of(model)

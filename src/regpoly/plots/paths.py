@@ -7,13 +7,30 @@ from matplotlib.axes import Axes
 
 from regpoly.fitting.path import Path
 from regpoly.plots import style, text
+from regpoly.plots.manual import documented
 from regpoly.support.errors import RegpolyError, counted
 
 _NAMED, _DRAWN = len(style.COLOURS), 300
 
 
+@documented
 def coefficient_paths(path: Any, *, ax: Axes | None = None) -> Axes:
-    """Each term's coefficient θ along a `regpoly.path`. The leading terms are named."""
+    """Each term's coefficient θ against alpha. The leading terms are named.
+
+    Parameters
+    ----------
+    path : Path
+        What `regpoly.path` returns.
+    $ax
+
+    $returns
+
+    Examples
+    --------
+    $curve
+    >>> rp.plots.coefficient_paths(rp.path(x, data["y"], degree=4)).get_xlabel()
+    'alpha'
+    """
     if not isinstance(path, Path):
         raise RegpolyError(
             f"coefficient_paths draws what regpoly.path returns, not a {type(path).__name__}."

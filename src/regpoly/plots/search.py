@@ -12,6 +12,7 @@ from regpoly.model.info import Search
 from regpoly.model.model import Model
 from regpoly.model.wording import PENALTY_NAMES, error_name
 from regpoly.plots import style, text
+from regpoly.plots.manual import documented
 from regpoly.plots.subjects import model_of
 from regpoly.selection.rules import Candidate
 from regpoly.support.compiled import Floats
@@ -20,8 +21,25 @@ from regpoly.support.errors import RegpolyError, counted, listed
 _BARS = 14
 
 
+@documented
 def error_by_degree(model: Any, *, ax: Axes | None = None) -> Axes:
-    """The best cross-validated error at each degree, ± one standard error, and the choice."""
+    """The best cross-validated error at each degree, ± one standard error, and the choice.
+
+    Parameters
+    ----------
+    $model
+        It must have been cross-validated.
+    $ax
+
+    $returns
+
+    Examples
+    --------
+    $curve
+    >>> ax = rp.plots.error_by_degree(rp.fit(data, "y", degree=range(1, 6)))
+    >>> ax.get_legend().get_texts()[-1].get_text()
+    'chosen: degree 2'
+    """
     model = model_of(model)
     search, is_adaptive = _search_of(model), model.info.term_source == "adaptive"
     best, ax = search.best_by_degree(), style.dressed(ax)
@@ -50,8 +68,26 @@ def error_by_degree(model: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@documented
 def error_by_alpha(model: Any, *, degree: int | None = None, ax: Axes | None = None) -> Axes:
-    """The cross-validated error along each penalty's alphas, at the chosen degree or `degree`."""
+    """The cross-validated error along each penalty's alphas, at one degree.
+
+    Parameters
+    ----------
+    $model
+        It must have been cross-validated.
+    degree : int, optional
+        One that was tried; by default the chosen one.
+    $ax
+
+    $returns
+
+    Examples
+    --------
+    $curve
+    >>> rp.plots.error_by_alpha(rp.fit(data, "y", degree=6, penalty="lasso")).get_xlabel()
+    'alpha, at degree 6'
+    """
     model = model_of(model)
     search = _search_of(model)
     chosen = search.chosen
@@ -73,8 +109,24 @@ def error_by_alpha(model: Any, *, degree: int | None = None, ax: Axes | None = N
     return ax
 
 
+@documented
 def error_by_terms(model: Any, *, ax: Axes | None = None) -> Axes:
-    """The held-out error of ever longer models, up to the model itself: `model.info.front`."""
+    """The held-out error of ever longer models, up to the model itself: `model.info.front`.
+
+    Parameters
+    ----------
+    $model
+        It must have adaptive terms.
+    $ax
+
+    $returns
+
+    Examples
+    --------
+    $surface
+    >>> rp.plots.error_by_terms(rp.fit(data, "y", terms="adaptive")).get_xlabel()
+    'terms'
+    """
     front = model_of(model).info.front
     if not len(front):
         raise RegpolyError(

@@ -11,6 +11,7 @@ from matplotlib.ticker import Locator, LogLocator, MaxNLocator
 from regpoly.columns import Factor
 from regpoly.model.model import Model
 from regpoly.plots import style, text
+from regpoly.plots.manual import documented
 from regpoly.plots.sample import Sample, sample_of
 from regpoly.plots.slices import (
     Input,
@@ -29,6 +30,7 @@ from regpoly.support.errors import RegpolyError
 _MESH, _BANDS = 71, 10
 
 
+@documented
 def contours(
     model: Any,
     data: Any,
@@ -39,7 +41,23 @@ def contours(
 ) -> Axes:
     """The prediction over two inputs, with the others at typical values, and where the rows lie.
 
-    `features` names the two; by default they are the pair that interacts most.
+    Parameters
+    ----------
+    $model
+    $rows
+    features : two str, optional
+        The inputs across and up; by default the pair that interacts most.
+    $ax
+
+    $returns
+
+    Examples
+    --------
+    $surface
+    >>> model = rp.fit(data, "y", degree=3, alpha=0)
+    >>> ax = rp.plots.contours(model, data, features=["b", "a"])
+    >>> ax.get_xlabel(), ax.get_ylabel()
+    ('b', 'a')
     """
     model = model_of(model)
     sample = sample_of(model, data, y)

@@ -1,26 +1,74 @@
-"""The tables that a model is judged by: its variance by source, and its rows one by one."""
+"""The tables that a model is judged by: its coefficients, its variance and its rows."""
+
+import math
 
 import numpy as np
 
 from regpoly.columns import Factor, Number
+from regpoly.model.evidence.coefficients import Coefficient, CoefficientTable
 from regpoly.model.model import Model
 from regpoly.plots.sample import Sample
 from regpoly.plots.slices import Input, most_influential
-from regpoly.report.grid import MOST_COEFFICIENTS, Grid, number
+from regpoly.report.grid import MOST_TABLE_ROWS, Grid, number
 from regpoly.support.errors import RegpolyError
 
-MOST_POINTS, _SHOWN_INPUTS = 100, 6
+_MOST_POINTS, _SHOWN_INPUTS = 100, 6
+_MOST_COEFFICIENTS, _CLEAREST = 3_000, 30
 
 
-def is_small(model: Model) -> bool:
+def _is_small(model: Model) -> bool:
     """Whether work that grows with the square of the terms stays quicker than the fit was."""
     spread = model.uncertainty.spread
-    return spread is not None and len(spread.mean) <= MOST_COEFFICIENTS
+    return spread is not None and len(spread.mean) <= _MOST_COEFFICIENTS
+
+
+def coefficients(model: Model) -> list[Grid]:
+    """The equation's, and for a surface whose zero is outside the data the coded ones too."""
+    if model.uncertainty.spread is not None and not _is_small(model):
+        return [Grid(notes=["There are too many to list here. model.coefficients() gives them."])]
+    try:
+        table = model.coefficients()
+    except RegpolyError as refusal:
+        return [Grid(notes=[f"There is no table: {refusal}"])]
+    exact = (
+        "Standard errors, intervals and p-values are exact, for independent normal errors: this "
+        "is least squares on terms that were fixed beforehand."
+    )
+    grids = [_of_coefficients(table, [exact] * table.exact + list(table.notes))]
+    if table.p_at_centre and len(model.columns) > 1 and len(table) <= MOST_TABLE_ROWS:
+        coded = model.coefficients(coded=True)
+        grids.append(_of_coefficients(coded, [n for n in coded.notes if n not in table.notes]))
+    return grids
+
+
+def _of_coefficients(table: CoefficientTable, notes: list[str]) -> Grid:
+    shown = list(range(len(table)))
+    if len(table) > MOST_TABLE_ROWS:
+        clearest = np.argsort([-_clearness(row) for row in table], kind="stable")
+        shown = np.sort(clearest[:_CLEAREST]).tolist()
+        notes.append(
+            f"These are the {_CLEAREST} of {len(table):,} coefficients that are largest beside "
+            "their standard errors, and make no equation. model.coefficients() gives them all."
+        )
+    tests = table.p_at_centre or [row.p_value for row in table]
+    head = table.heading()
+    return Grid(head, [_coefficient_cells(table[i], tests[i])[: len(head)] for i in shown], notes)
+
+
+def _clearness(row: Coefficient) -> float:
+    return abs(row.value) / row.std_error if row.std_error else math.inf
+
+
+def _coefficient_cells(row: Coefficient, p: float | None) -> list[str]:
+    term = "constant" if row.term == "1" else row.term
+    bounds = number(row.low, 5), number(row.high, 5)
+    p_value = "< 1e-300" if p == 0 else number(p, 2)
+    return [term, number(row.value, 7), number(row.std_error, 3), *bounds, p_value]
 
 
 def anova(model: Model) -> Grid:
     try:
-        return Grid.of(model.anova()) if is_small(model) else Grid()
+        return Grid.of(model.anova()) if _is_small(model) else Grid()
     except RegpolyError as refusal:
         return Grid(notes=[f"There is no table: {refusal}"])
 
@@ -28,7 +76,7 @@ def anova(model: Model) -> Grid:
 def points(sample: Sample) -> Grid:
     """Every row, where they are few. For one input, also what the curve reads back from each."""
     model, given = sample.model, sample.given
-    if sample.total > MOST_POINTS or len(sample) < sample.total:
+    if sample.total > _MOST_POINTS or len(sample) < sample.total:
         return Grid()
     inputs, found = most_influential(model, sample.rows.x, _SHOWN_INPUTS), sample.diagnosis
     columns = [

@@ -67,7 +67,7 @@ def rule(model: Model) -> str:
 
 def scores(model: Model) -> list[Score]:
     info = model.info
-    unseen, noise = "the error to expect on new rows", "the estimated scatter of one row"
+    unseen, noise = "the error on rows held out of the fit", "the estimated scatter of one row"
     if info.cv_rmse is None:
         unseen = "not measured: there was no cross-validation"
     if info.residual_sd is None:

@@ -10,7 +10,7 @@ import numpy as np
 from regpoly.support.errors import counted
 from regpoly.support.records import Records
 
-MOST_TABLE_ROWS, MOST_COEFFICIENTS = 60, 3_000
+MOST_TABLE_ROWS = 60
 _HEADINGS = {
     "sum_sq": "sum of squares", "mean_sq": "mean square", "f": "F", "p_value": "p",
     "train_rmse": "training RMSE", "cv_rmse": "cross-validated RMSE", "r_squared": "R²",

@@ -137,7 +137,7 @@ def _part(sample: Sample, suffix: str, in_full: bool) -> dict[str, Any]:
             "model": model, "suffix": suffix, "in_full": in_full, "drawn": len(sample),
             "given": sample.total, "verdict": verdict(model), "method": facts.method(model),
             "fitted_target": fitted_target(model),
-            "scores": facts.scores(model), "coefficients": uses.coefficients(model),
+            "scores": facts.scores(model), "coefficients": evidence.coefficients(model),
             "pictures": pictures.of(sample, effects, suffix, in_full), **_equation(model),
         }  # fmt: skip
         return main | (_details(sample, effects) if in_full else {})
@@ -168,7 +168,7 @@ def _equation(model: Model) -> dict[str, Any]:
         shown, note = within(model, _SHORTER_TERMS)
     is_copyable = (model.polynomial.coef[1:] != 0).sum() <= _COPYABLE_TERMS
     return {
-        "typeset": shown and Markup(mathml(shown.formula)),
+        "typeset": Markup(mathml(shown.formula)),
         "shorter": note and sentence(note.strip("()")).removesuffix(".") + ".",
         "copyable": model.equation() if is_copyable else None,
     }

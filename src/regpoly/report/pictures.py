@@ -93,7 +93,7 @@ def _rows(sample: Sample, in_full: bool) -> Drawn:
 def _effects(model: Model, effects: Sequence[Effect] | None) -> Drawn:
     if effects is None:
         return []
-    ax = _axes((5.6, 0.95 + 0.26 * min(len(effects), MOST_BARS)))
+    ax = _axes((4.8, 0.95 + 0.26 * min(len(effects), MOST_BARS)))
     return [(draw_effects(ax, effects, fitted_target(model)), "Sensitivity")]
 
 

@@ -1,4 +1,4 @@
-"""What a model is good for, as tables for the report: coefficients, optima and calibration."""
+"""What a model is good for, as tables for the report: effects, optima and calibration."""
 
 import math
 from dataclasses import replace
@@ -7,55 +7,17 @@ import numpy as np
 from matplotlib.ticker import LogLocator, MaxNLocator
 
 from regpoly.columns import Factor, Number
-from regpoly.model.evidence.coefficients import Coefficient
 from regpoly.model.evidence.sensitivity import Effect
 from regpoly.model.model import Model
 from regpoly.model.optimizing.optimum import Optimum
 from regpoly.plots.subjects import average_weight
-from regpoly.report.grid import MOST_COEFFICIENTS, MOST_TABLE_ROWS, Grid, number
+from regpoly.report.grid import MOST_TABLE_ROWS, Grid, number
 from regpoly.support.errors import RegpolyError
 from regpoly.support.records import Records
 
 # The report must not take longer than the fit. Past these, it names the method to call.
 _MOST_COMBINATIONS, _MOST_STATIONARY_INPUTS, _MOST_EFFECT_TERMS = 30, 8, 50_000
 _MOST_SEARCH_WORK = 3_000_000
-_CLEAREST = 30
-
-
-def coefficients(model: Model) -> Grid:
-    spread = model.uncertainty.spread
-    if spread is not None and len(spread.mean) > MOST_COEFFICIENTS:
-        return Grid(notes=["There are too many to list here. model.coefficients() gives them."])
-    try:
-        table = model.coefficients()
-    except RegpolyError as refusal:
-        return Grid(notes=[f"There is no table: {refusal}"])
-    exact = (
-        "Standard errors, intervals and p-values are exact, for independent normal errors: this "
-        "is least squares on terms that were fixed beforehand."
-    )
-    notes, shown = [exact] * table.exact + list(table.notes), list(range(len(table)))
-    if len(table) > MOST_TABLE_ROWS:
-        clearest = np.argsort([-_clearness(row) for row in table], kind="stable")
-        shown = np.sort(clearest[:_CLEAREST]).tolist()
-        notes.append(
-            f"These are the {_CLEAREST} of {len(table):,} coefficients that are largest beside "
-            "their standard errors, and make no equation. model.coefficients() gives them all."
-        )
-    tests = table.p_at_centre or [row.p_value for row in table]
-    head = table.heading()
-    return Grid(head, [_coefficient_cells(table[i], tests[i])[: len(head)] for i in shown], notes)
-
-
-def _clearness(row: Coefficient) -> float:
-    return abs(row.value) / row.std_error if row.std_error else math.inf
-
-
-def _coefficient_cells(row: Coefficient, p: float | None) -> list[str]:
-    term = "constant" if row.term == "1" else row.term
-    bounds = number(row.low, 5), number(row.high, 5)
-    p_value = "< 1e-300" if p == 0 else number(p, 2)
-    return [term, number(row.value, 7), number(row.std_error, 3), *bounds, p_value]
 
 
 def effects(model: Model) -> Records[Effect] | None:
@@ -139,8 +101,8 @@ def extremes(model: Model) -> list[Grid]:
         return [Grid(notes=[f"There is no table: {refusal}"])]
     overall = _overall(model, highest[0], lowest[0])
     if any(optimum.far_from_data for optimum in highest + lowest):
-        doubt = "Some of these points lie far from every training row, where the model is a guess."
-        overall = replace(overall, notes=[*overall.notes, doubt])
+        doubt = "A guess lies far from every training row, though each input is in its range."
+        overall = replace(overall, notes=[doubt, *overall.notes])
     if len(highest) == 1:
         return [overall]
     return [overall, _by_level([factor.name for factor in factors], highest, lowest)]
@@ -151,6 +113,10 @@ def _work(model: Model) -> int:
     terms = model.polynomial.terms
     swept = len(np.unique(model.polynomial.nonzero()[0]))
     return swept * (4 * terms.degree + 6) * (len(terms) + 10 * terms.variables)
+
+
+def _value(optimum: Optimum) -> str:
+    return number(optimum.value, 6) + " (a guess)" * optimum.far_from_data
 
 
 def _setting(optimum: Optimum, name: str) -> str:
@@ -170,11 +136,8 @@ def _overall(model: Model, highest: Optimum, lowest: Optimum) -> Grid:
     if highest.on_bound or lowest.on_bound:
         notes.append("An input on a bound is held back by the end of its range in the data.")
     if len(model.features) > 1:
-        notes.append(
-            "Each input stays in its own range, but together they may be far from any row, "
-            "where a polynomial can be far off. Confirm an optimum by measuring there."
-        )
-    values = [model.target, number(highest.value, 6), number(lowest.value, 6)]
+        notes.append("Confirm an optimum by measuring there.")
+    values = [model.target, _value(highest), _value(lowest)]
     return Grid(["", "maximum", "minimum"], [values, *rows[:MOST_TABLE_ROWS]], notes, False, [0])
 
 
@@ -185,7 +148,7 @@ def _by_level(factors: list[str], highest: list[Optimum], lowest: list[Optimum])
     def cell(optimum: Optimum) -> str:
         others = [name for name in optimum.inputs if name not in (*factors, *optimum.no_effect)]
         settings = [f"{name} = {_setting(optimum, name)}" for name in others]
-        return "\n".join([number(optimum.value, 6), *settings])
+        return "\n".join([_value(optimum), *settings])
 
     low = {levels(optimum): optimum for optimum in lowest}
     rows = [[", ".join(levels(high)), cell(high), cell(low[levels(high)])] for high in highest]

@@ -1,7 +1,9 @@
 """What the checks say of a model, taken together."""
 
+import math
 from typing import Literal, NamedTuple
 
+from regpoly.inference.adequacy import Symptom
 from regpoly.model.evidence.anova import lack_of_fit, why_untested
 from regpoly.model.model import Model
 from regpoly.report.facts import worst_row
@@ -11,6 +13,13 @@ Tone = Literal["good", "doubt", "bad", "unknown"]
 
 # Held-out errors this near the target's own deviation are what guessing its mean would give.
 _USELESS = 0.95
+# With fewer rows than this for each coefficient, a fold takes away runs that the design needs.
+_FEW_ROWS = 5
+_OF_RESIDUALS: dict[Symptom, str] = {
+    "outliers": "Some lie far from the rest.",
+    "spread": "They widen with the prediction.",
+    "pattern": "Neighbours are alike: judge them by their size.",
+}
 
 
 class Check(NamedTuple):
@@ -32,31 +41,46 @@ def verdict(model: Model) -> Verdict:
         _residuals(model),
         _solver(model),
     ]
+    info = model.info
+    symptoms = (info.adequacy.symptoms if info.adequacy else None) or ()
     headlines: list[tuple[bool, Tone, str]] = [
         (solver.tone == "bad", "bad", "The solver may have stopped short of the best fit."),
         (new_rows.tone == "bad", "bad", "The model predicts no better than the mean."),
         (lack.tone == "bad", "bad", "The model misses the data by more than their noise."),
-        (rows.tone == "bad", "bad", "The residuals speak against this model."),
-        (model.info.residual_sd is None, "doubt", "No row is left over to check this model."),
-        (bool(model.info.warnings), "doubt", "Read the warnings before you use this model."),
+        ("spread" in symptoms, "doubt", "The noise is uneven, so the intervals mislead."),
+        ("outliers" in symptoms, "doubt", "Some rows lie far from the fit. Check them."),
+        (info.residual_sd is None, "doubt", "No row is left over to check this model."),
+        (bool(info.warnings), "doubt", "Read the warnings before you use this model."),
         (lack.tone == "doubt", "doubt", "The model misses the data by a little more than noise."),
-        (rows.tone == "doubt", "doubt", "What the model misses is a pattern, not noise."),
-        (rows.tone == "unknown", "unknown", "The residuals of this model were not checked."),
+        ("pattern" in symptoms, "doubt", "What the model misses is a pattern, not noise."),
+        (rows.tone == "unknown", "unknown", "Judge this model by its errors and its pictures."),
         (True, "good", "No check speaks against this model."),
     ]
     return Verdict(*next(line[1:] for line in headlines if line[0]), checks)
 
 
 def _new_rows(model: Model) -> Check:
-    info, name = model.info, "New rows"
-    if info.cv_rmse is None:
-        return Check(name, "unknown", "Not measured: there was no cross-validation.")
+    info, name, error = model.info, "New rows", _error_of_new_rows(model)
+    if error is None:
+        why = "there was no cross-validation" if info.cv_rmse is None else "no row can be spared"
+        return Check(name, "unknown", f"Not measured: {why}.")
     finding = (
-        f"Expect errors of about {number(info.cv_rmse, 3)}, where {model.target} itself has a "
+        f"Expect errors of about {number(error, 3)}, where {model.target} itself has a "
         f"deviation of {number(info.target_deviation, 3)}."
     )
-    is_useless = info.cv_rmse > _USELESS * info.target_deviation > 0
-    return Check(name, "bad" if is_useless else "good", finding)
+    return Check(name, "bad" if error > _USELESS * info.target_deviation > 0 else "good", finding)
+
+
+def _error_of_new_rows(model: Model) -> float | None:
+    """Cross-validated, or by leaving out one row at a time where folds cannot or did not tell."""
+    info, uncertainty = model.info, model.uncertainty
+    is_design = info.rows < _FEW_ROWS * (info.rows - uncertainty.freedom)
+    if info.adequacy is None or (
+        info.cv_rmse is not None and (info.reading.groups or not (uncertainty.exact and is_design))
+    ):
+        return info.cv_rmse
+    press = info.adequacy.press
+    return None if press is None else math.sqrt(press / uncertainty.weight)
 
 
 def _lack_of_fit(model: Model) -> Check:
@@ -66,25 +90,22 @@ def _lack_of_fit(model: Model) -> Check:
     if test.p_value >= 0.05:
         return Check(name, "good", f"Not significant: {test}.")
     # The fit warns only where the miss is clear and large.
-    is_clear = any(map(_is_of_lack, adequacy.warnings))
+    is_clear = "lack of fit" in (adequacy.symptoms or ())
     return Check(name, "bad" if is_clear else "doubt", f"Significant: {test}.")
 
 
-def _is_of_lack(warning: str) -> bool:
-    return "shows lack of fit" in warning
-
-
 def _residuals(model: Model) -> Check:
-    name, adequacy = "Residuals", model.info.adequacy
+    name, info, adequacy = "Residuals", model.info, model.info.adequacy
     if adequacy is None:
         return Check(name, "unknown", "Not checked. Fit the model again with regpoly.fit.")
-    if model.info.residual_sd is None:
+    if info.residual_sd is None:
         return Check(name, "unknown", "Not checked: the model passes through its rows.")
     largest = f"The largest is {number(adequacy.max_error, 3)}, at {worst_row(model)}."
-    if not all(map(_is_of_lack, adequacy.warnings)):
-        return Check(name, "bad", f"They raise a warning, below. {largest}")
-    if any(note.startswith("Neighbouring residuals") for note in model.info.notes):
-        return Check(name, "doubt", f"Neighbours are alike: judge them by their size. {largest}")
+    if adequacy.symptoms is None:
+        why = "without leverages" if info.loss == "squared" else f"under the {info.loss} loss"
+        return Check(name, "unknown", f"Not tested {why}. {largest}")
+    if found := [text for symptom, text in _OF_RESIDUALS.items() if symptom in adequacy.symptoms]:
+        return Check(name, "doubt", " ".join([*found, largest]))
     return Check(name, "good", f"No warning of outliers or of uneven spread. {largest}")
 
 
