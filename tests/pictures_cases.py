@@ -46,6 +46,19 @@ def many_inputs(rows, count):
     return {f"x{j}": x[:, j] for j in range(count)} | {"y": y}
 
 
+def design():
+    """A three-level factorial, twice over, far from zero. It peaks at heat 155 and time 30."""
+    u, v = np.tile(np.mgrid[-1:2, -1:2].reshape(2, 9), 2)
+    y = 50 - 4 * (u - 0.5) ** 2 - 2 * v**2 + 2 * (u - 0.5) * v
+    y += np.random.default_rng(0).normal(0, 0.05, 18)
+    return {"heat": 150.0 + 10 * u, "time": 30.0 + 5 * v, "yield": y}
+
+
+def wave(rows=300):
+    a, b, noise = np.random.default_rng(0).uniform(0, 2, (3, rows))
+    return {"a": np.exp(3 * a), "b": b, "y": np.sin(3 * a) * np.cos(2 * b) + noise / 20}
+
+
 def _kinds():
     line, several, fixed = parabola(), mixed(), {"alpha": 0, "cv": None}
     exact = {"x": np.arange(4.0), "y": np.array([1.0, 3, 2, 5])}
@@ -65,6 +78,7 @@ def _kinds():
         "one level": ({"kind": ["p"] * 60, **line}, {"degree": 2, **fixed}),
         "date only": ({"day": several["day"], "y": several["y"]}, {"degree": 2}),
         "mixed": (several, {"degree": 1, "log": ["dose"], **fixed}),
+        "adaptive": (wave(), {"terms": "adaptive"}),
         "descent": (line, {"degree": 2, "solver": "gd", **fixed}),
         "1,000 terms": (many_inputs(1500, 10), {"degree": 4, "alpha": 1e-3, "cv": None}),
         "wide ridge": (many_inputs(40, 200), {"degree": 2, "alpha": 1.0, "cv": None}),

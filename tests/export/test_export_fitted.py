@@ -1,10 +1,10 @@
 """From a table, through a fit, to an equation and to code."""
 
-from datetime import datetime, timedelta
+from datetime import datetime, time, timedelta
 
 import numpy as np
 import pytest
-from export_runners import defined, run_c, run_javascript
+from export_runners import defined, run_c, run_javascript, run_spreadsheet, run_sql
 
 import regpoly as rp
 
@@ -49,3 +49,47 @@ def test_the_printed_equation_is_the_fit():
     right = model.equation().splitlines()[0].removeprefix("y = ").replace("^", "**")
     found = eval(right, {"year": year.astype(float)})
     assert np.abs(found - model.predict(frame)).max() <= 1e-6 * y.std(ddof=1)
+
+
+def shift_log(rows=40):
+    """Every kind of column, each with an effect. One dose is missing."""
+    random, start = np.random.default_rng(0), datetime(2024, 1, 1)
+    minutes, days, hours, kind, dose = random.integers(1, [1400, 300, 90, 4, 50], (rows, 5)).T
+    columns = {
+        "clock": [time(*divmod(own, 60)) for own in minutes.tolist()],
+        "day": [start + timedelta(own) for own in days.tolist()],
+        "aged": [timedelta(hours=own) for own in hours.tolist()],
+        "kind": [("p", "it's", "r")[own - 1] for own in kind],
+        "dose": [*map(float, dose[:-1]), None],
+    }
+    y = np.exp(minutes / 700 + days / 300 + (hours / 90) ** 2 + kind / 3) * dose**0.3
+    return columns, y * random.normal(1, 0.02, rows)
+
+
+_FITS = [
+    {"degree": 2, "alpha": 0, "transform": {"dose": "log", "y": "log"}},
+    {"terms": "adaptive", "structure": rp.Structure(max_terms=12)},
+]
+
+
+def test_a_formula_gives_the_predictions_on_the_very_sheet_that_was_fitted(tmp_path):
+    (columns, y), book = shift_log(), pytest.importorskip("openpyxl").Workbook()
+    book.active.append([*columns, "y"])
+    for row in zip(*columns.values(), y, strict=True):
+        book.active.append(row)
+    assert [book.active[cell].number_format for cell in ("A2", "C2")] == ["h:mm:ss", "[hh]:mm:ss"]
+    book.save(path := tmp_path / "log.xlsx")
+    models = [rp.fit(path, "y", missing="fill", **options) for options in _FITS]
+    rows = list(zip(*columns.values(), strict=True))
+    found = run_spreadsheet({k: (model.formula, rows) for k, model in enumerate(models)}, tmp_path)
+    for k, model in enumerate(models):
+        np.testing.assert_allclose(np.array(found[k], float), model.predict(path), rtol=1e-9)
+
+
+@pytest.mark.parametrize("options", _FITS)
+def test_a_query_gives_the_predictions_for_every_kind_of_column(database, options):
+    columns, y = shift_log()
+    frame = pd.DataFrame(columns).assign(y=y)
+    model = rp.fit(frame, "y", missing="fill", **options)
+    found = run_sql(database, model.formula, list(zip(*columns.values(), strict=True)))
+    np.testing.assert_allclose(found, model.predict(frame), rtol=1e-9)

@@ -160,3 +160,11 @@ def test_errors_of_a_transformed_target_are_in_its_own_units():
     expected = 1 - np.square(left_out).mean() / data.y.var(ddof=0)
     assert model.info.predicted_r_squared == pytest.approx(expected, rel=1e-9)
     assert model.info.max_error == pytest.approx(np.abs(data.y - model.predict(data)).max())
+
+
+@pytest.mark.parametrize(("last", "is_known"), [(1.0, True), (40.0, False)])
+def test_the_lasso_has_no_predicted_r_squared_if_one_row_decides_its_terms(last, is_known):
+    x = np.append(np.linspace(-1, 0.9, 19), last)
+    y = x + np.random.default_rng(0).normal(0, 0.1, 20)
+    model = rp.fit(x, y, degree=1, penalty="lasso", alpha=0.01, cv=None)
+    assert (model.info.predicted_r_squared is not None) == is_known

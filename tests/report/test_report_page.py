@@ -9,6 +9,7 @@ from functools import cache
 import numpy as np
 import pytest
 from pictures_cases import HOSTILE, KINDS, case, hostile, parabola, quietly
+from report_reading import rows_of, section
 
 import regpoly as rp
 from regpoly.plots.sample import sample_of
@@ -20,17 +21,6 @@ from regpoly.rows.batches import Batch
 def page_of(kind):
     model, data = case(kind)
     return render(model, sample_of(model, data).rows)
-
-
-def section(page, name):
-    return re.search(f'<section id="{name}".*?</section>', page, re.DOTALL)[0]
-
-
-def rows_of(markup):
-    return [
-        [html.unescape(cell) for cell in re.findall(r"<t[hd](?: [^>]*)?>(.*?)</t[hd]>", row, re.S)]
-        for row in re.findall(r"<tr.*?</tr>", markup, re.S)
-    ]
 
 
 @pytest.mark.filterwarnings("error")

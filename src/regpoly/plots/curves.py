@@ -10,7 +10,13 @@ from regpoly.plots import style, text
 from regpoly.plots.manual import documented
 from regpoly.plots.panel import Entries, Panel, Scene
 from regpoly.plots.sample import sample_of
-from regpoly.plots.slices import Input, check_comparable, most_influential, named_inputs
+from regpoly.plots.slices import (
+    Input,
+    check_comparable,
+    most_influential,
+    named_inputs,
+    what_is_held,
+)
 from regpoly.plots.subjects import labelled_models
 from regpoly.support.checks import require, require_one_of
 from regpoly.support.errors import RegpolyError, counted
@@ -89,9 +95,7 @@ def fit(
     remarks = sample.remarks
     if features is None and len(inputs) < len(first.features):
         remarks.append(f"the {len(inputs)} most influential of {len(first.features):,} inputs")
-    if len(first.features) > 1:
-        remarks.append("other inputs held at typical values")
-    text.remarks(axes[0], remarks)
+    text.remarks(axes[0], remarks + what_is_held(first, 1))
     return axes[0] if len(axes) == 1 else np.array(axes, dtype=object)
 
 

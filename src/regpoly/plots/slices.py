@@ -110,6 +110,13 @@ def moved(model: Model, row: Floats, settings: Mapping[int, Floats]) -> Floats:
     return places
 
 
+def what_is_held(model: Model, moving: int) -> list[str]:
+    """What a picture must say of the inputs that it does not move."""
+    shares = len(model.info.mixture)
+    held = ["other inputs held at typical values"] * (len(model.features) > max(moving, shares))
+    return held + ["the other shares make way in proportion"] * (shares > moving)
+
+
 def most_influential(model: Model, x: Floats, count: int) -> list[Input]:
     """The inputs whose shuffling moves the predictions most, in the model's order."""
     inputs = inputs_of(model)

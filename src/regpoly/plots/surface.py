@@ -21,6 +21,7 @@ from regpoly.plots.slices import (
     named_inputs,
     typical_places,
     variables_at,
+    what_is_held,
 )
 from regpoly.plots.span import Span
 from regpoly.plots.subjects import model_of
@@ -61,11 +62,9 @@ def contours(
     """
     model = model_of(model)
     sample = sample_of(model, data, y)
-    pair = _pair(model, sample, features)
-    ax = draw_contours(style.dressed(ax), sample, *pair)
-    held = ["other inputs held at typical values"] * (len(model.features) > 2)
-    text.remarks(ax, sample.remarks + held)
-    return ax
+    across, up = _pair(model, sample, features)
+    remarks = sample.remarks + what_is_held(model, 2)
+    return draw_contours(style.dressed(ax), sample, across, up, remarks)
 
 
 def _pair(model: Model, sample: Sample, features: Sequence[str] | None) -> list[Input]:
@@ -82,7 +81,9 @@ def _pair(model: Model, sample: Sample, features: Sequence[str] | None) -> list[
     return pair
 
 
-def draw_contours(ax: Axes, sample: Sample, across: Input, up: Input) -> Axes:
+def draw_contours(
+    ax: Axes, sample: Sample, across: Input, up: Input, remarks: Sequence[str] = ()
+) -> Axes:
     model, pair = sample.model, (across, up)
     spans = [Span.of(own, sample.places[:, own.position]) for own in pair]
     mesh = np.meshgrid(*(span.grid(_MESH) for span in spans))
@@ -107,7 +108,9 @@ def draw_contours(ax: Axes, sample: Sample, across: Input, up: Input) -> Axes:
     style.scatter(ax, x, y, style.INK)
     ax.grid(False)
     text.label_axes(ax, *(text.shortened(own.column.name) for own in pair))
-    text.write(ax.set_title("", loc="left", fontsize="medium"), text.shortened(model.target, 24))
+    text.remarks(ax, remarks)
+    title = ax.set_title("", loc="left", fontsize="medium", pad=6 + 8 * len(remarks))
+    text.write(title, text.shortened(model.target, 24))
     return ax
 
 
