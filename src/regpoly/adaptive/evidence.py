@@ -29,8 +29,6 @@ class Trial:
     prior: Prior
     loss: float
     """In nats."""
-    variances: Floats
-    """λ for each term."""
     capped: np.ndarray
     factor: Floats
     """The Cholesky factor of B, in its upper triangle."""
@@ -42,8 +40,7 @@ class Evidence:
     def __init__(self, products: Products, sums: Sums, prior: Prior) -> None:
         self._rows, self._covariance = sums.rows, sums.covariance
         self._design, self._precision = prior.design(products.members), prior.precision()
-        # Rounding in a covariance follows the term's whole size, mean and all.
-        self._sizes = np.maximum(sums.raw.diagonal()[1:-1] / sums.weight, 1e-12) * sums.rows
+        self._sizes = _sizes(sums)
 
     def learnt(self, prior: Prior, steps: int) -> Trial:
         trial = self.at(prior)
@@ -60,9 +57,8 @@ class Evidence:
         return trial
 
     def at(self, prior: Prior) -> Trial:
-        wanted = self._design @ prior.values + np.log(self._sizes)
-        strength = np.clip(wanted, np.log(_WEAKEST), np.log(_STRONGEST))
-        variances, count = np.exp(strength) / self._sizes, len(wanted)
+        variances, capped = _bounded(self._design @ prior.values, self._sizes)
+        count = len(variances)
         root = np.sqrt(variances * self._rows)
         matrix = self._covariance[:-1, :-1] * root
         matrix *= root[:, None]
@@ -76,7 +72,7 @@ class Evidence:
         loss = np.log(matrix.diagonal()).sum() + (self._rows - 1) / 2 * np.log(left)
         loss += prior.offset @ self._precision @ prior.offset / 2
         scores = u * np.sqrt((self._rows - 1) / left)
-        return Trial(prior, float(loss), variances, wanted > strength, matrix, scores)
+        return Trial(prior, float(loss), capped, matrix, scores)
 
     def _step(self, trial: Trial) -> tuple[Floats, float]:
         """Newton's step with Fisher's matrix, within the bounds, and the gain that it promises."""
@@ -94,6 +90,23 @@ class Evidence:
         step = _bounded_step(fisher, slope, prior.room - prior.offset)
         promised = -float(slope @ step + step @ fisher @ step / 2)
         return step / max(np.abs(step).max() / _LONGEST_STEP, 1.0), promised
+
+
+def variances_of(products: Products, sums: Sums, prior: Prior) -> Floats:
+    """λ for each term."""
+    return _bounded(prior.design(products.members) @ prior.values, _sizes(sums))[0]
+
+
+def _sizes(sums: Sums) -> Floats:
+    """Rounding in a covariance follows the term's whole size, mean and all."""
+    return np.maximum(sums.raw.diagonal()[1:-1] / sums.weight, 1e-12) * sums.rows
+
+
+def _bounded(logs: Floats, sizes: Floats) -> tuple[Floats, np.ndarray]:
+    """λ from its logarithm, and where it was capped."""
+    wanted = logs + np.log(sizes)
+    strength = np.clip(wanted, np.log(_WEAKEST), np.log(_STRONGEST))
+    return np.exp(strength) / sizes, wanted > strength
 
 
 def _bounded_step(fisher: Floats, slope: Floats, room: Floats) -> Floats:

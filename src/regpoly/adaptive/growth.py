@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from regpoly.adaptive.evidence import Evidence
+from regpoly.adaptive.evidence import Evidence, variances_of
 from regpoly.adaptive.prior import Limits, Prior, stacked
 from regpoly.adaptive.products import Functions, Products
 from regpoly.adaptive.screening import Screen
@@ -92,7 +92,11 @@ class _Growth:
 
 def learn(products: Products, sums: Sums, prior: Prior, steps: int) -> Grown:
     trial = Evidence(products, sums, prior).learnt(prior, steps)
-    return Grown(trial.prior, Ridge(products, sums, 1 / (trial.variances * sums.rows)), trial.loss)
+    return Grown(trial.prior, under(trial.prior, products, sums), trial.loss)
+
+
+def under(prior: Prior, products: Products, sums: Sums) -> Ridge:
+    return Ridge(products, sums, 1 / (variances_of(products, sums, prior) * sums.rows))
 
 
 def _lowest(prior: Prior) -> Ints:

@@ -6,7 +6,7 @@ rows, by a model that has not seen them.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import partial
 from operator import add
 
 import numpy as np
@@ -33,6 +33,22 @@ class Probe:
     tested: np.ndarray
 
 
+@dataclass(frozen=True, eq=False)
+class Round:
+    """A model that has not seen some rows, and how it does on those of them in a probe."""
+
+    products: Products
+    coef: Floats
+    ends: tuple[Floats | float, Floats | float]
+    squares: Floats
+    """The weighted squared errors."""
+    expected: Floats
+    """What those should be, in units of the noise's variance."""
+
+    def predict(self, x: Floats) -> Floats:
+        return self.products.evaluate(self.coef, np.clip(x, *self.ends))
+
+
 class HoldOut:
     def __init__(self, folds: Folds, holds_ends: bool = True) -> None:
         """With `holds_ends`, a fold's model is held at the ends of its own training rows."""
@@ -52,35 +68,42 @@ class HoldOut:
     def summaries(self) -> int:
         return len(self._cells)
 
-    def sums(self, rows: Rows, products: Products, origin: float) -> list[Sums]:
-        """Of each round's training rows, and last of all the rows."""
+    def cells(self, rows: Rows, products: Products, origin: float) -> list[Sums]:
         work = partial(self._sums_of, products, origin)
-        cells = rows.reduce(work, _added, f"Summarising {len(products):,} terms")
-        return [reduce(add, (cells[at] for at in np.flatnonzero(use))) for use in self._uses]
+        return rows.reduce(work, _added, f"Summarising {len(products):,} terms")
+
+    def training(self, cells: Sequence[Sums], at: int) -> Sums:
+        """The sums of a round's training rows. Those of all the rows come last."""
+        return Sums.total([cells[cell] for cell in np.flatnonzero(self._uses[at])])
+
+    def scored(self, ridge: Ridge, probe: Probe, at: int) -> Round:
+        """What is kept of a round's fit, whose matrices are large."""
+        ends = (ridge.sums.low, ridge.sums.high) if self._holds_ends else (-np.inf, np.inf)
+        test = probe.batch.take(probe.tested[at])
+        x, weights = np.clip(test.x, *ends), test.weights_or_ones()
+        squares = weights * np.square(test.y - ridge.predict(x))
+        return Round(ridge.products, ridge.coef, ends, squares, 1 + weights * ridge.variances(x))
 
     def _sums_of(self, products: Products, origin: float, batch: Batch) -> list[Sums]:
         members = self.folds.members(batch)
         return [Sums.of(products, origin, batch.take(_of(members, cell))) for cell in self._cells]
 
-    def errors(self, rows: Rows, models: Sequence[Ridge], transform: Power) -> Floats:
+    def errors(self, rows: Rows, models: Sequence[Round], transform: Power) -> Floats:
         """Each split's mean squared error: in the target's own units, and as transformed."""
         totals = rows.reduce(partial(self._errors_of, models, transform), add, "Cross-validating")
         return totals[1:] / np.maximum(totals[0], 1e-300)
 
-    def _errors_of(self, models: Sequence[Ridge], transform: Power, batch: Batch) -> Floats:
+    def _errors_of(self, models: Sequence[Round], transform: Power, batch: Batch) -> Floats:
         members, splits = self.folds.members(batch), self.folds.splits
         totals = np.zeros((3, len(splits)))
         for model, held in zip(models, self._rounds, strict=True):
             parts = [splits[at][1] for at in held]
             test = batch.take(_of(members, parts))
-            fitted, weights = model.predict(self.seen_by(model, test.x)), test.weights_or_ones()
+            fitted, weights = model.predict(test.x), test.weights_or_ones()
             split = np.repeat(held, [len(members[part]) for part in parts])
             squares = 1.0, squared_errors(fitted, test.y, transform), np.square(fitted - test.y)
             totals += [np.bincount(split, weights * own, len(splits)) for own in squares]
         return totals
-
-    def seen_by(self, model: Ridge, x: Floats) -> Floats:
-        return np.clip(x, model.sums.low, model.sums.high) if self._holds_ends else x
 
     def probe(self, rows: Rows, most: int) -> Probe:
         """Every row, or about `most` of them."""

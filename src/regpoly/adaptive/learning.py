@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import chdtri
 
-from regpoly.adaptive.growth import Grown, grow, learn
-from regpoly.adaptive.holdout import HoldOut, Probe
+from regpoly.adaptive.growth import Grown, grow, learn, under
+from regpoly.adaptive.holdout import HoldOut, Round
 from regpoly.adaptive.prior import Limits
 from regpoly.adaptive.products import Functions, Products
 from regpoly.adaptive.sums import Ridge
@@ -26,6 +27,7 @@ _STILL_GAINING = 0.01
 _POLISHING_STEPS = 1
 # As a share of the held-out error.
 _NEXT_TO_NOTHING = 0.05
+_COVERED = 0.95
 
 
 def sample_of(data: Dataset) -> Batch:
@@ -37,7 +39,7 @@ class Learnt:
     data: Dataset
     holdout: HoldOut
     ridge: Ridge
-    rounds: Sequence[Ridge]
+    rounds: Sequence[Round]
     """The model of each round of `holdout`."""
 
     @cached_property
@@ -50,10 +52,6 @@ class Learnt:
     def errors(self) -> Floats:
         """Each split's mean squared error, in the target's own units."""
         return self._errors[0]
-
-    @cached_property
-    def probe(self) -> Probe:
-        return self.holdout.probe(self.data.rows, PROBE_ROWS)
 
     def plain_degree(self) -> int:
         """The lowest total degree past which the terms add next to nothing."""
@@ -68,40 +66,36 @@ class Learnt:
         """The variance of a row of weight 1 at which the held-out errors are as expected.
 
         Each holds the noise and the error of the fitted value; the probe tells their shares.
+        Where errors have long tails, it is raised until 95% intervals hold that share of them.
         """
-        probe, squares, scaled = self.probe, 0.0, 0.0
-        for model, tested in zip(self.rounds, probe.tested, strict=True):
-            test = probe.batch.take(tested)
-            x, weights = self.holdout.seen_by(model, test.x), test.weights_or_ones()
-            own = weights * np.square(test.y - model.predict(x))
-            squares += own.sum()
-            scaled += (own / (1 + weights * model.variances(x))).sum()
-        sums = self.ridge.sums
-        share = scaled / squares if squares else 1.0
-        return float(self._errors[1].mean()) * sums.weight / sums.rows * share
+        squares = np.concatenate([own.squares for own in self.rounds])
+        scaled = squares / np.concatenate([own.expected for own in self.rounds])
+        variance, sums = float(self._errors[1].mean()), self.ridge.sums
+        if squares.any():
+            covering = np.quantile(scaled, _COVERED) / chdtri(1, 1 - _COVERED)
+            variance *= max(scaled.mean(), covering) / squares.mean()
+        return variance * sums.weight / sums.rows
 
 
 def learnt(data: Dataset, sample: Batch, holdout: HoldOut, limits: Limits) -> Learnt:
     """`data` and its `sample` have the columns that `inputs.prepared` gives."""
     functions = Functions.of(data.columns, sample, limits.caps)
-    if len(holdout) and len(sample) == data.rows.count and _are_few(len(sample), len(data.columns)):
-        trained = holdout.probe(data.rows, len(sample)).trained
-        batches = [*map(sample.take, trained), sample]
-        *rounds, whole = parallel_map(lambda rows: _alone(functions, rows, limits), batches)
+    probe, count = holdout.probe(data.rows, PROBE_ROWS), len(holdout)
+    if count and len(probe.batch) == data.rows.count and _are_few(len(sample), len(data.columns)):
+        batches = [*map(probe.batch.take, probe.trained), sample]
+        *ridges, whole = parallel_map(lambda rows: _alone(functions, rows, limits), batches)
+        rounds = [holdout.scored(ridge, probe, at) for at, ridge in enumerate(ridges)]
         return Learnt(data, holdout, whole, rounds)
     grown = grow(functions, sample, limits)
     products = _for_all_rows(grown, data.rows.count, limits, holdout.summaries)
-    *trains, sums = holdout.sums(data.rows, products, grown.ridge.sums.origin)
-    whole = learn(products, sums, grown.prior, _POLISHING_STEPS).ridge
-    kept = whole.kept()
-    whole = whole.select(kept)
-    rounds = [
-        # The prior is on each coefficient, so fewer rows leave it a larger say.
-        Ridge(whole.products, own.select(kept), whole.penalty * sums.rows / own.rows)
-        for own in trains
-    ]
-    parallel_map(lambda ridge: ridge.coef, [*rounds, whole])
-    return Learnt(data, holdout, whole, rounds)
+    cells = holdout.cells(data.rows, products, grown.ridge.sums.origin)
+    steps = _POLISHING_STEPS * (len(sample) < data.rows.count)
+    sums = holdout.training(cells, count)
+    whole = learn(products, sums, grown.prior, steps).ridge if steps else under(grown.prior, products, sums)
+    rounds = parallel_map(
+        lambda at: holdout.scored(whole.on(holdout.training(cells, at)), probe, at), range(count)
+    )
+    return Learnt(data, holdout, whole.pruned(), rounds)
 
 
 def _are_few(rows: int, inputs: int) -> bool:
@@ -118,7 +112,7 @@ def _for_all_rows(grown: Grown, rows: int, limits: Limits, summaries: int) -> Pr
     most = int(min(most, rows / 2, np.sqrt(_SUMMARY_VALUES / summaries)))
     own, seen = grown.ridge.pruned(), grown.ridge.sums.rows
     if len(own.products) > most and rows > seen:
-        return own.select(own.kept(most)).products
+        return own.pruned(most).products
     if grown.gain > _STILL_GAINING * seen:
         return grown.with_more(most, rows, limits)
     if rows > seen:

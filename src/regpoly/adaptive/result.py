@@ -56,7 +56,13 @@ class Result:
 
     def factor(self) -> Floats:
         """U for the standardised monomials."""
-        return (self._back @ self.ridge.factor.T).T / self.deviation
+        factor = (self._back @ self._centred_factor.T).T
+        factor /= self.deviation
+        return factor
+
+    @cached_property
+    def _centred_factor(self) -> Floats:
+        return np.triu(self.ridge.factor[1:, 1:])
 
     def penalty_root(self) -> csr_array:
         """S, such that the penalty is ‖Sφ‖² for the coefficients φ of standardised monomials."""
@@ -65,7 +71,7 @@ class Result:
 
     def used(self) -> float:
         """The degrees of freedom that the terms take."""
-        inverse, count = self.ridge.factor.copy(), len(self.ridge.penalty)
+        inverse, count = self._centred_factor.copy(), len(self.ridge.penalty)
         lapack.call("dtrtri", "L", "N", count, inverse, count)
         return max(count - float(self.ridge.penalty @ np.einsum("ij,ij->i", inverse, inverse)), 0.0)
 
@@ -74,11 +80,10 @@ class Result:
         ridge, sums = self.ridge, self.ridge.sums
         work = partial(_residual_sums, ridge.products, self.polynomial)
         totals = self.data.rows.reduce(work, add, "Checking the fit") / sums.weight
-        (error, offset), pulls = totals[:2], totals[2:]
-        coef = self._back.T @ self._coef[1:]
-        slopes = pulls - offset * sums.mean[:-1] - ridge.penalty * coef
-        excess = offset**2 + slopes @ ridge.solve(slopes)
-        cost, total = error + ridge.penalty @ coef**2, max(sums.covariance[-1, -1], 0.0)
+        error, coef = totals[0], self._back.T @ self._coef[1:]
+        slopes = totals[1:] - np.append(0.0, ridge.penalty * coef)
+        excess = np.square(ridge.whitened(slopes)).sum()
+        cost, total = error + ridge.penalty @ coef**2, sums.variance[-1]
         return float(error), share_of(excess, cost, total, sums.origin)
 
 

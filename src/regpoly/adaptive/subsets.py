@@ -6,7 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg.lapack import dtrtri
 
-from regpoly.support.compiled import Floats, Ints
+from regpoly.support.compiled import (
+    FLOAT,
+    INT,
+    INTS,
+    MATRIX,
+    MATRIX_OUT,
+    VECTOR,
+    VECTOR_OUT,
+    Floats,
+    Ints,
+    kernel,
+)
 
 # A column that the chosen ones explain but for this share adds nothing that can be trusted.
 _DEPENDENT = 1e-10
@@ -35,19 +46,24 @@ class Subsets:
 
     def __init__(self, gram: Gram, degrees: Ints, floor: float) -> None:
         """`floor` is the error that is left with every column."""
-        self._gram, self._degrees, self._floor = gram, degrees, floor
+        self._gram, self._floor = gram, floor
         self._diagonal, self._cross = gram.diagonal(), gram.row(-1)
         self._least = _DEPENDENT * gram.whole.diagonal()[:-1] + 1e-300
-        self._discount = _DEGREE_DISCOUNT**degrees
-        self._rows: dict[int, Floats] = {}
-        self._restart([])
+        self._discount, self._costs = _DEGREE_DISCOUNT**degrees, _DEGREE_COST * degrees
+        self._exhausted = _EXHAUSTED * float(self._diagonal[-1])
+        self.chosen: list[int] = []
+        # Row i has the i-th choice's products with every column; and every column's part along
+        # that choice, once it is made orthonormal to those before.
+        self._rows, self._explained = np.empty((2, _EXCHANGED_UP_TO, len(self._cross)))
+        self._left, self._slopes = self._diagonal.copy(), self._cross.copy()
 
     def __iter__(self) -> Iterator[list[int]]:
-        while len(self.chosen) < len(self._degrees):
-            gains = self._gains(self._slopes[:-1], self._left[:-1])
-            if not gains.max() > _EXHAUSTED * self._diagonal[-1]:
+        while len(self.chosen) < len(self._costs):
+            left = self._left[:-1]
+            gains = self._slopes[:-1] ** 2 / np.where(left > self._least, left, np.inf)
+            if not gains.max() > self._exhausted:
                 return
-            self._add(int(np.argmax(gains * self._discount)))
+            self._add(int(np.argmax(gains * self._discount)), len(self.chosen))
             for _ in range(_MOST_EXCHANGES * (1 < len(self.chosen) <= _EXCHANGED_UP_TO)):
                 if not self._exchange():
                     break
@@ -55,56 +71,91 @@ class Subsets:
 
     @property
     def error(self) -> float:
-        return max(self._floor + float(self._left[-1]), _EXHAUSTED * float(self._diagonal[-1]))
+        return max(self._floor + float(self._left[-1]), self._exhausted)
 
     def coefficients(self) -> Floats:
         return self._inverse() @ self._explained[: len(self.chosen), -1]
 
     def _inverse(self) -> Floats:
         """Of the chosen columns' upper Cholesky factor."""
-        return dtrtri(np.triu(self._explained[: len(self.chosen), self.chosen]))[0]
+        return dtrtri(self._explained[: len(self.chosen)].take(self.chosen, axis=1))[0]
 
-    def _restart(self, chosen: list[int]) -> None:
-        self.chosen: list[int] = []
-        # Row i has every column's part along the i-th orthonormalised choice.
-        self._explained = np.empty((_EXCHANGED_UP_TO, len(self._cross)))
-        self._left, self._slopes = self._diagonal.copy(), self._cross.copy()
-        for column in chosen:
-            self._add(column)
-
-    def _add(self, column: int) -> None:
+    def _add(self, column: int, settled: int) -> None:
+        """The first `settled` choices are as they were."""
         size = len(self.chosen)
-        if column not in self._rows:
-            self._rows[column] = self._gram.row(column)
-        if size == len(self._explained):
-            self._explained = np.vstack([self._explained, self._explained])
-        before = self._explained[:size]
-        row = self._rows[column] - before[:, column] @ before
-        row /= np.sqrt(max(row[column], self._least[column]))
-        self._explained[size] = row
-        self._left -= row * row
-        self._slopes -= row[-1] * row
+        if size == len(self._rows):
+            self._rows, self._explained = np.tile([self._rows, self._explained], (1, 2, 1))
+        self._rows[size] = self._gram.row(column)
         self.chosen.append(column)
-
-    def _gains(self, slopes: Floats, left: Floats) -> Floats:
-        gains = slopes * slopes / np.where(left > self._least, left, np.inf)
-        gains[..., self.chosen] = 0.0
-        return gains
+        _orthonormalise(
+            self._rows, np.array(self.chosen), settled, self._least, self._explained, self._left,
+            self._slopes,
+        )  # fmt: skip
 
     def _exchange(self) -> bool:
-        chosen, inverse = self.chosen, self._inverse()
-        # Row i is what removing chosen[i] gives back to each column, and last to the target.
-        freed = inverse / np.linalg.norm(inverse, axis=1)[:, None] @ self._explained[: len(chosen)]
-        slopes = self._slopes[:-1] + freed[:, -1:] * freed[:, :-1]
-        gains = self._gains(slopes, self._left[:-1] + freed[:, :-1] ** 2)
-        errors = (self.error + freed[:, -1:] ** 2 - gains) / self.error
-        costs = errors + _DEGREE_COST * (self._degrees - self._degrees[chosen, None])
-        costs[gains == 0] = np.inf
-        out, into = divmod(int(np.argmin(costs)), len(self._degrees))
-        if (
-            costs[out, into] > 1 - _DEGREE_COST / 2
-            or self.error < 10 * _EXHAUSTED * self._diagonal[-1]
-        ):
+        chosen, size = self.chosen, len(self.chosen)
+        if self.error < 10 * self._exhausted:
             return False
-        self._restart([*chosen[:out], *chosen[out + 1 :], into])
+        inverse = self._inverse()
+        freed = inverse / np.sqrt(np.square(inverse).sum(axis=1))[:, None] @ self._explained[:size]
+        out, into = _best_exchange(
+            freed, np.array(chosen), self._left, self._slopes, self._least, self._costs, self.error
+        )
+        if out < 0:
+            return False
+        kept = self._explained[:out]
+        self._left = self._diagonal - np.einsum("ij,ij->j", kept, kept)
+        self._slopes = self._cross - kept[:, -1] @ kept
+        self._rows[out : size - 1] = self._rows[out + 1 : size]
+        del chosen[out]
+        self._add(into, out)
         return True
+
+
+@kernel(MATRIX, INTS, INT, VECTOR, MATRIX_OUT, VECTOR_OUT, VECTOR_OUT)
+def _orthonormalise(
+    rows: Floats, chosen: Ints, settled: int, least: Floats, explained: Floats, left: Floats,
+    slopes: Floats,
+) -> None:  # fmt: skip
+    """Cholesky's steps for the choices after the settled ones."""
+    count = len(left)
+    for i in range(settled, len(chosen)):
+        row, column = explained[i], chosen[i]
+        for j in range(count):
+            row[j] = rows[i, j]
+        for before in range(i):
+            earlier = explained[before]
+            part = earlier[column]
+            for j in range(count):
+                row[j] -= part * earlier[j]
+            row[chosen[before]] = 0.0
+        scale = 1 / np.sqrt(max(row[column], least[column]))
+        target = row[count - 1] * scale
+        for j in range(count):
+            row[j] *= scale
+            left[j] -= row[j] * row[j]
+            slopes[j] -= target * row[j]
+        left[column] = 0.0
+
+
+@kernel(MATRIX, INTS, VECTOR, VECTOR, VECTOR, VECTOR, FLOAT)
+def _best_exchange(
+    freed: Floats, chosen: Ints, left: Floats, slopes: Floats, least: Floats, costs: Floats,
+    error: float,
+) -> tuple[int, int]:  # fmt: skip
+    """Which choice to give up, and for which column; or -1, if no exchange is worth making.
+
+    Row i of `freed` is what giving up choice i returns to each column, and last to the target.
+    """
+    count = len(costs)
+    best, out, into = _DEGREE_COST / 2 * error, -1, -1
+    for i in range(len(chosen)):
+        row, own = freed[i], chosen[i]
+        returned = row[count]
+        price = returned * returned - costs[own] * error
+        for j in range(count):
+            slope, room = slopes[j] + returned * row[j], left[j] + row[j] * row[j]
+            bar = price + costs[j] * error
+            if slope * slope > (best + bar) * room and room > least[j] and j != own:
+                best, out, into = slope * slope / room - bar, i, j
+    return out, into

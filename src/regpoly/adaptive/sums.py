@@ -1,7 +1,7 @@
 """What ridge needs of some rows: the sums of products of the terms and the target."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -10,6 +10,7 @@ from regpoly.adaptive.products import Products
 from regpoly.rows.batches import Batch
 from regpoly.support import lapack
 from regpoly.support.compiled import Floats, Ints
+from regpoly.support.lazy import lazy
 
 # A term whose variance is a smaller share of its penalty is shrunk to next to nothing.
 _SILENCED = 0.01
@@ -28,34 +29,50 @@ class Sums:
     @classmethod
     def of(cls, products: Products, origin: float, batch: Batch) -> "Sums":
         root = None if batch.weights is None else np.sqrt(batch.weights)
-        raw = np.zeros((len(products) + 2,) * 2)
+        raw, part = np.zeros((len(products) + 2,) * 2), None
         for rows, values in products.chunks(batch.x, root, spare=1):
             values[-1] = values[0] * (batch.y[rows] - origin)
-            raw += values @ values.T
+            if rows.start:
+                raw += (part := np.matmul(values, values.T, out=part))
+            else:
+                np.matmul(values, values.T, out=raw)
         x = np.asfortranarray(batch.x)
         return cls(len(batch), raw, origin, x.min(0, initial=np.inf), x.max(0, initial=-np.inf))
 
     def __add__(self, other: "Sums") -> "Sums":
-        low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
-        return Sums(self.rows + other.rows, self.raw + other.raw, self.origin, low, high)
+        return Sums.total([self, other])
+
+    @classmethod
+    def total(cls, parts: Sequence["Sums"]) -> "Sums":
+        """Their sum, in one new matrix however many they are."""
+        raw = parts[0].raw.copy()
+        for part in parts[1:]:
+            raw += part.raw
+        low, high = np.min([p.low for p in parts], 0), np.max([p.high for p in parts], 0)
+        return cls(sum(part.rows for part in parts), raw, parts[0].origin, low, high)
 
     def select(self, terms: Ints) -> "Sums":
         kept = np.concatenate([[0], terms + 1, [-1]])
-        return Sums(self.rows, self.raw[kept][:, kept], self.origin, self.low, self.high)
+        return replace(self, raw=self.raw[np.ix_(kept, kept)])
 
     @property
     def weight(self) -> float:
         return float(self.raw[0, 0])
 
-    @cached_property
+    @lazy
     def mean(self) -> Floats:
+        """Of the terms, and last the target. So are `variance` and `covariance`."""
         return self.raw[0, 1:] / self.weight
 
-    @cached_property
+    @property
+    def variance(self) -> Floats:
+        return np.maximum(self.raw.diagonal()[1:] / self.weight - self.mean**2, 0.0)
+
+    @lazy
     def covariance(self) -> Floats:
-        """Of the terms, and last the target."""
-        covariance = self.raw[1:, 1:] / self.weight
-        covariance -= np.outer(self.mean, self.mean)
+        covariance = np.outer(self.mean, -self.raw[0, 1:])
+        covariance += self.raw[1:, 1:]
+        covariance /= self.weight
         return covariance
 
 
@@ -67,51 +84,55 @@ class Ridge:
     sums: Sums
     penalty: Floats
 
-    @cached_property
+    @lazy
     def factor(self) -> Floats:
-        """U, with UᵀU the terms' covariance plus the penalty."""
-        count = len(self.penalty)
-        matrix = self.sums.covariance[:-1, :-1].copy()
-        matrix.flat[:: count + 1] += self.penalty
-        if count and lapack.call("dpotrf", "L", count, matrix, count):
+        """U, in the upper triangle. UᵀU has the means of the terms' products, plus the penalty.
+
+        The constant comes first, so that the rest of U belongs to the centred terms.
+        """
+        count = len(self.penalty) + 1
+        matrix = self.sums.raw[:-1, :-1] / self.sums.weight
+        matrix.flat[count + 1 :: count + 1] += self.penalty
+        if lapack.call("dpotrf", "L", count, matrix, count):
             raise np.linalg.LinAlgError("the penalised covariance is not positive definite")
-        return np.triu(matrix)
+        return matrix
 
-    def solve(self, right: Floats) -> Floats:
-        return solve_triangular(self.factor, self._whitened(right), check_finite=False)
-
-    def _whitened(self, right: Floats) -> Floats:
+    def whitened(self, right: Floats) -> Floats:
+        """U⁻ᵀ · right."""
         return solve_triangular(self.factor, right, trans="T", check_finite=False)
 
-    @cached_property
+    @lazy
     def coef(self) -> Floats:
         """The constant comes first."""
-        sums = self.sums
-        slopes = self.solve(sums.covariance[-1, :-1])
-        return np.append(sums.origin + sums.mean[-1] - sums.mean[:-1] @ slopes, slopes)
+        half = self.whitened(self.sums.raw[-1, :-1] / self.sums.weight)
+        coef = solve_triangular(self.factor, half, check_finite=False)
+        coef[0] += self.sums.origin
+        return coef
 
     def kept(self, most: int | None = None) -> Ints:
         """The terms that the penalty leaves some say, or the `most` freest, and their divisors."""
-        say = self.sums.covariance.diagonal()[:-1] / self.penalty
+        say = self.sums.variance[:-1] / self.penalty
         freest = np.argsort(-say, kind="stable")[:most]
         term, divisor, _, _ = self.products.divisors
         wanted = freest[: max(np.count_nonzero(say > _SILENCED), 1)]
         return np.unique(divisor[np.isin(term, wanted + 1)])[1:] - 1
 
-    def select(self, terms: Ints) -> "Ridge":
-        products = Products.of(self.products.functions, self.products.members[terms])
-        return Ridge(products, self.sums.select(terms), self.penalty[terms])
+    def pruned(self, most: int | None = None) -> "Ridge":
+        """With only the terms that are `kept`."""
+        if len(kept := self.kept(most)) == len(self.products):
+            return self
+        products = Products.of(self.products.functions, self.products.members[kept])
+        return Ridge(products, self.sums.select(kept), self.penalty[kept])
 
-    def pruned(self) -> "Ridge":
-        return self.select(self.kept())
+    def on(self, sums: Sums) -> "Ridge":
+        """For other rows. The prior is on each coefficient, so fewer rows leave it a larger say."""
+        return Ridge(self.products, sums, self.penalty * self.sums.rows / sums.rows)
 
     def predict(self, x: Floats) -> Floats:
         return self.products.evaluate(self.coef, x)
 
     def variances(self, x: Floats) -> Floats:
         """Of the fitted values, over that of a row of weight 1."""
-        found = [np.zeros(0)]
-        for _, values in self.products.chunks(x):
-            whitened = self._whitened(values[1:] - self.sums.mean[:-1, None])
-            found.append((1 + np.square(whitened).sum(axis=0)) / self.sums.weight)
-        return np.concatenate(found)
+        whitened = (self.whitened(values) for _, values in self.products.chunks(x))
+        found = [np.einsum("ij,ij->j", own, own) for own in whitened]
+        return np.concatenate([np.zeros(0), *found]) / self.sums.weight

@@ -78,7 +78,7 @@ class Adaptive:
         error, gap = result.audit()
         fit = Fit(
             polynomial=result.polynomial, error=error, certificate=Certificate.of(gap),
-            total=max(float(result.ridge.sums.covariance[-1, -1]), 0.0), route="Gram",
+            total=float(result.ridge.sums.variance[-1]), route="Gram",
         )  # fmt: skip
         # Each term has a factor of its own, which holds all of the penalty's strength.
         choice = Candidate(fit.polynomial.terms.degree, "ridge", 1.0, True, None)
