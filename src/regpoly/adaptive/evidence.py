@@ -31,7 +31,7 @@ class Trial:
     """In nats."""
     capped: np.ndarray
     factor: Floats
-    """The Cholesky factor of B, in its upper triangle."""
+    """The Cholesky factor of B, an upper triangle. A step from here overwrites it."""
     scores: Floats
     """u·√((n − 1)/r)."""
 
@@ -40,7 +40,7 @@ class Evidence:
     def __init__(self, products: Products, sums: Sums, prior: Prior) -> None:
         self._rows, self._covariance = sums.rows, sums.covariance
         self._design, self._precision = prior.design(products.members), prior.precision()
-        self._sizes = _sizes(sums)
+        self._sizes, self._upper = _sizes(sums), np.triu(sums.covariance[:-1, :-1])
 
     def learnt(self, prior: Prior, steps: int) -> Trial:
         trial = self.at(prior)
@@ -60,7 +60,7 @@ class Evidence:
         variances, capped = _bounded(self._design @ prior.values, self._sizes)
         count = len(variances)
         root = np.sqrt(variances * self._rows)
-        matrix = self._covariance[:-1, :-1] * root
+        matrix = self._upper * root
         matrix *= root[:, None]
         matrix.flat[:: count + 1] += 1
         if lapack.call("dpotrf", "L", count, matrix, count):
@@ -76,8 +76,7 @@ class Evidence:
 
     def _step(self, trial: Trial) -> tuple[Floats, float]:
         """Newton's step with Fisher's matrix, within the bounds, and the gain that it promises."""
-        count, prior = len(trial.scores), trial.prior
-        inverse = np.triu(trial.factor)
+        inverse, count, prior = trial.factor, len(trial.scores), trial.prior
         lapack.call("dpotri", "L", count, inverse, count)
         design = self._design * ~trial.capped[:, None]
         freedom = 1 - inverse.diagonal()

@@ -16,9 +16,11 @@ from regpoly.support.compiled import Ints
 
 # For each round: its terms, the most steps that it learns by, and how often it may choose anew.
 _ROUNDS = ((150, 8, 4), (300, 6, 4), (600, 4, 1))
-_TERMS_PER_ROW = 4
+_TERMS_PER_ROW = 2
 # In nats: the gain for which a round is repeated, and that for which a larger one is tried.
 _REPEAT, _WORTHWHILE = 10.0, 1.0
+# A nat a row would cut the RMSE by a factor of e. Many rows raise the bar for a repeat to this.
+_REPEAT_PER_ROW = 0.005
 # A term whose λ·n is under this is all but zero, whatever the rows say.
 _NEGLIGIBLE = 1e-3
 # The same for the terms of a pair, which come on top of a round's count.
@@ -47,9 +49,9 @@ def grow(functions: Functions, sample: Batch, limits: Limits, rounds: int = len(
         if count > max(_TERMS_PER_ROW * len(sample), _ROUNDS[1][0]):
             break
         found = growth.round(count, steps, repeats, best)
-        best = replace(found, gain=best.loss - found.loss)
-        if best.gain < _WORTHWHILE:
-            break
+        if (gain := best.loss - found.loss) < _WORTHWHILE:
+            return replace(best, gain=0.0)
+        best = replace(found, gain=gain)
     return best
 
 
@@ -71,7 +73,7 @@ class _Growth:
             )
             gain = np.inf if best is None else best.loss - found.loss
             best = found if gain > 0 else best
-            if gain < _REPEAT:
+            if gain < max(_REPEAT, _REPEAT_PER_ROW * len(self._sample)):
                 break
         assert best is not None
         return best

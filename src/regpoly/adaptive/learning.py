@@ -17,7 +17,7 @@ from regpoly.rows.dataset import Dataset
 from regpoly.support.compiled import Floats
 from regpoly.support.parallel import parallel_map
 
-SAMPLE_ROWS, PROBE_ROWS = 10_000, 2_000
+SAMPLE_ROWS, PROBE_ROWS = 10_000, 1_000
 _SAMPLE_VALUES = 10_000_000
 # The pass over all rows costs rows × terms². It gets this much, within these numbers of terms.
 _PASS_FLOPS, _FEWEST_TERMS, _MOST_TERMS = 1.2e11, 200, 1200
@@ -80,8 +80,9 @@ class Learnt:
 def learnt(data: Dataset, sample: Batch, holdout: HoldOut, limits: Limits) -> Learnt:
     """`data` and its `sample` have the columns that `inputs.prepared` gives."""
     functions = Functions.of(data.columns, sample, limits.caps)
-    probe, count = holdout.probe(data.rows, PROBE_ROWS), len(holdout)
-    if count and len(probe.batch) == data.rows.count and _are_few(len(sample), len(data.columns)):
+    count, are_few = len(holdout), _are_few(data.rows.count, len(data.columns))
+    if count and are_few and len(sample) == data.rows.count:
+        probe = holdout.probe(data.rows, len(sample))
         batches = [*map(probe.batch.take, probe.trained), sample]
         *ridges, whole = parallel_map(lambda rows: _alone(functions, rows, limits), batches)
         rounds = [holdout.scored(ridge, probe, at) for at, ridge in enumerate(ridges)]
@@ -92,6 +93,7 @@ def learnt(data: Dataset, sample: Batch, holdout: HoldOut, limits: Limits) -> Le
     steps = _POLISHING_STEPS * (len(sample) < data.rows.count)
     sums = holdout.training(cells, count)
     whole = learn(products, sums, grown.prior, steps).ridge if steps else under(grown.prior, products, sums)
+    probe = holdout.probe(data.rows, PROBE_ROWS)
     rounds = parallel_map(
         lambda at: holdout.scored(whole.on(holdout.training(cells, at)), probe, at), range(count)
     )

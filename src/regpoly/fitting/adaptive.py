@@ -105,10 +105,9 @@ class Adaptive:
         if not folds.splits:
             return None
         others: Sequence[Candidate] = () if beaten is None else beaten.candidates
-        note = f"Adaptive terms: RMSE {choice.mean_mse**0.5:#.5g} on the same folds."
         return Search(
             len(folds.splits) * folds.holds_out, folds.description, self.spec.rule, choice,
-            (*others, choice), (*folds.notes, *[note] * bool(others)),
+            (*others, choice), folds.notes,
             () if beaten is None else beaten.picks,
         )  # fmt: skip
 

@@ -3,12 +3,16 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from msgspec import structs
+
 from regpoly.fitting.adaptive import Adaptive, adaptive_contender, standard_error
 from regpoly.fitting.adaptive_front import with_front
 from regpoly.fitting.adaptive_short import shortest
 from regpoly.fitting.assembly import Contender, with_info
 from regpoly.fitting.complete import complete_contender
+from regpoly.model.info import Search
 from regpoly.rows.dataset import Dataset
+from regpoly.selection.few_rows import FEW_ROWS
 from regpoly.selection.folds import Folds
 from regpoly.selection.offer import Offer
 from regpoly.selection.search import rounding_floor
@@ -22,10 +26,14 @@ Source = Callable[[Dataset, Spec, Folds, Summaries], Contender]
 # The complete search has this many terms at first, and more only where it may yet win.
 _FIRST_BUDGET = 170
 _LEAST_BUDGET, _TERMS_PER_ROW = 70, 2
+# A pass costs rows × terms².
+_PASS_FLOPS = 2e10
+# Estimating a term adds about this share of the held-out error, over the number of rows.
+_COST_OF_TERM = 2.0
+# Of the target's deviation. The complete search settles for as much.
+_FIVE_DIGITS = 2e-5
 _CUT_SHORT = "the error was still falling"
-_SHORT_TERMS = 30
-# Fewer rows cannot tell how smooth the target is, nor which of two models is better.
-_FEWEST_ROWS = 20
+_SHORT_TERMS, _LOW_DEGREE = 30, 4
 
 
 def _contest(data: Dataset, spec: Spec, folds: Folds, summaries: Summaries) -> Contender:
@@ -43,44 +51,83 @@ def _unlimited(spec: Spec) -> Spec:
 
 def _rivals(data: Dataset, spec: Spec, folds: Folds, summaries: Summaries) -> list[Contender]:
     """The complete polynomial, and adaptive terms unless it leaves them nothing to gain."""
-    if data.rows.count < _FEWEST_ROWS:
+    # Few rows cannot tell how smooth the target is, nor which of two models is better.
+    if data.rows.count <= FEW_ROWS:
         return [complete_contender(data, spec, folds, summaries)]
-    # Adaptive terms do the job of the elastic net, and of long polynomials on few rows.
-    spec = replace(spec, auto_penalties=("ridge", "lasso"))
-    most = min(SEARCH_TERMS, max(_LEAST_BUDGET, _TERMS_PER_ROW * data.rows.count))
-    complete = complete_contender(data, spec, folds, summaries, min(_FIRST_BUDGET, most))
-    if complete.errors.mean() <= rounding_floor(data):
-        return [complete]
-    if (adaptive := Adaptive.of(data, spec, folds)) is None:
-        return [complete]
-    wanted = Offer(data, spec).count(_promising_degree(complete, adaptive))
-    if _FIRST_BUDGET < wanted <= most:
-        complete = complete_contender(data, spec, folds, summaries, wanted)
-    fitted = complete.finish()
-    # Adaptive terms have covered the ground that the budget kept the search from.
-    warnings = [own for own in fitted.model.info.warnings if not own.startswith(_CUT_SHORT)]
-    fitted = replace(fitted, model=with_info(fitted.model, warnings=tuple(warnings)))
-    return [replace(complete, finish=lambda: fitted), adaptive.contender(fitted.model.info.search)]
+
+    def searched(budget: int, *penalties: str) -> Contender:
+        own = replace(spec, auto_penalties=penalties)
+        return complete_contender(data, own, folds, summaries, budget)
+
+    most = _most_terms(data.rows.count)
+    budget = min(_FIRST_BUDGET, most)
+    complete = searched(budget, "ridge")
+    adaptive = None if _is_exact(complete, data) else Adaptive.of(data, spec, folds)
+    if adaptive is None:
+        return [searched(budget, "ridge", "lasso")]
+    offer = Offer(data, spec)
+    wanted = offer.count(_promising_degree(complete, adaptive))
+    budget = wanted if budget < wanted <= most else budget
+    # Adaptive terms do the job of the elastic net, and the lasso is tried only where it could win.
+    if budget > _FIRST_BUDGET or _least_error(complete, offer, data) <= _bar(adaptive.contender()):
+        complete = searched(budget, "ridge", "lasso")
+    return [_beside(complete, adaptive), adaptive.contender(_search(complete))]
+
+
+def _most_terms(rows: int) -> int:
+    affordable = max(_FIRST_BUDGET, int((_PASS_FLOPS / rows) ** 0.5))
+    return min(SEARCH_TERMS, affordable, max(_LEAST_BUDGET, _TERMS_PER_ROW * rows))
+
+
+def _search(complete: Contender) -> Search:
+    search = complete.finish().model.info.search
+    assert search is not None
+    return search
+
+
+def _is_exact(complete: Contender, data: Dataset) -> bool:
+    settled = _FIVE_DIGITS * complete.finish().model.info.target_deviation
+    return bool(complete.errors.mean() <= max(settled**2, rounding_floor(data)))
+
+
+def _least_error(complete: Contender, offer: Offer, data: Dataset) -> float:
+    """What the best degree might reach, if a penalty spared it all the cost of estimating."""
+    return min(
+        pick.mean_mse * (1 - _COST_OF_TERM * offer.count(pick.degree) / data.rows.count)
+        for pick in _search(complete).picks
+    )
+
+
+def _bar(adaptive: Contender) -> float:
+    return float(adaptive.errors.mean()) + standard_error(adaptive.errors)
 
 
 def _promising_degree(complete: Contender, adaptive: Adaptive) -> int:
-    """The next, if the search is ahead at its last degree; else that of the adaptive terms."""
-    search = complete.finish().model.info.search
-    assert search is not None
+    """The next, if the search is ahead at its last degree; else the adaptive terms' own, if low."""
+    search = _search(complete)
     reached = search.picks[-1].degree
     if not _is_preferred(complete, adaptive.contender()):
         degree = adaptive.learnt.plain_degree()
-        return degree if degree > reached else 0
+        return degree if reached < degree <= _LOW_DEGREE else 0
     return reached + 1 if search.chosen.degree == reached else 0
+
+
+def _beside(complete: Contender, adaptive: Adaptive) -> Contender:
+    """Adaptive terms have covered the ground that the budget kept the search from."""
+    fitted, search = complete.finish(), _search(complete)
+    note = f"Adaptive terms: RMSE {adaptive.learnt.errors.mean() ** 0.5:#.5g} on the same folds."
+    model = with_info(
+        fitted.model,
+        warnings=tuple(own for own in fitted.model.info.warnings if not own.startswith(_CUT_SHORT)),
+        search=structs.replace(search, notes=(*search.notes, note)),
+    )
+    return replace(complete, finish=lambda: replace(fitted, model=model))
 
 
 def _is_preferred(complete: Contender, adaptive: Contender) -> bool:
     """A short plain polynomial needs only to be within a standard error."""
     is_short = complete.terms <= max(_SHORT_TERMS, adaptive.terms // 2)
-    return bool(
-        complete.errors.mean()
-        <= adaptive.errors.mean() + is_short * standard_error(adaptive.errors)
-    )
+    return bool(complete.errors.mean() <= (_bar(adaptive) if is_short else adaptive.errors.mean()))
 
 
 def _decided(rivals: list[Contender], spec: Spec, folds: Folds) -> Contender:

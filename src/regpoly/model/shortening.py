@@ -21,11 +21,12 @@ from regpoly.polynomial import Polynomial
 from regpoly.support.checks import is_whole, require
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import counted
-from regpoly.support.parallel import linear_algebra
+from regpoly.support.parallel import linear_algebra, parallel_map
 
 # Plain powers read best, so they are kept unless their error is this many times the centred ones'.
 _PLAIN_PREFERRED = 1.02
 _TOLERANCE = 1e-9
+_THREADED_TERMS = 200
 
 
 def length(model: Model) -> int:
@@ -46,7 +47,7 @@ def shortened(model: Model, max_terms: int) -> Model:
 def shorts(model: Model) -> Iterator["Short"]:
     """The best found of no terms, of one, of two and so on, about whichever centre suits each."""
     objectives = _centrings(model)
-    searches = [Subsets(Gram(own.gram, own.gram[:0]), own.degrees, own.floor) for own in objectives]
+    searches = parallel_map(_search, objectives, _is_large(objectives[0]))
     steps = [iter(search) for search in searches]
     yield Short(objectives[0], ())
     for _ in count():
@@ -70,7 +71,15 @@ def _centrings(model: Model) -> list[Objective]:
             mean = float(own.basis.centre[v] + own.mean[at] * own.basis.scale[v])
             near_zero = abs(mean) < width / 20
             centre[v] = 0.0 if near_zero else round(mean, 1 - math.floor(math.log10(width)))
-    return [own.about(0 * centre), *([own.about(centre)] if centre.any() else [])]
+    return parallel_map(own.about, [0 * centre, *[centre] * bool(centre.any())], _is_large(own))
+
+
+def _is_large(objective: Objective) -> bool:
+    return len(objective.degrees) >= _THREADED_TERMS
+
+
+def _search(objective: Objective) -> Subsets:
+    return Subsets(Gram(objective.gram, objective.gram[:0]), objective.degrees, objective.floor)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +105,7 @@ class Short:
     def error(self) -> float:
         """The mean squared error on the training rows, before a transform is undone."""
         own = self.objective
-        paid = np.square(self.coef @ own.penalty[list(self.chosen)]).sum()
+        paid = np.square(self.coef @ own.penalty(list(self.chosen))).sum()
         return max(own.floor + float(self._triangle[-1, -1] ** 2 - paid), 0.0)
 
     @cached_property
@@ -130,7 +139,7 @@ class Short:
         monomials = own.monomials[chosen][:, : own.degrees[chosen].max(initial=0)]
         factor = factor * np.sign(factor.diagonal())[:, None] / deviation
         spread = Spread(own.basis, monomials, own.mean[chosen], deviation, factor, own.intercept)
-        roots = np.pad(own.penalty[chosen] / deviation[:, None], ((0, 0), (0, len(self))))
+        roots = np.pad(own.penalty(chosen) / deviation[:, None], ((0, 0), (0, len(self))))
         penalty = Penalty.of(np.linalg.qr(roots.T, mode="r"))
         uncertainty = self._uncertainty(model, spread)
         info = self._info(model, uncertainty, Front(penalty=penalty, error=self.error))

@@ -5,7 +5,6 @@ So for any coefficients ψ of those terms, error + penalty = floor + ‖t − U�
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -17,6 +16,7 @@ from regpoly.model.model import Model
 from regpoly.polynomial import Basis, BasisChange
 from regpoly.polynomial.expansion import expand
 from regpoly.support.compiled import Floats, Ints
+from regpoly.support.lazy import lazy
 from regpoly.terms import Terms, covering
 
 # For a model that keeps no spread: its largest terms, on points drawn in place of the rows.
@@ -29,11 +29,13 @@ class Objective:
 
     basis: Basis
     monomials: Ints
+    tree: tuple[Terms, Ints]
+    """One that covers the monomials, and their places in it."""
     mean: Floats
     """Zero for a fit without a constant."""
     root: Floats
-    penalty: Floats
-    """The root of the part of root · rootᵀ that is penalty."""
+    penalty_in: tuple[Basis, Floats]
+    """A basis, and there the root of the part of root · rootᵀ that is penalty."""
     target: Floats
     target_mean: float
     floor: float
@@ -42,15 +44,11 @@ class Objective:
     """The model's own mean squared error."""
     is_exact: bool = True
 
-    @cached_property
-    def tree(self) -> tuple[Terms, Ints]:
-        return covering(self.monomials, len(self.basis.centre))
-
-    @cached_property
+    @lazy
     def degrees(self) -> Ints:
         return (self.monomials >= 0).sum(axis=1)
 
-    @cached_property
+    @lazy
     def gram(self) -> Floats:
         """With the target last."""
         bordered = np.vstack([self.root, self.target])
@@ -61,7 +59,7 @@ class Objective:
         terms, places = self.tree
         return expand(terms, self.basis, x)[places] - self.mean[:, None]
 
-    @cached_property
+    @lazy
     def may_move(self) -> bool:
         """Whether another centre needs no other terms."""
         # A monomial's key is the wrapping sum of its variables' random keys; padding adds 0.
@@ -71,16 +69,28 @@ class Objective:
         lowered = whole[:, None] - parts
         return self.intercept and bool(np.isin(lowered[lowered != 0], whole).all())
 
+    def penalty(self, chosen: list[int]) -> Floats:
+        """The root of the penalty, for some monomials."""
+        (terms, places), (basis, root) = self.tree, self.penalty_in
+        if basis is self.basis or not root.size:
+            return root[chosen]
+        units = np.zeros((len(terms), len(chosen)))
+        units[places[chosen], np.arange(len(chosen))] = 1
+        parts = BasisChange(terms, basis, self.basis).of_columns(units)[places]
+        used = parts.any(axis=1)
+        return parts[used].T @ root[used]
+
     def about(self, centre: Floats) -> "Objective":
+        """Only if it `may_move`."""
         if (centre == self.basis.centre).all():
             return self
         (terms, places), reach = self.tree, np.abs(centre - self.basis.centre) + self.basis.scale
         basis = Basis.spanning(centre, centre - reach, centre + reach)
-        rows = np.zeros((len(terms), 1 + self.root.shape[1] + self.penalty.shape[1]))
-        rows[0, 0], rows[places] = 1, np.column_stack([self.mean, self.root, self.penalty])
-        rows = BasisChange(replace(terms, closed=True), self.basis, basis).of_rows(rows)[places]
-        mean, root, penalty = np.split(rows, [1, 1 + self.root.shape[1]], axis=1)
-        return replace(self, basis=basis, mean=mean[:, 0], root=root, penalty=penalty)
+        rows = np.zeros((len(terms), 1 + self.root.shape[1]))
+        rows[0, 0], rows[places, 0], rows[places, 1:] = 1, self.mean, self.root
+        terms = replace(terms, closed=True)
+        rows = BasisChange(terms, self.basis, basis).of_rows(rows)[places]
+        return replace(self, basis=basis, tree=(terms, places), mean=rows[:, 0], root=rows[:, 1:])
 
     def through_origin(self) -> "Objective":
         """The same with the constant held at zero."""
@@ -109,8 +119,9 @@ def objective_of(model: Model) -> Objective:
     error, deviation = _error(model), spread.deviation[:, None]
     floor = error + np.square(penalty @ phi).sum() - released @ released
     return Objective(
-        spread.basis, spread.monomials, spread.mean, spread.factor.T * deviation,
-        penalty.T * deviation, spread.factor @ phi + released,
+        spread.basis, spread.monomials, (terms, places[:count]), spread.mean,
+        spread.factor.T * deviation,
+        (spread.basis, penalty.T * deviation), spread.factor @ phi + released,
         float(by_place[0] + by_place[places[:count]] @ spread.mean), max(float(floor), 0.0),
         spread.intercept, error, model.info.loss == "squared" and not model.info.constraints,
     )  # fmt: skip
@@ -161,7 +172,8 @@ def _stand_in(model: Model) -> Objective:
         unseen = model.info.target_deviation**2 - root[-1] @ root[-1]
         floor = max(error, (model.info.cv_rmse or 0.0) ** 2, float(unseen))
     return Objective(
-        polynomial.basis, monomials, mean[:-1], root[:-1], np.zeros((len(monomials), 0)),
+        basis, monomials, (terms, places), mean[:-1], root[:-1],
+        (basis, np.zeros((len(monomials), 0))),
         root[-1], float(mean[-1]), floor, intercept, error, is_exact=False,
     )  # fmt: skip
 
