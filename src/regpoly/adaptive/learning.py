@@ -92,7 +92,11 @@ def learnt(data: Dataset, sample: Batch, holdout: HoldOut, limits: Limits) -> Le
     cells = holdout.cells(data.rows, products, grown.ridge.sums.origin)
     steps = _POLISHING_STEPS * (len(sample) < data.rows.count)
     sums = holdout.training(cells, count)
-    whole = learn(products, sums, grown.prior, steps).ridge if steps else under(grown.prior, products, sums)
+    whole = (
+        learn(products, sums, grown.prior, steps).ridge
+        if steps
+        else under(grown.prior, products, sums)
+    )
     probe = holdout.probe(data.rows, PROBE_ROWS)
     rounds = parallel_map(
         lambda at: holdout.scored(whole.on(holdout.training(cells, at)), probe, at), range(count)
