@@ -95,6 +95,15 @@ def test_the_page_on_adequacy():
     assert run_page("adequacy.md")["worst"] < 6
 
 
+def test_the_pages_on_models_and_plots():
+    found = run_page("model.md")
+    peak = found["surface"].stationary_point({"c": 1}).inputs
+    assert (peak["a"], peak["b"]) == pytest.approx((1.2, 0.6), abs=0.02)
+    assert found["line"].invert(620).x == pytest.approx(4, abs=0.2)
+    run_page("plots.md")
+    assert "No check speaks against this model" in Path("report.html").read_text(encoding="utf-8")
+
+
 def test_the_example_tables_are_what_the_simulation_writes():
     runpy.run_path("examples/simulate.py")
     written = list(Path().glob("*.csv"))

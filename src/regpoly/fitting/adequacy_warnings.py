@@ -95,9 +95,10 @@ class Examination:
         found = symptoms.outliers(self.residuals, level)
         if found and found.gap > _GROSS and (message := self._outliers(found)):
             return "outliers", message
-        if self._likeness >= _SMOOTH:
+        message = (spread := self._spread()) or self._wild_rows()
+        if not (message or found) or self._likeness >= _SMOOTH:
             return "outliers", None
-        if message := (spread := self._spread()) or self._wild_rows():
+        if message:
             return "spread" if spread else "outliers", None if self._is_misfit([]) else message
         return "outliers", self._outliers(found) if found else None
 

@@ -41,7 +41,9 @@ class Kept(NamedTuple):
     def worst(self) -> "Kept":
         if len(self.y) <= _WORST_ROWS:
             return self
-        return self.take(np.argpartition(np.abs(self.residuals()), -_WORST_ROWS)[-_WORST_ROWS:])
+        rows = np.arange(_WORST_ROWS)
+        _find_worst(self.y, self.fitted, self.weights, rows)
+        return self.take(rows)
 
 
 class Sums(NamedTuple):
@@ -139,6 +141,19 @@ def own_errors(transform: Power, y: Floats, fitted: Floats) -> Floats:
 
 def _squares(values: Floats, weights: Floats | None) -> float:
     return float(values @ (values if weights is None else values * weights))
+
+
+@kernel(STRIDED_VECTOR, STRIDED_VECTOR, STRIDED_VECTOR, INTS_OUT)
+def _find_worst(y: Floats, fitted: Floats, weights: Floats, rows: Ints) -> None:
+    """The rows of the largest weighted errors. Few get in, so this is quicker than a partition."""
+    sizes, least = np.full(len(rows), -1.0), 0
+    for row in range(len(y)):
+        size = abs(y[row] - fitted[row]) * np.sqrt(weights[row])
+        if size > sizes[least]:
+            sizes[least], rows[least] = size, row
+            for other in range(len(rows)):
+                if sizes[other] < sizes[least]:
+                    least = other
 
 
 @kernel(STRIDED_MATRIX, STRIDED_VECTOR, INTS_OUT)
