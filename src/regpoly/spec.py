@@ -19,7 +19,7 @@ from regpoly.options import (
 )
 from regpoly.support.checks import is_flag, is_number, is_whole, require, require_one_of
 from regpoly.support.errors import RegpolyError, listed, warn
-from regpoly.support.limits import MAX_DEGREE
+from regpoly.support.limits import MAX_DEGREE, MAX_POINTS
 
 Transform = Power | Literal["boxcox"]
 
@@ -98,6 +98,16 @@ class Spec:
         return [option for option, is_given in given.items() if is_given]
 
     @property
+    def programme(self) -> list[str]:
+        """The options given that take a general convex programme."""
+        given = {
+            f"loss={self.loss!r}": self.loss != "squared",
+            "monotone": self.structure.monotone,
+            "through": self.structure.through,
+        }
+        return [option for option, is_given in given.items() if is_given]
+
+    @property
     def intercept(self) -> bool:
         """A mixture's shares add up to a constant, so it needs none of its own."""
         return bool(self.fit_intercept) and not self.structure.mixture
@@ -108,6 +118,8 @@ class Spec:
             return (self.penalty,)
         # Least squares needs trying only once, and a subset search does the lasso's job.
         is_plain = self.alphas == (0,) or self.structure.max_terms
+        # A programme costs too much at each alpha to try every penalty unasked.
+        is_plain = is_plain or (self.programme and self.alphas is None)
         return ("ridge",) if is_plain else self.auto_penalties
 
     @property
@@ -173,12 +185,38 @@ def _settled(spec: Spec, has_logs: bool) -> Spec:
                 f"a list of terms does not combine with {', '.join(clash)}: it says exactly which "
                 "terms there are. Leave one of them out."
             )
+    if spec.programme:
+        _check_programme(spec)
     if spec.terms == "auto" and (spec.complete_only or has_logs or spec.cv is None):
         spec = replace(spec, terms="complete")
-    plain = spec.listed or (spec.tolerance is not None and spec.cv is None)
+    plain = spec.listed or spec.loss == "max" or (spec.tolerance is not None and spec.cv is None)
     if plain and spec.penalty == "auto" and spec.alphas is None:
         spec = replace(spec, alphas=(0.0,))
     return spec
+
+
+def _check_programme(spec: Spec) -> None:
+    structure, first = spec.structure, spec.programme[0]
+    subsets = "terms are chosen by plain least squares. Use the lasso, or list the terms"
+    clashes = [
+        (first, "descent", spec.descent, "it takes the exact solver. Leave solver out"),
+        (first, "max_terms", structure.max_terms, subsets),
+        (first, "refit", structure.refit, subsets),
+        (first, "keep_parents", structure.keep_parents, subsets),
+        (
+            first, "'boxcox'", spec.loss != "squared" and "boxcox" in spec.transforms.values(),
+            "its power is chosen for normal errors. Give the power, as rp.Power(0.5)",
+        ),
+        (
+            "monotone", "mixture", structure.monotone and structure.mixture,
+            "a share cannot change while the others stay. Leave one of them out",
+        ),
+    ]  # fmt: skip
+    for option, other, is_given, reason in clashes:
+        if is_given:
+            raise RegpolyError(f"{option} does not combine with {other}: {reason}.")
+    if (count := len(structure.through)) > MAX_POINTS:
+        raise RegpolyError(f"through has {count:,} points, and the limit is {MAX_POINTS:,}.")
 
 
 def terms_of(terms: Any, option: str) -> tuple[Term, ...]:

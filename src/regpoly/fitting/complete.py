@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from regpoly.fitting import doubts
+from regpoly.fitting import doubts, programmes
 from regpoly.fitting.assembly import Contender, Context, Fitted, Standardized, assemble
 from regpoly.inference.noise import uncertainty_of
 from regpoly.model.info import Search
@@ -14,6 +14,7 @@ from regpoly.selection.folds import Folds
 from regpoly.selection.logs import with_chosen_logs
 from regpoly.selection.rules import Candidate, Rule, best_of, within_reach
 from regpoly.selection.search import Outcome, Searcher
+from regpoly.solvers.constraints import Infeasible
 from regpoly.solvers.fit import Fit
 from regpoly.solvers.plan import Plan
 from regpoly.solvers.solve import Solve
@@ -90,8 +91,12 @@ def _finish(searcher: Searcher, choice: Candidate, outcome: Outcome | None) -> F
     plan = searcher.offer.plan(choice.degree, choice.penalty, choice.center, choice.max_terms)
     training = SummarisedTraining(searcher.summaries)
     solve = Solve(training, plan)
-    fit = solve.fit(choice.alpha)
+    try:
+        fit = solve.fit(choice.alpha)
+    except Infeasible:
+        raise searcher.refusal(choice.degree) from None
     warnings = doubts.about_fit(fit, data.columns, spec.intercept)
+    warnings += programmes.warnings_on(fit, plan, data)
     search, cv_error, chosen_terms = None, None, "boxcox" in spec.transforms.values()
     if outcome is not None:
         search, of_search = _record(searcher, outcome, choice)
@@ -106,7 +111,7 @@ def _finish(searcher: Searcher, choice: Candidate, outcome: Outcome | None) -> F
     model = assemble(
         Context.of(data), spec, choice, fit, uncertainty, terms=len(plan.terms), search=search,
         warnings=warnings, term_source="listed" if spec.listed else "complete",
-        chosen_least_squares=fit.exact and chosen_terms,
+        chosen_least_squares=fit.exact and chosen_terms, **programmes.record_of(fit, plan, data),
     )  # fmt: skip
     return Fitted(model, data, Standardized.of(fit, plan.terms), None if plan.wide else training)
 

@@ -20,6 +20,11 @@ _SHOWN_TWINS = 3
 
 def about_fit(fit: Fit, columns: Sequence[Column], intercept: bool) -> tuple[str, ...]:
     doubts = list(fit.warnings)
+    if fit.certificate.violation:
+        doubts.append(
+            "the fit is not certified: it breaks a constraint by "
+            f"{fit.certificate.violation:.1e}. Try a lower degree, or a penalty."
+        )
     if not fit.certificate.optimal and not doubts:
         doubts.append(
             f"the fit is not certified: its gap is {fit.certificate.gap:.1e}, where "

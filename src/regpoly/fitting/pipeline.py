@@ -4,13 +4,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from msgspec import structs
+
 from regpoly.fitting.adequacy import with_adequacy
-from regpoly.fitting.assembly import Fitted, noted
+from regpoly.fitting.assembly import Fitted, noted, with_info
 from regpoly.fitting.contest import SOURCES
 from regpoly.fitting.footprint import with_footprint
 from regpoly.fitting.own_units import in_own_units
 from regpoly.fitting.powers import with_advice
 from regpoly.fitting.preparing import prepared, transforms_a_target
+from regpoly.fitting.turning import about_turning
 from regpoly.model.model import Model
 from regpoly.rows.dataset import Dataset
 from regpoly.selection.folds import folds_for
@@ -36,9 +39,21 @@ def fit_targets(data: Dataset, spec: Spec, evidence: bool = True) -> list[Fitted
 
 def _examined(model: Model, fitted: Fitted, spec: Spec) -> Model:
     model = with_adequacy(with_footprint(model, fitted.data), fitted.data)
-    if fitted.standardized is None or spec.transforms or spec.choose_logs:
+    if not spec.structure.monotone:
+        model = _doubted(model, about_turning(model, fitted.data))
+    # Advice compares fits by plain least squares.
+    if fitted.standardized is None or spec.transforms or spec.choose_logs or spec.loss != "squared":
         return model
     return with_advice(model, fitted.data, fitted.standardized.terms)
+
+
+def _doubted(model: Model, warnings: list[str]) -> Model:
+    """With more warnings on its adequacy."""
+    info = model.info
+    if not warnings or info.adequacy is None:
+        return model
+    adequacy = structs.replace(info.adequacy, warnings=(*info.adequacy.warnings, *warnings))
+    return with_info(model, adequacy=adequacy, warnings=(*info.warnings, *warnings))
 
 
 def _for_target(spec: Spec, data: Dataset, target: int) -> Spec:

@@ -1,5 +1,8 @@
 """The evidence that comes with a model. All of it is immutable, and is saved with the model."""
 
+from itertools import zip_longest
+from typing import NamedTuple
+
 import numpy as np
 from msgspec import Struct
 
@@ -8,7 +11,7 @@ from regpoly.inference.footprint import Footprint
 from regpoly.inference.front import Front, Step
 from regpoly.rows.dataset import Reading
 from regpoly.selection.rules import Candidate
-from regpoly.solvers.fit import Certificate
+from regpoly.solvers.fit import Certificate, Discounted
 from regpoly.solvers.history import History
 from regpoly.support.records import Records
 
@@ -42,6 +45,13 @@ class Search(Struct, frozen=True, forbid_unknown_fields=True):
             min((c for c in self.candidates if c.degree == degree), key=lambda c: c.mean_mse)
             for degree in degrees
         ]
+
+
+class DiscountedRow(NamedTuple):
+    row: int
+    place: str | None
+    residual: float
+    weight: float
 
 
 class Info(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -86,6 +96,8 @@ class Info(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     """The inputs that are shares of a whole. The polynomial then has no constant."""
     constraints: tuple[str, ...] = ()
     """Each constraint that the fit obeys, in words."""
+    huber: Discounted | None = None
+    """With the Huber loss, its `threshold` and the `count` of rows beyond it."""
     adequacy: Adequacy | None = None
     footprint: Footprint | None = None
     shorter: Front | None = None
@@ -107,6 +119,15 @@ class Info(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     def front(self) -> Records[Step]:
         """Rows of `terms` and `cv_rmse`: the held-out error of ever longer models."""
         return (self.shorter or Front()).table()
+
+    @property
+    def discounted(self) -> Records[DiscountedRow]:
+        """The rows that the Huber loss discounted, worst first, with the share of weight kept."""
+        if (own := self.huber) is None:
+            return Records([])
+        rows = zip_longest(own.rows, own.places, own.residuals, own.weights)
+        note = f"These are the worst of {own.count:,}."
+        return Records(map(DiscountedRow._make, rows), [note] * (own.count > len(own.rows)))
 
     @property
     def dropped_rows(self) -> int:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from regpoly.selection import grids
-from regpoly.selection.folds import Folds
 from regpoly.selection.offer import Offer
 from regpoly.selection.rules import Candidate
 from regpoly.selection.scoring import Scorer, Scorers
@@ -22,8 +21,10 @@ from regpoly.support.parallel import parallel_map
 Scores = dict[Candidate, Floats]
 """Candidates in the order that they were tried, each with its error in every fold."""
 
-_HUGE = 1e300  # Stands for an error that overflowed; JSON has no infinity.
+HUGE = 1e300
+"""Stands for an error that overflowed, or constraints that cannot hold; JSON has no infinity."""
 _THREADED_TERMS = 40
+_FEW_ALPHAS = np.array([1.0, 1e-1, 1e-2, 1e-3, 1e-5, 0.0])
 # A path whose best error is more than this times that of least squares has not finished.
 _AS_GOOD = 1.03
 
@@ -45,15 +46,15 @@ class _Lane:
 
 class Lanes:
     def __init__(
-        self, spec: Spec, offer: Offer, summaries: Summaries, folds: Folds, scorers: Scorers,
+        self, spec: Spec, offer: Offer, summaries: Summaries, scorers: Scorers,
         degree: int, center: bool,
     ) -> None:  # fmt: skip
         self._spec, self._offer, self._degree, self._center = spec, offer, degree, center
         self._plan = offer.plan(degree, "ridge", center)
         self._threaded = offer.count(degree) >= _THREADED_TERMS
         self._whole = Solve(SummarisedTraining(summaries), self._plan)
-        self._trainings = [SummarisedTraining(summaries, parts) for parts, _ in folds.splits]
-        self._scorers = [scorers.of(part, self._plan) for _, part in folds.splits]
+        self._trainings = scorers.trainings()
+        self._scorers = scorers.of(self._plan)
 
     def scores(self) -> list[tuple[Candidate, Floats]]:
         spec = self._spec
@@ -97,8 +98,10 @@ class Lanes:
             return np.split(grid, np.arange(grids.PER_DECADE + 1, len(grid), step))
         if spec.structure.unpenalised:
             return [np.zeros(1)]
+        if spec.programme and spec.standardize and spec.penalty == "auto":
+            return [_FEW_ALPHAS]
         scaling = None if spec.standardize else self._whole.outline()[0]
-        return [grids.ridge_grid(scaling, bool(spec.structure.max_terms) or wide)]
+        return [grids.ridge_grid(scaling, bool(spec.structure.max_terms or spec.programme) or wide)]
 
     def _follow(self, going: list[_Lane], goal: float) -> None:
         """Take the lanes a block of alphas at a time, until each ends or has passed its best."""
@@ -110,7 +113,8 @@ class Lanes:
             ]
             results = iter(parallel_map(lambda task: _assess(*task), tasks, self._threaded))
             for lane, alphas in steps:
-                _record(lane, alphas, np.array([next(results) for _ in self._scorers]))
+                own = np.array([next(results) for _ in self._scorers])
+                _record(lane, alphas, own, self._plan.loss == "max")
             going = [lane for lane, _ in steps if not self._is_done(lane, goal)]
 
     def _is_done(self, lane: _Lane, goal: float) -> bool:
@@ -130,13 +134,14 @@ def _assess(solve: Solve, scorer: Scorer, alphas: Floats) -> Floats:
     return np.hstack(results)
 
 
-def _record(lane: _Lane, alphas: Floats, results: Floats) -> None:
+def _record(lane: _Lane, alphas: Floats, results: Floats, by_worst: bool) -> None:
     """`results` is folds × (error, gap, undetermined) × alphas."""
-    errors, folds, own = np.fmin(results[:, 0], _HUGE), len(results), lane.template
+    errors, folds, own = np.fmin(results[:, 0], HUGE), len(results), lane.template
     mean = errors.mean(axis=0)
     relative = errors / np.maximum(mean, 1e-300)
     se = mean * relative.std(axis=0, ddof=1) / np.sqrt(folds) if folds > 1 else 0 * mean
-    columns = alphas, mean, se, (results[:, 1] <= TOLERANCE).all(0), ~results[:, 2].any(0)
+    score = errors.max(axis=0) if by_worst else mean
+    columns = alphas, score, se, (results[:, 1] <= TOLERANCE).all(0), ~results[:, 2].any(0)
     rows = zip(*(np.asarray(column).tolist() for column in columns), errors.T, strict=True)
     for alpha, *rest, by_fold in rows:
         lane.found[Candidate(own.degree, own.penalty, alpha, own.center, own.max_terms, *rest)] = (

@@ -8,12 +8,13 @@ import numpy as np
 from regpoly.columns import Factor, Variable
 from regpoly.columns.notation import Piece, Term
 from regpoly.rows.dataset import Dataset
+from regpoly.selection.constraints import constraints_of
 from regpoly.solvers.penalty import Penalty
 from regpoly.solvers.plan import Plan
 from regpoly.spec import Spec, terms_of
 from regpoly.support.compiled import Ints
 from regpoly.support.errors import RegpolyError, counted, listed
-from regpoly.support.limits import MAX_DEGREE, MAX_DENSE, MAX_TERMS
+from regpoly.support.limits import MAX_CONVEX_TERMS, MAX_DEGREE, MAX_DENSE, MAX_TERMS
 from regpoly.terms import Family, TermSet
 
 # With more terms than this and than rows, the rows are smaller than their summary.
@@ -28,6 +29,7 @@ class Offer:
         structure = spec.structure
         self._blocks = _variables(data, structure.blocks, "blocks")
         self._mixture = _variables(data, structure.mixture, "mixture")
+        self.constraints = constraints_of(data, structure)
         self._family = self._family_of(data)
         dropped = terms_of(structure.drop, "drop") if structure.drop else ()
         self._dropped = _monomials(data, dropped, "drop")
@@ -63,6 +65,7 @@ class Offer:
             penalty=Penalty(
                 l1_ratio=spec.l1_share(penalty), standardize=bool(spec.standardize), factors=factors
             ),
+            loss=spec.loss, constraints=self.constraints,
             max_terms=max_terms, refit=bool(spec.structure.unpenalised),
             keep_parents=bool(spec.structure.keep_parents), descent=spec.descent,
         )  # fmt: skip
@@ -125,14 +128,16 @@ class Offer:
 
     def _check(self, degree: int) -> None:
         spec, family = self._spec, self._family
+        purpose = f" with {' and '.join(spec.programme)}" if spec.programme else ""
         if spec.listed:
-            if (count := self.count(degree)) > MAX_DENSE:
+            most = MAX_CONVEX_TERMS if spec.programme else MAX_DENSE
+            if (count := self.count(degree)) > most:
                 raise RegpolyError(
-                    f"the listed terms and their divisors are {count:,}, and the limit is "
-                    f"{MAX_DENSE:,}. List fewer."
+                    f"the listed terms and their divisors are {count:,}, and the limit{purpose} "
+                    f"is {most:,}. List fewer."
                 )
             return
-        check_size(family, degree, MAX_TERMS, "")
+        check_size(family, degree, MAX_CONVEX_TERMS if spec.programme else MAX_TERMS, purpose)
         if spec.descent is not None:
             check_size(family, degree, MAX_DENSE, " for descent", ", or the exact solver")
         sparse = spec.structure.max_terms or (

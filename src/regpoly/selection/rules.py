@@ -16,7 +16,8 @@ class Candidate(Struct, frozen=True, forbid_unknown_fields=True, array_like=True
     center: bool
     max_terms: int | None
     mean_mse: float = 0.0
-    """The plain mean of the folds' weighted mean squared errors."""
+    """The plain mean of the folds' weighted mean squared errors. With the Huber loss, of twice
+    that loss; with the largest error, the square of the largest in any fold."""
     se_mse: float = 0.0
     """Their standard deviation (ddof = 1) over √k."""
     certified: bool = True

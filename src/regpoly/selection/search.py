@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from regpoly.rows.dataset import Dataset
+from regpoly.selection.constraints import refusal
 from regpoly.selection.few_rows import FEW_ROWS
 from regpoly.selection.folds import Folds
-from regpoly.selection.lanes import Lanes, Scores
+from regpoly.selection.lanes import HUGE, Lanes, Scores
 from regpoly.selection.offer import Offer
 from regpoly.selection.rules import Candidate, best_of
 from regpoly.selection.scoring import Scorers
@@ -15,7 +16,7 @@ from regpoly.spec import Spec
 from regpoly.summary.store import Summaries
 from regpoly.support import progress
 from regpoly.support.compiled import Floats
-from regpoly.support.limits import SEARCH_DEGREE, SEARCH_TERMS
+from regpoly.support.limits import SEARCH_CONVEX_TERMS, SEARCH_DEGREE, SEARCH_TERMS
 
 # A pass over a file costs about as much as summarising this many terms, so it may as well.
 _STREAM_AHEAD_TERMS, _HELD_AHEAD_TERMS = 500, 40
@@ -45,16 +46,26 @@ class Searcher:
     def __init__(self, spec: Spec, folds: Folds, summaries: Summaries) -> None:
         self.spec, self.folds, self.summaries = spec, folds, summaries
         self.offer = Offer(summaries.data, spec)
-        self._scorers = Scorers(summaries)
+        self._scorers = Scorers(spec, self.offer, folds, summaries)
 
     def search(self, budget: int = SEARCH_TERMS) -> Outcome:
-        outcome, given = Outcome(rounding_floor(self.summaries.data)), self.offer.degrees
+        outcome, given = Outcome(_floor(self._scorers.target_ends())), self.offer.degrees
         if given is None:
-            self._raise_degree(outcome, budget)
-            self._settle(outcome)
+            most = SEARCH_CONVEX_TERMS if self.spec.programme else budget
+            self._raise_degree(outcome, min(budget, most))
         for degree in given or ():
             outcome.candidates += self._score(outcome, degree, max(given or ()))
+        if not outcome.candidates:
+            raise self.refusal(max(candidate.degree for candidate in outcome.errors))
+        if given is None:
+            self._settle(outcome)
         return outcome
+
+    def refusal(self, degree: int) -> Exception:
+        """For constraints that the terms up to this degree cannot obey."""
+        assert self.offer.constraints is not None
+        terms = "the listed terms" if self.spec.listed else f"terms up to degree {degree}"
+        return refusal(self.offer.constraints, terms)
 
     def _raise_degree(self, outcome: Outcome, budget: int) -> None:
         """Go on while the error falls. Odd and even functions have flat steps: wait those out."""
@@ -73,7 +84,8 @@ class Searcher:
                     )
                 return
             ahead = max([degree, *(d for d in range(degree, degree + 6) if count(d) <= cheap)])
-            found = self._score(outcome, degree, ahead)
+            if not (found := self._score(outcome, degree, ahead)):
+                continue
             best = best_of(found, outcome.floor)
             if self._is_too_bold(outcome, degree, best.mean_mse):
                 # An odd or an even function gains only at every other degree.
@@ -94,6 +106,7 @@ class Searcher:
             outcome.cut_short = f"the search goes no higher than degree {SEARCH_DEGREE}"
 
     def _score(self, outcome: Outcome, degree: int, ahead: int) -> list[Candidate]:
+        """The candidates of one degree, less any that cannot obey the constraints."""
         offer, spec = self.offer, self.spec
         if not offer.is_wide(degree):
             while offer.is_wide(ahead):
@@ -102,10 +115,11 @@ class Searcher:
         progress.listener.stage(f"Cross-validating degree {degree}")
         found: list[Candidate] = []
         for center in spec.centerings:
-            lanes = Lanes(spec, offer, self.summaries, self.folds, self._scorers, degree, center)
+            lanes = Lanes(spec, offer, self.summaries, self._scorers, degree, center)
             for candidate, errors in lanes.scores():
                 outcome.errors[candidate] = errors
-                found.append(candidate)
+                if offer.constraints is None or errors.min() < HUGE:
+                    found.append(candidate)
         return found
 
     def _is_too_bold(self, outcome: Outcome, degree: int, error: float) -> bool:
@@ -113,13 +127,13 @@ class Searcher:
         rows = self.summaries.data.rows.count
         if degree < 3 or rows > FEW_ROWS or self.offer.count(degree) <= rows / 2:
             return False
-        if self.spec.structure.max_terms or self.spec.tolerance is not None:
+        if self.spec.structure.max_terms or self.spec.tolerance or not outcome.candidates:
             return False
         return error > _CROWDED_GAIN * best_of(outcome.candidates, outcome.floor).mean_mse
 
     def _settle(self, outcome: Outcome) -> None:
         best = best_of(outcome.candidates, outcome.floor)
-        enough = _ENOUGH * float(np.ptp(_target_ends(self.summaries.data)))
+        enough = _ENOUGH * float(np.ptp(self._scorers.target_ends()))
         first = min((c.degree for c in outcome.candidates if c.mean_mse <= enough**2), default=None)
         if first is None or best.mean_mse <= outcome.floor or self.spec.tolerance is not None:
             return
@@ -133,9 +147,9 @@ class Searcher:
 
 def rounding_floor(data: Dataset) -> float:
     """The mean squared error that the target's last digits alone can make."""
-    ends = _target_ends(data)
+    extent = data.extent
+    return _floor(data.target_transform.inverse(np.array([extent.low[-1], extent.high[-1]])))
+
+
+def _floor(ends: Floats) -> float:
     return float((1e-15 * np.abs(ends).max()) ** 2 + (1e-13 * np.ptp(ends)) ** 2)
-
-
-def _target_ends(data: Dataset) -> Floats:
-    return data.target_transform.inverse(np.array([data.extent.low[-1], data.extent.high[-1]]))

@@ -14,15 +14,34 @@ class Certificate(Struct, frozen=True, forbid_unknown_fields=True):
     """How far from the optimum the model can be.
 
     `gap` bounds the share by which its objective exceeds the least that any coefficients reach.
+    A model that breaks one of its constraints is not `optimal`, whatever its gap.
     """
 
     optimal: bool
     gap: float
     tolerance: float
+    violation: float = 0.0
+    """The worst breach of a constraint: a miss, or a wrong slope times half the input's range."""
 
     @classmethod
-    def of(cls, gap: float, tolerance: float = TOLERANCE) -> "Certificate":
-        return cls(bool(gap <= tolerance), float(gap) if gap < 1e300 else 1e300, tolerance)
+    def of(cls, gap: float, tolerance: float = TOLERANCE, violation: float = 0.0) -> "Certificate":
+        shown = (float(own) if own < 1e300 else 1e300 for own in (gap, violation))
+        return cls(bool(gap <= tolerance and not violation), next(shown), tolerance, next(shown))
+
+
+class Discounted(Struct, frozen=True, forbid_unknown_fields=True):
+    """The rows beyond the Huber loss's threshold: how many, and the worst of them in order."""
+
+    threshold: float
+    """For a row of weight 1, on the scale that the target is fitted on."""
+    count: int
+    rows: tuple[int, ...]
+    """Positions in the user's data, from 0."""
+    residuals: tuple[float, ...]
+    weights: tuple[float, ...]
+    """The share of its own weight that each row kept."""
+    places: tuple[str, ...] = ()
+    """Where a user finds the first few."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -61,3 +80,6 @@ class Fit:
     """What was solved last, unless it had more terms than a summary holds."""
     history: History | None = None
     warnings: tuple[str, ...] = ()
+    discounted: Discounted | None = None
+    proved: tuple[bool, ...] = ()
+    """For each constraint, whether it was proved to hold, and not just searched for a breach."""

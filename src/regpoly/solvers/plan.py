@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from regpoly.options import Descent
+from regpoly.solvers.constraints import Constraints
 from regpoly.solvers.penalty import Penalty
 from regpoly.terms import TermSet
 
@@ -14,6 +15,8 @@ class Plan:
     """Whether the terms are too many for a summary."""
     center: bool = True
     penalty: Penalty = field(default_factory=Penalty)
+    loss: str = "squared"
+    constraints: Constraints | None = None
     max_terms: int | None = None
     subset_reach: int | None = None
     """The largest `max_terms` among plans that share one subset search."""
@@ -21,3 +24,8 @@ class Plan:
     keep_parents: bool = False
     descent: Descent | None = None
     """How the final fit is reached. Folds always use the exact solver."""
+
+    @property
+    def is_programme(self) -> bool:
+        """Whether it takes a general convex programme, and not penalised least squares."""
+        return self.loss != "squared" or self.constraints is not None

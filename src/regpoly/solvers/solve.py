@@ -8,6 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from regpoly.rows.batches import Rows
+from regpoly.solvers.convex.solver import Solver
 from regpoly.solvers.design import DenseDesign, Design, Follower, support
 from regpoly.solvers.fit import Fit
 from regpoly.solvers.plan import Plan
@@ -48,14 +49,18 @@ class Solve:
         self._training, self._plan = training, plan
         self._precise = False
         self._follower: Follower | None = None
+        self._solvers: dict[Design, Solver] = {}
 
     def __call__(self, alphas: Floats) -> list[Solutions]:
         """Coefficients at descending alphas, each call going on from the last."""
+        if self._plan.is_programme:
+            return [self._precisely(partial(self._programmed, own)) for own in alphas.tolist()]
         return [solved.solutions for solved in self._precisely(partial(self._solved, alphas))]
 
     def fit(self, alpha: float) -> Fit:
         """The whole fit at one alpha."""
-        return self._precisely(partial(self._fit, alpha))
+        finish = self._fit_programme if self._plan.is_programme else self._fit
+        return self._precisely(partial(finish, alpha))
 
     def path(self, alphas: Floats) -> Solved:
         """At positive, descending alphas, with audited gaps. It keeps nothing of the rows."""
@@ -87,6 +92,25 @@ class Solve:
         except NeedsRoot:
             self._precise, self._follower = True, None
         return work()
+
+    def _solver(self, alpha: float) -> tuple[Solver, Design]:
+        """Only a penalty depends on the centre, and centred terms have more digits."""
+        plan, training = self._plan, self._training
+        design = training.design(plan if alpha else replace(plan, center=True), self._precise)
+        if design not in self._solvers:
+            self._solvers[design] = Solver(design.problem, plan, training.sampled)
+        return self._solvers[design], design
+
+    def _programmed(self, alpha: float) -> Solutions:
+        return self._solver(alpha)[0].solutions(alpha, rough=self._training.rows is None)
+
+    def _fit_programme(self, alpha: float) -> Fit:
+        solver, design = self._solver(alpha)
+        fit = solver.fit(alpha, design.route)
+        if alpha or self._plan.center:
+            return fit
+        scaling = self._training.design(self._plan, self._precise).scaling
+        return replace(fit, scaling=scaling, phi=scaling.phi_of(fit.polynomial))
 
     def _fit(self, alpha: float) -> Fit:
         plan, rows = self._plan, self._training.rows

@@ -6,11 +6,12 @@ from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any, TypeVar
 
-from regpoly.rows.batches import Batch, Rows
+from regpoly.rows.batches import Batch, HeldRows, Rows, joined
 from regpoly.solvers.columns import Columns
 from regpoly.solvers.design import DenseDesign, Design
 from regpoly.solvers.plan import Plan
 from regpoly.solvers.problem import Problem
+from regpoly.solvers.samples import Samples
 from regpoly.solvers.wide import WideDesign
 from regpoly.summary.parts import Parts, Picker
 from regpoly.summary.store import Summaries
@@ -39,6 +40,11 @@ class Training(ABC):
         key = plan.terms, plan.center, plan.penalty.standardize, precise and not plan.wide
         return self.shared(key, partial(self._design, plan, precise))
 
+    def sampled(self) -> Rows:
+        """Its rows or, for a fold of very many, an even share of them."""
+        assert self.rows is not None
+        return self.rows
+
     @abstractmethod
     def _design(self, plan: Plan, precise: bool) -> Design: ...
 
@@ -46,11 +52,19 @@ class Training(ABC):
 class SummarisedTraining(Training):
     """Some parts of a data set."""
 
-    def __init__(self, summaries: Summaries, parts: Parts | None = None) -> None:
+    def __init__(
+        self, summaries: Summaries, parts: Parts | None = None, samples: Samples | None = None
+    ) -> None:
         super().__init__()
+        self._samples = samples or Samples(summaries)
         self.summaries, whole = summaries, summaries.partition.whole
         self.parts = whole if parts is None else parts
         self.rows = summaries.data.rows if self.parts == whole else None
+
+    def sampled(self) -> Rows:
+        if self.rows is not None:
+            return self.rows
+        return self.shared("rows", lambda: HeldRows(joined(self._samples.of(self.parts))))
 
     def held(self, purpose: str) -> Batch:
         """All its rows at once."""

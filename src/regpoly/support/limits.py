@@ -5,6 +5,11 @@ MAX_DEGREE = 100
 MAX_TERMS = 5_000_000
 # The side of the largest square matrix held: terms × terms for a summary, else rows × rows.
 MAX_DENSE = 10_000
+# For the Huber loss, the largest error and constraints: terms in a fit, and in a default search.
+MAX_CONVEX_TERMS, SEARCH_CONVEX_TERMS = 1_000, 130
+MAX_POINTS = 1_000
+# Of the rows that the Huber loss discounts, a model lists this many, the worst.
+MAX_DISCOUNTED = 10_000
 MAX_LEVELS = 1_000
 # A text column with more levels is taken for a label, unless it is asked for.
 MAX_UNASKED_LEVELS = 100

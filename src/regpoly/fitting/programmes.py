@@ -1,0 +1,69 @@
+"""What a model records of its loss and its constraints, and what its user must be told of them."""
+
+from typing import Any
+
+from msgspec import structs
+
+from regpoly.rows.dataset import Dataset
+from regpoly.solvers.fit import Discounted, Fit
+from regpoly.solvers.plan import Plan
+from regpoly.support.errors import counted
+
+# Finding a row's line can take a read of its part of the file.
+_PLACED_ROWS, _NAMED_ROWS = 100, 3
+_WILD_WEIGHT = 1 / 3
+
+
+def record_of(fit: Fit, plan: Plan, data: Dataset) -> dict[str, Any]:
+    """Fields of the model's info."""
+    record: dict[str, Any] = {}
+    if (constraints := plan.constraints) is not None:
+        where = "range" if len(data.columns) == 1 else "box"
+        record["constraints"] = tuple(
+            f"{words} over the training {where} ({'proved' if proved else 'searched'})"
+            if at < len(constraints.directions)
+            else words
+            for at, (words, proved) in enumerate(zip(constraints.words, fit.proved, strict=True))
+        )
+    if (own := fit.discounted) is not None:
+        own = structs.replace(own, places=tuple(map(data.place, own.rows[:_PLACED_ROWS])))
+        record |= {"huber": own, "notes": (_discounting(own),)}
+    if plan.loss == "max" and not data.target_transform.is_identity:
+        fitted = data.target_transform.written(data.target)
+        record["notes"] = (f"It is the largest error in {fitted} that was made least.",)
+    return record
+
+
+def _discounting(own: Discounted) -> str:
+    said = f"The Huber loss discounted {counted(own.count, 'row')} beyond {own.threshold:.3g}"
+    wild = [
+        f"{place} (off by {residual:.3g})"
+        for place, residual, weight in zip(own.places, own.residuals, own.weights, strict=False)
+        if weight < _WILD_WEIGHT
+    ]
+    if not wild:
+        return f"{said}, and none of them is wild."
+    return f"{said}, above all {', '.join(wild[:_NAMED_ROWS])}. info.discounted lists them."
+
+
+def warnings_on(fit: Fit, plan: Plan, data: Dataset) -> tuple[str, ...]:
+    warnings = []
+    if plan.constraints is not None and not (plan.penalty.l1_ratio and fit.rank is None):
+        used, offered = fit.polynomial.nonzero()[0], plan.terms.tree.monomials(plan.terms.offered)
+        varies = data.extent.low < data.extent.high
+        warnings += [
+            f"the best fit in which {words} is flat along it: the data do not go that way. "
+            "Check the direction."
+            for (variable, _), words in zip(
+                plan.constraints.directions, plan.constraints.words, strict=False
+            )
+            if variable in offered and variable not in used and varies[variable]
+        ]
+    own, rows = fit.discounted, data.rows.count
+    if own is not None and own.count and fit.rank is not None and rows <= 2 * (fit.rank + 1):
+        warnings.append(
+            f"{counted(rows, 'row')} are too few for the Huber loss to tell outliers with "
+            f"{counted(fit.rank, 'term')}: a fit can pass through half of them, whatever they are. "
+            "Lower the degree, or measure more points."
+        )
+    return tuple(warnings)

@@ -1,0 +1,33 @@
+"""What a fit must obey, in the polynomial's own variables."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from regpoly.support.compiled import Floats, Ints
+from regpoly.support.errors import RegpolyError
+
+
+class Infeasible(RegpolyError):
+    """No polynomial in the terms on offer obeys all the constraints."""
+
+
+class Direction(NamedTuple):
+    """`sign` times the polynomial's slope along `variable` is nowhere negative."""
+
+    variable: int
+    sign: float
+
+
+@dataclass(frozen=True, eq=False)
+class Constraints:
+    x: Floats
+    y: Floats
+    """With `x`, points × variables, the points to pass through."""
+    directions: tuple[Direction, ...]
+    low: Floats
+    high: Floats
+    """With `low`, the box in which the directions hold."""
+    levels: tuple[tuple[Ints, Floats], ...]
+    """For each factor, its variables, and levels × their values."""
+    words: tuple[str, ...]
+    """Each direction and then each point, as the user gave it."""

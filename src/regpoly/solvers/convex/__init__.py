@@ -1,0 +1,1 @@
+"""Other losses and constraints: convex programmes, solved in steps and certified by duality."""

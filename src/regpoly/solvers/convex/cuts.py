@@ -1,0 +1,140 @@
+"""Constraints as the limits of a step.
+
+A direction holds at infinitely many points. Steps are limited at a few, the cuts, and wherever one
+turns the wrong way between them, that point becomes a cut and the step is taken again.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from regpoly.solvers.constraints import Constraints, Infeasible
+from regpoly.solvers.convex.frame import Frame
+from regpoly.solvers.convex.slopes import Slope
+from regpoly.solvers.convex.steps import Limits, Step
+from regpoly.support.compiled import Floats
+
+_MOST_ROUNDS, _ROUGH_ROUNDS = 300, 12
+# As shares of the residuals' size: how far above zero slopes are held, so that they clear it
+# between the cuts too, and how far below it a fold's may be.
+_MARGIN, _ROUGH = 1e-8, 1e-2
+_FIRST_CUTS = 4  # for each coefficient
+
+
+@dataclass(frozen=True)
+class Forces:
+    """The multipliers of the points and, for each direction, its cuts and their multipliers."""
+
+    of_points: Floats
+    of_cuts: tuple[tuple[Floats, Floats], ...]
+
+
+class Cuts:
+    def __init__(self, frame: Frame, constraints: Constraints) -> None:
+        self.constraints, self._frame = constraints, frame
+        self.slopes = [Slope(frame, constraints, own) for own in constraints.directions]
+        self.through = frame.columns(constraints.x).T
+        self._independent = _independent(self.through @ frame.whitener.T)
+        self.fixed = len(self._independent)
+        """How many coefficients the points decide."""
+        self._points = [slope.grid[:0] for slope in self.slopes]
+        self._has_room, self.margin = True, 0.0
+        self.forces = Forces(
+            np.zeros(len(constraints.y)), tuple((own, np.zeros(0)) for own in self._points)
+        )
+        self._check_points()
+
+    def step(self, solve: Callable[[Limits], Step], z: Floats, size: float, rough: bool) -> Step:
+        """The step that `solve` takes within the constraints. It may add limits after these, and
+        unknowns after z's. Only those limits' multipliers are returned."""
+        count = len(z)
+        for _ in range(_ROUGH_ROUNDS if rough else _MOST_ROUNDS):
+            rounding = max((slope.rounding(z) for slope in self.slopes), default=0.0)
+            self.margin = _MARGIN * size + 32 * rounding
+            step = self._within(solve, z, self.margin * (self._has_room and not rough))
+            moved = z + step.change[:count]
+            if rough:
+                found = [_worst(slope, moved) for slope in self.slopes]
+                least = -_ROUGH * size - self.margin
+            else:
+                pairs = zip(self.slopes, self.forces.of_cuts, strict=True)
+                found = [slope.lowest(moved, x[force > 0]) for slope, (x, force) in pairs]
+                least = self._least
+            if not self._add(found, least):
+                break
+        return step
+
+    def look_closer(self, z: Floats) -> bool:
+        """Whether a thorough search finds more to cut."""
+        pairs = zip(self.slopes, self._points, strict=True)
+        return self._add([slope.lowest(z, x, seed=1) for slope, x in pairs], self._least)
+
+    def flat(self, z: Floats) -> list[bool]:
+        """For each direction, whether the margin is all the slope that is left."""
+        return [np.abs(own(z, own.grid)).max() <= 8 * self.margin for own in self.slopes]
+
+    @property
+    def _least(self) -> float:
+        return self.margin / 4 if self._has_room else -self.margin
+
+    def _within(self, solve: Callable[[Limits], Step], z: Floats, margin: float) -> Step:
+        own = self._independent
+        limits = Limits(self.through[own], (self.constraints.y - self.through @ z)[own], len(own))
+        for slope, x in zip(self.slopes, self._points, strict=True):
+            rows = slope.rows(x)
+            limits = limits.plus(rows, margin - rows @ z)
+        try:
+            step = solve(limits)
+        except Infeasible:
+            if not margin:
+                raise
+            # Some slope can only be zero, as between two points of equal height.
+            self._has_room = False
+            return self._within(solve, z, 0.0)
+        ends = np.cumsum([len(own), *map(len, self._points)])
+        of_own, *of_cuts, others = np.split(step.multipliers, ends)
+        of_points = np.zeros(len(self.through))
+        of_points[own] = of_own
+        self.forces = Forces(of_points, tuple(zip(self._points, of_cuts, strict=True)))
+        return Step(step.change, others, step.length)
+
+    def _add(self, found: list[tuple[Floats, Floats]], least: float) -> bool:
+        added, most = False, _FIRST_CUTS * len(self._frame)
+        for at, (points, values) in enumerate(found):
+            old, force = self.forces.of_cuts[at]
+            new = points[values < least]
+            new = new[~(new[:, None] == old).all(axis=2).any(axis=1)][:most]
+            if len(new):
+                if not len(old):
+                    grid = self.slopes[at].grid
+                    old = grid[:: -(-len(grid) // most)]
+                elif len(old) > 4 * most:
+                    old = old[(force > 0) | (np.arange(len(old)) >= len(old) - 2 * most)]
+                self._points[at], added = np.vstack([old, new]), True
+        return added
+
+    def _check_points(self) -> None:
+        """Those that the others decide must agree with them."""
+        rows, y = self.through @ self._frame.whitener.T, self.constraints.y
+        if len(own := self._independent) < len(y):
+            misses = rows @ np.linalg.lstsq(rows[own], y[own])[0] - y
+            if np.abs(misses).max() > 1e-12 * np.abs(y).max():
+                raise Infeasible
+
+
+def _worst(slope: Slope, z: Floats) -> tuple[Floats, Floats]:
+    values = slope(z, slope.grid)
+    order = np.argsort(values, kind="stable")
+    order = order[values[order] < 0][::2]
+    return slope.grid[order], values[order]
+
+
+def _independent(rows: Floats) -> np.ndarray:
+    """The places of as many rows as are independent."""
+    kept: list[int] = []
+    unit = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-300)
+    for at in range(len(rows)):
+        if rows.shape[1] and np.linalg.matrix_rank(unit[[*kept, at]], 1e-11) > len(kept):
+            kept.append(at)
+    return np.array(kept, dtype=np.int64)

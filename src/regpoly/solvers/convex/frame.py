@@ -1,0 +1,174 @@
+"""A problem's coefficients as one vector z, the constant first, and passes over its rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+
+from regpoly.polynomial import Polynomial
+from regpoly.polynomial.expansion import expand
+from regpoly.rows.batches import Batch, Rows, merge_all
+from regpoly.solvers import ridge
+from regpoly.solvers.problem import Problem, Scaling
+from regpoly.summary.precision import EPS, RANK_CUT
+from regpoly.summary.summary import root_of
+from regpoly.support.compiled import Floats
+from regpoly.support.lazy import lazy
+from regpoly.support.parallel import checkpoint, spans
+
+T = TypeVar("T")
+
+_BLOCK_VALUES = 1_000_000
+# A direction that the rows leave free is held this firmly in a step, so that only a constraint or
+# a penalty moves it.
+_SLACK = 1e-5
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """The fit is z · columns, where the columns are 1 and the problem's standardised terms."""
+
+    scaling: Scaling
+    mean_weight: float
+    whitener: Floats
+    """Its rows combine the columns into functions that are orthonormal on the data, or zero."""
+    root: Floats
+    """The inverse of the whitener's transpose. RᵀR is the Gram matrix, in the directions fixed."""
+    rank: int
+    """How many directions the rows fix. They come first."""
+
+    @classmethod
+    def of(cls, problem: Problem) -> tuple["Frame", Floats]:
+        """With the z of least squares."""
+        scaling, first = problem.scaling, int(problem.scaling.intercept)
+        found, count = ridge.least_squares(problem), len(problem)
+        matrix = root_of(problem.bordered) if problem.root is None else problem.root
+        directions, lengths = np.eye(count + first), np.ones(count + first)
+        if count:
+            padded = np.hstack([matrix[:-1], np.zeros((count, max(count - matrix.shape[1], 0)))])
+            directions[first:, first:], values, _ = np.linalg.svd(padded, full_matrices=False)
+            lengths[first : first + found.rank] = np.maximum(values[: found.rank], RANK_CUT)
+        frame = cls(
+            scaling, problem.weight / problem.rows, (directions / lengths).T,
+            (directions * lengths).T, found.rank + first,
+        )  # fmt: skip
+        return frame, np.append([scaling.y_mean] * first, found.phi)
+
+    def __len__(self) -> int:
+        return len(self.root)
+
+    @lazy
+    def firmness(self) -> Floats:
+        """A root of the squared loss's curvature."""
+        return self.root * np.where(np.arange(len(self)) < self.rank, 1.0, _SLACK)[:, None]
+
+    def padded(self, per_term: Floats, constant: float = 0.0) -> Floats:
+        return np.append(constant, per_term) if self.scaling.intercept else per_term
+
+    def split(self, z: Floats) -> tuple[Scaling, Floats]:
+        """A scaling that has this constant, and φ."""
+        if not self.scaling.intercept:
+            return self.scaling, z
+        return replace(self.scaling, y_mean=float(z[0])), z[1:]
+
+    def polynomial(self, z: Floats) -> Polynomial:
+        """On the whole tree."""
+        own, (scaling, phi) = np.zeros(len(self.scaling.terms)), self.split(z)
+        own[0], own[scaling.ids] = scaling.coefficients(phi)
+        return Polynomial(scaling.terms, scaling.basis, own, np.zeros(len(own)))
+
+    def columns(self, x: Floats) -> Floats:
+        """Columns × rows."""
+        scaling = self.scaling
+        values = expand(scaling.terms, scaling.basis, x)[self._ids]
+        values -= self._means[:, None]
+        values /= self._deviations[:, None]
+        return values
+
+    def rounding(self, z: Floats) -> float:
+        """The typical error in a fitted value."""
+        return EPS * float(np.abs(z) @ self._sizes)
+
+    @lazy
+    def _ids(self) -> np.ndarray:
+        return self.padded(self.scaling.ids).astype(np.int64)
+
+    @lazy
+    def _means(self) -> Floats:
+        return self.padded(self.scaling.mean)
+
+    @lazy
+    def _deviations(self) -> Floats:
+        return self.padded(self.scaling.deviation, 1.0)
+
+    @lazy
+    def _sizes(self) -> Floats:
+        return np.hypot(1, self._means / self._deviations)
+
+
+class Block:
+    """Some rows, each multiplied by the root of its weight, where weights average 1."""
+
+    def __init__(self, frame: Frame, batch: Batch) -> None:
+        self.frame, self.batch = frame, batch
+        self.root = 1.0 if batch.weights is None else np.sqrt(batch.weights / frame.mean_weight)
+
+    @lazy
+    def columns(self) -> Floats:
+        return self.frame.columns(self.batch.x) * self.root
+
+    @lazy
+    def whitened(self) -> Floats:
+        return self.frame.whitener @ self.columns
+
+    def errors(self, fit: Floats | Polynomial) -> Floats:
+        """Of a z, or of a polynomial as `predict` evaluates it."""
+        if isinstance(fit, Polynomial):
+            return (self.batch.y - fit(self.batch.x)) * self.root
+        return self.batch.y * self.root - fit @ self.columns
+
+
+class Passes:
+    """Over rows of any number, a block at a time. A lone block is kept from pass to pass."""
+
+    def __init__(self, frame: Frame, rows: Callable[[], Rows]) -> None:
+        self.frame, self._rows = frame, rows
+
+    @lazy
+    def rows(self) -> Rows:
+        """Not fetched for a loss that a summary serves."""
+        return self._rows()
+
+    @property
+    def are_quick(self) -> bool:
+        return self.rows.count <= _block_rows(self.frame)
+
+    def __call__(self, work: Callable[[Block], T], merge: Callable[[T, T], T], what: str) -> T:
+        if self.are_quick:
+            checkpoint()
+            return work(self._only)
+        return self.rows.reduce(partial(_in_blocks, self.frame, work, merge), merge, what)
+
+    def sample(self) -> Batch:
+        """As many rows as a block holds."""
+        return self.rows.sample(_block_rows(self.frame))
+
+    @lazy
+    def _only(self) -> Block:
+        return Block(self.frame, self.sample())
+
+
+def _block_rows(frame: Frame) -> int:
+    return min(max(_BLOCK_VALUES // len(frame.scaling.terms), 4_096), 32_768)
+
+
+def _in_blocks(
+    frame: Frame, work: Callable[[Block], T], merge: Callable[[T, T], T], batch: Batch
+) -> T | None:
+    def one(part: slice) -> T:
+        checkpoint()
+        return work(Block(frame, batch.take(part)))
+
+    return merge_all(merge, map(one, spans(len(batch), _block_rows(frame))))

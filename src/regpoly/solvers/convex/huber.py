@@ -1,0 +1,228 @@
+"""Huber's loss: e²/2 up to a threshold δ, and δ·|e| − δ²/2 beyond, with e = √w · residual.
+
+δ is 1.345 times the scaled median of the fit's own |e|, so it is a fixed point, found by secants.
+At each δ the loss is quadratic until a row crosses it, and Newton's method ends in a few passes.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from regpoly.polynomial import Polynomial
+from regpoly.rows.batches import HeldRows
+from regpoly.solvers.convex.frame import Block, Passes
+from regpoly.solvers.convex.median import Tally
+from regpoly.solvers.convex.programme import TINY, Evidence, Loss, Programme
+from regpoly.solvers.fit import Discounted
+from regpoly.summary.precision import EPS
+from regpoly.support.compiled import Floats
+from regpoly.support.lazy import lazy
+from regpoly.support.limits import MAX_DISCOUNTED
+
+PER_MEDIAN = 1.345 / 0.6744897501960817
+"""The threshold for a median |e| of 1: the normal distribution's is 0.674 deviations."""
+
+_MOST_THRESHOLDS, _MOST_STEPS = 200, 200
+_LEAST_DAMPING = 1e-6
+_ROUNDINGS = 256
+
+
+@dataclass(frozen=True)
+class _Sums:
+    """Over the rows at one fit, those within the threshold apart from those beyond it."""
+
+    within: Floats
+    beyond: Floats
+    """Gram matrices of the whitened columns, the second with the weights δ/|e|."""
+    pulls: Floats
+    """Σ e · whitened column within, and Σ sign(e) · whitened column beyond."""
+    totals: Floats
+    """Σ e² within, and beyond Σ |e| and the count."""
+    sizes: Tally | float
+    """Of |e|, or for a lone block their median."""
+
+    @classmethod
+    def of(cls, fit: Floats | Polynomial, threshold: float, alone: bool, block: Block) -> "_Sums":
+        errors = block.errors(fit)
+        sizes = np.abs(errors)
+        is_beyond = sizes > threshold
+        near, far, e = (
+            block.whitened[:, ~is_beyond],
+            block.whitened[:, is_beyond],
+            errors[~is_beyond],
+        )
+        beyond = sizes[is_beyond]
+        return cls(
+            near @ near.T, far * (threshold / beyond) @ far.T,
+            np.array([near @ e, far @ np.sign(errors[is_beyond])]),
+            np.array([e @ e, beyond.sum(), len(beyond)]),
+            _median(sizes) if alone else Tally.of(sizes, threshold / PER_MEDIAN),
+        )  # fmt: skip
+
+    def merge(self, other: "_Sums") -> "_Sums":
+        assert isinstance(self.sizes, Tally) and isinstance(other.sizes, Tally)
+        return _Sums(
+            self.within + other.within, self.beyond + other.beyond, self.pulls + other.pulls,
+            self.totals + other.totals, self.sizes.merge(other.sizes),
+        )  # fmt: skip
+
+    @property
+    def median(self) -> float:
+        return self.sizes.median() if isinstance(self.sizes, Tally) else self.sizes
+
+    def loss(self, threshold: float) -> float:
+        squares, sizes, count = self.totals.tolist()
+        return squares / 2 + threshold * (sizes - count * threshold / 2)
+
+
+def _median(values: Floats) -> float:
+    middle = (len(values) - 1) // 2, len(values) // 2
+    ordered = np.partition(values, middle)
+    return float(ordered[middle[0]] + ordered[middle[1]]) / 2
+
+
+class Huber(Loss):
+    threshold = 0.0
+
+    def minimise(self, programme: Programme, z: Floats) -> tuple[Floats, bool]:
+        z = z if self.threshold else self._start(programme, z)
+        sums, root = self._sums(z), _Root()
+        for _ in range(_MOST_THRESHOLDS):
+            z, sums, has_ended = self._at_threshold(programme, z, sums)
+            wanted = self._wanted(sums.median, z)
+            if programme.is_small(abs(wanted - self.threshold), z, self.threshold):
+                return z, has_ended
+            self.threshold = max(root.next(self.threshold, wanted), self._wanted(0.0, z))
+            # While no row crosses, the gradient is linear in the threshold: this saves a pass.
+            z = z + programme.step(z, *self._model(sums, 1e-3), self.threshold).change
+            sums = self._sums(z)
+        return z, False
+
+    def _start(self, programme: Programme, z: Floats) -> Floats:
+        """From least squares, or where a pass is costly from the fit of a sample."""
+        if self.passes.are_quick:
+            errors = self.passes(lambda block: block.errors(z), np.append, "")
+            self.threshold = self._wanted(_median(np.abs(errors)), z)
+            return z
+        sample = Passes(self.frame, partial(HeldRows, self.passes.sample()))
+        few = Huber(self.frame, self.problem, sample)
+        z, _ = few.minimise(replace(programme, rough=True), z)
+        self.threshold = few.threshold
+        return z
+
+    def _at_threshold(
+        self, programme: Programme, z: Floats, sums: _Sums
+    ) -> tuple[Floats, _Sums, bool]:
+        """Rows beyond the threshold have no curvature. Damping lends them a share of that of
+        reweighted least squares, all of which makes a step that is sure to descend."""
+        threshold, damping, rows = self.threshold, _LEAST_DAMPING, self.passes.rows.count
+        cost = sums.loss(threshold) / rows + programme.penalty(z)
+        for _ in range(_MOST_STEPS):
+            step = programme.step(z, *self._model(sums, damping), threshold)
+            if programme.is_small(step.length, z, threshold):
+                return z + step.change, sums, True
+            trial = self._sums(moved := z + step.change)
+            own = trial.loss(threshold) / rows + programme.penalty(moved)
+            noise = 16 * (EPS * cost + threshold * self.frame.rounding(z))
+            if own <= cost + noise or damping == 1 or step.length < 1e-4 * threshold:
+                if own >= cost and step.length < 1e-6 * threshold:
+                    return moved, trial, True
+                z, sums, cost, damping = moved, trial, own, max(damping / 10, _LEAST_DAMPING)
+            else:
+                damping = min(max(10 * damping, 0.01), 1.0)
+        return z, sums, False
+
+    def _model(self, sums: _Sums, damping: float) -> tuple[Floats, Floats]:
+        """The root of the curvature, and the gradient."""
+        frame, rows = self.frame, self.passes.rows.count
+        curvature = (sums.within + damping * sums.beyond) / rows + self._steadying
+        gradient = -(sums.pulls[0] + self.threshold * sums.pulls[1]) / rows
+        return np.linalg.cholesky(curvature).T @ frame.root, gradient @ frame.root
+
+    @lazy
+    def _steadying(self) -> Floats:
+        is_free = np.arange(len(self.frame)) >= self.frame.rank
+        return np.diag(np.where(is_free, 1e-10, 1e-13))
+
+    def _sums(self, fit: Floats | Polynomial) -> _Sums:
+        work = partial(_Sums.of, fit, self.threshold, self.passes.are_quick)
+        return self.passes(work, _Sums.merge, "Discounting outliers")
+
+    def _wanted(self, median: float, z: Floats) -> float:
+        """Where most rows are fitted exactly, the threshold stays clear of their rounding."""
+        return max(PER_MEDIAN * median, _ROUNDINGS * self.frame.rounding(z), self._least)
+
+    @lazy
+    def _least(self) -> float:
+        sizes = np.abs(self.passes.sample().y)
+        return max(_ROUNDINGS * EPS * _median(sizes[sizes > 0]), TINY) if sizes.any() else TINY
+
+    def evidence(self, polynomial: Polynomial, z: Floats) -> Evidence:
+        """The threshold must be the one that this polynomial's own residuals give."""
+        threshold, rows, sums = self.threshold, self.passes.rows.count, self._sums(polynomial)
+        root, gradient = self._model(sums, _LEAST_DAMPING)
+        work = partial(_Beyond.of, polynomial, threshold)
+        beyond = self.passes(work, _Beyond.merge, "Listing outliers")
+        squares, _, count = sums.totals.tolist()
+        clipped, share = (squares + count * threshold**2) / rows, max(1 - count / rows, 1 / rows)
+        # Huber's correction for few rows, as in the covariance "H1" of statsmodels.
+        inflation = (1 + self.frame.rank / rows * (1 - share) / share) / share
+        discounted = Discounted(
+            threshold * self.frame.mean_weight**0.5, int(count),
+            tuple(beyond.rows.tolist()), tuple(beyond.residuals.tolist()),
+            tuple((threshold / beyond.sizes).tolist()),
+        )  # fmt: skip
+        return Evidence(
+            cost=clipped / 2, gradient=gradient, root=root, error=beyond.squares / rows,
+            slack=abs(self._wanted(sums.median, z) - threshold) * threshold,
+            noise=clipped * inflation**2, discounted=discounted,
+        )  # fmt: skip
+
+
+@dataclass(frozen=True)
+class _Beyond:
+    """The rows furthest beyond the threshold, worst first, and Σ e² of all rows."""
+
+    rows: np.ndarray
+    residuals: Floats
+    sizes: Floats
+    squares: float
+
+    @classmethod
+    def of(cls, polynomial: Polynomial, threshold: float, block: Block) -> "_Beyond":
+        errors = block.errors(polynomial)
+        every = cls(block.batch.positions(), errors / block.root, np.abs(errors), errors @ errors)
+        return every._worst(np.flatnonzero(every.sizes > threshold))
+
+    def merge(self, other: "_Beyond") -> "_Beyond":
+        both = _Beyond(
+            np.append(self.rows, other.rows), np.append(self.residuals, other.residuals),
+            np.append(self.sizes, other.sizes), self.squares + other.squares,
+        )  # fmt: skip
+        return both._worst(np.arange(len(both.rows)))
+
+    def _worst(self, among: np.ndarray) -> "_Beyond":
+        kept = among[np.argsort(-self.sizes[among], kind="stable")[:MAX_DISCOUNTED]]
+        return _Beyond(self.rows[kept], self.residuals[kept], self.sizes[kept], float(self.squares))
+
+
+class _Root:
+    """Seeks the δ that asks for itself: by secants, within a bracket once there is one."""
+
+    def __init__(self) -> None:
+        self._low, self._high = 0.0, np.inf
+        self._last: tuple[float, float] | None = None
+
+    def next(self, tried: float, wanted: float) -> float:
+        excess, guess = wanted - tried, wanted
+        self._low, self._high = (tried, self._high) if excess > 0 else (self._low, tried)
+        if self._last is not None and tried != self._last[0]:
+            slope = (excess - self._last[1]) / (tried - self._last[0])
+            # Where the slope points nowhere, strides double. They are limited, as there can be
+            # several roots, and plain iteration would stop at the nearest.
+            stride = max(abs(excess), 2 * abs(tried - self._last[0]))
+            guess = tried + np.sign(excess) * min(abs(excess / min(slope, -1e-9)), stride)
+            guess = max(guess, min(wanted, tried / 10))
+        self._last = tried, excess
+        return float(guess if self._low < guess < self._high else (self._low + self._high) / 2)

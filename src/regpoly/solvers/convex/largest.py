@@ -1,0 +1,149 @@
+"""The least largest error: t²/2, where t bounds every |e| = √w · |residual|.
+
+Only a few rows hold the optimum. The programme is solved on a working set, a pass adds the rows
+that exceed its t, and so on until none does. Without a penalty it is a linear programme.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from regpoly.polynomial import Polynomial
+from regpoly.rows.batches import Batch, joined
+from regpoly.solvers.convex.frame import Block, Frame
+from regpoly.solvers.convex.programme import TINY, Evidence, Loss, Programme
+from regpoly.solvers.convex.steps import Limits, Quadratic, Step, linear
+from regpoly.support.compiled import Floats, Ints
+
+_MOST_ROUNDS = 200
+# The loss has no curvature in z, and a quadratic programme needs some. It only shortens steps.
+_STEADYING = 1e-3
+
+
+@dataclass(frozen=True)
+class _Worst:
+    """The worst row on each side of the fit, in each of some cells that divide the rows.
+
+    The worst rows of all would crowd around one peak of the error, and the programme needs all.
+    """
+
+    batch: Batch
+    errors: Floats
+    cells: Ints
+    squares: float
+    """Σ e² of all rows."""
+
+    @classmethod
+    def of(cls, fit: Floats | Polynomial, salt: int, block: Block) -> "_Worst":
+        errors, batch = block.errors(fit), block.batch
+        cells = 2 * _cells(block.frame, batch, salt) + (errors > 0)
+        batch = replace(batch, origins=batch.positions(), groups=None)
+        return cls(batch, errors, cells, float(errors @ errors))._thinned()
+
+    def merge(self, other: "_Worst") -> "_Worst":
+        return _Worst(
+            joined([self.batch, other.batch]), np.append(self.errors, other.errors),
+            np.append(self.cells, other.cells), self.squares + other.squares,
+        )._thinned()  # fmt: skip
+
+    def _thinned(self) -> "_Worst":
+        sizes, peaks = np.abs(self.errors), np.zeros(self.cells.max() + 1)
+        np.maximum.at(peaks, self.cells, sizes)
+        tied = np.flatnonzero(sizes == peaks[self.cells])
+        kept = tied[np.unique(self.cells[tied], return_index=True)[1]]
+        return _Worst(self.batch.take(kept), self.errors[kept], self.cells[kept], self.squares)
+
+    @property
+    def largest(self) -> float:
+        return float(np.abs(self.errors).max())
+
+
+def _cells(frame: Frame, batch: Batch, salt: int) -> Ints:
+    """Slices across the inputs, in a direction of the round's own. They narrow toward the ends."""
+    basis, count = frame.scaling.basis, 4 * len(frame) + 32
+    way = np.cos((salt + 1) * np.arange(len(basis.centre)) * 2.399963229728653)
+    along = (batch.x - basis.centre) @ (way / basis.scale) / np.abs(way).sum()
+    return (np.arccos(np.clip(along, -1, 1)) * (count / np.pi)).astype(np.int64)
+
+
+class Largest(Loss):
+    _set: Batch | None = None
+    _signs = _forces = np.zeros(0)
+    """For each row of the working set, the side that it bounds, and its multiplier."""
+
+    def minimise(self, programme: Programme, z: Floats) -> tuple[Floats, bool]:
+        level, has_settled = 0.0, False
+        for round_ in range(_MOST_ROUNDS):
+            worst = self.passes(
+                partial(_Worst.of, z, round_), _Worst.merge, "Finding the worst rows"
+            )
+            size = max(worst.largest, self.frame.rounding(z), TINY)
+            is_new = self._admit(worst, level)
+            if has_settled and (programme.is_small(worst.largest - level, z, size) or not is_new):
+                return z, True
+            step = self._step(programme, z, size)
+            z, level = z + step.change[:-1], size + step.change[-1]
+            # A solver's tolerance is a share of `size`, so a far smaller level needs another step.
+            has_settled = level > size / 100 or size <= 100 * self.frame.rounding(z) + TINY
+            has_settled &= not programme.alpha or programme.is_small(step.length / 100, z, size)
+        return z, False
+
+    def _admit(self, worst: _Worst, level: float) -> bool:
+        batch, signs = worst.batch, np.where(worst.errors > 0, 1.0, -1.0)
+        if self._set is None:
+            if self.passes.rows.count <= 4 * len(self.frame) + 32:
+                every = self.passes.sample()
+                batch = replace(every, origins=every.positions(), groups=None)
+            self._set, self._signs = joined([batch, batch]), np.repeat([1.0, -1.0], len(batch))
+            return True
+        known = self._set.positions() * 2 + (self._signs > 0)
+        is_new = (np.abs(worst.errors) > level) & ~np.isin(
+            batch.positions() * 2 + (signs > 0), known
+        )
+        self._set = joined([self._set, batch.take(is_new)])
+        self._signs = np.append(self._signs, signs[is_new])
+        self._forces = np.append(self._forces, np.zeros(is_new.sum()))
+        return bool(is_new.any())
+
+    def _step(self, programme: Programme, z: Floats, size: float) -> Step:
+        """In z and, last, in t, which starts at `size`."""
+        assert self._set is not None
+        frame, block, signs = self.frame, Block(self.frame, self._set), self._signs
+        rows = np.column_stack([(block.columns * signs).T, np.ones(len(signs))])
+        least = signs * block.errors(z) - size
+        if programme.alpha:
+            root = block_diag(programme.curvature(_STEADYING * frame.root, z, size), 1.0)
+            gradient, lasso = np.append(programme.ridge * z, size), np.append(programme.lasso, 0.0)
+            model = partial(Quadratic(root, gradient, np.append(z, size), lasso), size=size)
+        else:
+            cost = np.append(np.zeros(len(z)), 1.0)
+            model = partial(_linear, cost, block_diag(frame.whitener.T, 1.0), size=size)
+
+        def solve(limits: Limits) -> Step:
+            widened = replace(limits, rows=np.pad(limits.rows, ((0, 0), (0, 1))))
+            return model(widened.plus(rows, least))
+
+        step = programme.within(solve, z, size)
+        self._forces = step.multipliers
+        return step
+
+    def evidence(self, polynomial: Polynomial, z: Floats) -> Evidence:
+        """For any forces u ≥ 0 on any rows, t²/2 ≥ Σ u·(±e) − (Σ u)²/2, which is linear in z."""
+        assert self._set is not None
+        worst = self.passes(partial(_Worst.of, polynomial, 0), _Worst.merge, "Checking")
+        block, forces = Block(self.frame, self._set), np.maximum(self._forces, 0.0)
+        largest, signed = worst.largest, forces * self._signs
+        below = signed @ block.errors(polynomial) - forces.sum() ** 2 / 2
+        return Evidence(
+            cost=largest**2 / 2, gradient=-block.columns @ signed, root=self.frame.firmness,
+            slack=max(largest**2 / 2 - below, 0.0), radius=2 * largest,
+            error=worst.squares / self.passes.rows.count,
+        )  # fmt: skip
+
+
+def _linear(cost: Floats, inverse: Floats, limits: Limits, size: float) -> Step:
+    """Minimises t. The multipliers of t²/2 are t times as large."""
+    step = linear(cost, inverse, limits, size)
+    return replace(step, multipliers=step.multipliers * max(size + step.change[-1], 0.0))

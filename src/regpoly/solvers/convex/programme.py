@@ -1,0 +1,110 @@
+"""What every loss shares: the penalty at one alpha, the constraints, and a step within them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from regpoly.polynomial import Polynomial
+from regpoly.solvers.convex.cuts import Cuts
+from regpoly.solvers.convex.frame import Frame, Passes
+from regpoly.solvers.convex.steps import Limits, Quadratic, Step
+from regpoly.solvers.fit import Discounted
+from regpoly.solvers.problem import Problem
+from regpoly.support.compiled import Floats
+from regpoly.support.lazy import lazy
+
+# The lasso's slope alone may carry a coefficient this many times its fit's size in one step.
+_REACH = 1e4
+_FIRMEST = 1e60
+
+
+@dataclass(frozen=True, eq=False)
+class Programme:
+    """Minimise loss(z) + ½ Σ ridgeⱼ·zⱼ² + Σ lassoⱼ·|zⱼ| within the constraints."""
+
+    frame: Frame
+    cuts: Cuts | None
+    alpha: float
+    l1_ratio: float
+    rough: bool
+    """Whether a few digits are enough, as for a fold."""
+
+    @lazy
+    def ridge(self) -> Floats:
+        return self.alpha * (1 - self.l1_ratio) * self._factors**2
+
+    @lazy
+    def lasso(self) -> Floats:
+        return self.alpha * self.l1_ratio * self._factors
+
+    @lazy
+    def _factors(self) -> Floats:
+        factors = np.minimum(self.frame.padded(self.frame.scaling.factors), _FIRMEST)
+        return factors * (factors > 1 / _FIRMEST)
+
+    def penalty(self, z: Floats) -> float:
+        return float(self.ridge @ z**2 / 2 + self.lasso @ np.abs(z)) if self.alpha else 0.0
+
+    def curvature(self, root: Floats, z: Floats, size: float) -> Floats:
+        """The loss's root, with the penalty's beneath it."""
+        if not self.alpha:
+            return root
+        steadying = self.lasso / (_REACH * (np.abs(self.frame.split(z)[1]).sum() + size))
+        return np.vstack([root, np.diag(np.sqrt(self.ridge + steadying))])
+
+    def step(self, z: Floats, root: Floats, gradient: Floats, size: float) -> Step:
+        """For a loss with this gradient and the curvature rootᵀ·root. `size` is the residuals'."""
+        model = Quadratic(self.curvature(root, z, size), gradient + self.ridge * z, z, self.lasso)
+        return self.within(partial(model, size=size), z, size)
+
+    def within(self, solve: Callable[[Limits], Step], z: Floats, size: float) -> Step:
+        if self.cuts is None:
+            return solve(Limits(np.zeros((0, len(z))), np.zeros(0)))
+        return self.cuts.step(solve, z, size, self.rough)
+
+    def is_small(self, length: float, z: Floats, size: float) -> bool:
+        """Whether a step of this length leaves nothing to gain."""
+        return length <= (1e-3 if self.rough else 1e-9) * size + 4 * self.frame.rounding(z)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    """What the rows say of a polynomial, whatever found it."""
+
+    cost: float
+    """The loss, or the part of it that a gap is measured against."""
+    gradient: Floats
+    """The slope in z of a convex function that lies nowhere above the loss."""
+    root: Floats
+    """Of that function's curvature."""
+    slack: float = 0.0
+    """How far below the loss that function is here."""
+    radius: float | None = None
+    """If it is flat, how far away the optimum can be, as `root` measures it."""
+    error: float
+    """The weighted mean squared error."""
+    noise: float | None = None
+    """What stands for that error in the noise's estimate."""
+    discounted: Discounted | None = None
+
+
+class Loss(ABC):
+    """One loss on some rows. It keeps what helps from one alpha to the next."""
+
+    def __init__(self, frame: Frame, problem: Problem, passes: Passes) -> None:
+        self.frame, self.problem, self.passes = frame, problem, passes
+
+    @abstractmethod
+    def minimise(self, programme: Programme, z: Floats) -> tuple[Floats, bool]:
+        """From `z`: the optimum, and whether the steps came to an end."""
+
+    @abstractmethod
+    def evidence(self, polynomial: Polynomial, z: Floats) -> Evidence:
+        """From a pass over the rows. `z` is the same fit."""
+
+
+TINY = 1e-140
+"""Stands for the size of residuals that are all zero."""

@@ -1,0 +1,99 @@
+"""A proof, in exact arithmetic, that a polynomial's slope keeps its sign.
+
+A polynomial is no lower than the least of its Bernstein coefficients on an interval, and they close
+in on it as the interval is halved. It serves wherever the slope depends on one number alone.
+"""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import pairwise, product
+from math import comb, lcm, prod
+
+import numpy as np
+
+from regpoly.polynomial import Polynomial
+from regpoly.solvers.constraints import Constraints, Direction
+from regpoly.support.compiled import Floats
+
+_MOST_SETTINGS, _MOST_HALVINGS = 1_000, 60
+
+
+def is_monotone(
+    polynomial: Polynomial, constraints: Constraints, direction: Direction, allowance: float
+) -> bool | None:
+    """Whether the signed slope, per half range, is at least −allowance. None: not decided here."""
+    low, high, basis, along = (
+        constraints.low,
+        constraints.high,
+        polynomial.basis,
+        direction.variable,
+    )
+    powers = polynomial.terms.powers()
+    own = np.flatnonzero((polynomial.coef != 0) & (powers[:, along] > 0))
+    factor = Fraction(direction.sign * (high - low)[along] / 2 / basis.scale[along])
+    coef = [Fraction(polynomial.coef[t]) * int(powers[t, along]) * factor for t in own]
+    powers = powers[own] - (np.arange(len(low)) == along)
+    varies = powers.any(axis=0) & (low < high)
+    factors = [pair for pair in constraints.levels if varies[pair[0]].any()]
+    for variables, _ in factors:
+        varies[variables] = False
+    if varies.sum() > 1 or prod(len(values) for _, values in factors) > _MOST_SETTINGS:
+        return None
+    axis = int(varies.argmax()) if varies.any() else along
+
+    def scaled(point: Floats) -> list[Fraction]:
+        triples = zip(point.tolist(), basis.centre.tolist(), basis.scale.tolist(), strict=True)
+        return [(Fraction(x) - Fraction(centre)) / Fraction(scale) for x, centre, scale in triples]
+
+    for setting in _settings(low, factors):
+        u, line = (
+            scaled(setting),
+            [Fraction(allowance)] + [Fraction(0)] * int(powers.max(initial=0)),
+        )
+        for c, row in zip(coef, powers.tolist(), strict=True):
+            line[row[axis]] += c * prod(u[v] ** k for v, k in enumerate(row) if k and v != axis)
+        if not is_nonnegative(line, scaled(low)[axis], scaled(high)[axis]):
+            return False
+    return True
+
+
+def _settings(low: Floats, factors: list[tuple[np.ndarray, Floats]]) -> Iterator[Floats]:
+    for levels in product(*(values for _, values in factors)):
+        point = low.copy()
+        for (variables, _), level in zip(factors, levels, strict=True):
+            point[variables] = level
+        yield point
+
+
+def is_nonnegative(coef: list[Fraction], low: Fraction, high: Fraction) -> bool:
+    """Of Σ coef[k] · xᵏ from `low` to `high`. True is a proof."""
+    degree = len(coef) - 1
+    moved = [
+        (high - low) ** k
+        * sum(c * comb(j, k) * low ** (j - k) for j, c in enumerate(coef) if j >= k)
+        for k in range(degree + 1)
+    ]
+    bernstein = [
+        sum((moved[k] * comb(i, k) / comb(degree, k) for k in range(i + 1)), Fraction(0))
+        for i in range(degree + 1)
+    ]
+    common = lcm(*(own.denominator for own in bernstein))
+    pieces = [([int(own * common) for own in bernstein], 0)]
+    while pieces:
+        piece, depth = pieces.pop()
+        if min(piece) >= 0:
+            continue
+        if piece[0] < 0 or piece[-1] < 0 or depth == _MOST_HALVINGS:
+            return False
+        pieces += [(half, depth + 1) for half in _halves(piece)]
+    return True
+
+
+def _halves(piece: list[int]) -> tuple[list[int], list[int]]:
+    """De Casteljau's rule, times a power of two that keeps the numbers whole."""
+    left, right = [], []
+    while piece:
+        left.append(piece[0] << len(piece))
+        right.append(piece[-1] << len(piece))
+        piece = [a + b for a, b in pairwise(piece)]
+    return left, right[::-1]

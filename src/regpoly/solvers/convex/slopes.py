@@ -1,0 +1,139 @@
+"""The slope that a direction constrains, and the search for the points where it is lowest."""
+
+import numpy as np
+
+from regpoly.polynomial.expansion import expand
+from regpoly.solvers.constraints import Constraints, Direction
+from regpoly.solvers.convex.frame import Frame
+from regpoly.summary.precision import EPS
+from regpoly.support.compiled import Floats, Ints
+from regpoly.support.lazy import lazy
+from regpoly.terms import Terms
+
+_NEWTON_STEPS = 25
+_FRACTIONS = np.array([1, 1 / 4, 1 / 16, 1 / 256, 0])
+# Points to look at and to go downhill from, in a quick search and in a thorough one.
+_QUICK, _THOROUGH = (1_024, 48), (16_384, 384)
+_BLOCK = 2_048
+
+
+class Slope:
+    """The signed slope times half the variable's range, so that it has the target's units."""
+
+    def __init__(self, frame: Frame, constraints: Constraints, direction: Direction) -> None:
+        scaling = frame.scaling
+        self._constraints, self._terms, self._basis = constraints, scaling.terms, scaling.basis
+        self._half = (constraints.high - constraints.low) / 2
+        self._powers = scaling.terms.powers()
+        placed = np.zeros((len(scaling.terms), len(frame)))
+        own = np.arange(len(scaling.ids)) + scaling.intercept
+        placed[scaling.ids, own] = direction.sign / scaling.deviation
+        self.matrix = self._along(direction.variable, placed)
+        """From z to the slope's coefficients, on the same tree of terms."""
+        self.columns = np.flatnonzero(self.matrix.any(axis=0))
+        used = self._powers[self.matrix.any(axis=1)]
+        self.varies = used.any(axis=0) & (self._half > 0)
+        """The variables that the slope depends on."""
+        numbers = self.varies.copy()
+        for variables, _ in constraints.levels:
+            numbers[variables] = False
+        self.axes = np.flatnonzero(numbers)
+        self._degree = int(used[:, self.axes].sum(axis=1).max(initial=0))
+
+    def rows(self, x: Floats) -> Floats:
+        """Points × z."""
+        return self._values(self.matrix, x)
+
+    def __call__(self, z: Floats, x: Floats) -> Floats:
+        return self._values(self.matrix @ z, x)
+
+    def rounding(self, z: Floats) -> float:
+        return EPS * float((np.abs(self.matrix) @ np.abs(z)).sum())
+
+    @lazy
+    def grid(self) -> Floats:
+        """Points that cover the box."""
+        return self._points(_QUICK[0], 0)
+
+    def lowest(self, z: Floats, near: Floats, seed: int | None = None) -> tuple[Floats, Floats]:
+        """Local minima and their values, lowest first. Some searches start from `near`.
+
+        With a `seed` the search is thorough, and has points of its own.
+        """
+        coef, (count, most) = self.matrix @ z, _QUICK if seed is None else _THOROUGH
+        points = self.grid if seed is None else self._points(count, seed)
+        order = np.argsort(self._values(coef, points), kind="stable")
+        # The lowest points crowd into one basin, so as many again are spread over the box.
+        starts = np.vstack([points[order[:most]], points[:: -(-len(points) // most)], near])
+        ends = self._downhill(coef, starts) if len(self.axes) else starts
+        values = self._values(coef, ends)
+        order = np.argsort(values, kind="stable")
+        cells = np.round(ends[order][:, self.varies] / self._half[self.varies] * 1e3) + 0.0
+        kept = order[np.sort(np.unique(cells, axis=0, return_index=True)[1])]
+        return ends[kept], values[kept]
+
+    def _values(self, coef: Floats, x: Floats) -> Floats:
+        blocks = (x[at : at + _BLOCK] for at in range(0, max(len(x), 1), _BLOCK))
+        return np.concatenate([expand(self._terms, self._basis, own).T @ coef for own in blocks])
+
+    def _along(self, variable: int, coef: Floats) -> Floats:
+        """The derivative in half ranges, of each column of coefficients."""
+        own = np.flatnonzero(self._powers[:, variable])
+        factor = self._powers[own, variable] * self._half[variable] / self._basis.scale[variable]
+        result = np.zeros(coef.shape)
+        result[_lowered(self._terms, own, variable)] = (coef[own].T * factor).T
+        return result
+
+    def _points(self, count: int, seed: int) -> Floats:
+        """Crowded toward the ends, where polynomials swing, and many of them on the faces."""
+        low, high, levels = self._constraints.low, self._constraints.high, self._constraints.levels
+        random = np.random.default_rng(seed)
+        if self.varies.sum() == len(self.axes) <= 1:
+            angles = np.linspace(0, 1, 16 * self._degree + 1)[:, None]
+        else:
+            angles = np.clip(random.uniform(-0.15, 1.15, (count, len(low))), 0, 1)
+            angles[::8] = np.round(angles[::8])
+        points = np.clip(low + self._half * (1 - np.cos(np.pi * angles)), low, high)
+        for variables, values in levels:
+            points[:, variables] = values[random.integers(len(values), size=len(points))]
+        return points
+
+    def _downhill(self, coef: Floats, points: Floats) -> Floats:
+        """Newton's method from every point at once, within the box and at each point's levels."""
+        axes, count = self.axes, len(self.axes)
+        low, high, half = (
+            self._constraints.low[axes],
+            self._constraints.high[axes],
+            self._half[axes],
+        )
+        first = np.column_stack([self._along(v, coef) for v in axes])
+        second = np.hstack([self._along(v, first) for v in axes])
+        points, going = points.copy(), np.arange(len(points))
+        noise = EPS * np.abs(coef).sum()
+        for _ in range(_NEWTON_STEPS):
+            x = points[going]
+            gradient, at = self._values(first, x), x[:, axes]
+            free = ~(((at <= low) & (gradient > 0)) | ((at >= high) & (gradient < 0)))
+            hessian = self._values(second, x).reshape(-1, count, count)
+            bends, ways = np.linalg.eigh(hessian * free[:, None] * free[:, :, None])
+            pulls = np.einsum("pvw,pv->pw", ways, gradient * free)
+            # Along a way that bends down or not at all, go as far as the box is wide.
+            pulls /= np.maximum(bends, np.maximum(np.abs(pulls) / 2, noise + 1e-300))
+            moves = np.einsum("pvw,pw->pv", ways, pulls) * free * half
+            trials = np.repeat(x[:, None], len(_FRACTIONS), axis=1)
+            trials[:, :, axes] = np.clip(
+                at[:, None] - _FRACTIONS[:, None] * moves[:, None], low, high
+            )
+            values = self._values(coef, trials.reshape(-1, x.shape[1])).reshape(len(x), -1)
+            points[going] = trials[np.arange(len(x)), values.argmin(axis=1)]
+            if not len(going := going[values[:, -1] - values.min(axis=1) > noise]):
+                break
+        return points
+
+
+def _lowered(terms: Terms, which: Ints, variable: int) -> Ints:
+    """The places of these terms, each divided by the variable."""
+    monomials = terms.monomials(which)
+    passed = np.logical_or.accumulate(monomials == variable, axis=1)
+    shifted = np.column_stack([monomials, np.full(len(which), -1)])[:, 1:]
+    return terms.locate(np.where(passed, shifted, monomials))

@@ -1,0 +1,126 @@
+"""One plan's programme on some rows: followed down its alphas, or finished as a fit."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from regpoly.polynomial import Polynomial
+from regpoly.polynomial.double_double import add
+from regpoly.rows.batches import Rows
+from regpoly.solvers import audit, finishing, ridge
+from regpoly.solvers.constraints import Infeasible
+from regpoly.solvers.convex import duality
+from regpoly.solvers.convex.cuts import Cuts
+from regpoly.solvers.convex.frame import Frame, Passes
+from regpoly.solvers.convex.huber import Huber
+from regpoly.solvers.convex.largest import Largest
+from regpoly.solvers.convex.programme import Loss, Programme
+from regpoly.solvers.convex.squared import Squared
+from regpoly.solvers.fit import Certificate, Fit
+from regpoly.solvers.plan import Plan
+from regpoly.solvers.problem import Problem, Solutions
+from regpoly.support.compiled import Floats
+
+LOSSES: dict[str, type[Loss]] = {"squared": Squared, "huber": Huber, "max": Largest}
+
+_CLOSER_LOOKS = 20
+
+
+class Solver:
+    def __init__(self, problem: Problem, plan: Plan, rows: Callable[[], Rows]) -> None:
+        self._problem, self._plan, self._rows = problem, plan, rows
+        self._frame, self._z = Frame.of(problem)
+        self._loss = LOSSES[plan.loss](self._frame, problem, Passes(self._frame, rows))
+        self._cuts: Cuts | None = None
+
+    def solutions(self, alpha: float, rough: bool) -> Solutions:
+        """Where the constraints cannot all hold, the coefficients are NaN."""
+        try:
+            _, has_ended = self._solve(alpha, rough)
+            z = self._z
+        except Infeasible:
+            z, has_ended = np.full(len(self._frame), np.nan), True
+        (scaling, phi), free = self._frame.split(z), len(self._frame) - self._frame.rank
+        return Solutions(
+            scaling, phi[None], np.array([0.0 if has_ended else 1.0]), free * (not alpha)
+        )
+
+    def fit(self, alpha: float, route: str) -> Fit:
+        if self._plan.constraints is not None:
+            self._solve(alpha, rough=True)
+        for _ in range(_CLOSER_LOOKS):
+            programme, _ = self._solve(alpha, rough=False)
+            if self._cuts is None or not self._cuts.look_closer(self._z):
+                break
+        return self._finished(programme, *self._tidied(self._z), route)
+
+    def _solve(self, alpha: float, rough: bool) -> tuple[Programme, bool]:
+        plan = self._plan
+        if plan.constraints is not None and self._cuts is None:
+            self._cuts = Cuts(self._frame, plan.constraints)
+        programme = Programme(self._frame, self._cuts, alpha, plan.penalty.l1_ratio, rough)
+        self._z, has_ended = self._loss.minimise(programme, self._z)
+        return programme, has_ended
+
+    def _tidied(self, z: Floats) -> tuple[Floats, Polynomial]:
+        """A slope that is only its margin is zero, and a point is met to the last digit."""
+        cuts, z = self._cuts, z.copy()
+        for slope, is_flat in zip(cuts.slopes, cuts.flat(z), strict=True) if cuts else ():
+            z[slope.columns] *= not is_flat
+        if cuts is None or not len(cuts.through):
+            scaling, phi = self._frame.split(z)
+            return z, scaling.polynomial(phi)
+        x, y, used = cuts.constraints.x, cuts.constraints.y, z != 0
+        used[:1] |= self._frame.scaling.intercept
+        misses = y - self._frame.polynomial(z)(x)
+        z[used] += np.linalg.lstsq(cuts.through[:, used], misses, rcond=1e-11)[0]
+        scaling, phi = self._frame.split(z)
+        polynomial, at = scaling.polynomial(phi), np.abs(x).sum(axis=1).argmin()
+        return z, _pinned(polynomial, x[at], y[at]) if scaling.intercept else polynomial
+
+    def _finished(self, programme: Programme, z: Floats, polynomial: Polynomial, route: str) -> Fit:
+        problem, cuts, alpha, l1_ratio = (
+            self._problem,
+            self._cuts,
+            programme.alpha,
+            programme.l1_ratio,
+        )
+        evidence, (scaling, phi) = self._loss.evidence(polynomial, z), self._frame.split(z)
+        gap = max(
+            duality.gap_of(programme, evidence, polynomial, z),
+            self._unseen(programme, evidence.cost),
+        )
+        obeyed = [] if cuts is None else duality.obedience(programme, cuts, polynomial, z)
+        used = problem if not (alpha and l1_ratio) else problem.select(np.flatnonzero(phi))
+        rank = len(used) if alpha else self._frame.rank - scaling.intercept
+        curvature = finishing.curvature_of(
+            used, alpha * (1 - l1_ratio) * used.scaling.factors**2,
+            rank - (0 if cuts is None else cuts.fixed),
+            evidence.error if evidence.noise is None else evidence.noise,
+        )  # fmt: skip
+        violation = max((own.breach for own in obeyed), default=0.0)
+        return Fit(
+            polynomial=polynomial, error=evidence.error, total=problem.total, route=route,
+            certificate=Certificate.of(gap, duality.TOLERANCE, violation), curvature=curvature,
+            rank=None if alpha else rank, scaling=scaling, phi=phi, problem=problem,
+            discounted=evidence.discounted, proved=tuple(own.proved for own in obeyed),
+        )  # fmt: skip
+
+    def _unseen(self, programme: Programme, cost: float) -> float:
+        """What directions that were lost in the columns' rounding might gain."""
+        problem, alpha = self._problem, programme.alpha
+        if cost <= (1e3 * self._frame.rounding(self._z)) ** 2:
+            return 0.0
+        if alpha:
+            return audit.unseen_share(problem, alpha, programme.l1_ratio, 2 * cost)
+        return float(audit.hides_directions(problem, ridge.least_squares(problem), self._rows()))
+
+
+def _pinned(polynomial: Polynomial, x: Floats, y: float) -> Polynomial:
+    """With the constant that meets a point in double-double, so that an equation written about
+    that point, as about the origin, has no stray constant."""
+    there, coef, low = polynomial.about(x), polynomial.coef.copy(), polynomial.low.copy()
+    miss = add.py_func(y, 0.0, -there.coef[0], -there.low[0])
+    coef[0], low[0] = add.py_func(coef[0], low[0], *miss)
+    return replace(polynomial, coef=coef, low=low)

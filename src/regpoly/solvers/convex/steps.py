@@ -1,0 +1,139 @@
+"""One step d from z, by a quadratic or a linear programme. DAQP and HiGHS do the solving.
+
+Both are given whitened unknowns, constraints of length 1 and a step of about that size, so their
+tolerances are shares of the residual, however small it is beside the target.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg.lapack import dtrtri
+
+from regpoly.solvers.constraints import Infeasible
+from regpoly.summary.precision import EPS
+from regpoly.support import lapack
+from regpoly.support.compiled import Floats
+from regpoly.support.parallel import checkpoint
+
+_EQUALITY = 5  # DAQP's mark of one
+_FEASIBILITY = 1e-12, 1e-10, 1e-8
+_MOST_ORTHANTS = 500
+
+
+@dataclass(frozen=True)
+class Limits:
+    """rows · d ≥ least, with equality in the first `equal` of them."""
+
+    rows: Floats
+    least: Floats
+    equal: int = 0
+
+    def plus(self, rows: Floats, least: Floats) -> "Limits":
+        return Limits(np.vstack([self.rows, rows]), np.append(self.least, least), self.equal)
+
+
+@dataclass(frozen=True)
+class Step:
+    change: Floats
+    multipliers: Floats
+    """One for each limit."""
+    length: float
+    """In the curvature's own measure."""
+
+
+class Quadratic:
+    """Minimises ½‖root · d‖² + gradient · d + Σ lassoⱼ · |zⱼ + dⱼ|. `root` has full rank."""
+
+    def __init__(self, root: Floats, gradient: Floats, z: Floats, lasso: Floats) -> None:
+        self._inverse = whitener_of(root)
+        self._gradient, self._z, self._lasso = gradient, z, lasso
+
+    def __call__(self, limits: Limits, size: float) -> Step:
+        if not self._lasso.any():
+            return self._smooth(self._gradient, limits, size)
+        signs = np.where(self._z != 0, np.sign(self._z), np.where(self._gradient > 0, -1.0, 1.0))
+        try:
+            return self._by_orthants(signs, limits, size)
+        except Infeasible:
+            start = self._z + self._smooth(self._gradient, limits, size).change
+        return self._by_orthants(np.where(start < 0, -1.0, 1.0), limits, size)
+
+    def _by_orthants(self, signs: Floats, limits: Limits, size: float) -> Step:
+        """With signs fixed the lasso is linear. A coefficient held at zero harder than the
+        penalty's whole jump there changes sign, which lowers the cost, until none is."""
+        z, count, own = self._z, len(limits.least), np.flatnonzero(self._lasso)
+        for _ in range(_MOST_ORTHANTS):
+            walls = np.eye(len(z))[own] * signs[own, None]
+            within = limits.plus(walls, -(signs * z)[own])
+            step = self._smooth(self._gradient + self._lasso * signs, within, size)
+            held = step.multipliers[count:]
+            crossing = own[held > 2 * self._lasso[own] * (1 + 1e-9)]
+            if not len(crossing):
+                break
+            signs[crossing] *= -1
+        zeros = own[(held > 0) | ((signs * (z + step.change))[own] <= 1e-11 * size)]
+        step.change[zeros] = -z[zeros]
+        return Step(step.change, step.multipliers[:count], step.length)
+
+    def _smooth(self, gradient: Floats, limits: Limits, size: float) -> Step:
+        slopes, multipliers = gradient @ self._inverse, np.zeros(0)
+        whitened = -slopes
+        if len(limits.least):
+            whitened, multipliers = _nearest(whitened, limits, self._inverse, size)
+        return Step(self._inverse @ whitened, multipliers, float(np.linalg.norm(whitened)))
+
+
+def whitener_of(root: Floats) -> Floats:
+    """W such that ‖root · W · v‖ = ‖v‖."""
+    if not root.shape[1]:
+        return np.zeros((0, 0))
+    return dtrtri(lapack.triangulate(np.array(root.T, order="C")).T)[0]
+
+
+def _nearest(goal: Floats, limits: Limits, inverse: Floats, size: float) -> tuple[Floats, Floats]:
+    """The point nearest to `goal` within the limits, and their multipliers."""
+    import daqp
+
+    checkpoint()
+    rows, least, lengths = _normalised(limits.rows @ inverse, limits.least)
+    equal = np.arange(len(least)) < limits.equal
+    size = max(size, np.where(equal, np.abs(least), least).max(), 1e-3 * np.linalg.norm(goal))
+    problem = (
+        np.eye(len(goal)), -goal / size, rows, np.where(equal, least / size, 1e30),
+        np.maximum(least / size, -1e30), (_EQUALITY * equal).astype(np.int32),
+    )  # fmt: skip
+    # Limits that all but coincide can pass for a contradiction, until they are given more room.
+    for tolerance in _FEASIBILITY:
+        found, _, flag, info = daqp.solve(
+            *(own.copy() for own in problem), primal_tol=tolerance, sing_tol=1e-14,
+            progress_tol=0.0, cycle_tol=100,
+        )  # fmt: skip
+        if flag == 1:
+            return found * size, -info["lam"] * size / lengths
+    raise Infeasible
+
+
+def linear(cost: Floats, inverse: Floats, limits: Limits, size: float) -> Step:
+    """Minimises cost · d, in the unknowns v of d = inverse · v."""
+    from scipy.optimize import linprog
+
+    checkpoint()
+    rows, least, lengths = _normalised(limits.rows @ inverse, limits.least)
+    equal = limits.equal
+    for tolerance in _FEASIBILITY[1:]:
+        options = {"primal_feasibility_tolerance": tolerance, "presolve": False}
+        found = linprog(
+            cost @ inverse, -rows[equal:], -least[equal:] / size, rows[:equal],
+            least[:equal] / size, (None, None), "highs-ds",
+            options=options | {"dual_feasibility_tolerance": tolerance},
+        )  # fmt: skip
+        if found.status == 0:
+            multipliers = np.append(found.eqlin.marginals, -found.ineqlin.marginals) / lengths
+            return Step(inverse @ found.x * size, multipliers, size * np.linalg.norm(found.x))
+    raise Infeasible
+
+
+def _normalised(rows: Floats, least: Floats) -> tuple[Floats, Floats, Floats]:
+    lengths = np.linalg.norm(rows, axis=1)
+    lengths = np.where(lengths > EPS**2, lengths, 1.0)
+    return rows / lengths[:, None], least / lengths, lengths
