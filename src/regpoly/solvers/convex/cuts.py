@@ -13,12 +13,16 @@ from regpoly.solvers.constraints import Constraints, Infeasible
 from regpoly.solvers.convex.frame import Frame
 from regpoly.solvers.convex.slopes import Slope
 from regpoly.solvers.convex.steps import Limits, Step
+from regpoly.support import lapack
 from regpoly.support.compiled import Floats
+from regpoly.support.lazy import lazy
 
 _MOST_ROUNDS, _ROUGH_ROUNDS = 300, 12
 # As shares of the residuals' size: how far above zero slopes are held, so that they clear it
 # between the cuts too, and how far below it a fold's may be.
-_MARGIN, _ROUGH = 1e-8, 1e-2
+MARGIN, _ROUGH = 1e-8, 1e-2
+# After a step this many times the residuals' size another follows, so it need not be exact.
+_FAR = 10
 _FIRST_CUTS = 4  # for each coefficient
 
 
@@ -31,7 +35,8 @@ class Forces:
 
 
 class Cuts:
-    def __init__(self, frame: Frame, constraints: Constraints) -> None:
+    def __init__(self, frame: Frame, constraints: Constraints, sparse: bool) -> None:
+        """With `sparse`, slopes get no margin, which would give zero coefficients a trace."""
         self.constraints, self._frame = constraints, frame
         self.slopes = [Slope(frame, constraints, own) for own in constraints.directions]
         self.through = frame.columns(constraints.x).T
@@ -39,7 +44,7 @@ class Cuts:
         self.fixed = len(self._independent)
         """How many coefficients the points decide."""
         self._points = [slope.grid[:0] for slope in self.slopes]
-        self._has_room, self.margin = True, 0.0
+        self._has_room, self.margin = not sparse, 0.0
         self.forces = Forces(
             np.zeros(len(constraints.y)), tuple((own, np.zeros(0)) for own in self._points)
         )
@@ -51,12 +56,12 @@ class Cuts:
         count = len(z)
         for _ in range(_ROUGH_ROUNDS if rough else _MOST_ROUNDS):
             rounding = max((slope.rounding(z) for slope in self.slopes), default=0.0)
-            self.margin = _MARGIN * size + 32 * rounding
+            self.margin = MARGIN * size + 32 * rounding
             step = self._within(solve, z, self.margin * (self._has_room and not rough))
             moved = z + step.change[:count]
-            if rough:
+            if rough or step.length > _FAR * size:
                 found = [_worst(slope, moved) for slope in self.slopes]
-                least = -_ROUGH * size - self.margin
+                least = -_ROUGH * max(size, step.length) - self.margin
             else:
                 pairs = zip(self.slopes, self.forces.of_cuts, strict=True)
                 found = [slope.lowest(moved, x[force > 0]) for slope, (x, force) in pairs]
@@ -64,6 +69,13 @@ class Cuts:
             if not self._add(found, least):
                 break
         return step
+
+    @lazy
+    def swing(self) -> Floats:
+        """A root whose product with a step measures how far it moves the slopes in the box."""
+        rows = [slope.rows(slope.grid) / len(slope.grid) ** 0.5 for slope in self.slopes]
+        every = np.vstack([np.zeros((1, len(self._frame))), *rows])
+        return lapack.triangulate(np.array(every.T, order="C")).T
 
     def look_closer(self, z: Floats) -> bool:
         """Whether a thorough search finds more to cut."""
@@ -76,7 +88,7 @@ class Cuts:
 
     @property
     def _least(self) -> float:
-        return self.margin / 4 if self._has_room else -self.margin
+        return self.margin / 4 if self._has_room else -self.margin / 4
 
     def _within(self, solve: Callable[[Limits], Step], z: Floats, margin: float) -> Step:
         own = self._independent

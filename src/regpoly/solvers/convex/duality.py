@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from regpoly.polynomial import Polynomial
-from regpoly.solvers.convex.cuts import Cuts
+from regpoly.solvers.convex.cuts import MARGIN
 from regpoly.solvers.convex.programme import TINY, Evidence, Programme
 from regpoly.solvers.convex.proof import is_monotone
 from regpoly.solvers.convex.steps import whitener_of
@@ -17,8 +17,6 @@ from regpoly.support.compiled import Floats
 
 TOLERANCE = 1e-6
 _ROUNDINGS = 64
-# A breach this small beside the fit's own size counts for nothing where it cannot be avoided.
-_BREACH = 1e-9
 
 
 @dataclass(frozen=True)
@@ -52,15 +50,16 @@ def gap_of(programme: Programme, evidence: Evidence, polynomial: Polynomial, z: 
 
 
 def obedience(
-    programme: Programme, cuts: Cuts, polynomial: Polynomial, z: Floats
+    programme: Programme, evidence: Evidence, polynomial: Polynomial, z: Floats
 ) -> list[Obedience]:
     """For each direction and then each point."""
-    constraints, found = cuts.constraints, []
-    spread = float(np.linalg.norm(programme.frame.root @ _varying(programme, z)))
+    cuts, found = programme.cuts, []
+    assert cuts is not None
+    constraints, size = cuts.constraints, (2 * evidence.cost) ** 0.5
     for direction, slope, (x, _) in zip(
         constraints.directions, cuts.slopes, cuts.forces.of_cuts, strict=True
     ):
-        allowance = _BREACH * spread + _ROUNDINGS * slope.rounding(z)
+        allowance = MARGIN * size + _ROUNDINGS * slope.rounding(z)
         holds = is_monotone(polynomial, constraints, direction, allowance)
         breach = 0.0 if holds else -float(slope.lowest(z, x, seed=2)[1][0])
         if holds is None and breach <= allowance:
@@ -69,10 +68,6 @@ def obedience(
     misses = np.abs(polynomial(constraints.x) - constraints.y)
     sizes = np.abs(cuts.through) @ np.abs(z) + _size(programme, z)
     return found + [Obedience(own, True) for own in (misses * (misses > 1e-12 * sizes)).tolist()]
-
-
-def _varying(programme: Programme, z: Floats) -> Floats:
-    return programme.frame.padded(programme.frame.split(z)[1])
 
 
 def _size(programme: Programme, z: Floats) -> float:

@@ -91,7 +91,7 @@ class Huber(Loss):
         for _ in range(_MOST_THRESHOLDS):
             z, sums, has_ended = self._at_threshold(programme, z, sums)
             wanted = self._wanted(sums.median, z)
-            if programme.is_small(abs(wanted - self.threshold), z, self.threshold):
+            if programme.is_small(min(abs(wanted - self.threshold), root.width) / 10, z, wanted):
                 return z, has_ended
             self.threshold = max(root.next(self.threshold, wanted), self._wanted(0.0, z))
             # While no row crosses, the gradient is linear in the threshold: this saves a pass.
@@ -213,6 +213,10 @@ class _Root:
     def __init__(self) -> None:
         self._low, self._high = 0.0, np.inf
         self._last: tuple[float, float] | None = None
+
+    @property
+    def width(self) -> float:
+        return self._high - self._low
 
     def next(self, tried: float, wanted: float) -> float:
         excess, guess = wanted - tried, wanted

@@ -4,6 +4,7 @@ Only a few rows hold the optimum. The programme is solved on a working set, a pa
 that exceed its t, and so on until none does. Without a penalty it is a linear programme.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -12,9 +13,10 @@ from scipy.linalg import block_diag
 
 from regpoly.polynomial import Polynomial
 from regpoly.rows.batches import Batch, joined
+from regpoly.solvers.constraints import Infeasible
 from regpoly.solvers.convex.frame import Block, Frame
 from regpoly.solvers.convex.programme import TINY, Evidence, Loss, Programme
-from regpoly.solvers.convex.steps import Limits, Quadratic, Step, linear
+from regpoly.solvers.convex.steps import Limits, Quadratic, Step, linear, whitener_of
 from regpoly.support.compiled import Floats, Ints
 
 _MOST_ROUNDS = 200
@@ -113,17 +115,18 @@ class Largest(Loss):
         frame, block, signs = self.frame, Block(self.frame, self._set), self._signs
         rows = np.column_stack([(block.columns * signs).T, np.ones(len(signs))])
         least = signs * block.errors(z) - size
-        if programme.alpha:
-            root = block_diag(programme.curvature(_STEADYING * frame.root, z, size), 1.0)
-            gradient, lasso = np.append(programme.ridge * z, size), np.append(programme.lasso, 0.0)
-            model = partial(Quadratic(root, gradient, np.append(z, size), lasso), size=size)
-        else:
-            cost = np.append(np.zeros(len(z)), 1.0)
-            model = partial(_linear, cost, block_diag(frame.whitener.T, 1.0), size=size)
+        root = programme.steadied(programme.curvature(_STEADYING * frame.root, z, size))
+        gradient, lasso = np.append(programme.ridge * z, size), np.append(programme.lasso, 0.0)
+        quadratic = Quadratic(block_diag(root, 1.0), gradient, np.append(z, size), lasso)
+        inverse = block_diag(whitener_of(programme.steadied(frame.root, 1e-2)), 1.0)
 
         def solve(limits: Limits) -> Step:
-            widened = replace(limits, rows=np.pad(limits.rows, ((0, 0), (0, 1))))
-            return model(widened.plus(rows, least))
+            limits = limits.widened(1).plus(rows, least)
+            if not programme.alpha:
+                # Cuts that all but coincide can defeat the simplex method, and then DAQP decides.
+                with suppress(Infeasible):
+                    return _linear(inverse, limits, size)
+            return quadratic(limits, size)
 
         step = programme.within(solve, z, size)
         self._forces = step.multipliers
@@ -143,7 +146,7 @@ class Largest(Loss):
         )  # fmt: skip
 
 
-def _linear(cost: Floats, inverse: Floats, limits: Limits, size: float) -> Step:
+def _linear(inverse: Floats, limits: Limits, size: float) -> Step:
     """Minimises t. The multipliers of t²/2 are t times as large."""
-    step = linear(cost, inverse, limits, size)
+    step = linear(np.eye(len(inverse))[-1], inverse, limits, size)
     return replace(step, multipliers=step.multipliers * max(size + step.change[-1], 0.0))

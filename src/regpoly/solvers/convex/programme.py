@@ -19,6 +19,7 @@ from regpoly.support.lazy import lazy
 # The lasso's slope alone may carry a coefficient this many times its fit's size in one step.
 _REACH = 1e4
 _FIRMEST = 1e60
+_STEADYING = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,9 +56,15 @@ class Programme:
         steadying = self.lasso / (_REACH * (np.abs(self.frame.split(z)[1]).sum() + size))
         return np.vstack([root, np.diag(np.sqrt(self.ridge + steadying))])
 
+    def steadied(self, root: Floats, share: float = _STEADYING) -> Floats:
+        """Where rows are sparse, slopes can swing at no cost, and cuts there would be lost in a
+        solver's tolerance. This holds a step back from that, and leaves the optimum where it is."""
+        return root if self.cuts is None else np.vstack([root, share * self.cuts.swing])
+
     def step(self, z: Floats, root: Floats, gradient: Floats, size: float) -> Step:
         """For a loss with this gradient and the curvature rootᵀ·root. `size` is the residuals'."""
-        model = Quadratic(self.curvature(root, z, size), gradient + self.ridge * z, z, self.lasso)
+        root = self.steadied(self.curvature(root, z, size))
+        model = Quadratic(root, gradient + self.ridge * z, z, self.lasso)
         return self.within(partial(model, size=size), z, size)
 
     def within(self, solve: Callable[[Limits], Step], z: Floats, size: float) -> Step:

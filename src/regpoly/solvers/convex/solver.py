@@ -58,7 +58,7 @@ class Solver:
     def _solve(self, alpha: float, rough: bool) -> tuple[Programme, bool]:
         plan = self._plan
         if plan.constraints is not None and self._cuts is None:
-            self._cuts = Cuts(self._frame, plan.constraints)
+            self._cuts = Cuts(self._frame, plan.constraints, bool(alpha and plan.penalty.l1_ratio))
         programme = Programme(self._frame, self._cuts, alpha, plan.penalty.l1_ratio, rough)
         self._z, has_ended = self._loss.minimise(programme, self._z)
         return programme, has_ended
@@ -91,7 +91,7 @@ class Solver:
             duality.gap_of(programme, evidence, polynomial, z),
             self._unseen(programme, evidence.cost),
         )
-        obeyed = [] if cuts is None else duality.obedience(programme, cuts, polynomial, z)
+        obeyed = [] if cuts is None else duality.obedience(programme, evidence, polynomial, z)
         used = problem if not (alpha and l1_ratio) else problem.select(np.flatnonzero(phi))
         rank = len(used) if alpha else self._frame.rank - scaling.intercept
         curvature = finishing.curvature_of(

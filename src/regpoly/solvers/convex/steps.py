@@ -7,6 +7,7 @@ tolerances are shares of the residual, however small it is beside the target.
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import block_diag
 from scipy.linalg.lapack import dtrtri
 
 from regpoly.solvers.constraints import Infeasible
@@ -16,8 +17,9 @@ from regpoly.support.compiled import Floats
 from regpoly.support.parallel import checkpoint
 
 _EQUALITY = 5  # DAQP's mark of one
-_FEASIBILITY = 1e-12, 1e-10, 1e-8
-_MOST_ORTHANTS = 500
+_FEASIBILITY = 1e-14, 1e-12, 1e-10, 1e-8
+_FINER = 1e-2  # HiGHS takes no tolerance under 1e-10, so its unit is made smaller.
+_DUST, _LOOSE = 1e-10, 30.0
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,10 @@ class Limits:
 
     def plus(self, rows: Floats, least: Floats) -> "Limits":
         return Limits(np.vstack([self.rows, rows]), np.append(self.least, least), self.equal)
+
+    def widened(self, unknowns: int) -> "Limits":
+        """With further unknowns, which they leave free."""
+        return Limits(np.pad(self.rows, ((0, 0), (0, unknowns))), self.least, self.equal)
 
 
 @dataclass(frozen=True)
@@ -62,18 +68,38 @@ class Quadratic:
         """With signs fixed the lasso is linear. A coefficient held at zero harder than the
         penalty's whole jump there changes sign, which lowers the cost, until none is."""
         z, count, own = self._z, len(limits.least), np.flatnonzero(self._lasso)
-        for _ in range(_MOST_ORTHANTS):
+        lowest = np.inf
+        while True:
             walls = np.eye(len(z))[own] * signs[own, None]
             within = limits.plus(walls, -(signs * z)[own])
             step = self._smooth(self._gradient + self._lasso * signs, within, size)
-            held = step.multipliers[count:]
+            held, change = step.multipliers[count:], step.change
+            zeros = own[(held > 0) | ((signs * (z + change))[own] <= _DUST * size)]
+            change[zeros] = -z[zeros]
             crossing = own[held > 2 * self._lasso[own] * (1 + 1e-9)]
             if not len(crossing):
-                break
-            signs[crossing] *= -1
-        zeros = own[(held > 0) | ((signs * (z + step.change))[own] <= 1e-11 * size)]
-        step.change[zeros] = -z[zeros]
-        return Step(step.change, step.multipliers[:count], step.length)
+                return Step(change, step.multipliers[:count], step.length)
+            cost = step.length**2 / 2 + self._gradient @ change + self._lasso @ np.abs(z + change)
+            if not cost < lowest - 1e-12 * size**2:
+                return self._by_bounds(np.abs(z + change)[own], limits, size)
+            lowest, signs[crossing] = cost, -signs[crossing]
+
+    def _by_bounds(self, near: Floats, limits: Limits, size: float) -> Step:
+        """Where more limits meet than there are unknowns, multipliers cannot tell which signs to
+        change. So each |z + d| gets a bound as an unknown of its own, loosely held `near` here."""
+        z, count, own = self._z, len(limits.least), np.flatnonzero(self._lasso)
+        spans = _LOOSE * np.linalg.norm(self._inverse[own], axis=1)
+        inverse = block_diag(self._inverse, np.diag(spans))
+        picks, bounds = np.eye(len(z))[own], np.eye(len(own))
+        within = limits.widened(len(own)).plus(
+            np.block([[-picks, bounds], [picks, bounds]]), np.append(z[own] - near, -z[own] - near)
+        )
+        goal = -np.append(self._gradient, self._lasso[own]) @ inverse
+        whitened, multipliers = _nearest(goal, within, inverse, size)
+        change, held = (inverse @ whitened)[: len(z)], multipliers[count:].reshape(2, -1)
+        zeros = own[(held > 0).all(axis=0) | (np.abs(z + change)[own] <= _DUST * size)]
+        change[zeros] = -z[zeros]
+        return Step(change, multipliers[:count], float(np.linalg.norm(whitened[: len(z)])))
 
     def _smooth(self, gradient: Floats, limits: Limits, size: float) -> Step:
         slopes, multipliers = gradient @ self._inverse, np.zeros(0)
@@ -106,9 +132,14 @@ def _nearest(goal: Floats, limits: Limits, inverse: Floats, size: float) -> tupl
     for tolerance in _FEASIBILITY:
         found, _, flag, info = daqp.solve(
             *(own.copy() for own in problem), primal_tol=tolerance, sing_tol=1e-14,
-            progress_tol=0.0, cycle_tol=100,
+            progress_tol=0.0, cycle_tol=100, iter_limit=200 + 20 * len(goal),
         )  # fmt: skip
         if flag == 1:
+            # DAQP works with the limits' Gram matrix, which has half their digits.
+            held = equal | (info["lam"] != 0)
+            misses = least[held] / size - rows[held] @ found
+            if np.abs(misses).max(initial=0.0) > _FEASIBILITY[0]:
+                found = found + np.linalg.lstsq(rows[held], misses, rcond=1e-9)[0]
             return found * size, -info["lam"] * size / lengths
     raise Infeasible
 
@@ -119,8 +150,8 @@ def linear(cost: Floats, inverse: Floats, limits: Limits, size: float) -> Step:
 
     checkpoint()
     rows, least, lengths = _normalised(limits.rows @ inverse, limits.least)
-    equal = limits.equal
-    for tolerance in _FEASIBILITY[1:]:
+    equal, size = limits.equal, size * _FINER
+    for tolerance in _FEASIBILITY[2:]:
         options = {"primal_feasibility_tolerance": tolerance, "presolve": False}
         found = linprog(
             cost @ inverse, -rows[equal:], -least[equal:] / size, rows[:equal],
