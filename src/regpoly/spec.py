@@ -119,8 +119,8 @@ class Spec:
         # Least squares needs trying only once, and a subset search does the lasso's job.
         is_plain = self.alphas == (0,) or self.structure.max_terms
         # A programme costs too much at each alpha to try every penalty unasked.
-        is_plain = is_plain or (self.programme and self.alphas is None)
-        return ("ridge",) if is_plain else self.auto_penalties
+        is_costly = self.programme and self.alphas is None
+        return ("ridge",) if is_plain or is_costly else self.auto_penalties
 
     @property
     def centerings(self) -> tuple[bool, ...]:

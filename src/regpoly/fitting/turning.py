@@ -27,9 +27,8 @@ def about_turning(model: Model, data: Dataset) -> list[str]:
     falls = {way: np.maximum.accumulate(way * curve) - way * curve for way in (1, -1)}
     if min(own.max() for own in falls.values()) <= _VISIBLE * (high[-1] - low[-1]):
         return []
-    if data.rows.in_memory and data.rows.count > _LOOK // 10:
-        if _ways(data.rows.sample(_GLANCE), 0) == set():
-            return []
+    if data.rows.in_memory and not _ways(data.rows.sample(_GLANCE), 0):
+        return []
     if len(ways := _ways(data.rows.sample(_LOOK), _FEWEST)) != 1:
         return []
     (way,), variable, transform = ways, data.variables[0], model.target_transform

@@ -128,7 +128,7 @@ def _check_agreement(constraints: Constraints) -> None:
     signs = np.zeros(x.shape[1])
     for direction in constraints.directions:
         signs[direction.variable] = direction.sign
-    inside = ((constraints.low <= x) & (x <= constraints.high)).all(axis=1)
+    inside = (constraints.low <= x) & (x <= constraints.high)
     for a, b in combinations(range(len(y)), 2):
         differs = x[a] != x[b]
         contradicts = (signs * (x[b] - x[a]) * np.sign(y[b] - y[a]) < 0)[differs].all()

@@ -17,6 +17,8 @@ from regpoly.support.compiled import Floats
 
 TOLERANCE = 1e-6
 _ROUNDINGS = 64
+# An objective under this share of the fit's variance counts as that share, as it may be zero.
+_NOTHING = 1e-15
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,8 @@ def gap_of(programme: Programme, evidence: Evidence, polynomial: Polynomial, z: 
     excess += length**2 / 2 if evidence.radius is None else length * max(evidence.radius, 2 * size)
     # The last digits of the fitted values leave this much, whatever the coefficients are.
     rounding = _ROUNDINGS * min(programme.frame.rounding(z), 1e-14 * _size(programme, z))
-    return max(excess - rounding * (size + rounding), 0.0) / max(cost, TINY**2)
+    spread = _size(programme, programme.frame.padded(programme.frame.split(z)[1]))
+    return max(excess - rounding * (size + rounding), 0.0) / max(cost, _NOTHING * spread**2, TINY**2)
 
 
 def obedience(

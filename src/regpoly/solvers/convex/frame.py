@@ -93,7 +93,7 @@ class Frame:
 
     @lazy
     def _ids(self) -> np.ndarray:
-        return self.padded(self.scaling.ids).astype(np.int64)
+        return np.append(0, self.scaling.ids) if self.scaling.intercept else self.scaling.ids
 
     @lazy
     def _means(self) -> Floats:

@@ -25,7 +25,7 @@ PER_MEDIAN = 1.345 / 0.6744897501960817
 
 _MOST_THRESHOLDS, _MOST_STEPS = 200, 200
 _LEAST_DAMPING = 1e-6
-_ROUNDINGS = 256
+_ROUNDINGS = 2_048
 
 
 @dataclass(frozen=True)
@@ -192,7 +192,7 @@ class _Beyond:
     @classmethod
     def of(cls, polynomial: Polynomial, threshold: float, block: Block) -> "_Beyond":
         errors = block.errors(polynomial)
-        every = cls(block.batch.positions(), errors / block.root, np.abs(errors), errors @ errors)
+        every = cls(block.batch.positions(), errors / block.root, np.abs(errors), float(errors @ errors))
         return every._worst(np.flatnonzero(every.sizes > threshold))
 
     def merge(self, other: "_Beyond") -> "_Beyond":
@@ -204,7 +204,7 @@ class _Beyond:
 
     def _worst(self, among: np.ndarray) -> "_Beyond":
         kept = among[np.argsort(-self.sizes[among], kind="stable")[:MAX_DISCOUNTED]]
-        return _Beyond(self.rows[kept], self.residuals[kept], self.sizes[kept], float(self.squares))
+        return _Beyond(self.rows[kept], self.residuals[kept], self.sizes[kept], self.squares)
 
 
 class _Root:

@@ -106,8 +106,8 @@ class Slope:
             self._constraints.high[axes],
             self._half[axes],
         )
-        first = np.column_stack([self._along(v, coef) for v in axes])
-        second = np.hstack([self._along(v, first) for v in axes])
+        first = np.column_stack([self._along(v, coef) for v in axes.tolist()])
+        second = np.hstack([self._along(v, first) for v in axes.tolist()])
         points, going = points.copy(), np.arange(len(points))
         noise = EPS * np.abs(coef).sum()
         for _ in range(_NEWTON_STEPS):

@@ -1,5 +1,6 @@
 """The squared loss, for constraints. Its steps need only the summary."""
 
+import operator
 from functools import partial
 
 import numpy as np
@@ -32,7 +33,8 @@ class Squared(Loss):
         return z, False
 
     def evidence(self, polynomial: Polynomial, z: Floats) -> Evidence:
-        sums = self.passes(partial(_sums, polynomial), np.add, "Checking") / self.passes.rows.count
+        sums = self.passes(partial(_sums, polynomial), operator.add, "Checking")
+        sums /= self.passes.rows.count
         error = float(sums[-1])
         return Evidence(cost=error / 2, gradient=-sums[:-1], root=self.frame.firmness, error=error)
 

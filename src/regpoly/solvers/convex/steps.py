@@ -82,7 +82,7 @@ class Quadratic:
             cost = step.length**2 / 2 + self._gradient @ change + self._lasso @ np.abs(z + change)
             if not cost < lowest - 1e-12 * size**2:
                 return self._by_bounds(np.abs(z + change)[own], limits, size)
-            lowest, signs[crossing] = cost, -signs[crossing]
+            lowest, signs[crossing] = float(cost), -signs[crossing]
 
     def _by_bounds(self, near: Floats, limits: Limits, size: float) -> Step:
         """Where more limits meet than there are unknowns, multipliers cannot tell which signs to
