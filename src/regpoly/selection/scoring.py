@@ -104,7 +104,9 @@ class Scorers:
         """Held-out predictions at each degree: of a plain fit, or of ridge where rows are few."""
         offer, rows = self._offer, self._summaries.data.rows.count
         for degree in offer.degrees or range(1, SEARCH_DEGREE + 1):
-            is_searched = offer.count(max(degree - 1, 0)) < offer.count(degree) <= SEARCH_CONVEX_TERMS
+            is_searched = (
+                offer.count(max(degree - 1, 0)) < offer.count(degree) <= SEARCH_CONVEX_TERMS
+            )
             if not (offer.degrees or degree == 1 or is_searched):
                 return
             progress.listener.stage(f"Measuring the noise at degree {degree}")

@@ -49,7 +49,9 @@ def gap_of(programme: Programme, evidence: Evidence, polynomial: Polynomial, z: 
     # The last digits of the fitted values leave this much, whatever the coefficients are.
     rounding = _ROUNDINGS * min(programme.frame.rounding(z), 1e-14 * _size(programme, z))
     spread = _size(programme, programme.frame.padded(programme.frame.split(z)[1]))
-    return max(excess - rounding * (size + rounding), 0.0) / max(cost, _NOTHING * spread**2, TINY**2)
+    return max(excess - rounding * (size + rounding), 0.0) / max(
+        cost, _NOTHING * spread**2, TINY**2
+    )
 
 
 def obedience(

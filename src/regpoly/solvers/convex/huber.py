@@ -192,7 +192,9 @@ class _Beyond:
     @classmethod
     def of(cls, polynomial: Polynomial, threshold: float, block: Block) -> "_Beyond":
         errors = block.errors(polynomial)
-        every = cls(block.batch.positions(), errors / block.root, np.abs(errors), float(errors @ errors))
+        every = cls(
+            block.batch.positions(), errors / block.root, np.abs(errors), float(errors @ errors)
+        )
         return every._worst(np.flatnonzero(every.sizes > threshold))
 
     def merge(self, other: "_Beyond") -> "_Beyond":
