@@ -18,10 +18,11 @@ from regpoly.support.compiled import (
     span,
 )
 from regpoly.support.parallel import parallel_map, spans
-from regpoly.support.simd import aligned, quickly_fused, store, vectors
+from regpoly.support.simd import LANES, aligned, column, quickly_fused, store, vectors
 from regpoly.terms import Terms, covering
 
 _BLOCK, _load, _filled = vectors(8)
+_lanes = vectors(1).filled
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,23 +118,25 @@ def _horner(
     """
     sums = x.shape[1]
     for start in range(0, len(x), _BLOCK):
-        rows = min(_BLOCK, len(x) - start)
-        block, out = x[start:], values[start:]
-        for v in span(0, sums):
-            middle, inverse = centre[v], 1.0 / scale[v]
-            for row in span(0, rows):
-                work[v, row] = (block[row, v] - middle) * inverse
-        total, level = _filled(0.0), 0
-        for step in span(0, len(depth) - 1):
-            u, c = _load(work, variable[step], 0), _filled(coef[step])
+        rows, out = min(_BLOCK, len(x) - start), values[start:]
+        for v in range(sums):
+            middle, inverse = _lanes(centre[v]), _lanes(1.0 / scale[v])
+            for at in range(0, rows, LANES):
+                store(work, v, at, (column(x, start + at, v) - middle) * inverse)
+        total, level, step = _filled(0.0), 0, np.uint64(0)
+        while depth[step]:
             if depth[step] < level:
                 level -= 1
+                u, c = _load(work, variable[step], 0), _filled(coef[step])
                 total = quickly_fused(u, total + c, _load(work, sums + level, 0))
+                step += np.uint64(1)
                 continue
             while level < depth[step]:
                 store(work, sums + level, 0, total)
                 total, level = _filled(0.0), level + 1
-            total = quickly_fused(u, c, total)
+            while depth[step] == level:
+                total = quickly_fused(_load(work, variable[step], 0), _filled(coef[step]), total)
+                step += np.uint64(1)
         store(work, sums, 0, total + _filled(coef[-1]))
         for row in span(0, rows):
             out[row] = work[sums, row]

@@ -24,15 +24,14 @@ from regpoly.support.compiled import (
     Ints,
     exact_helper,
     kernel,
-    span,
 )
 from regpoly.support.parallel import checkpoint, spans
-from regpoly.support.simd import LANES, REGISTERS, aligned, store, vectors
+from regpoly.support.simd import LANES, REGISTERS, aligned, column, store, vectors
 from regpoly.terms import Terms, covering
 
 _BLOCK = 128
 _WIDE, _load_wide, _wide = vectors(REGISTERS // 8)
-_load = vectors(1).load
+_, _load, _filled = vectors(1)
 _MOST_ROUNDS = 8
 # Plain coefficients can cancel ten digits and more, so the centred ones need that many to spare.
 _GOAL = 1e-25
@@ -157,12 +156,12 @@ def _accumulate(
     terms, inputs = len(depth), len(centre)
     factors = np.zeros((2, _BLOCK))  # The weights, which are 0 past the last row.
     for start in range(0, len(y), _BLOCK):
-        rows, block = min(_BLOCK, len(y) - start), x[start:]
-        for v in span(0, inputs):
-            middle, inverse, high_row, low_row = -centre[v], 1.0 / scale[v], u[2 * v], u[2 * v + 1]
-            for i in span(0, rows):
-                high, low = exact_sum(block[i, v], middle)
-                high_row[i], low_row[i] = high * inverse, low * inverse
+        rows = min(_BLOCK, len(y) - start)
+        for v in range(inputs):
+            middle, inverse = _filled(-centre[v]), _filled(1.0 / scale[v])
+            for at in range(0, rows, LANES):
+                highs, lows = exact_sum(column(x, start + at, v), middle)
+                _put(u, v, at, (highs * inverse, lows * inverse))
         for at in range(0, rows, _WIDE):
             _horner(depth, variable, coef, u, path, at)
         for i in range(_BLOCK):

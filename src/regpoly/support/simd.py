@@ -75,6 +75,68 @@ def vectors(registers: int) -> Vectors:
 
 
 @intrinsic
+def column(_: Any, matrix: Any, row: Any, at: Any) -> Any:
+    """LANES values down column `at` of a matrix in any order. Past the end, the last repeats.
+
+    A compiler would use the gather instruction, which on many processors is far slower.
+    """
+    kind = _Vector(LANES)
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        array, (first, own) = (
+            context.make_array(matrix)(context, builder, arguments[0]),
+            arguments[1:],
+        )
+        vector, integer = context.get_value_type(kind), first.type
+        step = builder.extract_value(array.strides, 0)
+        left = builder.sub(builder.extract_value(array.shape, 0), builder.add(first, integer(1)))
+        start = cgutils.get_item_pointer(context, builder, matrix, array, [first, own])
+        result = cgutils.alloca_once(builder, vector)
+
+        def pick(offset_of: Any) -> None:
+            values = vector(None)
+            for lane in map(integer, range(LANES)):
+                place = cgutils.pointer_add(builder, start, builder.mul(offset_of(lane), step))
+                values = builder.insert_element(values, builder.load(place), lane)
+            builder.store(values, result)
+
+        with builder.if_else(builder.icmp_signed("<", left, integer(LANES - 1)), False) as (
+            end,
+            whole,
+        ):
+            with end:
+                pick(lambda lane: builder.select(builder.icmp_signed("<", lane, left), lane, left))
+            with (
+                whole,
+                builder.if_else(builder.icmp_signed("==", step, integer(8))) as (run, apart),
+            ):
+                with run:
+                    builder.store(
+                        builder.load(builder.bitcast(start, result.type), align=8), result
+                    )
+                with apart:
+                    pick(lambda lane: lane)
+        return builder.load(result)
+
+    return kind(matrix, types.intp, types.intp), generate
+
+
+@intrinsic
+def all_between(_: Any, vector: Any, low: Any, high: Any) -> Any:
+    """Whether low < value < high in every lane, which a NaN is not."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        values, least, most = arguments
+        inside = builder.and_(
+            builder.fcmp_ordered("<", least, values), builder.fcmp_ordered("<", values, most)
+        )
+        bits = ir.IntType(vector.length)
+        return builder.icmp_signed("==", builder.bitcast(inside, bits), bits(-1))
+
+    return types.boolean(vector, vector, vector), generate
+
+
+@intrinsic
 def store(_: Any, matrix: Any, row: Any, at: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         place = _place(context, builder, matrix, vector, *arguments[:3])
