@@ -15,8 +15,10 @@ from regpoly.polynomial import Polynomial
 from regpoly.rows.batches import Batch, picks
 from regpoly.rows.dataset import Dataset
 from regpoly.support.compiled import INTS_OUT, STRIDED_MATRIX, STRIDED_VECTOR, Floats, Ints, kernel
+from regpoly.support.simd import LANES, all_between, column, vectors
 
 _WORST_ROWS, _MOST_ENDS = 32, 200
+_filled = vectors(1).filled
 
 
 class Kept(NamedTuple):
@@ -160,9 +162,13 @@ def _find_worst(y: Floats, fitted: Floats, weights: Floats, rows: Ints) -> None:
 def _find_ends(x: Floats, ends: Floats, firsts: Ints) -> None:
     """The first row at each of `ends`: the variables' lows, and then their highs."""
     variables = x.shape[1]
-    for row in range(len(x) - 1, -1, -1):
-        for v in range(variables):
-            if x[row, v] == ends[v]:
-                firsts[v] = row
-            if x[row, v] == ends[variables + v]:
-                firsts[variables + v] = row
+    for v in range(variables):
+        low, high = ends[v], ends[variables + v]
+        for start in range(0, len(x), LANES):
+            if all_between(column(x, start, v), _filled(low), _filled(high)):
+                continue
+            for row in range(start, min(start + LANES, len(x))):
+                if x[row, v] == low:
+                    firsts[v], low = row, -np.inf
+                if x[row, v] == high:
+                    firsts[variables + v], high = row, np.inf
