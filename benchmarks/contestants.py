@@ -165,12 +165,14 @@ def process(*arguments):
 
 def our_kernel(x, y):
     from regpoly.rows.arrays import from_arrays
+    from regpoly.summary.cells import Cells
     from regpoly.summary.routes import MomentRoute, summarise
     from regpoly.support.parallel import linear_algebra
     from regpoly.terms import Family
 
     data = from_arrays(x, y)
-    route = MomentRoute(Family.complete(8, 4).terms(4), data.extent.basis(data.centred), 0.0)
+    terms, basis = Family.complete(8, 4).terms(4), data.extent.basis(data.centred)
+    route = MomentRoute(terms, basis, np.zeros(1), Cells.of(data.variables))
 
     def call():
         with linear_algebra(None):
@@ -215,10 +217,9 @@ def our_epoch(x, y):
 
 @dataclass
 class Case:
-    """The first contestant is regpoly, and the second the peer that the target is set against."""
+    """The first contestant is regpoly, and the second its usual alternative."""
 
     title: str
-    target: float
     data: object
     contestants: dict
     objective: tuple | None = None
@@ -235,50 +236,50 @@ def _wide_alphas(x, y):
 
 CASES = {
     "ridge": Case(
-        "ridge, 400,000 × 8, degree 4", 25, lambda: friedman(400_000),
+        "ridge, 400,000 × 8, degree 4", lambda: friedman(400_000),
         {"regpoly": ours(4, alpha=RIDGE_ALPHA),
          "Ridge pipeline": theirs(4, "Ridge", alpha=RIDGE_ALPHA, solver="cholesky", copy_X=False)},
         (4, lambda x, y: [RIDGE_ALPHA], 0),
     ),
     "kernel": Case(
-        "the moment kernel's rate", 0.6, lambda: friedman(400_000),
+        "the moment kernel's rate", lambda: friedman(400_000),
         {"regpoly": our_kernel, "DGEMM": dgemm},
     ),
     "path": Case(
-        "lasso path, airfoil, degree 5, uncentred", 15, lambda: real("airfoil"),
+        "lasso path, airfoil, degree 5, uncentred", lambda: real("airfoil"),
         {"regpoly": our_path, "lars_path": lars, **lasso_peers(5, _airfoil_alphas)},
         (5, _airfoil_alphas, 1),
     ),
     "search": Case(
-        "5-fold lasso search, 100,000 × 8, degrees 1–4", 75, lambda: friedman(100_000),
+        "5-fold lasso search, 100,000 × 8, degrees 1–4", lambda: friedman(100_000),
         {"regpoly": our_search, "LassoLarsCV pipelines": lars_search},
     ),
     "wide": Case(
-        "lasso, 2,000 × 100, degree 3", 75, lambda: friedman(2000, 100),
+        "lasso, 2,000 × 100, degree 3", lambda: friedman(2000, 100),
         {"regpoly": ours(3, penalty="lasso", alpha=WIDE_ALPHA),
          "Lasso pipeline": theirs(3, "Lasso", alpha=WIDE_ALPHA, copy_X=False),
          **lasso_peers(3, _wide_alphas)},
         (3, _wide_alphas, 1),
     ),
     "predict": Case(
-        "predict, 400,000 × 8, degree 4", 60, lambda: friedman(400_000),
+        "predict, 400,000 × 8, degree 4", lambda: friedman(400_000),
         {"regpoly": our_prediction, "pipeline": their_prediction},
     ),
     "small": Case(
-        "least squares, 100 × 1, degree 4", 2, quartic,
+        "least squares, 100 × 1, degree 4", quartic,
         {"regpoly": our_small, "pipeline": their_small},
     ),
     "command": Case(
-        "the whole command, 200-row CSV", 2, lambda: friedman(200),
+        "the whole command, 200-row CSV", lambda: friedman(200),
         {"regpoly": process("-m", "regpoly", "fit", "t.csv", "--target", "y"),
          "GridSearchCV script": process(HERE.absolute() / "grid_search.py", "t.csv")},
     ),
     "descent": Case(
-        "a million steps of plain descent", 100, quartic,
+        "a million steps of plain descent", quartic,
         {"regpoly": our_descent, "NumPy loop": numpy_descent},
     ),
     "epoch": Case(
-        "an SGD epoch, 200,000 × 8, degree 3", 1, lambda: friedman(200_000),
+        "an SGD epoch, 200,000 × 8, degree 3", lambda: friedman(200_000),
         {"regpoly": our_epoch,
          "SGDRegressor pipeline": theirs(3, "SGDRegressor", max_iter=1, tol=None, eta0=1e-3)},
     ),

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 from machine import INSTRUCTIONS, environment
-from problems import ACCURACY_SETS, friedman, path_alphas, real
+from problems import ACCURACY_SETS, friedman, path_alphas, real, sensors
 from results import publish
 from sklearn.ensemble import HistGradientBoostingRegressor
 
@@ -107,16 +107,9 @@ def csv():
     return from_file("csv")
 
 
-def sensors(count, rows=50):
-    rng = np.random.default_rng(0)
-    x, gain = rng.random(count * rows), rng.normal(1, 0.1, count).repeat(rows)
-    y = gain * (x + x**3) + rng.normal(0, 0.01, len(x))
-    return pd.DataFrame({"sensor": np.arange(count).repeat(rows), "x": x, "y": y})
-
-
 @case("20,000 cubics of 50 rows with `by=`, fitted and predicted", "groupby with `numpy.polyfit`")
 def groups():
-    data = sensors(20_000)
+    data = pd.DataFrame(sensors(20_000))
 
     def each(group):
         x = group["x"].to_numpy()

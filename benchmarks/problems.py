@@ -4,7 +4,6 @@ import os
 from pathlib import Path
 
 import numpy as np
-from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 
 ACCURACY_SETS = ("concrete", "energy", "yacht", "power-plant", "kin8nm")
@@ -15,6 +14,13 @@ def friedman(rows, inputs=8, seed=0):
     x = rng.random((rows, inputs))
     y = 10 * np.sin(np.pi * x[:, 0] * x[:, 1]) + 20 * (x[:, 2] - 0.5) ** 2
     return x, y + 10 * x[:, 3] + 5 * x[:, 4] + rng.normal(size=rows)
+
+
+def sensors(count, rows=50):
+    rng = np.random.default_rng(0)
+    x, gain = rng.random(count * rows), rng.normal(1, 0.1, count).repeat(rows)
+    y = gain * (x + x**3) + rng.normal(0, 0.01, len(x))
+    return {"sensor": np.arange(count).repeat(rows), "x": x, "y": y}
 
 
 def real_folder():
@@ -34,6 +40,8 @@ def quartic():
 
 
 def standardised(x, degree):
+    from sklearn.preprocessing import PolynomialFeatures, StandardScaler
+
     terms = PolynomialFeatures(degree, include_bias=False).fit_transform(x)
     return StandardScaler(copy=False).fit_transform(terms)
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 from contestants import CASES
+from machine import environment
 from matplotlib.figure import Figure
 from problems import excesses
 from results import DOCS, publish
@@ -28,15 +29,15 @@ def is_installed(name, python):
     return shutil.which(line[0]) and not subprocess.run(line, capture_output=True).returncode
 
 
-def measured(key, name, python, limit):
+def measured(key, name, python, limit, instructions="host"):
     """The contestant's results, or a few words on why there are none."""
     if not is_installed(name, python):
         return "not installed"
     with tempfile.TemporaryDirectory() as folder:
         result = Path(folder, "result.npz")
         line = [python, Path(__file__).with_name("measure.py"), key, name, result]
-        environment = os.environ | {"TMPDIR": folder}
-        with subprocess.Popen(line, start_new_session=True, env=environment) as process:
+        settings = environment(instructions) | {"TMPDIR": folder}
+        with subprocess.Popen(line, start_new_session=True, env=settings) as process:
             try:
                 process.wait(limit)
             except subprocess.TimeoutExpired:
@@ -45,7 +46,7 @@ def measured(key, name, python, limit):
         return dict(np.load(result)) if result.exists() else "failed"
 
 
-def lines_for(case, results):
+def lines_for(case, results, lead_with_avx2):
     done = {name: own for name, own in results.items() if isinstance(own, dict)}
     excess = {}
     if case.objective:
@@ -57,7 +58,6 @@ def lines_for(case, results):
             yield ["", name, own, "", "", "", ""]
             continue
         ratio = own["seconds"] / done["regpoly"]["seconds"]
-        verdict = "met" if ratio >= case.target else "**missed**"
         yield [
             "" if place else case.title,
             name,
@@ -65,7 +65,7 @@ def lines_for(case, results):
             "" if np.isnan(own["memory"]) else f"{own['memory']:,.0f} MB",
             {None: "", np.inf: "stopped early"}.get(excess.get(name), f"{excess.get(name, 0):.0e}"),
             f"{ratio:.3g}×" if place else "",
-            f"{case.target:g}×, {verdict}" if place == 1 else "",
+            f"{lead_with_avx2:.3g}×" if place == 1 else "",
         ]
 
 
@@ -104,12 +104,18 @@ def main():
             )
             for place, name in enumerate(CASES[key].contestants)
         }
-        for line in lines_for(CASES[key], everything[key]):
+        ours, theirs = (
+            measured(key, name, sys.executable, 900, "avx2")["seconds"]
+            for name in list(CASES[key].contestants)[:2]
+        )
+        for line in lines_for(CASES[key], everything[key], theirs / ours):
             lines.append(line)
             print(*line, sep=" | ", flush=True)
     if not arguments.cases:
         publish(
-            "speed", ["work", "by", "time", "memory", "excess", "regpoly's lead", "target"], lines
+            "speed",
+            ["work", "by", "time", "memory", "excess", "regpoly's lead", "with AVX2"],
+            lines,
         )
         draw(everything)
 
