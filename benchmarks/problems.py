@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-
 ACCURACY_SETS = ("concrete", "energy", "yacht", "power-plant", "kin8nm")
 
 
