@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from truth import quietly
+from truth import quietly, surface
 
 import regpoly as rp
 from regpoly.model.storage import files
@@ -75,3 +75,18 @@ def test_a_damaged_file_is_refused_or_usable(tmp_path_factory, where, junk):
             assert model.interval(ROW)[0].shape == (1,)
         except rp.RegpolyError as error:
             assert str(error).endswith(".")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"degree": 2, "loss": "huber", "transform": {"y": "sqrt", "a": rp.Power(0, 2)}}],
+)
+def test_all_that_a_model_knows_survives_saving(options, tmp_path):
+    x, y = surface(200, 2)
+    table = {"a": x[:, 0], "b": x[:, 1], "lot": ["p", "q"] * 100, "y": y + 5}
+    with quietly():
+        model = rp.fit(table, "y", missing="fill", unknown="average", **options)
+    model.save(tmp_path / "m.json")
+    loaded = rp.load(tmp_path / "m.json")
+    assert (loaded.info, loaded.columns) == (model.info, model.columns)
+    np.testing.assert_array_equal(loaded.predict(table), model.predict(table))

@@ -2,13 +2,16 @@
 
 import math
 from itertools import pairwise
+from typing import Any
 
+import msgspec
 import numpy as np
 
-from regpoly.columns import Column, Date, Factor, variables_of
+from regpoly.columns import IDENTITY, Column, Date, Factor, Number, Power, variables_of
 from regpoly.inference.uncertainty import Spread, Uncertainty
+from regpoly.model.info import Info
 from regpoly.model.model import Model
-from regpoly.model.storage import version1
+from regpoly.model.storage import version1, version2
 from regpoly.model.storage.version2 import File
 from regpoly.polynomial import Basis, Polynomial
 from regpoly.solvers.history import History
@@ -23,12 +26,13 @@ def file_of(model: Model) -> File:
     monomials, coef = polynomial.nonzero()
     basis, spread = polynomial.basis, uncertainty.spread
     return File(
-        FORMAT, VERSION, model.target, model.target_transform, model.columns,
+        FORMAT, VERSION, model.target, _stored_power(model.target_transform),
+        tuple(map(_stored_column, model.columns)),
         version1.Polynomial(
             basis.centre.tolist(), basis.scale.tolist(), _listed(monomials),
             coef.tolist(), polynomial.low[polynomial.coef != 0].tolist(),
         ),
-        model.info,
+        _stored(model.info, version2.Info),
         version1.Uncertainty(
             uncertainty.exact, uncertainty.sigma, uncertainty.freedom, uncertainty.weight,
             uncertainty.typical_leverage,
@@ -40,14 +44,41 @@ def file_of(model: Model) -> File:
     )  # fmt: skip
 
 
+def _stored(value: Any, kind: Any) -> Any:
+    """A field that the file lacks is an error, so a new one cannot be lost in silence."""
+    return msgspec.convert(msgspec.to_builtins(value, builtin_types=[bytes]), kind)
+
+
+def _stored_power(own: Power) -> version2.Power | None:
+    return None if own.is_identity else version2.Power(own.power, own.shift)
+
+
+def _stored_column(column: Column) -> Any:
+    stored = _stored(column, version2.Number | version2.Date | version2.Factor)
+    if isinstance(column, Number):
+        return msgspec.structs.replace(stored, transform=_stored_power(column.transform))
+    return stored
+
+
+def _power(stored: version2.Power | None) -> Power:
+    return IDENTITY if stored is None else Power(stored.power, stored.shift)
+
+
+def _column(stored: version2.Number | version2.Date | version2.Factor) -> Column:
+    fields: dict[str, Any] = msgspec.structs.asdict(stored)
+    if isinstance(stored, version2.Number):
+        return Number(**fields | {"transform": _power(stored.transform)})
+    return Date(**fields) if isinstance(stored, version2.Date) else Factor(**fields)
+
+
 def _check(holds: object, fault: str) -> None:
     if not holds:
         raise ValueError(fault)
 
 
 def model_of(file: File) -> Model:
-    _check_columns(file.columns)
-    own, variables = file.polynomial, len(variables_of(file.columns))
+    _check_columns(columns := tuple(map(_column, file.columns)))
+    own, variables = file.polynomial, len(variables_of(columns))
     _check(len(own.centre) == len(own.scale) == variables > 0, "its variables do not match")
     _check(len(own.terms) == len(own.coefficients) == len(own.corrections), "terms are missing")
     basis = _basis(own.centre, own.scale)
@@ -56,7 +87,7 @@ def model_of(file: File) -> Model:
         (np.abs(low) <= 1e-15 * np.abs(coef)).all(), "a coefficient does not match its correction"
     )
     polynomial = Polynomial.of(_padded(own.terms, variables), basis, coef, low)
-    info = file.info
+    info = msgspec.convert(file.info, Info, from_attributes=True)
     _check(info.rows > 0 and min(info.train_rmse, info.target_deviation) >= 0, "its info is wrong")
     _check(info.search is None or info.search.candidates, "its search is empty")
     footprint = info.footprint
@@ -64,7 +95,7 @@ def model_of(file: File) -> Model:
     if info.history is not None:
         _check_history(info.history, variables)
     uncertainty = _uncertainty(file, basis)
-    return Model(file.target, info, file.columns, polynomial, uncertainty, file.target_transform)
+    return Model(file.target, info, columns, polynomial, uncertainty, _power(file.target_transform))
 
 
 def _check_columns(columns: tuple[Column, ...]) -> None:
