@@ -25,13 +25,21 @@ _SETTLED = 0.1
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class Lesson:
     prior: Prior
     loss: float
     """In nats."""
+    determined: float
+    """In effect, how many of the parameters the rows have set."""
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    prior: Prior
+    loss: float
     capped: np.ndarray
     factor: Floats
-    """The Cholesky factor of B, an upper triangle. A step from here overwrites it."""
+    """The Cholesky factor of B, an upper triangle."""
     scores: Floats
     """u·√((n − 1)/r)."""
 
@@ -42,19 +50,23 @@ class Evidence:
         self._design, self._precision = prior.design(products.members), prior.precision()
         self._sizes, self._upper = _sizes(sums), np.triu(sums.covariance[:-1, :-1])
 
-    def learnt(self, prior: Prior, steps: int) -> Trial:
-        trial = self.at(prior)
+    def learnt(self, prior: Prior, steps: int) -> Lesson:
+        trial, fisher = self.at(prior), self._precision
         for _ in range(steps):
             checkpoint()
-            step, promised = self._step(trial)
-            if promised < _SETTLED:
+            slope, fisher = self._derivatives(trial)
+            step = _bounded_step(fisher, slope, trial.prior.room - trial.prior.offset)
+            if -(slope @ step + step @ fisher @ step / 2) < _SETTLED:
                 break
+            step /= max(np.abs(step).max() / _LONGEST_STEP, 1.0)
             attempts = (self.at(trial.prior.moved(share * step)) for share in _SHORTENINGS)
             better = next((other for other in attempts if other.loss < trial.loss), trial)
             gain, trial = trial.loss - better.loss, better
             if gain < _SETTLED:
                 break
-        return trial
+        free = np.ix_(*[trial.prior.offset < trial.prior.room] * 2)
+        determined = np.linalg.solve(fisher[free], (fisher - self._precision)[free]).trace()
+        return Lesson(trial.prior, trial.loss, max(float(determined), 0.0))
 
     def at(self, prior: Prior) -> Trial:
         variances, capped = _bounded(self._design @ prior.values, self._sizes)
@@ -74,8 +86,8 @@ class Evidence:
         scores = u * np.sqrt((self._rows - 1) / left)
         return Trial(prior, float(loss), capped, matrix, scores)
 
-    def _step(self, trial: Trial) -> tuple[Floats, float]:
-        """Newton's step with Fisher's matrix, within the bounds, and the gain that it promises."""
+    def _derivatives(self, trial: Trial) -> tuple[Floats, Floats]:
+        """The loss's slope, and Fisher's matrix. The trial's factor is used up."""
         inverse, count, prior = trial.factor, len(trial.scores), trial.prior
         lapack.call("dpotri", "L", count, inverse, count)
         design = self._design * ~trial.capped[:, None]
@@ -86,9 +98,7 @@ class Evidence:
         half = design.T @ (np.square(inverse, out=inverse) @ design)
         shared = design.T @ freedom
         fisher = (half + half.T - np.outer(shared, shared) / self._rows) / 2 + self._precision
-        step = _bounded_step(fisher, slope, prior.room - prior.offset)
-        promised = -float(slope @ step + step @ fisher @ step / 2)
-        return step / max(np.abs(step).max() / _LONGEST_STEP, 1.0), promised
+        return slope, fisher
 
 
 def variances_of(products: Products, sums: Sums, prior: Prior) -> Floats:

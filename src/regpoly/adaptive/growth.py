@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from regpoly.adaptive.evidence import Evidence, variances_of
+from regpoly.adaptive.evidence import Evidence, Lesson, variances_of
 from regpoly.adaptive.prior import Limits, Prior, stacked
 from regpoly.adaptive.products import Functions, Products
 from regpoly.adaptive.screening import Screen
@@ -28,10 +28,8 @@ _VISIBLE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
-class Grown:
-    prior: Prior
+class Grown(Lesson):
     ridge: Ridge
-    loss: float
     gain: float = 0.0
     """What the last round gained over the one before, in nats."""
 
@@ -42,10 +40,10 @@ class Grown:
         return Products.of(own.functions, stacked([own.members, likeliest]))
 
 
-def grow(functions: Functions, sample: Batch, limits: Limits, rounds: int = len(_ROUNDS)) -> Grown:
+def grow(functions: Functions, sample: Batch, limits: Limits) -> Grown:
     growth = _Growth(functions, sample, limits)
     best = growth.round(*_ROUNDS[0], None)
-    for count, steps, repeats in _ROUNDS[1:rounds]:
+    for count, steps, repeats in _ROUNDS[1:]:
         if count > max(_TERMS_PER_ROW * len(sample), _ROUNDS[1][0]):
             break
         found = growth.round(count, steps, repeats, best)
@@ -93,8 +91,8 @@ class _Growth:
 
 
 def learn(products: Products, sums: Sums, prior: Prior, steps: int) -> Grown:
-    trial = Evidence(products, sums, prior).learnt(prior, steps)
-    return Grown(trial.prior, under(trial.prior, products, sums), trial.loss)
+    own = Evidence(products, sums, prior).learnt(prior, steps)
+    return Grown(own.prior, own.loss, own.determined, under(own.prior, products, sums))
 
 
 def under(prior: Prior, products: Products, sums: Sums) -> Ridge:

@@ -7,6 +7,7 @@ rows, by a model that has not seen them.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 from operator import add
 
 import numpy as np
@@ -74,7 +75,7 @@ class HoldOut:
 
     def training(self, cells: Sequence[Sums], at: int) -> Sums:
         """The sums of a round's training rows. Those of all the rows come last."""
-        return Sums.total([cells[cell] for cell in np.flatnonzero(self._uses[at])])
+        return Sums.total(list(compress(cells, self._uses[at])))
 
     def scored(self, ridge: Ridge, probe: Probe, at: int) -> Round:
         """What is kept of a round's fit, whose matrices are large."""

@@ -41,12 +41,15 @@ class Learnt:
     ridge: Ridge
     rounds: Sequence[Round]
     """The model of each round of `holdout`."""
+    flattery: float = 0.0
+    """The share that the rounds' errors lack, if their prior has seen the rows held out."""
 
     @cached_property
     def _errors(self) -> Floats:
         if not len(self.holdout):
             return np.zeros((2, 0))
-        return self.holdout.errors(self.data.rows, self.rounds, self.data.target_transform)
+        found = self.holdout.errors(self.data.rows, self.rounds, self.data.target_transform)
+        return found * (1 + self.flattery)
 
     @property
     def errors(self) -> Floats:
@@ -90,18 +93,17 @@ def learnt(data: Dataset, sample: Batch, holdout: HoldOut, limits: Limits) -> Le
     grown = grow(functions, sample, limits)
     products = _for_all_rows(grown, data.rows.count, limits, holdout.summaries)
     cells = holdout.cells(data.rows, products, grown.ridge.sums.origin)
-    steps = _POLISHING_STEPS * (len(sample) < data.rows.count)
     sums = holdout.training(cells, count)
-    whole = (
-        learn(products, sums, grown.prior, steps).ridge
-        if steps
-        else under(grown.prior, products, sums)
-    )
+    if len(sample) < data.rows.count:
+        grown = learn(products, sums, grown.prior, _POLISHING_STEPS)
+    whole = under(grown.prior, products, sums)
     probe = holdout.probe(data.rows, PROBE_ROWS)
     rounds = parallel_map(
         lambda at: holdout.scored(whole.on(holdout.training(cells, at)), probe, at), range(count)
     )
-    return Learnt(data, holdout, whole.pruned(), rounds)
+    # Akaike's allowance, for the parameters of the prior.
+    flattery = 2 * grown.determined / data.rows.count * holdout.folds.holds_out
+    return Learnt(data, holdout, whole.pruned(), rounds, flattery)
 
 
 def _are_few(rows: int, inputs: int) -> bool:

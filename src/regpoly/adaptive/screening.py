@@ -35,8 +35,8 @@ class Screen:
     def first(self, residual: Floats) -> tuple[Ints, Floats]:
         """The inputs to begin with, and how strongly each shows alone."""
         alone, _ = self._scores(residual, self._low[:0])
-        inputs = np.union1d(self._best(alone, 0.0, _FIRST_INPUTS), self._blocks)
-        return inputs, 1 + np.bincount(self._owner, alone**2)[inputs]
+        inputs = np.union1d(self._best(alone, 0.0, _FIRST_INPUTS), self._blocks).astype(np.int64)
+        return inputs, np.bincount(self._owner, alone**2)[inputs].astype(float) + 1
 
     def missed(self, residual: Floats, in_play: Ints) -> tuple[Ints, dict[Pair, float]]:
         """The inputs that stand out, and the pairs that do, each with a guess at its log λ."""

@@ -71,7 +71,17 @@ def _rivals(data: Dataset, spec: Spec, folds: Folds, summaries: Summaries) -> li
     # Adaptive terms do the job of the elastic net, and the lasso is tried only where it could win.
     if budget > _FIRST_BUDGET or _least_error(complete, offer, data) <= _bar(adaptive.contender()):
         complete = searched(budget, "ridge", "lasso")
-    return [_beside(complete, adaptive), adaptive.contender(_search(complete))]
+    rivals = [_beside(complete, adaptive), adaptive.contender(_search(complete))]
+    return rivals[:1] if _is_plain_law(_search(complete), adaptive) else rivals
+
+
+def _is_plain_law(search: Search, adaptive: Adaptive) -> bool:
+    """Least squares will do, and adaptive terms find neither higher degrees nor a lower error."""
+    if search.chosen.alpha or search.chosen.degree > _LOW_DEGREE:
+        return False
+    if adaptive.learnt.plain_degree() > search.chosen.degree:
+        return False
+    return min(own.mean_mse for own in search.candidates) <= _bar(adaptive.contender())
 
 
 def _most_terms(rows: int) -> int:

@@ -18,6 +18,7 @@ from regpoly.model.info import Certificate, Info
 from regpoly.model.model import Model
 from regpoly.model.shortening_objective import Objective, objective_of
 from regpoly.polynomial import Polynomial
+from regpoly.support import lapack
 from regpoly.support.checks import is_whole, require
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import counted
@@ -95,7 +96,7 @@ class Short:
         """R, from the QR factorisation of the chosen columns and the target."""
         own = self.objective
         bordered = np.vstack([own.root[list(self.chosen)], own.target])
-        return np.linalg.qr(np.pad(bordered, ((0, 0), (0, 1))).T, mode="r")
+        return lapack.triangulate(np.pad(bordered, ((0, 0), (0, 1)))).T
 
     @cached_property
     def coef(self) -> Floats:
@@ -140,7 +141,7 @@ class Short:
         factor = factor * np.sign(factor.diagonal())[:, None] / deviation
         spread = Spread(own.basis, monomials, own.mean[chosen], deviation, factor, own.intercept)
         roots = np.pad(own.penalty(chosen) / deviation[:, None], ((0, 0), (0, len(self))))
-        penalty = Penalty.of(np.linalg.qr(roots.T, mode="r"))
+        penalty = Penalty.of(lapack.triangulate(roots).T)
         uncertainty = self._uncertainty(model, spread)
         info = self._info(model, uncertainty, Front(penalty=penalty, error=self.error))
         return replace(model, info=info, polynomial=self.polynomial, uncertainty=uncertainty)

@@ -15,6 +15,7 @@ from regpoly.inference.uncertainty import Spread
 from regpoly.model.model import Model
 from regpoly.polynomial import Basis, BasisChange
 from regpoly.polynomial.expansion import expand
+from regpoly.support import lapack
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.lazy import lazy
 from regpoly.terms import Terms, covering
@@ -165,7 +166,7 @@ def _stand_in(model: Model) -> Objective:
     terms, places = covering(monomials, len(polynomial.basis.centre))
     values = np.vstack([expand(terms, polynomial.basis, x)[places], polynomial(x)])
     mean = values.mean(axis=1) * intercept
-    root = np.linalg.qr((values - mean[:, None]).T / np.sqrt(len(x)), mode="r").T
+    root = lapack.triangulate((values - mean[:, None]) / np.sqrt(len(x)))
     error = floor = _error(model)
     if model.target_transform.is_identity:
         # Whatever of the target's variance these points do not show counts as unexplained.
