@@ -8,7 +8,7 @@ from msgspec import structs
 from regpoly.fitting.adaptive import Adaptive, adaptive_contender, standard_error
 from regpoly.fitting.adaptive_front import with_front
 from regpoly.fitting.adaptive_short import shortest
-from regpoly.fitting.assembly import Contender, with_info
+from regpoly.fitting.assembly import Contender, Fitted, noted, with_info
 from regpoly.fitting.complete import complete_contender
 from regpoly.model.info import Search
 from regpoly.rows.dataset import Dataset
@@ -108,8 +108,8 @@ def _least_error(complete: Contender, offer: Offer, data: Dataset) -> float:
     )
 
 
-def _bar(adaptive: Contender) -> float:
-    return float(adaptive.errors.mean()) + standard_error(adaptive.errors)
+def _bar(contender: Contender) -> float:
+    return float(contender.errors.mean()) + standard_error(contender.errors)
 
 
 def _promising_degree(complete: Contender, adaptive: Adaptive) -> int:
@@ -145,7 +145,20 @@ def _decided(rivals: list[Contender], spec: Spec, folds: Folds) -> Contender:
     if spec.structure.max_terms or spec.tolerance is not None:
         rivals = shortest(rivals, spec, folds)
     winner = rivals[0] if _is_preferred(rivals[0], rivals[-1]) else rivals[-1]
-    return replace(winner, finish=lambda: with_front(winner.finish(), folds))
+    return replace(winner, finish=lambda: _judged(with_front(winner.finish(), folds), winner))
+
+
+def _judged(fitted: Fitted, winner: Contender) -> Fitted:
+    """With a note, if the inputs have told nothing."""
+    model, deviation = fitted.model, fitted.model.info.target_deviation
+    is_comparable = model.info.cv_rmse and model.target_transform.is_identity and deviation
+    if not is_comparable or _bar(winner) < deviation**2:
+        return fitted
+    note = (
+        f"The held-out error is not clearly below the target's own deviation, {deviation:.5g}: "
+        "what was fitted may be only noise."
+    )
+    return replace(fitted, model=noted(model, [note]))
 
 
 SOURCES: dict[str, Source] = {
