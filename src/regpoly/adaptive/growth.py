@@ -25,6 +25,8 @@ _REPEAT_PER_ROW = 0.005
 _NEGLIGIBLE = 1e-3
 # The same for the terms of a pair, which come on top of a round's count.
 _VISIBLE = 0.05
+# However many the rows, a term that is expected to explain this share of the noise is not missed.
+_TRIFLING = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +37,7 @@ class Grown(Lesson):
 
     def with_more(self, count: int, rows: int, limits: Limits) -> Products:
         """These terms, and the `count` likeliest of those that so many rows could show."""
-        likeliest = self.prior.likeliest(count, limits, np.log(_NEGLIGIBLE / rows))
+        likeliest = self.prior.likeliest(count, limits, np.log(max(_NEGLIGIBLE / rows, _TRIFLING)))
         own = self.ridge.pruned().products
         return Products.of(own.functions, stacked([own.members, likeliest]))
 

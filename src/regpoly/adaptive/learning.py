@@ -46,8 +46,6 @@ class Learnt:
 
     @cached_property
     def _errors(self) -> Floats:
-        if not len(self.holdout):
-            return np.zeros((2, 0))
         found = self.holdout.errors(self.data.rows, self.rounds, self.data.target_transform)
         return found * (1 + self.flattery)
 
@@ -84,7 +82,7 @@ def learnt(data: Dataset, sample: Batch, holdout: HoldOut, limits: Limits) -> Le
     """`data` and its `sample` have the columns that `inputs.prepared` gives."""
     functions = Functions.of(data.columns, sample, limits.caps)
     count, are_few = len(holdout), _are_few(data.rows.count, len(data.columns))
-    if count and are_few and len(sample) == data.rows.count:
+    if are_few and len(sample) == data.rows.count:
         probe = holdout.probe(data.rows, len(sample))
         batches = [*map(probe.batch.take, probe.trained), sample]
         *ridges, whole = parallel_map(lambda rows: _alone(functions, rows, limits), batches)

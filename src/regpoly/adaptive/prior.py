@@ -181,9 +181,9 @@ def _crowding(inputs: int) -> float:
 
 
 def _bar(scores: list[Floats], count: int) -> float:
-    """The score that at most `count` exceed."""
+    """The score that at most `count` exceed. Rounding does not part those that are equal."""
     together = np.concatenate(scores)
-    return float(-np.partition(-together, count)[count]) if len(together) > count else -np.inf
+    return -np.inf if len(together) <= count else _TIE / 10 - np.partition(-together, count)[count]
 
 
 def stacked(parts: list[Ints]) -> Ints:

@@ -61,7 +61,9 @@ class Functions:
         table = np.array(found).reshape(-1, 6).T.copy()
         zeros = np.zeros(len(found))
         position, variable, degree = table[:3].astype(np.int64)
-        return cls(position, variable, degree, table[3], table[4], table[5], zeros, zeros)._centred(sample)
+        return cls(position, variable, degree, table[3], table[4], table[5], zeros, zeros)._centred(
+            sample
+        )
 
     def _centred(self, sample: Batch) -> "Functions":
         # Any value near the mean serves, and wide tables have many functions.

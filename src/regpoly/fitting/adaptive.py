@@ -81,17 +81,8 @@ class Adaptive:
             total=float(result.ridge.sums.variance[-1]), route="Gram",
         )  # fmt: skip
         # Each term has a factor of its own, which holds all of the penalty's strength.
-        choice = Candidate(fit.polynomial.terms.degree, "ridge", 1.0, True, None)
-        if len(errors):
-            choice = Candidate(
-                choice.degree,
-                "ridge",
-                1.0,
-                True,
-                None,
-                float(errors.mean()),
-                standard_error(errors),
-            )
+        degree, spread = fit.polynomial.terms.degree, standard_error(errors)
+        choice = Candidate(degree, "ridge", 1.0, True, None, float(errors.mean()), spread)
         model = assemble(
             Context.of(data), self.spec, choice, fit, self._uncertainty(error),
             terms=len(result.ridge.products), search=self._search(choice, beaten),
@@ -100,10 +91,8 @@ class Adaptive:
         )  # fmt: skip
         return Fitted(model, data)
 
-    def _search(self, choice: Candidate, beaten: Search | None) -> Search | None:
+    def _search(self, choice: Candidate, beaten: Search | None) -> Search:
         folds = self.learnt.holdout.folds
-        if not folds.splits:
-            return None
         others: Sequence[Candidate] = () if beaten is None else beaten.candidates
         return Search(
             len(folds.splits) * folds.holds_out, folds.description, self.spec.rule, choice,
@@ -118,8 +107,7 @@ class Adaptive:
             result.factor(), True,
         )  # fmt: skip
         freedom = max(sums.rows - 1 - result.used(), min(_FEW_DEGREES, sums.rows - 1.0), 1.0)
-        folds = self.learnt.holdout.folds
-        is_held_out = folds.splits and folds.holds_out
+        is_held_out = self.learnt.holdout.folds.holds_out
         variance = self.learnt.noise() if is_held_out else error * sums.weight / freedom
         return Uncertainty(False, float(np.sqrt(variance)), freedom, sums.weight, spread, 0.0)
 

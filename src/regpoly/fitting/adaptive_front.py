@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
+from operator import add
 
 import numpy as np
 from msgspec import structs
@@ -10,11 +11,14 @@ from msgspec import structs
 from regpoly.adaptive.holdout import HoldOut, Probe, squared_errors
 from regpoly.adaptive.learning import PROBE_ROWS
 from regpoly.adaptive.subsets import Gram, Subsets
+from regpoly.columns import Power
 from regpoly.fitting.assembly import Fitted
 from regpoly.inference.front import Front, Step
 from regpoly.model.model import Model
 from regpoly.model.shortening import Short, length, shorts
 from regpoly.model.shortening_objective import Objective
+from regpoly.polynomial import Polynomial
+from regpoly.rows.batches import Batch
 from regpoly.selection.folds import Folds
 from regpoly.support.compiled import Floats
 from regpoly.support.parallel import parallel_map
@@ -52,20 +56,34 @@ def scored(fitted: Fitted, folds: Folds, most: int) -> Scored:
         errors[own] = np.transpose(by_round)[own]
         trains[own] = [trial.training(found[at]) for at in own]
     is_plain = model.target_transform.is_identity
-    if is_plain:
-        # The probe's own luck shows alike in both errors, and that of all the rows is known.
-        errors += (np.array([short.error for short in found]) - trains)[:, None]
+    exact = np.array([short.error for short in found]) if is_plain else _measured(fitted, found)
+    # The probe's own luck shows alike in both errors, and that of all the rows is known.
+    errors += (exact - trains)[:, None]
     if info.cv_rmse is None:
         return Scored(model, found, errors)
     # The long model's terms and penalties came from all the rows, so no fold may do better.
-    errors += np.maximum(info.cv_rmse**2 - errors.mean(axis=1), 0.0)[:, None]
+    least = np.maximum(info.cv_rmse**2, exact)
+    errors += np.maximum(least - errors.mean(axis=1), 0.0)[:, None]
     steps = map(Step, range(1, len(found) + 1), np.sqrt(errors.mean(axis=1)).tolist())
     front = structs.replace(
         info.shorter or Front(),
         steps=(*steps, Step(length(model), info.cv_rmse)),
-        train_rmse=() if is_plain else tuple(np.sqrt(trains).tolist()),
+        train_rmse=() if is_plain else tuple(np.sqrt(exact).tolist()),
     )
     return Scored(replace(model, info=structs.replace(info, shorter=front)), found, errors)
+
+
+def _measured(fitted: Fitted, found: list[Short]) -> Floats:
+    """The mean squared error of each on all the training rows, in the target's own units."""
+    work = partial(_squares, [short.polynomial for short in found], fitted.model.target_transform)
+    return fitted.data.rows.reduce(work, add, "Measuring") / fitted.data.extent.weight
+
+
+def _squares(polynomials: list[Polynomial], transform: Power, batch: Batch) -> Floats:
+    weights = batch.weights_or_ones()
+    return np.array(
+        [weights @ squared_errors(own(batch.x), batch.y, transform) for own in polynomials]
+    )
 
 
 class _Trial:

@@ -66,8 +66,6 @@ def shortest(rivals: list[Contender], spec: Spec, folds: Folds) -> list[Contende
 
 def _options(rival: Contender, spec: Spec, folds: Folds) -> list[_Option]:
     fitted, most = rival.finish(), spec.structure.max_terms
-    if not folds.splits and most:
-        return [_Option(replace(fitted, model=shortened(fitted.model, most)), None, np.zeros(1))]
     found = scored(fitted, folds, most or _TOLERANCE_TERMS)
     fitted = replace(fitted, model=found.model)
     options = [_Option(fitted, *own) for own in zip(found.shorts, found.errors, strict=True)]
