@@ -46,6 +46,12 @@ def many_inputs(rows, count):
     return {f"x{j}": x[:, j] for j in range(count)} | {"y": y}
 
 
+def wild():
+    data = parabola()
+    data["y"][30] = 5000
+    return data
+
+
 def design():
     """A three-level factorial, twice over, far from zero. It peaks at heat 155 and time 30."""
     u, v = np.tile(np.mgrid[-1:2, -1:2].reshape(2, 9), 2)
@@ -61,6 +67,7 @@ def wave(rows=300):
 
 def _kinds():
     line, several, fixed = parabola(), mixed(), {"alpha": 0, "cv": None}
+    rising = rp.Structure(monotone={"x": "increasing"})
     exact = {"x": np.arange(4.0), "y": np.array([1.0, 3, 2, 5])}
     return {
         "searched": (line, {}),
@@ -78,6 +85,9 @@ def _kinds():
         "one level": ({"kind": ["p"] * 60, **line}, {"degree": 2, **fixed}),
         "date only": ({"day": several["day"], "y": several["y"]}, {"degree": 2}),
         "mixed": (several, {"degree": 1, "log": ["dose"], **fixed}),
+        "huber": (wild(), {"degree": 2, "loss": "huber", "alpha": 0}),
+        "max": (line, {"degree": 2, "loss": "max", "alpha": 0}),
+        "monotone": (line, {"degree": 3, "structure": rising, **fixed}),
         "adaptive": (wave(), {"terms": "adaptive"}),
         "descent": (line, {"degree": 2, "solver": "gd", **fixed}),
         "1,000 terms": (many_inputs(1500, 10), {"degree": 4, "alpha": 1e-3, "cv": None}),

@@ -95,3 +95,17 @@ def test_a_narrow_terminal_gets_a_term_to_a_line():
 def test_models_from_the_first_release_have_one_too(path):
     text = str(rp.load(path).summary())
     assert "Training RMSE" in text and "Largest error" not in text
+
+
+def test_another_loss_names_its_error_and_claims_nothing_that_only_squares_give():
+    data = line()
+    data.loc[7, "y"] = 1e9
+    model = rp.fit(data, "y", degree=1, alpha=0, loss="huber")
+    text = str(model.summary())
+    assert figure(text, "Cross-validated").endswith("(Huber error)")
+    assert "discounted rows in full" in text and "predicted" not in text
+    printed = eval(model.equation().removeprefix("y = "), {"x": data.x})
+    np.testing.assert_allclose(printed, model.predict(data), atol=1e-3)
+    rows = pd.DataFrame(model.residuals(data))
+    assert rows.outlier.tolist() == [row == 7 for row in range(30)]
+    assert rows.cooks_distance.isna().all()

@@ -90,3 +90,10 @@ def test_an_axis_is_logarithmic_where_the_rows_span_decades(space, scale):
     data = {"x": x, "y": 3 * x * np.random.default_rng(0).normal(1, 0.02, 20)}
     ax = plots.fit(quietly(data, "y", degree=1, alpha=0, weights="1/x^2"), data, band="prediction")
     assert (ax.get_xscale(), ax.get_yscale()) == (scale, scale)
+
+
+def test_a_wild_row_is_drawn_unless_the_fit_set_it_aside():
+    robust, data = case("huber")
+    ax = plots.fit(robust, data)
+    assert ax.get_ylim()[1] < 12 and ax.texts[0].get_text() == "1 wild row not drawn"
+    assert plots.fit(quietly(data, "y", degree=2, alpha=0), data).get_ylim()[1] > 5000

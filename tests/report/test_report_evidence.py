@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from pictures_cases import design, parabola, quietly
+from pictures_cases import case, design, parabola, quietly
 from report_reading import rows_of, section
 
 import regpoly as rp
@@ -125,3 +125,17 @@ def test_several_models_share_a_page_and_each_shows_its_own_rows(written):
     assert shown == list(range(2, 61, 2))
     ids = re.findall(r' id="([^"]+)"', page)
     assert len(ids) == len(set(ids))
+
+
+def test_a_huber_fit_lists_its_wild_row_and_names_its_own_error(written):
+    page = html.unescape(written(*case("huber")))
+    assert "Some rows lie far from the fit" in page and "leave out 1 wild row" in page
+    assert "Cross-validated Huber error" in page and "Cross-validated RMSE" not in page
+    place, residual, _ = rows_of(section(page, "discounted"))[1]
+    assert place.startswith("row 30") and float(residual) == pytest.approx(5000, abs=2)
+
+
+def test_the_max_loss_leads_with_its_largest_error():
+    model, data = case("max")
+    largest = np.abs(data["y"] - model.predict(data)).max()
+    assert verdict(model).headline == f"No row is off by more than {largest:.3g}."

@@ -33,8 +33,8 @@ def written(formula: Formula) -> Polynomial:
 
 
 def term_count(formula: Formula) -> int:
-    """How many terms the equation prints, the constant among them."""
-    return max(int(np.count_nonzero(written(formula).coef)), 1)
+    """How many terms the equation prints, besides the constant."""
+    return int(np.count_nonzero(written(formula).coef[1:]))
 
 
 def _expandable(polynomial: Polynomial) -> tuple[Polynomial, NDArray[np.bool_]] | None:

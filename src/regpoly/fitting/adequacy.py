@@ -80,7 +80,8 @@ def _press(
     """
     info = model.info
     is_lasso = info.alpha and info.l1_ratio and not info.refit
-    if not residuals.room.min() > (_LASSO_ROOM if is_lasso else LEAST_ROOM):
+    # Constraints that bind make a row's leverage other than the one that is known.
+    if info.constraints or not residuals.room.min() > (_LASSO_ROOM if is_lasso else LEAST_ROOM):
         return None
     errors = kept.y - kept.fitted
     left_out, transform = errors / residuals.room, model.target_transform

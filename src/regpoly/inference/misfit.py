@@ -65,7 +65,7 @@ def likeness(x: Floats, values: Floats) -> float:
 
 
 def _nearest(x: Floats, rows: np.ndarray) -> np.ndarray:
-    u = x - x.mean(axis=0)
+    u = x - x[0]  # Not the mean, whose rounding would give a constant input a spread.
     u /= np.maximum(u.std(axis=0), 1e-300)
     lengths = np.square(u).sum(axis=1)
     distances = lengths[rows, None] + lengths - 2 * u[rows] @ u.T

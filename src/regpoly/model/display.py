@@ -48,16 +48,12 @@ def _is_within(model: "Model", max_terms: int) -> bool:
     if _length(model) <= max_terms:
         return True
     # Terms that cancel in plain powers make the printed equation the shorter, but never by much.
-    return _length(model) <= 100 * max_terms and _printed_length(model) <= max_terms
+    return _length(model) <= 100 * max_terms and export.term_count(model.formula) <= max_terms
 
 
 def _length(model: "Model") -> int:
     """Terms besides the constant."""
     return int(np.count_nonzero(model.polynomial.coef[1:]))
-
-
-def _printed_length(model: "Model") -> int:
-    return int(np.count_nonzero(export.written(model.formula).coef[1:]))
 
 
 def _error(model: "Model", is_held_out: bool) -> str:

@@ -111,8 +111,12 @@ class Model:
     def formula(self) -> Formula:
         """What equations and exported code are made from."""
         info, transform = self.info, self.target_transform
+        tolerance = _tolerance(info, transform)
+        if info.huber and info.residual_sd:  # A wild row inflates every figure but this one.
+            floor = 1e-13 * float(np.abs(self.polynomial.coef).max())
+            tolerance = min(tolerance, max(1e-4 * info.residual_sd, floor))
         return Formula(
-            self.polynomial, self.columns, self.target, _tolerance(info, transform),
+            self.polynomial, self.columns, self.target, tolerance,
             target_transform=transform, max_error=info.max_error,
             own_terms=info.term_source == "listed" or bool(info.mixture),
         )  # fmt: skip

@@ -78,7 +78,7 @@ def fit(
     if band is not None:
         require_one_of("band", ("prediction", "confidence"), band)
     require(truth is None or callable(truth), "truth", "a function of the input", truth)
-    sample = sample_of(first, data, y)
+    sample = sample_of(first, data, y).in_view()
     scene = Scene(labelled, sample, band, level, truth, x_range)
     given = None if ax is None else list(np.ravel(np.asarray(ax, dtype=object)))
     inputs = _inputs(scene, features, None if given is None else len(given))

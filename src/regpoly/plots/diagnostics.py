@@ -110,7 +110,7 @@ def run_order(model: Any, data: Any, y: Any = None, *, ax: Axes | None = None) -
 def _drawn(
     draw: Callable[[Axes, Sample], Axes], model: Any, data: Any, y: Any, ax: Axes | None
 ) -> Axes:
-    sample = sample_of(model_of(model), data, y)
+    sample = sample_of(model_of(model), data, y).in_view()
     ax = draw(style.dressed(ax), sample)
     text.remarks(ax, sample.remarks)
     return ax

@@ -19,12 +19,14 @@ from regpoly.rows.batches import Batch, joined
 from regpoly.rows.dask_maps import is_dask
 from regpoly.rows.encoding import as_floats, encode, take
 from regpoly.support.compiled import Floats
-from regpoly.support.errors import RegpolyError
+from regpoly.support.errors import RegpolyError, counted
 from regpoly.tables import open_table
 from regpoly.tables.table import NUMBER, TEXT, Chunk, Labels, Table
 
 # More dots than this show nothing new, and take longer to draw than the fit took.
 DRAWN_ROWS = 20_000
+# In deviations of the noise: beside such a row, the others would lie flat on one line.
+_WILD = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +36,8 @@ class Sample:
     """Filled and encoded, but neither held nor transformed; the target in its own units."""
     total: int
     """How many usable rows there were to choose from."""
+    off_scale: int = 0
+    """How many of the chosen rows were too wild to draw."""
 
     @classmethod
     def of_training(cls, model: Model, rows: Batch) -> "Sample":
@@ -74,9 +78,20 @@ class Sample:
         model, rows, is_training = self.model, self.rows, self.total == self.model.info.rows
         return diagnosed(model, rows.x, rows.y, self.weights, is_training, self.total)
 
+    def in_view(self) -> "Sample":
+        """Without the wild rows that a Huber fit sets aside. Any other fit must show its own."""
+        if self.model.info.huber is None:
+            return self
+        wild = np.abs(self.diagnosis["studentized"]) > _WILD
+        if not 0 < wild.sum() < len(self) / 2:
+            return self
+        return replace(self, given=self.given.take(~wild), off_scale=int(wild.sum()))
+
     @property
     def remarks(self) -> list[str]:
-        return [f"a sample of {len(self):,} of {self.total:,} rows"] * (len(self) < self.total)
+        chosen = len(self) + self.off_scale
+        sampled = [f"a sample of {chosen:,} of {self.total:,} rows"] * (chosen < self.total)
+        return sampled + [f"{counted(self.off_scale, 'wild row')} not drawn"] * bool(self.off_scale)
 
 
 def sample_of(

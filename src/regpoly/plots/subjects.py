@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from regpoly.model.model import Model
+from regpoly.model.models import Models
 from regpoly.model.wording import label
 from regpoly.plots.text import shortened
 from regpoly.support.errors import RegpolyError
@@ -14,7 +15,7 @@ def model_of(subject: Any) -> Model:
     if isinstance(model, Model):
         return model
     kind = type(subject).__name__
-    if type(model).__name__ == "Models":
+    if isinstance(model, Models):
         raise RegpolyError("this picture is of one model. Pick one of the Models by its key.")
     if kind.startswith(("PolynomialRegressor", "AdaptiveRegressor")):
         raise RegpolyError(f"this {kind} is not fitted yet. Call its fit first.")
@@ -23,7 +24,7 @@ def model_of(subject: Any) -> Model:
 
 def labelled_models(subjects: Any) -> list[tuple[str, Model]]:
     """From one model, a list of them, or a mapping from labels to them."""
-    if len(getattr(subjects, "targets", ())) > 1:
+    if isinstance(subjects, Models) and len(subjects.targets) > 1:
         raise RegpolyError("models of different targets cannot share an axis. Draw them apart.")
     if isinstance(subjects, Mapping):
         found = [(shortened(str(name)), model_of(own)) for name, own in subjects.items()]

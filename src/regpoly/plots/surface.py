@@ -61,7 +61,7 @@ def contours(
     ('b', 'a')
     """
     model = model_of(model)
-    sample = sample_of(model, data, y)
+    sample = sample_of(model, data, y).in_view()
     across, up = _pair(model, sample, features)
     remarks = sample.remarks + what_is_held(model, 2)
     return draw_contours(style.dressed(ax), sample, across, up, remarks)

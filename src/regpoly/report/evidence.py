@@ -10,9 +10,9 @@ from regpoly.model.model import Model
 from regpoly.plots.sample import Sample
 from regpoly.plots.slices import Input, most_influential
 from regpoly.report.grid import MOST_TABLE_ROWS, Grid, number
-from regpoly.support.errors import RegpolyError
+from regpoly.support.errors import RegpolyError, counted
 
-_MOST_POINTS, _SHOWN_INPUTS = 100, 6
+_MOST_POINTS, _SHOWN_INPUTS, _DISCOUNTED = 100, 6, 10
 _MOST_COEFFICIENTS, _CLEAREST = 3_000, 30
 
 
@@ -71,6 +71,22 @@ def anova(model: Model) -> Grid:
         return Grid.of(model.anova()) if _is_small(model) else Grid()
     except RegpolyError as refusal:
         return Grid(notes=[f"There is no table: {refusal}"])
+
+
+def discounted(model: Model) -> Grid:
+    if (huber := model.info.huber) is None:
+        return Grid()
+    source = f" of {model.info.reading.source}"
+    rows = [
+        [(place or "").removesuffix(source), number(residual, 3), number(weight, 2)]
+        for _, place, residual, weight in model.info.discounted[:_DISCOUNTED]
+    ]
+    note = (
+        f"The Huber loss discounts the {counted(huber.count, 'row')} whose residuals pass "
+        f"{number(huber.threshold, 3)}. Normal noise alone takes 18% of rows that far."
+    )
+    rest = f" These are the worst {len(rows)}." * (len(rows) < huber.count)
+    return Grid(["row", "residual", "weight kept"], rows, [note + rest])
 
 
 def points(sample: Sample) -> Grid:

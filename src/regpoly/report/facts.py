@@ -19,7 +19,7 @@ _LEVELS_NAMED, _FRONT_ROWS = 8, 12
 
 _RULES = {
     "auto": "The choice is the lowest degree whose error is within one standard error of the "
-    "best: by least squares if that was tried and is within it too, or else at the best alpha.",
+    "best: without a penalty if that was tried and is within it too, or else at the best alpha.",
     "min": "The choice is the one with the lowest error.",
     "1se": "The choice is the lowest degree whose error is within one standard error of the "
     "best, at the strongest alpha that stays so.",
@@ -82,11 +82,12 @@ def scores(model: Model) -> list[Score]:
     explained = "the share of variance explained" if centred else "of the squares about zero"
     if info.adjusted_r_squared is not None:
         explained += f"; adjusted, {share(info.adjusted_r_squared)}"
+    in_full = ", with discounted rows in full" * bool(info.huber)
     found = [
-        Score("Cross-validated RMSE", number(info.cv_rmse), unseen),
-        Score("Training RMSE", number(info.train_rmse), "the error on the fitted rows"),
+        Score(f"Cross-validated {error_name(model)}", number(info.cv_rmse), unseen),
+        Score("Training RMSE", number(info.train_rmse), f"the error on the fitted rows{in_full}"),
         Score("Residual deviation", number(info.residual_sd), noise),
-        Score("R²" if centred else "Uncentred R²", share(info.r_squared), explained),
+        Score("R²" if centred else "Uncentred R²", share(info.r_squared), explained + in_full),
     ]
     if adequacy := info.adequacy:
         left_out = "with each row left out in turn" + ", from a sample" * adequacy.sampled
@@ -110,6 +111,8 @@ def certificate(model: Model) -> str:
     gap = gap if info.loss == "squared" and not info.constraints else "gap to the optimum"
     gap = gap if info.history is None else "excess cost"
     figures = f"the {gap} is {number(proof.gap, 2)}, where at most {number(proof.tolerance)}"
+    if proof.violation and not proof.optimal:
+        return f"The solver could not hold a constraint: it is off by {number(proof.violation, 3)}."
     if proof.optimal:
         return f"The solver reached the optimum, and certifies it: {figures} is asked."
     return f"The solver cannot certify that it reached the optimum: {figures} is asked."

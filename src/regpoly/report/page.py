@@ -2,10 +2,10 @@
 
 import os
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -14,6 +14,7 @@ from regpoly.export import mathml
 from regpoly.model.display import within
 from regpoly.model.inputs import is_tabular
 from regpoly.model.model import Model
+from regpoly.model.models import Models
 from regpoly.model.wording import fitted_target
 from regpoly.plots.sample import Sample, sample_of
 from regpoly.plots.subjects import model_of
@@ -27,9 +28,6 @@ from regpoly.support.checks import require
 from regpoly.support.errors import RegpolyWarning, counted
 from regpoly.support.names import printable
 from regpoly.tables import open_table
-
-if TYPE_CHECKING:
-    from regpoly.model.models import Models
 
 SAMPLE_ROWS = 5_000
 _COPYABLE_TERMS, _TYPESET_TERMS, _SHORTER_TERMS = 2_000, 24, 10
@@ -73,10 +71,10 @@ def write_report(model: Any, data: Any, path: str | os.PathLike[str], *, y: Any 
         return sample_of(own, data, y, SAMPLE_ROWS, group, None if files else digest)
 
     model = getattr(model, "model_", model)
-    if isinstance(model, Mapping) and hasattr(model, "entries"):
+    if isinstance(model, Models):
         require(y is None, "y", "left out for several models, which find their own targets", y)
-        models: Any = model
-        parts = _many(models, lambda level, own: sample(own, level and (models.by, level)))
+        by = model.by
+        parts = _many(model, lambda level, own: sample(own, (by, level) if by else None))
     else:
         parts = _one(sample(model_of(model)))
     page = _page(parts, None, provenance.of_files(files) or digest.facts)
@@ -93,7 +91,7 @@ def render(model: Model, sample: Batch, *, command: str | None = None, files: Fi
 
 
 def render_many(
-    models: "Models", samples: Callable[[str | None, str], Batch], *,
+    models: Models, samples: Callable[[str | None, str], Batch], *,
     command: str | None = None, files: Files = (),
 ) -> str:  # fmt: skip
     """As `render`, with a sample for each level and target."""
@@ -105,7 +103,7 @@ def _one(sample: Sample) -> dict[str, Any]:
     return {"title": sample.model.target, "models": None, "parts": [_part(sample, "", True)]}
 
 
-def _many(models: "Models", sample: Callable[[Any, Model], Sample]) -> dict[str, Any]:
+def _many(models: Models, sample: Callable[[Any, Model], Sample]) -> dict[str, Any]:
     """A few models get all that one would. Of more, the first few get the main things."""
     in_full = len(models) <= _MOST_IN_FULL
     parts = []
@@ -132,13 +130,14 @@ def _part(sample: Sample, suffix: str, in_full: bool) -> dict[str, Any]:
     model = sample.model
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RegpolyWarning)  # The page says such things instead.
+        in_view = sample.in_view()
         effects = uses.effects(model) if in_full else None
         main = {
             "model": model, "suffix": suffix, "in_full": in_full, "drawn": len(sample),
             "given": sample.total, "verdict": verdict(model), "method": facts.method(model),
-            "fitted_target": fitted_target(model),
+            "fitted_target": fitted_target(model), "off_scale": in_view.off_scale,
             "scores": facts.scores(model), "coefficients": evidence.coefficients(model),
-            "pictures": pictures.of(sample, effects, suffix, in_full), **_equation(model),
+            "pictures": pictures.of(in_view, effects, suffix, in_full), **_equation(model),
         }  # fmt: skip
         return main | (_details(sample, effects) if in_full else {})
 
@@ -147,6 +146,7 @@ def _details(sample: Sample, effects: Any) -> dict[str, Any]:
     model = sample.model
     return {
         "anova": evidence.anova(model),
+        "discounted": evidence.discounted(model),
         "points": evidence.points(sample),
         "effects": effects,
         "rule": facts.rule(model),

@@ -15,6 +15,8 @@ Tone = Literal["good", "doubt", "bad", "unknown"]
 _USELESS = 0.95
 # With fewer rows than this for each coefficient, a fold takes away runs that the design needs.
 _FEW_ROWS = 5
+# A row that keeps less of its weight lies over five deviations out.
+_SET_ASIDE = 0.25
 _OF_RESIDUALS: dict[Symptom, str] = {
     "outliers": "Some lie far from the rest.",
     "spread": "They widen with the prediction.",
@@ -43,16 +45,19 @@ def verdict(model: Model) -> Verdict:
     ]
     info = model.info
     symptoms = (info.adequacy.symptoms if info.adequacy else None) or ()
+    has_outliers = "outliers" in symptoms or _sets_rows_aside(model)
+    is_bounded = info.loss == "max" and info.max_error is not None
     headlines: list[tuple[bool, Tone, str]] = [
         (solver.tone == "bad", "bad", "The solver may have stopped short of the best fit."),
         (new_rows.tone == "bad", "bad", "The model predicts no better than the mean."),
         (lack.tone == "bad", "bad", "The model misses the data by more than their noise."),
         ("spread" in symptoms, "doubt", "The noise is uneven, so the intervals mislead."),
-        ("outliers" in symptoms, "doubt", "Some rows lie far from the fit. Check them."),
+        (has_outliers, "doubt", "Some rows lie far from the fit. Check them."),
         (info.residual_sd is None, "doubt", "No row is left over to check this model."),
         (bool(info.warnings), "doubt", "Read the warnings before you use this model."),
         (lack.tone == "doubt", "doubt", "The model misses the data by a little more than noise."),
         ("pattern" in symptoms, "doubt", "What the model misses is a pattern, not noise."),
+        (is_bounded, "unknown", f"No row is off by more than {number(info.max_error, 3)}."),
         (rows.tone == "unknown", "unknown", "Judge this model by its errors and its pictures."),
         (True, "good", "No check speaks against this model."),
     ]
@@ -64,8 +69,14 @@ def _new_rows(model: Model) -> Check:
     if error is None:
         why = "there was no cross-validation" if info.cv_rmse is None else "no row can be spared"
         return Check(name, "unknown", f"Not measured: {why}.")
+    # Neither loss's error can be compared with the target's deviation.
+    shown = number(error, 3)
+    if info.loss == "max":
+        return Check(name, "unknown", f"The largest error on a row held out is {shown}.")
+    if info.huber:
+        return Check(name, "unknown", f"Expect errors of about {shown}, wild rows aside.")
     finding = (
-        f"Expect errors of about {number(error, 3)}, where {model.target} itself has a "
+        f"Expect errors of about {shown}, where {model.target} itself has a "
         f"deviation of {number(info.target_deviation, 3)}."
     )
     return Check(name, "bad" if error > _USELESS * info.target_deviation > 0 else "good", finding)
@@ -101,6 +112,8 @@ def _residuals(model: Model) -> Check:
     if info.residual_sd is None:
         return Check(name, "unknown", "Not checked: the model passes through its rows.")
     largest = f"The largest is {number(adequacy.max_error, 3)}, at {worst_row(model)}."
+    if _sets_rows_aside(model):
+        return Check(name, "doubt", f"The Huber loss set wild ones aside. {largest}")
     if adequacy.symptoms is None:
         why = "without leverages" if info.loss == "squared" else f"under the {info.loss} loss"
         return Check(name, "unknown", f"Not tested {why}. {largest}")
@@ -109,8 +122,13 @@ def _residuals(model: Model) -> Check:
     return Check(name, "good", f"No warning of outliers or of uneven spread. {largest}")
 
 
+def _sets_rows_aside(model: Model) -> bool:
+    return any(row.weight < _SET_ASIDE for row in model.info.discounted[:1])
+
+
 def _solver(model: Model) -> Check:
-    if not model.info.certificate.optimal:
-        return Check("Solver", "bad", "Not certified: the coefficients may be short of the best.")
+    if not (certificate := model.info.certificate).optimal:
+        why = "break a constraint" if certificate.violation else "may be short of the best"
+        return Check("Solver", "bad", f"Not certified: the coefficients {why}.")
     finding = "Certified: these are the best coefficients for these terms and settings."
     return Check("Solver", "good", f"{finding} That vouches for the arithmetic, not for the terms.")

@@ -196,9 +196,9 @@ def _of_training_rows(model: "Model", scaled: Floats, leverage: Floats) -> tuple
     freedom = model.uncertainty.freedom
     room = np.where(1 - leverage > LEAST_ROOM, 1 - leverage, np.nan)
     internal = scaled / np.sqrt(room)
+    if model.info.loss != "squared":  # Cook's formula is of how least squares moves.
+        return internal, np.full(len(internal), np.nan)
     distance = internal**2 * leverage / room / (model.info.rows - freedom)
-    if model.info.loss != "squared":
-        return internal, distance
     # The variance without a row, over that with it. Only least squares says how the others move.
     if why_no_projection(model):
         variance = (freedom - scaled**2) / (freedom - room)

@@ -4,10 +4,8 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from regpoly.columns import Column, Date, Factor
-from regpoly.export import written
+from regpoly.export import term_count
 from regpoly.model.info import Info, Search
 from regpoly.model.shortening import length
 from regpoly.model.summary.blocks import Block, Equation, Figures, Lines, Listing, Summary, Table
@@ -73,7 +71,7 @@ def _briefly(model: "Model", title: str, whole: bool) -> list[Block]:
 
 def _term_count(model: "Model") -> int:
     """Besides the constant. Terms that cancel in plain powers can leave a short equation."""
-    printed = int(np.count_nonzero(written(model.formula).coef[1:]))
+    printed = term_count(model.formula)
     return printed if printed <= _SHOWN_TERMS else length(model)
 
 
@@ -137,7 +135,9 @@ def _search(model: "Model", search: Search) -> Block | None:
     cut = [f"Degrees {picks[0].degree} to {picks[-1].degree} were tried."] * (shown != picks)
     title = f"{search.description[:1].upper()}{search.description[1:]}:"
     heading = "degree", error_name(model), "s.e.", "fit"
-    return Table(title, heading, rows, [3], [*cut, *search.notes])
+    kept = [0, 1, 2, 3] if any(pick.se_mse for pick in shown) else [0, 1, 3]
+    names, *cells = ([row[column] for column in kept] for row in (heading, *rows))
+    return Table(title, names, cells, [len(kept) - 1], [*cut, *search.notes])
 
 
 def _decision(model: "Model", terms: int, is_written: bool) -> list[str]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from regpoly.inference.adequacy import Adequacy, spelled_freedom
 from regpoly.model.evidence.anova import lack_of_fit, why_untested
 from regpoly.model.info import Certificate
-from regpoly.model.wording import fitted_target, is_centred
+from regpoly.model.wording import error_name, fitted_target, is_centred
 
 if TYPE_CHECKING:
     from regpoly.model.model import Model
@@ -14,9 +14,10 @@ if TYPE_CHECKING:
 
 def figures(model: "Model") -> list[tuple[str, str]]:
     info, adequacy = model.info, model.info.adequacy
+    is_rmse = info.loss == "squared"
     rows = {
         "Training RMSE": f"{info.train_rmse:#.5g}  ({_explained(model)})",
-        "Cross-validated RMSE": None if info.cv_rmse is None else f"{info.cv_rmse:#.5g}",
+        "Cross-validated RMSE" if is_rmse else "Cross-validated": _held_out(model),
         "Residual deviation": _deviation(model),
         "Largest error": adequacy and f"{adequacy.max_error:#.5g}  at {adequacy.max_error_row}",
         "Lack of fit": adequacy and _lack_of_fit(model, adequacy),
@@ -33,10 +34,18 @@ def share(r_squared: float) -> str:
     return f"{r_squared:.{decimals}f}" if r_squared < 1 - 1e-14 else "1"
 
 
+def _held_out(model: "Model") -> str | None:
+    info = model.info
+    if info.cv_rmse is None:
+        return None
+    return f"{info.cv_rmse:#.5g}" + f"  ({error_name(model)})" * (info.loss != "squared")
+
+
 def _explained(model: "Model") -> str:
     info = model.info
     name = "R^2" if is_centred(model) else "uncentred R^2"
-    parts = [f"{'weighted; ' * bool(info.reading.weights)}{name} {share(info.r_squared)}"]
+    how = "weighted; " * bool(info.reading.weights) + "discounted rows in full; " * bool(info.huber)
+    parts = [f"{how}{name} {share(info.r_squared)}"]
     if info.adjusted_r_squared is not None:
         parts.append(f"adjusted {share(info.adjusted_r_squared)}")
     if info.adequacy and info.predicted_r_squared is not None:
@@ -71,6 +80,9 @@ def _lack_of_fit(model: "Model", adequacy: Adequacy) -> str | None:
 
 def _verdict(certificate: Certificate) -> str:
     """It vouches for the arithmetic. Whether the terms are the right ones, the others say."""
+    gap = f"(gap {certificate.gap:.0e})" if certificate.gap else "(gap 0)"
     if certificate.optimal:
-        return f"certified optimal for these terms (gap {certificate.gap:.0e})"
-    return f"NOT certified: it may be short of the optimum (gap {certificate.gap:.0e})"
+        return f"certified optimal for these terms {gap}"
+    if certificate.violation:
+        return f"NOT certified: a constraint is broken by {certificate.violation:.3g} {gap}"
+    return f"NOT certified: it may be short of the optimum {gap}"
