@@ -28,12 +28,14 @@ HEADERS = {
     "a name too many": SETTINGS + "***End***\t\nu\tv\tComment\n" + rows("{u}\t{v}"),
     "a name that one row uses": "u,v,Comment\n" + rows("{u},{v}").replace("\n", ",start\n", 1),
     "a name that the last row uses": "u,v,Comment\n" + rows("{u},{v}")[:-1] + ",stop\n",
+    "a name too many over a gap": "u,v,Comment\n\n" + rows("{u},{v}"),
     "names too many over units": "u,v,note,flag\nmm,kg\n" + rows("{u},{v}"),
     "settings of the same width": "Operator,Ada\nPoints,4\nu,v\n" + rows("{u},{v}"),
     "names, units and methods": '"LOG","Mast","77"\n"at","n","u","v"\n"TS","RN","mV","%"\n'
     '"","","Avg","Smp"\n' + rows('"2025-01-02 0{n}:00:00",{n},{u},{v}'),
     "a station line as wide as the table": '"LOG","Mast","77"\n"n","u","v"\n"RN","mV","%"\n'
     '"","","Avg"\n' + rows("{n},{u},{v}"),
+    "a method for every column": "n,u,v\ns,mm,kg\nSmp,Avg,Avg\n" + rows("{n},{u},{v}"),
     "units of no known kind": "n,u,v\nRN,arb,NTU\n,Avg,Smp\n" + rows("{n},{u},{v}"),
     "a comment with a comma": "# checked again, later\nu,v\n" + rows("{u},{v}"),
     "methods without units": "n,u,v\n,Avg,Max\n" + rows("{n},{u},{v}"),

@@ -16,7 +16,7 @@ from regpoly.rows.roles import has
 from regpoly.spec import Spec
 from regpoly.support import progress
 from regpoly.support.atomic import check_output, replacing
-from regpoly.support.parallel import linear_algebra, thread_count
+from regpoly.support.parallel import linear_algebra
 from regpoly.tables import ReadOptions, open_table
 from regpoly.tables.table import Table
 
@@ -27,7 +27,7 @@ def fit_files(
 ) -> None:  # fmt: skip
     choices = choices_for(spec, choices)
     with linear_algebra(jobs_of(n_jobs)):
-        table = open_table(files, reading, None if scheduler else thread_count())
+        table = open_table(files, reading)
         for path in filter(None, (output, report)):
             check_output(path, table.paths)
         target = _target_in(table, targets)

@@ -52,13 +52,12 @@ def one_model(path: Path, key: str | None, remedy: str = "Choose") -> "Model":
 
 def opened(model: Any, files: list[str], reading: ReadOptions) -> "Table":
     """Unless told otherwise, with the markers of missing values that the fit used."""
-    from regpoly.support.parallel import thread_count
     from regpoly.tables import open_table
 
     first = model if isinstance(model, regpoly.Model) else next(iter(model.values()))
     if reading.na_values is None:
         reading = replace(reading, na_values=first.info.reading.na_values)
-    table = open_table(files, reading, thread_count())
+    table = open_table(files, reading)
     for note in table.notes:
         warn(note)
     return table

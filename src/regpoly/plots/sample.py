@@ -17,7 +17,7 @@ from regpoly.plots.subjects import average_weight
 from regpoly.rows.arrays import as_vector
 from regpoly.rows.batches import Batch, joined
 from regpoly.rows.dask_maps import is_dask
-from regpoly.rows.encoding import as_floats, encode, take
+from regpoly.rows.encoding import as_floats, encode
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import RegpolyError, counted
 from regpoly.tables import open_table
@@ -149,7 +149,7 @@ def _of_chunk(model: Model, table: Table, chunk: Chunk, names: list[str], kept: 
     def place(row: int) -> str:
         return table.place(chunk.start + int(kept[row]))
 
-    values, count = [take(chunk.columns[name], kept) for name in names], len(model.columns)
+    values, count = [chunk.columns[name][kept] for name in names], len(model.columns)
     raw = encode(model.columns, values[:count], place)
     missing = inputs_of(model).checked(raw, place)[1]
     y, *weights = map(as_floats, values[count:])

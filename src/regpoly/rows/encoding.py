@@ -38,12 +38,6 @@ def filled(values: Values, fill: float | str | None) -> Values:
     return np.where(gaps, fill, as_floats(values))
 
 
-def take(values: Values, which: np.ndarray | slice) -> Values:
-    return (
-        Labels(values.codes[which], values.levels) if isinstance(values, Labels) else values[which]
-    )
-
-
 def encode(columns: Sequence[Column], values: Sequence[Values], place: Place) -> Floats:
     """Rows × variables, filled but neither held nor transformed; NaN where still missing.
 

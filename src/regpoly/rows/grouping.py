@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from regpoly.rows.describing import in_order
-from regpoly.rows.encoding import take
 from regpoly.support.compiled import Ints
 from regpoly.tables.spelling import spell_level, spell_number
 from regpoly.tables.table import NUMBER, Chunk, Kind, Labels, Table, Values
@@ -95,4 +94,4 @@ class Sorting:
 
 
 def chunk_of(columns: Mapping[str, Values], rows: Any, count: int) -> Chunk:
-    return Chunk(0, count, {name: take(values, rows) for name, values in columns.items()})
+    return Chunk(0, count, {name: values[rows] for name, values in columns.items()})

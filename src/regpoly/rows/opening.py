@@ -24,7 +24,6 @@ from regpoly.rows.request import NO_CHOICES, ColumnChoices
 from regpoly.rows.streams import Source
 from regpoly.support.checks import require
 from regpoly.support.errors import RegpolyError, warn
-from regpoly.support.parallel import thread_count
 from regpoly.tables import ReadOptions
 from regpoly.tables.table import Table, is_frame
 
@@ -98,7 +97,7 @@ def opened(data: Any, options: ReadOptions, scheduler: str | None = None) -> Ite
             raise RegpolyError("scheduler is for files. A Dask data frame uses the current Client.")
         yield cluster.of_frame(data, options)
     elif scheduler is None:
-        yield Source(open_table(data, options, thread_count()))
+        yield Source(open_table(data, options))
     else:
         from regpoly.rows import cluster
 

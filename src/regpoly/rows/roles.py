@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from regpoly.columns import Weighting
-from regpoly.rows.encoding import as_floats, filled, gaps_in, take
+from regpoly.rows.encoding import as_floats, filled, gaps_in
 from regpoly.rows.request import ColumnChoices
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.errors import RegpolyError, listed
@@ -59,7 +59,7 @@ def without(
     if not (masks := [mask for mask in masks if mask.any()]):
         return columns, np.arange(chunk.start, chunk.start + chunk.rows)
     kept = np.flatnonzero(~np.logical_or.reduce(masks))
-    return {name: take(values, kept) for name, values in columns.items()}, chunk.start + kept
+    return {name: values[kept] for name, values in columns.items()}, chunk.start + kept
 
 
 def roles_in(table: Table, targets: Sequence[str], choices: ColumnChoices) -> Roles:

@@ -11,7 +11,7 @@ import numpy as np
 
 from regpoly.columns import Column, variables_of
 from regpoly.rows.batches import Batch, Rows, joined, merge_all, reporting
-from regpoly.rows.encoding import as_floats, encode, take
+from regpoly.rows.encoding import as_floats, encode
 from regpoly.rows.roles import Roles
 from regpoly.rows.survey import group_key
 from regpoly.support.compiled import Ints
@@ -74,7 +74,7 @@ class Recipe:
         for chunk in chunks:
             usable, positions = self.roles.usable(chunk)
             for rows in spans(len(positions), longest):
-                values = {name: take(own, rows) for name, own in usable.items()}
+                values = {name: own[rows] for name, own in usable.items()}
                 yield Part(values, positions[rows], start + rows.start)
             start += len(positions)
 

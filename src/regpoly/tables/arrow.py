@@ -15,7 +15,9 @@ def kind_of(type_: Any) -> Kind | None:
     """The kind that a type settles; None for text that could hold anything."""
     if is_text(type_) or types.is_null(type_):
         return None
-    if _is_count(type_) or types.is_floating(type_) or types.is_decimal(type_):
+    if types.is_integer(getattr(type_, "storage_type", type_)):  # As the periods of pandas are.
+        return NUMBER
+    if types.is_floating(type_) or types.is_decimal(type_):
         return NUMBER
     if types.is_temporal(type_):
         return DURATION if types.is_duration(type_) else CLOCK if types.is_time(type_) else DATE
@@ -30,16 +32,26 @@ def whole(array: Any) -> Any:
     """One plain array for a chunked one, copied only if it has several chunks."""
     if isinstance(array, pa.ChunkedArray):
         array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
-    return getattr(array, "storage", array) if _is_count(array.type) else array
+    return getattr(array, "storage", array) if kind_of(array.type) == NUMBER else array
+
+
+def coded(array: Any) -> tuple[NDArray[Any], Any] | None:
+    """Codes, with -1 for null, and the distinct cells; if they are text, levels or integers."""
+    array = whole(array)
+    if is_text(array.type) or types.is_integer(array.type) or types.is_boolean(array.type):
+        array = array.cast(pa.large_string()).dictionary_encode()
+    if not types.is_dictionary(array.type):
+        return None
+    codes, distinct = np.nan_to_num(to_numpy(array.indices), nan=-1), array.dictionary
+    return codes.astype(np.int32), distinct.to_pylist() if is_text(distinct.type) else distinct
 
 
 def to_numpy(array: Any) -> NDArray[Any]:
-    """Numbers, booleans, durations or moments in UTC, masked where they are null."""
+    """Numbers, durations or moments in UTC, with NaN or NaT for null."""
+    array = whole(array)
     type_, dtype = array.type, None
     if types.is_decimal(type_):  # By way of text, a decimal is rounded once and not twice.
         array = array.cast(pa.string()).cast(pa.float64())
-    elif types.is_boolean(type_):
-        array, dtype = array.cast(pa.uint8()), "?"
     elif types.is_date(type_) or types.is_time(type_):
         unit = pa.timestamp("us") if types.is_date(type_) else pa.time64("us")
         array, dtype = array.cast(unit, safe=False), "M8[us]"
@@ -51,7 +63,7 @@ def to_numpy(array: Any) -> NDArray[Any]:
     values = np.frombuffer(data or b"", dtype or f"{letter}{array.type.byte_width}", end)
     if array.null_count:
         valid = np.unpackbits(np.frombuffer(validity, np.uint8), count=end, bitorder="little")
-        values = np.ma.array(values, mask=valid == 0)
+        values = np.where(valid, values, np.array("NaT", dtype) if dtype else np.nan)
     return values[array.offset :]
 
 
@@ -77,11 +89,6 @@ def nulled(text: Any, markers: Sequence[str]) -> Any:
 
     text = text.cast(pa.string())
     return pc.if_else(pc.is_in(text, from_texts(markers)), pa.nulls(1, pa.string())[0], text)
-
-
-def _is_count(type_: Any) -> bool:
-    """Whether a type is an integer, or dresses one up, as the periods of pandas do."""
-    return types.is_integer(getattr(type_, "storage_type", type_))
 
 
 def _bits(flags: NDArray[np.bool_]) -> Any:

@@ -3,22 +3,29 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
+from regpoly.support.errors import RegpolyError, counted
 from regpoly.tables import cells
 from regpoly.tables.file import File, with_line_feeds
 from regpoly.tables.layout import Layout
+from regpoly.tables.options import flag
 from regpoly.tables.records import FILLER, Record, split_records
 
 _LINE_FEED, _SPACE = 10, 32
 
 
-class Misfit(Exception):
-    """A record, numbered from its block's start, that has too many or too few fields."""
+class Block(NamedTuple):
+    """Whole records, and where they lie in their file."""
+
+    text: bytes
+    offset: int
+    line: int
+    next_line: int
 
 
 @dataclass(frozen=True)
@@ -29,9 +36,9 @@ class Parser:
     decimals: Mapping[int, str | None]
     """The fields to read. Those with a decimal mark may come as numbers, and the rest as text."""
 
-    def parse(self, block: bytes) -> tuple[int, dict[int, Any]]:
+    def parse(self, block: Block) -> tuple[int, dict[int, Any]]:
         """The number of rows, and the fields."""
-        if regular := self._regular(block):
+        if regular := self._regular(block.text):
             for decimals in (self.decimals, {}):
                 with suppress(pa.ArrowInvalid):
                     table = self._read(regular, decimals)
@@ -43,7 +50,7 @@ class Parser:
         named = set(self.layout.fields.values())
         rows = [
             self._fitted(record, named)
-            for record in split_records(self.file.decoded(block), self.delimiter, 0)
+            for record in split_records(self.file.decoded(block.text), self.delimiter, block.line)
             if record.cells != [""] or self.layout.width == 1
         ]
         return len(rows), {at: cells.labels_of([row[at] for row in rows]) for at in self.decimals}
@@ -54,7 +61,16 @@ class Parser:
             return record.cells
         has_stray = any(cell.strip() and at not in named for at, cell in enumerate(record.cells))
         if has_stray or found < min(last + 1, self.layout.width):
-            raise Misfit(record)
+            self.file.check_unchanged()
+            fault = f"has {counted(found, 'field')}, where the table has {self.layout.width:,}"
+            if found == self.layout.width:
+                fault = "has a value in a column without a name"
+            shown = self.delimiter.join(record.cells)
+            raise RegpolyError(
+                f"line {record.line} of {self.file.name} {fault}: "
+                f"{shown[:60] + '...' * (len(shown) > 60)!r}. Correct or remove the line; if the "
+                f"table was misjudged, give {flag('delimiter')} or {flag('skip')}."
+            )
         return record.cells + [""] * (last + 1 - found)
 
     def _regular(self, block: bytes) -> bytes | None:

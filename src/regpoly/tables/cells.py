@@ -5,6 +5,7 @@ is converted once for each distinct cell, not once for each row.
 """
 
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,10 +19,21 @@ from numpy.typing import NDArray
 from regpoly.tables import arrow, dates, spelling
 from regpoly.tables.options import flag
 from regpoly.tables.spelling import Markers
-from regpoly.tables.table import CLOCK, TEXT, Labels, Values
+from regpoly.tables.table import (
+    CATEGORICAL,
+    CLOCK,
+    DATE,
+    DURATION,
+    NUMBER,
+    TEXT,
+    Kind,
+    Labels,
+    Values,
+)
 
 DOUBTFUL = "?"
 """Stands for the decimal mark of a column in which "1.234" may well mean 1234."""
+_KINDS = {"b": TEXT, "M": DATE, "m": DURATION} | dict.fromkeys("fiu", NUMBER)
 _NAT = np.iinfo(np.int64).min
 _ISO_TYPES = [pa.timestamp(unit, zone) for unit in ("us", "ns") for zone in (None, "UTC")]
 _REMEDIES = (
@@ -37,6 +49,20 @@ class Style:
     decimal: str | None = "."
     """None while nothing shows it."""
     unit: str = ""
+    is_numeric: bool = True
+    is_empty: bool = False
+
+    @classmethod
+    def of(cls, sample: Sequence[str], given: str | None, table: Callable[[], Any]) -> "Style":
+        """The decimal mark is the one `given`, the sample's own, or else that of the `table`."""
+        few = sample[:: len(sample) // 50 + 1]
+        units = Counter("" if spelling.is_number(c) else spelling.split_unit(c)[1] for c in few)
+        if unit := next((own for own, count in units.items() if 2 * count > len(few)), ""):
+            sample = [spelling.split_unit(cell)[0] for cell in sample]
+        decimal = given or spelling.decimal_of(sample)
+        if decimal is None and (decimal := table()) == "," and "." in "".join(sample):
+            decimal = DOUBTFUL
+        return cls(decimal, unit, spelling.are_numbers(few), not sample)
 
     def plain(self, cell: str) -> str | None:
         """The cell as `float` reads it, or None if it is not surely one such number."""
@@ -78,50 +104,50 @@ def spell_object(value: Any) -> str | None:
     return None if text in ("nan", "NaN", "NaT", "<NA>") else text
 
 
-def is_text(stored: Any) -> bool:
+def kind_of(stored: Any) -> Kind | None:
+    """The kind that the cells' type settles; None for text that could hold anything."""
     if isinstance(stored, np.ndarray):
-        return stored.dtype.kind not in "fiumM"
-    return isinstance(stored, Labels) or arrow.kind_of(stored.type) in (None, TEXT)
+        return _KINDS.get(stored.dtype.kind)
+    return CATEGORICAL if isinstance(stored, Labels) else arrow.kind_of(stored.type)
+
+
+def is_text(stored: Any) -> bool:
+    return kind_of(stored) in (None, TEXT)
 
 
 def values_of(stored: Any) -> Values:
     """Numbers, datetimes or labels, with durations in seconds."""
-    if isinstance(stored, Labels):
-        return stored
-    if not isinstance(stored, np.ndarray):
-        return _arrow_values(arrow.whole(stored))
-    is_masked = hasattr(stored, "mask") and stored.mask.any()
-    data, mask = np.asarray(stored), getattr(stored, "mask", False)
+    if is_text(stored):
+        return as_labels(stored)
+    data = stored if isinstance(stored, np.ndarray) else arrow.to_numpy(stored)
     if data.dtype.kind == "m":
-        data = data / np.timedelta64(1, "s")
-    elif data.dtype.kind == "M":
-        data = data.astype(dates.DATETIME, copy=False)
-    elif data.dtype.kind == "b":
-        return Labels(np.where(mask, -1, data).astype(np.int32), ("false", "true"))
-    is_exact = is_masked and data.dtype.kind in "iu" and (abs(data[~mask] / 2**53) >= 1).any()
-    if is_exact or data.dtype.kind not in "fiuM":
-        return _spelled(stored.tolist())
-    missing = np.datetime64("NaT", "us") if data.dtype.kind == "M" else np.nan
-    return np.where(mask, missing, data) if is_masked else data
+        return data / np.timedelta64(1, "s")
+    return data.astype(dates.DATETIME, copy=False) if data.dtype.kind == "M" else data
 
 
 def as_labels(stored: Any) -> Labels:
     """Any stored cells as text."""
-    if isinstance(cells := values_of(stored), Labels):
-        return cells
+    if isinstance(stored, Labels):
+        return stored
+    if not isinstance(stored, np.ndarray):
+        if (coded := arrow.coded(stored)) is not None:
+            return coded_labels(*coded)
+        if is_text(stored):
+            return _spelled(stored.to_pylist())
+    elif kind_of(stored) is None:
+        return _spelled(stored.tolist())
+    cells: Any = stored if is_text(stored) else values_of(stored)
     distinct, codes = np.unique(cells, return_inverse=True)
-    if cells.dtype.kind == "M":
-        levels = [text.removesuffix(" 00:00:00") for text in map(str, distinct.tolist())]
-    elif cells.dtype.kind == "f":  # By way of text, float32's 0.1 stays "0.1".
+    if cells.dtype.kind == "f":  # By way of text, float32's 0.1 stays "0.1".
         shortest = distinct if cells.dtype == np.float64 else distinct.astype(str).astype(float)
         levels = list(map(spelling.spell_number, shortest.tolist()))
     else:
-        levels = list(map(str, distinct.tolist()))
+        levels = [str(own).removesuffix(" 00:00:00").lower() for own in distinct.tolist()]
     return Labels(np.where(np.isnan(cells), -1, codes).astype(np.int32), levels)
 
 
 def coded_labels(codes: NDArray[Any], categories: Any) -> Labels:
-    spelled = as_labels(categories)
+    spelled = labels_of(categories) if isinstance(categories, list) else as_labels(categories)
     return Labels(np.append(spelled.codes, np.int32(-1))[codes], spelled.levels)
 
 
@@ -172,30 +198,14 @@ def to_dates(stored: Any, date_format: str | None, markers: Markers) -> NDArray[
 
 def _parsed(stored: Any, markers: Markers, types: Sequence[Any]) -> Any:
     """Text as the first of these types that Arrow can read it all as, or else as it was."""
-    if isinstance(stored, np.ndarray) and is_text(stored):
-        stored = values_of(stored)
     if not is_text(stored):
         return stored
+    stored = as_labels(stored) if isinstance(stored, np.ndarray) else stored
     text = arrow.from_labels(stored) if isinstance(stored, Labels) else stored
     for type_ in types if arrow.is_text(text.type) else ():
         with suppress(pa.ArrowInvalid):
             return arrow.nulled(text, list(markers.texts)).cast(type_)
     return stored
-
-
-def _arrow_values(array: Any) -> Values:
-    if arrow.is_text(array.type):
-        coded = array.cast(pa.large_string()).dictionary_encode()
-        return Labels(_codes(coded), coded.dictionary.to_pylist())
-    if pa.types.is_dictionary(array.type):
-        return coded_labels(_codes(array), array.dictionary)
-    is_typed = arrow.kind_of(array.type) not in (None, TEXT) or pa.types.is_boolean(array.type)
-    return values_of(arrow.to_numpy(array)) if is_typed else _spelled(array.to_pylist())
-
-
-def _codes(coded: Any) -> NDArray[np.int32]:
-    codes = arrow.to_numpy(coded.indices).astype(np.int32, copy=False)
-    return np.ma.filled(codes, -1) if coded.null_count else codes
 
 
 def _spelled(objects: list[Any]) -> Labels:

@@ -30,7 +30,7 @@ def own_text(table: StoredTable, name: str, stored: Any) -> Any:
     """The cells of a table as they were written, but with a decimal point."""
     text = text_of(stored)
     style = table.style(name) if cells.is_text(stored) else cells.Style()
-    if style.decimal == "." or style.unit or not table.holds_numbers(name):
+    if style.decimal == "." or style.unit or not style.is_numeric or table.declared(name):
         return text
     if style.decimal == ",":
         is_grouped = pc.and_not(_has(text, "[.,]"), _has(text, _WITH_COMMA))

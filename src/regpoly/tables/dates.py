@@ -20,15 +20,9 @@ FORMATS = (
         for order in ("%d %m %Y", "%m %d %Y", "%Y %m %d", "%d %m %y", "%m %d %y")
         for mark in "/.-"
     ),
-    *(
-        order.replace("%b", month)
-        for order in (
-            *("%d %b %Y", "%d-%b-%Y", "%d/%b/%Y", "%d. %b %Y", "%d %b, %Y", "%d%b%Y", "%Y-%b-%d"),
-            *("%d-%b-%y", "%d %b %y", "%b %d, %Y", "%b. %d, %Y", "%b %d %Y", "%b %Y", "%b-%Y"),
-            *("%a, %d %b %Y", "%A, %d %b %Y", "%A, %b %d, %Y", "%a %b %d %Y"),
-        )
-        for month in ("%b", "%B")
-    ),
+    *("%d %b %Y", "%d-%b-%Y", "%d/%b/%Y", "%d. %b %Y", "%d %b, %Y", "%d%b%Y", "%Y-%b-%d"),
+    *("%d-%b-%y", "%d %b %y", "%b %d, %Y", "%b. %d, %Y", "%b %d %Y", "%b %Y", "%b-%Y"),
+    *("%a, %d %b %Y", "%A, %d %b %Y", "%A, %b %d, %Y", "%a %b %d %Y"),
     *("%y-%m-%d", "%m/%Y", "%Y/%m", "%Y年%m月%d日"),
 )
 _ISO_DAYS = ("%Y-%m-%d", "%Y-%m")
@@ -99,10 +93,9 @@ def best_formats(days: set[str], formats: Sequence[str]) -> list[str]:
     return [form for form in hopeful if read[form] == max(read.values())]
 
 
-def disputed_day(days: set[str], formats: Sequence[str]) -> str | None:
+def disputed_day(days: set[str], formats: Sequence[str]) -> str:
     """A day that the formats read differently, if there is one."""
-    disputed = (day for day in sorted(days) if len({_midnight(day, f) for f in formats}) > 1)
-    return next(disputed, None)
+    return max(sorted(days), key=lambda day: len({_midnight(day, form) for form in formats}))
 
 
 def first_midnight(runs: Iterable[NDArray[np.datetime64]]) -> int | None:
@@ -128,7 +121,7 @@ def _split(cell: str) -> tuple[str, re.Match[str] | None]:
 @lru_cache(maxsize=1 << 15)
 def _midnight(day: str, date_format: str | None) -> int | None:
     formats = [date_format] if date_format else []
-    if date_format and "%b" in date_format.lower():  # "May" is both a short and a full name.
+    if date_format and "%b" in date_format.lower():  # Either stands for short and full names.
         formats += [date_format.replace("%b", "%B"), date_format.replace("%B", "%b")]
     readings = (_strptime(day, form) for form in (*formats, *_ISO_DAYS))
     return next((reading for reading in readings if reading is not None), None)

@@ -15,7 +15,8 @@ _LINES_SEEN, _LINES_JUDGED = 300, 100
 def find_delimiter(head: str, decimal: str | None) -> str:
     """Judge by the last lines of the head that are like rows, and so lie below any title."""
     head = "\n".join(head.split("\n", _LINES_SEEN)[:_LINES_SEEN])
-    lines = [line for line in _QUOTED.sub(_stand_in, head).split("\n") if line.strip()]
+    head = _QUOTED.sub(lambda quoted: "0" if _has_value(quoted[0][1:3]) else "q", head)
+    lines = [line for line in head.split("\n") if line.strip()]
     plain = "".join("0" if _has_value(ln) and not _LETTER.search(ln) else "a" for ln in lines)
     if "000" in plain:  # What follows the last lines of plain numbers may be a footer.
         lines = lines[: plain.rindex("000") + 3]
@@ -45,11 +46,6 @@ def find_delimiter(head: str, decimal: str | None) -> str:
     in_header = [mark for mark in _SEPARATORS if mark in header.strip()]
     shared = [mark for mark in in_header if mark in text]
     return next(iter(shared + in_header + [mark for mark in ",;" if mark not in text]), ";")
-
-
-def _stand_in(quoted: re.Match[str]) -> str:
-    """A quoted cell without whatever separators it holds."""
-    return "0" if _has_value(quoted[0][1:3]) else "q"
 
 
 def _has_value(line: str) -> bool:

@@ -11,82 +11,59 @@ import numpy as np
 from regpoly.support.errors import RegpolyError, listed
 from regpoly.tables import cells, spelling
 from regpoly.tables.file import File
-from regpoly.tables.layout import Layout, find_footer, find_layout, footer_notes
+from regpoly.tables.frames import FrameTable
+from regpoly.tables.layout import Layout
 from regpoly.tables.options import ReadOptions, flag
 from regpoly.tables.records import Record
-from regpoly.tables.stored import CHUNK_ROWS, SAMPLE_ROWS, Batch, StoredTable
-from regpoly.tables.table import DURATION, NUMBER, Kind, Values
+from regpoly.tables.stored import SAMPLE_ROWS
 
 _Rows = dict[int, list[Any]]
 """The rows that hold something, by their number."""
 _MARCH_1900 = datetime(1900, 3, 1)
 
 
-class ExcelTable(StoredTable):
+class ExcelTable(FrameTable):
     def __init__(self, file: File, options: ReadOptions) -> None:
-        super().__init__(file, options)
         sheet, sheets, rows = _read_sheet(file, options.sheet)
         rows = {number: row for number, row in rows.items() if number > (options.skip or 0)}
-        layout = self._layout(rows)
+        layout = Layout(_records(rows, list(rows)[:SAMPLE_ROWS]), file.name, options)
         if layout.header_line and sheet.merged_cell_ranges:
             _fill_merged(sheet, {layout.header_line}, rows)
-            layout = self._layout(rows)
+            layout = Layout(_records(rows, list(rows)[:SAMPLE_ROWS]), file.name, options)
         numbers = [number for number in rows if number >= layout.first_line]
-        footer = find_footer(_records(rows, numbers[-SAMPLE_ROWS:]), layout.shape)
-        self._sheet, self._row_numbers = sheet.name, numbers[: len(numbers) - len(footer)]
-        _fill_merged(sheet, set(self._row_numbers), rows)
-        self.name_columns(list(layout.fields), layout.unasked)
-        self.notes = layout.notes + footer_notes(footer, file.name, "row")
-        if options.sheet is None and len(sheets) > 1:
-            self.notes += (
-                f"Read the sheet {self._sheet!r} of {file.name}; "
-                f"{flag('sheet')} chooses among {listed(sheets)}.",
-            )
-        self._columns = {
-            name: _with_clocks([rows[number][at] for number in self._row_numbers])
+        footer = layout.footer(_records(rows, numbers[-SAMPLE_ROWS:]))
+        self._sheet, self._numbers = sheet.name, numbers[: len(numbers) - len(footer)]
+        _fill_merged(sheet, set(self._numbers), rows)
+        self._written = {
+            name: _with_clocks([rows[number][at] for number in self._numbers])
             for name, at in layout.fields.items()
         }
-        self.expected_rows = len(self._row_numbers)
-
-    def declared(self, name: str) -> Kind | None:
-        types = {type(cell) for cell in self._columns[name] if cell != ""}
-        return NUMBER if types <= {float, int} else DURATION if types == {timedelta} else None
+        super().__init__({name: _typed(own) for name, own in self._written.items()}, file, options)
+        self.name_columns(self.names, layout.unasked)
+        for name, column in self._columns.items():
+            # True numbers among text are spelled with its decimal mark.
+            if column.dtype == object and self.style(name).decimal == ",":
+                column[:] = [_text(c).replace(".", ",") if type(c) is float else c for c in column]
+        note = f"Read the sheet {sheet.name!r} of {file.name}; {flag('sheet')} chooses among "
+        is_chosen = options.sheet is None and len(sheets) > 1
+        self.notes = (*layout.notes, *[f"{note}{listed(sheets)}."] * is_chosen)
 
     def head(self, name: str) -> Iterator[str]:
-        return map(_text, self._columns[name])
-
-    def sample(self, name: str) -> list[str]:
-        return super().sample(name) if name in self.keys else self.filled(self.head(name))
-
-    def spelled_sample(self, name: str) -> list[str]:
-        """Only cells typed as text have a decimal mark; true numbers are spelled to match."""
-        texts = (cell.strip() for cell in self._columns[name] if isinstance(cell, str))
-        return list(islice(filter(None, texts), SAMPLE_ROWS))
+        """Only cells typed as text have a decimal mark, so true numbers lose their fractions."""
+        return (_text(int(cell) if type(cell) is float else cell) for cell in self._written[name])
 
     @cached_property
     def decimal_elsewhere(self) -> str | None:
-        first = (cell for column in self._columns.values() for cell in column[:100])
-        return spelling.decimal_of(cell.strip() for cell in first if isinstance(cell, str))
-
-    def batches(self, names: Sequence[str], numbers: Sequence[str]) -> Iterator[Batch]:
-        for start in range(0, len(self._row_numbers), CHUNK_ROWS):
-            rows = slice(start, start + CHUNK_ROWS)
-            yield len(self._row_numbers[rows]), {name: self._cells(name, rows) for name in names}
+        return spelling.decimal_of(c.strip() for n in self.names for c in islice(self.head(n), 100))
 
     def place(self, row: int) -> str:
-        return f"row {self._row_numbers[row]} of sheet {self._sheet!r} in {self.source}"
+        return f"row {self._numbers[row]} of sheet {self._sheet!r} in {self.source}"
 
-    def _layout(self, rows: _Rows) -> Layout:
-        return find_layout(_records(rows, list(rows)[:SAMPLE_ROWS]), self.source, self.options)
 
-    def _cells(self, name: str, rows: slice) -> Values:
-        column = self._columns[name][rows]
-        if all(type(cell) in (float, int) or cell == "" for cell in column):
-            return np.array([np.nan if cell == "" else cell for cell in column], np.float64)
-        mark = "," if self.style(name).decimal == "," else "."
-        return cells.labels_of(
-            [_text(c).replace(".", mark) if isinstance(c, float) else _text(c) for c in column]
-        )
+def _typed(column: list[Any]) -> np.ndarray:
+    types = {type(cell) for cell in column if cell != ""}
+    dtype = float if types <= {float, int} else "m8[us]" if types == {timedelta} else object
+    return np.array([None if cell == "" else cell for cell in column], dtype)
 
 
 def _text(cell: Any) -> str:

@@ -5,8 +5,7 @@ import lzma
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,43 +17,26 @@ from regpoly.tables.options import flag
 
 LONGEST_LINE = 1 << 24
 _LONGEST_CELL = 1 << 18
-_PACKINGS = {
-    b"\x1f\x8b": "gzip",
-    b"\x28\xb5\x2f\xfd": "zstd",
-    b"\xfd7zXZ": "xz",
-    **{b"BZh%d1AY&SY" % level: "bz2" for level in range(1, 10)},
+_PACKINGS: dict[str, bytes | tuple[bytes, ...]] = {
+    "gzip": b"\x1f\x8b",
+    "zstd": b"\x28\xb5\x2f\xfd",
+    "xz": b"\xfd7zXZ",
+    "bz2": tuple(b"BZh%d1AY&SY" % level for level in range(1, 10)),
 }
 
 
-@dataclass(frozen=True)
 class File:
     """Offsets count the bytes of its text, once that is unpacked and in UTF-8."""
 
-    name: str
-    """What to call it in a message."""
-    path: Path
-    size: int
-    modified: int
-    signature: bytes
-    encoding: str
-    is_copy: bool = False
-    """Whether `path` is this process's own copy of a stream."""
-
-    @classmethod
-    def at(cls, path: Path, name: str, encoding: str) -> "File":
+    def __init__(self, path: Path, name: str, encoding: str, is_copy: bool = False) -> None:
+        """`name` is for messages. `is_copy` says that `path` is this process's copy of a stream."""
+        self.path, self.name, self.encoding, self.is_copy = path.resolve(), name, encoding, is_copy
         with open(path, "rb") as stream:
-            status, signature = os.fstat(stream.fileno()), stream.read(10)
-        return cls(name, path.resolve(), status.st_size, status.st_mtime_ns, signature, encoding)
-
-    @property
-    def packing(self) -> str | None:
-        return next(
-            (_PACKINGS[sign] for sign in _PACKINGS if self.signature.startswith(sign)), None
-        )
-
-    @property
-    def can_seek(self) -> bool:
-        return not self.packing and codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig")
+            status, self.signature = os.fstat(stream.fileno()), stream.read(10)
+        self.size, self._modified = status.st_size, status.st_mtime_ns
+        packings = (own for own, signs in _PACKINGS.items() if self.signature.startswith(signs))
+        self._packing = next(packings, None)
+        self.can_seek = not self._packing and codecs.lookup(encoding).name.startswith("utf-8")
 
     def check_unchanged(self) -> None:
         try:
@@ -64,7 +46,7 @@ class File:
                 f"cannot read {self.path} any more: {error.strerror}. "
                 "Keep it in place, under the same path on every machine that reads it."
             ) from error
-        if (status.st_size, status.st_mtime_ns) != (self.size, self.modified):
+        if (status.st_size, status.st_mtime_ns) != (self.size, self._modified):
             raise RegpolyError(
                 f"{self.name} changed while it was being read. "
                 "Wait until it is complete, or work on a copy."
@@ -77,8 +59,7 @@ class File:
             while at < start and (passed := stream.read(min(start - at, 1 << 22))):
                 at += len(passed)
             while (more := stream.read(min(size, end - at))) or data:
-                cut = _last_record_end(data) if more else len(data)
-                if cut:
+                if cut := _last_record_end(data) if more else len(data):
                     yield data[:cut]
                 elif len(data) > LONGEST_LINE:
                     raise RegpolyError(
@@ -89,8 +70,7 @@ class File:
 
     def tail(self, size: int, start: int) -> tuple[bytes, int]:
         """The whole lines in the last `size` bytes from `start` on, and the offset of the end."""
-        end = max(start, self.size - size - 1) if self.can_seek else start
-        data = b""
+        data, end = b"", max(start, self.size - size - 1) if self.can_seek else start
         for block in self.blocks(1 << 22, end):
             data, end = (data + block[-size:])[-size:], end + len(block)
         return (data if len(data) == end - start else b"".join(data.splitlines(True)[1:])), end
@@ -111,22 +91,19 @@ class File:
     @contextmanager
     def _stream(self) -> Iterator[Any]:
         self.check_unchanged()
+        opener, packing = (lzma.open, None) if self._packing == "xz" else (open, self._packing)
         try:
-            with ExitStack() as stack:
-                stream: Any = stack.enter_context(open(self.path, "rb"))
-                if self.packing == "xz":
-                    stream = stack.enter_context(lzma.open(stream))
+            with opener(self.path, "rb") as stream:
                 if not self.can_seek:
-                    packing = None if self.packing == "xz" else self.packing
                     stream = pa.input_stream(stream, compression=packing)
                     stream = pa.transcoding_input_stream(stream, self.encoding, "utf-8")
                 yield stream
         except UnicodeError as error:
             raise self.not_text() from error
         except (OSError, EOFError, lzma.LZMAError) as error:
-            remedy = "Check that it is complete" if self.packing else "Check its permissions"
-            reason = getattr(error, "strerror", None) or error
-            raise RegpolyError(f"cannot read {self.name}: {reason}. {remedy}.") from error
+            raise RegpolyError(
+                f"cannot read {self.name}: {error}. Check that it is complete and readable."
+            ) from error
 
 
 def with_line_feeds(block: bytes) -> bytes:

@@ -6,28 +6,18 @@ from typing import Any
 import numpy as np
 
 from regpoly.support.errors import RegpolyError, counted
-from regpoly.tables import arrow, cells
+from regpoly.tables import cells
+from regpoly.tables.file import File
 from regpoly.tables.options import DEFAULTS, ReadOptions
 from regpoly.tables.stored import CHUNK_ROWS, Batch, StoredTable
-from regpoly.tables.table import (
-    CATEGORICAL,
-    DATE,
-    DURATION,
-    NUMBER,
-    TEXT,
-    Kind,
-    Labels,
-    unique_names,
-)
-
-_KINDS = {"b": TEXT, "M": DATE, "m": DURATION} | dict.fromkeys("fiu", NUMBER)
+from regpoly.tables.table import Kind, unique_names
 
 
 class FrameTable(StoredTable):
     """Columns in memory. None is touched until it is asked for, and float64 is never copied."""
 
     def __init__(
-        self, frame: Any, source: str = "the data frame", options: ReadOptions = DEFAULTS
+        self, frame: Any, source: File | str = "the data frame", options: ReadOptions = DEFAULTS
     ) -> None:
         super().__init__(source, options)
         index = []
@@ -42,13 +32,7 @@ class FrameTable(StoredTable):
         self.expected_rows = self._rows = len(named[0][1]) if named else 0
 
     def declared(self, name: str) -> Kind | None:
-        column = self._columns[name]
-        if isinstance(column, np.ndarray):
-            return _KINDS.get(column.dtype.kind)
-        empty = _cells(column, slice(0))
-        if isinstance(empty, Labels):
-            return CATEGORICAL
-        return None if isinstance(empty, np.ndarray) else arrow.kind_of(empty.type)
+        return cells.kind_of(_cells(self._columns[name], slice(0))) if name in self._known else None
 
     def batches(self, names: Sequence[str], numbers: Sequence[str]) -> Iterator[Batch]:
         for start in range(0, self._rows, CHUNK_ROWS):
@@ -117,7 +101,10 @@ def _column(name: Any, values: Any) -> Any:
 
 
 def _plain(column: Any) -> Any:
-    """The NumPy array behind a series of pandas or Polars, where that costs no copy."""
+    """Without a mask; and the NumPy array behind a series, where that costs no copy."""
+    if hasattr(column, "recordmask"):
+        is_float = column.dtype.kind == "f"
+        return column.filled(np.nan) if is_float else np.array(column.tolist(), object)
     if hasattr(column, "iloc"):
         is_wrapped = isinstance(column.dtype, np.dtype)
     else:

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 
 from regpoly.support.errors import listed
-from regpoly.tables.head import VALUE, Row, Shape
 from regpoly.tables.header import Search
 from regpoly.tables.options import ReadOptions
 from regpoly.tables.records import Record
+from regpoly.tables.shape import VALUE, Row, Shape
 from regpoly.tables.spelling import Markers
 from regpoly.tables.table import unique_names
 
@@ -22,104 +21,90 @@ _STATISTIC = re.compile(
 )
 
 
-@dataclass(frozen=True)
 class Layout:
-    shape: Shape
-    fields: dict[str, int] = field(default_factory=dict)
-    """The field that holds each named column. Every other field must be blank."""
-    width: int = 0
-    """The number of fields in a usual row, blank ones included."""
-    header_line: int | None = None
-    first_line: int = 1
-    notes: tuple[str, ...] = ()
-    unasked: Mapping[str, str] = field(default_factory=dict)
-    """Why some columns are no inputs."""
-
-
-def find_layout(
-    records: Sequence[Record], source: str, options: ReadOptions,
-    lines: Mapping[int, str] | None = None, is_aligned: bool = False,
-) -> Layout:  # fmt: skip
     """From the first records. `lines` holds their text by its number; a sheet has none."""
-    markers, noun = Markers(options.na_values), "row" if lines is None else "line"
-    if not records:
-        return Layout(Shape(markers))
-    shape = Shape.of(records[:_ROWS_JUDGED], markers)
-    search = Search(records[:_ROWS_JUDGED], shape, lines or {}, is_aligned)
-    header, start = search.from_data(source, noun) if options.skip is None else search.from_top()
-    written = [] if header is None else search.rows[header].cells
-    wanted = _wanted_names(written, records[start:], shape.width)
-    fields = dict(zip(unique_names(list(wanted.values())), wanted, strict=True))
 
-    cut = start if header is None else header
-    passed = {"above the table": records[:cut], "as units or comments": records[cut + 1 : start]}
-    notes = [
-        f"Skipped {_span(group, noun)} of {source} {why}: {listed(map(Record.gist, group), 3)}."
-        for why, group in passed.items()
-        if group
-    ]
-    if header is None:
-        notes.append(f"{source} has no header, so its columns are called {listed(fields, 4)}.")
-    if repeats := [name for name, at in fields.items() if name != wanted[at]]:
-        notes.append(f"{source} repeats names; the repeats are called {listed(repeats)}.")
+    def __init__(
+        self, records: Sequence[Record], source: str, options: ReadOptions,
+        lines: Mapping[int, str] | None = None, is_aligned: bool = False,
+    ) -> None:  # fmt: skip
+        self._source, self._noun = source, "row" if lines is None else "line"
+        self.shape = Shape(records[:_ROWS_JUDGED], Markers(options.na_values))
+        search = Search(records[:_ROWS_JUDGED], self.shape, lines or {}, is_aligned)
+        header = search.from_data(source, self._noun) if options.skip is None else search.from_top()
+        written, start = search.names(header), search.start(header)
+        self.header_line = None if header is None else records[header].line
+        below_all = records[-1].next_line() if records else 1
+        self.first_line = records[start].line if records[start:] else below_all
+        wanted = _wanted_names(written, records[start:], self.shape.width)
+        self.fields = dict(zip(unique_names(list(wanted.values())), wanted, strict=True))
+        """The field that holds each named column. Every other field must be blank."""
+        # Between spaces, a name too many is likelier to be half of another than a whole one.
+        self.width = max(self.shape.width, len(written) * is_aligned)
+        extra = [name for name, at in self.fields.items() if at >= self.width]
+        self.unasked = dict.fromkeys(extra, "most rows end before it")
+        """Why some columns are no inputs."""
+        if written and len(wanted) > 2 and not written[min(wanted)]:
+            self.unasked["column1"] = "a first column without a name is taken for an index"
 
-    # Between spaces, a name too many is likelier to be half of another than a column of its own.
-    width = max(shape.width, len(written)) if is_aligned else shape.width
-    unasked = {name: "most rows end before it" for name, at in fields.items() if at >= width}
-    if written and len(fields) > 2 and not written[min(wanted)]:
-        unasked[next(iter(fields))] = "a first column without a name is taken for an index"
-    first_line = records[start].line if start < len(records) else records[-1].next_line()
-    header_line = None if header is None else records[header].line
-    return Layout(shape, fields, width, header_line, first_line, tuple(notes), unasked)
+        cut = start if header is None else header
+        self.notes: list[str] = []
+        self._note_skipped(records[:cut], "above the table")
+        self._note_skipped(records[cut + 1 : start], "as units or comments")
+        if header is None:
+            names = listed(self.fields, 4)
+            self.notes.append(f"{source} has no header, so its columns are called {names}.")
+        if repeats := [name for name, at in self.fields.items() if name != wanted[at]]:
+            self.notes.append(f"{source} repeats names; the repeats are called {listed(repeats)}.")
 
+    def footer(self, last: Sequence[Record]) -> Sequence[Record]:
+        """Those of the last records that follow the table, which are noted.
 
-def find_footer(last: Sequence[Record], shape: Shape) -> Sequence[Record]:
-    """Those of the last records that follow the table.
-
-    A footer lies below every row that is plainly data, and begins with a record that cannot be
-    a damaged row: a total, a remark, words without values, or a label after a gap.
-    """
-    below: list[Row] = []
-    for record in reversed(last):
-        row = Row(record, shape)
-        has_values = row.values and not row.words and row.fits
-        if has_values and not row.is_remark and not _STATISTIC.fullmatch(_label(row)):
-            break
-        below.insert(0, row)
-    end = len(last) - len(below)
-    if end < min(len(below), 3):  # Below so few rows, it is the table that was misjudged.
+        A footer lies below every row that is plainly data, and begins with a record that cannot be
+        a damaged row: a total, a remark, words without values, or a label after a gap.
+        """
+        ends = (at + 1 for at in reversed(range(len(last))) if self._is_plain(last[at]))
+        if (end := next(ends, 0)) < min(len(last) - end, 3):  # It is the table that was misjudged.
+            return ()
+        levels = {cell.strip() for record in last[:end] for cell in record.cells} - {""}
+        for at in range(end, len(last)):
+            row, follows_gap = Row(last[at], self.shape), last[at].line > last[at - 1].next_line()
+            is_known = self._label(row) in levels and not row.displaces_value
+            if not is_known and self._begins_footer(row, follows_gap):
+                which = f"{len(last) - at:,} {self._noun}s" if last[at + 1 :] else self._noun
+                self.notes.append(
+                    f"Left out the last {which} of {self._source} as a total or a footer: "
+                    f"{listed(map(Record.gist, last[at:]), 3)}."
+                )
+                return last[at:]
         return ()
-    levels = {cell.strip() for record in last[:end] for cell in record.cells} - {""}
-    for at, row in enumerate(below, end):
-        is_known = _label(row) in levels and not row.displaces_value
-        if not is_known and _begins_footer(row, row.record.line > last[at - 1].next_line()):
-            return last[at:]
-    return ()
 
+    def _is_plain(self, record: Record) -> bool:
+        row = Row(record, self.shape)
+        return row.has_only_values and not _STATISTIC.fullmatch(self._label(row))
 
-def footer_notes(footer: Sequence[Record], source: str, noun: str) -> tuple[str, ...]:
-    which = f"{len(footer):,} {noun}s" if len(footer) > 1 else noun
-    note = f"Left out the last {which} of {source} as a total or a footer: "
-    return (f"{note}{listed(map(Record.gist, footer), 3)}.",) if footer else ()
+    def _label(self, row: Row) -> str:
+        """The word that a record begins with, or else a "Total" among its levels."""
+        levels = (row.cells[at] for at in self.shape.texts if at < len(row.cells))
+        return row.label or next(filter(_TOTAL.fullmatch, levels), "")
 
+    def _begins_footer(self, row: Row, follows_gap: bool) -> bool:
+        if not (label := self._label(row)):
+            return (row.is_rule and not row.fits) or row.values <= 1 < row.words
+        if row.is_remark or (_STATISTIC if row.displaces_value else _TOTAL).fullmatch(label):
+            return True
+        is_sentence = row.filled == 1 and (":" in label or len(label.split()) > 2)
+        is_alien = not row.fits or (row.displaces_value and (self.width > 1 or follows_gap))
+        if VALUE in row.sorts:
+            return is_alien and (follows_gap or (not row.fits and row.words > 0))
+        return is_alien or is_sentence or follows_gap
 
-def _label(row: Row) -> str:
-    """The word that a record begins with, or else a "Total" among its levels."""
-    levels = (row.cells[at] for at in row.shape.texts if at < len(row.cells))
-    return row.label or next(filter(_TOTAL.fullmatch, levels), "")
-
-
-def _begins_footer(row: Row, follows_gap: bool) -> bool:
-    label, displaces_value = _label(row), row.displaces_value
-    if not label:
-        return (row.is_rule and not row.fits) or row.values <= 1 < row.words
-    if row.is_remark or (_STATISTIC if displaces_value else _TOTAL).fullmatch(label):
-        return True
-    is_sentence = row.filled == 1 and (":" in label or len(label.split()) > 2)
-    is_alien = not row.fits or (displaces_value and (row.shape.width > 1 or follows_gap))
-    if VALUE in row.sorts:
-        return is_alien and (follows_gap or (not row.fits and row.words > 0))
-    return is_alien or is_sentence or follows_gap
+    def _note_skipped(self, records: Sequence[Record], why: str) -> None:
+        if records:
+            first, last = records[0].line, records[-1].line
+            span = f"{self._noun} {first}" if first == last else f"{self._noun}s {first} to {last}"
+            gists = listed(map(Record.gist, records), 3)
+            self.notes.append(f"Skipped {span} of {self._source} {why}: {gists}.")
 
 
 def _wanted_names(written: Sequence[str], rows: Sequence[Record], width: int) -> dict[int, str]:
@@ -129,8 +114,3 @@ def _wanted_names(written: Sequence[str], rows: Sequence[Record], width: int) ->
     filled = {at for at in range(width) if at not in named and any(c[at].strip() for c in usual)}
     fields = sorted({*named, *filled})
     return {at: named.get(at, f"column{number}") for number, at in enumerate(fields, 1)}
-
-
-def _span(records: Sequence[Record], noun: str) -> str:
-    first, last = records[0].line, records[-1].line
-    return f"{noun} {first}" if first == last else f"{noun}s {first} to {last}"

@@ -7,8 +7,7 @@ import sys
 import tempfile
 import weakref
 from collections.abc import Sequence
-from contextlib import ExitStack
-from dataclasses import replace
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -28,11 +27,8 @@ _TABLE_NAME = re.compile(r"(?is).+\.(?:[ct]sv(?:\.(?:gz|bz2|zst|xz))?|parquet|pq
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def open_table(data: Any, options: ReadOptions = DEFAULTS, threads: int | None = None) -> Table:
-    """Open a file, a folder, "-" for standard input, a list of paths, a frame or a mapping.
-
-    `threads` caps the threads that read; by default OMP_NUM_THREADS or the cores decide.
-    """
+def open_table(data: Any, options: ReadOptions = DEFAULTS) -> Table:
+    """Open a file, a folder, "-" for standard input, a list of paths, a frame or a mapping."""
     if isinstance(data, Table):
         return data
     given = data if isinstance(data, list | tuple) else [data]
@@ -40,7 +36,7 @@ def open_table(data: Any, options: ReadOptions = DEFAULTS, threads: int | None =
         return FrameTable(data, options=options)
     if not given:
         raise RegpolyError("the list of files is empty. Name at least one file.")
-    table = _open_paths([os.fsdecode(path) for path in given], options, threads)
+    table = _open_paths([os.fsdecode(path) for path in given], options)
     if "-" in map(os.fsdecode, given):  # It may be a file too, which no output must replace.
         table.paths += (Path("-"),)
     if not table.names:
@@ -49,24 +45,19 @@ def open_table(data: Any, options: ReadOptions = DEFAULTS, threads: int | None =
     return table
 
 
-def _open_paths(given: Sequence[str], options: ReadOptions, threads: int | None) -> Table:
-    names: list[str] = []
-    notes: list[str] = []
-    for name in map(os.path.expanduser, given):
-        found, passed_over = (
-            _folder_files(name) if name != "-" and os.path.isdir(name) else ([name], [])
-        )
-        names += found
-        notes += passed_over
+def _open_paths(given: Sequence[str], options: ReadOptions) -> Table:
+    found = [_files_at(os.path.expanduser(name)) for name in given]
+    names, notes = ([item for own in part for item in own] for part in zip(*found, strict=True))
     if len(names) == 1 and not notes:
-        return _open_file(names[0], options, threads)
+        return _open_file(names[0], options)
     source = given[0] if len(given) == 1 else f"{given[0]} and {counted(len(given) - 1, 'other')}"
-    files = (_open_file(name, options, threads) for name in names)
-    return SeveralFiles(files, source, options, notes)
+    return SeveralFiles([_open_file(name, options) for name in names], source, options, notes)
 
 
-def _folder_files(folder: str) -> tuple[list[str], list[str]]:
-    """The tables in a folder, or else those in its subfolders, and a note on what else is there."""
+def _files_at(folder: str) -> tuple[list[str], list[str]]:
+    """A file; or the tables in a folder, or else in its subfolders, and a note on the rest."""
+    if folder == "-" or not os.path.isdir(folder):
+        return [folder], []
     root = Path(folder)
     for pattern in ("*", "**/*"):
         entries = sorted(
@@ -87,11 +78,10 @@ def _folder_files(folder: str) -> tuple[list[str], list[str]]:
     )
 
 
-def _open_file(name: str, options: ReadOptions, threads: int | None) -> StoredTable:
+def _open_file(name: str, options: ReadOptions) -> StoredTable:
     try:
         is_stream = name == "-" or (os.path.exists(name) and not os.path.isfile(name))
-        encoding = options.encoding
-        file = _spooled(name, encoding) if is_stream else File.at(Path(name), name, encoding)
+        file = _spooled(name, options) if is_stream else File(Path(name), name, options.encoding)
     except (OSError, ValueError) as error:
         is_address = re.match(r"\w\w+://", name)
         remedy = "Download it first: only local files are read" if is_address else "Check the path"
@@ -104,26 +94,23 @@ def _open_file(name: str, options: ReadOptions, threads: int | None) -> StoredTa
     # The first page or the footer follows PAR1 with a control character, as no header does.
     named_parquet = file.size and name.lower().endswith(_PARQUET_SUFFIXES)
     if named_parquet or file.signature.startswith(b"PAR1\x15"):
-        return ParquetTable(file, options, threads)
-    return TextTable(file, options, threads)
+        return ParquetTable(file, options)
+    return TextTable(file, options)
 
 
-def _spooled(name: str, encoding: str) -> File:
+def _spooled(name: str, options: ReadOptions) -> File:
     """A copy of a stream, which can be read twice and lasts as long as the result does."""
-    with ExitStack() as cleanup:
-        folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="regpoly-"))
-        path = Path(folder, "input")
-        with ExitStack() as streams:
-            source = sys.stdin.buffer if name == "-" else streams.enter_context(open(name, "rb"))
-            try:
-                with open(path, "wb") as copy:
-                    shutil.copyfileobj(source, copy)
-            except OSError as error:
-                raise RegpolyError(
-                    f"cannot keep a copy of the input in {path.parent.parent}: {error.strerror}. "
-                    "Set TMPDIR to a folder with room, or name a file."
-                ) from error
-        called = "standard input" if name == "-" else name
-        file = replace(File.at(path, called, encoding), is_copy=True)
-        weakref.finalize(file, cleanup.pop_all().close)
+    folder = tempfile.TemporaryDirectory(prefix="regpoly-")
+    path = Path(folder.name, "input")
+    with nullcontext(sys.stdin.buffer) if name == "-" else open(name, "rb") as source:
+        try:
+            with open(path, "wb") as copy:
+                shutil.copyfileobj(source, copy)
+        except OSError as error:
+            raise RegpolyError(
+                f"cannot keep a copy of the input in {path.parent.parent}: {error.strerror}. "
+                "Set TMPDIR to a folder with room, or name a file."
+            ) from error
+    file = File(path, "standard input" if name == "-" else name, options.encoding, is_copy=True)
+    weakref.finalize(file, folder.cleanup)
     return file

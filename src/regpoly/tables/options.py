@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
-from regpoly.support.errors import RegpolyError
+from regpoly.support.checks import is_whole, require
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
@@ -45,26 +45,20 @@ class ReadOptions:
             object.__setattr__(self, "na_values", _markers(self.na_values))
         for keyword, (is_valid, wanted) in _RULES.items():
             value = getattr(self, keyword)
-            if (value is not None or keyword == "encoding") and not is_valid(value):
-                raise RegpolyError(f"{flag(keyword)} must be {wanted}, not {value!r}.")
+            is_unset = value is None and keyword != "encoding"
+            require(is_unset or is_valid(value), flag(keyword), wanted, value)
 
 
-def _markers(given: object) -> tuple[str, ...]:
+def _markers(given: Any) -> tuple[str, ...]:
     is_several = isinstance(given, Iterable) and not isinstance(given, str | bytes | dict)
-    markers = list(given) if is_several else [given]  # type: ignore[call-overload]
-    if not all(isinstance(marker, str | Real) for marker in markers):
-        raise RegpolyError(
-            f"{flag('na_values')} must be a text or a number, or a list of them, not {given!r}."
-        )
+    markers = list(given) if is_several else [given]
+    is_valid = all(isinstance(marker, str | Real) for marker in markers)
+    require(is_valid, flag("na_values"), "a text or a number, or a list of them", given)
     return tuple(str(marker).strip() for marker in markers)
 
 
 def _is_delimiter(value: object) -> bool:
     return isinstance(value, str) and len(value) == 1 and value not in '"\r\n\0'
-
-
-def _is_count(value: object) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= 0
 
 
 def _is_date_format(value: str) -> bool:
@@ -83,16 +77,12 @@ def _is_encoding(value: str) -> bool:
     return value is not None
 
 
-def _is_sheet(value: object) -> bool:
-    return isinstance(value, str) or (_is_count(value) and value != 0)
-
-
 _RULES = {
     "delimiter": (_is_delimiter, "one character other than a quote, or 'tab' or 'space'"),
     "decimal": (lambda value: value in (".", ","), "'.' or ','"),
-    "skip": (_is_count, "a number of lines, 0 or more"),
+    "skip": (is_whole, "a number of lines, 0 or more"),
     "date_format": (_is_date_format, "a strptime format such as '%d/%m/%Y'"),
     "encoding": (_is_encoding, "an encoding that Python knows, such as cp1252, gbk or utf-16"),
-    "sheet": (_is_sheet, "the name of a sheet, or its number from 1"),
+    "sheet": (lambda own: isinstance(own, str) or is_whole(own, 1), "a name, or a number from 1"),
 }
 DEFAULTS = ReadOptions()

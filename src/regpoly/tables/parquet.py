@@ -23,19 +23,20 @@ _PANDAS_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 
 
 class ParquetTable(StoredTable):
-    def __init__(self, file: File, options: ReadOptions, threads: int | None = None) -> None:
+    file: File
+
+    def __init__(self, file: File, options: ReadOptions) -> None:
         super().__init__(file, options)
-        self.file, self._threads = file, threads
         with self._reader() as reader:
             schema, groups = reader.schema_arrow, range(reader.num_row_groups)
             sizes = [reader.metadata.row_group(group).num_rows for group in groups]
         self._fields = dict(zip(unique_names(schema.names), schema, strict=True))
-        self._categorical = set()
+        self.types = {name: field.type for name, field in self._fields.items()}
+        self._declared = {name: arrow.kind_of(type_) for name, type_ in self.types.items()}
         with suppress(ValueError, KeyError, TypeError):  # Only pandas tells of numbers as levels.
-            described = schema.pandas_metadata["columns"]
-            self._categorical = {
-                c["field_name"] for c in described if c["pandas_type"] == "categorical"
-            }
+            for column in schema.pandas_metadata["columns"]:
+                if column["pandas_type"] == "categorical":
+                    self._declared[column["field_name"]] = CATEGORICAL
         self.name_columns([name for name in self._fields if not _PANDAS_INDEX.fullmatch(name)])
         if len(self.names) < len(self._fields):
             self.notes = (f"Left out the unnamed pandas index of {self.source}.",)
@@ -43,15 +44,12 @@ class ParquetTable(StoredTable):
         self.expected_rows = self._starts[-1]
 
     def declared(self, name: str) -> Kind | None:
-        return CATEGORICAL if name in self._categorical else arrow.kind_of(self.arrow_type(name))
-
-    def arrow_type(self, name: str) -> Any:
-        return self._fields[name].type if name in self._fields else None
+        return self._declared.get(name)
 
     def batches(self, names: Sequence[str], numbers: Sequence[str]) -> Iterator[Batch]:
         stored = list(dict.fromkeys(self._fields[name].name for name in names))
         rows = min(CHUNK_ROWS, max(_BATCH_CELLS // (len(names) or 1), 1024))
-        groups, in_parallel = self._groups, thread_count(self._threads) > 1
+        groups, in_parallel = self._groups, thread_count() > 1
         with self._reader() as reader:
             for batch in reader.iter_batches(rows, groups, stored, in_parallel) if groups else ():
                 columns = zip(unique_names(batch.schema.names), batch.columns, strict=True)
@@ -64,10 +62,7 @@ class ParquetTable(StoredTable):
         whole, pieces = super().pieces(), list[Table]()
         for _, groups in groupby(self._groups, lambda group: self._starts[group] // PIECE_ROWS):
             pieces.append(piece := copy.copy(self))
-            piece._groups = list(groups)
-            piece.expected_rows = (
-                self._starts[piece._groups[-1] + 1] - self._starts[piece._groups[0]]
-            )
+            piece._groups, piece.expected_rows = list(groups), None
         return pieces or whole
 
     @contextmanager

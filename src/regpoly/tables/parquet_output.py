@@ -24,18 +24,16 @@ _PATTERNS = {
 
 def types_of(table: StoredTable, names: Sequence[str]) -> list[Any]:
     """A column keeps its type. If it has none, a pass over it finds one that loses nothing."""
-    hopes = {name: list(_PATTERNS) for name in names if table.arrow_type(name) is None}
-    for part in table.parts() if hopes else ():
-        own = {name: part.find(name) for name in hopes}
-        for chunk in part.stored(list(own.values())):
-            for name in filter(hopes.get, own):
-                text = _values(part, own[name], chunk.columns[own[name]])
-                hopes[name] = [type_ for type_ in hopes[name] if _fits(text, type_)]
-    return [[*hopes[n], pa.string()][0] if n in hopes else table.arrow_type(n) for n in names]
+    hopes = {name: list(_PATTERNS) for name in names if name not in table.types}
+    for part, stored, _ in table.scan({}, list(hopes)) if hopes else ():
+        for name, column in zip(hopes, stored.items(), strict=True):
+            text = _values(part, *column) if hopes[name] else None
+            hopes[name] = [type_ for type_ in hopes[name] if _fits(text, type_)]
+    return [[*hopes[n], pa.string()][0] if n in hopes else table.types[n] for n in names]
 
 
 def typed(type_: Any, table: StoredTable, name: str, stored: Any) -> Any:
-    if table.arrow_type(name) == type_:
+    if table.types.get(name) == type_:
         return stored
     if type_ == pa.string():
         return arrow.nulled(own_text(table, name, stored), [""])

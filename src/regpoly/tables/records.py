@@ -26,45 +26,30 @@ class Record(NamedTuple):
 def split_records(text: str, delimiter: str, first_line: int = 1) -> Iterator[Record]:
     """The records that hold something. A space as delimiter stands for any run of blanks."""
     lines = text.split("\n")
+    if delimiter == " ":
+        lines = [line.replace("\t", " ").strip(" ") for line in lines]
     index = 0
     while index < len(lines):
         line, taken = lines[index], 1
+        cells = list(filter(None, line.split(" "))) if delimiter == " " else line.split(delimiter)
         if '"' in line:
             cells, taken = _quoted_cells(lines, index, delimiter)
-        else:
-            cells = _bare_cells(line, delimiter)
         # A lone "" is how a table of one column spells a missing value.
         if "".join(cells).strip(FILLER) or line == '""':
             yield Record(first_line + index, cells)
         index += taken
 
 
-def _bare_cells(line: str, delimiter: str) -> list[str]:
-    if delimiter == " ":
-        return list(filter(None, line.replace("\t", " ").split(" ")))
-    return line.split(delimiter)
-
-
 def _quoted_cells(lines: list[str], index: int, delimiter: str) -> tuple[list[str], int]:
     """The cells of the record at `index`, and the number of lines that it takes up."""
-    following = range(index, min(index + _MOST_LINES_IN_CELL, len(lines)))
-    source = (_trimmed(lines[at], delimiter) + "\n" for at in following)
-    reader = csv.reader(source, delimiter=delimiter, skipinitialspace=True, strict=True)
+    following = (lines[at] + "\n" for at in range(index, len(lines))[:_MOST_LINES_IN_CELL])
+    reader = csv.reader(following, delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         return next(reader), reader.line_num
     except csv.Error:
-        # A quote that is never properly closed must not swallow the rows below it.
-        return _loosely_quoted_cells(_trimmed(lines[index], delimiter), delimiter), 1
-
-
-def _trimmed(line: str, delimiter: str) -> str:
-    return line.replace("\t", " ").strip(" ") if delimiter == " " else line
-
-
-def _loosely_quoted_cells(line: str, delimiter: str) -> list[str]:
-    """One line in which quotes count only where they enclose a cell, spaces aside."""
-    mark = re.escape(delimiter)
-    cell = rf' *+(?:"((?:[^"]|"")*+)" *?|([^{mark}]*)){mark}'
-    return [
-        bare or quoted.replace('""', '"') for quoted, bare in re.findall(cell, line + delimiter)
-    ]
+        # A quote that is never properly closed must not swallow the rows below it. Quotes then
+        # count only where they enclose a cell, spaces aside.
+        mark = re.escape(delimiter)
+        cell = rf' *+(?:"((?:[^"]|"")*+)" *?|([^{mark}]*)){mark}'
+        found = re.findall(cell, lines[index] + delimiter)
+        return [bare or quoted.replace('""', '"') for quoted, bare in found], 1

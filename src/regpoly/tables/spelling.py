@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
 _EXCEL_ERRORS = "#N/A #DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL! #SPILL! #CALC! #NV #WERT!"
 # Case matters here: "Na" is sodium and "Nan" a name.
@@ -68,6 +69,11 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER["."].fullmatch(cell) or _NUMBER[","].fullmatch(cell))
 
 
+def are_numbers(cells: Sequence[str]) -> bool:
+    """Whether at least half of these cells are, with or without a unit."""
+    return 2 * sum(is_number(cell) or is_quantity(cell) for cell in cells) >= len(cells)
+
+
 def is_unit(cell: str) -> bool:
     is_excuse = re.fullmatch("n/[a-z]|N/[DK]", cell)  # "Not determined" and its kin.
     return len(cell) <= 40 and bool(_UNIT.fullmatch(cell)) and not is_excuse
@@ -97,13 +103,6 @@ def split_unit(cell: str) -> tuple[str, str]:
     return (match["sign"] + match["number"].strip(), unit) if unit else (cell, "")
 
 
-def unit_of(cells: Sequence[str]) -> str:
-    """The unit that most of these cells have, if any."""
-    few = cells[:: len(cells) // 50 + 1]
-    units = Counter("" if is_number(cell) else split_unit(cell)[1] for cell in few)
-    return next((unit for unit, count in units.items() if 2 * count > len(few)), "")
-
-
 def plain_number(cell: str, decimal: str | None) -> str | None:
     """The cell as `float` reads it, or None. With no mark known, "1,234" is not a number."""
     if decimal is None:
@@ -123,9 +122,7 @@ def decimal_of(cells: Iterable[str]) -> str | None:
     """The decimal mark that most of the telling cells show."""
     marked = [cell for cell in cells if "," in cell or "." in cell]
     shown = filter(None, map(decimal_shown_by, marked))
-    if "," not in "".join(marked) and (first := next(shown, None)) != ",":
-        return first
-    marks = Counter(map(decimal_shown_by, marked))
+    marks = Counter(shown if "," in "".join(marked) else islice(shown, 20))
     return "," if marks[","] > marks["."] else "." if marks["."] else None
 
 

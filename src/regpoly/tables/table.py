@@ -41,6 +41,9 @@ class Labels:
     codes: NDArray[np.int32]
     levels: Sequence[str]
 
+    def __getitem__(self, rows: Any) -> "Labels":
+        return Labels(self.codes[rows], self.levels)
+
 
 # float64 with NaN for a missing number, datetime64[us] with NaT for a missing date, or text.
 Values = NDArray[Any] | Labels

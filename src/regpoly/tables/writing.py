@@ -10,7 +10,6 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from regpoly.support.atomic import check_output, replacing
-from regpoly.support.errors import RegpolyError
 from regpoly.tables import arrow
 from regpoly.tables.csv_output import csv_lines, number_text, own_text
 from regpoly.tables.parquet_output import typed, types_of
@@ -34,13 +33,17 @@ def write_predictions(
     It makes floats, with NaN for an empty cell, or booleans. The output is Parquet if its name
     ends in .parquet, else CSV; None is standard output.
     """
-    if not isinstance(table, StoredTable):
-        raise RegpolyError(f"cannot write {table.source} out again. Give a file or a data frame.")
+    assert isinstance(table, StoredTable)
     names = list(dict.fromkeys([*table.names, *map(table.find, kinds)]))
     header = [*_kept_names(names, added_names), *added_names]
-    batches = _batches(table, names, kinds, compute)
+    batches = (
+        ([(part, *column) for column in stored.items()], compute(chunk))
+        for part, stored, chunk in table.scan(kinds, names)
+    )
     if output is None:
-        _print(_csv(header, batches))
+        sys.stdout.flush()
+        sys.stdout.buffer.writelines(_csv(header, batches))  # UTF-8, whatever the terminal has.
+        sys.stdout.flush()
         return
     check_output(output, table.paths)
     with replacing(output) as draft, open(draft, "wb") as stream:
@@ -48,18 +51,6 @@ def write_predictions(
             _write_parquet(header, types_of(table, names), batches, stream)
         else:
             stream.writelines(_csv(header, batches))
-
-
-def _batches(
-    table: StoredTable, names: Sequence[str], kinds: Mapping[str, Kind], compute: Compute
-) -> _Batches:
-    start = 0
-    for part in table.parts():
-        own = list(map(part.find, names))
-        for stored in part.stored(own):
-            added = compute(Chunk(start, stored.rows, part.converted(stored, kinds).columns))
-            yield [(part, name, stored.columns[name]) for name in own], added
-            start += stored.rows
 
 
 def _csv(header: Sequence[str], batches: _Batches) -> Iterator[Any]:
@@ -105,22 +96,3 @@ def _kept_names(names: Sequence[str], added: Sequence[str]) -> list[str]:
             taken.add(name.casefold())
         kept.append(name)
     return kept
-
-
-def _print(blocks: Iterator[Any]) -> None:
-    # Bytes, because the output is UTF-8 whatever the terminal's encoding is.
-    binary = getattr(sys.stdout, "buffer", None)
-    try:
-        sys.stdout.flush()
-        for block in blocks:
-            if binary is None:
-                sys.stdout.write(bytes(block).decode())
-            else:
-                binary.write(block)
-        sys.stdout.flush()
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise RegpolyError(
-            f"cannot write to standard output: {error.strerror}. Send it to a place with room."
-        ) from error
