@@ -62,6 +62,11 @@ def test_a_target_is_never_filled(gappy):
         assert rp.fit(gappy, "y", missing="fill", **LINE).info.rows == 59
 
 
+def test_weights_of_zero_are_not_taken_for_an_empty_column(gappy):
+    with pytest.raises(rp.RegpolyError, match="all weights are zero"):
+        rp.fit(gappy.assign(w=0), "y", weights="w", missing="fill", **LINE)
+
+
 def test_dates_are_filled():
     days = pd.to_datetime(["2024-01-01", None, "2024-01-05", "2024-01-11", "2024-01-03"])
     model = rp.fit({"day": days, "y": [0, 3, 4, 10, 2]}, "y", missing="fill", **LINE)

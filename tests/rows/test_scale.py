@@ -17,6 +17,7 @@ from regpoly.rows import kept, loading
 from regpoly.rows.opening import dataset
 from regpoly.rows.request import ColumnChoices
 from regpoly.support import progress
+from regpoly.tables import open_table, text
 
 OPTIONS = {"weights": "w", "degree": [1, 2, 3]}
 CUTS = [0, 0, 1234, 1235, 4000, 4000, 6000]
@@ -192,6 +193,19 @@ def test_dask_reports_the_rows_of_each_piece(frame, client, monkeypatch, schedul
     assert sum(dict(counter.stages)["Reading"]) == len(frame)
     passes = [sum(rows) for what, rows in counter.stages if what.startswith("Summarising")]
     assert passes and set(passes) == {model.info.rows}
+
+
+def test_one_text_file_is_shared_among_the_workers(frame, client, tmp_path, monkeypatch):
+    monkeypatch.setattr(text, "BLOCK_SIZE", 20_000)
+    monkeypatch.setattr(text, "PIECE_SIZE", 100_000)
+    frame.to_csv(path := tmp_path / "t.csv", index=False)
+    assert len(open_table(path).pieces()) > 3
+    expected = fitted(frame)
+    monkeypatch.setattr(progress, "listener", counter := Counter())
+    model = fitted(path, scheduler=client.scheduler.address)
+    assert_same(model, expected, frame)
+    assert sum(dict(counter.stages)["Reading"]) == len(frame)
+    assert "line 7, line 4502 of" in " ".join(model.info.warnings)
 
 
 def test_rows_on_a_cluster_are_placed_and_filled(frame, client):

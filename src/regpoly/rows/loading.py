@@ -23,6 +23,7 @@ from regpoly.support.limits import MAX_KEPT_BYTES, MAX_LEVELS, MAX_UNASKED_LEVEL
 from regpoly.tables.table import TEXT, Table
 
 _HELD_VALUES = 8 << 20
+_NO_WEIGHT = "all weights are zero. Give at least one complete row a positive weight."
 
 
 def load(
@@ -140,6 +141,8 @@ def _not_inputs(roles: Roles, found: Survey, asked: set[str]) -> dict[str, str]:
 def _fills(source: Source, roles: Roles, found: Survey) -> Mapping[str, float | str]:
     fills = medians(source, roles) | dict.fromkeys(roles.of_type("text"), MISSING_LEVEL)
     empty = [name for name in roles.features if name not in fills]
+    if empty and found.extent is None and found.incomplete < found.total:
+        raise RegpolyError(_NO_WEIGHT)
     if empty and all(found.missing[name] < found.total for name in roles.targets):
         raise RegpolyError(
             f"there is no value to fill {listed(empty)} with, in the rows of "
@@ -192,9 +195,7 @@ def _usable_extent(table: Table, roles: Roles, found: Survey) -> Extent:
     if found.extent is not None:
         return found.extent
     if found.incomplete < found.total:
-        raise RegpolyError(
-            "all weights are zero. Give at least one complete row a positive weight."
-        )
+        raise RegpolyError(_NO_WEIGHT)
     gappy = [name for name in roles.features if name in found.missing and not roles.fills]
     remedy = "Fill in the gaps."
     if gappy:

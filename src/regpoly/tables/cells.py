@@ -248,5 +248,5 @@ def _why_no_number(cell: str, style: Style) -> str:
     if style.unit:
         return f"is not a number in {style.unit!r}, the unit of the others. Correct it. {_REMEDIES}"
     if spelling.is_quantity(cell):
-        return f"has a unit or a sign that other cells lack. Leave the bare number. {_REMEDIES}"
+        return f"has a unit or a sign that other cells lack. Write it as 3.6 or -3.6. {_REMEDIES}"
     return f"is not a number. Correct it. {_REMEDIES}"

@@ -85,7 +85,7 @@ class File:
     def not_text(self) -> RegpolyError:
         return RegpolyError(
             f"{self.name} is not {self.encoding} text. If it is text, name its encoding with "
-            f"{flag('encoding')}, such as cp1252, latin-1, gbk or utf-16."
+            f"{flag('encoding')}, such as cp1252, latin-1, gbk or utf-16; or remove its NUL bytes."
         )
 
     @contextmanager
