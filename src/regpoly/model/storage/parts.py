@@ -67,7 +67,8 @@ def _power(stored: version2.Power | None) -> Power:
 def _column(stored: version2.Number | version2.Date | version2.Factor) -> Column:
     fields: dict[str, Any] = msgspec.structs.asdict(stored)
     if isinstance(stored, version2.Number):
-        return Number(**fields | {"transform": _power(stored.transform)})
+        fields["transform"] = _power(stored.transform)
+        return Number(**fields)
     return Date(**fields) if isinstance(stored, version2.Date) else Factor(**fields)
 
 
