@@ -3,7 +3,9 @@ import sys
 from pathlib import Path
 
 import pytest
+import scipy.linalg  # noqa: F401  Its BLAS must be loaded before it can be limited.
 from hypothesis import HealthCheck, settings
+from threadpoolctl import threadpool_limits
 
 settings.register_profile(
     "seeded",
@@ -15,6 +17,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 os.environ["MPLBACKEND"] = "agg"
+# The references are small, and BLAS threads that wait for a busy core make them many times slower.
+threadpool_limits(1, "blas")
 
 
 @pytest.fixture(scope="session")

@@ -124,7 +124,7 @@ def _spoil_least_squares(monkeypatch):
 
 
 def _spoil_gram_form(monkeypatch):
-    monkeypatch.setattr(active_set.GramForm, "solve", lambda self, alpha: 1.0)
+    monkeypatch.setattr(active_set.GramForm, "follow", lambda *_: 0)
     monkeypatch.setattr("regpoly.solvers.active_set_root._settle", lambda *_: True)
 
 

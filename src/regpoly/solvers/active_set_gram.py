@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from regpoly.solvers import cholesky
 from regpoly.solvers.problem import Problem
 from regpoly.summary.precision import EPS
 from regpoly.support import lapack
@@ -22,9 +23,11 @@ from regpoly.support.parallel import checkpoint
 
 _PAUSED = -1.0
 _PAUSE_AFTER = 300_000_000  # multiplications; Python must get a turn for Ctrl-C to work
-_DEPENDENT = 1e-14
 _LARGEST_BATCH = 64
-_ACTIVE, _FACTORED, _BATCH = range(3)
+_LAPACK_TERMS = 500  # a factor of more outgrows the cache
+_ACTIVE, _FACTORED, _BATCH, _STEP, _SPENT = range(5)
+# In place of the number of terms factored: LAPACK is to be called, or has failed.
+_GATHERED, _REFUSED = -1, -2
 
 
 class GramForm:
@@ -32,116 +35,44 @@ class GramForm:
         count = len(problem)
         self._bordered = np.ascontiguousarray(problem.bordered)
         self._penalty, self._l1_ratio = problem.scaling.factors, l1_ratio
-        self.phi = phi.copy()
+        self._phi = phi.copy()
         start = np.flatnonzero(phi)
         self._active = np.zeros(count, dtype=np.int64)
         self._active[: len(start)] = start
-        self._factor = np.empty((count, count))
+        self._factor = cholesky.space_for(count)
         self._work = np.zeros((5, count))
         self._work[0] = problem.cross - phi[start] @ problem.gram[start]
         self._work[1] = np.sign(phi)
-        self._state = np.array([len(start), 0, 4])
+        self._state = np.array([len(start), 0, 4, 0, 0])
 
-    def solve(self, alpha: float) -> float:
-        """Move to the optimum at `alpha`, and return the relative duality gap."""
-        l1, l2 = alpha * self._l1_ratio, alpha * (1 - self._l1_ratio)
-        if l2 or self._state[_FACTORED] < self._state[_ACTIVE]:
-            self._refactor(l2)
-        while True:
-            gap: float = _settle(
-                self._bordered, self._penalty, l1, l2,
-                self._factor, self._active, self.phi, self._work, self._state,
-            )  # fmt: skip
-            if gap != _PAUSED:
-                return gap
+    def follow(self, alphas: Floats, tolerances: Floats, phi: Floats, gaps: Floats) -> int:
+        """Write the optimum and its relative duality gap at each alpha, and count those done.
+
+        It ends at the first whose gap is past its tolerance, which is written but not counted.
+        """
+        state = self._state
+        state[_STEP] = 0
+        while not _follow(
+            self._bordered, self._penalty, self._l1_ratio, alphas, tolerances,
+            self._factor, self._active, self._phi, self._work, state, phi, gaps,
+        ):  # fmt: skip
             checkpoint()
-
-    def _refactor(self, l2: float) -> None:
-        """The kernel does it a column at a time if LAPACK is not worth calling, or refuses."""
-        count = int(self._state[_ACTIVE])
-        self._state[_FACTORED] = 0
-        if count > 48:
-            checkpoint()
-            _gather(self._bordered, self._penalty, l2, self._active, self._state, self._factor)
-            if not lapack.call("dpotrf", "L", count, self._factor, len(self._factor)):
-                self._state[_FACTORED] = count
+            if state[_FACTORED] == _GATHERED:
+                count = int(state[_ACTIVE])
+                failed = lapack.call("dpotrf", "L", count, self._factor, self._factor.shape[1])
+                state[_FACTORED] = _REFUSED if failed else count
+        return int(state[_STEP])
 
 
-@kernel(MATRIX, VECTOR, FLOAT, INTS_OUT, INTS_OUT, MATRIX_OUT)
+@helper
 def _gather(
-    gram: Floats, penalty: Floats, l2: float, active: Ints, state: Ints, factor: Floats
+    gram: Floats, penalty: Floats, l2: float, active: Ints, count: int, factor: Floats
 ) -> None:
-    for i in range(state[_ACTIVE]):
+    for i in range(count):
         row = active[i]
-        for j in span(i, state[_ACTIVE]):
+        for j in span(i - i % 16, count):
             factor[i, j] = gram[row, np.uint64(active[j])]
         factor[i, i] += l2 * penalty[row] ** 2
-
-
-@helper
-def _forward(factor: Floats, count: int, v: Floats) -> None:
-    """v ← U⁻ᵀv, two rows at a time to halve the passes over v."""
-    for i in range(0, count - 1, 2):
-        a = v[i] / factor[i, i]
-        b = (v[i + 1] - a * factor[i, i + 1]) / factor[i + 1, i + 1]
-        v[i], v[i + 1] = a, b
-        for j in span(i + 2, count):
-            v[j] -= a * factor[i, j] + b * factor[i + 1, j]
-    if count % 2:
-        v[count - 1] /= factor[count - 1, count - 1]
-
-
-@helper
-def _backward(factor: Floats, count: int, v: Floats, result: Floats) -> None:
-    """result ← U⁻¹v, likewise."""
-    if count % 2:
-        result[count - 1] = v[count - 1] / factor[count - 1, count - 1]
-    for i in range(count - count % 2 - 2, -1, -2):
-        a = b = 0.0
-        for j in span(i + 2, count):
-            a += factor[i, j] * result[j]
-            b += factor[i + 1, j] * result[j]
-        result[i + 1] = (v[i + 1] - b) / factor[i + 1, i + 1]
-        result[i] = (v[i] - a - factor[i, i + 1] * result[i + 1]) / factor[i, i]
-
-
-@helper
-def _append(
-    gram: Floats, ridge: float, factor: Floats, active: Ints, count: int, column: Floats
-) -> bool:
-    """Extend the factor by active[count], and say whether that column is independent.
-
-    A dependent one gets a tiny pivot. The next step then runs along the null direction until an
-    old coefficient reaches zero and leaves, which swaps the two.
-    """
-    term = active[count]
-    for i in range(count):
-        column[i] = gram[term, active[i]]
-    _forward(factor, count, column)
-    pivot = gram[term, term] + ridge
-    for i in range(count):
-        factor[i, count] = column[i]
-        pivot -= column[i] * column[i]
-    factor[count, count] = np.sqrt(max(pivot, _DEPENDENT))
-    return pivot > 100 * _DEPENDENT
-
-
-@helper
-def _remove(factor: Floats, active: Ints, count: int, at: int, v: Floats) -> None:
-    """Delete a column and rotate the factor back to a triangle, and v = U⁻ᵀ(…) along with it."""
-    one = np.uint64(1)
-    for i in range(at + 1):
-        for j in span(at, count - 1):
-            factor[i, j] = factor[i, j + one]
-    for i in range(at, count - 1):
-        active[i] = active[i + 1]
-        length = np.sqrt(factor[i, i] ** 2 + factor[i + 1, i + 1] ** 2)
-        cos, sin = factor[i, i] / length, factor[i + 1, i + 1] / length
-        upper, lower = factor[i], factor[i + 1]
-        for j in span(i, count - 1):
-            a, b = upper[j], lower[j + one]
-            upper[j], lower[j] = cos * a + sin * b, cos * b - sin * a
-        v[i], v[i + 1] = cos * v[i] + sin * v[i + 1], cos * v[i + 1] - sin * v[i]
 
 
 @helper
@@ -186,7 +117,7 @@ def _assess(
     return objective, gap / max(objective, 1e-300), 4 * EPS * np.sqrt(norm)
 
 
-@kernel(MATRIX, VECTOR, FLOAT, FLOAT, MATRIX_OUT, INTS_OUT, VECTOR_OUT, MATRIX_OUT, INTS_OUT)
+@helper
 def _settle(
     gram: Floats, penalty: Floats, l1: float, l2: float,
     factor: Floats, active: Ints, phi: Floats, work: Floats, state: Ints,
@@ -194,17 +125,15 @@ def _settle(
     """Alternate Newton steps on the active terms with admitting the worst violators."""
     slope, sign, v, step, violation = work[0], work[1], work[2], work[3], work[4]
     terms, count = len(phi), state[_ACTIVE]
-    for i in range(state[_FACTORED], count):
-        _append(gram, l2 * penalty[active[i]] ** 2, factor, active, i, step)
-    spent, stalls, admitted, polished, best = 0, 0, 0, False, np.inf
+    spent, stalls, admitted, polished, best = state[_SPENT], 0, 0, False, np.inf
     while True:
         for i in range(count):
             j = active[i]
             v[i] = slope[j] - penalty[j] * (l1 * sign[j] + l2 * penalty[j] * phi[j])
-        _forward(factor, count, v)
+        cholesky.forward(factor, count, v)
         wrong = 0
         while count:
-            _backward(factor, count, v, step)
+            cholesky.backward(factor, count, v, step)
             spent += count * count
             length, leaving = 1.0, -1
             for i in range(count):
@@ -218,7 +147,7 @@ def _settle(
                 break
             wrong += length == 0
             phi[active[leaving]] = sign[active[leaving]] = 0.0
-            _remove(factor, active, count, leaving, v)
+            cholesky.remove(factor, active, count, leaving, v)
             count -= 1
         # Admitting many at once saves passes, unless most are turned away again.
         if 3 * wrong > admitted:
@@ -228,7 +157,7 @@ def _settle(
 
         _update_slopes(gram, active, count, phi, slope)
         spent += count * terms
-        state[_ACTIVE] = state[_FACTORED] = count
+        state[_ACTIVE], state[_FACTORED], state[_SPENT] = count, count, spent
         objective, gap, noise = _assess(gram, penalty, l1, l2, phi, slope)
         stalls = 0 if objective < best else stalls + 1
         best = min(best, objective)
@@ -249,7 +178,9 @@ def _settle(
             if worst < 0:
                 break
             violation[worst], active[count] = 0.0, worst
-            independent = _append(gram, l2 * penalty[worst] ** 2, factor, active, count, step)
+            independent = cholesky.append(
+                gram, l2 * penalty[worst] ** 2, factor, active, count, step
+            )
             spent += count * count
             if independent or not admitted:
                 sign[worst] = 1.0 if slope[worst] > 0 else -1.0
@@ -260,3 +191,38 @@ def _settle(
             if gap < 1e-10 or polished:
                 return gap
             polished = True
+
+
+@kernel(
+    MATRIX, VECTOR, FLOAT, VECTOR, VECTOR,
+    MATRIX_OUT, INTS_OUT, VECTOR_OUT, MATRIX_OUT, INTS_OUT, MATRIX_OUT, VECTOR_OUT,
+)  # fmt: skip
+def _follow(
+    gram: Floats, penalty: Floats, l1_ratio: float, alphas: Floats, tolerances: Floats,
+    factor: Floats, active: Ints, phi: Floats, work: Floats, state: Ints,
+    found: Floats, gaps: Floats,
+) -> bool:  # fmt: skip
+    """Whether it has ended. If not, it is to be called again."""
+    state[_SPENT] = 0
+    for step in range(state[_STEP], len(alphas)):
+        l1, l2, count = alphas[step] * l1_ratio, alphas[step] * (1 - l1_ratio), state[_ACTIVE]
+        if state[_SPENT] > _PAUSE_AFTER:
+            return False
+        if state[_FACTORED] < count:
+            _gather(gram, penalty, l2, active, count, factor)
+            if count > _LAPACK_TERMS and state[_FACTORED] != _REFUSED:
+                state[_FACTORED] = _GATHERED
+                return False
+            cholesky.factorise(factor, count)
+            state[_SPENT] += count**3 // 24
+        gap = _settle(gram, penalty, l1, l2, factor, active, phi, work, state)
+        if gap == _PAUSED:
+            return False
+        gaps[step] = gap
+        for j in range(len(phi)):
+            found[step, j] = phi[j]
+        if not gap <= tolerances[step]:
+            break
+        state[_STEP] += 1
+        state[_FACTORED] *= l2 == 0  # The ridge part changes with alpha.
+    return True

@@ -6,6 +6,7 @@ the objective, and the certificate takes the worst.
 """
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -92,10 +93,14 @@ def _joined(most: dict[int, int], a: dict[int, Floats], b: dict[int, Floats]) ->
     return {v: np.union1d(a[v], b[v])[:count] for v, count in most.items()}
 
 
-def rounding_of(scaling: Scaling, phi: Floats) -> float:
-    """The typical error in evaluating the terms of a fit, which can cancel."""
+def rounding_of(scaling: Scaling, phi: Floats) -> Any:
+    """The typical error in evaluating terms, which can cancel: for one φ, or a row for each."""
     with np.errstate(over="ignore", invalid="ignore"):
-        return EPS * float(np.linalg.norm(phi * np.hypot(1, scaling.mean / scaling.deviation)))
+        return EPS * np.linalg.norm(phi * np.hypot(1, scaling.mean / scaling.deviation), axis=-1)
+
+
+def is_negligible(rounding: Any, error: Any, y_mean: float) -> Any:
+    return 16 * (rounding + EPS * abs(y_mean)) <= GRAM_SQUARES * np.sqrt(error)
 
 
 def evaluated(
@@ -104,10 +109,10 @@ def evaluated(
 ) -> tuple[float, float]:  # fmt: skip
     """The error that `predict` has where the solver found `error`, and the gap that this opens."""
     y_mean = problem.scaling.y_mean
-    if 16 * (rounding + EPS * abs(y_mean)) <= GRAM_SQUARES * np.sqrt(error):
+    if is_negligible(rounding, error, y_mean):
         return error, 0.0
     if rows is None or polynomial is None:
-        measured = error + rounding * (rounding + 4 * np.sqrt(error / problem.rows))
+        measured = float(error + rounding * (rounding + 4 * np.sqrt(error / problem.rows)))
     else:
         squares = rows.reduce(partial(_squared_errors, polynomial), float.__add__, "Checking")
         measured = float(np.fmin(squares / problem.weight, 1e300))

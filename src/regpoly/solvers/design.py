@@ -125,12 +125,18 @@ class DenseDesign(Design):
         return replace(fit, scaling=self.scaling, phi=self.scaling.phi_of(fit.polynomial))
 
     def gaps(self, found: Solutions, alphas: Floats, l1_ratio: float) -> Floats:
-        errors = self.problem.mean_squared_errors(found.phi)
-        doubts = [
-            finishing.audited(self.problem, phi, alpha, l1_ratio, error, None)[1]
-            for phi, alpha, error in zip(found.phi, alphas, errors, strict=True)
-        ]
-        return np.maximum(found.gaps, doubts)
+        problem, scaling, gaps = self.problem, self.scaling, found.gaps.copy()
+        errors = problem.mean_squared_errors(found.phi)
+        is_plain = audit.is_negligible(
+            audit.rounding_of(scaling, found.phi), errors, scaling.y_mean
+        )
+        # A Gram matrix hides no direction, so most alphas have nothing to audit.
+        for i in np.flatnonzero(~is_plain | (problem.root is not None)):
+            doubt = finishing.audited(problem, found.phi[i], alphas[i], l1_ratio, errors[i], None)[
+                1
+            ]
+            gaps[i] = np.maximum(gaps[i], doubt)
+        return gaps
 
     def detached(self) -> Design:
         return DenseDesign(self.problem, route=self.route)

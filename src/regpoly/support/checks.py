@@ -18,7 +18,7 @@ def is_whole(value: Any, least: int = 0, most: float = math.inf) -> bool:
 
 
 def is_number(value: Any, least: float = 0, most: float = math.inf) -> bool:
-    real = isinstance(value, Real) and not is_flag(value)
+    real = isinstance(value, float) or (isinstance(value, Real) and not is_flag(value))
     return real and math.isfinite(value) and least <= value <= most
 
 
