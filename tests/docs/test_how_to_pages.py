@@ -1,19 +1,21 @@
 """Runs the how-to pages as typed, and holds the lines on them to what the commands print."""
 
 import ctypes
-import os
 import re
 import runpy
+import shlex
 import shutil
 import subprocess
-import sysconfig
+import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 import regpoly as rp
+from regpoly.cli.commands import app
 
 ROOT = Path(__file__).parents[2]
 NUMBER = re.compile(r"\d+(?:\.\d+)?(?:e[-+]?\d+)?")
@@ -23,7 +25,6 @@ NUMBER = re.compile(r"\d+(?:\.\d+)?(?:e[-+]?\d+)?")
 def beside_the_examples(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
 
 
 def blocks(page, language):
@@ -37,18 +38,30 @@ def parsed(line):
     return NUMBER.sub("#", line).split(), [float(own) for own in NUMBER.findall(line)]
 
 
+def output_of(command):
+    """regpoly runs in this process, which spares each command its start."""
+    program, *words = shlex.split(command)
+    if program != "regpoly":
+        return subprocess.check_output(command, shell=True, encoding="utf-8")
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", rp.RegpolyWarning)
+        done = CliRunner().invoke(app, words, catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    ours = (own.message for own in caught if issubclass(own.category, rp.RegpolyWarning))
+    return "".join(f"warning: {message}\n" for message in ours) + done.stdout
+
+
 def run_page(page):
     """Returns the names that its Python leaves."""
     for step in re.split(r"^\$ ", blocks(page, "console"), flags=re.MULTILINE)[1:]:
         command, *shown = step.splitlines()
-        done = subprocess.run(command, shell=True, capture_output=True, encoding="utf-8")
-        assert done.returncode == 0, done.stderr
-        assert done.stderr.count("warning:") == step.count("warning:"), done.stderr
-        printed = [parsed(line) for line in (done.stderr + done.stdout).splitlines()]
+        output = output_of(command)
+        assert output.count("warning:") == step.count("warning:"), output
+        printed = [parsed(line) for line in output.splitlines()]
         for line in set(shown) - {"...", ""}:
             words, numbers = parsed(line)
             expected = words, pytest.approx(numbers, rel=1e-5, abs=0)
-            assert expected in printed, f"{line}\nis not in\n{done.stderr}{done.stdout}"
+            assert expected in printed, f"{line}\nis not in\n{output}"
     names = {}
     exec(blocks(page, "python"), names)
     return names
@@ -102,6 +115,11 @@ def test_the_pages_on_models_and_plots():
     assert found["line"].invert(620).x == pytest.approx(4, abs=0.2)
     run_page("plots.md")
     assert "No check speaks against this model" in Path("report.html").read_text(encoding="utf-8")
+
+
+def test_the_page_on_exports():
+    found = run_page("export.md")
+    assert "double celsius(double voltage)" in found["source"] and "D2" in found["formula"]
 
 
 def test_the_example_tables_are_what_the_simulation_writes():

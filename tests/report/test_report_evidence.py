@@ -3,7 +3,6 @@
 import hashlib
 import html
 import re
-import subprocess
 import sys
 
 import numpy as np
@@ -12,8 +11,10 @@ import pytest
 import statsmodels.api as sm
 from pictures_cases import case, design, parabola, quietly
 from report_reading import rows_of, section
+from typer.testing import CliRunner
 
 import regpoly as rp
+from regpoly.cli.commands import app
 from regpoly.report import write_report
 from regpoly.report.verdict import verdict
 
@@ -69,10 +70,11 @@ def test_the_command_names_itself_and_its_data_and_only_the_report_has_a_date(
     monkeypatch.chdir(tmp_path)
     pd.DataFrame(parabola()).to_csv("my rows.csv", index=False)
     flags = ["--target", "y", "--degree", "2", "--report", "r.html", "-o", "m.json"]
+    monkeypatch.setattr(sys, "argv", ["/usr/bin/regpoly", "fit", "my rows.csv", *flags])
     pages, models = [], []
     for day in (0, 1):
         monkeypatch.setenv("SOURCE_DATE_EPOCH", str(day * 86_400))
-        subprocess.run([sys.executable, "-m", "regpoly", "fit", "my rows.csv", *flags], check=True)
+        assert CliRunner().invoke(app, sys.argv[1:], catch_exceptions=False).exit_code == 0
         pages.append(html.unescape((tmp_path / "r.html").read_text(encoding="utf-8")))
         models.append((tmp_path / "m.json").read_bytes())
     digest = hashlib.sha256((tmp_path / "my rows.csv").read_bytes()).hexdigest()

@@ -68,7 +68,7 @@ def _coefficient_cells(row: Coefficient, p: float | None) -> list[str]:
 
 def anova(model: Model) -> Grid:
     try:
-        return Grid.of(model.anova()) if _is_small(model) else Grid()
+        return Grid.of(model.anova()).without_blank_columns() if _is_small(model) else Grid()
     except RegpolyError as refusal:
         return Grid(notes=[f"There is no table: {refusal}"])
 
@@ -104,7 +104,10 @@ def points(sample: Sample) -> Grid:
         ("studentized", _fixed(found["studentized"], 2)),
         ("leverage", _fixed(found["leverage"], 3)),
     ]
-    notes = ["Rows count from 1, in the order of the data."]
+    notes = [
+        "Rows count from 1, in the order of the data. Messages give a file's line instead, and "
+        "count the rows of data in memory from 0."
+    ]
     if len(model.columns) == 1 and isinstance(model.columns[0], Number) and _varies(model):
         read = model.residuals(given.x, given.y, sample.weights)
         columns.append(("read back", [number(row.back_calculated, 6) for row in read]))

@@ -35,6 +35,11 @@ class Grid:
             [_HEADINGS.get(name, name) for name in records.heading()], rows, list(records.notes)
         ).cut(most)
 
+    def without_blank_columns(self) -> "Grid":
+        kept = [at for at in range(len(self.head)) if any(row[at] for row in self.rows)]
+        head, *rows = ([row[at] for at in kept] for row in (self.head, *self.rows))
+        return replace(self, head=head, rows=rows)
+
     def cut(self, most: int) -> "Grid":
         more = [f"{counted(len(self.rows) - most, 'more row')} not listed."]
         return replace(

@@ -77,7 +77,8 @@ def write_report(model: Any, data: Any, path: str | os.PathLike[str], *, y: Any 
         parts = _many(model, lambda level, own: sample(own, (by, level) if by else None))
     else:
         parts = _one(sample(model_of(model)))
-    page = _page(parts, None, provenance.of_files(files) or digest.facts)
+    whose = " by the models shown in turn" * isinstance(model, Models)
+    page = _page(parts, None, provenance.of_files(files) or digest.facts(whose))
     with replacing(path) as draft:
         draft.write_text(page, encoding="utf-8")
 

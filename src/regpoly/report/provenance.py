@@ -46,6 +46,5 @@ class RowDigest:
         weights = [] if rows.weights is None else [rows.weights]
         self._hash.update(np.column_stack([rows.x, rows.y, *weights]).astype("<f8").tobytes())
 
-    @property
-    def facts(self) -> Facts:
-        return [("SHA-256", f"{self._hash.hexdigest()}  of the values in the rows used")]
+    def facts(self, whose: str) -> Facts:
+        return [("SHA-256", f"{self._hash.hexdigest()}  of the values in the rows used{whose}")]
