@@ -13,8 +13,10 @@ import statsmodels.api as sm
 from truth import command
 
 import regpoly as rp
+from regpoly.cli.fitting import _target_in
 from regpoly.fitting.many import fit, stacks
 from regpoly.model.models import file as models_file
+from regpoly.tables import open_table
 
 PLAIN = {"degree": 2, "alpha": 0}
 pytestmark = pytest.mark.filterwarnings("ignore::regpoly.AdequacyWarning")
@@ -238,10 +240,17 @@ def test_the_export_predicts_as_the_models_do():
     np.testing.assert_allclose([found["y"], found["z"]], models.predict(frame)[5], rtol=1e-7)
 
 
+@pytest.mark.parametrize(
+    ("given", "target"), [(["a,b"], "a,b"), (["y,z"], ["y", "z"]), (["y", "a,b"], ["y", "a,b"])]
+)
+def test_commas_divide_targets_unless_a_column_has_the_whole_name(given, target):
+    assert _target_in(open_table({"a,b": 1, "y": 2, "z": 3}), given) == target
+
+
 def test_the_command_fits_and_streams(tmp_path):
     frame = probes(34)
     frame.to_csv(tmp_path / "t.csv", index=False)
-    flags = "fit t.csv --target y,z --by probe --degree 2 --alpha 0 -o m.json"
+    flags = "fit t.csv --target y --target z --by probe --degree 2 --alpha 0 -o m.json"
     assert command(*flags.split(), cwd=tmp_path).returncode == 0
     flags = "predict m.json t.csv --interval --level 0.9 -o p.csv"
     assert command(*flags.split(), cwd=tmp_path).returncode == 0

@@ -157,11 +157,13 @@ def to_levels(stored: Any, style: Style, markers: Markers, known: frozenset[str]
     missing = markers.texts - known if markers.are_usual else markers.texts
 
     def spell(cell: str) -> str | None:
-        level = spelling.spell_level(cell, decimal)
-        if level in missing or cell.strip() in missing:
+        cell = cell.strip()
+        level = cell if cell in known else spelling.spell_level(cell, decimal)
+        if level in missing or cell in missing:
             return None
-        spellings = (cell.strip(), level, unicodedata.normalize("NFD", level)) if known else ()
-        return next(filter(known.__contains__, spellings), level)
+        # A model may know a level from before Unicode's forms were merged.
+        is_new = known and level not in known
+        return old if is_new and (old := unicodedata.normalize("NFD", level)) in known else level
 
     return _respelled(as_labels(stored), spell)
 
