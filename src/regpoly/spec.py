@@ -24,6 +24,7 @@ from regpoly.support.limits import MAX_DEGREE, MAX_POINTS
 Transform = Power | Literal["boxcox"]
 
 _MOST_ALPHAS = 100_000
+_PLAIN = Structure()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -149,7 +150,7 @@ def spec_of(
     given = Spec(
         terms=terms if is_source else "listed", listed=own, degrees=degrees_of(degree),
         alphas=alphas_of(alpha), transforms=_transforms(transform, logged, own),
-        choose_logs=choose_logs, structure=structure or Structure(), descent=_descent_of(solver),
+        choose_logs=choose_logs, structure=structure or _PLAIN, descent=_descent_of(solver),
         **others,
     )  # fmt: skip
     spec = _settled(given, bool(logged))

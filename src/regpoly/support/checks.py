@@ -14,7 +14,8 @@ def require(holds: bool, option: str, wanted: str, value: object) -> None:
 
 
 def is_whole(value: Any, least: int = 0, most: float = math.inf) -> bool:
-    return isinstance(value, Integral) and not is_flag(value) and least <= int(value) <= most
+    whole = type(value) is int or (isinstance(value, Integral) and not is_flag(value))
+    return whole and least <= int(value) <= most
 
 
 def is_number(value: Any, least: float = 0, most: float = math.inf) -> bool:
@@ -27,4 +28,5 @@ def is_flag(value: object) -> bool:
 
 
 def require_one_of(option: str, choices: Iterable[str], value: object) -> None:
-    require(isinstance(value, str) and value in choices, option, f"one of {listed(choices)}", value)
+    if not (isinstance(value, str) and value in choices):
+        require(False, option, f"one of {listed(choices)}", value)
