@@ -66,7 +66,7 @@ def detection_limits(
         raise RegpolyError(
             f"by the weights {model.info.reading.weights!r} a blank has no noise, so every limit "
             "would be too low. Give the weight of a reading near zero, such as that of the lowest "
-            "standard."
+            "standard, as weight= or --weight."
         )
     noise = noise_of(model)(blank[:, None]) if weight is None else stated_noise(weight, 1)
 
