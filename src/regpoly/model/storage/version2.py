@@ -1,4 +1,4 @@
-"""Version 2 of the model file, and the way to it from version 1. Once released, it never changes."""
+"""Version 2 of the model file, and the way to it from version 1. Once released, it is fixed."""
 
 from typing import Annotated, Literal
 
