@@ -1,7 +1,9 @@
 """Adaptive terms as a user meets them, judged against the functions that made the rows."""
 
+import re
 import tracemalloc
 from dataclasses import replace
+from pathlib import Path
 
 import dask.dataframe as dd
 import numpy as np
@@ -225,3 +227,12 @@ def test_what_cannot_be_done_is_refused():
         fitted(TRAIN, terms="adaptive", degree=3)
     with quietly(), pytest.raises(rp.RegpolyError, match="no input varies"):
         rp.fit(np.ones((50, 2)), np.arange(50.0), terms="adaptive")
+
+
+def test_the_manual_page_runs_as_it_says():
+    page = (Path(__file__).parents[2] / "docs" / "adaptive.md").read_text(encoding="utf-8")
+    found = {}
+    exec("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), found)
+    info = found["model"].info
+    assert (info.term_source, info.cv_rmse) == ("adaptive", pytest.approx(0.1, rel=0.1))
+    assert found["limited"].info.cv_rmse < found["simplest"].info.cv_rmse <= 0.2
