@@ -24,6 +24,8 @@ Scores = dict[Candidate, Floats]
 HUGE = 1e300
 """Stands for an error that overflowed, or constraints that cannot hold; JSON has no infinity."""
 _THREADED_TERMS = 40
+# A programme is solved afresh at each alpha, so unasked it tries a few, and only where rows are few.
+_ROWS_PER_TERM = 5
 _FEW_ALPHAS = np.array([1.0, 1e-1, 1e-2, 1e-3, 1e-5, 0.0])
 # A path whose best error is more than this times that of least squares has not finished.
 _AS_GOOD = 1.03
@@ -51,6 +53,7 @@ class Lanes:
     ) -> None:  # fmt: skip
         self._spec, self._offer, self._degree, self._center = spec, offer, degree, center
         self._plan = offer.plan(degree, "ridge", center)
+        self._rows = summaries.data.rows.count
         self._threaded = offer.count(degree) >= _THREADED_TERMS
         self._whole = Solve(SummarisedTraining(summaries), self._plan)
         self._trainings = scorers.trainings()
@@ -99,7 +102,8 @@ class Lanes:
         if spec.structure.unpenalised:
             return [np.zeros(1)]
         if spec.programme and spec.standardize and spec.penalty == "auto":
-            return [_FEW_ALPHAS]
+            is_crowded = self._rows < _ROWS_PER_TERM * len(self._plan.terms)
+            return [_FEW_ALPHAS if is_crowded else np.zeros(1)]
         scaling = None if spec.standardize else self._whole.outline()[0]
         return [grids.ridge_grid(scaling, bool(spec.structure.max_terms or spec.programme) or wide)]
 
