@@ -48,7 +48,8 @@ def _discounting(own: Discounted) -> str:
 
 def warnings_on(fit: Fit, plan: Plan, data: Dataset) -> tuple[str, ...]:
     warnings = []
-    if plan.constraints is not None and not (plan.penalty.l1_ratio and fit.rank is None):
+    is_sparse = plan.penalty.l1_ratio and fit.rank is None
+    if plan.constraints is not None and not is_sparse:
         used, offered = fit.polynomial.nonzero()[0], plan.terms.tree.monomials(plan.terms.offered)
         varies = data.extent.low < data.extent.high
         warnings += [

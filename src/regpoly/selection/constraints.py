@@ -139,6 +139,15 @@ def _check_agreement(constraints: Constraints) -> None:
             raise Infeasible(
                 f"these constraints cannot all hold: {'; '.join(clash)}. Correct or remove one."
             )
+    if not count or x.shape[1] > 1:
+        return
+    within = inside[:, 0]
+    if len(np.unique(y[within])) < len(np.unique(x[within])) and np.ptp(y):
+        raise Infeasible(
+            f"these constraints cannot all hold: {'; '.join(constraints.words)}. The curve would "
+            "be level between two of the points, and then a polynomial is level everywhere. "
+            "Correct or remove one."
+        )
 
 
 def refusal(constraints: Constraints, terms: str) -> Infeasible:

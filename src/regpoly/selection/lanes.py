@@ -21,8 +21,7 @@ from regpoly.support.parallel import parallel_map
 Scores = dict[Candidate, Floats]
 """Candidates in the order that they were tried, each with its error in every fold."""
 
-HUGE = 1e300
-"""Stands for an error that overflowed, or constraints that cannot hold; JSON has no infinity."""
+_HUGE = 1e300  # Stands for an error that overflowed; JSON has no infinity.
 _THREADED_TERMS = 40
 # A programme is solved afresh at each alpha, so unasked it tries a few, and only where rows are few.
 _ROWS_PER_TERM = 5
@@ -57,7 +56,7 @@ class Lanes:
         self._threaded = offer.count(degree) >= _THREADED_TERMS
         self._whole = Solve(SummarisedTraining(summaries), self._plan)
         self._trainings = scorers.trainings()
-        self._scorers = scorers.of(self._plan)
+        self._scorers, self._by_worst = scorers.of(self._plan), scorers.loss.judge.by_worst
 
     def scores(self) -> list[tuple[Candidate, Floats]]:
         spec = self._spec
@@ -118,7 +117,7 @@ class Lanes:
             results = iter(parallel_map(lambda task: _assess(*task), tasks, self._threaded))
             for lane, alphas in steps:
                 own = np.array([next(results) for _ in self._scorers])
-                _record(lane, alphas, own, self._plan.loss == "max")
+                _record(lane, alphas, own, self._by_worst)
             going = [lane for lane, _ in steps if not self._is_done(lane, goal)]
 
     def _is_done(self, lane: _Lane, goal: float) -> bool:
@@ -140,7 +139,7 @@ def _assess(solve: Solve, scorer: Scorer, alphas: Floats) -> Floats:
 
 def _record(lane: _Lane, alphas: Floats, results: Floats, by_worst: bool) -> None:
     """`results` is folds × (error, gap, undetermined) × alphas."""
-    errors, folds, own = np.fmin(results[:, 0], HUGE), len(results), lane.template
+    errors, folds, own = np.fmin(results[:, 0], _HUGE), len(results), lane.template
     mean = errors.mean(axis=0)
     relative = errors / np.maximum(mean, 1e-300)
     se = mean * relative.std(axis=0, ddof=1) / np.sqrt(folds) if folds > 1 else 0 * mean

@@ -8,10 +8,12 @@ import numpy as np
 
 from regpoly.columns import Power
 from regpoly.rows.batches import Batch, joined
+from regpoly.rows.dataset import Dataset
 from regpoly.selection.folds import Folds
 from regpoly.selection.offer import Offer
-from regpoly.selection.yardstick import Yardstick
 from regpoly.solvers.columns import predictions
+from regpoly.solvers.convex.judge import Judge
+from regpoly.solvers.convex.losses import LOSSES
 from regpoly.solvers.plan import Plan
 from regpoly.solvers.problem import Solutions
 from regpoly.solvers.samples import Samples
@@ -37,10 +39,10 @@ class Scorers:
 
     def __init__(self, spec: Spec, offer: Offer, folds: Folds, summaries: Summaries) -> None:
         self._spec, self._offer, self._folds, self._summaries = spec, offer, folds, summaries
-        self._samples = Samples(
-            summaries, _SCORED_ROWS if spec.loss == "squared" else _PROGRAMMED_ROWS
-        )
-        self._transform = summaries.data.target_transform
+        self.loss, self._transform = LOSSES[spec.loss], summaries.data.target_transform
+        self._obedient: dict[int, bool] = {}
+        self._is_squares = self.loss.judge is Judge
+        self._samples = Samples(summaries, _SCORED_ROWS if self._is_squares else _PROGRAMMED_ROWS)
 
     def trainings(self) -> list[SummarisedTraining]:
         """One for each split."""
@@ -49,23 +51,20 @@ class Scorers:
 
     def of(self, plan: Plan) -> list[Scorer]:
         """One for each split."""
-        parts = [part for _, part in self._folds.splits]
-        if plan.loss == "max":
-            return [partial(self._largest, part) for part in parts]
-        if plan.loss == "huber":
-            ends = np.cumsum([0, *map(len, self._held_out)]).tolist()
-            triples = zip(self._held_out, ends, ends[1:], strict=False)
-            return [partial(self._huber, self._yardstick, own, slice(*at)) for own, *at in triples]
-        if plan.wide or not self._transform.is_identity:
-            return [partial(self._squared, batch) for batch in self._held_out]
-        return [_OnSummary(self._summaries, part, plan.terms.tree) for part in parts]
+        if self._is_squares and self._transform.is_identity and not plan.wide:
+            tree = plan.terms.tree
+            return [_OnSummary(self._summaries, part, tree) for _, part in self._folds.splits]
+        if self.loss.judge.by_worst and not self._folds.holds_out:
+            return [self._worst_of_all]
+        ends = np.cumsum([0, *map(len, self._held_out)]).tolist()
+        triples = zip(self._held_out, ends, ends[1:], strict=False)
+        return [partial(self._on_rows, self._judge, own, slice(*at)) for own, *at in triples]
 
     def target_ends(self) -> Floats:
         """The least and the greatest target that a score depends on."""
-        if self._spec.loss == "huber":
-            return np.array([self._yardstick.targets.min(), self._yardstick.targets.max()])
-        extent = self._summaries.data.extent
-        return self._transform.inverse(np.array([extent.low[-1], extent.high[-1]]))
+        if self._is_squares or self.loss.judge.by_worst:
+            return target_ends(self._summaries.data)
+        return np.array([self._judge.targets.min(), self._judge.targets.max()])
 
     @lazy
     def _held_out(self) -> list[Batch]:
@@ -75,40 +74,43 @@ class Scorers:
         with np.errstate(over="ignore", invalid="ignore"):
             return self._transform.inverse(predictions(solutions.scaling, solutions.phi, batch.x))
 
-    def _squared(self, batch: Batch, solutions: Solutions) -> Floats:
+    def _on_rows(self, judge: Judge, batch: Batch, rows: slice, solutions: Solutions) -> Floats:
         with np.errstate(over="ignore", invalid="ignore"):
-            misses = self._fitted(batch, solutions) - self._transform.inverse(batch.y)
-            return np.average(misses**2, axis=1, weights=batch.weights)
+            return judge(rows, self._fitted(batch, solutions))
 
-    def _huber(self, yardstick: Yardstick, batch: Batch, rows: slice, found: Solutions) -> Floats:
-        with np.errstate(over="ignore", invalid="ignore"):
-            return yardstick(rows, self._fitted(batch, found))
-
-    def _largest(self, part: int, solutions: Solutions) -> Floats:
+    def _worst_of_all(self, solutions: Solutions) -> Floats:
         """A tolerance on the training rows holds for every one of them, and not for a sample."""
         data = self._summaries.data
         work = partial(_largest_square, data.target_transform, solutions)
-        if self._folds.holds_out:
-            square = work(self._samples.of([part])[0])
-        else:
-            square = data.rows.reduce(work, np.maximum, "Finding the largest error")
+        square = data.rows.reduce(work, np.maximum, "Finding the largest error")
         return square * data.rows.count / data.extent.weight
 
     @lazy
-    def _yardstick(self) -> Yardstick:
+    def _judge(self) -> Judge:
         rows = joined(self._held_out)
-        y, weights = self._transform.inverse(rows.y), rows.weights_or_ones()
-        return Yardstick.of(y, weights, self._pilots(), self._spec.tolerance)
+        y = self._transform.inverse(rows.y)
+        return self.loss.judge(y, rows.weights, self._pilots(), self._spec.tolerance)
+
+    def can_obey(self, degree: int) -> bool:
+        """Whether the constraints can all hold. A fold's rough solve could not tell for sure."""
+        constraints = self._offer.constraints
+        if constraints is None or not len(constraints.y):
+            return True
+        if degree not in self._obedient:
+            plan = replace(self._offer.plan(degree, "ridge", True), loss="squared")
+            (found,) = Solve(SummarisedTraining(self._summaries), plan)(np.zeros(1))
+            self._obedient[degree] = not np.isnan(found.gaps).any()
+        return self._obedient[degree]
 
     def _pilots(self) -> Iterator[Floats]:
         """Held-out predictions at each degree: of a plain fit, or of ridge where rows are few."""
-        offer, rows = self._offer, self._summaries.data.rows.count
+        offer, rows, most = self._offer, self._summaries.data.rows.count, SEARCH_CONVEX_TERMS
         for degree in offer.degrees or range(1, SEARCH_DEGREE + 1):
-            is_searched = (
-                offer.count(max(degree - 1, 0)) < offer.count(degree) <= SEARCH_CONVEX_TERMS
-            )
+            is_searched = offer.count(max(degree - 1, 0)) < offer.count(degree) <= most
             if not (offer.degrees or degree == 1 or is_searched):
                 return
+            if not self.can_obey(degree):
+                continue
             progress.listener.stage(f"Measuring the noise at degree {degree}")
             plan = offer.plan(degree, "ridge", True)
             plan = replace(plan, penalty=replace(plan.penalty, standardize=True))
@@ -119,6 +121,10 @@ class Scorers:
                     for training, batch in zip(self.trainings(), self._held_out, strict=True)
                 ]
             )
+
+
+def target_ends(data: Dataset) -> Floats:
+    return data.target_transform.inverse(np.array([data.extent.low[-1], data.extent.high[-1]]))
 
 
 def _largest_square(transform: Power, solutions: Solutions, batch: Batch) -> Floats:

@@ -8,14 +8,15 @@ from regpoly.rows.dataset import Dataset
 from regpoly.selection.constraints import refusal
 from regpoly.selection.few_rows import FEW_ROWS
 from regpoly.selection.folds import Folds
-from regpoly.selection.lanes import HUGE, Lanes, Scores
+from regpoly.selection.lanes import Lanes, Scores
 from regpoly.selection.offer import Offer
 from regpoly.selection.rules import Candidate, best_of
-from regpoly.selection.scoring import Scorers
+from regpoly.selection.scoring import Scorers, target_ends
 from regpoly.spec import Spec
 from regpoly.summary.store import Summaries
 from regpoly.support import progress
 from regpoly.support.compiled import Floats
+from regpoly.support.errors import RegpolyError
 from regpoly.support.limits import SEARCH_CONVEX_TERMS, SEARCH_DEGREE, SEARCH_TERMS
 
 # A pass over a file costs about as much as summarising this many terms, so it may as well.
@@ -33,6 +34,8 @@ class Outcome:
     """Errors below this are rounding noise."""
     candidates: list[Candidate] = field(default_factory=list)
     errors: Scores = field(default_factory=dict)
+    highest: int = 0
+    """The last degree that was tried."""
     cut_short: str | None = None
     """Which limit ended the search while the error was still falling."""
     enough: float | None = None
@@ -56,14 +59,18 @@ class Searcher:
         for degree in given or ():
             outcome.candidates += self._score(outcome, degree, max(given or ()))
         if not outcome.candidates:
-            raise self.refusal(max(candidate.degree for candidate in outcome.errors))
+            raise self.refusal(outcome.highest)
         if given is None:
             self._settle(outcome)
         return outcome
 
-    def refusal(self, degree: int) -> Exception:
-        """For constraints that the terms up to this degree cannot obey."""
-        assert self.offer.constraints is not None
+    def refusal(self, degree: int) -> RegpolyError:
+        """For a programme that found no solution among the terms up to this degree."""
+        if self.offer.constraints is None or self._scorers.can_obey(degree):
+            return RegpolyError(
+                f"double precision ran out in solving for {' and '.join(self.spec.programme)} at "
+                f"degree {degree}. Try a lower degree, or centred and standardised terms."
+            )
         terms = "the listed terms" if self.spec.listed else f"terms up to degree {degree}"
         return refusal(self.offer.constraints, terms)
 
@@ -106,20 +113,22 @@ class Searcher:
             outcome.cut_short = f"the search goes no higher than degree {SEARCH_DEGREE}"
 
     def _score(self, outcome: Outcome, degree: int, ahead: int) -> list[Candidate]:
-        """The candidates of one degree, less any that cannot obey the constraints."""
+        """The candidates of one degree: none, if its terms cannot obey the constraints."""
         offer, spec = self.offer, self.spec
         if not offer.is_wide(degree):
             while offer.is_wide(ahead):
                 ahead -= 1
             self.summaries.prepare(offer.terms(degree).tree, offer.terms(ahead).tree)
+        outcome.highest = degree
+        if not self._scorers.can_obey(degree):
+            return []
         progress.listener.stage(f"Cross-validating degree {degree}")
         found: list[Candidate] = []
         for center in spec.centerings:
             lanes = Lanes(spec, offer, self.summaries, self._scorers, degree, center)
             for candidate, errors in lanes.scores():
                 outcome.errors[candidate] = errors
-                if offer.constraints is None or errors.min() < HUGE:
-                    found.append(candidate)
+                found.append(candidate)
         return found
 
     def _is_too_bold(self, outcome: Outcome, degree: int, error: float) -> bool:
@@ -147,8 +156,7 @@ class Searcher:
 
 def rounding_floor(data: Dataset) -> float:
     """The mean squared error that the target's last digits alone can make."""
-    extent = data.extent
-    return _floor(data.target_transform.inverse(np.array([extent.low[-1], extent.high[-1]])))
+    return _floor(target_ends(data))
 
 
 def _floor(ends: Floats) -> float:

@@ -6,7 +6,7 @@ MAX_TERMS = 5_000_000
 # The side of the largest square matrix held: terms × terms for a summary, else rows × rows.
 MAX_DENSE = 10_000
 # For the Huber loss, the largest error and constraints: terms in a fit, and in a default search.
-MAX_CONVEX_TERMS, SEARCH_CONVEX_TERMS = 1_000, 130
+MAX_CONVEX_TERMS, SEARCH_CONVEX_TERMS = 1_000, 170
 MAX_POINTS = 1_000
 # Of the rows that the Huber loss discounts, a model lists this many, the worst.
 MAX_DISCOUNTED = 10_000

@@ -23,7 +23,7 @@ _MOST_ROUNDS, _ROUGH_ROUNDS = 300, 12
 MARGIN, _ROUGH = 1e-8, 1e-2
 # After a step this many times the residuals' size another follows, so it need not be exact.
 _FAR = 10
-_FIRST_CUTS = 4  # for each coefficient
+_MOST_NEW = 96
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ class Cuts:
         return Step(step.change, others, step.length)
 
     def _add(self, found: list[tuple[Floats, Floats]], least: float) -> bool:
-        added, most = False, _FIRST_CUTS * len(self._frame)
+        added, most = False, min(4 * len(self._frame), _MOST_NEW)
         for at, (points, values) in enumerate(found):
             old, force = self.forces.of_cuts[at]
             new = points[values < least]
@@ -121,7 +121,7 @@ class Cuts:
                 if not len(old):
                     grid = self.slopes[at].grid
                     old = grid[:: -(-len(grid) // most)]
-                elif len(old) > 4 * most:
+                elif (force <= 0).sum() > 4 * most:
                     old = old[(force > 0) | (np.arange(len(old)) >= len(old) - 2 * most)]
                 self._points[at], added = np.vstack([old, new]), True
         return added

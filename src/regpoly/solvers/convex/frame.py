@@ -87,6 +87,11 @@ class Frame:
         values /= self._deviations[:, None]
         return values
 
+    def gradient(self, problem: Problem, z: Floats) -> Floats:
+        """Of half the mean squared error, from the summary."""
+        scaling, phi = self.split(z)
+        return self.padded(-problem.slopes(phi), scaling.y_mean - problem.scaling.y_mean)
+
     def rounding(self, z: Floats) -> float:
         """The typical error in a fitted value."""
         return EPS * float(np.abs(z) @ self._sizes)

@@ -12,6 +12,7 @@ import numpy as np
 from regpoly.polynomial import Polynomial
 from regpoly.rows.batches import HeldRows
 from regpoly.solvers.convex.frame import Block, Passes
+from regpoly.solvers.convex.huber_judge import PER_MEDIAN, HuberJudge
 from regpoly.solvers.convex.median import Tally
 from regpoly.solvers.convex.programme import TINY, Evidence, Loss, Programme
 from regpoly.solvers.fit import Discounted
@@ -19,9 +20,6 @@ from regpoly.summary.precision import EPS
 from regpoly.support.compiled import Floats
 from regpoly.support.lazy import lazy
 from regpoly.support.limits import MAX_DISCOUNTED
-
-PER_MEDIAN = 1.345 / 0.6744897501960817
-"""The threshold for a median |e| of 1: the normal distribution's is 0.674 deviations."""
 
 _MOST_THRESHOLDS, _MOST_STEPS = 200, 200
 _LEAST_DAMPING = 1e-6
@@ -83,6 +81,7 @@ def _median(values: Floats) -> float:
 
 
 class Huber(Loss):
+    judge = HuberJudge
     threshold = 0.0
 
     def minimise(self, programme: Programme, z: Floats) -> tuple[Floats, bool]:

@@ -15,6 +15,7 @@ from regpoly.polynomial import Polynomial
 from regpoly.rows.batches import Batch, joined
 from regpoly.solvers.constraints import Infeasible
 from regpoly.solvers.convex.frame import Block, Frame
+from regpoly.solvers.convex.judge import Judge
 from regpoly.solvers.convex.programme import TINY, Evidence, Loss, Programme
 from regpoly.solvers.convex.steps import Limits, Quadratic, Step, linear, whitener_of
 from regpoly.support.compiled import Floats, Ints
@@ -22,6 +23,8 @@ from regpoly.support.compiled import Floats, Ints
 _MOST_ROUNDS = 200
 # The loss has no curvature in z, and a quadratic programme needs some. It only shortens steps.
 _STEADYING = 1e-3
+_SLICED = 2
+_LEEWAY = 1e-9
 
 
 @dataclass(frozen=True)
@@ -63,14 +66,28 @@ class _Worst:
 
 
 def _cells(frame: Frame, batch: Batch, salt: int) -> Ints:
-    """Slices across the inputs, in a direction of the round's own. They narrow toward the ends."""
+    """Slices across the inputs, in a direction of the round's own. They narrow toward the ends.
+
+    Among many inputs a slice would mean little, and rows are dealt out by position.
+    """
     basis, count = frame.scaling.basis, 4 * len(frame) + 32
+    if len(basis.centre) > _SLICED:
+        return batch.positions() % (count + salt)
     way = np.cos((salt + 1) * np.arange(len(basis.centre)) * 2.399963229728653)
     along = (batch.x - basis.centre) @ (way / basis.scale) / np.abs(way).sum()
     return (np.arccos(np.clip(along, -1, 1)) * (count / np.pi)).astype(np.int64)
 
 
+class _LargestJudge(Judge):
+    by_worst = True
+
+    def __call__(self, rows: slice, fitted: Floats) -> Floats:
+        weights = 1.0 if self._weights is None else self._weights[rows] / self._weights.mean()
+        return (np.square(fitted - self.targets[rows]) * weights).max(axis=1)
+
+
 class Largest(Loss):
+    judge = _LargestJudge
     _set: Batch | None = None
     _signs = _forces = np.zeros(0)
     """For each row of the working set, the side that it bounds, and its multiplier."""
@@ -78,19 +95,53 @@ class Largest(Loss):
     def minimise(self, programme: Programme, z: Floats) -> tuple[Floats, bool]:
         level, has_settled = 0.0, False
         for round_ in range(_MOST_ROUNDS):
-            worst = self.passes(
-                partial(_Worst.of, z, round_), _Worst.merge, "Finding the worst rows"
-            )
+            worst = self._worst(z, round_)
             size = max(worst.largest, self.frame.rounding(z), TINY)
             is_new = self._admit(worst, level)
             if has_settled and (programme.is_small(worst.largest - level, z, size) or not is_new):
-                return z, True
+                return self._central(programme, z, size), True
             step = self._step(programme, z, size)
             z, level = z + step.change[:-1], size + step.change[-1]
             # A solver's tolerance is a share of `size`, so a far smaller level needs another step.
             has_settled = level > size / 100 or size <= 100 * self.frame.rounding(z) + TINY
             has_settled &= not programme.alpha or programme.is_small(step.length / 100, z, size)
         return z, False
+
+    def _central(self, programme: Programme, z: Floats, level: float) -> Floats:
+        """Where a few rows decide the largest error, as a pair of repeats can, many fits are as
+        good. Take the one with the least squared error. The multipliers vouch for it as well."""
+        if programme.alpha or np.count_nonzero(self._forces) > len(z):
+            return z
+        frame, cuts, moved = self.frame, programme.cuts, z
+        bound, forces = level * (1 + _LEEWAY) + 8 * frame.rounding(z), cuts and cuts.forces
+        with suppress(Infeasible):
+            for round_ in range(_MOST_ROUNDS):
+                rows, errors = self._sides(moved)
+                root, gradient = (
+                    programme.steadied(frame.firmness),
+                    frame.gradient(self.problem, moved),
+                )
+                model = Quadratic(root, gradient, moved, programme.lasso)
+                solve = partial(_with_rows, model, rows, errors - bound, level)
+                moved = moved + programme.within(solve, moved, level).change
+                worst = self._worst(moved, round_)
+                if worst.largest <= bound + (bound - level):
+                    z = moved
+                    break
+                if not self._admit(worst, bound):
+                    break
+        if cuts and forces:
+            cuts.forces = forces
+        return z
+
+    def _worst(self, fit: Floats | Polynomial, salt: int) -> _Worst:
+        return self.passes(partial(_Worst.of, fit, salt), _Worst.merge, "Finding the worst rows")
+
+    def _sides(self, z: Floats) -> tuple[Floats, Floats]:
+        """For the working set, the signed columns and errors."""
+        assert self._set is not None
+        block = Block(self.frame, self._set)
+        return (block.columns * self._signs).T, self._signs * block.errors(z)
 
     def _admit(self, worst: _Worst, level: float) -> bool:
         batch, signs = worst.batch, np.where(worst.errors > 0, 1.0, -1.0)
@@ -111,10 +162,8 @@ class Largest(Loss):
 
     def _step(self, programme: Programme, z: Floats, size: float) -> Step:
         """In z and, last, in t, which starts at `size`."""
-        assert self._set is not None
-        frame, block, signs = self.frame, Block(self.frame, self._set), self._signs
-        rows = np.column_stack([(block.columns * signs).T, np.ones(len(signs))])
-        least = signs * block.errors(z) - size
+        frame, (rows, errors) = self.frame, self._sides(z)
+        rows, least = np.column_stack([rows, np.ones(len(rows))]), errors - size
         root = programme.steadied(programme.curvature(_STEADYING * frame.root, z, size))
         gradient, lasso = np.append(programme.ridge * z, size), np.append(programme.lasso, 0.0)
         quadratic = Quadratic(block_diag(root, 1.0), gradient, np.append(z, size), lasso)
@@ -135,7 +184,7 @@ class Largest(Loss):
     def evidence(self, polynomial: Polynomial, z: Floats) -> Evidence:
         """For any forces u ≥ 0 on any rows, t²/2 ≥ Σ u·(±e) − (Σ u)²/2, which is linear in z."""
         assert self._set is not None
-        worst = self.passes(partial(_Worst.of, polynomial, 0), _Worst.merge, "Checking")
+        worst = self._worst(polynomial, 0)
         block, forces = Block(self.frame, self._set), np.maximum(self._forces, 0.0)
         largest, signed = worst.largest, forces * self._signs
         below = signed @ block.errors(polynomial) - forces.sum() ** 2 / 2
@@ -144,6 +193,10 @@ class Largest(Loss):
             slack=max(largest**2 / 2 - below, 0.0), radius=2 * largest,
             error=worst.squares / self.passes.rows.count,
         )  # fmt: skip
+
+
+def _with_rows(model: Quadratic, rows: Floats, least: Floats, size: float, limits: Limits) -> Step:
+    return model(limits.plus(rows, least), size)
 
 
 def _linear(inverse: Floats, limits: Limits, size: float) -> Step:

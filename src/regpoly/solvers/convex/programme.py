@@ -10,11 +10,15 @@ import numpy as np
 from regpoly.polynomial import Polynomial
 from regpoly.solvers.convex.cuts import Cuts
 from regpoly.solvers.convex.frame import Frame, Passes
+from regpoly.solvers.convex.judge import Judge
 from regpoly.solvers.convex.steps import Limits, Quadratic, Step
 from regpoly.solvers.fit import Discounted
 from regpoly.solvers.problem import Problem
 from regpoly.support.compiled import Floats
 from regpoly.support.lazy import lazy
+
+TINY = 1e-140
+"""Stands for the size of residuals that are all zero."""
 
 # The lasso's slope alone may carry a coefficient this many times its fit's size in one step.
 _REACH = 1e4
@@ -101,6 +105,8 @@ class Evidence:
 class Loss(ABC):
     """One loss on some rows. It keeps what helps from one alpha to the next."""
 
+    judge = Judge
+
     def __init__(self, frame: Frame, problem: Problem, passes: Passes) -> None:
         self.frame, self.problem, self.passes = frame, problem, passes
 
@@ -111,7 +117,3 @@ class Loss(ABC):
     @abstractmethod
     def evidence(self, polynomial: Polynomial, z: Floats) -> Evidence:
         """From a pass over the rows. `z` is the same fit."""
-
-
-TINY = 1e-140
-"""Stands for the size of residuals that are all zero."""

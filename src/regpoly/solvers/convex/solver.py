@@ -13,16 +13,12 @@ from regpoly.solvers.constraints import Infeasible
 from regpoly.solvers.convex import duality
 from regpoly.solvers.convex.cuts import Cuts
 from regpoly.solvers.convex.frame import Frame, Passes
-from regpoly.solvers.convex.huber import Huber
-from regpoly.solvers.convex.largest import Largest
-from regpoly.solvers.convex.programme import Loss, Programme
-from regpoly.solvers.convex.squared import Squared
+from regpoly.solvers.convex.losses import LOSSES
+from regpoly.solvers.convex.programme import Programme
 from regpoly.solvers.fit import Certificate, Fit
 from regpoly.solvers.plan import Plan
 from regpoly.solvers.problem import Problem, Solutions
 from regpoly.support.compiled import Floats
-
-LOSSES: dict[str, type[Loss]] = {"squared": Squared, "huber": Huber, "max": Largest}
 
 _CLOSER_LOOKS = 20
 
@@ -35,16 +31,13 @@ class Solver:
         self._cuts: Cuts | None = None
 
     def solutions(self, alpha: float, rough: bool) -> Solutions:
-        """Where the constraints cannot all hold, the coefficients are NaN."""
+        """Where the constraints cannot all hold, the coefficients and the gap are NaN."""
         try:
-            _, has_ended = self._solve(alpha, rough)
-            z = self._z
+            gap, z = 0.0 if self._solve(alpha, rough)[1] else 1.0, self._z
         except Infeasible:
-            z, has_ended = np.full(len(self._frame), np.nan), True
+            gap, z = np.nan, np.full(len(self._frame), np.nan)
         (scaling, phi), free = self._frame.split(z), len(self._frame) - self._frame.rank
-        return Solutions(
-            scaling, phi[None], np.array([0.0 if has_ended else 1.0]), free * (not alpha)
-        )
+        return Solutions(scaling, phi[None], np.array([gap]), 0 if alpha else free)
 
     def fit(self, alpha: float, route: str) -> Fit:
         if self._plan.constraints is not None:

@@ -23,9 +23,7 @@ class Squared(Loss):
             size = max(
                 (problem.mean_squared_error(phi) + offset**2) ** 0.5, frame.rounding(z), TINY
             )
-            step = programme.step(
-                z, frame.firmness, frame.padded(-problem.slopes(phi), offset), size
-            )
+            step = programme.step(z, frame.firmness, frame.gradient(problem, z), size)
             z = z + step.change
             if programme.is_small(step.length, z, size) or last / 2 < step.length < 1e-5 * size:
                 return z, True

@@ -145,22 +145,25 @@ def _nearest(goal: Floats, limits: Limits, inverse: Floats, size: float) -> tupl
 
 
 def linear(cost: Floats, inverse: Floats, limits: Limits, size: float) -> Step:
-    """Minimises cost · d, in the unknowns v of d = inverse · v."""
+    """Minimises cost · d, in the unknowns v of d = inverse · v.
+
+    HiGHS is given the dual, whose basis is as small as the unknowns are few.
+    """
     from scipy.optimize import linprog
 
     checkpoint()
     rows, least, lengths = _normalised(limits.rows @ inverse, limits.least)
-    equal, size = limits.equal, size * _FINER
+    bounds = np.tile([0.0, np.inf], (len(least), 1))
+    bounds[: limits.equal, 0], size = -np.inf, size * _FINER
     for tolerance in _FEASIBILITY[2:]:
-        options = {"primal_feasibility_tolerance": tolerance, "presolve": False}
+        options = {f"{side}_feasibility_tolerance": tolerance for side in ("primal", "dual")}
         found = linprog(
-            cost @ inverse, -rows[equal:], -least[equal:] / size, rows[:equal],
-            least[:equal] / size, (None, None), "highs-ds",
-            options=options | {"dual_feasibility_tolerance": tolerance},
+            -least / size, A_eq=rows.T, b_eq=cost @ inverse, bounds=bounds, method="highs-ds",
+            options=options | {"presolve": False},
         )  # fmt: skip
         if found.status == 0:
-            multipliers = np.append(found.eqlin.marginals, -found.ineqlin.marginals) / lengths
-            return Step(inverse @ found.x * size, multipliers, size * np.linalg.norm(found.x))
+            whitened = -found.eqlin.marginals * size
+            return Step(inverse @ whitened, found.x / lengths, float(np.linalg.norm(whitened)))
     raise Infeasible
 
 
