@@ -31,6 +31,7 @@ from regpoly.terms import Terms
 Scorer = Callable[[Solutions], Floats]
 """Each fit's error by the loss in use, as a square: for the squared loss, the weighted mean."""
 
+_AHEAD_TERMS = 40
 _SCORED_ROWS, _PROGRAMMED_ROWS = 100_000, 20_000
 
 
@@ -102,6 +103,12 @@ class Scorers:
             self._obedient[degree] = not np.isnan(found.gaps).any()
         return self._obedient[degree]
 
+    def _prepare(self, degree: int) -> None:
+        """A pass over the rows may as well serve the next few degrees."""
+        offer, last = self._offer, max(self._offer.degrees or (degree + 7,))
+        cheap = (own for own in range(degree, last + 1) if offer.count(own) <= _AHEAD_TERMS)
+        self._summaries.prepare(offer.terms(degree).tree, offer.terms(max([degree, *cheap])).tree)
+
     def _pilots(self) -> Iterator[Floats]:
         """Held-out predictions at each degree: of a plain fit, or of ridge where rows are few."""
         offer, rows, most = self._offer, self._summaries.data.rows.count, SEARCH_CONVEX_TERMS
@@ -109,6 +116,7 @@ class Scorers:
             is_searched = offer.count(max(degree - 1, 0)) < offer.count(degree) <= most
             if not (offer.degrees or degree == 1 or is_searched):
                 return
+            self._prepare(degree)
             if not self.can_obey(degree):
                 continue
             progress.listener.stage(f"Measuring the noise at degree {degree}")
