@@ -10,6 +10,7 @@ from regpoly.rows.dataset import Dataset
 _SHARES = (1 - np.cos(np.linspace(0, np.pi, 129))) / 2
 # A turn that undoes less of the target's range than this shows in no plot.
 _VISIBLE = 1e-3
+_DEVIATIONS = 0.25
 _GLANCE, _LOOK = 64, 20_000
 # Fewer values are in order by chance too often.
 _FEWEST = 5
@@ -24,8 +25,12 @@ def about_turning(model: Model, data: Dataset) -> list[str]:
     low, high = data.extent.low, data.extent.high
     x = low[0] + (high[0] - low[0]) * _SHARES
     curve = model.polynomial(x[:, None])
+    # Noise alone can move a true vertex at the end of the range just inside it.
+    noise = (
+        _DEVIATIONS * (model.uncertainty.sigma or 0) * (data.rows.count / data.extent.weight) ** 0.5
+    )
     falls = {way: np.maximum.accumulate(way * curve) - way * curve for way in (1, -1)}
-    if min(own.max() for own in falls.values()) <= _VISIBLE * (high[-1] - low[-1]):
+    if min(own.max() for own in falls.values()) <= max(_VISIBLE * (high[-1] - low[-1]), noise):
         return []
     if data.rows.in_memory and not _ways(data.rows.sample(_GLANCE), 0):
         return []
