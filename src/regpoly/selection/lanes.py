@@ -23,7 +23,7 @@ Scores = dict[Candidate, Floats]
 
 _HUGE = 1e300  # Stands for an error that overflowed; JSON has no infinity.
 _THREADED_TERMS = 40
-# A programme is solved afresh at each alpha, so unasked it tries a few, and only where rows are few.
+# Each alpha costs a programme a whole solve, so unasked it tries a few, and only on few rows.
 _ROWS_PER_TERM = 5
 _FEW_ALPHAS = np.array([1.0, 1e-1, 1e-2, 1e-3, 1e-5, 0.0])
 # A path whose best error is more than this times that of least squares has not finished.

@@ -83,7 +83,7 @@ class Scorers:
         """A tolerance on the training rows holds for every one of them, and not for a sample."""
         data = self._summaries.data
         work = partial(_largest_square, data.target_transform, solutions)
-        square = data.rows.reduce(work, np.maximum, "Finding the largest error")
+        square = data.rows.reduce(work, lambda a, b: np.maximum(a, b), "Finding the largest error")
         return square * data.rows.count / data.extent.weight
 
     @lazy

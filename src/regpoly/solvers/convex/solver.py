@@ -36,7 +36,7 @@ class Solver:
             gap, z = 0.0 if self._solve(alpha, rough)[1] else 1.0, self._z
         except Infeasible:
             gap, z = np.nan, np.full(len(self._frame), np.nan)
-        (scaling, phi), free = self._frame.split(z), len(self._frame) - self._frame.rank
+        (scaling, phi), free = self._frame.split(z), len(self._frame) - self._rank
         return Solutions(scaling, phi[None], np.array([gap]), 0 if alpha else free)
 
     def fit(self, alpha: float, route: str) -> Fit:
@@ -47,6 +47,15 @@ class Solver:
             if self._cuts is None or not self._cuts.look_closer(self._z):
                 break
         return self._finished(programme, *self._tidied(self._z), route)
+
+    @property
+    def _rank(self) -> int:
+        """How many coefficients the rows and the points decide between them."""
+        frame, cuts = self._frame, self._cuts
+        if cuts is None or not cuts.fixed or frame.rank == len(frame):
+            return frame.rank
+        free = cuts.through @ frame.whitener[frame.rank :].T
+        return frame.rank + int(np.linalg.matrix_rank(free, 1e-8))
 
     def _solve(self, alpha: float, rough: bool) -> tuple[Programme, bool]:
         plan = self._plan
@@ -73,12 +82,8 @@ class Solver:
         return z, _pinned(polynomial, x[at], y[at]) if scaling.intercept else polynomial
 
     def _finished(self, programme: Programme, z: Floats, polynomial: Polynomial, route: str) -> Fit:
-        problem, cuts, alpha, l1_ratio = (
-            self._problem,
-            self._cuts,
-            programme.alpha,
-            programme.l1_ratio,
-        )
+        problem, cuts = self._problem, self._cuts
+        alpha, l1_ratio = programme.alpha, programme.l1_ratio
         evidence, (scaling, phi) = self._loss.evidence(polynomial, z), self._frame.split(z)
         gap = max(
             duality.gap_of(programme, evidence, polynomial, z),
@@ -86,7 +91,7 @@ class Solver:
         )
         obeyed = [] if cuts is None else duality.obedience(programme, evidence, polynomial, z)
         used = problem if not (alpha and l1_ratio) else problem.select(np.flatnonzero(phi))
-        rank = len(used) if alpha else self._frame.rank - scaling.intercept
+        rank = len(used) if alpha else self._rank - scaling.intercept
         curvature = finishing.curvature_of(
             used, alpha * (1 - l1_ratio) * used.scaling.factors**2,
             rank - (0 if cuts is None else cuts.fixed),
