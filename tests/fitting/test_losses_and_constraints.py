@@ -165,6 +165,18 @@ def test_through_the_origin_has_no_constant_and_dates_are_read():
     assert dated.predict({"x": [pd.Timestamp("2024-02-01")]}) == pytest.approx(5, rel=1e-14)
 
 
+def test_a_point_decides_what_two_levels_cannot():
+    data = {"x": [1, 1, 2, 2], "y": [0.9, 1.1, 2.9, 3.1]}
+    model = rp.fit(data, "y", degree=2, structure=rp.Structure(through={"x": 0, "y": 0}), **PLAIN)
+    assert str(model) == "y = 0.5*x + 0.5*x^2"
+
+
+def test_an_exact_law_that_only_touches_its_constraint_stays_exact():
+    x = np.linspace(0, 4, 30)
+    model = rp.fit({"x": x, "y": (x - 1) ** 3}, "y", degree=3, structure=RISING, **PLAIN)
+    assert str(model) == "y = -1 + 3*x - 3*x^2 + x^3"
+
+
 def test_the_wrong_direction_gives_a_constant_and_says_so():
     frame = table()[["x", "y"]]
     with pytest.warns(rp.RegpolyWarning, match="flat along it"):

@@ -58,7 +58,7 @@ def warnings_on(fit: Fit, plan: Plan, data: Dataset) -> tuple[str, ...]:
             for (variable, _), words in zip(
                 plan.constraints.directions, plan.constraints.words, strict=False
             )
-            if variable in offered and variable not in used and varies[variable]
+            if variable in offered and variable not in used and varies[[variable, -1]].all()
         ]
     own, rows = fit.discounted, data.rows.count
     if own is not None and own.count and fit.rank is not None and rows <= 2 * (fit.rank + 1):

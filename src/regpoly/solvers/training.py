@@ -3,8 +3,11 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
+
+import numpy as np
 
 from regpoly.rows.batches import Batch, HeldRows, Rows, joined
 from regpoly.solvers.columns import Columns
@@ -14,6 +17,7 @@ from regpoly.solvers.problem import Problem
 from regpoly.solvers.samples import Samples
 from regpoly.solvers.wide import WideDesign
 from regpoly.summary.parts import Parts, Picker
+from regpoly.summary.scatter import Scatter
 from regpoly.summary.store import Summaries
 from regpoly.support.limits import MAX_DENSE
 
@@ -83,7 +87,23 @@ class SummarisedTraining(Training):
 
         def problem(centred: bool) -> Problem:
             scatter = summaries.scatter(self.parts, terms.tree, movable * centred, precise)
-            return Problem.of(scatter, terms.offered, plan.penalty)
+            found = Problem.of(scatter, terms.offered, plan.penalty)
+            has_points = plan.constraints is not None and len(plan.constraints.y)
+            return _with_constants(found, scatter) if has_points else found
 
         moves = not plan.center and movable.any()
         return DenseDesign(problem(plan.center), partial(problem, True) if moves else None)
+
+
+def _with_constants(problem: Problem, scatter: Scatter) -> Problem:
+    """A term that is constant on the rows, as a square can be on two levels, may still differ at a
+    point to pass through. It gets a column of zeros."""
+    scaling, added = problem.scaling, problem.constant_ids
+    if not len(added):
+        return problem
+    ids = np.union1d(scaling.ids, added)
+    at, old = np.searchsorted(ids, scaling.ids), problem.require_root()
+    root, deviation = np.zeros((len(ids) + 1, old.shape[1])), np.ones(len(ids))
+    root[at], root[-1], deviation[at] = old[:-1], old[-1], scaling.deviation
+    scaling = replace(scaling, ids=ids, mean=scatter.means[ids], deviation=deviation)
+    return replace(problem, scaling=scaling, root=root, constant_ids=added[:0])

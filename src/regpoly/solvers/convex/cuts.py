@@ -44,7 +44,7 @@ class Cuts:
         self.fixed = len(self._independent)
         """How many coefficients the points decide."""
         self._points = [slope.grid[:0] for slope in self.slopes]
-        self._has_room, self.margin = not sparse, 0.0
+        self._has_room, self._is_exact, self.margin = not sparse, False, 0.0
         self.forces = Forces(
             np.zeros(len(constraints.y)), tuple((own, np.zeros(0)) for own in self._points)
         )
@@ -57,7 +57,9 @@ class Cuts:
         for _ in range(_ROUGH_ROUNDS if rough else _MOST_ROUNDS):
             rounding = max((slope.rounding(z) for slope in self.slopes), default=0.0)
             self.margin = MARGIN * size + 32 * rounding
-            step = self._within(solve, z, self.margin * (self._has_room and not rough))
+            # A margin would show in the last digits of an exact law.
+            self._is_exact = MARGIN * size < 32 * rounding
+            step = self._within(solve, z, self.margin * (self._least > 0 and not rough))
             moved = z + step.change[:count]
             if rough or step.length > _FAR * size:
                 found = [_worst(slope, moved) for slope in self.slopes]
@@ -88,7 +90,7 @@ class Cuts:
 
     @property
     def _least(self) -> float:
-        return self.margin / 4 if self._has_room else -self.margin / 4
+        return self.margin / 4 if self._has_room and not self._is_exact else -self.margin / 4
 
     def _within(self, solve: Callable[[Limits], Step], z: Floats, margin: float) -> Step:
         own = self._independent

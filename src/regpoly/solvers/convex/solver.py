@@ -14,7 +14,7 @@ from regpoly.solvers.convex import duality
 from regpoly.solvers.convex.cuts import Cuts
 from regpoly.solvers.convex.frame import Frame, Passes
 from regpoly.solvers.convex.losses import LOSSES
-from regpoly.solvers.convex.programme import Programme
+from regpoly.solvers.convex.programme import TINY, Programme
 from regpoly.solvers.fit import Certificate, Fit
 from regpoly.solvers.plan import Plan
 from regpoly.solvers.problem import Problem, Solutions
@@ -67,7 +67,7 @@ class Solver:
 
     def _tidied(self, z: Floats) -> tuple[Floats, Polynomial]:
         """A slope that is only its margin is zero, and a point is met to the last digit."""
-        cuts, z = self._cuts, z.copy()
+        cuts, z = self._cuts, np.where(np.abs(z) > TINY, z, 0.0)
         for slope, is_flat in zip(cuts.slopes, cuts.flat(z), strict=True) if cuts else ():
             z[slope.columns] *= not is_flat
         if cuts is None or not len(cuts.through):
