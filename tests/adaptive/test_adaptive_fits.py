@@ -146,6 +146,12 @@ def test_streamed_files_give_the_same_model(tmp_path, options, request):
     assert_same(fitted(tmp_path, **options), expected)
 
 
+def test_threads_do_not_change_the_model():
+    one, three = (fitted(TRAIN, n_jobs=jobs) for jobs in (1, 3))
+    assert np.array_equal(one.interval(TEST), three.interval(TEST))
+    assert list(one.info.front) == list(three.info.front)
+
+
 def test_dask_gives_the_same_model(model):
     cluster = LocalCluster(
         n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None,

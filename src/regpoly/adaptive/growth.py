@@ -1,6 +1,5 @@
 """Take the likeliest terms, learn the prior from them, and take more while that pays."""
 
-import operator
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -10,13 +9,16 @@ from regpoly.adaptive.evidence import Evidence, Lesson, variances_of
 from regpoly.adaptive.prior import Limits, Prior, stacked
 from regpoly.adaptive.products import Functions, Products
 from regpoly.adaptive.screening import Screen
-from regpoly.adaptive.sums import Ridge, Sums
-from regpoly.rows.batches import Batch, HeldRows
+from regpoly.adaptive.sums import Ridge, Sums, is_heavy
+from regpoly.rows.batches import Batch
+from regpoly.support import progress
 from regpoly.support.compiled import Ints
+from regpoly.support.parallel import parallel_map, spans
 
 # For each round: its terms, the most steps that it learns by, and how often it may choose anew.
 _ROUNDS = ((150, 8, 4), (300, 6, 4), (600, 4, 1))
 _TERMS_PER_ROW = 2
+_PIECE_ROWS = 5_000
 # In nats: the gain for which a round is repeated, and that for which a larger one is tried.
 _REPEAT, _WORTHWHILE = 10.0, 1.0
 # A nat a row would cut the RMSE by a factor of e. Many rows raise the bar for a repeat to this.
@@ -66,17 +68,20 @@ class _Growth:
         for _ in range(repeats):
             prior = self._prior(best)
             products = self._products(prior, count)
-            work = partial(Sums.of, products, self._origin)
-            what = f"Learning {len(products):,} terms"
-            found = learn(
-                products, HeldRows(self._sample).reduce(work, operator.add, what), prior, steps
-            )
+            found = learn(products, self._sums(products), prior, steps)
             gain = np.inf if best is None else best.loss - found.loss
             best = found if gain > 0 else best
             if gain < max(_REPEAT, _REPEAT_PER_ROW * len(self._sample)):
                 break
         assert best is not None
         return best
+
+    def _sums(self, products: Products) -> Sums:
+        sample = self._sample
+        progress.listener.stage(f"Learning {len(products):,} terms")
+        longest = min(_PIECE_ROWS, len(sample) - is_heavy(products, sample))
+        pieces = [sample.take(rows) for rows in spans(len(sample), longest)]
+        return Sums.total(parallel_map(partial(Sums.of, products, self._origin), pieces))
 
     def _prior(self, best: Grown | None) -> Prior:
         sample = self._sample

@@ -13,12 +13,13 @@ from operator import add
 import numpy as np
 
 from regpoly.adaptive.products import Products
-from regpoly.adaptive.sums import Ridge, Sums
+from regpoly.adaptive.sums import Ridge, Sums, is_heavy
 from regpoly.columns import Power
 from regpoly.rows.batches import Batch, Rows, joined
 from regpoly.selection.folds import Folds
 from regpoly.summary.parts import AllBut, Parts
 from regpoly.support.compiled import Floats, Ints
+from regpoly.support.parallel import parallel_map
 
 _MOST_ROUNDS = 10
 # Splits that have less than this share of their training parts in common stay apart.
@@ -87,7 +88,11 @@ class HoldOut:
 
     def _sums_of(self, products: Products, origin: float, batch: Batch) -> list[Sums]:
         members = self.folds.members(batch)
-        return [Sums.of(products, origin, batch.take(_of(members, cell))) for cell in self._cells]
+        return parallel_map(
+            lambda cell: Sums.of(products, origin, batch.take(_of(members, cell))),
+            self._cells,
+            is_heavy(products, batch),
+        )
 
     def errors(self, rows: Rows, models: Sequence[Round], transform: Power) -> Floats:
         """Each split's mean squared error: in the target's own units, and as transformed."""

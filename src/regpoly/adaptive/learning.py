@@ -95,13 +95,17 @@ def learnt(data: Dataset, sample: Batch, holdout: HoldOut, limits: Limits) -> Le
     if len(sample) < data.rows.count:
         grown = learn(products, sums, grown.prior, _POLISHING_STEPS)
     whole = under(grown.prior, products, sums)
-    probe = holdout.probe(data.rows, PROBE_ROWS)
-    rounds = parallel_map(
-        lambda at: holdout.scored(whole.on(holdout.training(cells, at)), probe, at), range(count)
-    )
+    probe, ridge = holdout.probe(data.rows, PROBE_ROWS), whole.pruned()
+
+    def solved(at: int) -> Round | Floats:
+        if at == count:
+            return ridge.coef
+        return holdout.scored(whole.on(holdout.training(cells, at)), probe, at)
+
+    rounds = [own for own in parallel_map(solved, range(count + 1)) if isinstance(own, Round)]
     # Akaike's allowance, for the parameters of the prior.
     flattery = 2 * grown.determined / data.rows.count * holdout.folds.holds_out
-    return Learnt(data, holdout, whole.pruned(), rounds, flattery)
+    return Learnt(data, holdout, ridge, rounds, flattery)
 
 
 def _are_few(rows: int, inputs: int) -> bool:

@@ -50,8 +50,9 @@ class Result:
 
     @cached_property
     def deviation(self) -> Floats:
-        covariance = self._back @ self.ridge.sums.covariance[:-1, :-1]
-        variance = self._back.multiply(covariance).sum(axis=1)
+        covariance = self._back @ self.ridge.sums.covariance[:-1]
+        entries = self._back.tocoo()
+        variance = np.bincount(entries.row, entries.data * covariance[entries.row, entries.col])
         return np.sqrt(np.maximum(variance, 1e-12 * self._back.diagonal() ** 2))
 
     def factor(self) -> Floats:

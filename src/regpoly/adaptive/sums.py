@@ -14,6 +14,12 @@ from regpoly.support.lazy import lazy
 
 # A term whose variance is a smaller share of its penalty is shrunk to next to nothing.
 _SILENCED = 0.01
+_THREADED_FLOPS = 5e7
+
+
+def is_heavy(products: Products, batch: Batch) -> bool:
+    """Whether the sums take long enough to repay sharing them between threads."""
+    return len(batch) * len(products) ** 2 > _THREADED_FLOPS
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +51,10 @@ class Sums:
     @classmethod
     def total(cls, parts: Sequence["Sums"]) -> "Sums":
         """Their sum, in one new matrix however many they are."""
-        raw = parts[0].raw.copy()
-        for part in parts[1:]:
+        if len(parts) == 1:
+            return parts[0]
+        raw = parts[0].raw + parts[1].raw
+        for part in parts[2:]:
             raw += part.raw
         low, high = np.min([p.low for p in parts], 0), np.max([p.high for p in parts], 0)
         return cls(sum(part.rows for part in parts), raw, parts[0].origin, low, high)

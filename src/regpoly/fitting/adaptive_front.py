@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import islice, product
 from operator import add
 
 import numpy as np
@@ -48,13 +48,7 @@ def scored(fitted: Fitted, folds: Folds, most: int) -> Scored:
     model, info = fitted.model, fitted.model.info
     probe = HoldOut(folds).probe(fitted.data.rows, PROBE_ROWS)
     found = list(islice(shorts(model), 1, max(min(most + 1, length(model)), 1)))
-    errors, trains = np.zeros((len(found), len(probe.tested))), np.zeros(len(found))
-    for objective in dict.fromkeys(short.objective for short in found):
-        own = [at for at, short in enumerate(found) if short.objective is objective]
-        trial = _Trial(model, objective, probe)
-        by_round = parallel_map(partial(trial.held_out, own[-1] + 1), range(len(probe.tested)))
-        errors[own] = np.transpose(by_round)[own]
-        trains[own] = [trial.training(found[at]) for at in own]
+    errors, trains = _on_probe(model, found, probe)
     is_plain = model.target_transform.is_identity
     exact = np.array([short.error for short in found]) if is_plain else _measured(fitted, found)
     # The probe's own luck shows alike in both errors, and that of all the rows is known.
@@ -73,6 +67,19 @@ def scored(fitted: Fitted, folds: Folds, most: int) -> Scored:
     return Scored(replace(model, info=structs.replace(info, shorter=front)), found, errors)
 
 
+def _on_probe(model: Model, found: list[Short], probe: Probe) -> tuple[Floats, Floats]:
+    """For each size, the error held out in each round; and that of the shortened model itself."""
+    most = {short.objective: len(short) for short in found}
+    rounds = range(len(probe.tested))
+    trials = dict(zip(most, parallel_map(partial(_Trial, model, probe), list(most)), strict=True))
+    tasks = list(product(most, rounds))
+    results = parallel_map(lambda task: trials[task[0]].held_out(most[task[0]], task[1]), tasks)
+    held_out = dict(zip(tasks, results, strict=True))
+    errors = [[held_out[own.objective, at][len(own) - 1] for at in rounds] for own in found]
+    trains = [trials[own.objective].training(own) for own in found]
+    return np.reshape(errors, (len(found), len(rounds))), np.array(trains)
+
+
 def _measured(fitted: Fitted, found: list[Short]) -> Floats:
     """The mean squared error of each on all the training rows, in the target's own units."""
     work = partial(_squares, [short.polynomial for short in found], fitted.model.target_transform)
@@ -89,7 +96,7 @@ def _squares(polynomials: list[Polynomial], transform: Power, batch: Batch) -> F
 class _Trial:
     """A fold's objective is the model's own, less the part of the rows that the fold leaves out."""
 
-    def __init__(self, model: Model, objective: Objective, probe: Probe) -> None:
+    def __init__(self, model: Model, probe: Probe, objective: Objective) -> None:
         self._objective, self._probe, self._transform = objective, probe, model.target_transform
         batch = probe.batch
         self._shares = batch.weights_or_ones() / model.uncertainty.weight
