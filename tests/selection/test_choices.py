@@ -106,3 +106,9 @@ def test_options_as_people_write_them():
     assert rp.GradientDescent(max_iter=1e5).max_iter == 100_000
     with pytest.raises(rp.RegpolyError, match="from 0 to 100"):
         rp.fit(x, y, degree=range(10**9))
+
+
+def test_few_rows_take_a_logarithm_only_where_it_clearly_helps():
+    x, noise = np.geomspace(1, 1e4, 21), np.random.default_rng(0).normal(0, 0.01, 21)
+    np.testing.assert_allclose(rp.fit(x, np.log(x) + noise).predict(x), np.log(x), atol=0.02)
+    assert "log" not in rp.fit(x, x + noise).equation()

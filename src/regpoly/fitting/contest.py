@@ -14,6 +14,7 @@ from regpoly.model.info import Search
 from regpoly.rows.dataset import Dataset
 from regpoly.selection.few_rows import FEW_ROWS
 from regpoly.selection.folds import Folds
+from regpoly.selection.logs import with_chosen_logs
 from regpoly.selection.offer import Offer
 from regpoly.selection.search import rounding_floor
 from regpoly.spec import Spec
@@ -32,6 +33,8 @@ _PASS_FLOPS = 2e10
 _COST_OF_TERM = 2.0
 # Of the target's deviation. The complete search settles for as much.
 _FIVE_DIGITS = 2e-5
+# On few rows, a logarithm must cut the squared error to this share.
+_CLEAR_SHARE = 0.1
 _CUT_SHORT = "the error was still falling"
 _SHORT_TERMS, _LOW_DEGREE = 30, 4
 
@@ -51,9 +54,10 @@ def _unlimited(spec: Spec) -> Spec:
 
 def _rivals(data: Dataset, spec: Spec, folds: Folds, summaries: Summaries) -> list[Contender]:
     """The complete polynomial, and adaptive terms unless it leaves them nothing to gain."""
-    # Few rows cannot tell how smooth the target is, nor which of two models is better.
+    # Few rows cannot tell how smooth the target is, nor which of two close models is better.
     if data.rows.count <= FEW_ROWS:
-        return [complete_contender(data, spec, folds, summaries)]
+        logged = with_chosen_logs(data, spec, folds, _CLEAR_SHARE)
+        return [complete_contender(logged, spec, folds, summaries if logged is data else None)]
 
     def searched(budget: int, *penalties: str) -> Contender:
         own = replace(spec, auto_penalties=penalties)

@@ -18,10 +18,10 @@ from regpoly.support.compiled import Floats
 
 _SKEWED = 0.5
 _TRIAL_TERMS = 500
-_WORTHWHILE = 0.98
 
 
-def with_chosen_logs(data: Dataset, spec: Spec, folds: Folds) -> Dataset:
+def with_chosen_logs(data: Dataset, spec: Spec, folds: Folds, share: float = 0.98) -> Dataset:
+    """A logarithm is kept if it cuts the squared error to this `share`."""
     candidates = _skewed_and_positive(data)
     if not candidates:
         return data
@@ -41,7 +41,7 @@ def with_chosen_logs(data: Dataset, spec: Spec, folds: Folds) -> Dataset:
         columns: list[Column] = list(best.columns)
         columns[position] = structs.replace(columns[position], transform=LOG)
         logged = data.recoded(columns, data.target_transform)
-        if (own := error(logged)) < _WORTHWHILE * lowest:
+        if (own := error(logged)) < share * lowest:
             best, lowest = logged, own
     return best
 
