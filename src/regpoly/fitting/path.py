@@ -51,7 +51,9 @@ class Path:
         assert spec.degrees
         self._spec, self._degree, self._context = spec, spec.degrees[0], Context.of(data)
         self._plan = Offer(data, spec).plan(self._degree, spec.penalty, spec.centerings[0])
-        solve = Solve(SummarisedTraining(Summaries(data, Unsplit(), spec.intercept)), self._plan)
+        centred = self._plan.center or 0 in (spec.alphas or ())
+        summaries = Summaries(data, Unsplit(), spec.intercept, centred)
+        solve = Solve(SummarisedTraining(summaries), self._plan)
         self.alphas = np.array(spec.alphas or self._grid(solve))
         self.alphas.flags.writeable = False
         self._descending = np.unique(self.alphas[self.alphas > 0])[::-1]

@@ -17,8 +17,10 @@ from regpoly.fitting.turning import about_turning
 from regpoly.model.model import Model
 from regpoly.rows.dataset import Dataset
 from regpoly.selection.folds import folds_for
+from regpoly.selection.offer import Offer
 from regpoly.spec import Spec
 from regpoly.summary.store import Summaries
+from regpoly.support.parallel import parallel_map
 
 
 def fit_targets(data: Dataset, spec: Spec, evidence: bool = True) -> list[Fitted]:
@@ -29,12 +31,27 @@ def fit_targets(data: Dataset, spec: Spec, evidence: bool = True) -> list[Fitted
         return [fit_targets(data.only(j), own, evidence)[0] for j, own in enumerate(narrowed)]
     folds = folds_for(data, spec)
     data, notes = prepared(data, spec)
-    shared, fits = Summaries(data, folds, spec.intercept), []
-    for summaries in [shared] if count == 1 else map(shared.of_target, range(count)):
+    shared = Summaries(data, folds, spec.intercept)
+
+    def fit(summaries: Summaries) -> Fitted:
         fitted = SOURCES[spec.terms](summaries.data, spec, folds, summaries).finish()
         model = noted(in_own_units(fitted.model, fitted.data), notes)
-        fits.append(replace(fitted, model=_examined(model, fitted, spec) if evidence else model))
-    return fits
+        return replace(fitted, model=_examined(model, fitted, spec) if evidence else model)
+
+    if count == 1:
+        return [fit(shared)]
+    # A search makes summaries as it goes, so its results would depend on which thread came first.
+    is_parallel = not folds.splits and data.rows.is_at_hand and _summarised_ahead(shared, spec)
+    return parallel_map(fit, [shared.of_target(j) for j in range(count)], is_parallel)
+
+
+def _summarised_ahead(summaries: Summaries, spec: Spec) -> bool:
+    """Make the one summary of an exact fit on given terms, while every thread is free for it."""
+    offer = Offer(summaries.data, spec)
+    if not offer.degrees or spec.descent is not None or offer.is_wide(degree := offer.degrees[-1]):
+        return False
+    summaries.prepare(offer.terms(degree).tree)
+    return True
 
 
 def _examined(model: Model, fitted: Fitted, spec: Spec) -> Model:

@@ -6,7 +6,16 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from regpoly.polynomial.double_double import UNRESOLVED, add, exact_sum, multiply
-from regpoly.support.compiled import INTS, MATRIX_OUT, VECTOR, VECTOR_OUT, Floats, Ints, kernel
+from regpoly.support.compiled import (
+    INTS,
+    MATRIX_OUT,
+    VECTOR,
+    VECTOR_OUT,
+    Floats,
+    Ints,
+    kernel,
+    span,
+)
 from regpoly.terms import Terms
 
 
@@ -56,11 +65,23 @@ class BasisChange:
         shift = np.abs(self._shift) if absolute else self._shift
         _add_rows(result, self._target, self._source, shift)
         if self._exponent.any():
-            # Only a term that has been zero so far can be scaled up further than this.
-            result[: len(self._exponent)] *= np.ldexp(1.0, np.minimum(self._exponent, 1000))[
-                :, None
-            ]
+            result[: len(self._exponent)] *= self._gains()[:, None]
         return result
+
+    def of_gram(self, gram: Floats) -> Floats:
+        """Convert the rows and the columns of a symmetric matrix."""
+        result, gains = np.array(gram, order="C"), np.ones(len(gram))
+        gains[: len(self._exponent)] = self._gains()
+        _add_rows(result, self._target, self._source, self._shift)
+        _turn(result, gains)
+        _add_rows(result, self._target, self._source, self._shift)
+        if self._exponent.any():
+            result *= gains[:, None]
+        return result
+
+    def _gains(self) -> Floats:
+        # Only a term that has been zero so far can be scaled up further than this.
+        return np.ldexp(1.0, np.minimum(self._exponent, 1000))
 
     def of_columns(self, coef: Floats) -> Floats:
         """The coefficients of old terms that equal each column of coefficients of new ones."""
@@ -116,6 +137,15 @@ def _add_rows(matrix: Floats, target: Ints, source: Ints, factor: Floats) -> Non
         if times != 0.0:
             for column in range(matrix.shape[1]):
                 matrix[to, column] += times * matrix[of, column]
+
+
+@kernel(MATRIX_OUT, VECTOR)
+def _turn(matrix: Floats, gains: Floats) -> None:
+    """Scale the rows and transpose, in place, by strips that stay in the cache."""
+    for top in range(0, len(matrix), 8):
+        for j in span(top, len(matrix)):
+            for i in span(top, min(top + 8, np.int64(j) + 1)):
+                matrix[i, j], matrix[j, i] = matrix[j, i] * gains[j], matrix[i, j] * gains[i]
 
 
 @kernel(VECTOR_OUT, VECTOR_OUT, INTS, INTS, INTS, VECTOR, VECTOR, VECTOR, exact=True)

@@ -18,10 +18,10 @@ from regpoly.support.compiled import (
     span,
 )
 from regpoly.support.parallel import parallel_map, spans
-from regpoly.support.simd import LANES, aligned, column, quickly_fused, store, vectors
+from regpoly.support.simd import LANES, REGISTERS, aligned, column, quickly_fused, store, vectors
 from regpoly.terms import Terms, covering
 
-_BLOCK, _load, _filled = vectors(8)
+_BLOCK, _load, _filled = vectors(REGISTERS // 4)
 _lanes = vectors(1).filled
 
 
@@ -131,12 +131,21 @@ def _horner(
                 total = quickly_fused(u, total + c, _load(work, sums + level, 0))
                 step += np.uint64(1)
                 continue
-            while level < depth[step]:
+            own, leaves = depth[step], _filled(0.0)
+            while depth[step] == own:
+                leaves = quickly_fused(_load(work, variable[step], 0), _filled(coef[step]), leaves)
+                step += np.uint64(1)
+            # Most parents have only leaves, and are finished without a visit to memory.
+            is_twig = level < own and 0 < depth[step] < own
+            while level < own - is_twig:
                 store(work, sums + level, 0, total)
                 total, level = _filled(0.0), level + 1
-            while depth[step] == level:
-                total = quickly_fused(_load(work, variable[step], 0), _filled(coef[step]), total)
+            if is_twig:
+                u, c = _load(work, variable[step], 0), _filled(coef[step])
+                total = quickly_fused(u, leaves + c, total)
                 step += np.uint64(1)
+            else:
+                total = total + leaves
         store(work, sums, 0, total + _filled(coef[-1]))
         for row in span(0, rows):
             out[row] = work[sums, row]

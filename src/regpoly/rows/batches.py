@@ -97,6 +97,8 @@ def reporting(work: Callable[[Any], T], size: Callable[[Any], int] = len) -> Cal
 
 class Rows(ABC):
     in_memory: bool
+    is_at_hand: bool
+    """Whether a pass needs neither a parser nor a cluster, so that several may run at once."""
 
     def __init__(self, count: int) -> None:
         self.count = count
@@ -157,7 +159,7 @@ def _picked(batch: Batch, stretch: int) -> Batch:
 
 
 class HeldRows(Rows):
-    in_memory = True
+    in_memory = is_at_hand = True
 
     def __init__(self, batch: Batch) -> None:
         super().__init__(len(batch))
@@ -185,6 +187,7 @@ class _OneTarget(Rows):
     def __init__(self, whole: Rows, target: int) -> None:
         super().__init__(whole.count)
         self._whole, self._target, self.in_memory = whole, target, whole.in_memory
+        self.is_at_hand = whole.is_at_hand
         self._own = whole.mapped(operator.methodcaller("only", target))
 
     def _reduce(self, work: Callable[[Batch], T | None], merge: Callable[[T, T], T]) -> T | None:

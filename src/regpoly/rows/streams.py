@@ -12,6 +12,7 @@ import numpy as np
 from regpoly.columns import Column, variables_of
 from regpoly.rows.batches import Batch, Rows, joined, merge_all, reporting
 from regpoly.rows.encoding import as_floats, encode
+from regpoly.rows.kept import KeptTable
 from regpoly.rows.roles import Roles
 from regpoly.rows.survey import group_key
 from regpoly.support.compiled import Ints
@@ -107,6 +108,7 @@ class StreamedRows(Rows):
     def __init__(self, source: Source, recipe: Recipe, pieces: Pieces) -> None:
         super().__init__(sum(usable for _, usable in pieces))
         self._source, self._recipe, self._pieces = source, recipe, tuple(pieces)
+        self.is_at_hand = isinstance(source.table, KeptTable)
         self._held: Batch | None = None
 
     def _reduce(self, work: Callable[[Batch], T | None], merge: Callable[[T, T], T]) -> T | None:

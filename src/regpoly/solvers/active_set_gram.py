@@ -25,9 +25,10 @@ _PAUSED = -1.0
 _PAUSE_AFTER = 300_000_000  # multiplications; Python must get a turn for Ctrl-C to work
 _LARGEST_BATCH = 64
 _LAPACK_TERMS = 500  # a factor of more outgrows the cache
-_ACTIVE, _FACTORED, _BATCH, _STEP, _SPENT = range(5)
+_ACTIVE, _FACTORED, _BATCH, _DONE, _SPENT = range(5)
 # In place of the number of terms factored: LAPACK is to be called, or has failed.
 _GATHERED, _REFUSED = -1, -2
+_V_ROW, _STEP_ROW = 2, 3
 
 
 class GramForm:
@@ -39,10 +40,9 @@ class GramForm:
         start = np.flatnonzero(phi)
         self._active = np.zeros(count, dtype=np.int64)
         self._active[: len(start)] = start
-        self._factor = cholesky.space_for(count)
-        self._work = np.zeros((5, count))
-        self._work[0] = problem.cross - phi[start] @ problem.gram[start]
-        self._work[1] = np.sign(phi)
+        self._factor, self._work = cholesky.space_for(count, 5)
+        self._work[0, :count] = problem.cross - phi[start] @ problem.gram[start]
+        self._work[1, :count] = np.sign(phi)
         self._state = np.array([len(start), 0, 4, 0, 0])
 
     def follow(self, alphas: Floats, tolerances: Floats, phi: Floats, gaps: Floats) -> int:
@@ -51,7 +51,7 @@ class GramForm:
         It ends at the first whose gap is past its tolerance, which is written but not counted.
         """
         state = self._state
-        state[_STEP] = 0
+        state[_DONE] = 0
         while not _follow(
             self._bordered, self._penalty, self._l1_ratio, alphas, tolerances,
             self._factor, self._active, self._phi, self._work, state, phi, gaps,
@@ -61,14 +61,14 @@ class GramForm:
                 count = int(state[_ACTIVE])
                 failed = lapack.call("dpotrf", "L", count, self._factor, self._factor.shape[1])
                 state[_FACTORED] = _REFUSED if failed else count
-        return int(state[_STEP])
+        return int(state[_DONE])
 
 
 @helper
 def _gather(
     gram: Floats, penalty: Floats, l2: float, active: Ints, count: int, factor: Floats
 ) -> None:
-    for i in range(count):
+    for i in span(0, count):
         row = active[i]
         for j in span(i - i % 16, count):
             factor[i, j] = gram[row, np.uint64(active[j])]
@@ -123,32 +123,34 @@ def _settle(
     factor: Floats, active: Ints, phi: Floats, work: Floats, state: Ints,
 ) -> float:  # fmt: skip
     """Alternate Newton steps on the active terms with admitting the worst violators."""
-    slope, sign, v, step, violation = work[0], work[1], work[2], work[3], work[4]
+    slope, sign, v, step, violation = work[0], work[1], work[_V_ROW], work[_STEP_ROW], work[4]
     terms, count = len(phi), state[_ACTIVE]
     spent, stalls, admitted, polished, best = state[_SPENT], 0, 0, False, np.inf
     while True:
-        for i in range(count):
+        for i in span(0, count):
             j = active[i]
             v[i] = slope[j] - penalty[j] * (l1 * sign[j] + l2 * penalty[j] * phi[j])
-        cholesky.forward(factor, count, v)
+        cholesky.forward(factor, count, work, _V_ROW)
         wrong = 0
         while count:
-            cholesky.backward(factor, count, v, step)
+            cholesky.backward(factor, count, work, _V_ROW, _STEP_ROW)
             spent += count * count
             length, leaving = 1.0, -1
-            for i in range(count):
+            for i in span(0, count):
                 j = active[i]
                 if sign[j] * step[i] < 0 and abs(phi[j]) <= length * abs(step[i]):
-                    length, leaving = abs(phi[j] / step[i]), i
-            for i in range(count):
+                    length, leaving = abs(phi[j] / step[i]), np.int64(i)
+            for i in span(0, count):
                 phi[active[i]] += length * step[i]
                 v[i] *= 1 - length
             if leaving < 0:
                 break
             wrong += length == 0
             phi[active[leaving]] = sign[active[leaving]] = 0.0
-            cholesky.remove(factor, active, count, leaving, v)
+            cholesky.remove(factor, count, leaving, v)
             count -= 1
+            for i in span(leaving, count):
+                active[i] = active[i + np.uint64(1)]
         # Admitting many at once saves passes, unless most are turned away again.
         if 3 * wrong > admitted:
             state[_BATCH] = max(state[_BATCH] // 2, 1)
@@ -178,15 +180,18 @@ def _settle(
             if worst < 0:
                 break
             violation[worst], active[count] = 0.0, worst
-            independent = cholesky.append(
-                gram, l2 * penalty[worst] ** 2, factor, active, count, step
-            )
+            for i in span(0, count):
+                step[i] = gram[worst, np.uint64(active[i])]
+            pivot = gram[worst, worst] + l2 * penalty[worst] ** 2
+            independent = cholesky.append(factor, count, work, _STEP_ROW, pivot)
             spent += count * count
             if independent or not admitted:
                 sign[worst] = 1.0 if slope[worst] > 0 else -1.0
                 count, admitted = count + 1, admitted + 1
                 if not independent:
                     break
+            else:
+                cholesky.remove(factor, count + 1, count, v)
         if not admitted:
             if gap < 1e-10 or polished:
                 return gap
@@ -204,7 +209,7 @@ def _follow(
 ) -> bool:  # fmt: skip
     """Whether it has ended. If not, it is to be called again."""
     state[_SPENT] = 0
-    for step in range(state[_STEP], len(alphas)):
+    for step in range(state[_DONE], len(alphas)):
         l1, l2, count = alphas[step] * l1_ratio, alphas[step] * (1 - l1_ratio), state[_ACTIVE]
         if state[_SPENT] > _PAUSE_AFTER:
             return False
@@ -223,6 +228,6 @@ def _follow(
             found[step, j] = phi[j]
         if not gap <= tolerances[step]:
             break
-        state[_STEP] += 1
+        state[_DONE] += 1
         state[_FACTORED] *= l2 == 0  # The ridge part changes with alpha.
     return True

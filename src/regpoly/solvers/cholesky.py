@@ -1,23 +1,29 @@
 """An upper Cholesky factor that is made, extended and cut within kernels.
 
-It lies in the corner of a matrix from `space_for`. Nothing below its diagonal means anything.
+It lies in the corner of a matrix from `space_for`, whose other columns stay those of the identity,
+so that every loop can take whole blocks. Nothing below the diagonal means anything.
 """
 
 import numpy as np
 
-from regpoly.support.compiled import Floats, Ints, exact_helper, helper, span
-from regpoly.support.simd import aligned, quickly_fused, store, vectors
+from regpoly.support.compiled import Floats, exact_helper, helper, span
+from regpoly.support.simd import LANES, aligned, quickly_fused, store, total, vectors
 
 DEPENDENT = 1e-14
 """The least pivot. A column that depends on the earlier ones is given this."""
 
 _PANEL = 4
 _WIDTH, _load, _filled = vectors(2)
+_BLOCK, _load_block, _block = vectors(8 // LANES)
 
 
-def space_for(count: int) -> Floats:
-    """An odd number of cache lines to a row spreads the rows over all the cache's sets."""
-    return aligned(count + _PANEL, -(-count // 16) * 16 + 8)
+def space_for(count: int, rows: int) -> tuple[Floats, Floats]:
+    """For a factor of up to `count` columns, and for some rows to solve for."""
+    # An odd number of cache lines to a row spreads the rows over all the cache's sets.
+    width = count // 16 * 16 + 24
+    factor = aligned(count + _BLOCK, width)
+    np.fill_diagonal(factor, 1.0)
+    return factor, aligned(rows, width)
 
 
 @exact_helper
@@ -50,67 +56,73 @@ def factorise(factor: Floats, count: int) -> None:
             factor[i, i] = pivot
 
 
-@helper
-def forward(factor: Floats, count: int, v: Floats) -> None:
-    """v ← U⁻ᵀv, two rows at a time to halve the passes over v."""
-    for i in range(0, count - 1, 2):
-        a = v[i] / factor[i, i]
-        b = (v[i + 1] - a * factor[i, i + 1]) / factor[i + 1, i + 1]
-        v[i], v[i + 1] = a, b
-        for j in span(i + 2, count):
-            v[j] -= a * factor[i, j] + b * factor[i + 1, j]
-    if count % 2:
-        v[count - 1] /= factor[count - 1, count - 1]
+@exact_helper
+def forward(factor: Floats, count: int, work: Floats, v: int) -> None:
+    """Row v of `work` ← U⁻ᵀ times it."""
+    values = work[v]
+    for top in range(0, count, _BLOCK):
+        own = values[top:]
+        for i in range(_BLOCK):
+            value = own[i]
+            for k in range(i):
+                value = quickly_fused(-own[k], factor[top + k, top:][i], value)
+            own[i] = value * (1 / factor[top + i, top:][i])  # No division waits its turn.
+        for at in range(top + _BLOCK, count, _BLOCK):
+            rest = _load_block(work, v, at)
+            for k in range(_BLOCK):
+                rest = quickly_fused(_block(-own[k]), _load_block(factor, top + k, at), rest)
+            store(work, v, at, rest)
+
+
+@exact_helper
+def backward(factor: Floats, count: int, work: Floats, v: int, result: int) -> None:
+    """Row `result` of `work` ← U⁻¹ times row v."""
+    for top in range((count - 1) // _BLOCK * _BLOCK, -1, -_BLOCK):
+        given, own = work[v, top:], work[result, top:]
+        for i in range(0, _BLOCK, 4):
+            a = b = c = d = _block(0.0)
+            for at in range(top + _BLOCK, count, _BLOCK):
+                known = _load_block(work, result, at)
+                a = quickly_fused(_load_block(factor, top + i, at), known, a)
+                b = quickly_fused(_load_block(factor, top + i + 1, at), known, b)
+                c = quickly_fused(_load_block(factor, top + i + 2, at), known, c)
+                d = quickly_fused(_load_block(factor, top + i + 3, at), known, d)
+            own[i], own[i + 1], own[i + 2], own[i + 3] = total(a), total(b), total(c), total(d)
+        for i in range(_BLOCK - 1, -1, -1):
+            value, row = given[i] - own[i], factor[top + i, top:]
+            for k in range(_BLOCK - 1, i, -1):
+                value = quickly_fused(-own[k], row[k], value)
+            own[i] = value * (1 / row[i])
 
 
 @helper
-def backward(factor: Floats, count: int, v: Floats, result: Floats) -> None:
-    """result ← U⁻¹v, likewise."""
-    if count % 2:
-        result[count - 1] = v[count - 1] / factor[count - 1, count - 1]
-    for i in range(count - count % 2 - 2, -1, -2):
-        a = b = 0.0
-        for j in span(i + 2, count):
-            a += factor[i, j] * result[j]
-            b += factor[i + 1, j] * result[j]
-        result[i + 1] = (v[i + 1] - b) / factor[i + 1, i + 1]
-        result[i] = (v[i] - a - factor[i, i + 1] * result[i + 1]) / factor[i, i]
-
-
-@helper
-def append(
-    gram: Floats, ridge: float, factor: Floats, active: Ints, count: int, column: Floats
-) -> bool:
-    """Extend the factor by active[count], and say whether that column is independent.
+def append(factor: Floats, count: int, work: Floats, v: int, pivot: float) -> bool:
+    """Extend by a column whose products are in row v of `work`. Says whether it is independent.
 
     A dependent one gets a tiny pivot. The next step then runs along the null direction until an
     old coefficient reaches zero and leaves, which swaps the two.
     """
-    term = active[count]
-    for i in range(count):
-        column[i] = gram[term, active[i]]
-    forward(factor, count, column)
-    pivot = gram[term, term] + ridge
-    for i in range(count):
-        factor[i, count] = column[i]
-        pivot -= column[i] * column[i]
+    forward(factor, count, work, v)
+    for i in span(0, count):
+        factor[i, count] = work[v, i]
+        pivot -= work[v, i] ** 2
     factor[count, count] = np.sqrt(max(pivot, DEPENDENT))
     return pivot > 100 * DEPENDENT
 
 
 @helper
-def remove(factor: Floats, active: Ints, count: int, at: int, v: Floats) -> None:
+def remove(factor: Floats, count: int, column: int, v: Floats) -> None:
     """Delete a column and rotate the factor back to a triangle, and v = U⁻ᵀ(…) along with it."""
-    one = np.uint64(1)
-    for i in range(at + 1):
-        for j in span(at, count - 1):
-            factor[i, j] = factor[i, j + one]
-    for i in range(at, count - 1):
-        active[i] = active[i + 1]
-        length = np.sqrt(factor[i, i] ** 2 + factor[i + 1, i + 1] ** 2)
-        cos, sin = factor[i, i] / length, factor[i + 1, i + 1] / length
-        upper, lower = factor[i], factor[i + 1]
-        for j in span(i, count - 1):
-            a, b = upper[j], lower[j + one]
-            upper[j], lower[j] = cos * a + sin * b, cos * b - sin * a
+    for i in range(column + 1):
+        for at in range(column, count, _BLOCK):
+            store(factor, i, at, _load_block(factor, i, at + 1))
+    for i in range(column, count - 1):
+        upper, lower = factor[i, i], factor[i + 1, i + 1]
+        inverse = 1 / np.sqrt(upper**2 + lower**2)
+        cos, sin = upper * inverse, lower * inverse
+        for at in range(i - i % _BLOCK, count, _BLOCK):
+            a, b = _load_block(factor, i, at), _load_block(factor, i + 1, at + 1)
+            store(factor, i, at, quickly_fused(_block(cos), a, _block(sin) * b))
+            store(factor, i + 1, at, quickly_fused(_block(cos), b, _block(-sin) * a))
         v[i], v[i + 1] = cos * v[i] + sin * v[i + 1], cos * v[i + 1] - sin * v[i]
+    factor[count - 1, count - 1] = 1.0

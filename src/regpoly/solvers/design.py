@@ -126,7 +126,7 @@ class DenseDesign(Design):
 
     def gaps(self, found: Solutions, alphas: Floats, l1_ratio: float) -> Floats:
         problem, scaling, gaps = self.problem, self.scaling, found.gaps.copy()
-        errors = problem.mean_squared_errors(found.phi)
+        errors = problem.errors_at_optima(found.phi, alphas, l1_ratio)
         is_plain = audit.is_negligible(
             audit.rounding_of(scaling, found.phi), errors, scaling.y_mean
         )

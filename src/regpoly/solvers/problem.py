@@ -199,9 +199,19 @@ class Problem:
         v = np.column_stack([phi, np.full(len(phi), -1.0)])
         if self.root is not None:
             return np.square(v @ self.root).sum(axis=1)
-        errors = np.einsum("ij,ij->i", v @ self.bordered, v)
+        return self._resolved(phi, np.einsum("ij,ij->i", v @ self.bordered, v))
+
+    def errors_at_optima(self, phi: Floats, alphas: Floats, l1_ratio: float) -> Floats:
+        """The same for optimal rows. Their slopes equal the penalty's, which spares a product."""
+        if self.root is not None:
+            return self.mean_squared_errors(phi)
+        theta = np.abs(self.scaling.factors * phi)
+        pull = alphas * np.einsum("ij,ij->i", theta, l1_ratio + (1 - l1_ratio) * theta)
+        return self._resolved(phi, self.total - phi @ self.cross - pull)
+
+    def _resolved(self, phi: Floats, errors: Floats) -> Floats:
         # The entries' roundings are independent, so they add in squares.
-        if (4 * EPS * (np.square(phi).sum(axis=1) + self.total) > GRAM_SQUARES * errors).any():
+        if (4 * EPS * (np.einsum("ij,ij->i", phi, phi) + self.total) > GRAM_SQUARES * errors).any():
             raise NeedsRoot
         return errors
 

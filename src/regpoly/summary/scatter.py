@@ -7,7 +7,7 @@ import numpy as np
 from regpoly.polynomial import Basis, BasisChange
 from regpoly.summary.precision import GRAM_CANCELLATION, ROOT_CANCELLATION
 from regpoly.summary.summary import Summary, squared_lengths
-from regpoly.support.compiled import Floats
+from regpoly.support.compiled import FLOAT, MATRIX, MATRIX_OUT, VECTOR, Floats, kernel
 from regpoly.support.lazy import lazy
 from regpoly.terms import Terms
 
@@ -37,8 +37,8 @@ class Scatter:
         if summary.is_root:
             matrix = matrix[:, int(intercept) :] / np.sqrt(weight)
         else:
-            matrix = matrix / weight
-            matrix -= np.outer(means, means)
+            matrix, gram = np.empty(matrix.shape), np.ascontiguousarray(matrix)
+            _covariance(gram, weight, means, matrix)
         means[-1] += summary.y_centre
         sizes[0] = 0.0
         return cls(
@@ -66,12 +66,11 @@ class Scatter:
         if basis.same_as(self.basis):
             return self
         change = BasisChange(self.terms, self.basis, basis)
-        matrix = change.of_rows(self.matrix)
         return replace(
             self,
             basis=basis,
             means=change.of_rows(self.means[:, None])[:, 0],
-            matrix=matrix if self.is_root else change.of_rows(matrix.T),
+            matrix=(change.of_rows if self.is_root else change.of_gram)(self.matrix),
             sizes=change.of_rows(self.sizes[:, None], absolute=True)[:, 0],
         )
 
@@ -83,3 +82,10 @@ class Scatter:
                 <= (ROOT_CANCELLATION if self.is_root else GRAM_CANCELLATION) * compared_to
             ).all()
         )
+
+
+@kernel(MATRIX, FLOAT, VECTOR, MATRIX_OUT, exact=True)
+def _covariance(gram: Floats, weight: float, means: Floats, result: Floats) -> None:
+    for i in range(len(means)):
+        for j in range(len(means)):
+            result[i, j] = gram[i, j] / weight - means[i] * means[j]

@@ -38,7 +38,11 @@ class Summaries:
     Each request says which it wants, so no result depends on what other threads have asked for.
     """
 
-    def __init__(self, data: Dataset, partition: Partition, intercept: bool) -> None:
+    def __init__(
+        self, data: Dataset, partition: Partition, intercept: bool, centred: bool = True
+    ) -> None:
+        """Without `centred`, only uncentred terms will be asked for."""
+        self._centred = centred
         self.data, self.partition, self.intercept = data, partition, intercept
         self._cells = Cells.of(data.variables)
         self._passes, self._target = _Passes(data), 0
@@ -101,9 +105,12 @@ class Summaries:
 
     def _summarised(self, tree: Terms, precise: bool) -> list[Summary]:
         data = self._passes.data
-        basis = data.extent.basis(data.centred * self.intercept)
-        y_centres = data.extent.mean[tree.variables :] * self.intercept
-        route = route_for(tree, self._cells, data.rows.count, precise)
+        extent, route = data.extent, route_for(tree, self._cells, data.rows.count, precise)
+        # Near zero, centring gains no digit, and the move back could cost a second pass.
+        is_near_zero = (abs(extent.mean) <= 2 * (extent.high - extent.low))[:-1].all()
+        is_centred = self.intercept and (self._centred or route is RootRoute or not is_near_zero)
+        basis = extent.basis(data.centred * is_centred)
+        y_centres = extent.mean[tree.variables :] * self.intercept
         return summarise(
             data.rows, route(tree, basis, y_centres, self._cells), self.partition.members
         )

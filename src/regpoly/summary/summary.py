@@ -47,7 +47,11 @@ class Summary:
         if count + 1 == len(self.matrix):
             return self
         kept = np.append(places, len(self.terms) + target)
-        if not self.is_root:
+        if not self.is_root and places[-1] < count:  # Slices are several times quicker.
+            matrix = np.empty((count + 1, count + 1))
+            matrix[:-1, :-1] = self.matrix[:count, :count]
+            matrix[-1] = matrix[:, -1] = self.matrix[kept[-1], kept]
+        elif not self.is_root:
             matrix = self.matrix[kept].take(kept, axis=1)
         elif places[-1] >= count:
             matrix = lapack.triangulate(self.matrix[kept])

@@ -147,6 +147,19 @@ def store(_: Any, matrix: Any, row: Any, at: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def total(_: Any, vector: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        (values,), length = arguments, vector.length
+        while length := length // 2:
+            mask = ir.VectorType(ir.IntType(32), length)
+            halves = (mask(list(range(at, at + length))) for at in (0, length))
+            values = builder.fadd(*(builder.shuffle_vector(values, values, own) for own in halves))
+        return builder.extract_element(values, ir.IntType(32)(0))
+
+    return types.float64(vector), generate
+
+
+@intrinsic
 def fused(_: Any, a: Any, b: Any, c: Any) -> Any:
     """a·b + c with a single rounding, for three doubles or three vectors."""
     name = f"llvm.fma.v{a.length}f64" if isinstance(a, _Vector) else "llvm.fma.f64"
