@@ -33,6 +33,9 @@ class Pooled:
     @classmethod
     def of(cls, x: Floats, weights: Floats, y: Floats) -> "Pooled | None":
         """None past MAX_SETTINGS."""
+        few = slice(MAX_SETTINGS + 1)  # Measured inputs show in these that they are too many.
+        if len(x) > 2 * few.stop and cls.of(x[few], weights[few], y[few]) is None:
+            return None
         keys, sums = np.zeros(len(x), dtype=np.int64), np.zeros((len(x), 4))
         _hash_rows(x, keys)
         sums[:, _ROWS], sums[:, _WEIGHT], sums[:, _MEAN] = 1.0, weights, y

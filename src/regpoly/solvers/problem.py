@@ -149,6 +149,11 @@ class Problem:
         assert self.root is not None
         return self.root @ self.root.T
 
+    @lazy
+    def last_factor(self) -> dict[bytes, tuple[Floats, float]]:
+        """By its ridge. A fit needs the same one again for its intervals."""
+        return {}
+
     @property
     def gram(self) -> Floats:
         return self.bordered[:-1, :-1]

@@ -22,6 +22,7 @@ from regpoly.support.parallel import checkpoint
 
 # A move among equally good fits may change the fitted values by this share of the target.
 _HARMLESS_MOVE = 1e-10
+_KEPT_TERMS = 1_000
 
 
 @dataclass(frozen=True)
@@ -195,6 +196,18 @@ def _cholesky(
     problem: Problem, ridge: Floats, limit: float = GRAM_CONDITION
 ) -> tuple[Floats, float]:
     """The upper factor of AᵀA + diag(ridge), and that matrix's condition once equilibrated."""
+    key = ridge.tobytes()
+    if (found := problem.last_factor.get(key)) is None:
+        found = _factorised(problem, ridge)
+        problem.last_factor.clear()
+        if len(problem) <= _KEPT_TERMS:
+            problem.last_factor[key] = found
+    if not found[1] < limit:
+        raise NeedsRoot
+    return found
+
+
+def _factorised(problem: Problem, ridge: Floats) -> tuple[Floats, float]:
     count = len(problem)
     lengths = np.sqrt(1 + ridge)
     matrix = problem.gram / lengths
@@ -203,9 +216,7 @@ def _cholesky(
     norm = np.abs(matrix).sum(axis=1).max()
     if lapack.call("dpotrf", "U", count, matrix, count):
         raise NeedsRoot
-    inverse_condition = dpocon(matrix.T, norm)[0]
-    if not inverse_condition * limit > 1:
-        raise NeedsRoot
+    inverse_condition = max(dpocon(matrix.T, norm)[0], 1e-300)
     matrix *= lengths[:, None]
     return matrix.T, 1 / inverse_condition
 

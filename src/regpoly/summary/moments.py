@@ -34,6 +34,7 @@ from regpoly.terms import Family, Terms
 
 # The expanded block should stay in a core's own cache.
 _BLOCK_BYTES = 800_000
+_RESIDENT = 3
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def gram_from(distinct: Floats, variables: int, degree: int, targets: int) -> Fl
 @lru_cache(maxsize=16)
 def _plan(variables: int, degree: int, targets: int) -> _Plan:
     terms = Family.complete(variables, degree).terms(degree)
-    tiles = np.vstack([_cover(left, right) for left, right in _staircase(terms, targets)])
+    tiles = _staircase(terms, targets)
     # Random 64-bit keys tell a few million monomials apart; the count below proves that they did.
     random = np.random.default_rng(0).integers(1, 2**63, variables + targets, dtype=np.uint64)
     keys = np.append(terms.total(random[:variables]), random[variables:])
@@ -91,33 +92,46 @@ def _plan(variables: int, degree: int, targets: int) -> _Plan:
     return _Plan(terms, block, stride, tiles * stride, distinct, keys, moment_keys)
 
 
-def _staircase(terms: Terms, targets: int) -> list[tuple[Ints, Ints]]:
-    """Pairs of sets of terms whose products are all the moments; the targets are the last terms."""
+def _staircase(terms: Terms, targets: int) -> Ints:
+    """Tiles whose products are all the moments; the targets are the last terms."""
     everything = np.arange(len(terms) + targets)
     first = np.where(terms.degrees == terms.degree, terms.monomials()[:, 0], -1)
-    # The constant and the targets meet every term, and the first variable's few terms ride along.
-    left = [0, *everything[len(terms) :], *np.flatnonzero(terms.variable == 0)]
-    steps = [(np.array(left), everything)]
-    for j in range(1, terms.variables):
-        steps.append((np.flatnonzero(terms.variable == j), np.flatnonzero(first >= j)))
-    return steps
+    steps = [
+        _cover(np.flatnonzero(terms.variable == j), np.flatnonzero(first >= j))
+        for j in range(terms.variables)
+    ]
+    # The constant and the targets meet every term. The first step may fit in the same tiles.
+    left = np.append(0, everything[len(terms) :])
+    apart = np.vstack([_cover(left, everything), steps[0]])
+    together = _cover(np.append(left, np.flatnonzero(terms.variable == 0)), everything)
+    return np.vstack([min(apart, together, key=len), *steps[1:]])
 
 
 def _cover(a: Ints, b: Ints) -> Ints:
-    """Tiles for all products of `a` with `b`, in whichever orientation wastes fewer."""
+    """Tiles for all products of `a` with `b`, some upright and some turned, so as to waste few."""
+    short, long = sorted((a, b), key=len)
 
-    def groups(terms: Ints, size: int) -> Ints:
-        return np.pad(terms, (0, -len(terms) % size), mode="edge").reshape(-1, size)
+    def count(upright: int) -> int:
+        turned = max(len(short) - upright, 0)
+        return upright // HEIGHT * -(-len(long) // WIDTH) + -(-turned // WIDTH) * -(
+            -len(long) // HEIGHT
+        )
 
-    tall, wide = min(
-        ((groups(one, HEIGHT), groups(other, WIDTH)) for one, other in ((a, b), (b, a))),
-        key=lambda pair: len(pair[0]) * len(pair[1]),
-    )
-    i, j = np.indices((len(tall), len(wide))).reshape(2, -1)
-    # A few groups of the shorter side stay in the first-level cache while the longer streams by.
-    short, long = (i, j) if tall.size <= wide.size else (j, i)
-    order = np.lexsort((short, long, short // 4))
-    return np.hstack([tall[i[order]], wide[j[order]]])
+    upright = min(range(0, len(short) + HEIGHT, HEIGHT), key=count)
+    tall = _pairs(_groups(short[:upright], HEIGHT), _groups(long, WIDTH))
+    wide = _pairs(_groups(short[upright:], WIDTH), _groups(long, HEIGHT))
+    return np.vstack([np.hstack(tall), np.hstack(wide[::-1])])
+
+
+def _groups(terms: Ints, size: int) -> Ints:
+    return np.append(terms, terms[-1:].repeat(-len(terms) % size)).reshape(-1, size)
+
+
+def _pairs(short: Ints, long: Ints) -> tuple[Ints, Ints]:
+    """A few short groups stay in the first-level cache while the long side streams by."""
+    i, j = np.indices((len(short), len(long))).reshape(2, -1)
+    order = np.lexsort((i, j, i // _RESIDENT))
+    return short[i[order]], long[j[order]]
 
 
 @lru_cache(maxsize=4)
