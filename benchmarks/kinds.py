@@ -156,15 +156,21 @@ def net():
 MOST_RUNS = 15
 
 
+def run(call):
+    """A quick call is repeated, so that threads left spinning by the other do not slow it."""
+    times = []
+    while sum(times) < (0.2 if times and times[0] < 0.03 else 1e-9):
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
 def best_times(calls, budget=3.0):
     """Taking turns, so that a slow spell of the machine hits both. The first turn warms up."""
     turns = []
     while len(turns) < 3 or (np.sum(turns[1:]) < budget and len(turns) <= MOST_RUNS):
-        turns.append([])
-        for call in calls:
-            start = time.perf_counter()
-            call()
-            turns[-1].append(time.perf_counter() - start)
+        turns.append([run(call) for call in calls])
     return np.min(turns[1:], axis=0)
 
 

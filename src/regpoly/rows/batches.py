@@ -4,6 +4,7 @@ import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -56,7 +57,12 @@ class Batch:
         )  # fmt: skip
 
     def weights_or_ones(self) -> Floats:
-        return np.broadcast_to(1.0, len(self)) if self.weights is None else self.weights
+        return _ones(len(self)) if self.weights is None else self.weights
+
+
+@lru_cache(maxsize=8)
+def _ones(count: int) -> Floats:
+    return np.broadcast_to(1.0, count)
 
 
 def joined(batches: Sequence[Batch]) -> Batch:
@@ -166,7 +172,8 @@ class HeldRows(Rows):
         self._batch = batch
 
     def _reduce(self, work: Callable[[Batch], T | None], merge: Callable[[T, T], T]) -> T | None:
-        if self.count <= BATCH_ROWS // 8:
+        # Waking another thread takes longer than a pass over so few values.
+        if self.count <= max(BATCH_ROWS // 8, BATCH_ROWS // 2 // self._batch.x.shape[1] ** 2):
             return work(self._batch)
         cuts = spans(self.count, min(BATCH_ROWS, self.count - 1))
         return merge_all(merge, stream_map(reporting(work), map(self._batch.take, cuts)))

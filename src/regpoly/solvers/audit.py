@@ -27,9 +27,9 @@ _FIRM = 1e-18
 
 def share_of(excess: float, cost: float, total: float, y_mean: float) -> float:
     """An excess of J over J itself. What the target's last digits leave does not count."""
-    size = np.sqrt(total) + abs(y_mean)
-    unavoidable = (1e-13 * size) ** 2 + 16 * EPS * size * np.sqrt(max(cost, 0.0))
-    return float(np.maximum(excess - unavoidable, 0.0) / max(cost, 1e-12 * total, 1e-300))
+    size = abs(total) ** 0.5 + abs(y_mean)
+    unavoidable = (1e-13 * size) ** 2 + 16 * EPS * size * max(cost, 0.0) ** 0.5
+    return float(max(excess - unavoidable, 0.0) / max(cost, 1e-12 * total, 1e-300))
 
 
 def ridge_excess(problem: Problem, phi: Floats, ridge: Floats, factor: Floats) -> float:
@@ -96,7 +96,7 @@ def _joined(most: dict[int, int], a: dict[int, Floats], b: dict[int, Floats]) ->
 def rounding_of(scaling: Scaling, phi: Floats) -> Any:
     """The typical error in evaluating terms, which can cancel: for one φ, or a row for each."""
     with np.errstate(over="ignore", invalid="ignore"):
-        return EPS * np.linalg.norm(phi * np.hypot(1, scaling.mean / scaling.deviation), axis=-1)
+        return EPS * np.sqrt(np.square(phi) @ (1 + np.square(scaling.mean / scaling.deviation)))
 
 
 def is_negligible(rounding: Any, error: Any, y_mean: float) -> Any:

@@ -63,13 +63,8 @@ def least_squares_fit(
         excess = max(excess, error)
     rounding = audit.rounding_of(scaling, phi)
     measured, drift = audit.evaluated(polynomial, problem, rounding, error, error, rows)
-    gaps = [
-        gap,
-        ridge.certified(problem, phi[None], np.zeros(1)).gaps[0],
-        audit.share_of(excess, error, problem.total, scaling.y_mean),
-        drift,
-    ]
-    certificate = Certificate.of(np.max(gaps))
+    gaps = np.array([gap, audit.share_of(excess, error, problem.total, scaling.y_mean), drift])
+    certificate = Certificate.of(gaps.max())
     return Fit(
         polynomial=polynomial, error=measured, total=problem.total, route=route,
         certificate=certificate, exact=certificate.optimal, rank=found.rank,

@@ -51,11 +51,12 @@ class Scaling:
     @lazy
     def units(self) -> Floats:
         """θ for φ = 1."""
-        return np.clip(self.theta(np.ones(len(self.ids))), FREE, 1 / FREE)
+        ones = np.ones(len(self.ids))
+        return ones if self.standardize else np.clip(self.theta(ones), FREE, 1 / FREE)
 
     @lazy
     def factors(self) -> Floats:
-        return self.penalty.of(self.ids, self.units)
+        return self.units if self.has_equal_factors else self.penalty.of(self.ids, self.units)
 
     def entry_alpha(self, cross: Floats, l1_ratio: float) -> float:
         """The alpha below which a penalised term enters a fit that has none."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import accumulate, pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -177,6 +178,5 @@ class Solve:
 
 def _ridge(design: Design, alphas: Floats) -> list[Solved]:
     found = design.ridge(alphas)
-    ends = np.cumsum([len(solutions.gaps) for solutions in found])
-    own = np.split(alphas, ends[:-1])
-    return [Solved(design, *pair, 0.0) for pair in zip(found, own, strict=True)]
+    ends = pairwise([0, *accumulate(len(solutions.gaps) for solutions in found)])
+    return [Solved(design, own, alphas[a:b], 0.0) for own, (a, b) in zip(found, ends, strict=True)]

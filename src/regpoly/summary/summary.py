@@ -78,7 +78,7 @@ class Summary:
 
 
 def squared_lengths(matrix: Floats, is_root: bool) -> Floats:
-    return np.einsum("ij,ij->i", matrix, matrix) if is_root else np.maximum(matrix.diagonal(), 0)
+    return np.vecdot(matrix, matrix) if is_root else np.maximum(matrix.diagonal(), 0)
 
 
 def combined(parts: Sequence[Summary]) -> Summary:

@@ -1,7 +1,7 @@
 """LAPACK routines that SciPy wraps while holding the GIL, called without it."""
 
 import ctypes
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -39,7 +39,12 @@ def _pointer(argument: Any, integer: Any) -> Any:
     if isinstance(argument, np.ndarray):
         assert argument.dtype.kind == "f" or argument.itemsize == ctypes.sizeof(integer)
         return argument.ctypes.data
-    return argument.encode() if isinstance(argument, str) else ctypes.byref(integer(argument))
+    return _constant(argument)
+
+
+@lru_cache(maxsize=1024)
+def _constant(argument: Any) -> Any:
+    return argument.encode() if isinstance(argument, str) else ctypes.byref(_integer()(argument))
 
 
 # Below, a matrix is held as its transpose in C order, one column to a row, as Fortran lays it out.
@@ -54,7 +59,16 @@ def triangulate(columns: Floats) -> Floats:
         panel = min(kept, _PANEL)
         work = np.empty((2, width * panel))
         call("dgeqrt", height, width, panel, columns, height, work[0], panel, work[1])
-    return np.tril(columns[:, :kept])
+    return np.where(
+        _lower(width, kept) if width <= _PANEL else np.tri(width, kept, dtype=bool),
+        columns[:, :kept],
+        0.0,
+    )
+
+
+@cache
+def _lower(rows: int, columns: int) -> np.ndarray:
+    return np.tri(rows, columns, dtype=bool)
 
 
 def absorb(triangle: Floats, columns: Floats, is_triangle: bool = False) -> None:

@@ -1,7 +1,7 @@
 """A set of terms as a value, whether it is complete, listed or cut down."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,7 @@ class TermSet:
     offered: Ints
 
     @classmethod
+    @lru_cache(maxsize=8)
     def whole(cls, tree: Terms) -> "TermSet":
         return cls(tree, np.arange(1, len(tree)))
 

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 
 Ints = NDArray[np.int64]
 
+_FEW_TERMS = 3_000
+
 
 @dataclass(frozen=True, eq=False)
 class Terms:
@@ -73,6 +75,15 @@ class Terms:
     def monomials(self, which: Ints | None = None) -> Ints:
         """Some terms, or all, written out: terms × degree."""
         at = np.arange(len(self)) if which is None else np.array(which, dtype=np.int64)
+        if len(self) > _FEW_TERMS:
+            return self._written(at)
+        return self._all_written[at, : self.degrees[at].max(initial=0)]
+
+    @cached_property
+    def _all_written(self) -> Ints:
+        return self._written(np.arange(len(self)))
+
+    def _written(self, at: Ints) -> Ints:
         length = self.degrees[at]
         written = np.full((len(at), length.max(initial=0)), -1)
         for position in reversed(range(written.shape[1])):
