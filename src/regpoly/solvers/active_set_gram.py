@@ -139,7 +139,7 @@ def _settle(
             for i in span(0, count):
                 j = active[i]
                 if sign[j] * step[i] < 0 and abs(phi[j]) <= length * abs(step[i]):
-                    length, leaving = abs(phi[j] / step[i]), np.int64(i)
+                    length, leaving = abs(phi[j] / step[i]), int(np.int64(i))
             for i in span(0, count):
                 phi[active[i]] += length * step[i]
                 v[i] *= 1 - length
