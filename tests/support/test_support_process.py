@@ -17,7 +17,9 @@ from regpoly.support.status import showing
 
 
 def blas_threads():
-    return {own["num_threads"] for own in threadpool_info() if own["user_api"] == "blas"}
+    """Leaves out builds without threads, such as the one that cvxpy's solvers bring."""
+    found = [own for own in threadpool_info() if own["user_api"] == "blas"]
+    return {own["num_threads"] for own in found if own.get("threading_layer") != "disabled"}
 
 
 def test_overlapping_fits_give_the_blas_threads_back():

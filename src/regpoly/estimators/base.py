@@ -81,8 +81,7 @@ class Regressor(RegressorMixin, BaseEstimator):
             raise RegpolyError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        is_table = is_frame(X) and (choices is not NO_CHOICES or not _is_numeric(X))
-        if is_dask(X) or is_table:
+        if is_dask(X) or (is_frame(X) and (choices is not NO_CHOICES or not _is_numeric(X))):
             data = from_xy(X, y, weights, groups, choices=choices)
             stand_in = np.empty((0, len(data.columns))) if is_dask(X) else X
             validate_data(self, getattr(X, "_meta", X) if is_frame(X) else stand_in,
@@ -137,7 +136,7 @@ def _is_numeric(frame: Any) -> bool:
 
     if nw.dependencies.is_pandas_like_dataframe(frame):
         return all(getattr(dtype, "kind", "O") in "fiu" for dtype in frame.dtypes)
-    return all(dtype.is_numeric() for dtype in nw.from_native(frame).schema.values())
+    return all(dtype.is_numeric() for dtype in nw.from_native(frame).collect_schema().values())
 
 
 def _targets(y: Any) -> Floats:

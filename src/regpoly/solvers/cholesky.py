@@ -28,7 +28,7 @@ def space_for(count: int, rows: int) -> tuple[Floats, Floats]:
 
 @exact_helper
 def factorise(factor: Floats, count: int) -> None:
-    """In place, four rows at a time. On a few hundred rows it is twice as quick as LAPACK."""
+    """In place, four rows at a time, so that each loaded vector is used four times."""
     for top in range(0, count, _PANEL):
         for at in range(top - top % _WIDTH, count, _WIDTH):
             a, b = _load(factor, top, at), _load(factor, top + 1, at)
