@@ -62,17 +62,31 @@ def work(x):
 print(work(1.0), progress.listener.compiled)
 """
 PARTS = """
+from numba.extending import intrinsic
 from regpoly.support.compiled import helper
-SHIFT = {}
+SHIFT, WRITTEN = {}, {}
+
+def written(context, builder, signature, arguments):
+    return builder.fadd(arguments[0], arguments[0].type(WRITTEN))
+
+@intrinsic
+def plus(_, x):
+    return x(x), written
+
+def adding(enclosed):
+    return helper(lambda x: x + enclosed)
+
+added = adding({})
+
 @helper
 def twice(x):
-    return {} * x
+    return added(plus({} * x))
 """
 
 
 def test_a_stale_or_damaged_kernel_is_compiled_again(tmp_path):
-    def run(shift, factor):
-        (tmp_path / "parts.py").write_text(PARTS.format(shift, factor))
+    def run(shift, factor, written=0, enclosed=0):
+        (tmp_path / "parts.py").write_text(PARTS.format(shift, written, enclosed, factor))
         line = [sys.executable, "-B", "-c", "import main"]
         environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
         done = subprocess.run(line, cwd=tmp_path, env=environment, capture_output=True, text=True)
@@ -81,6 +95,8 @@ def test_a_stale_or_damaged_kernel_is_compiled_again(tmp_path):
     (tmp_path / "main.py").write_text(KERNEL)
     assert run(0, 2) == "2.0 True"
     assert run(0, 3) == "3.0 True"
+    assert run(0, 3, written=100) == "103.0 True"
+    assert run(0, 3, enclosed=200) == "203.0 True"
     assert run(10, 3) == "13.0 True"
     for code in tmp_path.rglob("*.nbc"):
         content = bytearray(code.read_bytes())

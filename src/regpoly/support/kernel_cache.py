@@ -13,7 +13,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 import numpy as np
-from numba.core import caching, serialize
+from numba.core import caching, serialize, types
 
 
 class _Checked(caching.CompileResultCacheImpl):
@@ -55,17 +55,18 @@ def _ingredients(used: Any, seen: set[int]) -> Iterator[object]:
     """What is compiled in: a constant, or a function's code and all that it names in turn."""
     if isinstance(used, np.ndarray):
         yield used.tobytes()
-    elif isinstance(used, int | float | str | np.generic):
-        yield used
+    elif isinstance(used, int | float | str | np.generic | types.Type):
+        yield str(used)
     elif isinstance(used, tuple):
         for part in used:
             yield from _ingredients(part, seen)
-    elif type(used).__module__.startswith("numba.") and id(used) not in seen:
+    elif inspect.isfunction(function := inspect.unwrap(used)) and id(used) not in seen:
         seen.add(id(used))
-        if inspect.isfunction(function := inspect.unwrap(used)):
-            fastmath = getattr(used, "targetoptions", {}).get("fastmath")
-            yield sorted(fastmath) if isinstance(fastmath, set) else fastmath
-            yield from _of_code(function.__code__, function, seen)
+        fastmath = getattr(used, "targetoptions", {}).get("fastmath")
+        yield sorted(fastmath) if isinstance(fastmath, set) else fastmath
+        yield from _of_code(function.__code__, function, seen)
+        for cell in function.__closure__ or ():
+            yield from _ingredients(cell.cell_contents, seen)
 
 
 def _of_code(code: CodeType, function: Callable[..., Any], seen: set[int]) -> Iterator[object]:
