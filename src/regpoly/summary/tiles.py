@@ -12,8 +12,8 @@ from numba.extending import intrinsic
 
 from regpoly.support.simd import LANES, REGISTERS
 
-# The sides of the largest tile that leaves a few registers to spare.
-HEIGHT, WIDTH = (4, 6) if REGISTERS == 32 else (4, 3)
+# The registers must hold the sums, the HEIGHT rows and one of the others: a spill halves the rate.
+HEIGHT, WIDTH = (4, 6) if REGISTERS == 32 else (3, 4)
 
 
 @intrinsic
