@@ -15,7 +15,7 @@ import pandas as pd
 import polars as pl
 from machine import INSTRUCTIONS, environment
 from problems import ACCURACY_SETS, friedman, path_alphas, real, sensors
-from results import publish
+from results import as_ratio, publish
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 import regpoly as rp
@@ -197,7 +197,7 @@ def main():
             print(json.dumps(measured(key)), flush=True)
             continue
         times = [apart(key, instructions) for instructions in INSTRUCTIONS]
-        ratios = [f"{ours / theirs:.2g}×" for ours, theirs in times]
+        ratios = [as_ratio(ours / theirs) for ours, theirs in times]
         lines.append([CASES[key][0], f"{times[0][0]:.3g} s", CASES[key][1], *ratios])
         print(*lines[-1], sep=" | ", flush=True)
     if not arguments.cases:

@@ -14,7 +14,7 @@ from contestants import CASES
 from machine import environment
 from matplotlib.figure import Figure
 from problems import excesses
-from results import DOCS, publish
+from results import DOCS, as_ratio, publish
 
 OPTIONAL = ("adelie", "skglm", "celer")
 
@@ -64,8 +64,8 @@ def lines_for(case, results, lead_with_avx2):
             f"{own['seconds']:.3g} s",
             "" if np.isnan(own["memory"]) else f"{own['memory']:,.0f} MB",
             {None: "", np.inf: "stopped early"}.get(excess.get(name), f"{excess.get(name, 0):.0e}"),
-            f"{ratio:.3g}×" if place else "",
-            f"{lead_with_avx2:.3g}×" if place == 1 else "",
+            as_ratio(ratio) if place else "",
+            as_ratio(lead_with_avx2) if place == 1 else "",
         ]
 
 
@@ -81,8 +81,8 @@ def draw(everything):
     ax = figure.subplots()
     colours = ["#0072B2" if ratio >= 1 else "#D55E00" for ratio in ratios]
     drawn = ax.barh(labels, np.array(ratios) - 1, left=1, color=colours)
-    ax.bar_label(drawn, [f"{ratio:.3g}×" for ratio in ratios], padding=3)
-    ax.set(xscale="log", xlim=(min(*ratios, 1) / 5, 3 * max(ratios)))
+    ax.bar_label(drawn, [as_ratio(ratio) for ratio in ratios], padding=3)
+    ax.set(xscale="log", xlim=(min(*ratios, 1) / 10, 10 * max(ratios)))
     ax.set_xlabel("the peer's time ÷ regpoly's")
     ax.axvline(1, color="black", linewidth=0.8)
     ax.spines[["top", "right"]].set_visible(False)
