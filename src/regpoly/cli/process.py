@@ -1,6 +1,7 @@
 """The command as a process: errors, warnings, exit statuses and signals."""
 
 import atexit
+import gc
 import os
 import signal
 import sys
@@ -39,6 +40,7 @@ def main() -> NoReturn:
     status.clear()
     if outcome.result():
         _leave_now(outcome.result())
+    gc.freeze()  # Collecting every module's objects on the way out takes a fifth of a small run.
     sys.exit(0)
 
 
