@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from regpoly.model.models import Models
     from regpoly.model.optimizing.desirability import Goal
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "AdaptiveRegressor",

@@ -1,11 +1,12 @@
-"""Fits with every setting given, whose results a release fixes for all later ones.
+"""What a release fixes for all later ones: stated fits, model files, and its manual's examples.
 
-Run against a release, this file records them: `python released_cases.py FOLDER`. A folder of a
-past release is never recorded again.
+Run from the root of a release's checkout, this file records them: `python released_cases.py
+FOLDER`. A folder of a past release is never recorded again.
 """
 
 import inspect
 import json
+import re
 import sys
 import warnings
 from pathlib import Path
@@ -47,6 +48,23 @@ def dependent():
     table = numbers(40, 2)
     table["twice"] = 2 * table["x0"]
     return table
+
+
+def shares():
+    table = numbers(30, 3)
+    names = ["x0", "x1", "x2"]
+    table[names] = table[names].div(table[names].sum(axis=1), axis=0)
+    return table
+
+
+def gappy():
+    table = mixed(150).drop(columns="w")
+    table["x1"] = np.exp(3 * table["x1"]).mask(table.index % 5 == 1)
+    return table
+
+
+def probes():
+    return numbers(4004, 1).assign(probe=np.arange(4004) % 1001)
 
 
 SMALL, TALL, WIDE, MIXED = (60, 2), (6000, 4), (50, 26), 300
@@ -102,28 +120,65 @@ CASES = {
         lambda: numbers(*SMALL),
         {"degree": 2, "solver": rp.StochasticGradientDescent(epochs=20), **RIDGE},
     ),
+    "huber": (lambda: numbers(*SMALL), {"degree": 3, "loss": "huber", **LEAST_SQUARES}),
+    "minimax": (lambda: numbers(30, 1), {"degree": 4, "loss": "max"}),
+    "constrained": (
+        lambda: numbers(30, 1),
+        {"degree": 3, **LEAST_SQUARES, "structure": rp.Structure(
+            monotone={"x0": "increasing"}, through=[{"x0": 2, "y": 3.2}])},
+    ),
+    "transforms": (
+        lambda: numbers(*SMALL),
+        {"degree": 2, "transform": {"x0": "sqrt", "y": rp.Power(-1, 2)}, **LEAST_SQUARES},
+    ),
+    "listed": (lambda: mixed(80), {"terms": ["x0", "x0^3", "log(x1)", "x0*lot"]}),
+    "weight-rule": (lambda: numbers(30, 1), {"degree": 2, "weights": "1/x0^2", **LEAST_SQUARES}),
+    "blocks": (
+        lambda: mixed(80),
+        {"degree": 2, "features": ["x0", "x1"], "structure": rp.Structure(blocks=["lot"]), **RIDGE},
+    ),
+    "mixture": (
+        shares, {"degree": 2, "structure": rp.Structure(mixture=["x0", "x1", "x2"]), "alpha": 0},
+    ),
+    "filled": (gappy, {"degree": 1, "missing": "fill", "unknown": "average", **LEAST_SQUARES}),
+    "targets": (lambda: numbers(60, 3), {"target": ["y", "x2"], "degree": 2, **LEAST_SQUARES}),
+    "by": (lambda: mixed(90), {"by": "lot", "features": "x0", "degree": 2, **LEAST_SQUARES}),
+    "by-stacked": (probes, {"by": "probe", "degree": 1, **LEAST_SQUARES}),
 }  # fmt: skip
+# What a search chooses may change. What its file predicts may not.
+CHOSEN = {
+    "default-plain": (lambda: numbers(30, 1), {"cv": "auto"}),
+    "default-adaptive": (gappy, {"cv": "auto", "terms": "adaptive", "missing": "fill"}),
+    "default-short": (
+        lambda: numbers(200, 2), {"cv": "auto", "structure": rp.Structure(max_terms=4)},
+    ),
+    "box-cox": (lambda: numbers(*SMALL), {"degree": 2, "transform": {"y": "boxcox"}, "alpha": 0}),
+}  # fmt: skip
+EVERY = CASES | CHOSEN
 
 
 def fitted(name):
-    make, settings = CASES[name]
+    make, settings = EVERY[name]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", rp.RegpolyWarning)
-        return rp.fit(make(), "y", **{"cv": None, **settings})
+        return rp.fit(make(), **{"target": "y", "cv": None, **settings})
 
 
 def results(name, model):
     """What a user can get from the model, on the first rows of its data."""
-    rows = CASES[name][0]()[:6]
+    rows = EVERY[name][0]()[:6]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", rp.RegpolyWarning)
-        found = {
-            "predict": model.predict(rows),
-            "interval": model.interval(rows),
-            "gradient": model.gradient(rows)[:, :3],
-            "errors": [model.info.train_rmse, model.info.r_squared, model.info.cv_rmse or 0.0],
-        }
-        if not name.endswith("wide"):
+        found = {"predict": model.predict(rows), "interval": model.interval(rows)}
+        if isinstance(model, rp.Model):
+            found["gradient"] = model.gradient(rows)[:, :3]
+            info = model.info
+            found["errors"] = [info.train_rmse, info.r_squared, info.cv_rmse or 0.0]
+        if name == "default-adaptive":
+            found["beyond"] = model.predict(rows.assign(x0=50.0))
+            found["shortened"] = model.shortened(3).predict(rows)
+            found["sensitivity"] = [row.total for row in model.sensitivity()]
+        elif not name.endswith(("wide", "stacked")):
             table = model.coefficients(plain=True)
             found["coefficients"] = [row.value for row in table]
             if "dependent" not in name:
@@ -173,13 +228,43 @@ def _parameters(member):
     ]
 
 
+def _pages():
+    pages = [Path("README.md"), *sorted(Path("docs").glob("*.md"))]
+    return {page.name: page.read_text() for page in pages if page.name != "architecture.md"}
+
+
+def documented():
+    """Of the interface, what the user's manual names."""
+    words = set(re.findall(r"--?[\w-]+|\w+", " ".join(_pages().values())))
+    options = {f"--{word.replace('_', '-')}" for word in words}  # "A flag for each option."
+    return {
+        name: [own for own in parameters if own.split(":")[-1] in words | options]
+        for name, parameters in interface().items()
+        if re.split("[. ]", name)[-1] in words
+    }
+
+
+def examples():
+    """Each page's Python and its commands. The tutorial's blocks are excerpts, and do not run."""
+    return {
+        name: {
+            "python": "".join(re.findall(r"```python\n(.*?)```", text, re.S)),
+            "commands": re.findall(r"^\$ regpoly (.*)", text, re.M),
+        }
+        for name, text in _pages().items()
+        if name != "tutorial.md" and re.search("```(python|console)", text)
+    }
+
+
 if __name__ == "__main__":
     folder, record = Path(sys.argv[1]), {}
-    for case in CASES:
+    for case in EVERY:
+        if case.endswith("wide"):  # Their files are large, and of no other kind.
+            continue
         model = fitted(case)
         record[case] = results(case, model)
-        if case != "ridge-wide":
-            model.save(folder / f"{case}.json")
-    for title, content in (("results", record), ("interface", interface())):
+        model.save(folder / f"{case}.json")
+    parts = {"results": record, "interface": documented(), "examples": examples()}
+    for title, content in parts.items():
         lines = [f"{json.dumps(key)}: {json.dumps(own)}" for key, own in sorted(content.items())]
         (folder / f"_{title}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
