@@ -11,15 +11,16 @@ from regpoly.options import GradientDescent, StochasticGradientDescent, Structur
 from regpoly.support.errors import ExtrapolationWarning, RegpolyError, RegpolyWarning
 
 if TYPE_CHECKING:
-    from regpoly.columns import Power
+    from regpoly.analysis.optimizing.desirability import Goal
+    from regpoly.axes import Power
     from regpoly.estimators import AdaptiveRegressor, PolynomialRegressor, PolynomialRegressorCV
+    from regpoly.fitted.adequacy import AdequacyWarning
     from regpoly.fitting.api import fit
     from regpoly.fitting.expansion import expand, term_names
     from regpoly.fitting.path import path
-    from regpoly.inference.adequacy import AdequacyWarning
-    from regpoly.model.model import Model, load
+    from regpoly.model.loading import load
+    from regpoly.model.model import Model
     from regpoly.model.models import Models
-    from regpoly.model.optimizing.desirability import Goal
 
 __version__ = "0.3.0"
 
@@ -47,16 +48,16 @@ __all__ = [
 
 _HOMES = {
     "AdaptiveRegressor": "estimators",
-    "AdequacyWarning": "inference.adequacy",
-    "Goal": "model.optimizing.desirability",
+    "AdequacyWarning": "fitted.adequacy",
+    "Goal": "analysis.optimizing.desirability",
     "Model": "model.model",
     "Models": "model.models",
     "PolynomialRegressor": "estimators",
     "PolynomialRegressorCV": "estimators",
-    "Power": "columns",
+    "Power": "axes",
     "expand": "fitting.expansion",
     "fit": "fitting.api",
-    "load": "model.model",
+    "load": "model.loading",
     "path": "fitting.path",
     "term_names": "fitting.expansion",
 }

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from regpoly.columns import LOG, NAMED_TRANSFORMS, Power
-from regpoly.columns.notation import Term, parse_term
+from regpoly.axes import LOG, NAMED_TRANSFORMS, Power
+from regpoly.axes.notation import Term, parse_term
 from regpoly.options import (
     LOSSES,
     PENALTIES,

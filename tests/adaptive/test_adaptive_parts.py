@@ -16,10 +16,10 @@ from regpoly.adaptive.products import Functions, Products
 from regpoly.adaptive.result import Result
 from regpoly.adaptive.subsets import Gram, Subsets
 from regpoly.adaptive.sums import Sums
-from regpoly.columns import IDENTITY, LOG
+from regpoly.axes import IDENTITY, LOG
 from regpoly.rows.opening import dataset
 from regpoly.rows.request import ColumnChoices
-from regpoly.selection.folds import folds_for
+from regpoly.search.folds import folds_for
 from regpoly.spec import spec_of
 
 ROWS, LIMITS = 90, Limits((5, 5, 5), 3)

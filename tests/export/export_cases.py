@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from regpoly.columns import IDENTITY, LOG, Date, Factor, Number, Power, variables_of
+from regpoly.axes import IDENTITY, LOG, Date, Factor, Number, Power, variables_of
 from regpoly.export import Formula
 from regpoly.polynomial import Basis, Polynomial
 from regpoly.terms import Family

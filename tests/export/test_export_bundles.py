@@ -7,7 +7,7 @@ import pytest
 from export_cases import formula_of
 from export_runners import defined, output, program, query, run_c, run_javascript, run_spreadsheet
 
-from regpoly.columns import Date, Factor, Number
+from regpoly.axes import Date, Factor, Number
 from regpoly.export import Bundle, export
 from regpoly.support.errors import RegpolyError
 

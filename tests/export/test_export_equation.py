@@ -10,7 +10,7 @@ from export_cases import HOSTILE, MIXED, basis_of, case, case_of, formula_of, ra
 from hypothesis import given
 from hypothesis import strategies as st
 
-from regpoly.columns import LOG, Date, Factor, Number, Power
+from regpoly.axes import LOG, Date, Factor, Number, Power
 from regpoly.export import (
     Formula,
     equation,

@@ -11,7 +11,7 @@ import pytest
 from export_cases import LARGE, NAMES, TIMES, case, case_of, formula_of, random_formula, spoiled
 from export_runners import run_spreadsheet, run_sql
 
-from regpoly.columns import Date, Factor, Number, Power
+from regpoly.axes import Date, Factor, Number, Power
 from regpoly.export import export
 from regpoly.support.errors import RegpolyError
 

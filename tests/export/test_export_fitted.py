@@ -7,6 +7,7 @@ import pytest
 from export_runners import defined, run_c, run_javascript, run_spreadsheet, run_sql
 
 import regpoly as rp
+from regpoly.export import formula_of
 
 pd = pytest.importorskip("pandas")
 
@@ -81,7 +82,9 @@ def test_a_formula_gives_the_predictions_on_the_very_sheet_that_was_fitted(tmp_p
     book.save(path := tmp_path / "log.xlsx")
     models = [rp.fit(path, "y", missing="fill", **options) for options in _FITS]
     rows = list(zip(*columns.values(), strict=True))
-    found = run_spreadsheet({k: (model.formula, rows) for k, model in enumerate(models)}, tmp_path)
+    found = run_spreadsheet(
+        {k: (formula_of(model), rows) for k, model in enumerate(models)}, tmp_path
+    )
     for k, model in enumerate(models):
         np.testing.assert_allclose(np.array(found[k], float), model.predict(path), rtol=1e-9)
 
@@ -91,5 +94,5 @@ def test_a_query_gives_the_predictions_for_every_kind_of_column(database, option
     columns, y = shift_log()
     frame = pd.DataFrame(columns).assign(y=y)
     model = rp.fit(frame, "y", missing="fill", **options)
-    found = run_sql(database, model.formula, list(zip(*columns.values(), strict=True)))
+    found = run_sql(database, formula_of(model), list(zip(*columns.values(), strict=True)))
     np.testing.assert_allclose(found, model.predict(frame), rtol=1e-9)

@@ -23,8 +23,8 @@ from export_cases import (
 from export_runners import defined, output, program, run_c, run_javascript
 from msgspec.structs import replace as replace_fields
 
-from regpoly.columns import Date, Factor, Number, Power
-from regpoly.export import FORMATS, export
+from regpoly.axes import Date, Factor, Number, Power
+from regpoly.export import FORMATS, export, formula_of
 from regpoly.export.languages.c_names import is_taken
 from regpoly.support.errors import RegpolyError
 

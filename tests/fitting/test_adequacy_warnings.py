@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import regpoly as rp
-from regpoly.inference.adequacy import AdequacyWarning
+from regpoly.fitted.adequacy import AdequacyWarning
 
 
 def warned(x, y, degree=2, **options):

@@ -8,7 +8,7 @@ import pytest
 import statsmodels.api as sm
 
 import regpoly as rp
-from regpoly.inference.repeats import MAX_SETTINGS
+from regpoly.diagnostics.repeats import MAX_SETTINGS
 
 QUADRATIC = {"degree": 2, "alpha": 0, "cv": None}
 

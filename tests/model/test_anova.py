@@ -106,7 +106,7 @@ def test_a_constant_model_and_one_with_no_freedom():
 
 
 def test_a_model_from_the_first_release_has_all_but_pure_error():
-    model = rp.load(Path(__file__).parents[1] / "promises/release-0.1.0/least-squares.json")
+    model = rp.load(Path(__file__).parents[1] / "promises/8d9d2e3/least-squares.json")
     *parts, total = model.anova()
     assert sum(row.sum_sq for row in parts) == pytest.approx(total.sum_sq, rel=1e-9)
     assert "Fit it again" in str(model.anova())

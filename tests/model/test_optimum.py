@@ -8,8 +8,8 @@ from truth import quietly
 from use_cases import blocked, fitted, holding, lab, noise, scheffe, transformed, uniform
 
 import regpoly as rp
-from regpoly.model.optimizing import desirability
-from regpoly.model.optimizing.desirability import Goal
+from regpoly.analysis.optimizing import desirability
+from regpoly.analysis.optimizing.desirability import Goal
 
 GRID = pd.DataFrame([(a, b) for a in range(11) for b in range(11)], columns=["a", "b"], dtype=float)
 HILL = GRID.assign(y=50 - (GRID.a - 3) ** 2 - (GRID.b - 7) ** 2)

@@ -11,7 +11,7 @@ from truth import quietly
 from use_cases import fitted, holding, lab, noise, transformed, uniform
 
 import regpoly as rp
-from regpoly.model.streaming import predict_to_file
+from regpoly.cli.streaming import predict_to_file
 from regpoly.tables import open_table
 
 POWERS = [rp.Power(0), rp.Power(0.5), rp.Power(-1, shift=2), rp.Power(-0.3), rp.Power(2)]

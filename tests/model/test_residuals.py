@@ -7,7 +7,7 @@ import statsmodels.api as sm
 from scipy.stats import t as student
 
 import regpoly as rp
-from regpoly.model.evidence.residuals import residuals
+from regpoly.analysis.residuals import residuals
 
 PLAIN = {"alpha": 0, "cv": None}
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from truth import quietly, surface
 
 import regpoly as rp
-from regpoly.model.storage import files
+from regpoly.storage import files
 
 # Saved in format version 1. It must open, whole, in every later release: never regenerate it.
 SAVED = Path(__file__).with_name("model-v1.json")

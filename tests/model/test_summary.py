@@ -89,7 +89,7 @@ def test_a_narrow_terminal_gets_a_term_to_a_line():
 
 @pytest.mark.parametrize(
     "path",
-    sorted((Path(__file__).parents[1] / "promises/release-0.1.0").glob("[a-z]*.json")),
+    sorted((Path(__file__).parents[1] / "promises/8d9d2e3").glob("[a-z]*.json")),
     ids=lambda path: path.stem,
 )
 def test_models_from_the_first_release_have_one_too(path):

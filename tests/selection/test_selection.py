@@ -6,7 +6,7 @@ from truth import Explicit, quietly, real, surface
 
 import regpoly as rp
 from regpoly.rows.batches import Batch
-from regpoly.selection.folds import _Dealt
+from regpoly.search.folds import _Dealt
 
 
 def refitted(x, y, w, splits, degree, penalty, alpha, **settings):

@@ -14,9 +14,9 @@ import numpy as np
 
 from regpoly.adaptive.products import Products
 from regpoly.adaptive.sums import Ridge, Sums, is_heavy
-from regpoly.columns import Power
+from regpoly.axes import Power
 from regpoly.rows.batches import Batch, Rows, joined
-from regpoly.selection.folds import Folds
+from regpoly.search.folds import Folds
 from regpoly.summary.parts import AllBut, Parts
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.parallel import parallel_map

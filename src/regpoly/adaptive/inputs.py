@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 from msgspec import structs
 
-from regpoly.columns import (
+from regpoly.axes import (
     LOG,
     Column,
     Date,

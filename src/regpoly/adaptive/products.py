@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from regpoly.columns import Column, Factor, variables_of
+from regpoly.axes import Column, Factor, variables_of
 from regpoly.rows.batches import Batch
 from regpoly.support.compiled import (
     INTS,

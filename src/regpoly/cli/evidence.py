@@ -44,7 +44,7 @@ def residuals(
     if output:
         check_output(output, [model_file])
 
-    from regpoly.model.evidence.residuals import residuals_to_file
+    from regpoly.analysis.residuals import residuals_to_file
     from regpoly.support.parallel import linear_algebra
 
     model = saved.one_model(model_file, key)

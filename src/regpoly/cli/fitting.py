@@ -9,6 +9,7 @@ from regpoly.cli import summary
 from regpoly.fitting.assembly import announce
 from regpoly.fitting.pipeline import fit_targets
 from regpoly.fitting.preparing import choices_for
+from regpoly.model.model import Model
 from regpoly.options import jobs_of
 from regpoly.rows.opening import dataset, is_many
 from regpoly.rows.request import ColumnChoices
@@ -54,14 +55,14 @@ def _fit_one(
     """The model, and the page of its report."""
     with dataset(table, target, choices, reading, scheduler) as data:
         (fitted,) = fit_targets(data, spec)
-        announce(fitted.model)
+        announce(model := Model.of(fitted.model))
         if not with_report:
-            return fitted.model, ""
+            return model, ""
         from regpoly.report import SAMPLE_ROWS, render
 
         sample = fitted.data.rows.sample(SAMPLE_ROWS)
     progress.listener.stage("Drawing the report")
-    return fitted.model, render(fitted.model, sample, **_origin(table))
+    return model, render(model, sample, **_origin(table))
 
 
 def _fit_many(

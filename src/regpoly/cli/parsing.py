@@ -56,7 +56,7 @@ def alphas(texts: list[str] | None) -> list[float] | None:
 
 def terms(texts: list[str] | None) -> list[str]:
     """Separated by commas outside brackets and backticks."""
-    from regpoly.columns.notation import split_outside_brackets
+    from regpoly.axes.notation import split_outside_brackets
 
     return [term for text in texts or () for term in split_outside_brackets(text, ",")]
 
@@ -67,7 +67,7 @@ def source(texts: list[str] | None) -> str | list[str]:
 
 
 def transforms(texts: list[str] | None) -> dict[str, Any]:
-    from regpoly.columns import Power
+    from regpoly.axes import Power
 
     found: dict[str, Any] = {}
     for text in terms(texts):

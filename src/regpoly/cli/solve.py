@@ -15,9 +15,9 @@ from regpoly.support.names import printable
 from regpoly.tables import ReadOptions
 
 if TYPE_CHECKING:
-    from regpoly.model.inverting.inverse import Inversion
+    from regpoly.analysis.inverting.inverse import Inversion
+    from regpoly.analysis.optimizing.desirability import Goal
     from regpoly.model.model import Model
-    from regpoly.model.optimizing.desirability import Goal
 
 Replicates = Annotated[int, Option(help="How many measurements each reading is the mean of.")]
 
@@ -61,8 +61,8 @@ def invert(
         checks.require(not json, "-o", "left out with --json", str(output))
         check_output(output, [model_file])
 
-    from regpoly.model.inverting.inverse import Inverter
-    from regpoly.model.streaming import invert_to_file
+    from regpoly.analysis.inverting.inverse import Inverter
+    from regpoly.cli.streaming import invert_to_file
 
     model = saved.one_model(model_file, key)
     ends = None if bounds is None else parsing.interval(bounds)
@@ -171,7 +171,7 @@ def optimize(
 
 
 def _compromise(models: Any, texts: list[str], bounds: dict[str, Any]) -> Any:
-    from regpoly.model.optimizing import desirability
+    from regpoly.analysis.optimizing import desirability
 
     goals = dict(map(_goal, texts))
     checks.require(len(goals) == len(texts), "--goal", "given once for each target", texts)
@@ -181,7 +181,7 @@ def _compromise(models: Any, texts: list[str], bounds: dict[str, Any]) -> Any:
 
 
 def _goal(text: str) -> "tuple[str, Goal]":
-    from regpoly.model.optimizing.desirability import Goal
+    from regpoly.analysis.optimizing.desirability import Goal
 
     name, _, written = text.rpartition("=")
     ramp, _, weight = written.partition(":")

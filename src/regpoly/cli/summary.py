@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 import numpy as np
 
-from regpoly.model.evidence.anova import lack_of_fit
+from regpoly.analysis.anova import lack_of_fit
+from regpoly.document import summary, summary_of_many
+from regpoly.fitted.wording import is_centred
 from regpoly.model.model import Model
-from regpoly.model.summary import summary, summary_of_many
-from regpoly.model.wording import is_centred
 from regpoly.support import progress
 from regpoly.support.names import printable_lines
 
@@ -85,7 +85,10 @@ def as_object(model: "Model | Models") -> dict[str, Any]:
 
 def _of_many(models: "Models") -> dict[str, Any]:
     if len(models) <= _DESCRIBED_MODELS:
-        rows = [{"level": level} | as_object(model) for level, _, model in models.members.entries()]
+        rows = [
+            {"level": level} | as_object(Model.of(model))
+            for level, _, model in models.members.entries()
+        ]
     else:
         heading = "level", "target", "rows", "degree", "train_rmse", "cv_rmse", "r_squared"
         names = heading[models.by is None :]
@@ -108,7 +111,9 @@ def as_text(
     whole: bool = False,
 ) -> str:
     """A terminal too narrow for an equation gets a term to a line; a file or a pipe never."""
-    page = summary(model, whole) if isinstance(model, Model) else summary_of_many(model, whole)
+    page = (
+        summary(model, whole) if isinstance(model, Model) else summary_of_many(model.members, whole)
+    )
     text = page.text(shutil.get_terminal_size().columns if sys.stdout.isatty() else None)
     written = [f"{what} {path}" for what, path in (("Model:", output), ("Report:", report)) if path]
     return "\n".join([text, "", *written]) if written else text

@@ -58,12 +58,12 @@ def predict(
 
 def _writer(model: Any) -> Any:
     if isinstance(model, regpoly.Model):
-        from regpoly.model.streaming import predict_to_file
+        from regpoly.cli.streaming import predict_to_file
 
         return predict_to_file
-    from regpoly.model.models import streaming as models_streaming
+    from regpoly.cli import streaming_many
 
-    return models_streaming.predict_to_file
+    return streaming_many.predict_to_file
 
 
 def score(
@@ -81,8 +81,8 @@ def score(
     na_values: flags.NaValues = None,
 ) -> None:
     """Print R^2 and the RMSE on a table that holds the target too."""
+    from regpoly.analysis.score import score
     from regpoly.cli import summary
-    from regpoly.model.evidence.score import score
 
     reading = ReadOptions(delimiter, decimal, skip, date_format, encoding, sheet, na_values)
     model = saved.one_model(model_file, key)
@@ -120,7 +120,7 @@ def show(
 
 def _shortened(path: Path, key: str | None, max_terms: int | None) -> tuple[Any, str | None]:
     """What the file holds, or a shorter model and a note that says so."""
-    from regpoly.model.display import shorter_note
+    from regpoly.document.display import shorter_note
 
     if max_terms is None:
         return saved.loaded(path, key), None

@@ -8,12 +8,12 @@ from typing import Any, Self
 
 from sklearn.utils.validation import check_is_fitted
 
-from regpoly.columns import Power
+from regpoly.axes import Power
 from regpoly.estimators.base import Regressor, seed_of
 from regpoly.fitting.pipeline import fit_targets
-from regpoly.model import prediction
 from regpoly.model.model import Model
 from regpoly.options import Structure, jobs_of
+from regpoly.predict import prediction
 from regpoly.rows.request import ColumnChoices
 from regpoly.spec import spec_of
 from regpoly.support.compiled import Floats

@@ -9,17 +9,18 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from regpoly.columns import Number
+from regpoly.axes import Number
+from regpoly.fitted.fitted import Fitted
 from regpoly.fitting.assembly import announce
-from regpoly.model import prediction
 from regpoly.model.model import Model
+from regpoly.predict import prediction
 from regpoly.rows.arrays import as_numbers, from_arrays
 from regpoly.rows.beside import index_doubt, targets_of
 from regpoly.rows.dask_maps import is_dask, map_rows
 from regpoly.rows.dataset import Dataset
 from regpoly.rows.opening import from_xy
 from regpoly.rows.request import NO_CHOICES, ColumnChoices
-from regpoly.selection.folds import splits_of
+from regpoly.search.folds import splits_of
 from regpoly.solvers.fit import Certificate
 from regpoly.support.checks import is_whole
 from regpoly.support.compiled import Floats
@@ -103,13 +104,14 @@ class Regressor(RegressorMixin, BaseEstimator):
             return "auto" if cv is None else cv, groups
         return splits_of(cv, X, y, groups) if hasattr(cv, "split") and not is_dask(X) else cv, None
 
-    def _adopt(self, models: list[Model]) -> Self:
+    def _adopt(self, fits: list[Fitted]) -> Self:
+        models = list(map(Model.of, fits))
         for model in models:
             announce(model)
         self._models, self.model_ = models, models[0]
         if len(models) > 1:
+            from regpoly.fitted.members import Members
             from regpoly.model.models import Models
-            from regpoly.model.models.members import Members
 
             self.model_ = Models(Members.of_targets(models))
         certificates = (model.info.certificate for model in models)

@@ -7,7 +7,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from regpoly.estimators.base import Regressor
 from regpoly.export import term_names
-from regpoly.fitting.assembly import Fitted, Standardized
+from regpoly.fitting.assembly import Standardized, Trained
 from regpoly.rows.request import NO_CHOICES, ColumnChoices
 from regpoly.spec import Spec, spec_of
 from regpoly.support.compiled import Floats, Ints
@@ -72,6 +72,6 @@ class CompleteRegressor(Regressor):
         blocks = spec.structure.blocks
         return ColumnChoices(categorical=blocks) if blocks else NO_CHOICES
 
-    def _adopt_fits(self, fits: list[Fitted]) -> Self:
+    def _adopt_fits(self, fits: list[Trained]) -> Self:
         self._standardized = [fitted.standardized for fitted in fits if fitted.standardized]
         return self._adopt([fitted.model for fitted in fits])

@@ -3,7 +3,7 @@
 from regpoly.export.bundle import Bundle
 from regpoly.export.centring import term_count, written
 from regpoly.export.formats import FORMATS
-from regpoly.export.formula import Formula
+from regpoly.export.formula import Formula, formula_of
 from regpoly.export.latex import latex
 from regpoly.export.mathml import mathml
 from regpoly.export.source import export
@@ -16,6 +16,7 @@ __all__ = [
     "Formula",
     "equation",
     "export",
+    "formula_of",
     "latex",
     "mathml",
     "printed_scale",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from regpoly.columns import Column, Factor
+from regpoly.axes import Column, Factor
 from regpoly.export.formula import Formula
 from regpoly.support.errors import RegpolyError
 

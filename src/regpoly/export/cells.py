@@ -5,7 +5,7 @@ import unicodedata
 
 import numpy as np
 
-from regpoly.columns import Column, Date, Factor, Number
+from regpoly.axes import Column, Date, Factor, Number
 
 MISSING_NUMBERS = ("", "?", "NA", "N/A", "n/a", "NaN", "nan", "NaT", "NULL", "null")
 """Where a number or a date belongs. Any other text there gives no answer, and is not filled."""

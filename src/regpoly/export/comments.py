@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from regpoly.columns import Column, Date, Factor
+from regpoly.axes import Column, Date, Factor
 from regpoly.export.bundle import Bundle
 from regpoly.export.cells import is_clock, is_duration
 from regpoly.export.digits import spelled

@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from regpoly.columns import IDENTITY, Column, Power, Variable, variables_of
+from regpoly.axes import IDENTITY, Column, Power, Variable, variables_of
+from regpoly.fitted.fitted import Fitted
+from regpoly.fitted.info import Info
 from regpoly.polynomial import Polynomial
 from regpoly.support.compiled import Floats
 
@@ -60,3 +63,35 @@ class Formula:
         with np.errstate(all="ignore"):
             exponent = polynomial.terms.total(np.log2(self.reach(basis.centre) / basis.scale))
             return np.where(polynomial.coef == 0, 0.0, np.abs(polynomial.coef) * np.exp2(exponent))
+
+
+_known: WeakKeyDictionary[Fitted, Formula] = WeakKeyDictionary()
+
+
+def formula_of(model: Fitted) -> Formula:
+    """The same one each time, since what is printed from it is kept with it."""
+    if model not in _known:
+        info, transform = model.info, model.target_transform
+        tolerance = _tolerance(info, transform)
+        if info.huber and info.residual_sd:  # A wild row inflates every figure but this one.
+            floor = 1e-13 * float(np.abs(model.polynomial.coef).max())
+            tolerance = min(tolerance, max(1e-4 * info.residual_sd, floor))
+        _known[model] = Formula(
+            model.polynomial, model.columns, model.target, tolerance,
+            target_transform=transform, max_error=info.max_error,
+            own_terms=info.term_source == "listed" or bool(info.mixture),
+        )  # fmt: skip
+    return _known[model]
+
+
+def _tolerance(info: Info, transform: Power) -> float:
+    """How far a printed polynomial may be off: far less than the fit is."""
+    size = abs(info.target_mean) + info.target_deviation
+    tolerance = max(min(1e-6 * info.target_deviation, info.train_rmse / 100), 1e-13 * size)
+    if transform.power == 1:
+        return tolerance
+    # The least slope over the target's likely range, which stops short of the domain's end.
+    middle, reach = info.target_mean + transform.shift, 3 * info.target_deviation
+    ends = np.array([max(middle - reach, middle / 100), middle + reach])
+    slope = float(np.abs(Power(transform.power).derivative(ends)).min())
+    return tolerance * slope if 0 < slope < np.inf else tolerance

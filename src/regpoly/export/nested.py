@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regpoly.columns import Column
+from regpoly.axes import Column
 from regpoly.export.formula import Formula
 from regpoly.export.statement import printed_scale, rescaled
 from regpoly.export.steps import Centred, Step, inverse

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from regpoly.columns import IDENTITY, Column, Date, Factor, Number
+from regpoly.axes import IDENTITY, Column, Date, Factor, Number
 from regpoly.export.digits import rounded, spelled
 from regpoly.export.statement import Statement
 from regpoly.support.names import backticked, quoted

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regpoly.columns import Column, Power, Variable
+from regpoly.axes import Column, Power, Variable
 from regpoly.export.centring import written
 from regpoly.export.digits import rounded
 from regpoly.export.formula import COEFFICIENT_SHARE, END_SHARE, Formula

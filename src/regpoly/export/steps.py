@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from regpoly.columns import Factor, Power, Variable
+from regpoly.axes import Factor, Power, Variable
 
 Operation = Literal[
     "fill", "hold", "over", "from", "floor",

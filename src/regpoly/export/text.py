@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from regpoly.columns import Column, Variable, variables_of
+from regpoly.axes import Column, Variable, variables_of
 from regpoly.export.digits import spelled
 from regpoly.export.formula import Formula
 from regpoly.export.notes import level_text, notes

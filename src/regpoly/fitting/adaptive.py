@@ -12,13 +12,13 @@ from regpoly.adaptive.learning import Learnt, learnt, sample_of
 from regpoly.adaptive.prior import Limits
 from regpoly.adaptive.products import HIGHEST_DEGREE
 from regpoly.adaptive.result import Result
-from regpoly.fitting.assembly import Contender, Context, Fitted, assemble
-from regpoly.inference.front import Front, Penalty
-from regpoly.inference.uncertainty import Spread, Uncertainty
-from regpoly.model.info import Search
+from regpoly.fitted.front import Front, Penalty
+from regpoly.fitted.info import Search
+from regpoly.fitted.uncertainty import Spread, Uncertainty
+from regpoly.fitting.assembly import Contender, Context, Trained, assemble
 from regpoly.rows.dataset import Dataset
-from regpoly.selection.folds import Folds
-from regpoly.selection.rules import Candidate
+from regpoly.search.folds import Folds
+from regpoly.search.rules import Candidate
 from regpoly.solvers.fit import Certificate, Fit
 from regpoly.spec import Spec
 from regpoly.support.compiled import Floats
@@ -73,7 +73,7 @@ class Adaptive:
     def _result(self) -> Result:
         return Result(self.learnt.data, self.learnt.ridge)
 
-    def _fitted(self, beaten: Search | None) -> Fitted:
+    def _fitted(self, beaten: Search | None) -> Trained:
         result, data, errors = self._result, self.learnt.data, self.learnt.errors
         error, gap = result.audit()
         fit = Fit(
@@ -89,7 +89,7 @@ class Adaptive:
             warnings=tuple(_doubts(fit.certificate)), term_source="adaptive",
             shorter=Front(penalty=Penalty.of(result.penalty_root()), error=error),
         )  # fmt: skip
-        return Fitted(model, data)
+        return Trained(model, data)
 
     def _search(self, choice: Candidate, beaten: Search | None) -> Search:
         folds = self.learnt.holdout.folds

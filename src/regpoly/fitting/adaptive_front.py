@@ -11,15 +11,15 @@ from msgspec import structs
 from regpoly.adaptive.holdout import HoldOut, Probe, squared_errors
 from regpoly.adaptive.learning import PROBE_ROWS
 from regpoly.adaptive.subsets import Gram, Subsets
-from regpoly.columns import Power
-from regpoly.fitting.assembly import Fitted
-from regpoly.inference.front import Front, Step
-from regpoly.model.model import Model
-from regpoly.model.shortening import Short, length, shorts
-from regpoly.model.shortening_objective import Objective
+from regpoly.analysis.objective import Objective
+from regpoly.analysis.shortening import Short, length, shorts
+from regpoly.axes import Power
+from regpoly.fitted.fitted import Fitted
+from regpoly.fitted.front import Front, Step
+from regpoly.fitting.assembly import Trained
 from regpoly.polynomial import Polynomial
 from regpoly.rows.batches import Batch
-from regpoly.selection.folds import Folds
+from regpoly.search.folds import Folds
 from regpoly.support.compiled import Floats
 from regpoly.support.parallel import parallel_map
 
@@ -30,13 +30,13 @@ FRONT_TERMS = 20
 class Scored:
     """A model with its front, and the shortened models of that, of one term and up."""
 
-    model: Model
+    model: Fitted
     shorts: list[Short]
     errors: Floats
     """Sizes × the probe's rounds."""
 
 
-def with_front(fitted: Fitted, folds: Folds) -> Fitted:
+def with_front(fitted: Trained, folds: Folds) -> Trained:
     """A long model that was cross-validated, with the held-out error of shorter ones."""
     model = fitted.model
     if length(model) <= FRONT_TERMS or model.info.cv_rmse is None or len(model.info.front):
@@ -44,7 +44,7 @@ def with_front(fitted: Fitted, folds: Folds) -> Fitted:
     return replace(fitted, model=scored(fitted, folds, FRONT_TERMS).model)
 
 
-def scored(fitted: Fitted, folds: Folds, most: int) -> Scored:
+def scored(fitted: Trained, folds: Folds, most: int) -> Scored:
     model, info = fitted.model, fitted.model.info
     probe = HoldOut(folds).probe(fitted.data.rows, PROBE_ROWS)
     found = list(islice(shorts(model), 1, max(min(most + 1, length(model)), 1)))
@@ -67,7 +67,7 @@ def scored(fitted: Fitted, folds: Folds, most: int) -> Scored:
     return Scored(replace(model, info=structs.replace(info, shorter=front)), found, errors)
 
 
-def _on_probe(model: Model, found: list[Short], probe: Probe) -> tuple[Floats, Floats]:
+def _on_probe(model: Fitted, found: list[Short], probe: Probe) -> tuple[Floats, Floats]:
     """For each size, the error held out in each round; and that of the shortened model itself."""
     most = {short.objective: len(short) for short in found}
     rounds = range(len(probe.tested))
@@ -80,7 +80,7 @@ def _on_probe(model: Model, found: list[Short], probe: Probe) -> tuple[Floats, F
     return np.reshape(errors, (len(found), len(rounds))), np.array(trains)
 
 
-def _measured(fitted: Fitted, found: list[Short]) -> Floats:
+def _measured(fitted: Trained, found: list[Short]) -> Floats:
     """The mean squared error of each on all the training rows, in the target's own units."""
     work = partial(_squares, [short.polynomial for short in found], fitted.model.target_transform)
     return fitted.data.rows.reduce(work, add, "Measuring") / fitted.data.extent.weight
@@ -96,7 +96,7 @@ def _squares(polynomials: list[Polynomial], transform: Power, batch: Batch) -> F
 class _Trial:
     """A fold's objective is the model's own, less the part of the rows that the fold leaves out."""
 
-    def __init__(self, model: Model, probe: Probe, objective: Objective) -> None:
+    def __init__(self, model: Fitted, probe: Probe, objective: Objective) -> None:
         self._objective, self._probe, self._transform = objective, probe, model.target_transform
         batch = probe.batch
         self._shares = batch.weights_or_ones() / model.uncertainty.weight

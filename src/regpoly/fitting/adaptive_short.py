@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from msgspec import structs
 
-from regpoly.columns import Number
+from regpoly.analysis.shortening import Short, length, shortened
+from regpoly.axes import Number
+from regpoly.fitted.fitted import Fitted
 from regpoly.fitting.adaptive import standard_error
 from regpoly.fitting.adaptive_front import scored
-from regpoly.fitting.assembly import Contender, Fitted, with_info
-from regpoly.model.model import Model
-from regpoly.model.shortening import Short, length, shortened
-from regpoly.selection.folds import Folds
+from regpoly.fitting.assembly import Contender, Trained, with_info
+from regpoly.search.folds import Folds
 from regpoly.spec import Spec
 from regpoly.support.compiled import Floats
 
@@ -27,7 +27,7 @@ _UNMET = "no model meets the tolerance"
 class _Option:
     """A long model, or one of its shortened forms."""
 
-    fitted: Fitted
+    fitted: Trained
     short: Short | None
     errors: Floats
 
@@ -102,7 +102,7 @@ def _contender(option: _Option, spec: Spec) -> Contender:
     return Contender(option.errors, option.terms, lambda: _fitted(option, spec))
 
 
-def _fitted(option: _Option, spec: Spec) -> Fitted:
+def _fitted(option: _Option, spec: Spec) -> Trained:
     model = option.fitted.model if option.short is None else _short_model(option, option.short)
     warnings = [warning for warning in model.info.warnings if not warning.startswith(_UNMET)]
     if spec.tolerance is not None and not option.meets(spec.tolerance):
@@ -115,11 +115,11 @@ def _fitted(option: _Option, spec: Spec) -> Fitted:
     return (
         replace(option.fitted, model=model)
         if option.short is None
-        else Fitted(model, option.fitted.data)
+        else Trained(model, option.fitted.data)
     )
 
 
-def _short_model(option: _Option, short: Short) -> Model:
+def _short_model(option: _Option, short: Short) -> Fitted:
     """With the record of the long model's search, from which it was chosen."""
     long, error = option.fitted.model, float(option.errors.mean())
     model, search = short.of(long), long.info.search

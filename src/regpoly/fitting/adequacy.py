@@ -5,18 +5,18 @@ from dataclasses import replace
 import numpy as np
 from msgspec import structs
 
+from regpoly.diagnostics.scan import Findings, Kept, own_errors, scanned
+from regpoly.diagnostics.symptoms import LEAST_ROOM, Residuals
+from regpoly.fitted.adequacy import Adequacy
+from regpoly.fitted.fitted import Fitted
 from regpoly.fitting.adequacy_warnings import Examination
-from regpoly.inference.adequacy import Adequacy
-from regpoly.inference.scan import Findings, Kept, own_errors, scanned
-from regpoly.inference.symptoms import LEAST_ROOM, Residuals
-from regpoly.model.model import Model
 from regpoly.rows.dataset import Dataset
 
 # Without a row of more leverage than this leaves, the lasso would keep other terms.
 _LASSO_ROOM = 0.2
 
 
-def with_adequacy(model: Model, data: Dataset) -> Model:
+def with_adequacy(model: Fitted, data: Dataset) -> Fitted:
     """`data` are its training rows, in its own variables and with its target's transform."""
     info, uncertainty = model.info, model.uncertainty
     centred = info.fit_intercept or bool(info.mixture)
@@ -58,7 +58,7 @@ def with_adequacy(model: Model, data: Dataset) -> Model:
     return replace(model, info=info)
 
 
-def _residuals(model: Model, found: Findings, kept: Kept) -> Residuals | None:
+def _residuals(model: Fitted, found: Findings, kept: Kept) -> Residuals | None:
     """None for a model that has no leverages, or whose loss gives them no meaning."""
     uncertainty, spread = model.uncertainty, model.uncertainty.spread
     if spread is None or model.info.loss != "squared":
@@ -72,7 +72,7 @@ def _residuals(model: Model, found: Findings, kept: Kept) -> Residuals | None:
 
 
 def _press(
-    model: Model, found: Findings, kept: Kept, by_chance: int, residuals: Residuals
+    model: Fitted, found: Findings, kept: Kept, by_chance: int, residuals: Residuals
 ) -> float | None:
     """Leaving a row out multiplies its residual by 1/(1 − leverage).
 

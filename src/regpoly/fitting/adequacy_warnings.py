@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regpoly.columns import Number
-from regpoly.inference import misfit, resolution, symptoms
-from regpoly.inference.adequacy import FTest, Repeats, Symptom
-from regpoly.inference.scan import Kept
-from regpoly.inference.symptoms import Outliers, Residuals
-from regpoly.model.model import Model
+from regpoly.axes import Number
+from regpoly.diagnostics import misfit, resolution, symptoms
+from regpoly.diagnostics.scan import Kept
+from regpoly.diagnostics.symptoms import Outliers, Residuals
+from regpoly.fitted.adequacy import FTest, Repeats, Symptom
+from regpoly.fitted.fitted import Fitted
 from regpoly.rows.dataset import Dataset
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import counted
@@ -27,7 +27,7 @@ _NAMED_ROWS = 3
 
 @dataclass(frozen=True)
 class Examination:
-    model: Model
+    model: Fitted
     data: Dataset
     kept: Kept
     by_chance: int

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
-from regpoly.columns import Power
+from regpoly.axes import Power
 from regpoly.fitting.assembly import announce
 from regpoly.fitting.pipeline import fit_targets
 from regpoly.fitting.preparing import choices_for
+from regpoly.model.model import Model
 from regpoly.options import Descent, Structure, jobs_of
 from regpoly.rows.opening import dataset, is_many
 from regpoly.rows.request import ColumnChoices
@@ -168,4 +169,4 @@ def fit(
         with dataset(data, target, choices, reading, scheduler) as loaded:
             (fitted,) = fit_targets(loaded, spec)
     announce(fitted.model)
-    return fitted.model
+    return Model.of(fitted.model)

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
-from regpoly.columns import Column, Power
-from regpoly.inference.adequacy import AdequacyWarning
-from regpoly.inference.uncertainty import Uncertainty
-from regpoly.model.info import Info, Search
-from regpoly.model.model import Model
+from regpoly.axes import Column, Power
+from regpoly.fitted.adequacy import AdequacyWarning
+from regpoly.fitted.fitted import Fitted
+from regpoly.fitted.info import Info, Search
+from regpoly.fitted.uncertainty import Uncertainty
 from regpoly.options import GradientDescent
 from regpoly.rows.dataset import Dataset, Reading
 from regpoly.rows.extent import Extent
-from regpoly.selection.rules import Candidate
+from regpoly.search.rules import Candidate
 from regpoly.solvers.fit import Fit
 from regpoly.solvers.training import SummarisedTraining
 from regpoly.spec import Spec
@@ -60,10 +60,10 @@ class Standardized:
 
 
 @dataclass(frozen=True)
-class Fitted:
+class Trained:
     """A model, and its training rows in its own variables."""
 
-    model: Model
+    model: Fitted
     data: Dataset
     standardized: Standardized | None = None
     training: SummarisedTraining | None = None
@@ -77,13 +77,13 @@ class Contender:
     """The weighted mean squared error in each split, in the target's own units."""
     terms: int
     """How many its equation has, besides the constant."""
-    finish: Callable[[], Fitted]
+    finish: Callable[[], Trained]
 
 
 def assemble(
     context: Context, spec: Spec, choice: Candidate, fit: Fit, uncertainty: Uncertainty, *,
     terms: int, search: Search | None = None, warnings: tuple[str, ...] = (), **more: Any,
-) -> Model:  # fmt: skip
+) -> Fitted:  # fmt: skip
     """`terms` counts those on offer, and `more` are further fields of the model's info."""
     descent, names = spec.descent, [column.name for column in context.columns]
     solver = "exact" if descent is None else "gd" if isinstance(descent, GradientDescent) else "sgd"
@@ -116,20 +116,20 @@ def assemble(
         mixture=tuple(find_name(name, names, "mixture") for name in spec.structure.mixture),
         **more,
     )
-    return Model(
+    return Fitted(
         context.target, info, context.columns, fit.polynomial, uncertainty, context.target_transform
     )
 
 
-def announce(model: Model) -> None:
+def announce(model: Fitted) -> None:
     of_adequacy = model.info.adequacy.warnings if model.info.adequacy else ()
     for message in model.info.warnings:
         warn(message, AdequacyWarning if message in of_adequacy else RegpolyWarning)
 
 
-def with_info(model: Model, **changes: Any) -> Model:
+def with_info(model: Fitted, **changes: Any) -> Fitted:
     return replace(model, info=structs.replace(model.info, **changes))
 
 
-def noted(model: Model, notes: list[str]) -> Model:
+def noted(model: Fitted, notes: list[str]) -> Fitted:
     return with_info(model, notes=(*model.info.notes, *notes)) if notes else model

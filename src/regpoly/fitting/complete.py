@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from regpoly.diagnostics.noise import uncertainty_of
+from regpoly.fitted.fitted import Fitted
+from regpoly.fitted.info import Search
 from regpoly.fitting import doubts, programmes
-from regpoly.fitting.assembly import Contender, Context, Fitted, Standardized, assemble
-from regpoly.inference.noise import uncertainty_of
-from regpoly.model.info import Search
-from regpoly.model.model import Model
+from regpoly.fitting.assembly import Contender, Context, Standardized, Trained, assemble
 from regpoly.rows.dataset import Dataset
-from regpoly.selection.folds import Folds
-from regpoly.selection.logs import with_chosen_logs
-from regpoly.selection.rules import Candidate, Rule, best_of, within_reach
-from regpoly.selection.search import Outcome, Searcher
+from regpoly.search.folds import Folds
+from regpoly.search.logs import with_chosen_logs
+from regpoly.search.rules import Candidate, Rule, best_of, within_reach
+from regpoly.search.search import Outcome, Searcher
 from regpoly.solvers.constraints import Infeasible
 from regpoly.solvers.fit import Fit
 from regpoly.solvers.plan import Plan
@@ -53,7 +53,7 @@ def given_choice(spec: Spec, degree: int) -> Candidate:
     )
 
 
-def plain_model(context: Context, spec: Spec, choice: Candidate, plan: Plan, fit: Fit) -> Model:
+def plain_model(context: Context, spec: Spec, choice: Candidate, plan: Plan, fit: Fit) -> Fitted:
     """Of a fit for which nothing was chosen."""
     return assemble(
         context, spec, choice, fit, uncertainty_of(fit, context.extent.rows, fit.exact, None),
@@ -81,11 +81,11 @@ def _choices(searcher: Searcher, outcome: Outcome) -> list[Candidate]:
     return [rule.choose(own) for own in by_basis if best_of(own, floor).mean_mse <= reach]
 
 
-def _length(fitted: Fitted) -> int:
+def _length(fitted: Trained) -> int:
     return int(np.count_nonzero(fitted.model.polynomial.coef[1:]))
 
 
-def _finish(searcher: Searcher, choice: Candidate, outcome: Outcome | None) -> Fitted:
+def _finish(searcher: Searcher, choice: Candidate, outcome: Outcome | None) -> Trained:
     spec, data = searcher.spec, searcher.summaries.data
     progress.listener.stage(f"Fitting degree {choice.degree}")
     plan = searcher.offer.plan(choice.degree, choice.penalty, choice.center, choice.max_terms)
@@ -113,7 +113,7 @@ def _finish(searcher: Searcher, choice: Candidate, outcome: Outcome | None) -> F
         warnings=warnings, term_source="listed" if spec.listed else "complete",
         chosen_least_squares=fit.exact and chosen_terms, **programmes.record_of(fit, plan, data),
     )  # fmt: skip
-    return Fitted(model, data, Standardized.of(fit, plan.terms), None if plan.wide else training)
+    return Trained(model, data, Standardized.of(fit, plan.terms), None if plan.wide else training)
 
 
 def _record(searcher: Searcher, outcome: Outcome, choice: Candidate) -> tuple[Search, list[str]]:

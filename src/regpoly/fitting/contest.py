@@ -5,18 +5,18 @@ from dataclasses import replace
 
 from msgspec import structs
 
+from regpoly.fitted.info import Search
 from regpoly.fitting.adaptive import Adaptive, adaptive_contender, standard_error
 from regpoly.fitting.adaptive_front import with_front
 from regpoly.fitting.adaptive_short import shortest
-from regpoly.fitting.assembly import Contender, Fitted, noted, with_info
+from regpoly.fitting.assembly import Contender, Trained, noted, with_info
 from regpoly.fitting.complete import complete_contender
-from regpoly.model.info import Search
 from regpoly.rows.dataset import Dataset
-from regpoly.selection.few_rows import FEW_ROWS
-from regpoly.selection.folds import Folds
-from regpoly.selection.logs import with_chosen_logs
-from regpoly.selection.offer import Offer
-from regpoly.selection.search import rounding_floor
+from regpoly.search.few_rows import FEW_ROWS
+from regpoly.search.folds import Folds
+from regpoly.search.logs import with_chosen_logs
+from regpoly.search.offer import Offer
+from regpoly.search.search import rounding_floor
 from regpoly.spec import Spec
 from regpoly.summary.store import Summaries
 from regpoly.support.limits import SEARCH_TERMS
@@ -152,7 +152,7 @@ def _decided(rivals: list[Contender], spec: Spec, folds: Folds) -> Contender:
     return replace(winner, finish=lambda: _judged(with_front(winner.finish(), folds), winner))
 
 
-def _judged(fitted: Fitted, winner: Contender) -> Fitted:
+def _judged(fitted: Trained, winner: Contender) -> Trained:
     """With a note, if the inputs have told nothing."""
     model, deviation = fitted.model, fitted.model.info.target_deviation
     is_comparable = model.info.cv_rmse and model.target_transform.is_identity and deviation

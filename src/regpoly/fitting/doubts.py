@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from regpoly.columns import Column, variables_of
+from regpoly.axes import Column, variables_of
 from regpoly.export import term_names
-from regpoly.selection.rules import Candidate
-from regpoly.selection.search import Outcome
+from regpoly.search.rules import Candidate
+from regpoly.search.search import Outcome
 from regpoly.solvers.fit import Fit
 from regpoly.solvers.problem import Problem
 from regpoly.solvers.ridge import rank_of

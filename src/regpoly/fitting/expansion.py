@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from regpoly import export
-from regpoly.columns import Number
+from regpoly.axes import Number
 from regpoly.options import names_of
 from regpoly.polynomial import Basis, expansion
 from regpoly.rows.arrays import as_numbers, default_names
 from regpoly.rows.encoding import not_finite
-from regpoly.selection.offer import check_size
+from regpoly.search.offer import check_size
 from regpoly.spec import degrees_of
 from regpoly.support.checks import is_whole, require
 from regpoly.support.compiled import Floats

@@ -5,10 +5,10 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
-from regpoly.inference.footprint import Footprint
-from regpoly.inference.marginals import recurrences
-from regpoly.inference.outline import MOST_WATCHED, outline_of, spread_over
-from regpoly.model.model import Model
+from regpoly.fitted.fitted import Fitted
+from regpoly.fitted.footprint import Footprint
+from regpoly.fitted.marginals import recurrences
+from regpoly.fitted.outline import MOST_WATCHED, outline_of, spread_over
 from regpoly.rows.dataset import Dataset
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.packed import pack
@@ -19,7 +19,7 @@ _OUTLINED_ROWS = 2_000
 _MOST_OUTLYING = 32
 
 
-def with_footprint(model: Model, data: Dataset) -> Model:
+def with_footprint(model: Fitted, data: Dataset) -> Fitted:
     """`data` are its training rows, in its own variables and with its target's transform.
 
     One input needs none: it accounts for all the variance, and its range is its outline.
@@ -38,7 +38,7 @@ def with_footprint(model: Model, data: Dataset) -> Model:
     return replace(model, info=msgspec.structs.replace(model.info, footprint=footprint))
 
 
-def _total(model: Model, data: Dataset, x: Floats) -> float | None:
+def _total(model: Fitted, data: Dataset, x: Floats) -> float | None:
     """The median, because shares such as a third are rounded in a table."""
     if not model.info.mixture:
         return None
@@ -50,7 +50,7 @@ def _total(model: Model, data: Dataset, x: Floats) -> float | None:
     return float(np.median(np.sum(shares, axis=0)))
 
 
-def _degrees_and_sizes(model: Model) -> tuple[Ints, Floats]:
+def _degrees_and_sizes(model: Fitted) -> tuple[Ints, Floats]:
     """For each variable its highest power, at least 1, and a rough measure of its effect."""
     terms = model.polynomial.terms
     power = np.zeros(len(terms), dtype=np.int64)
@@ -63,7 +63,7 @@ def _degrees_and_sizes(model: Model) -> tuple[Ints, Floats]:
     return degrees, np.asarray(sizes, np.float64)
 
 
-def _watched(model: Model, data: Dataset, sizes: Floats) -> tuple[Ints, Ints]:
+def _watched(model: Fitted, data: Dataset, sizes: Floats) -> tuple[Ints, Ints]:
     """Variables and their inputs: numbers before levels, and then those of most effect first.
 
     A block only shifts the target, so no combination with it is new.
@@ -75,7 +75,7 @@ def _watched(model: Model, data: Dataset, sizes: Floats) -> tuple[Ints, Ints]:
     return np.array(watched, dtype=np.int64), np.array(inputs, dtype=np.int64)
 
 
-def _largest_leverage(model: Model, x: Floats, distances: Floats) -> float:
+def _largest_leverage(model: Fitted, x: Floats, distances: Floats) -> float:
     """Leverage costs terms² a row, so it is found only for the rows furthest from the middle."""
     spread = model.uncertainty.spread
     if spread is None:

@@ -4,16 +4,16 @@ from functools import partial
 
 import numpy as np
 
-from regpoly.columns import Power
+from regpoly.axes import Power
+from regpoly.fitted.fitted import Fitted
 from regpoly.fitting.assembly import with_info
-from regpoly.model.model import Model
 from regpoly.polynomial import Polynomial
 from regpoly.rows.batches import Batch
 from regpoly.rows.dataset import Dataset
 from regpoly.support.compiled import Floats
 
 
-def in_own_units(model: Model, data: Dataset) -> Model:
+def in_own_units(model: Fitted, data: Dataset) -> Fitted:
     """Before any transform of the target, and for a mixture about the target's mean."""
     transform = model.target_transform
     if transform.is_identity and not model.info.mixture:

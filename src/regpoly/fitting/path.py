@@ -15,9 +15,9 @@ from regpoly.fitting.preparing import prepared
 from regpoly.model.model import Model
 from regpoly.rows.dataset import Dataset
 from regpoly.rows.opening import from_xy
-from regpoly.selection.folds import Unsplit
-from regpoly.selection.offer import Offer
-from regpoly.selection.rules import Candidate
+from regpoly.search.folds import Unsplit
+from regpoly.search.offer import Offer
+from regpoly.search.rules import Candidate
 from regpoly.solvers.problem import TOLERANCE
 from regpoly.solvers.solve import Solve
 from regpoly.solvers.training import SummarisedTraining
@@ -117,7 +117,7 @@ class Path:
             if alpha and self._penalised is not None:
                 fit = self._penalised.fit(self._rows(alpha))
             assert fit is not None
-            return plain_model(self._context, self._spec, choice, self._plan, fit)
+            return Model.of(plain_model(self._context, self._spec, choice, self._plan, fit))
 
     def __repr__(self) -> str:
         penalty = self._spec.penalty

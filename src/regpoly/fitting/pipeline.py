@@ -6,24 +6,24 @@ from typing import Any
 
 from msgspec import structs
 
+from regpoly.fitted.fitted import Fitted
 from regpoly.fitting.adequacy import with_adequacy
-from regpoly.fitting.assembly import Fitted, noted, with_info
+from regpoly.fitting.assembly import Trained, noted, with_info
 from regpoly.fitting.contest import SOURCES
 from regpoly.fitting.footprint import with_footprint
 from regpoly.fitting.own_units import in_own_units
 from regpoly.fitting.powers import with_advice
 from regpoly.fitting.preparing import prepared, transforms_a_target
 from regpoly.fitting.turning import about_turning
-from regpoly.model.model import Model
 from regpoly.rows.dataset import Dataset
-from regpoly.selection.folds import folds_for
-from regpoly.selection.offer import Offer
+from regpoly.search.folds import folds_for
+from regpoly.search.offer import Offer
 from regpoly.spec import Spec
 from regpoly.summary.store import Summaries
 from regpoly.support.parallel import parallel_map
 
 
-def fit_targets(data: Dataset, spec: Spec, evidence: bool = True) -> list[Fitted]:
+def fit_targets(data: Dataset, spec: Spec, evidence: bool = True) -> list[Trained]:
     """One for each target, from the same summaries. Their warnings are not raised here."""
     count = len(data.targets)
     if count > 1 and (transforms_a_target(data, spec) or spec.structure.through):
@@ -33,7 +33,7 @@ def fit_targets(data: Dataset, spec: Spec, evidence: bool = True) -> list[Fitted
     data, notes = prepared(data, spec)
     shared = Summaries(data, folds, spec.intercept)
 
-    def fit(summaries: Summaries) -> Fitted:
+    def fit(summaries: Summaries) -> Trained:
         fitted = SOURCES[spec.terms](summaries.data, spec, folds, summaries).finish()
         model = noted(in_own_units(fitted.model, fitted.data), notes)
         return replace(fitted, model=_examined(model, fitted, spec) if evidence else model)
@@ -54,7 +54,7 @@ def _summarised_ahead(summaries: Summaries, spec: Spec) -> bool:
     return True
 
 
-def _examined(model: Model, fitted: Fitted, spec: Spec) -> Model:
+def _examined(model: Fitted, fitted: Trained, spec: Spec) -> Fitted:
     model = with_adequacy(with_footprint(model, fitted.data), fitted.data)
     if not spec.structure.monotone:
         model = _doubted(model, about_turning(model, fitted.data))
@@ -64,7 +64,7 @@ def _examined(model: Model, fitted: Fitted, spec: Spec) -> Model:
     return with_advice(model, fitted.data, fitted.standardized.terms)
 
 
-def _doubted(model: Model, warnings: list[str]) -> Model:
+def _doubted(model: Fitted, warnings: list[str]) -> Fitted:
     """With more warnings on its adequacy."""
     info = model.info
     if not warnings or info.adequacy is None:

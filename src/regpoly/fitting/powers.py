@@ -6,14 +6,14 @@ from functools import partial
 import numpy as np
 from scipy.linalg import qr
 
-from regpoly.columns import NAMED_TRANSFORMS, Number, Power
+from regpoly.axes import NAMED_TRANSFORMS, Number, Power
+from regpoly.fitted.fitted import Fitted
 from regpoly.fitting.assembly import noted
-from regpoly.model.model import Model
 from regpoly.polynomial import Basis
 from regpoly.polynomial.expansion import expand
 from regpoly.rows.batches import Batch
 from regpoly.rows.dataset import Dataset
-from regpoly.selection.offer import Offer
+from regpoly.search.offer import Offer
 from regpoly.spec import Spec
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import RegpolyError
@@ -142,7 +142,7 @@ def _interval(deviance: "partial[float]", power: float) -> str:
     return f"{low} to {high}"
 
 
-def with_advice(model: Model, data: Dataset, terms: TermSet) -> Model:
+def with_advice(model: Fitted, data: Dataset, terms: TermSet) -> Fitted:
     """A note names the transform that would clearly help the same terms, if there is one."""
     extent, info = data.extent, model.info
     names = {

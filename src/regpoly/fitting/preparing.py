@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from msgspec import structs
 
-from regpoly.columns import Column, Factor, Number, Power
+from regpoly.axes import Column, Factor, Number, Power
 from regpoly.fitting.powers import box_cox
 from regpoly.rows.dataset import Dataset
 from regpoly.rows.request import ColumnChoices

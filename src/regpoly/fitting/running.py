@@ -10,14 +10,14 @@ from functools import partial
 import numpy as np
 from msgspec import structs
 
-from regpoly.columns import Column, Number
-from regpoly.fitting.assembly import Context, Fitted, Standardized
+from regpoly.axes import Column, Number
+from regpoly.fitted.fitted import Fitted
+from regpoly.fitting.assembly import Context, Standardized, Trained
 from regpoly.fitting.complete import given_choice, plain_model
 from regpoly.fitting.preparing import prepared
-from regpoly.model.model import Model
 from regpoly.polynomial import Basis, BasisChange
 from regpoly.rows.dataset import Dataset, doubts_about
-from regpoly.selection.offer import Offer
+from regpoly.search.offer import Offer
 from regpoly.solvers.design import DenseDesign, Design
 from regpoly.solvers.fit import Fit
 from regpoly.solvers.plan import Plan
@@ -49,7 +49,7 @@ class Running:
     was_gram: bool = False
 
     @classmethod
-    def after_fit(cls, fitted: Fitted, spec: Spec) -> "Running | None":
+    def after_fit(cls, fitted: Trained, spec: Spec) -> "Running | None":
         """The state that a whole fit leaves, if it has a summary."""
         if fitted.training is None or fitted.standardized is None:
             return None
@@ -133,7 +133,7 @@ class _SoFar(Training):
         return DenseDesign(problem(plan.center), partial(problem, True) if moves else None)
 
 
-def fit_so_far(running: Running, spec: Spec, plan: Plan) -> tuple[Model, Standardized]:
+def fit_so_far(running: Running, spec: Spec, plan: Plan) -> tuple[Fitted, Standardized]:
     context, choice = running.context, given_choice(spec, max(spec.degrees or ()))
     training = _SoFar(running, spec.intercept)
     fit = Solve(training, plan).fit(choice.alpha)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from regpoly.columns import Factor
-from regpoly.model.model import Model
+from regpoly.axes import Factor
+from regpoly.fitted.fitted import Fitted
 from regpoly.rows.batches import Batch
 from regpoly.rows.dataset import Dataset
 
@@ -16,7 +16,7 @@ _GLANCE, _LOOK = 64, 20_000
 _FEWEST = 5
 
 
-def about_turning(model: Model, data: Dataset) -> list[str]:
+def about_turning(model: Fitted, data: Dataset) -> list[str]:
     """The rows are looked at only if the curve does turn, and at first only a few of them."""
     if len(data.variables) > 1 or isinstance(column := data.columns[0], Factor):
         return []

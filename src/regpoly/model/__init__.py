@@ -1,1 +1,1 @@
-"""A fitted model: its columns, its polynomial, and the evidence for it."""
+"""The faces that users hold. They carry the documentation, and leave the work to others."""

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from regpoly.model.evidence.sensitivity import Effect
-from regpoly.model.wording import fitted_target
+from regpoly.analysis.sensitivity import Effect
+from regpoly.fitted.wording import fitted_target
 from regpoly.plots import style, text
 from regpoly.plots.manual import documented
 from regpoly.plots.subjects import model_of

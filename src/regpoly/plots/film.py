@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.animation import FuncAnimation
 from matplotlib.axes import Axes
 
-from regpoly.columns import Factor
+from regpoly.axes import Factor
 from regpoly.plots import style, text
 from regpoly.plots.descent import cost, history_of, step_name
 from regpoly.plots.diagnostics import draw_predictions

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from regpoly.columns import Factor
+from regpoly.axes import Factor
 from regpoly.model.model import Model
-from regpoly.model.precision import ruled_noise
-from regpoly.model.prediction import band
 from regpoly.plots import style, text
 from regpoly.plots.sample import Sample
 from regpoly.plots.slices import Input, encoded, moved, typical_places, variables_at
 from regpoly.plots.span import Span
 from regpoly.plots.subjects import average_weight
+from regpoly.predict.precision import ruled_noise
+from regpoly.predict.prediction import band
 from regpoly.support.compiled import Floats
 
 _GRID = 400

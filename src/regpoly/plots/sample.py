@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from regpoly.model.evidence.residuals import diagnosed
-from regpoly.model.inputs import is_tabular
+from regpoly.analysis.residuals import diagnosed
 from regpoly.model.model import Model
-from regpoly.model.precision import ruled_noise
-from regpoly.model.prediction import inputs_of, raw_of
 from regpoly.plots.slices import places_of, variables_at
 from regpoly.plots.subjects import average_weight
+from regpoly.predict.inputs import is_tabular
+from regpoly.predict.precision import ruled_noise
+from regpoly.predict.prediction import inputs_of, raw_of
 from regpoly.rows.arrays import as_vector
 from regpoly.rows.batches import Batch, joined
 from regpoly.rows.dask_maps import is_dask

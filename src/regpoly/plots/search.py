@@ -8,13 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from msgspec.structs import replace
 
-from regpoly.model.info import Search
+from regpoly.fitted.info import Search
+from regpoly.fitted.wording import PENALTY_NAMES, error_name
 from regpoly.model.model import Model
-from regpoly.model.wording import PENALTY_NAMES, error_name
 from regpoly.plots import style, text
 from regpoly.plots.manual import documented
 from regpoly.plots.subjects import model_of
-from regpoly.selection.rules import Candidate
+from regpoly.search.rules import Candidate
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import RegpolyError, counted, listed
 

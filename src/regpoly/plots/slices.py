@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from regpoly.columns import MICROSECONDS, Column, Date, Factor, variables_of
+from regpoly.axes import MICROSECONDS, Column, Date, Factor, variables_of
 from regpoly.model.model import Model
 from regpoly.options import names_of
 from regpoly.support.checks import require

@@ -7,11 +7,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, DateFormatter
 
-from regpoly.columns import Date, Factor, Number, Variable
+from regpoly.axes import Date, Factor, Number, Variable
 from regpoly.export.cells import is_clock
-from regpoly.model.ranges import range_of
 from regpoly.plots import style
 from regpoly.plots.slices import Input
+from regpoly.predict.ranges import range_of
 from regpoly.support.compiled import Floats
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from regpoly.fitted.wording import label
 from regpoly.model.model import Model
 from regpoly.model.models import Models
-from regpoly.model.wording import label
 from regpoly.plots.text import shortened
 from regpoly.support.errors import RegpolyError
 

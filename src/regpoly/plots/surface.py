@@ -8,7 +8,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.ticker import Locator, LogLocator, MaxNLocator
 
-from regpoly.columns import Factor
+from regpoly.axes import Factor
 from regpoly.model.model import Model
 from regpoly.plots import style, text
 from regpoly.plots.manual import documented

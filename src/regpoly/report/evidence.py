@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from regpoly.columns import Factor, Number
-from regpoly.model.evidence.coefficients import Coefficient, CoefficientTable
+from regpoly.analysis.coefficients import Coefficient, CoefficientTable
+from regpoly.axes import Factor, Number
 from regpoly.model.model import Model
 from regpoly.plots.sample import Sample
 from regpoly.plots.slices import Input, most_influential

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regpoly.columns import Column, Date, Factor
-from regpoly.inference.adequacy import spelled_freedom
-from regpoly.model import wording
+from regpoly.axes import Column, Date, Factor
+from regpoly.document.figures import share
+from regpoly.export import formula_of
+from regpoly.fitted import wording
+from regpoly.fitted.adequacy import spelled_freedom
+from regpoly.fitted.wording import PENALTY_NAMES, error_name, fitted_target, is_centred
 from regpoly.model.model import Model
-from regpoly.model.summary.figures import share
-from regpoly.model.wording import PENALTY_NAMES, error_name, fitted_target, is_centred
 from regpoly.plots.search import complete_search
 from regpoly.report.grid import MOST_TABLE_ROWS, Grid, number, sentence
 from regpoly.support.errors import counted
@@ -119,7 +120,7 @@ def certificate(model: Model) -> str:
 
 
 def inputs(model: Model) -> Grid:
-    monomials, variables = model.polynomial.nonzero()[0], model.formula.variables
+    monomials, variables = model.polynomial.nonzero()[0], formula_of(model).variables
     used = {variables[v].position for v in np.unique(monomials) if v >= 0}
     rows = [
         [column.name, *_described(model, column), "yes" if position in used else "no"]

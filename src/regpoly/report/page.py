@@ -10,14 +10,14 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from regpoly.export import mathml
-from regpoly.model.display import within
-from regpoly.model.inputs import is_tabular
+from regpoly.document.display import within
+from regpoly.export import formula_of, mathml
+from regpoly.fitted.wording import fitted_target
 from regpoly.model.model import Model
 from regpoly.model.models import Models
-from regpoly.model.wording import fitted_target
 from regpoly.plots.sample import Sample, sample_of
 from regpoly.plots.subjects import model_of
+from regpoly.predict.inputs import is_tabular
 from regpoly.report import evidence, facts, pictures, provenance, uses
 from regpoly.report.grid import Grid, number, sentence
 from regpoly.report.verdict import verdict
@@ -112,7 +112,7 @@ def _many(models: Models, sample: Callable[[Any, Model], Sample]) -> dict[str, A
         islice(models.members.entries(), _MOST_IN_BRIEF), 1
     ):
         name = target if level is None else f"{target}, {models.by} = {level}"
-        parts.append(_part(sample(level, model), f"-{at}", in_full) | {"name": name})
+        parts.append(_part(sample(level, Model.of(model)), f"-{at}", in_full) | {"name": name})
     failures = [
         [", ".join(key) if isinstance(key, tuple) else key, sentence(why)]
         for key, why in models.failures.items()
@@ -169,7 +169,7 @@ def _equation(model: Model) -> dict[str, Any]:
         shown, note = within(model, _SHORTER_TERMS)
     is_copyable = (model.polynomial.coef[1:] != 0).sum() <= _COPYABLE_TERMS
     return {
-        "typeset": Markup(mathml(shown.formula)),
+        "typeset": Markup(mathml(formula_of(shown))),
         "shorter": note and sentence(note.strip("()")).removesuffix(".") + ".",
         "copyable": model.equation() if is_copyable else None,
     }

@@ -17,9 +17,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from regpoly import plots
-from regpoly.model.evidence.sensitivity import Effect
+from regpoly.analysis.sensitivity import Effect
+from regpoly.fitted.wording import fitted_target
 from regpoly.model.model import Model
-from regpoly.model.wording import fitted_target
 from regpoly.plots import diagnostics
 from regpoly.plots.curves import MOST_PANELS, draw_panels
 from regpoly.plots.effects import MOST_BARS, draw_effects

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 from matplotlib.ticker import LogLocator, MaxNLocator
 
-from regpoly.columns import Factor, Number
-from regpoly.model.evidence.sensitivity import Effect
+from regpoly.analysis.optimizing.optimum import Optimum
+from regpoly.analysis.sensitivity import Effect
+from regpoly.axes import Factor, Number
+from regpoly.export import formula_of
 from regpoly.model.model import Model
-from regpoly.model.optimizing.optimum import Optimum
 from regpoly.plots.subjects import average_weight
 from regpoly.report.grid import MOST_TABLE_ROWS, Grid, number
 from regpoly.support.errors import RegpolyError
@@ -159,7 +160,7 @@ def inverse(model: Model) -> Grid:
     """For one numeric input, where the curve takes some round values."""
     if len(model.features) > 1 or isinstance(model.columns[0], Factor):
         return Grid()
-    variable = model.formula.variables[0]
+    variable = formula_of(model).variables[0]
     fitted = model.polynomial(np.linspace(variable.low, variable.high, 500)[:, None])
     curve = model.target_transform.inverse(fitted)
     low, high = curve.min(), curve.max()

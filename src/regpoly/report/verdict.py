@@ -3,8 +3,8 @@
 import math
 from typing import Literal, NamedTuple
 
-from regpoly.inference.adequacy import Symptom
-from regpoly.model.evidence.anova import lack_of_fit, why_untested
+from regpoly.analysis.anova import lack_of_fit, why_untested
+from regpoly.fitted.adequacy import Symptom
 from regpoly.model.model import Model
 from regpoly.report.facts import worst_row
 from regpoly.report.grid import number

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from regpoly.columns import Number
+from regpoly.axes import Number
 from regpoly.rows.batches import Batch, HeldRows
 from regpoly.rows.dataset import Dataset, Reading, row_number
 from regpoly.rows.doubts import with_doubts

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from msgspec import Struct
 
-from regpoly.columns import (
+from regpoly.axes import (
     IDENTITY,
     Column,
     Factor,

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
-from regpoly.columns import MICROSECONDS, Column, Date, DateUnit, Factor, Number
+from regpoly.axes import MICROSECONDS, Column, Date, DateUnit, Factor, Number
 from regpoly.rows.extent import Extent
 from regpoly.rows.request import ColumnChoices
 from regpoly.rows.roles import Roles

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from regpoly.columns import Column, Factor, Number
+from regpoly.axes import Column, Factor, Number
 from regpoly.rows.dataset import Dataset, doubts_about
 from regpoly.rows.sentinels import sentinel_warnings
 from regpoly.support.errors import listed

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from regpoly.columns import Column, Date, Factor, Number, variables_of
+from regpoly.axes import Column, Date, Factor, Number, variables_of
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import RegpolyError, listed
 from regpoly.tables.table import NUMBER, Kind, Labels, Values

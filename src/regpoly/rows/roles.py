@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from regpoly.columns import Weighting
+from regpoly.axes import Weighting
 from regpoly.rows.encoding import as_floats, filled, gaps_in
 from regpoly.rows.request import ColumnChoices
 from regpoly.support.compiled import Floats, Ints

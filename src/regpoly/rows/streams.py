@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from regpoly.columns import Column, variables_of
+from regpoly.axes import Column, variables_of
 from regpoly.rows.batches import Batch, Rows, joined, merge_all, reporting
 from regpoly.rows.encoding import as_floats, encode
 from regpoly.rows.kept import KeptTable

@@ -8,7 +8,7 @@ from math import prod
 
 import numpy as np
 
-from regpoly.columns import Variable
+from regpoly.axes import Variable
 from regpoly.polynomial import Basis
 from regpoly.rows.batches import Batch
 from regpoly.summary.moments import gram_from

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regpoly.columns import MICROSECONDS, Column, Date, Factor
+from regpoly.axes import MICROSECONDS, Column, Date, Factor
 from regpoly.export.bundle import Bundle
 from regpoly.export.cells import origin_microseconds, share_of
 from regpoly.export.comments import Times, commented, described, labelled

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from regpoly.columns import MICROSECONDS, Column, Date, Factor, Variable
+from regpoly.axes import MICROSECONDS, Column, Date, Factor, Variable
 from regpoly.export.bundle import Bundle
 from regpoly.export.cells import MISSING_NUMBERS, is_clock, is_duration, share_of, spellings
 from regpoly.export.digits import rounded, spelled

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from textwrap import indent
 
-from regpoly.columns import MICROSECONDS, Date, Factor, Variable
+from regpoly.axes import MICROSECONDS, Date, Factor, Variable
 from regpoly.export.bundle import Bundle
 from regpoly.export.cells import (
     MISSING_NUMBERS,

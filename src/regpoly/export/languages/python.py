@@ -4,7 +4,7 @@ import builtins
 import keyword
 from collections.abc import Mapping
 
-from regpoly.columns import MICROSECONDS, Date, Factor, Variable
+from regpoly.axes import MICROSECONDS, Date, Factor, Variable
 from regpoly.export.bundle import Bundle
 from regpoly.export.cells import is_clock, is_duration, numbered, origin_microseconds, share_of
 from regpoly.export.comments import Times, commented, described, labelled

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regpoly.columns import MICROSECONDS, Date, Factor
+from regpoly.axes import MICROSECONDS, Date, Factor
 from regpoly.export.digits import spelled
 from regpoly.export.formula import Formula
 from regpoly.export.nested import Nested, Node

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from regpoly.columns import Column, Factor
+from regpoly.axes import Column, Factor
 from regpoly.export.bundle import Bundle
 from regpoly.export.languages import sql_cells as cells
 from regpoly.export.nested import Nested, Notation, nested

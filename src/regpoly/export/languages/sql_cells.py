@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from regpoly.columns import MICROSECONDS, Column, Date, Factor, Variable
+from regpoly.axes import MICROSECONDS, Column, Date, Factor, Variable
 from regpoly.export.cells import MISSING_NUMBERS, is_clock, is_duration, share_of, spellings
 from regpoly.export.digits import spelled
 

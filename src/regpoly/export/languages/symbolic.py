@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from regpoly.columns import MICROSECONDS, Date, Variable
+from regpoly.axes import MICROSECONDS, Date, Variable
 from regpoly.export.bundle import Bundle
 from regpoly.export.cells import origin_microseconds
 from regpoly.export.comments import commented, shown

@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from regpoly.fitting.assembly import Fitted, announce
+from regpoly.fitted.fitted import Fitted
+from regpoly.fitted.members import Members, Pair
+from regpoly.fitted.stack import Stack
+from regpoly.fitting.assembly import Trained, announce
 from regpoly.fitting.many.groups import Groups, groups_of
 from regpoly.fitting.many.stacks import is_stackable, stack_of
 from regpoly.fitting.many.targets import Request, fitted_targets
-from regpoly.model.model import Model
 from regpoly.model.models import Models
-from regpoly.model.models.members import Members, Pair
-from regpoly.model.models.stack import Stack
-from regpoly.model.models.warnings import merged_warnings
+from regpoly.predict.merging import merged_warnings
 from regpoly.rows.batches import Batch
 from regpoly.rows.loading import chosen_inputs, kept, notes_on
 from regpoly.rows.opening import opened_for, wants_several_targets
@@ -75,10 +75,10 @@ class _Harvest:
     sample_rows: int
     said: list[Said]
     notes: list[str]
-    members: dict[Pair, Model] = field(default_factory=dict)
+    members: dict[Pair, Fitted] = field(default_factory=dict)
     reasons: dict[Pair, str] = field(default_factory=dict)
     stacks: dict[str, Stack] = field(default_factory=dict)
-    pooled: dict[str, Model] = field(default_factory=dict)
+    pooled: dict[str, Fitted] = field(default_factory=dict)
     samples: dict[Pair, Batch] = field(default_factory=dict)
     warned: dict[Pair, list[Said]] = field(default_factory=dict)
 
@@ -86,7 +86,9 @@ class _Harvest:
     def wants_samples(self) -> bool:
         return bool(self.sample_rows) and len(self.samples) < _SAMPLED_MODELS
 
-    def add(self, level: str | None, results: dict[str, Fitted | str], quiet: bool = False) -> None:
+    def add(
+        self, level: str | None, results: dict[str, Trained | str], quiet: bool = False
+    ) -> None:
         for target, result in results.items():
             if isinstance(result, str):
                 self.reasons[level, target] = result

@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from regpoly.columns import Factor
-from regpoly.fitting.assembly import Fitted
+from regpoly.axes import Factor
+from regpoly.fitted.fitted import Fitted
+from regpoly.fitting.assembly import Trained
 from regpoly.fitting.many.targets import Request, fitted_targets
-from regpoly.model.model import Model
 from regpoly.rows.dataset import row_number
 from regpoly.rows.describing import MISSING_LEVEL
 from regpoly.rows.doubts import spelt_twice
@@ -52,10 +52,10 @@ class Groups:
     def _place(self, rows: Ints, row: int) -> str:
         return self.place(int(rows[row]))
 
-    def fitted(self, number: int, targets: Sequence[str]) -> dict[str, Fitted | str]:
+    def fitted(self, number: int, targets: Sequence[str]) -> dict[str, Trained | str]:
         return fitted_targets(self.source_of(number), self.request.of(targets)) if targets else {}
 
-    def model(self, level: str, target: str) -> Model:
+    def model(self, level: str, target: str) -> Fitted:
         with linear_algebra(1):
             result = self.fitted(self._numbers[level], [target])[target]
         if isinstance(result, str):

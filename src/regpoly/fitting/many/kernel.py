@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from regpoly.model.models.stack import (
+from regpoly.fitted.stack import (
     CENTRE,
     COEF,
     COEF_LOW,

@@ -6,9 +6,7 @@ from math import comb
 
 import numpy as np
 
-from regpoly.fitting.many.groups import FEW_GROUPS, Groups
-from regpoly.fitting.many.kernel import solve_groups
-from regpoly.model.models.stack import (
+from regpoly.fitted.stack import (
     FACTOR,
     FACTS,
     GAP,
@@ -20,11 +18,13 @@ from regpoly.model.models.stack import (
     WEIGHT,
     Stack,
 )
+from regpoly.fitting.many.groups import FEW_GROUPS, Groups
+from regpoly.fitting.many.kernel import solve_groups
 from regpoly.rows.batches import Batch
 from regpoly.rows.grouping import Sorting
 from regpoly.rows.streams import Source
 from regpoly.rows.survey import Survey
-from regpoly.selection.folds import folds_for
+from regpoly.search.folds import folds_for
 from regpoly.spec import Spec
 from regpoly.support import progress
 from regpoly.support.checks import is_whole

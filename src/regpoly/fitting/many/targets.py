@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from regpoly.fitting.assembly import Fitted
+from regpoly.fitting.assembly import Trained
 from regpoly.fitting.pipeline import fit_targets, without_targets
 from regpoly.rows.dataset import Dataset
 from regpoly.rows.loading import load_surveyed, surveyed
@@ -43,7 +43,7 @@ class Request:
 
 def fitted_targets(
     source: Source, request: Request, found: Survey | None = None
-) -> dict[str, Fitted | str]:
+) -> dict[str, Trained | str]:
     """For each target its fit, or the reason that it has none."""
     targets = request.roles.targets
     try:

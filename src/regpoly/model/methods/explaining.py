@@ -3,17 +3,18 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from regpoly.document import display
 from regpoly.export import export as exported
-from regpoly.model import display
+from regpoly.export import formula_of
+from regpoly.fitted.fitted import AnyFitted, Fitted
 
 if TYPE_CHECKING:
-    from regpoly.model.evidence.coefficients import CoefficientTable
-    from regpoly.model.evidence.sensitivity import Effects
-    from regpoly.model.model import Model
+    from regpoly.analysis.coefficients import CoefficientTable
+    from regpoly.analysis.sensitivity import Effects
     from regpoly.support.records import Records
 
 
-def equation(self: "Model", max_terms: int | None = None) -> str:
+def equation(self: Fitted, max_terms: int | None = None) -> str:
     """The equation, with as many digits as it needs to stand for the model.
 
     Parameters
@@ -37,7 +38,7 @@ def equation(self: "Model", max_terms: int | None = None) -> str:
 
 
 def export(
-    self: "Model", to: str, *, name: str = "predict", cells: Sequence[str] | None = None
+    self: Fitted, to: str, *, name: str = "predict", cells: Sequence[str] | None = None
 ) -> str:
     """The model at full precision, as code that does not need regpoly.
 
@@ -61,10 +62,10 @@ def export(
     >>> "double height(double x)" in model.export("c", name="height")
     True
     """
-    return exported(self.formula, to, name=name, cells=cells)
+    return exported(formula_of(self), to, name=name, cells=cells)
 
 
-def shortened(self: "Model", max_terms: int) -> "Model":
+def shortened(self: AnyFitted, max_terms: int) -> AnyFitted:
     """A model of fewer terms, refitted to come as near to this one as it can.
 
     It needs no data, so it works after `load` too.
@@ -88,13 +89,13 @@ def shortened(self: "Model", max_terms: int) -> "Model":
     >>> short.equation(), round(short.info.train_rmse, 3)
     ('y = 2*x^2', 0.02)
     """
-    from regpoly.model.shortening import shortened
+    from regpoly.analysis.shortening import shortened
 
     return shortened(self, max_terms)
 
 
 def coefficients(
-    self: "Model", level: float = 0.95, *, plain: bool = False, coded: bool = False
+    self: Fitted, level: float = 0.95, *, plain: bool = False, coded: bool = False
 ) -> "CoefficientTable":
     """The equation's terms, with standard errors, intervals and tests.
 
@@ -124,12 +125,12 @@ def coefficients(
     >>> [(row.term, round(row.value, 2)) for row in model.coefficients(coded=True)]
     [('1', 4.0), ('x', 3.96)]
     """
-    from regpoly.model.evidence.coefficients import coefficient_table
+    from regpoly.analysis.coefficients import coefficient_table
 
     return coefficient_table(self, level, plain, coded)
 
 
-def sensitivity(self: "Model", bounds: Mapping[str, Any] | None = None) -> "Effects":
+def sensitivity(self: Fitted, bounds: Mapping[str, Any] | None = None) -> "Effects":
     """Which inputs matter: Sobol's indices, exactly, from the coefficients.
 
     Inputs vary independently, each as it does in the training rows. The indices are of the
@@ -158,12 +159,12 @@ def sensitivity(self: "Model", bounds: Mapping[str, Any] | None = None) -> "Effe
     a 0.25 1.0
     b 0.0 0.75
     """
-    from regpoly.model.evidence.sensitivity import sensitivity
+    from regpoly.analysis.sensitivity import sensitivity
 
     return sensitivity(self, bounds)
 
 
-def anova(self: "Model") -> "Records[Any]":
+def anova(self: Fitted) -> "Records[Any]":
     """The analysis of variance, by groups of terms.
 
     Returns
@@ -179,12 +180,12 @@ def anova(self: "Model") -> "Records[Any]":
     >>> {row.source: row.df for row in model.anova()}["pure error"] == 3
     True
     """
-    from regpoly.model.evidence.anova import anova
+    from regpoly.analysis.anova import anova
 
     return anova(self)
 
 
-def summary(self: "Model") -> Any:
+def summary(self: Fitted) -> Any:
     """What the command prints: the data, the choice, the equation and the evidence for it.
 
     Returns
@@ -199,6 +200,6 @@ def summary(self: "Model") -> Any:
     >>> "y = 0.04 + 1.98*x" in str(model.summary())
     True
     """
-    from regpoly.model.summary import summary
+    from regpoly.document import summary
 
     return summary(self)

@@ -1,19 +1,20 @@
 """What a model says about rows."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
-from regpoly.model import prediction
+from regpoly.fitted.fitted import Fitted
 from regpoly.options import jobs_of
+from regpoly.predict import prediction
 from regpoly.rows.dask_maps import is_dask, map_rows
 from regpoly.support.checks import require_one_of
 from regpoly.support.compiled import Floats
 
 if TYPE_CHECKING:
-    from regpoly.model.model import Model
     from regpoly.support.records import Records
 
 
-def predict(self: "Model", data: Any, *, n_jobs: int | None = None) -> Any:
+def predict(self: Fitted, data: Any, *, n_jobs: int | None = None) -> Any:
     """Predict the target.
 
     It warns of rows outside the training ranges, and of rows far from all the training rows.
@@ -38,12 +39,14 @@ def predict(self: "Model", data: Any, *, n_jobs: int | None = None) -> Any:
     [1.25, 7.25]
     """
     if is_dask(data):
-        return map_rows(self.predict, data, self.features if self.info.reading.named else None)
+        return map_rows(
+            partial(predict, self), data, self.features if self.info.reading.named else None
+        )
     return prediction.predict(self, data, jobs_of(n_jobs))
 
 
 def interval(
-    self: "Model",
+    self: Fitted,
     data: Any,
     level: float = 0.95,
     kind: Literal["prediction", "confidence"] = "prediction",
@@ -81,7 +84,7 @@ def interval(
     return prediction.interval(self, data, level, kind == "confidence", weights)
 
 
-def gradient(self: "Model", data: Any) -> Floats:
+def gradient(self: Fitted, data: Any) -> Floats:
     """The slope of the prediction along each input that is not a factor.
 
     Parameters
@@ -104,7 +107,7 @@ def gradient(self: "Model", data: Any) -> Floats:
     return prediction.gradient(self, data)
 
 
-def score(self: "Model", data: Any, target: Any = None) -> float:
+def score(self: Fitted, data: Any, target: Any = None) -> float:
     """R² on some rows: the share of the target's variance that the predictions account for.
 
     Held-out rows often stray just past the training range, so it does not warn of that.
@@ -129,12 +132,12 @@ def score(self: "Model", data: Any, target: Any = None) -> float:
     >>> round(model.score({"x": [1, 2, 3], "y": [2.5, 5, 9.5]}), 3)
     0.98
     """
-    from regpoly.model.evidence.score import score
+    from regpoly.analysis.score import score
 
     return score(self, data, target).r_squared
 
 
-def residuals(self: "Model", data: Any, target: Any = None, weights: Any = None) -> "Records[Any]":
+def residuals(self: Fitted, data: Any, target: Any = None, weights: Any = None) -> "Records[Any]":
     """How each training row stands to the model.
 
     Parameters
@@ -162,6 +165,6 @@ def residuals(self: "Model", data: Any, target: Any = None, weights: Any = None)
     >>> [round(row.leverage, 2) for row in model.residuals(data)]
     [0.6, 0.3, 0.2, 0.3, 0.6]
     """
-    from regpoly.model.evidence.residuals import residuals
+    from regpoly.analysis.residuals import residuals
 
     return residuals(self, data, target, weights)

@@ -3,17 +3,17 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
+from regpoly.fitted.fitted import Fitted
 from regpoly.support.checks import require_one_of
 
 if TYPE_CHECKING:
-    from regpoly.model.inverting.detection import DetectionLimits
-    from regpoly.model.model import Model
-    from regpoly.model.optimizing.optimum import Optimum
-    from regpoly.model.optimizing.stationary import StationaryPoint
+    from regpoly.analysis.inverting.detection import DetectionLimits
+    from regpoly.analysis.optimizing.optimum import Optimum
+    from regpoly.analysis.optimizing.stationary import StationaryPoint
 
 
 def invert(
-    self: "Model",
+    self: Fitted,
     y: Any,
     level: float = 0.95,
     *,
@@ -55,14 +55,14 @@ def invert(
     >>> [round(row.x, 3) for row in model.invert([1, 7])]
     [0.485, 3.515]
     """
-    from regpoly.model.inverting.inverse import invert
+    from regpoly.analysis.inverting.inverse import invert
 
     require_one_of("kind", ("prediction", "confidence"), kind)
     return invert(self, y, level, kind == "confidence", weight, bounds, replicates)
 
 
 def detection_limits(
-    self: "Model",
+    self: Fitted,
     alpha: float = 0.01,
     *,
     beta: float | None = None,
@@ -99,13 +99,13 @@ def detection_limits(
     >>> round(limits.decision, 3), round(limits.detection, 3)
     (0.318, 0.636)
     """
-    from regpoly.model.inverting.detection import detection_limits
+    from regpoly.analysis.inverting.detection import detection_limits
 
     return detection_limits(self, alpha, beta, k, replicates, weight)
 
 
 def optimize(
-    self: "Model",
+    self: Fitted,
     goal: Literal["max", "min"] | float = "max",
     bounds: Mapping[str, Any] | None = None,
 ) -> "list[Optimum]":
@@ -138,12 +138,12 @@ def optimize(
     >>> round(model.optimize(5)[0].inputs["x"], 6)
     1.0
     """
-    from regpoly.model.optimizing.optimum import optimize
+    from regpoly.analysis.optimizing.optimum import optimize
 
     return optimize(self, goal, bounds)
 
 
-def stationary_point(self: "Model", at: Mapping[str, Any] | None = None) -> "StationaryPoint":
+def stationary_point(self: Fitted, at: Mapping[str, Any] | None = None) -> "StationaryPoint":
     """For a model of degree 2, the point where it is level, and its shape there.
 
     Parameters
@@ -169,6 +169,6 @@ def stationary_point(self: "Model", at: Mapping[str, Any] | None = None) -> "Sta
     >>> [round(value, 6) for value in point.eigenvalues]
     [1.0, -4.0]
     """
-    from regpoly.model.optimizing.stationary import stationary_point
+    from regpoly.analysis.optimizing.stationary import stationary_point
 
     return stationary_point(self, at)

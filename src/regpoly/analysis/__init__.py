@@ -1,0 +1,1 @@
+"""Functions of a fit: its tables, inverses, optima and shorter forms."""

@@ -1,0 +1,268 @@
+"""x from y, for a model of one input."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regpoly.analysis.inverting.curve import Curve
+from regpoly.axes import Date
+from regpoly.fitted.exactness import why_inexact
+from regpoly.fitted.fitted import Fitted
+from regpoly.predict.inputs import is_tabular
+from regpoly.predict.precision import Noise, even_noise, noise_of, stated_noise
+from regpoly.predict.prediction import opened, read_column
+from regpoly.predict.ranges import is_outside, range_of, shown, span, to_user, warn_if_outside
+from regpoly.rows.arrays import as_vector
+from regpoly.support.checks import is_number, is_whole, require
+from regpoly.support.compiled import Floats
+from regpoly.support.errors import ExtrapolationWarning, RegpolyError, counted, warn
+from regpoly.support.lazy import lazy
+from regpoly.support.names import printable
+from regpoly.support.parallel import spans
+from regpoly.support.records import Records
+
+
+class Solution(NamedTuple):
+    """An end of the interval is infinite if the data do not bound it, and NaN without any noise
+    estimate. For a date, all three are NumPy datetimes."""
+
+    x: Any
+    low: Any
+    high: Any
+
+
+@dataclass(frozen=True)
+class Inversion:
+    feature: str
+    y: float
+    level: float
+    exact: bool
+    solutions: tuple[Solution, ...]
+    problem: str | None
+    """Says so if there is no solution in range, or more than one."""
+    note: str | None = None
+    """Why the intervals are approximate, or why there are none."""
+
+    @property
+    def x(self) -> Any:
+        """The solution, which must be the only one."""
+        if self.problem is not None:
+            raise RegpolyError(self.problem)
+        return self.solutions[0].x
+
+    def lines(self) -> list[str]:
+        """One for each solution."""
+        kind = f"{'' if self.exact else 'approximate '}{100 * self.level:g}% interval"
+        return [
+            f"{printable(self.feature)} = {shown(x)}  "
+            + ("(no interval)" if _is_nan(low) else f"({kind}: {shown(low)} to {shown(high)})")
+            for x, low, high in self.solutions
+        ]
+
+    def __str__(self) -> str:
+        if not self.solutions:
+            return str(self.problem)
+        return "\n".join(filter(None, [*self.lines(), self.note]))
+
+
+class Reading(NamedTuple):
+    """Without exactly one solution, `x` and its interval are NaN and `problem` says why."""
+
+    y: float
+    x: Any
+    low: Any
+    high: Any
+    problem: str | None
+
+
+class Readings(Records[Reading]):
+    """A row for each value that was inverted. `inversions` has every solution of each."""
+
+    def __init__(self, inversions: Sequence[Inversion], nothing: Any) -> None:
+        self.inversions = tuple(inversions)
+
+        def row(own: Inversion) -> Reading:
+            x, low, high = [nothing] * 3 if own.problem else own.solutions[0]
+            return Reading(own.y, x, low, high, own.problem)
+
+        super().__init__(map(row, inversions), filter(None, [own.note for own in inversions[:1]]))
+
+    @property
+    def x(self) -> np.ndarray:
+        return np.array([row.x for row in self.rows])
+
+    def heading(self) -> list[str]:
+        return ["y", "x", "low", "high", "problem" * any(row.problem for row in self.rows[:200])]
+
+    def cells(self, row: Reading) -> list[str]:
+        numbers = ["" if _is_nan(value) else shown(value) for value in row[:4]]
+        return [*numbers, (row.problem or "").split(". ")[0]]
+
+
+def _is_nan(value: Any) -> bool:
+    return isinstance(value, float) and math.isnan(value)
+
+
+class Inverter:
+    """Serves one call, however many chunks of readings it has, and then warns once."""
+
+    def __init__(
+        self, model: Fitted, level: float, is_of_mean: bool, bounds: Any, replicates: int
+    ) -> None:
+        self.curve = Curve(model, "inverting")
+        require(is_whole(replicates, 1), "replicates", "a whole number from 1 up", replicates)
+        if is_of_mean and replicates != 1:
+            raise RegpolyError(
+                "kind='confidence' takes y as known exactly, so replicates does not apply. "
+                "Leave one of them out."
+            )
+        self.model, self._level = model, level
+        self._share = 0.0 if is_of_mean else 1 / replicates
+        self.note = _note(model, level)
+        self._asked = range_of(self.curve.variable, bounds)
+        self._ends = tuple(np.clip(self._asked, *self.curve.reach()).tolist())
+        if self._ends[0] > self._asked[1] or self._ends[1] < self._asked[0]:
+            raise RegpolyError(
+                f"the model holds {model.features[0]!r} within "
+                f"{span(self.curve.variable, self.curve.reach())}, so it is constant between these "
+                "bounds. Fit with terms='complete' to extrapolate."
+            )
+        self._unstated: Noise | None = None
+        self._readings = self._problems = 0
+        self._first_problem: str | None = None
+        self._outside: list[float] = []
+
+    def of_table(self, data: Any, target: str | None, weights: Any) -> list[Inversion]:
+        """`weights` may name a column."""
+        weights = read_column(data, weights) if isinstance(weights, str) else weights
+        return self.solve(read_column(data, target or self.model.target), weights)
+
+    def solve(self, readings: Any, weights: Any) -> list[Inversion]:
+        y = as_vector(readings, "y", len(readings))
+        stated = None if weights is None else stated_noise(weights, len(y))
+        with np.errstate(all="ignore"):
+            fitted = np.asarray(self.model.target_transform.forward(y))
+        solutions: list[list[Solution]] = [[] for _ in y]
+        usable = np.flatnonzero(np.isfinite(fitted))
+        for rows in spans(len(usable), 20_000):
+            which, roots = self.curve.roots(fitted[usable[rows]], *self._ends)
+            which = usable[rows][which]
+            edges = self._edges(roots, fitted[which], None if stated is None else stated[which])
+            self._outside += roots[is_outside(self.curve.variable, roots)].tolist()
+            for row, own in zip(which.tolist(), self._in_own_units(roots, edges), strict=True):
+                solutions[row].append(own)
+        return list(map(self._inversion, y.tolist(), solutions))
+
+    def _edges(self, roots: Floats, fitted: Floats, stated: Floats | None) -> Floats:
+        if self.model.uncertainty.sigma is None or not len(roots):
+            return np.full((len(roots), 2), np.nan)
+        share = self._share * (np.ones(len(roots)) if stated is None else stated)
+        noise: Noise = even_noise
+        if stated is None and self._share:
+            noise = self._unstated = self._unstated or noise_of(self.model)
+        edges = self.curve.edges(roots, fitted, self._level, noise, share)
+        return np.where(np.isnan(share)[:, None], np.nan, edges)
+
+    def _in_own_units(self, roots: Floats, edges: Floats) -> list[Solution]:
+        variable = self.curve.variable
+        if variable.transform.power < 0:
+            edges = edges[:, ::-1]
+        return [
+            Solution(*(value if math.isnan(value) else to_user(variable, value) for value in own))
+            for own in np.column_stack([roots, edges]).tolist()
+        ]
+
+    def _inversion(self, y: float, solutions: list[Solution]) -> Inversion:
+        problem = None
+        if len(solutions) != 1:
+            solutions.sort(key=lambda solution: solution.x)
+            problem = printable(self._problem(y, solutions))
+            self._problems += 1
+            self._first_problem = self._first_problem or problem
+        self._readings += 1
+        name, exact = self.model.features[0], self.model.uncertainty.exact
+        return Inversion(name, y, self._level, exact, tuple(solutions), problem, self.note)
+
+    def _problem(self, y: float, solutions: list[Solution]) -> str:
+        model, variable = self.model, self.curve.variable
+        if not math.isfinite(y):
+            return f"{model.target} is {'missing' if math.isnan(y) else 'infinite'}."
+        wanted = f"{model.target} = {y:.8g}"
+        if solutions:
+            return (
+                f"{wanted} has more than one solution, {counted(len(solutions), 'value')} of "
+                f"{self._where}: {', '.join(shown(own.x) for own in solutions)}. "
+                "Narrow the bounds to choose one."
+            )
+        low, high = self._values
+        if low == high:
+            return f"{wanted} has no single solution: the model is constant at {low:.8g}."
+        remedy = "fit with terms='complete'" if variable.held else "widen the bounds"
+        return (
+            f"{wanted} has no solution for {self._where}, where the model runs from {low:.8g} to "
+            f"{high:.8g}. Check the value, or {remedy} to extrapolate."
+        )
+
+    @lazy
+    def _where(self) -> str:
+        return f"{self.model.features[0]} from {span(self.curve.variable, self._ends)}"
+
+    @lazy
+    def _values(self) -> tuple[float, float]:
+        values = self.model.target_transform.inverse(self.curve.knots(*self._ends)[1])
+        return float(values.min(initial=np.inf)), float(values.max(initial=-np.inf))
+
+    def warn(self) -> None:
+        variable = self.curve.variable
+        if self._readings == 1 or len(self._outside) == 1:
+            for root in self._outside:
+                warn_if_outside(variable, root)
+        elif self._outside:
+            warn(
+                f"{counted(len(self._outside), 'solution')} lie outside the training range of "
+                f"{variable.column.name!r}, {span(variable, (variable.low, variable.high))}. "
+                "A polynomial can be far off there.",
+                ExtrapolationWarning,
+            )
+        if self._problems > 1:
+            warn(
+                f"{self._problems:,} of {counted(self._readings, 'reading')} have no single "
+                f"solution. The first: {self._first_problem}"
+            )
+        elif self._first_problem:
+            warn(self._first_problem)
+
+
+def _note(model: Fitted, level: float) -> str | None:
+    require(
+        is_number(level, 0, 1) and 0 < level < 1, "level", "between 0 and 1, such as 0.95", level
+    )
+    try:
+        model.uncertainty.quantile(level)
+    except RegpolyError as refusal:
+        return f"No interval: {refusal}"
+    why = why_inexact(model)
+    return why and f"Approximate, because {why}."
+
+
+def invert(
+    model: Fitted, y: Any, level: float, is_of_mean: bool,
+    weight: Any, bounds: Any, replicates: int,
+) -> Inversion | Readings:  # fmt: skip
+    inverter = Inverter(model, level, is_of_mean, bounds, replicates)
+    is_one = not is_tabular(y) and not isinstance(y, list | tuple) and not np.ndim(y)
+    if is_one:
+        y = y.item() if isinstance(y, np.ndarray) else y
+        require(is_number(y, -math.inf), "y", "a finite number, several, or a table", y)
+    if is_tabular(y):
+        found = inverter.of_table(opened(model, y), None, weight)
+    else:
+        found = inverter.solve([y] if is_one else y, weight)
+    inverter.warn()
+    if is_one:
+        return replace(found[0], y=y)
+    is_date = isinstance(model.columns[0], Date)
+    return Readings(found, np.datetime64("NaT", "us") if is_date else math.nan)

@@ -1,0 +1,191 @@
+"""The inputs at which a model is highest, lowest, or has a given value."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.optimize import brentq
+
+from regpoly.analysis.optimizing.box import Box, Steps, along, lowest
+from regpoly.analysis.optimizing.region import Region, Response, warn_of_far
+from regpoly.fitted.fitted import Fitted
+from regpoly.predict.prediction import band, is_unreachable, warn_of_unreachable
+from regpoly.predict.ranges import setting_lines
+from regpoly.support.checks import is_number, require
+from regpoly.support.compiled import Floats
+from regpoly.support.errors import RegpolyError, warn
+
+# An input has no effect if it moves the model by less than this share of what all of them do.
+_NO_EFFECT = 1e-11
+
+
+@dataclass(frozen=True)
+class Optimum:
+    value: float
+    interval: tuple[float, float] | None
+    """The 95% confidence interval of the value at these inputs, if the noise could be measured."""
+    inputs: dict[str, Any]
+    on_bound: dict[str, str]
+    """The inputs that a bound holds back, each with "low" or "high"."""
+    no_effect: tuple[str, ...]
+    """The inputs that do not change the value there. They are given at mid-range."""
+    far_from_data: bool
+    """Whether no training row is near, although every input may be within its range."""
+    blocks: tuple[str, ...] = ()
+    """The inputs that are blocks: another level shifts the value, and moves nothing."""
+
+    def __str__(self) -> str:
+        remarks = {name: f"at its {side} bound" for name, side in self.on_bound.items()}
+        remarks |= dict.fromkeys(self.no_effect, "no effect")
+        remarks |= dict.fromkeys(self.blocks, "a block: the others only shift the value")
+        ends = "" if self.interval is None else " (95%: {:.6g} to {:.6g})".format(*self.interval)
+        return "\n".join([f"{self.value:.8g}{ends} at", *setting_lines(self.inputs, remarks)])
+
+
+def optimize(model: Fitted, goal: Any, bounds: Mapping[str, Any] | None) -> list[Optimum]:
+    is_extreme = isinstance(goal, str) and goal in ("max", "min")
+    require(is_extreme or is_number(goal, -math.inf), "goal", "'max', 'min' or a number", goal)
+    transform, region = model.target_transform, Region([model], bounds)
+    if not is_extreme and transform.refuses(goal):
+        raise RegpolyError(
+            f"the model is of {transform.written(model.target)!r}, so it gives {transform.domain} "
+            f"and never {goal:g}. Choose such a goal."
+        )
+    found, points = [], []
+    for levels in region.combinations():
+        if is_extreme:
+            sign = -1.0 if (goal == "max") == (transform.power >= 0) else 1.0
+            point, idle = _extreme(model, region, levels, sign)
+            rank = sign * Response(model, region, levels)(point[None])[0], 0.0
+        else:
+            point, miss = _nearest(model, region, levels, float(transform.forward(goal)))
+            idle, rank = [], (miss, region.box.distance(point[None])[0])
+        points.append(point)
+        found.append((rank, _described(model, region, levels, point, idle)))
+    found.sort(key=lambda pair: pair[0])
+    (miss, _), best = found[0]
+    if not is_extreme and miss:
+        warn(
+            f"{model.target!r} does not reach {goal:.8g} within the bounds. The nearest is "
+            f"{best.value:.8g}. Widen the bounds to extrapolate."
+        )
+    region.warn_of_range(points)
+    if far := [optimum for _, optimum in found if optimum.far_from_data]:
+        others = f" (as at {len(far) - 1:,} more of the combinations of levels)" * (len(far) > 1)
+        which = "the optimum" if far[0] is best else "the optimum for some levels"
+        warn_of_far(f"{which}, {far[0].value:.6g}{others},", model)
+    return [optimum for _, optimum in found]
+
+
+def _described(
+    model: Fitted, region: Region, levels: dict[str, str], point: Floats, idle: list[int]
+) -> Optimum:
+    response = Response(model, region, levels)
+    x, fitted = response.variables(point[None]), response(point[None])
+    if not np.isfinite(fitted[0]):
+        raise RegpolyError("the model overflows within these bounds. Narrow them.")
+    inputs = region.inputs(point, levels)
+    value, interval = float(model.target_transform.inverse(fitted[0])), None
+    if is_unreachable(model.target_transform, fitted[0]):
+        warn_of_unreachable(model, "at the optimum")
+    if model.uncertainty.sigma is not None:
+        low, high = band(model, x, fitted, 0.95, 0.0)
+        interval = float(low[0]), float(high[0])
+    far = response.is_far(point)
+    no_effect = tuple(region.axes[a].column.name for a in sorted(idle))
+    on_bound = {
+        name: side for name, side in region.on_bound(point).items() if name not in no_effect
+    }
+    return Optimum(value, interval, inputs, on_bound, no_effect, far, model.info.blocks)
+
+
+def _extreme(
+    model: Fitted, region: Region, levels: dict[str, str], sign: float
+) -> tuple[Floats, list[int]]:
+    """The point where sign × polynomial is lowest, and the axes that have no effect there."""
+    response, box = Response(model, region, levels), region.box
+    point, idle = _lowest(response, box, sign)
+    remote = np.flatnonzero((np.abs(point - box.middle) > 100 * box.widths) & ~box.shares)
+    if len(remote) and np.isfinite(response(point[None])[0]):
+        # Beside the huge value out there the other inputs' effects round away, so it is taken off.
+        centre = model.polynomial.basis.centre.copy()
+        moved = [response.variable_of[a] for a in remote.tolist()]
+        centre[moved] = response.variables(point[None])[0, moved]
+        about = model.polynomial.about(centre)
+        rest = replace(about, coef=np.append(0.0, about.coef[1:]))
+        point, idle = _lowest(
+            Response(model, region, levels, rest), box.holding(remote, point), sign
+        )
+    return point, idle
+
+
+def _lowest(response: Response, box: Box, sign: float) -> tuple[Floats, list[int]]:
+    terms, samples = response.polynomial.terms, box.inner.samples(256)
+    values = response(samples)
+    spread, size = float(np.ptp(values)), float(np.abs(values).max())
+    negligible = _NO_EFFECT * spread + 1e-15 * size
+    # Rounding dust must not draw an input out to a distant bound.
+    alone = [a for a in box.free if not box.shares[a]]
+    effects = np.abs(response.slopes(samples, alone)).max(axis=0) * box.widths[alone]
+    idle = [a for a, effect in zip(alone, effects, strict=True) if effect <= negligible]
+    box = box.holding(idle, box.middle)
+
+    def polish(start: Floats) -> Floats:
+        steps, base = Steps(box, start), response(start[None])[0]
+
+        def cost(moves: Floats) -> tuple[float, Floats]:
+            x, scale = steps.point(moves)[None], sign / (spread or 1.0)
+            slopes = response.slopes(x, steps.free)[0] * steps.widths
+            return scale * (response(x)[0] - base), scale * slopes
+
+        return steps.search(cost)
+
+    point = lowest(lambda x: sign * response(x), box, polish, terms.degree, len(terms))
+    for a in (a for a in box.free if not box.shares[a]):
+        line = along(response, box.inner.lines(point[None], a, terms.degree))
+        if np.isfinite(line).all() and np.ptp(line) <= negligible:
+            point[a] = box.middle[a]
+            idle.append(a)
+    return point, idle
+
+
+def _nearest(
+    model: Fitted, region: Region, levels: dict[str, str], wanted: float
+) -> tuple[Floats, float]:
+    """A point where the polynomial is as wanted, and by how much it misses.
+
+    Several inputs give a whole surface of them. The one nearest the middle is the most certain.
+    """
+    response, box = Response(model, region, levels), region.box
+
+    def miss(point: Floats) -> float:
+        return float(response(point[None])[0]) - wanted
+
+    if not (sign := np.sign(miss(box.middle))):
+        return box.middle, 0.0
+    points = box.inner.samples()
+    values = response(points)
+    beyond = points[sign * (values - wanted) <= 0]
+    if not len(beyond):
+        beyond = _extreme(model, region, levels, float(sign))[0][None]
+        if sign * miss(beyond[0]) > 0:
+            short = abs(miss(beyond[0]))
+            return beyond[0], short * (short > 1e-14 * abs(wanted))
+    way = beyond[box.distance(beyond).argmin()] - box.middle
+    share = brentq(lambda t: miss(box.middle + t * way), 0, 1, xtol=1e-300, maxiter=2000)
+    start = box.admitted(box.middle[None] + share * way)[0]
+    steps, spread = Steps(box, start), float(np.ptp(values)) or 1.0
+
+    def distance(moves: Floats) -> tuple[float, Floats]:
+        away = (steps.point(moves) - box.middle)[steps.free] / steps.widths
+        return float(away @ away), 2 * away
+
+    def slopes(moves: Floats) -> Floats:
+        return response.slopes(steps.point(moves)[None], steps.free)[0] * steps.widths / spread
+
+    on_value = {"type": "eq", "fun": lambda moves: miss(steps.point(moves)) / spread, "jac": slopes}
+    point = steps.search(distance, [on_value])
+    is_nearer = np.argmin(box.distance(np.array([start, point])))
+    return point if is_nearer and abs(miss(point)) <= 1e-11 * spread else start, 0.0

@@ -1,0 +1,211 @@
+"""A short model from a long one: the same objective, minimised over a few of its terms."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import count, islice
+
+import numpy as np
+from msgspec import structs
+from scipy.linalg import solve_triangular
+
+from regpoly.adaptive.subsets import Gram, Subsets
+from regpoly.analysis.objective import Objective, objective_of
+from regpoly.axes import variables_of
+from regpoly.fitted.fitted import AnyFitted, Fitted
+from regpoly.fitted.front import Front, Penalty
+from regpoly.fitted.info import Certificate, Info
+from regpoly.fitted.uncertainty import Spread, Uncertainty
+from regpoly.polynomial import Polynomial
+from regpoly.support import lapack
+from regpoly.support.checks import is_whole, require
+from regpoly.support.compiled import Floats
+from regpoly.support.errors import counted
+from regpoly.support.parallel import linear_algebra, parallel_map
+
+# Plain powers read best, so they are kept unless their error is this many times the centred ones'.
+_PLAIN_PREFERRED = 1.02
+_TOLERANCE = 1e-9
+_THREADED_TERMS = 200
+
+
+def length(model: Fitted) -> int:
+    """How many terms it has besides the constant."""
+    return int(np.count_nonzero(model.polynomial.coef[1:]))
+
+
+def shortened(model: AnyFitted, max_terms: int) -> AnyFitted:
+    """The model itself, if it is short enough."""
+    require(is_whole(max_terms, 1), "max_terms", "a whole number, 1 or more", max_terms)
+    if length(model) <= max_terms:
+        return model
+    with linear_algebra(None):
+        *_, last = islice(shorts(model), max_terms + 1)
+        return last.of(model)
+
+
+def shorts(model: Fitted) -> Iterator["Short"]:
+    """The best found of no terms, of one, of two and so on, about whichever centre suits each."""
+    objectives = _centrings(model)
+    searches = parallel_map(_search, objectives, _is_large(objectives[0]))
+    steps = [iter(search) for search in searches]
+    yield Short(objectives[0], ())
+    for _ in count():
+        if not any([next(own, None) for own in steps]):  # noqa: C419  Each must take its step.
+            return
+        errors = [search.error for search in searches]
+        best = 0 if errors[0] <= _PLAIN_PREFERRED * min(errors) else int(np.argmin(errors))
+        yield Short(objectives[best], tuple(sorted(searches[best].chosen)))
+
+
+def _centrings(model: Fitted) -> list[Objective]:
+    """In plain powers, and about round numbers near the inputs' means."""
+    own = objective_of(model)
+    if not own.may_move:
+        return [own]
+    variables, centre = variables_of(model.columns), np.zeros(len(own.basis.centre))
+    for at in np.flatnonzero(own.degrees == 1):
+        v = own.monomials[at, 0]
+        width = variables[v].high - variables[v].low
+        if variables[v].level is None and width:
+            mean = float(own.basis.centre[v] + own.mean[at] * own.basis.scale[v])
+            near_zero = abs(mean) < width / 20
+            centre[v] = 0.0 if near_zero else round(mean, 1 - math.floor(math.log10(width)))
+    return parallel_map(own.about, [0 * centre, *[centre] * bool(centre.any())], _is_large(own))
+
+
+def _is_large(objective: Objective) -> bool:
+    return len(objective.degrees) >= _THREADED_TERMS
+
+
+def _search(objective: Objective) -> Subsets:
+    return Subsets(Gram(objective.gram, objective.gram[:0]), objective.degrees, objective.floor)
+
+
+@dataclass(frozen=True, eq=False)
+class Short:
+    objective: Objective
+    chosen: tuple[int, ...]
+
+    def __len__(self) -> int:
+        return len(self.chosen)
+
+    @cached_property
+    def _triangle(self) -> Floats:
+        """R, from the QR factorisation of the chosen columns and the target."""
+        own = self.objective
+        bordered = np.vstack([own.root[list(self.chosen)], own.target])
+        return lapack.triangulate(np.pad(bordered, ((0, 0), (0, 1)))).T
+
+    @cached_property
+    def coef(self) -> Floats:
+        return solve_triangular(self._triangle[:-1, :-1], self._triangle[:-1, -1])
+
+    @cached_property
+    def error(self) -> float:
+        """The mean squared error on the training rows, before a transform is undone."""
+        own = self.objective
+        paid = np.square(self.coef @ own.penalty(list(self.chosen))).sum()
+        return max(own.floor + float(self._triangle[-1, -1] ** 2 - paid), 0.0)
+
+    @cached_property
+    def polynomial(self) -> Polynomial:
+        own, chosen = self.objective, list(self.chosen)
+        monomials = np.pad(own.monomials[chosen], ((1, 0), (0, 0)), constant_values=-1)
+        constant = own.target_mean - self.coef @ own.mean[chosen]
+        return Polynomial.of(monomials, own.basis, np.append(constant, self.coef))
+
+    def rmse(self, model: Fitted) -> float:
+        """On the training rows, in the target's own units."""
+        transform, long = model.target_transform, self.objective.error
+        if transform.is_identity:
+            return math.sqrt(self.error)
+        if (measured := self._measured(model)[0]) is not None:
+            return measured
+        slope = abs(float(transform.derivative(model.info.target_mean)))
+        has_error = long and model.info.train_rmse
+        return math.sqrt(self.error) * (
+            model.info.train_rmse / long**0.5 if has_error else 1 / slope
+        )
+
+    def _measured(self, model: Fitted) -> tuple[float | None, float | None]:
+        return (model.info.shorter or Front()).measured(len(self))
+
+    def of(self, model: AnyFitted) -> AnyFitted:
+        """As a whole model."""
+        own, chosen = self.objective, list(self.chosen)
+        factor = self._triangle[:-1, :-1]
+        deviation = np.linalg.norm(factor, axis=0)
+        monomials = own.monomials[chosen][:, : own.degrees[chosen].max(initial=0)]
+        factor = factor * np.sign(factor.diagonal())[:, None] / deviation
+        spread = Spread(own.basis, monomials, own.mean[chosen], deviation, factor, own.intercept)
+        roots = np.pad(own.penalty(chosen) / deviation[:, None], ((0, 0), (0, len(self))))
+        penalty = Penalty.of(lapack.triangulate(roots).T)
+        uncertainty = self._uncertainty(model, spread)
+        info = self._info(model, uncertainty, Front(penalty=penalty, error=self.error))
+        return replace(model, info=info, polynomial=self.polynomial, uncertainty=uncertainty)
+
+    def _uncertainty(self, model: Fitted, spread: Spread) -> Uncertainty:
+        """What the dropped terms explained now counts as noise."""
+        long, rows = model.uncertainty, model.info.rows
+        freedom = rows - len(self) - spread.intercept
+        if freedom <= 0:
+            return replace(long, exact=False, spread=spread)
+        variance = max(self.error * long.weight / freedom, (long.sigma or 0.0) ** 2)
+        if (held_out := self._measured(model)[1]) and model.target_transform.is_identity:
+            variance = max(variance, held_out**2 * long.weight / (2 * rows - freedom))
+        return Uncertainty(False, math.sqrt(variance), float(freedom), long.weight, spread, 0.0)
+
+    def _certificate(self, long: Certificate) -> Certificate:
+        """The normal equations of these terms, in an objective that the long fit vouches for."""
+        own = self.objective
+        columns = own.root[list(self.chosen)]
+        slopes = columns @ (own.target - self.coef @ columns) / np.linalg.norm(columns, axis=1)
+        gap = float(np.abs(slopes).max(initial=0) / (np.linalg.norm(own.target) or 1.0))
+        optimal = long.optimal and own.is_exact and gap <= _TOLERANCE
+        return Certificate(optimal, max(gap, long.gap), max(_TOLERANCE, long.tolerance))
+
+    def _info(self, model: Fitted, uncertainty: Uncertainty, shorter: Front) -> Info:
+        info, own, rmse = model.info, self.objective, self.rmse(model)
+        about_zero = info.fit_intercept and not own.intercept
+        deviation = math.hypot(info.target_deviation, info.target_mean * about_zero)
+        stale = getattr(info.adequacy, "warnings", ())
+        warnings = [warning for warning in info.warnings if warning not in stale]
+        if info.constraints:
+            warnings.append(
+                "the shortened model need not obey the constraints of the long one. "
+                "Use the long one where they matter."
+            )
+        is_derived = model.target_transform.is_identity or self._measured(model)[0] is not None
+        note = f"Shortened from {counted(length(model), 'term')}"
+        note += (
+            "." if own.is_exact and is_derived else ", without the rows: its error is an estimate."
+        )
+        return structs.replace(
+            info,
+            degree=self.polynomial.terms.degree,
+            penalty="ridge",
+            alpha=0.0 if info.refit else info.alpha * (1 - info.l1_ratio),
+            l1_ratio=0.0,
+            center=bool(own.basis.centre.any()),
+            fit_intercept=info.fit_intercept and own.intercept
+            if not info.mixture
+            else info.fit_intercept,
+            solver="exact",
+            train_rmse=rmse,
+            cv_rmse=self._measured(model)[1],
+            r_squared=1 - (rmse / deviation) ** 2 if deviation else 1.0,
+            residual_sd=uncertainty.sigma,
+            target_deviation=deviation,
+            certificate=self._certificate(info.certificate),
+            search=None,
+            history=None,
+            warnings=tuple(warnings),
+            notes=(note,),
+            loss="squared",
+            constraints=(),
+            adequacy=None,
+            chosen_least_squares=False,
+            shorter=shorter,
+        )

@@ -1,0 +1,79 @@
+"""Predictions and inverses for a table of any size, written as they are made."""
+
+from pathlib import Path
+
+import numpy as np
+
+from regpoly.analysis.inverting.inverse import Inverter
+from regpoly.axes import Date
+from regpoly.model.model import Model
+from regpoly.predict.precision import noise_of, stated_noise
+from regpoly.predict.prediction import Predictor, band
+from regpoly.rows.encoding import as_floats
+from regpoly.support import progress
+from regpoly.support.compiled import Floats
+from regpoly.support.errors import RegpolyError, counted, warn
+from regpoly.tables import write_predictions
+from regpoly.tables.table import NUMBER, Chunk, Table
+
+
+def predict_to_file(
+    model: Model, table: Table, output: Path | None,
+    level: float | None, kind: str, weights: str | None,
+) -> None:  # fmt: skip
+    """Add `prediction` to the table's columns, and with a `level`, `low` and `high` too."""
+    predictor, empty = Predictor(model), 0
+    kinds = predictor.inputs.kinds(table)
+    names, unstated = list(kinds), None
+    if weights is not None:
+        weights = table.find(weights)
+        kinds[weights] = NUMBER
+    elif level is not None and kind == "prediction":
+        unstated = noise_of(model)
+    for note in table.notes_on(kinds):
+        warn(note)
+
+    def compute(chunk: Chunk) -> list[Floats]:
+        nonlocal empty
+        x, missing, raw = predictor.inputs.raw_of_chunk(table, names, chunk)
+        fitted = predictor.fitted(x, missing)
+        values = model.target_transform.inverse(fitted)
+        empty += int(missing.sum())
+        progress.listener.advance(chunk.rows)
+        if level is None:
+            return [values]
+        noise = 0.0 if unstated is None else unstated(raw)
+        if weights is not None and kind == "prediction":
+            noise = stated_noise(as_floats(chunk.columns[weights]), chunk.rows)
+        return [values, *band(model, x, fitted, level, noise)]
+
+    added = ["prediction"] if level is None else ["prediction", "low", "high"]
+    write_predictions(table, kinds, compute, added, output)
+    predictor.warn()
+    if empty:
+        warn(f"the prediction is empty in {counted(empty, 'row')}, for want of an input's value.")
+
+
+def invert_to_file(
+    inverter: Inverter, table: Table, output: Path | None,
+    target: str | None, weights: float | str | None,
+) -> None:  # fmt: skip
+    """Add `estimate`, `low` and `high`, which are empty without exactly one solution."""
+    if isinstance(inverter.model.columns[0], Date):
+        raise RegpolyError("the solutions are dates, which no added column holds. Use --json.")
+    readings = table.find(target or inverter.model.target)
+    column = table.find(weights) if isinstance(weights, str) else None
+    kinds = dict.fromkeys(filter(None, [readings, column]), NUMBER)
+    for note in table.notes_on(kinds):
+        warn(note)
+
+    def compute(chunk: Chunk) -> list[Floats]:
+        own = weights if column is None else chunk.columns[column]
+        found = inverter.solve(chunk.columns[readings], own)
+        rows = [(np.nan,) * 3 if each.problem else each.solutions[0] for each in found]
+        return list(np.array(rows, dtype=np.float64).reshape(-1, 3).T.copy())
+
+    write_predictions(table, kinds, compute, ["estimate", "low", "high"], output)
+    inverter.warn()
+    if inverter.note:
+        warn(inverter.note)

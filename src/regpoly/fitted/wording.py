@@ -1,0 +1,58 @@
+"""How a fit is named, alike in the summary, the pictures and the report."""
+
+from regpoly.fitted.fitted import Fitted
+
+PENALTY_NAMES = {"ridge": "ridge", "lasso": "lasso", "elasticnet": "elastic net"}
+_LOSS_NAMES = {"huber": "the Huber loss", "max": "the least largest error"}
+_SOLVER_NAMES = {"gd": "by gradient descent", "sgd": "by stochastic gradient descent"}
+
+
+def fitted_target(model: Fitted) -> str:
+    """The target after its transform, as it stands alone."""
+    transform = model.target_transform
+    text = transform.written(model.target)
+    return text if transform.is_identity or transform.power in (0, 0.5) else text[1:-1]
+
+
+def is_centred(model: Fitted) -> bool:
+    """Whether R² is about the target's mean. Through the origin it is about zero."""
+    info = model.info
+    return info.fit_intercept or bool(info.mixture) or not model.target_transform.is_identity
+
+
+def penalty_name(penalty: str, alpha: float, loss: str) -> str:
+    if not alpha:
+        return "least squares" if loss == "squared" else "no penalty"
+    return f"{PENALTY_NAMES[penalty]}, alpha {alpha:.3g}"
+
+
+def error_name(model: Fitted) -> str:
+    """What a search's candidates were scored by."""
+    return {"max": "largest error", "huber": "Huber error"}.get(model.info.loss, "RMSE")
+
+
+def method(model: Fitted) -> str:
+    """The terms and how they were fitted, in a phrase."""
+    info = model.info
+    if info.term_source == "adaptive":
+        parts = [f"adaptive terms up to degree {info.degree}, each with its own penalty"]
+    else:
+        parts = [f"degree {info.degree}" if info.term_source == "complete" else "the listed terms"]
+        if info.alpha or info.loss == "squared":
+            parts.append(penalty_name(info.penalty, info.alpha, info.loss))
+        if info.alpha and info.refit:
+            parts.append("refitted without the penalty")
+    others = _LOSS_NAMES.get(info.loss), _SOLVER_NAMES.get(info.solver)
+    return ", ".join([*parts, *filter(None, others)])
+
+
+def label(model: Fitted) -> str:
+    """As `method`, short enough for a legend."""
+    info = model.info
+    is_complete = info.term_source == "complete"
+    parts = [f"degree {info.degree}" if is_complete else f"{info.term_source} terms"]
+    if info.alpha and info.term_source != "adaptive":
+        parts.append(penalty_name(info.penalty, info.alpha, info.loss))
+    if info.loss in _LOSS_NAMES:
+        parts.append(_LOSS_NAMES[info.loss].removeprefix("the "))
+    return ", ".join(parts + ["constrained"] * bool(info.constraints))

@@ -1,1 +1,0 @@
-"""What the data say about a fit: its uncertainty, and whether it is adequate."""

@@ -1,1 +1,0 @@
-"""The tables that a model is judged by: its coefficients, its variance and its residuals."""

@@ -1,0 +1,188 @@
+"""New rows for a model: matched to its columns, encoded, and checked against its ranges."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from regpoly.axes import Column, Date, Factor, Number, variables_of
+from regpoly.rows.arrays import as_numbers, row_number
+from regpoly.rows.encoding import Place, encode, kind_of, not_finite, transformed
+from regpoly.support.compiled import BOOL, INTS_OUT, STRIDED_MATRIX, VECTOR, Floats, Ints, kernel
+from regpoly.support.errors import ExtrapolationWarning, RegpolyError, counted, listed, warn
+from regpoly.support.parallel import parallel_map, spans
+from regpoly.tables.table import Chunk, Kind, Table, is_frame
+
+Rows = tuple[Floats, np.ndarray]
+"""The variables of some rows, and which of the rows have a missing value."""
+RawRows = tuple[Floats, np.ndarray, Floats]
+"""The same, and then the variables once filled, but neither held nor transformed."""
+Watch = Callable[[Floats, np.ndarray], None]
+"""Is shown the variables of all rows, and which of the rows are missing or out of range."""
+
+
+def is_tabular(data: Any) -> bool:
+    """Whether the data have column names, as opposed to being an array."""
+    if isinstance(data, list | tuple):
+        return bool(data) and isinstance(data[0], str | os.PathLike) and os.path.exists(data[0])
+    return isinstance(data, str | os.PathLike | Mapping | Table) or is_frame(data)
+
+
+class Inputs:
+    """Reads rows for one call, and keeps count of those outside the training range."""
+
+    def __init__(
+        self, columns: Sequence[Column], named: bool, refuse_missing: bool = False,
+        watch: Watch | None = None,
+    ) -> None:  # fmt: skip
+        self._columns, self._named, self._refuse_missing = columns, named, refuse_missing
+        self._variables, self._watch = variables_of(columns), watch
+        bounds = [
+            (0.0, 1.0) if isinstance(v.column, Factor) else (v.column.low, v.column.high)
+            for v in self._variables
+        ]
+        self._low, self._high = np.array(bounds, dtype=np.float64).T.copy()
+        # For each variable the rows outside its range, then the rows outside any, then all rows.
+        self._counts = np.zeros(len(bounds) + 2, dtype=np.int64)
+
+    def read(self, data: Any) -> Iterator[Rows]:
+        return ((x, missing) for x, missing, _ in self.read_raw(data))
+
+    def read_raw(self, data: Any) -> Iterator[RawRows]:
+        if not is_tabular(data):
+            if all(isinstance(column, Number) for column in self._columns):
+                x = self._filled(self._shaped(as_numbers(data, "the data")))
+                yield *self.checked(x, row_number), x
+                return
+            cells = self._shaped(np.asanyarray(data, None if hasattr(data, "dtype") else object))
+            data = {c.name: own for c, own in zip(self._columns, cells.T, strict=True)}
+        from regpoly.tables import open_table
+
+        table = open_table(data)
+        kinds = self.kinds(table)
+        for chunk in table.chunks(kinds):
+            yield self.raw_of_chunk(table, list(kinds), chunk)
+
+    def kinds(self, table: Table) -> dict[str, Kind]:
+        """The table's names for the model's columns, in order, and how to read each."""
+        names = [column.name for column in self._columns]
+        if self._named or len(table.names) != len(names) or set(names) & set(table.names):
+            names = [table.find(name) for name in names]
+        else:
+            names = list(table.names)  # A model fitted on an array has no names to match.
+        if len(set(names)) < len(names):
+            wanted = listed(column.name for column in self._columns)
+            raise RegpolyError(f"{table.source} needs a column for each of {wanted}, spelled so.")
+        return {name: kind_of(column) for name, column in zip(names, self._columns, strict=True)}
+
+    def of_chunk(self, table: Table, names: Sequence[str], chunk: Chunk) -> Rows:
+        return self.raw_of_chunk(table, names, chunk)[:2]
+
+    def raw_of_chunk(self, table: Table, names: Sequence[str], chunk: Chunk) -> RawRows:
+        def place(row: int) -> str:
+            return table.place(chunk.start + row)
+
+        x = encode(self._columns, [chunk.columns[name] for name in names], place)
+        return *self.checked(x, place), x
+
+    def _filled(self, x: Floats) -> Floats:
+        fills = [column.fill for column in self._columns]
+        if all(fill is None for fill in fills) or not (gaps := np.isnan(x)).any():
+            return x
+        return np.where(gaps, np.array(fills, dtype=np.float64), x)
+
+    def _shaped(self, values: np.ndarray) -> np.ndarray:
+        count = len(self._columns)
+        if values.ndim < 2 and count in (1, values.size):
+            return values.reshape(-1, count)
+        if values.ndim != 2 or values.shape[1] != count:
+            raise RegpolyError(
+                f"the data have the shape {values.shape}, but the model has "
+                f"{counted(count, 'input')}: {listed(column.name for column in self._columns)}. "
+                "Give rows × inputs in that order, or a data frame."
+            )
+        return values
+
+    def checked(self, x: Floats, place: Place) -> Rows:
+        missing, outside = np.zeros((2, len(x)), dtype=bool)
+
+        def scan(rows: slice) -> Ints:
+            counts = np.zeros(len(self._counts), dtype=np.int64)
+            _scan(x[rows], self._low, self._high, missing[rows], outside[rows], counts)
+            return counts
+
+        counts = sum(parallel_map(scan, spans(len(x), 100_000)), 0 * self._counts)
+        if counts[-1] or (self._refuse_missing and missing.any()):
+            self._refuse(x, bool(counts[-1]), place)
+        counts[-1] = len(x)
+        self._counts += counts
+        variables = transformed(self._columns, x, place)
+        if self._watch is not None:
+            self._watch(variables, missing | outside)
+        return variables, missing
+
+    def _refuse(self, x: Floats, has_infinity: bool, place: Place) -> None:
+        wrong = np.isinf(x) if has_infinity else np.isnan(x)
+        # The NaN of an unseen level is what its factor was asked to give.
+        wrong[:, [getattr(v.column, "unknown", "") == "nan" for v in self._variables]] = False
+        for row, v in np.argwhere(wrong)[:1]:
+            raise not_finite(self._variables[v].column.name, x[row, v], place(int(row)))
+
+    def warn_of_range(self) -> None:
+        *by_variable, outside, rows = self._counts.tolist()
+        if not outside:
+            return
+        parts = [
+            f"{column.name!r} in {counted(count, 'row')} (fitted on {_range(column)})"
+            for (_, column, _), count in zip(self._variables, by_variable, strict=True)
+            if count
+        ]
+        more = f" and {len(parts) - 12:,} more inputs" if len(parts) > 12 else ""
+        warn(
+            f"{counted(outside, 'row')} of {rows:,} {'is' if outside == 1 else 'are'} outside the "
+            f"training range: {', '.join(parts[:12])}{more}. {self._consequence()}",
+            ExtrapolationWarning,
+        )
+
+    def _consequence(self) -> str:
+        beyond = [v for v, count in zip(self._variables, self._counts, strict=False) if count]
+        held = [v.column.name for v in beyond if v.held is not None]
+        free = "A polynomial can be far off there."
+        if not held:
+            return free
+        which = "Such values" if len(held) == len(beyond) else f"{free} Those of {listed(held)}"
+        return (
+            f"{which} were held at the nearer end, so the prediction stays level beyond it. "
+            "A fit with --terms complete (terms='complete') extrapolates."
+        )
+
+
+def _range(column: Column) -> str:
+    assert not isinstance(column, Factor)
+    if isinstance(column, Date):
+        ends = (column.moment(column.low), column.moment(column.high))
+        return " to ".join(str(np.datetime_as_string(end, "auto")) for end in ends)
+    return f"{column.low:.10g} to {column.high:.10g}"
+
+
+@kernel(STRIDED_MATRIX, VECTOR, VECTOR, BOOL[::1], BOOL[::1], INTS_OUT)
+def _scan(
+    x: Floats, low: Floats, high: Floats, missing: np.ndarray, beyond: np.ndarray, counts: Ints
+) -> None:
+    """Counts rows outside each range, then rows outside any, then infinities."""
+    variables = len(low)
+    for row in range(len(x)):
+        outside = False
+        for v in range(variables):
+            value = x[row, v]
+            if not (low[v] <= value <= high[v]):
+                if value != value:
+                    missing[row] = True
+                else:
+                    outside = True
+                    counts[v] += 1
+                    counts[variables + 1] += abs(value) == np.inf
+        if outside:
+            beyond[row] = True
+            counts[variables] += 1

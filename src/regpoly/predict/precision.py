@@ -1,0 +1,59 @@
+"""The noise of a new measurement, as a variance in units of σ²: one over its weight."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from regpoly.axes import variables_of
+from regpoly.fitted.fitted import Fitted
+from regpoly.rows.arrays import as_numbers, as_vector
+from regpoly.support.compiled import Floats
+from regpoly.support.errors import RegpolyError, warn
+
+Noise = Callable[[Floats], Floats]
+"""From rows × variables, neither held nor transformed, to the noise at each."""
+
+
+def stated_noise(weights: Any, rows: int) -> Floats:
+    """From one weight for all the rows, or one for each."""
+    weights = as_numbers(weights, "weights")
+    weights = np.full(rows, weights) if not weights.ndim else as_vector(weights, "weights", rows)
+    if (weights <= 0).any():
+        raise RegpolyError("the weights of new measurements must be positive: they are 1/σ².")
+    return 1 / weights
+
+
+def ruled_noise(model: Fitted) -> Noise | None:
+    """By the rule that weighted the training rows, if they followed one of the model's inputs."""
+    rule = model.info.reading.weighting
+    names = [variable.column.name for variable in variables_of(model.columns)]
+    if rule is None or rule.input not in names:
+        return None
+    followed = names.index(rule.input)
+
+    def noise(raw: Floats) -> Floats:
+        with np.errstate(divide="ignore"):
+            return 1 / rule.of(raw[:, followed])
+
+    return noise
+
+
+def noise_of(model: Fitted) -> Noise:
+    """For rows of unstated weight: by the rule, or else of weight 1, which it may warn of."""
+    if ruled := ruled_noise(model):
+        return ruled
+    reading, average = model.info.reading, model.uncertainty.weight / model.info.rows
+    is_one = math.isclose(average, 1)
+    if not is_one or (reading.weights and not reading.equal_weights):
+        training = "are all" if reading.equal_weights else "average"
+        warn(
+            f"this interval assumes a measurement of weight 1, where the training weights "
+            f"{training} {average:.3g}. Give the weight of the new measurements."
+        )
+    return even_noise
+
+
+def even_noise(raw: Floats) -> Floats:
+    return np.ones(len(raw))

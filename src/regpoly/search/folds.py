@@ -1,0 +1,283 @@
+"""How rows are divided for cross-validation.
+
+Rows belong to *parts*, each summarised once. A split trains on some parts and tests on another.
+"""
+
+import heapq
+import secrets
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from regpoly.rows.batches import Batch
+from regpoly.rows.dataset import Dataset, Groups
+from regpoly.search.few_rows import rare_rows, settings_of
+from regpoly.spec import Spec
+from regpoly.summary.parts import AllBut, Parts
+from regpoly.summary.routes import everything
+from regpoly.support.checks import is_whole, require
+from regpoly.support.compiled import INT, INTS_OUT, Ints, helper, kernel
+from regpoly.support.errors import RegpolyError, counted
+
+Split = tuple[Parts, int]
+
+_USUAL_FOLDS, _FEW_FOLDS = 5, 16
+
+
+class Folds(ABC):
+    splits: list[Split]
+    whole: Parts
+    """The parts that hold every row once."""
+    description: str
+    notes: tuple[str, ...] = ()
+    holds_out = True
+
+    @abstractmethod
+    def members(self, batch: Batch) -> Sequence[Ints]:
+        """The rows of the batch that belong to each part."""
+
+
+class _Labelled(Folds):
+    """Each row is in one part, and a split holds one part out."""
+
+    def __init__(self, count: int, description: str) -> None:
+        self.whole, self.description = range(count), description
+        self.splits = [(AllBut(count, i), i) for i in range(count)]
+
+    @abstractmethod
+    def labels(self, batch: Batch) -> Ints: ...
+
+    def members(self, batch: Batch) -> Sequence[Ints]:
+        labels = self.labels(batch)
+        if len(self.whole) <= _FEW_FOLDS:
+            return [np.flatnonzero(labels == part) for part in self.whole]
+        ends = np.bincount(labels, minlength=len(self.whole)).cumsum()
+        return np.split(np.argsort(labels, kind="stable"), ends[:-1])
+
+
+class Unsplit(Folds):
+    def __init__(self) -> None:
+        self.splits, self.whole, self.description = [], (0,), "no cross-validation"
+
+    def members(self, batch: Batch) -> Sequence[Ints]:
+        return everything(batch)
+
+
+class _Resubstituted(Unsplit):
+    """For a tolerance that the training rows themselves must meet."""
+
+    holds_out = False
+
+    def __init__(self) -> None:
+        self.splits, self.whole, self.description = [((0,), 0)], (0,), "error on the training rows"
+
+
+class _Assigned(_Labelled):
+    def __init__(self, labels: Ints, description: str) -> None:
+        super().__init__(int(labels.max()) + 1, description)
+        self._labels = labels
+
+    def labels(self, batch: Batch) -> Ints:
+        return self._labels[batch.start : batch.start + len(batch)]
+
+
+class _Sparing(_Labelled):
+    """Other folds, less some rows that form a last part of their own, which is never held out."""
+
+    def __init__(self, folds: _Labelled, spared: Ints) -> None:
+        super().__init__(len(folds.whole) + 1, folds.description)
+        self.splits, self._folds, self._spared = self.splits[:-1], folds, spared
+        self.notes = (
+            f"{counted(len(spared), 'row')} of rare levels stayed in every fold's training rows, "
+            "so nothing checks those levels.",
+        )
+
+    def labels(self, batch: Batch) -> Ints:
+        is_spared = np.isin(batch.start + np.arange(len(batch)), self._spared)
+        return np.where(is_spared, len(self.splits), self._folds.labels(batch))
+
+
+class _Dealt(_Labelled):
+    """Each run of k rows is dealt to the k folds in an order that depends on its position alone.
+
+    So folds are balanced, cover sorted data evenly, and do not depend on how the rows are cut up.
+    """
+
+    def __init__(self, count: int, seed: int) -> None:
+        super().__init__(count, f"{count}-fold cross-validation")
+        self._seed = seed
+
+    def labels(self, batch: Batch) -> Ints:
+        count = len(self.whole)
+        first, skip = divmod(batch.start, count)
+        labels = np.empty(-(-(skip + len(batch)) // count) * count, dtype=np.int64)
+        _deal(self._seed, count, first, labels)
+        return labels[skip : skip + len(batch)]
+
+
+def _mixed(bits: Any) -> Any:
+    """The finishing step of the SplitMix64 generator."""
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
+
+
+_mixed_in_kernel = helper(_mixed)
+
+
+@kernel(INT, INT, INT, INTS_OUT)
+def _deal(seed: int, count: int, first_run: int, labels: Ints) -> None:
+    salt = _mixed_in_kernel(np.uint64(seed) + np.uint64(1))
+    for start in range(0, len(labels), count):
+        for i in range(count):
+            position = np.uint64(first_run * count + start + i)
+            draw = _mixed_in_kernel(salt + position * np.uint64(0x9E3779B97F4A7C15))
+            other = start + np.int64((draw >> np.uint64(32)) * np.uint64(i + 1) >> np.uint64(32))
+            labels[start + i] = labels[other]
+            labels[other] = i
+
+
+class _Grouped(_Labelled):
+    """Whole groups, largest first, go to the fold with the fewest rows; very many go by hash."""
+
+    def __init__(self, count: int, seed: int, groups: Groups | None) -> None:
+        super().__init__(count, f"{count}-fold cross-validation by group")
+        self._salt = _mixed(np.array([seed], dtype=np.uint64) + np.uint64(1))
+        self._keys = self._folds = None
+        if groups is not None:
+            folds = np.empty(len(groups.keys), dtype=np.int64)
+            loads = [(0, fold) for fold in range(count)]
+            for group in np.lexsort((self._hashed(groups.keys), -groups.counts)).tolist():
+                load, folds[group] = loads[0]
+                heapq.heapreplace(loads, (load + int(groups.counts[group]), loads[0][1]))
+            order = np.argsort(groups.keys)
+            self._keys, self._folds = groups.keys[order], folds[order]
+
+    def _hashed(self, keys: Any) -> Any:
+        return _mixed((keys + 0.0).view(np.uint64) + self._salt)
+
+    def labels(self, batch: Batch) -> Ints:
+        assert batch.groups is not None
+        if self._keys is None or self._folds is None:
+            return (self._hashed(batch.groups) % np.uint64(len(self.whole))).astype(np.int64)
+        return self._folds[np.searchsorted(self._keys, batch.groups)]
+
+
+class _TimeOrdered(_Labelled):
+    """Train on all earlier rows and test on the next stretch, as TimeSeriesSplit does."""
+
+    def __init__(self, count: int, rows: int) -> None:
+        super().__init__(count + 1, f"{count} time-ordered folds")
+        self.splits = [(self.whole[:i], i) for i in range(1, count + 1)]
+        self._length = rows // (count + 1)
+        self._spare = rows - self._length * (count + 1)
+
+    def labels(self, batch: Batch) -> Ints:
+        return np.maximum(batch.start + np.arange(len(batch)) - self._spare, 0) // self._length
+
+
+class _Listed(Folds):
+    """Given splits. A training set that is not just the other folds is a part of its own."""
+
+    def __init__(self, pairs: list[tuple[Ints, Ints]], rows: int) -> None:
+        self.description = f"cross-validation on {counted(len(pairs), 'given split')}"
+        everything, count = np.arange(rows), len(pairs)
+        self._parts = [test for _, test in pairs]
+
+        def covers(*parts: Ints) -> bool:
+            rows_of = np.concatenate(parts)
+            return len(rows_of) == rows and bool(np.bincount(rows_of, minlength=rows).all())
+
+        if covers(*self._parts) and all(covers(*pair) for pair in pairs):
+            self.whole = range(count)
+            self.splits = [(AllBut(count, i), i) for i in range(count)]
+        else:
+            self._parts += [*(train for train, _ in pairs), everything]
+            self.whole = (2 * count,)
+            self.splits = [((count + i,), i) for i in range(count)]
+
+    def members(self, batch: Batch) -> Sequence[Ints]:
+        bounds = (batch.start, batch.start + len(batch))
+        return [part[slice(*part.searchsorted(bounds))] - batch.start for part in self._parts]
+
+
+def folds_for(data: Dataset, spec: Spec) -> Folds:
+    cv, grouped = spec.cv, data.reading.groups is not None
+    if spec.tolerance is not None and (cv is None or spec.loss == "max"):
+        return _Resubstituted()
+    if cv is None:
+        return Unsplit()
+    is_ours = isinstance(cv, str) and cv == "auto"
+    cv = _USUAL_FOLDS if is_ours else cv
+    if not isinstance(cv, str) and (hasattr(cv, "split") or isinstance(cv, Iterable)):
+        if spec.time_ordered:
+            raise RegpolyError("time_ordered makes its own folds. Give cv as a number of them.")
+        return _Listed(_pairs(data, cv), data.rows.count)
+    require(
+        is_whole(cv, 2), "cv", "'auto', 2 or more folds, a splitter, or (train, test) pairs", cv
+    )
+    if grouped and spec.time_ordered:
+        raise RegpolyError("folds can follow groups or time, not both. Leave one of them out.")
+    available, unit = data.rows.count - spec.time_ordered, "row"
+    if data.groups is not None:
+        available, unit = len(data.groups.keys), "group"
+    if available < 2:
+        have = available + spec.time_ordered
+        raise RegpolyError(
+            f"cross-validation cannot split {counted(have, unit)} (n_samples={have}). Give more, "
+            "or give degree, penalty and alpha, and do without it (--no-cv, cv=None)."
+        )
+    count = min(int(cv), available)
+    seed = secrets.randbits(62) if spec.random_state is None else int(spec.random_state)
+    if spec.time_ordered:
+        return _TimeOrdered(count, data.rows.count)
+    if grouped:
+        return _Grouped(count, seed, data.groups)
+    if not spec.open_choices:
+        return _Dealt(count, seed)
+    # The only rows of a level cannot be predicted from others, and would decide every choice.
+    folds: _Labelled = _Dealt(count, seed)
+    spared = rare_rows(data, data.rows.count // (2 * count))
+    if is_ours and (settings := settings_of(data, spared)) is not None:
+        one_each = settings.max() + 1 == len(settings) - len(spared)
+        description = f"leave-one-{'out' if one_each else 'value-out'} cross-validation"
+        folds = _Assigned(settings, description)
+    return _Sparing(folds, spared) if len(spared) else folds
+
+
+def _pairs(data: Dataset, cv: Any) -> list[tuple[Ints, Ints]]:
+    """Sorted positions among the rows in use. A list counts in the user's rows, dropped or not."""
+    batch = data.rows.held("a splitter, or a list of splits,")
+    reading, origins = data.reading, batch.origins
+    total = len(batch) + reading.dropped_rows + reading.zero_weight_rows
+    if hasattr(cv, "split"):
+        groups: Any = batch.groups
+        if groups is not None and data.groups is not None:
+            order = np.argsort(data.groups.keys)
+            groups = order[np.searchsorted(data.groups.keys[order], groups)]
+        cv, total, origins = splits_of(cv, batch.x, batch.y, groups), len(batch), None
+    position = np.full(total, -1)
+    position[slice(None) if origins is None else origins] = np.arange(len(batch))
+    try:
+        pairs = [(position[_index(train)], position[_index(test)]) for train, test in cv]
+    except (IndexError, TypeError, ValueError) as error:
+        raise RegpolyError(
+            f"cv must list (train, test) pairs of row numbers below {total:,} ({error})."
+        ) from None
+    pairs = [(np.sort(train[train >= 0]), np.sort(test[test >= 0])) for train, test in pairs]
+    if not pairs or not all(len(train) and len(test) for train, test in pairs):
+        raise RegpolyError("every split in cv needs usable rows both to train on and to test on.")
+    return pairs
+
+
+def _index(rows: Any) -> Any:
+    return np.asarray(rows) if len(rows) else np.zeros(0, dtype=np.int64)
+
+
+def splits_of(splitter: Any, x: Any, y: Any, groups: Any) -> list[Any]:
+    try:
+        return list(splitter.split(x, y, groups))
+    except ValueError as error:
+        raise RegpolyError(f"{splitter!r} cannot split these rows: {error}") from None

@@ -1,0 +1,159 @@
+"""How well fits predict the rows that a split holds out, in the target's own units."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from regpoly.axes import Power
+from regpoly.rows.batches import Batch, joined
+from regpoly.rows.dataset import Dataset
+from regpoly.search.folds import Folds
+from regpoly.search.offer import Offer
+from regpoly.solvers.columns import predictions
+from regpoly.solvers.convex.judge import Judge
+from regpoly.solvers.convex.losses import LOSSES
+from regpoly.solvers.plan import Plan
+from regpoly.solvers.problem import Solutions
+from regpoly.solvers.samples import Samples
+from regpoly.solvers.solve import Solve
+from regpoly.solvers.training import SummarisedTraining
+from regpoly.spec import Spec
+from regpoly.summary.precision import NeedsRoot
+from regpoly.summary.store import Summaries
+from regpoly.support import progress
+from regpoly.support.compiled import Floats
+from regpoly.support.lazy import lazy
+from regpoly.support.limits import SEARCH_CONVEX_TERMS, SEARCH_DEGREE
+from regpoly.terms import Terms
+
+Scorer = Callable[[Solutions], Floats]
+"""Each fit's error by the loss in use, as a square: for the squared loss, the weighted mean."""
+
+_AHEAD_TERMS = 40
+_SCORED_ROWS, _PROGRAMMED_ROWS = 100_000, 20_000
+
+
+class Scorers:
+    """A summary scores exactly. Where the error is no sum of squares of its terms, rows do."""
+
+    def __init__(self, spec: Spec, offer: Offer, folds: Folds, summaries: Summaries) -> None:
+        self._spec, self._offer, self._folds, self._summaries = spec, offer, folds, summaries
+        self.loss, self._transform = LOSSES[spec.loss], summaries.data.target_transform
+        self._obedient: dict[int, bool] = {}
+        self._is_squares = self.loss.judge is Judge
+        self._samples = Samples(summaries, _SCORED_ROWS if self._is_squares else _PROGRAMMED_ROWS)
+
+    def trainings(self) -> list[SummarisedTraining]:
+        """One for each split."""
+        splits = self._folds.splits
+        return [SummarisedTraining(self._summaries, parts, self._samples) for parts, _ in splits]
+
+    def of(self, plan: Plan) -> list[Scorer]:
+        """One for each split."""
+        if self._is_squares and self._transform.is_identity and not plan.wide:
+            tree = plan.terms.tree
+            return [_OnSummary(self._summaries, part, tree) for _, part in self._folds.splits]
+        if self.loss.judge.by_worst and not self._folds.holds_out:
+            return [self._worst_of_all]
+        ends = np.cumsum([0, *map(len, self._held_out)]).tolist()
+        triples = zip(self._held_out, ends, ends[1:], strict=False)
+        return [partial(self._on_rows, self._judge, own, slice(*at)) for own, *at in triples]
+
+    def target_ends(self) -> Floats:
+        """The least and the greatest target that a score depends on."""
+        if self._is_squares or self.loss.judge.by_worst:
+            return target_ends(self._summaries.data)
+        return np.array([self._judge.targets.min(), self._judge.targets.max()])
+
+    @lazy
+    def _held_out(self) -> list[Batch]:
+        return self._samples.of([part for _, part in self._folds.splits])
+
+    def _fitted(self, batch: Batch, solutions: Solutions) -> Floats:
+        with np.errstate(over="ignore", invalid="ignore"):
+            return self._transform.inverse(predictions(solutions.scaling, solutions.phi, batch.x))
+
+    def _on_rows(self, judge: Judge, batch: Batch, rows: slice, solutions: Solutions) -> Floats:
+        with np.errstate(over="ignore", invalid="ignore"):
+            return judge(rows, self._fitted(batch, solutions))
+
+    def _worst_of_all(self, solutions: Solutions) -> Floats:
+        """A tolerance on the training rows holds for every one of them, and not for a sample."""
+        data = self._summaries.data
+        work = partial(_largest_square, data.target_transform, solutions)
+        square = data.rows.reduce(work, lambda a, b: np.maximum(a, b), "Finding the largest error")
+        return square * data.rows.count / data.extent.weight
+
+    @lazy
+    def _judge(self) -> Judge:
+        rows = joined(self._held_out)
+        y = self._transform.inverse(rows.y)
+        return self.loss.judge(y, rows.weights, self._pilots(), self._spec.tolerance)
+
+    def can_obey(self, degree: int) -> bool:
+        """Whether the constraints can all hold. A fold's rough solve could not tell for sure."""
+        constraints = self._offer.constraints
+        if constraints is None or not len(constraints.y):
+            return True
+        if degree not in self._obedient:
+            plan = replace(self._offer.plan(degree, "ridge", True), loss="squared")
+            (found,) = Solve(SummarisedTraining(self._summaries), plan)(np.zeros(1))
+            self._obedient[degree] = not np.isnan(found.gaps).any()
+        return self._obedient[degree]
+
+    def _prepare(self, degree: int) -> None:
+        """A pass over the rows may as well serve the next few degrees."""
+        offer, last = self._offer, max(self._offer.degrees or (degree + 7,))
+        cheap = (own for own in range(degree, last + 1) if offer.count(own) <= _AHEAD_TERMS)
+        self._summaries.prepare(offer.terms(degree).tree, offer.terms(max([degree, *cheap])).tree)
+
+    def _pilots(self) -> Iterator[Floats]:
+        """Held-out predictions at each degree: of a plain fit, or of ridge where rows are few."""
+        offer, rows, most = self._offer, self._summaries.data.rows.count, SEARCH_CONVEX_TERMS
+        for degree in offer.degrees or range(1, SEARCH_DEGREE + 1):
+            is_searched = offer.count(max(degree - 1, 0)) < offer.count(degree) <= most
+            if not (offer.degrees or degree == 1 or is_searched):
+                return
+            self._prepare(degree)
+            if not self.can_obey(degree):
+                continue
+            progress.listener.stage(f"Measuring the noise at degree {degree}")
+            plan = offer.plan(degree, "ridge", True)
+            plan = replace(plan, penalty=replace(plan.penalty, standardize=True))
+            alphas = np.array([0.0] if 4 * len(plan.terms) < rows else [1e-1, 1e-3])
+            yield np.hstack(
+                [
+                    np.vstack([self._fitted(batch, own) for own in Solve(training, plan)(alphas)])
+                    for training, batch in zip(self.trainings(), self._held_out, strict=True)
+                ]
+            )
+
+
+def target_ends(data: Dataset) -> Floats:
+    return data.target_transform.inverse(np.array([data.extent.low[-1], data.extent.high[-1]]))
+
+
+def _largest_square(transform: Power, solutions: Solutions, batch: Batch) -> Floats:
+    with np.errstate(over="ignore", invalid="ignore"):
+        fitted = transform.inverse(predictions(solutions.scaling, solutions.phi, batch.x))
+        return (np.square(fitted - transform.inverse(batch.y)) * batch.weights_or_ones()).max(
+            axis=1
+        )
+
+
+class _OnSummary:
+    def __init__(self, summaries: Summaries, part: int, tree: Terms) -> None:
+        self._summary = partial(summaries.summary, (part,), tree)
+        self._quick = self._summary()
+
+    def __call__(self, solutions: Solutions) -> Floats:
+        scaling, summary = solutions.scaling, self._quick
+        coef = np.zeros((len(summary.terms), len(solutions.phi)))
+        constant, others = scaling.coefficients(solutions.phi)
+        coef[0], coef[scaling.ids] = constant, others.T
+        try:
+            return summary.squared_errors(scaling.basis, coef) / summary.weight
+        except NeedsRoot:
+            return self._summary(precise=True).squared_errors(scaling.basis, coef) / summary.weight
