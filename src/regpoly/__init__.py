@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from regpoly.analysis.optimizing.desirability import Goal
     from regpoly.axes import Power
     from regpoly.estimators import AdaptiveRegressor, PolynomialRegressor, PolynomialRegressorCV
-    from regpoly.fitted.adequacy import AdequacyWarning
+    from regpoly.fitted.finding import AdequacyWarning
     from regpoly.fitting.api import fit
     from regpoly.fitting.expansion import expand, term_names
     from regpoly.fitting.path import path
@@ -48,7 +48,7 @@ __all__ = [
 
 _HOMES = {
     "AdaptiveRegressor": "estimators",
-    "AdequacyWarning": "fitted.adequacy",
+    "AdequacyWarning": "fitted.finding",
     "Goal": "analysis.optimizing.desirability",
     "Model": "model.model",
     "Models": "model.models",

@@ -8,6 +8,7 @@ from regpoly.support.checks import is_flag, is_number, is_whole, require, requir
 
 PENALTIES = ("ridge", "lasso", "elasticnet")
 LOSSES = ("squared", "huber", "max")
+LINKS = ("identity", "log", "logit")
 RULES = ("auto", "min", "1se")
 
 Callback = Callable[[int, float, Any], object]

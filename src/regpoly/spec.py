@@ -7,6 +7,7 @@ from typing import Any, Literal
 from regpoly.axes import LOG, NAMED_TRANSFORMS, Power
 from regpoly.axes.notation import Term, parse_term
 from regpoly.options import (
+    LINKS,
     LOSSES,
     PENALTIES,
     RULES,
@@ -37,7 +38,16 @@ class Spec:
     degrees: tuple[int, ...] | None = None
     transforms: Mapping[str, Transform] = field(default_factory=dict)
     """By the name of an input or a target."""
+    copies: Mapping[str, tuple[Power, ...]] = field(default_factory=dict)
+    """The further transforms in which listed terms name an input."""
     choose_logs: bool = False
+    link: str = "auto"
+    noise: str = "auto"
+    seasons: Any = "auto"
+    knots: Any = "auto"
+    """Each of these two is "auto", None, or a tuple for each of some inputs."""
+    kept_complete: tuple[str, ...] = ()
+    """The options that kept adaptive terms out of the contest, though no model was stated."""
     penalty: str = "auto"
     auto_penalties: tuple[str, ...] = PENALTIES
     """Those that "auto" tries."""
@@ -67,6 +77,23 @@ class Spec:
         valid = self.tolerance is None or (is_number(self.tolerance) and self.tolerance > 0)
         require(valid, "tolerance", "a positive number", self.tolerance)
         check_seed(self.random_state)
+        require_one_of("link", ("auto", *LINKS), self.link)
+        require_one_of("noise", ("auto", "constant", "learnt"), self.noise)
+
+    @property
+    def is_stated(self) -> bool:
+        """Whether the terms are complete or listed. Then "auto" adds nothing to the model."""
+        return self.terms in ("complete", "listed")
+
+    @property
+    def learns(self) -> bool:
+        """Whether it takes a pilot fit."""
+        return not self.is_stated or self.link in ("log", "logit") or self.noise == "learnt"
+
+    @property
+    def models_errors(self) -> bool:
+        """A tolerance and the largest error are of the rows as they are."""
+        return not self.is_stated and self.tolerance is None and self.loss != "max"
 
     @property
     def open_choices(self) -> list[str]:
@@ -80,9 +107,8 @@ class Spec:
         return [option for option, undecided in is_open.items() if undecided]
 
     @property
-    def complete_only(self) -> list[str]:
-        """The options given that only complete or listed terms can honour."""
-        structure = self.structure
+    def stating(self) -> list[str]:
+        """The options given that say which polynomial is meant."""
         given = {
             "degree": self.degrees is not None,
             "penalty": self.penalty != "auto",
@@ -90,11 +116,16 @@ class Spec:
             "l1_ratio": self.l1_ratio != 0.5,
             "center": self.center != True,  # noqa: E712  NumPy's True is another object.
             "standardize": not self.standardize,
-            "fit_intercept": not self.fit_intercept,
             "solver": self.descent is not None,
-            "log": self.choose_logs,
-            "loss": self.loss != "squared",
-            **{name: getattr(structure, name) for name in _COMPLETE_STRUCTURE},
+        }
+        return [option for option, is_given in given.items() if is_given]
+
+    @property
+    def complete_only(self) -> list[str]:
+        """The others given that are about the terms of a complete polynomial."""
+        given = {
+            "fit_intercept": not self.fit_intercept,
+            **{name: getattr(self.structure, name) for name in _COMPLETE_STRUCTURE},
         }
         return [option for option, is_given in given.items() if is_given]
 
@@ -133,12 +164,13 @@ class Spec:
         return {"ridge": 0.0, "lasso": 1.0}.get(penalty, float(self.l1_ratio))
 
 
-_COMPLETE_STRUCTURE = ("refit", "keep_parents", "drop", "mixture", "monotone", "through")
+_COMPLETE_STRUCTURE = ("refit", "keep_parents", "drop", "mixture")
 
 
 def spec_of(
     *, terms: Any = "complete", degree: Any = None, alpha: Any = None, transform: Any = None,
-    log: Any = None, structure: Any = None, solver: Any = "exact", **others: Any,
+    log: Any = None, structure: Any = None, solver: Any = "exact", seasons: Any = "auto",
+    knots: Any = "auto", **others: Any,
 ) -> Spec:  # fmt: skip
     """From the arguments of `regpoly.fit`."""
     valid = structure is None or isinstance(structure, Structure)
@@ -147,13 +179,16 @@ def spec_of(
     logged = () if log is None or choose_logs else names_of(log, "log")
     is_source = isinstance(terms, str) and terms in ("auto", "complete", "adaptive")
     own = () if is_source else terms_of(terms, "terms")
+    transforms, copies = _transforms(transform, logged, own)
     given = Spec(
         terms=terms if is_source else "listed", listed=own, degrees=degrees_of(degree),
-        alphas=alphas_of(alpha), transforms=_transforms(transform, logged, own),
+        alphas=alphas_of(alpha), transforms=transforms, copies=copies,
+        seasons=_by_input(seasons, "seasons", "{'date': ['year'], 'angle': [360]}"),
+        knots=_by_input(knots, "knots", "{'x': [4.1, 12.2]}"),
         choose_logs=choose_logs, structure=structure or _PLAIN, descent=_descent_of(solver),
         **others,
     )  # fmt: skip
-    spec = _settled(given, bool(logged))
+    spec = _settled(given)
     if spec.cv is None and (open_choices := spec.open_choices) and not _needs_no_folds(spec):
         raise RegpolyError(
             f"choosing {' and '.join(open_choices)} takes cross-validation. "
@@ -167,12 +202,12 @@ def _needs_no_folds(spec: Spec) -> bool:
     return spec.tolerance is not None and spec.open_choices == ["degree"]
 
 
-def _settled(spec: Spec, has_logs: bool) -> Spec:
+def _settled(spec: Spec) -> Spec:
     """With what the options given imply, or an error for those that do not combine."""
-    if spec.terms == "adaptive" and (clash := spec.complete_only):
+    if spec.terms == "adaptive" and (clash := spec.stating + spec.complete_only):
         raise RegpolyError(
             f"terms='adaptive' does not combine with {listed(clash)}: it chooses its own terms "
-            "and their penalties, for the squared loss. Leave one of them out."
+            "and their penalties. Leave one of them out."
         )
     if spec.listed:
         structure = spec.structure
@@ -180,6 +215,7 @@ def _settled(spec: Spec, has_logs: bool) -> Spec:
             "degree": spec.degrees is not None, "log='auto'": spec.choose_logs,
             "center='auto'": spec.center == "auto", "max_degree": structure.max_degree,
             "max_interaction": structure.max_interaction,
+            "knots": isinstance(spec.knots, Mapping), "seasons": isinstance(spec.seasons, Mapping),
         }  # fmt: skip
         if clash := [option for option, is_given in clashes.items() if is_given]:
             raise RegpolyError(
@@ -188,8 +224,13 @@ def _settled(spec: Spec, has_logs: bool) -> Spec:
             )
     if spec.programme:
         _check_programme(spec)
-    if spec.terms == "auto" and (spec.complete_only or has_logs or spec.cv is None):
-        spec = replace(spec, terms="complete")
+    _check_errors(spec)
+    if spec.terms == "auto" and (spec.stating or spec.complete_only or spec.cv is None):
+        spec = replace(
+            spec, terms="complete", kept_complete=tuple(spec.complete_only) * (not spec.stating)
+        )
+    # The default tries logarithms unasked.
+    spec = replace(spec, choose_logs=spec.choose_logs and spec.is_stated)
     plain = spec.listed or spec.loss == "max" or (spec.tolerance is not None and spec.cv is None)
     if plain and spec.penalty == "auto" and spec.alphas is None:
         spec = replace(spec, alphas=(0.0,))
@@ -209,6 +250,10 @@ def _check_programme(spec: Spec) -> None:
             "its power is chosen for normal errors. Give the power, as rp.Power(0.5)",
         ),
         (
+            "monotone", "knots", structure.monotone and isinstance(spec.knots, Mapping),
+            "a slope's sign is not held across given knots. Leave knots out, and the default places them",
+        ),
+        (
             "monotone", "mixture", structure.monotone and structure.mixture,
             "a share cannot change while the others stay. Leave one of them out",
         ),
@@ -220,6 +265,34 @@ def _check_programme(spec: Spec) -> None:
         raise RegpolyError(f"through has {count:,} points, and the limit is {MAX_POINTS:,}.")
 
 
+def _check_errors(spec: Spec) -> None:
+    """A link and learnt noise reweight the squared loss."""
+    clashes = {
+        f"loss={spec.loss!r}": spec.loss != "squared", "descent": spec.descent,
+        "tolerance": spec.tolerance is not None,
+    }  # fmt: skip
+    linked = clashes | {"through": spec.structure.through}
+    asked = [(f"link={spec.link!r}", linked)] * (spec.link in ("log", "logit"))
+    for option, others in asked + [("noise='learnt'", clashes)] * (spec.noise == "learnt"):
+        if clash := [other for other, is_given in others.items() if is_given]:
+            raise RegpolyError(
+                f"{option} does not combine with {clash[0]}: it is fitted by reweighted least "
+                "squares. Leave one of them out."
+            )
+
+
+def _by_input(given: Any, option: str, example: str) -> Any:
+    if given is None or (isinstance(given, str) and given == "auto"):
+        return given
+    require(
+        isinstance(given, Mapping), option, f"'auto', None, or a mapping such as {example}", given
+    )
+    return {
+        str(name): tuple(own) if isinstance(own, Iterable) and not isinstance(own, str) else (own,)
+        for name, own in given.items()
+    }
+
+
 def terms_of(terms: Any, option: str) -> tuple[Term, ...]:
     texts = [terms] if isinstance(terms, str) or not isinstance(terms, Iterable) else list(terms)
     valid = bool(texts) and all(isinstance(text, str) for text in texts)
@@ -229,28 +302,28 @@ def terms_of(terms: Any, option: str) -> tuple[Term, ...]:
 
 def _transforms(
     given: Any, logged: tuple[str, ...], terms: tuple[Term, ...]
-) -> dict[str, Transform]:
+) -> tuple[dict[str, Transform], dict[str, tuple[Power, ...]]]:
+    """Each input's or target's transform, and the others in which terms name an input."""
     valid = given is None or isinstance(given, Mapping)
     require(valid, "transform", "a mapping such as {'x': 'log'}", given)
     pairs = [(str(name), _transform_of(own)) for name, own in (given or {}).items()]
     pairs += [(name, LOG) for name in logged]
-    # A plain name in a list of terms stands for the input with the transform that it was given.
-    named = {name for name, _ in pairs}
-    pairs += [
-        (piece.name, piece.transform)
-        for term in terms
-        for piece in term.pieces
-        if not (piece.transform.is_identity and piece.name in named)
-    ]
     transforms: dict[str, Transform] = {}
     for name, transform in pairs:
         if (other := transforms.setdefault(name, transform)) != transform:
             both = (own if own == "boxcox" else own.written(name) for own in (other, transform))
             raise RegpolyError(
                 f"{name!r} is asked for both as {' and as '.join(both)}, but an input has one "
-                "transform. Keep one, or add the other to the table as a column of its own."
+                "transform. Keep one, or list the terms, which may have both."
             )
-    return {name: own for name, own in transforms.items() if own == "boxcox" or not own.is_identity}
+    # A plain name in a list of terms stands for the input with the transform that it was given.
+    named, copies = set(transforms), dict[str, tuple[Power, ...]]()
+    for name, own, *_ in (piece for term in terms for piece in term.pieces):
+        known = transforms.setdefault(name, own), *copies.get(name, ())
+        if own not in known and not (own.is_identity and name in named):
+            copies[name] = (*copies.get(name, ()), own)
+    kept = {name: own for name, own in transforms.items() if own == "boxcox" or not own.is_identity}
+    return kept, copies
 
 
 def _transform_of(transform: Any) -> Transform:

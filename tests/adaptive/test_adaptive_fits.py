@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
+from regpoly.learning.result import Result
 from scipy.stats import qmc
 from truth import quietly, real
 
 import regpoly as rp
-from regpoly.adaptive.result import Result
 from regpoly.rows import kept, loading
 
 NOISE, START = 0.1, pd.Timestamp("2020-01-01")

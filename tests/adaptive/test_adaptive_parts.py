@@ -6,20 +6,20 @@ from itertools import combinations, product
 import numpy as np
 import pytest
 from numpy.polynomial import legendre
+from regpoly.learning.products import Functions, Products
+from regpoly.learning.result import Result
+from regpoly.learning.sums import Sums
 
-from regpoly.adaptive.evidence import Evidence
-from regpoly.adaptive.growth import under
-from regpoly.adaptive.holdout import HoldOut
-from regpoly.adaptive.inputs import prepared
-from regpoly.adaptive.prior import Limits, Prior
-from regpoly.adaptive.products import Functions, Products
-from regpoly.adaptive.result import Result
-from regpoly.adaptive.subsets import Gram, Subsets
-from regpoly.adaptive.sums import Sums
 from regpoly.axes import IDENTITY, LOG
+from regpoly.learning.evidence import Evidence
+from regpoly.learning.growth import under
+from regpoly.learning.inputs import prepared
+from regpoly.learning.prior import Limits, Prior
 from regpoly.rows.opening import dataset
 from regpoly.rows.request import ColumnChoices
 from regpoly.search.folds import folds_for
+from regpoly.search.probe import HoldOut
+from regpoly.solvers.subsets import Gram, Subsets
 from regpoly.spec import spec_of
 
 ROWS, LIMITS = 90, Limits((5, 5, 5), 3)

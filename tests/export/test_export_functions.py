@@ -24,7 +24,7 @@ from export_runners import defined, output, program, run_c, run_javascript
 from msgspec.structs import replace as replace_fields
 
 from regpoly.axes import Date, Factor, Number, Power
-from regpoly.export import FORMATS, export, formula_of
+from regpoly.export import FORMATS, export
 from regpoly.export.languages.c_names import is_taken
 from regpoly.support.errors import RegpolyError
 

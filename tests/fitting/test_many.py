@@ -15,7 +15,7 @@ from truth import command
 import regpoly as rp
 from regpoly.cli.fitting import _target_in
 from regpoly.fitting.many import fit, stacks
-from regpoly.model.models import file as models_file
+from regpoly.storage import many as models_file
 from regpoly.tables import open_table
 
 PLAIN = {"degree": 2, "alpha": 0}

@@ -9,6 +9,7 @@ import numpy as np
 from regpoly.axes import variables_of
 from regpoly.fitted.fitted import Fitted
 from regpoly.predict.inputs import Inputs, is_tabular
+from regpoly.predict.points import Points
 from regpoly.predict.prediction import opened, read_column
 from regpoly.rows.arrays import as_vector, bad_weight, row_number
 from regpoly.rows.dask_maps import is_dask
@@ -56,13 +57,13 @@ class Measurements:
         gaps = [np.isnan(as_floats(chunk.columns[n])) for n in self.kinds if n not in filled]
         incomplete = np.logical_or.reduce(gaps)
         values = {name: _blanked(own, incomplete) for name, own in chunk.columns.items()}
-        rows = self.inputs.raw_of_chunk(self.table, self._features, replace(chunk, columns=values))
+        points = self.inputs.of_chunk(self.table, self._features, replace(chunk, columns=values))
         weights = as_floats(values[self._weights]) if self._weights else None
 
         def place(row: int) -> str:
             return self.table.place(chunk.start + row)
 
-        return _measured(self._model, rows, as_floats(values[self._target]), weights, place)
+        return _measured(self._model, points, as_floats(values[self._target]), weights, place)
 
 
 def _blanked(values: Values, rows: np.ndarray) -> Values:
@@ -85,28 +86,28 @@ def measured(model: Fitted, data: Any, target: Any, weights: Any) -> tuple[Measu
         from regpoly.tables import open_table
 
         source = Measurements(model, open_table(data), target, weights)
-        return Measured(*_joined(list(source))), source.inputs
+        return Measured(*map(np.concatenate, zip(*_some(list(source)), strict=True))), source.inputs
     if not is_tabular(data) and (isinstance(target, str | None) or isinstance(weights, str)):
         raise RegpolyError("an array has no named columns. Give the target's values as a vector.")
     inputs = Inputs(model.columns, reading.named)
-    rows = _joined(list(inputs.read_raw(data)))
+    points = Points.joined(_some(list(inputs.read(data))))
     if weights is None and reading.weights and not reading.weighting:
         if not (is_tabular(data) and reading.weights != "sample_weight"):
             raise _no_weights("")
         weights = reading.weights
-    y = _vector(data, model.target if target is None else target, "target", len(rows[0]))
+    y = _vector(data, model.target if target is None else target, "target", len(points.x))
     weights = None if weights is None else _vector(data, weights, "weights", len(y))
-    return _measured(model, rows, y, weights, row_number), inputs
+    return _measured(model, points, y, weights, row_number), inputs
 
 
 def _vector(data: Any, values: Any, role: str, rows: int) -> Floats:
     return as_vector(read_column(data, values) if isinstance(values, str) else values, role, rows)
 
 
-def _joined(parts: list[Any]) -> tuple[Any, ...]:
+def _some(parts: list[Any]) -> list[Any]:
     if not parts:
         raise RegpolyError("the data have no rows. Give the rows whose residuals you want.")
-    return tuple(map(np.concatenate, zip(*parts, strict=True)))
+    return parts
 
 
 def _no_weights(detail: str) -> RegpolyError:
@@ -117,9 +118,9 @@ def _no_weights(detail: str) -> RegpolyError:
 
 
 def _measured(
-    model: Fitted, rows: tuple[Any, ...], y: Floats, weights: Floats | None, place: Place
+    model: Fitted, points: Points, y: Floats, weights: Floats | None, place: Place
 ) -> Measured:
-    (x, missing, raw), rule = rows, model.info.reading.weighting
+    (x, raw, missing, _), rule = points, model.info.reading.weighting
     if weights is None and rule is not None:
         names = [variable.column.name for variable in variables_of(model.columns)]
         weights = rule.of(raw[:, names.index(rule.input)])

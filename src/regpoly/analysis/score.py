@@ -54,7 +54,7 @@ def score(model: Fitted, data: Any, target: Any) -> Score:
 def _pairs(predictor: Predictor, data: Any, target: Any) -> Iterator[tuple[Floats, Floats]]:
     inputs = predictor.inputs
     if not isinstance(target, str):
-        predicted = joined([predictor.values(*rows) for rows in inputs.read(data)])
+        predicted = joined([predictor.values(points) for points in inputs.read(data)])
         yield predicted, as_vector(target, "target", len(predicted))
         return
     if not is_tabular(data):
@@ -65,5 +65,5 @@ def _pairs(predictor: Predictor, data: Any, target: Any) -> Iterator[tuple[Float
     table = open_table(data)
     kinds, target = inputs.kinds(table), table.find(target)
     for chunk in table.chunks(kinds | {target: NUMBER}):
-        predicted = predictor.values(*inputs.of_chunk(table, list(kinds), chunk))
+        predicted = predictor.values(inputs.of_chunk(table, list(kinds), chunk))
         yield predicted, as_floats(chunk.columns[target])

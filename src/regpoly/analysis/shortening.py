@@ -10,14 +10,15 @@ import numpy as np
 from msgspec import structs
 from scipy.linalg import solve_triangular
 
-from regpoly.adaptive.subsets import Gram, Subsets
 from regpoly.analysis.objective import Objective, objective_of
 from regpoly.axes import variables_of
+from regpoly.fitted.finding import Finding, note
 from regpoly.fitted.fitted import AnyFitted, Fitted
 from regpoly.fitted.front import Front, Penalty
-from regpoly.fitted.info import Certificate, Info
+from regpoly.fitted.info import Certificate, Info, knots_of
 from regpoly.fitted.uncertainty import Spread, Uncertainty
 from regpoly.polynomial import Polynomial
+from regpoly.solvers.subsets import Gram, Subsets
 from regpoly.support import lapack
 from regpoly.support.checks import is_whole, require
 from regpoly.support.compiled import Floats
@@ -28,6 +29,8 @@ from regpoly.support.parallel import linear_algebra, parallel_map
 _PLAIN_PREFERRED = 1.02
 _TOLERANCE = 1e-9
 _THREADED_TERMS = 200
+# The kinds of finding that are as true of a shortened model.
+_LASTING = ("wild", "link", "noise", "marker")
 
 
 def length(model: Fitted) -> int:
@@ -59,6 +62,11 @@ def shorts(model: Fitted) -> Iterator["Short"]:
         yield Short(objectives[best], tuple(sorted(searches[best].chosen)))
 
 
+def _is_plain(model: Fitted) -> bool:
+    """Whether its objective's error is the one that its user sees."""
+    return model.scale.is_identity and not model.info.reweighted
+
+
 def _centrings(model: Fitted) -> list[Objective]:
     """In plain powers, and about round numbers near the inputs' means."""
     own = objective_of(model)
@@ -68,7 +76,7 @@ def _centrings(model: Fitted) -> list[Objective]:
     for at in np.flatnonzero(own.degrees == 1):
         v = own.monomials[at, 0]
         width = variables[v].high - variables[v].low
-        if variables[v].level is None and width:
+        if variables[v].is_centred and width:
             mean = float(own.basis.centre[v] + own.mean[at] * own.basis.scale[v])
             near_zero = abs(mean) < width / 20
             centre[v] = 0.0 if near_zero else round(mean, 1 - math.floor(math.log10(width)))
@@ -118,16 +126,14 @@ class Short:
 
     def rmse(self, model: Fitted) -> float:
         """On the training rows, in the target's own units."""
-        transform, long = model.target_transform, self.objective.error
-        if transform.is_identity:
+        long = self.objective.error
+        if _is_plain(model):
             return math.sqrt(self.error)
         if (measured := self._measured(model)[0]) is not None:
             return measured
-        slope = abs(float(transform.derivative(model.info.target_mean)))
+        slope = abs(float(model.scale.slope(self.objective.target_mean)))
         has_error = long and model.info.train_rmse
-        return math.sqrt(self.error) * (
-            model.info.train_rmse / long**0.5 if has_error else 1 / slope
-        )
+        return math.sqrt(self.error) * (model.info.train_rmse / long**0.5 if has_error else slope)
 
     def _measured(self, model: Fitted) -> tuple[float | None, float | None]:
         return (model.info.shorter or Front()).measured(len(self))
@@ -144,7 +150,12 @@ class Short:
         penalty = Penalty.of(lapack.triangulate(roots).T)
         uncertainty = self._uncertainty(model, spread)
         info = self._info(model, uncertainty, Front(penalty=penalty, error=self.error))
-        return replace(model, info=info, polynomial=self.polynomial, uncertainty=uncertainty)
+        variables = variables_of(model.columns)
+        used = {variables[v].position for v in monomials[monomials >= 0].tolist()}
+        return replace(
+            model, info=info, polynomial=self.polynomial, uncertainty=uncertainty, effects=None,
+            trends=tuple(trend for trend in model.trends if trend.position in used),
+        )  # fmt: skip
 
     def _uncertainty(self, model: Fitted, spread: Spread) -> Uncertainty:
         """What the dropped terms explained now counts as noise."""
@@ -153,7 +164,10 @@ class Short:
         if freedom <= 0:
             return replace(long, exact=False, spread=spread)
         variance = max(self.error * long.weight / freedom, (long.sigma or 0.0) ** 2)
-        if (held_out := self._measured(model)[1]) and model.target_transform.is_identity:
+        if model.info.reweighted and self.objective.error:
+            between = 0.0 if model.effects is None else model.effects.between
+            variance = long.deviation**2 * max(self.error / self.objective.error, 1.0) + between
+        if (held_out := self._measured(model)[1]) and _is_plain(model):
             variance = max(variance, held_out**2 * long.weight / (2 * rows - freedom))
         return Uncertainty(False, math.sqrt(variance), float(freedom), long.weight, spread, 0.0)
 
@@ -170,16 +184,16 @@ class Short:
         info, own, rmse = model.info, self.objective, self.rmse(model)
         about_zero = info.fit_intercept and not own.intercept
         deviation = math.hypot(info.target_deviation, info.target_mean * about_zero)
-        stale = getattr(info.adequacy, "warnings", ())
-        warnings = [warning for warning in info.warnings if warning not in stale]
+        findings = [own for own in info.findings if own.level == "warning" or own.kind in _LASTING]
         if info.constraints:
-            warnings.append(
+            text = (
                 "the shortened model need not obey the constraints of the long one. "
                 "Use the long one where they matter."
             )
-        is_derived = model.target_transform.is_identity or self._measured(model)[0] is not None
-        note = f"Shortened from {counted(length(model), 'term')}"
-        note += (
+            findings.append(Finding("constraints", text))
+        is_derived = _is_plain(model) or self._measured(model)[0] is not None
+        text = f"Shortened from {counted(length(model), 'term')}"
+        text += (
             "." if own.is_exact and is_derived else ", without the rows: its error is an estimate."
         )
         return structs.replace(
@@ -201,8 +215,10 @@ class Short:
             certificate=self._certificate(info.certificate),
             search=None,
             history=None,
-            warnings=tuple(warnings),
-            notes=(note,),
+            findings=(*findings, note("shortened", text)),
+            known_rmse=None,
+            new_rmse=None,
+            knots=knots_of(model.columns, self.polynomial),
             loss="squared",
             constraints=(),
             adequacy=None,

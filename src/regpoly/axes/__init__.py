@@ -1,5 +1,6 @@
-"""What an input is, and how it becomes the polynomial's variables."""
+"""What an input is, how it becomes the polynomial's variables, and how that becomes the target."""
 
+from regpoly.axes.axis import Axis, Copy, Gap
 from regpoly.axes.column import (
     MICROSECONDS,
     Column,
@@ -9,22 +10,16 @@ from regpoly.axes.column import (
     Number,
     Variable,
     Weighting,
+    spans_of,
     variables_of,
 )
+from regpoly.axes.link import NO_LINK, Link
+from regpoly.axes.pieces import Hinge
+from regpoly.axes.seasons import Wave
 from regpoly.axes.transform import IDENTITY, LOG, NAMED_TRANSFORMS, Power
 
 __all__ = [
-    "IDENTITY",
-    "LOG",
-    "MICROSECONDS",
-    "NAMED_TRANSFORMS",
-    "Column",
-    "Date",
-    "DateUnit",
-    "Factor",
-    "Number",
-    "Power",
-    "Variable",
-    "Weighting",
-    "variables_of",
-]
+    "IDENTITY", "LOG", "MICROSECONDS", "NAMED_TRANSFORMS", "NO_LINK", "Axis", "Column", "Copy",
+    "Date", "DateUnit", "Factor", "Gap", "Hinge", "Link", "Number", "Power", "Variable", "Wave",
+    "Weighting", "spans_of", "variables_of",
+]  # fmt: skip

@@ -1,7 +1,4 @@
-"""A model's inputs, and how each becomes the polynomial's variables.
-
-A measured value is filled if it is missing, then held within its ends, and then transformed.
-"""
+"""A model's inputs, and the variables that each gives the polynomial."""
 
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
@@ -9,6 +6,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from msgspec import Struct
 
+from regpoly.axes.axis import Axis, Copy, Ends, Gap, Scale
+from regpoly.axes.pieces import Hinge
+from regpoly.axes.seasons import Wave
+from regpoly.axes.steps import Step, slope_of, value_of
 from regpoly.axes.transform import IDENTITY, Power
 from regpoly.support.compiled import Floats
 
@@ -19,34 +20,55 @@ MICROSECONDS: dict[DateUnit, int] = {
     "minutes": 60_000_000,
     "seconds": 1_000_000,
 }
+Extra = Copy | Gap | Hinge | Wave
+"""The axes that a model file can name."""
+
+_OWN = Axis()
 
 
-class Number(Struct, frozen=True, forbid_unknown_fields=True, tag="number"):
-    """One variable. The range, `held` and `fill` are of the number, before its transform."""
-
+class _Column(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     name: str
+
+
+class Number(_Column, frozen=True, tag="number"):
+    """The range, `held` and `fill` are of the number, before its transform."""
+
     low: float
     high: float
     transform: Power = IDENTITY
-    held: tuple[float, float] | None = None
+    held: Ends | None = None
     """A value beyond these ends counts as the nearer one."""
     fill: float | None = None
     """What a missing value counts as."""
     duration: bool = False
     """Whether the number is a duration in seconds, which a spreadsheet holds in days."""
+    extras: tuple[Extra, ...] = ()
+    """The variables that follow its own."""
+    markers: tuple[float, ...] = ()
+    """Values, such as -999, that stand for a missing one."""
+    unit: str | None = None
+    """What followed or went before every number in training, such as "kg"."""
 
 
-class Date(Struct, frozen=True, forbid_unknown_fields=True, tag="date"):
-    """One variable: the time since `origin` (ISO 8601, UTC) in `unit`, as its other fields are."""
+class Date(_Column, frozen=True, tag="date"):
+    """The time since `origin` (ISO 8601, UTC) in `unit`, as its other fields are."""
 
-    name: str
     low: float
     high: float
     origin: str
     unit: DateUnit
     format: str | None = None
-    held: tuple[float, float] | None = None
+    held: Ends | None = None
     fill: float | None = None
+    extras: tuple[Extra, ...] = ()
+
+    @property
+    def transform(self) -> Power:
+        return IDENTITY
+
+    @property
+    def markers(self) -> tuple[float, ...]:
+        return ()
 
     def elapsed(self, microseconds: Floats) -> Floats:
         """The variable, from microseconds since 1970."""
@@ -59,10 +81,9 @@ class Date(Struct, frozen=True, forbid_unknown_fields=True, tag="date"):
         return np.datetime64(self.origin, "us") + offset
 
 
-class Factor(Struct, frozen=True, forbid_unknown_fields=True, tag="factor"):
+class Factor(_Column, frozen=True, tag="factor"):
     """A 0-or-1 variable for each level, but for the first if that is the `baseline`."""
 
-    name: str
     levels: tuple[str, ...]
     baseline: bool = True
     shares: tuple[float, ...] = ()
@@ -82,58 +103,99 @@ Column = Number | Date | Factor
 
 
 class Variable(NamedTuple):
-    """A variable of the polynomial: the input at `position`, and for an indicator its level."""
+    """A variable of the polynomial: a level or an axis of the input at `position`."""
 
     position: int
     column: Column
     level: str | None = None
+    axis: Axis = _OWN
+
+    @property
+    def is_own(self) -> bool:
+        """Whether it is the first variable of a number or a date: the input itself."""
+        return self.level is None and self.axis == _OWN
+
+    @property
+    def is_indicator(self) -> bool:
+        return self.level is not None or isinstance(self.axis, Gap)
+
+    @property
+    def is_centred(self) -> bool:
+        return self.level is None and self.axis.is_centred
+
+    @property
+    def highest_power(self) -> int:
+        return self.axis.highest_power if self.level is None else 1
 
     @property
     def transform(self) -> Power:
-        return self.column.transform if isinstance(self.column, Number) else IDENTITY
+        """That of the input, or of this copy of it."""
+        if isinstance(self.axis, Copy):
+            return self.axis.transform
+        return IDENTITY if isinstance(self.column, Factor) else self.column.transform
 
     @property
-    def held(self) -> tuple[float, float] | None:
+    def held(self) -> Ends | None:
         return None if isinstance(self.column, Factor) else self.column.held
 
     @property
+    def scale(self) -> Scale:
+        column = self.column
+        if isinstance(column, Factor):
+            return Scale((0.0, 1.0), None, IDENTITY)
+        return Scale((column.low, column.high), column.held, column.transform)
+
+    @property
+    def steps(self) -> list[Step]:
+        """From the input's value, once filled."""
+        return [*self.axis.admission(self.scale), *self.axis.arithmetic(self.scale)]
+
+    @property
     def is_plain(self) -> bool:
-        """Whether the variable is the input's value as it stands."""
-        return self.held is None and self.transform.is_identity
+        """Whether the variable is the encoded value as it stands."""
+        is_bare = self.is_own and self.held is None and self.transform.is_identity
+        return is_bare or self.is_indicator
 
     @property
     def low(self) -> float:
         """The least that the variable is in training. A transform may turn the range round."""
-        return min(self._ends())
+        return self._ends()[0]
 
     @property
     def high(self) -> float:
-        return max(self._ends())
+        return self._ends()[1]
 
     def of(self, values: Any) -> Any:
         """The variable at values of the input; NaN outside the transform's domain."""
-        return self.transform.forward(values if self.held is None else np.clip(values, *self.held))
+        return value_of(self.steps, values)
 
     def slope(self, values: Any) -> Any:
-        """The derivative of `of`."""
-        if self.held is None:
-            return self.transform.derivative(values)
-        inside = np.clip(values, *self.held)
-        return np.where(inside == values, self.transform.derivative(inside), 0.0)
+        """The derivative of `of` along the input."""
+        return np.zeros(np.shape(values)) if self.is_indicator else slope_of(self.steps, values)
 
-    def _ends(self) -> list[float]:
-        if isinstance(self.column, Factor):
-            return [0.0, 1.0]
-        ends = [self.column.low, self.column.high]
-        return ends if self.is_plain else self.of(np.array(ends, dtype=np.float64)).tolist()
+    def _ends(self) -> Ends:
+        return (
+            self.scale.ends if self.axis == _OWN and self.is_plain else self.axis.ends(self.scale)
+        )
 
 
 def variables_of(columns: Sequence[Column]) -> list[Variable]:
-    return [
-        Variable(position, column, level)
-        for position, column in enumerate(columns)
-        for level in (column.indicated if isinstance(column, Factor) else (None,))
-    ]
+    found = []
+    for position, column in enumerate(columns):
+        if isinstance(column, Factor):
+            found += [Variable(position, column, level) for level in column.indicated]
+        else:
+            found += [Variable(position, column, None, axis) for axis in (_OWN, *column.extras)]
+    return found
+
+
+def spans_of(columns: Sequence[Column]) -> list[slice]:
+    """Where each input's variables stand."""
+    spans, start = [], 0
+    for column in columns:
+        width = len(column.indicated) if isinstance(column, Factor) else 1 + len(column.extras)
+        spans.append(slice(start, start := start + width))
+    return spans
 
 
 class Weighting(Struct, frozen=True, forbid_unknown_fields=True):

@@ -50,6 +50,10 @@ class Power:
         return self.power == 1 and not self.shift
 
     @property
+    def is_rising(self) -> bool:
+        return self.power >= 0
+
+    @property
     def domain(self) -> str:
         """The values that it admits, in words."""
         least = f"{0.0 - self.shift:.10g}"
@@ -83,6 +87,13 @@ class Power:
         """The slope of `forward` at x."""
         with np.errstate(all="ignore"):
             return (self.power or 1.0) * np.power(np.add(x, self.shift), self.power - 1)
+
+    def slope(self, values: Any) -> Any:
+        """Of `inverse`."""
+        # With the shift left on, an x that is tiny beside it keeps its digits.
+        bare = Power(self.power)
+        with np.errstate(all="ignore"):
+            return 1 / bare.derivative(bare.inverse(values))
 
     def written(self, name: str) -> str:
         """The transform of `name` as equations print it, safe to multiply or raise to a power."""

@@ -27,7 +27,7 @@ def fit(
     features: Annotated[Texts, _columns("The inputs, as a,b. [default: all others]")] = None,
     exclude: Annotated[Texts, _columns("Columns that are not inputs.")] = None,
     categorical: Annotated[Texts, _columns("Numeric columns that are factors.")] = None,
-    missing: Annotated[str, _columns("Gaps in inputs: drop their rows, or fill.")] = "drop",
+    missing: Annotated[str, _columns("Gaps in inputs: auto, drop their rows, or fill.")] = "auto",
     unknown: Annotated[str, _columns("A new level predicts: error, average or nan.")] = "error",
     weights: Annotated[str | None, _columns("A column of weights, or a rule: 1/x^2.")] = None,
     by: Annotated[str | None, _columns("A model for each value of this column.")] = None,
@@ -40,6 +40,10 @@ def fit(
     loss: Annotated[str, _model("squared, huber (for outliers) or max.")] = "squared",
     fit_intercept: Annotated[bool, _model("Without it, fit through the origin.")] = True,
     tolerance: Annotated[float | None, _short("The simplest model within this error.")] = None,
+    link: Annotated[str, _model("auto, identity, log or logit.")] = "auto",
+    noise: Annotated[str, _model("auto, constant or learnt.")] = "auto",
+    seasons: Annotated[Texts, _model("auto, none, or periods: date=year,week.")] = None,
+    knots: Annotated[Texts, _model("auto, none, or where pieces join: x=4.1,12.2.")] = None,
     max_terms: Annotated[int | None, _short("At most this many terms.")] = None,
     refit: Annotated[
         bool, _short("Refit the chosen terms without the penalty.", "--refit")
@@ -109,7 +113,9 @@ def fit(
         alpha=parsing.alphas(alpha), l1_ratio=l1_ratio, standardize=standardize, solver=descent,
         center=False if no_center else parsing.center(center), fit_intercept=fit_intercept,
         cv=None if no_cv else "auto" if cv is None else cv, time_ordered=time_ordered, rule=rule,
-        random_state=random_state,
+        random_state=random_state, link=link, noise=noise,
+        seasons=parsing.by_input(seasons, "--seasons", "date=year,week"),
+        knots=parsing.by_input(knots, "--knots", "x=4.1,12.2"),
     )  # fmt: skip
     choices = ColumnChoices(
         features=parsing.all_names(features), exclude=parsing.all_names(exclude),

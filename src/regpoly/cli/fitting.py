@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from regpoly.cli import summary
-from regpoly.fitting.assembly import announce
+from regpoly.fitted.finding import announce
 from regpoly.fitting.pipeline import fit_targets
 from regpoly.fitting.preparing import choices_for
 from regpoly.model.model import Model
@@ -55,12 +55,13 @@ def _fit_one(
     """The model, and the page of its report."""
     with dataset(table, target, choices, reading, scheduler) as data:
         (fitted,) = fit_targets(data, spec)
-        announce(model := Model.of(fitted.model))
+        model = Model.of(fitted.model)
+        announce(model.info.findings)
         if not with_report:
             return model, ""
         from regpoly.report import SAMPLE_ROWS, render
 
-        sample = fitted.data.rows.sample(SAMPLE_ROWS)
+        sample = fitted.sample(SAMPLE_ROWS)
     progress.listener.stage("Drawing the report")
     return model, render(model, sample, **_origin(table))
 

@@ -105,6 +105,21 @@ def caps(texts: list[str] | None) -> dict[str, int]:
     return {name: _converted(int, cap, "--max-degree", "whole numbers") for name, cap in pairs}
 
 
+def by_input(texts: list[str] | None, flag: str, example: str) -> Any:
+    """ "auto", "none", or for each input a list, whose numbers are read as numbers."""
+    if not texts or texts[0].lower() in ("auto", "none"):
+        return None if texts and texts[0].lower() == "none" else "auto"
+    pairs = (_assignment(text, flag, example) for text in texts)
+    return {name: [_number_if_any(own) for own in names(values) or ()] for name, values in pairs}
+
+
+def _number_if_any(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
 def interval(text: str) -> Any:
     """LOW..HIGH, where an end may be left out, or one value. Ends stay text for the model."""
     low, dots, high = text.partition("..")

@@ -36,7 +36,7 @@ def loaded(path: Path, key: str | None) -> Any:
         return found
     if isinstance(found, regpoly.Model):
         raise RegpolyError(f"{path} holds one model. Leave --model out.")
-    return found.members.pick(key)
+    return regpoly.Model.of(found.members.pick(key))
 
 
 def one_model(path: Path, key: str | None, remedy: str = "Choose") -> "Model":

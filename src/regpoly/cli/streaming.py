@@ -7,8 +7,9 @@ import numpy as np
 from regpoly.analysis.inverting.inverse import Inverter
 from regpoly.axes import Date
 from regpoly.model.model import Model
+from regpoly.predict.intervals import band
 from regpoly.predict.precision import noise_of, stated_noise
-from regpoly.predict.prediction import Predictor, band
+from regpoly.predict.prediction import Predictor
 from regpoly.rows.encoding import as_floats
 from regpoly.support import progress
 from regpoly.support.compiled import Floats
@@ -35,17 +36,17 @@ def predict_to_file(
 
     def compute(chunk: Chunk) -> list[Floats]:
         nonlocal empty
-        x, missing, raw = predictor.inputs.raw_of_chunk(table, names, chunk)
-        fitted = predictor.fitted(x, missing)
-        values = model.target_transform.inverse(fitted)
-        empty += int(missing.sum())
+        points = predictor.inputs.of_chunk(table, names, chunk)
+        fitted = predictor.fitted(points)
+        values = model.scale.inverse(fitted)
+        empty += int(points.missing.sum())
         progress.listener.advance(chunk.rows)
         if level is None:
             return [values]
-        noise = 0.0 if unstated is None else unstated(raw)
+        noise = 0.0 if unstated is None else unstated(points.encoded)
         if weights is not None and kind == "prediction":
             noise = stated_noise(as_floats(chunk.columns[weights]), chunk.rows)
-        return [values, *band(model, x, fitted, level, noise)]
+        return [values, *band(model, points, fitted, level, noise)]
 
     added = ["prediction"] if level is None else ["prediction", "low", "high"]
     write_predictions(table, kinds, compute, added, output)

@@ -56,7 +56,7 @@ class Sums(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Findings:
+class Scanned:
     sums: Sums
     largest: tuple[float, int]
     """The largest error in the target's own units, and its position."""
@@ -76,7 +76,7 @@ class Findings:
         return sample.joined(chosen.take(firsts)), len(sample.y)
 
 
-def scanned(data: Dataset, polynomial: Polynomial, terms: int, centred: bool) -> Findings:
+def scanned(data: Dataset, polynomial: Polynomial, terms: int, centred: bool) -> Scanned:
     """`terms` is the number that leverage has to deal with."""
     count, extent, variables = data.rows.count, data.extent, len(data.variables)
     every, sampled = (5_000, 1_000) if terms <= 200 else (2_000, 400)
@@ -100,7 +100,7 @@ class _Scan:
     too_many_settings: bool = False
     """Once one batch has too many, so has the table, and later batches need not look."""
 
-    def of(self, batch: Batch) -> Findings | None:
+    def of(self, batch: Batch) -> Scanned | None:
         if not len(batch):
             return None
         y, weights = batch.y, batch.weights_or_ones()
@@ -114,20 +114,20 @@ class _Scan:
         pooled = None if self.too_many_settings else Pooled.of(batch.x, weights, y)
         self.too_many_settings |= pooled is None
         if self.stretch == 1:
-            return Findings(sums, largest, pooled, rows)
+            return Scanned(sums, largest, pooled, rows)
         sample = rows.take(picks(batch, self.stretch))
-        return Findings(sums, largest, pooled, sample, rows.worst(), self._at_ends(rows))
+        return Scanned(sums, largest, pooled, sample, rows.worst(), self._at_ends(rows))
 
-    def merge(self, a: Findings, b: Findings) -> Findings:
+    def merge(self, a: Scanned, b: Scanned) -> Scanned:
         sums = Sums(*np.add(a.sums, b.sums).tolist())
         largest = b.largest if b.largest[0] > a.largest[0] else a.largest
         pooled = a.pooled and b.pooled and a.pooled.merge(b.pooled)
         self.too_many_settings |= pooled is None
         sample = a.sample.joined(b.sample)
         if not (a.worst and b.worst and a.ends and b.ends):
-            return Findings(sums, largest, pooled, sample)
+            return Scanned(sums, largest, pooled, sample)
         worst, ends = a.worst.joined(b.worst).worst(), self._at_ends(a.ends.joined(b.ends))
-        return Findings(sums, largest, pooled, sample, worst, ends)
+        return Scanned(sums, largest, pooled, sample, worst, ends)
 
     def _at_ends(self, rows: Kept) -> Kept:
         firsts = np.full(len(self.ends), -1)

@@ -14,6 +14,7 @@ from regpoly.fitting.pipeline import fit_targets
 from regpoly.model.model import Model
 from regpoly.options import Structure, jobs_of
 from regpoly.predict import prediction
+from regpoly.predict.precision import average_weight
 from regpoly.rows.request import ColumnChoices
 from regpoly.spec import spec_of
 from regpoly.support.compiled import Floats
@@ -36,7 +37,7 @@ class AdaptiveRegressor(Regressor):
         What predicting does with a level that was not seen in training.
     transforms : mapping, optional
         The `transform` of `regpoly.fit`. To scikit-learn, that name would make this a transformer.
-    terms, structure, tolerance, loss, categorical, cv, random_state, n_jobs
+    terms, structure, tolerance, loss, link, noise, seasons, knots, categorical, cv, random_state, n_jobs
         As in `regpoly.fit`.
 
     Attributes
@@ -67,6 +68,10 @@ class AdaptiveRegressor(Regressor):
         structure: Structure | None = None,
         tolerance: float | None = None,
         loss: str = "squared",
+        link: str = "auto",
+        noise: str = "auto",
+        seasons: Any = "auto",
+        knots: Any = "auto",
         categorical: Sequence[str] | None = None,
         missing: str = "fill",
         unknown: str = "average",
@@ -79,6 +84,10 @@ class AdaptiveRegressor(Regressor):
         self.structure = structure
         self.tolerance = tolerance
         self.loss = loss
+        self.link = link
+        self.noise = noise
+        self.seasons = seasons
+        self.knots = knots
         self.categorical = categorical
         self.missing = missing
         self.unknown = unknown
@@ -92,12 +101,14 @@ class AdaptiveRegressor(Regressor):
             cv, groups = self._splits(self.cv, X, y, groups)
             spec = spec_of(
                 terms=self.terms, transform=self.transforms, structure=self.structure,
-                tolerance=self.tolerance, loss=self.loss, cv=cv,
+                tolerance=self.tolerance, loss=self.loss, link=self.link, noise=self.noise,
+                seasons=self.seasons, knots=self.knots, cv=cv,
                 random_state=seed_of(self.random_state),
             )  # fmt: skip
             choices = ColumnChoices(
-                categorical=self.categorical, missing=self.missing, unknown=self.unknown
-            )
+                categorical=self.categorical, missing=self.missing, unknown=self.unknown,
+                is_stated=spec.is_stated, pools=not spec.programme,
+            )  # fmt: skip
             choices = replace(choices, categorical=(*choices.categorical, *spec.structure.blocks))
             fits = fit_targets(self._dataset(X, y, sample_weight, groups, choices), spec)
         return self._adopt([fitted.model for fitted in fits])
@@ -116,6 +127,6 @@ def _with_deviation(model: Model, X: Any) -> tuple[Floats, Floats]:
     """Half the width of the interval that holds a normal value within one deviation."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ExtrapolationWarning)
-        weight = model.uncertainty.weight / model.info.rows
+        weight = average_weight(model)
         low, high = model.interval(X, _ONE_DEVIATION, weights=weight)
     return prediction.predict(model, X, None), (high - low) / 2

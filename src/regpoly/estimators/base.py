@@ -10,8 +10,8 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from regpoly.axes import Number
+from regpoly.fitted.finding import announce
 from regpoly.fitted.fitted import Fitted
-from regpoly.fitting.assembly import announce
 from regpoly.model.model import Model
 from regpoly.predict import prediction
 from regpoly.rows.arrays import as_numbers, from_arrays
@@ -59,7 +59,8 @@ class Regressor(RegressorMixin, BaseEstimator):
         return self._by_target(values).T
 
     def _checked(self, X: Any) -> Any:
-        if all(isinstance(column, Number) for column in self._models[0].columns):
+        model = self._models[0]
+        if not model.info.reading.pooled and all(isinstance(own, Number) for own in model.columns):
             return self._numbers(X, reset=False, least_rows=0)
         validate_data(self, X, reset=False, skip_check_array=True)
         return X
@@ -107,7 +108,7 @@ class Regressor(RegressorMixin, BaseEstimator):
     def _adopt(self, fits: list[Fitted]) -> Self:
         models = list(map(Model.of, fits))
         for model in models:
-            announce(model)
+            announce(model.info.findings)
         self._models, self.model_ = models, models[0]
         if len(models) > 1:
             from regpoly.fitted.members import Members

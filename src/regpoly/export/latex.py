@@ -4,12 +4,13 @@ import re
 import textwrap
 import unicodedata
 
+from regpoly.axes.steps import forward
 from regpoly.export.bundle import Bundle
 from regpoly.export.digits import spelled
 from regpoly.export.formula import Formula
 from regpoly.export.notes import notes
 from regpoly.export.statement import Raised, Statement, Term, stated, stated_exactly
-from regpoly.export.steps import Grammar, forward
+from regpoly.export.steps import Grammar
 from regpoly.export.text import unsigned
 from regpoly.support.names import printable
 
@@ -79,7 +80,7 @@ def _term(term: Term) -> str:
 
 
 def _power(power: Raised) -> str:
-    _, column, level = power.base.variable
+    _, column, level, _ = power.base.variable
     name = _name(column.name)
     name = name if level is None else f"[{name} = {_text(level)}]"
     text = _LATEX.factor(power.base.arithmetic, name)

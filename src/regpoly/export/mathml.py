@@ -2,11 +2,12 @@
 
 from html import escape
 
+from regpoly.axes.steps import forward
 from regpoly.export.digits import spelled
 from regpoly.export.formula import Formula
 from regpoly.export.notes import notes
 from regpoly.export.statement import Raised, Term, stated
-from regpoly.export.steps import Grammar, forward
+from regpoly.export.steps import Grammar
 from regpoly.support.names import printable
 
 
@@ -37,7 +38,7 @@ def _term(sign: str, term: Term) -> list[str]:
 
 
 def _power(power: Raised) -> str:
-    _, column, level = power.base.variable
+    _, column, level, _ = power.base.variable
     name = _name(column.name)
     name = name if level is None else _fenced(f"{name}{_operator('=')}{_text(level)}", "[]")
     text = _MATHML.factor(power.base.arithmetic, name)

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from regpoly.axes import Column
+from regpoly.axes.steps import Step, inverse
 from regpoly.export.formula import Formula
 from regpoly.export.statement import printed_scale, rescaled
-from regpoly.export.steps import Centred, Step, inverse
+from regpoly.export.steps import Centred
 from regpoly.support.errors import RegpolyError
 
 # Parsers recurse on brackets and on long sums alike: SQLite's stack has 100 places, and its

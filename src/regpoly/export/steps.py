@@ -5,21 +5,10 @@ Each step has one operand, the result of the step before, so the expression is a
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from regpoly.axes import Factor, Power, Variable
-
-Operation = Literal[
-    "fill", "hold", "over", "from", "floor",
-    "add", "divide", "log", "exp", "sqrt", "reciprocal", "power",
-]  # fmt: skip
-"""fill(a) is a where the operand is missing, and hold(a, b) keeps it within a to b. over(a) and
-from(a) give no value unless it is over a, or a at least. floor is max(operand, 0)."""
-
-
-class Step(NamedTuple):
-    operation: Operation
-    numbers: tuple[float, ...] = ()
+from regpoly.axes import Factor, Variable
+from regpoly.axes.steps import Operation, Step, added, divided
 
 
 class Centred(NamedTuple):
@@ -31,47 +20,25 @@ class Centred(NamedTuple):
 
     @property
     def admission(self) -> list[Step]:
-        """From the input as given to a value that its transform takes."""
-        column, transform = self.variable.column, self.variable.transform
+        """From the input as given to a value that its arithmetic takes."""
+        variable, column = self.variable, self.variable.column
         if isinstance(column, Factor):
             return []
-        steps = [] if column.fill is None else [Step("fill", (float(column.fill),))]
-        if column.held is not None:
-            return [*steps, Step("hold", tuple(map(float, column.held)))]
-        least = Step("from" if transform.power > 0 else "over", (0.0 - transform.shift,))
-        return steps if transform.power == 1 else [*steps, least]
+        markers = [Step("marker", (value,)) for value in column.markers]
+        if variable.is_indicator:
+            return [*markers, Step("missing")]
+        fill = [] if column.fill is None else [Step("fill", (float(column.fill),))]
+        return [*markers, *fill, *variable.axis.admission(variable.scale)]
 
     @property
     def arithmetic(self) -> list[Step]:
         """From there to what the polynomial multiplies."""
-        scaling = [Step("divide", (self.scale,))] * (self.scale != 1)
-        return [*forward(self.variable.transform), *_added(-self.centre), *scaling]
+        own = self.variable.axis.arithmetic(self.variable.scale)
+        return [*own, *added(-self.centre), *divided(self.scale)]
 
     @property
     def steps(self) -> list[Step]:
         return [*self.admission, *self.arithmetic]
-
-
-def forward(transform: Power) -> list[Step]:
-    """As `Power.forward`, within the domain."""
-    raised = _raised(transform.power) if transform.power else [Step("log")]
-    return [*_added(transform.shift), *raised]
-
-
-def inverse(transform: Power) -> list[Step]:
-    """As `Power.inverse`."""
-    power = transform.power
-    floor = [Step("floor")] * (power != 1)
-    return [*([*floor, *_raised(1 / power)] if power else [Step("exp")]), *_added(-transform.shift)]
-
-
-def _added(value: float) -> list[Step]:
-    return [Step("add", (value,))] if value else []
-
-
-def _raised(power: float) -> list[Step]:
-    named: dict[float, Operation] = {0.5: "sqrt", -1.0: "reciprocal"}
-    return [] if power == 1 else [Step(named.get(power, "power"), (power,))]
 
 
 @dataclass(frozen=True)

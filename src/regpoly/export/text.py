@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from regpoly.axes import Column, Variable, variables_of
+from regpoly.axes import Column, Gap, Variable, variables_of
+from regpoly.axes.steps import forward
 from regpoly.export.digits import spelled
 from regpoly.export.formula import Formula
 from regpoly.export.notes import level_text, notes
 from regpoly.export.statement import Raised, Term, powers_of, stated
-from regpoly.export.steps import Grammar, forward
+from regpoly.export.steps import Grammar
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.names import quoted
 
@@ -22,6 +23,9 @@ TEXT = Grammar(
         "sqrt": "sqrt({x})",
         "reciprocal": "1/{factor}",
         "power": "{factor}^{0}",
+        "floor": "max(0, {x})",
+        "sin": "sin({0}*pi*{factor}/{1})",
+        "cos": "cos({0}*pi*{factor}/{1})",
     },
     spelled,
     loose=("add", "divide", "reciprocal", "power"),
@@ -63,4 +67,6 @@ def _power(power: Raised) -> str:
 def input_name(variable: Variable) -> str:
     """The variable before its transform: a column, or the indicator of a level."""
     name = quoted(variable.column.name)
+    if isinstance(variable.axis, Gap):
+        return f"[{name} is missing]"
     return name if variable.level is None else f"[{name} = {level_text(variable.level)}]"

@@ -9,14 +9,8 @@ from typing import Annotated, Literal, NamedTuple
 from msgspec import Meta, Struct
 from scipy.special import fdtrc
 
-from regpoly.support.errors import RegpolyWarning
-
 Size = Annotated[float, Meta(ge=0)]
 Symptom = Literal["lack of fit", "outliers", "spread", "pattern"]
-
-
-class AdequacyWarning(RegpolyWarning):
-    """The model was solved as asked, but its residuals speak against it."""
 
 
 class FTest(NamedTuple):
@@ -81,5 +75,3 @@ class Adequacy(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     too_many_settings: bool
     symptoms: tuple[Symptom, ...] | None = None
     """What the residuals were found to show. None if they could not be examined."""
-    warnings: tuple[str, ...] = ()
-    """Those of `info.warnings` that come from the residuals."""

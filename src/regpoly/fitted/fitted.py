@@ -3,26 +3,39 @@
 from dataclasses import dataclass
 from typing import TypeVar
 
-from regpoly.axes import IDENTITY, Column, Power
+from regpoly.axes import IDENTITY, NO_LINK, Column, Link, Power
+from regpoly.fitted.effects import Effects
 from regpoly.fitted.info import Info
+from regpoly.fitted.noise import EVEN, Noise
+from regpoly.fitted.trend import Trend
 from regpoly.fitted.uncertainty import Uncertainty
 from regpoly.polynomial import Polynomial
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fitted:
+    """The prediction is scale.inverse(polynomial + trends + effects)."""
+
     target: str
     info: Info
     columns: tuple[Column, ...]
     polynomial: Polynomial
     uncertainty: Uncertainty
     target_transform: Power = IDENTITY
-    """The polynomial and its uncertainty are of the target after this transform."""
+    link: Link = NO_LINK
+    noise: Noise = EVEN
+    trends: tuple[Trend, ...] = ()
+    effects: Effects | None = None
 
     @property
     def features(self) -> tuple[str, ...]:
         """The names of the inputs, in the order of an array's columns."""
         return tuple(column.name for column in self.columns)
+
+    @property
+    def scale(self) -> Power | Link:
+        """That of the polynomial and its uncertainty. A fit never has both."""
+        return self.target_transform if self.link.is_identity else self.link
 
 
 AnyFitted = TypeVar("AnyFitted", bound=Fitted)

@@ -1,14 +1,18 @@
 """The evidence that comes with a model. All of it is immutable, and is saved with the model."""
 
+from collections.abc import Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 
+from regpoly.axes import Column, Hinge, variables_of
 from regpoly.fitted.adequacy import Adequacy
+from regpoly.fitted.finding import Finding
 from regpoly.fitted.footprint import Footprint
 from regpoly.fitted.front import Front, Step
+from regpoly.polynomial import Polynomial
 from regpoly.rows.dataset import Reading
 from regpoly.search.rules import Candidate
 from regpoly.solvers.fit import Certificate, Discounted
@@ -54,7 +58,7 @@ class DiscountedRow(NamedTuple):
     weight: float
 
 
-class Info(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+class Info(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True, kw_only=True):
     rows: int
     """The rows used: those that are complete and have a positive weight."""
     reading: Reading
@@ -82,9 +86,7 @@ class Info(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     certificate: Certificate
     search: Search | None
     history: History | None
-    warnings: tuple[str, ...]
-    notes: tuple[str, ...] = ()
-    """What is worth knowing, and no cause for doubt."""
+    findings: tuple[Finding, ...] = ()
     term_source: str = "complete"
     """One of "complete", "listed" or "adaptive"."""
     loss: str = "squared"
@@ -98,9 +100,37 @@ class Info(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     """Each constraint that the fit obeys, in words."""
     huber: Discounted | None = None
     """With the Huber loss, its `threshold` and the `count` of rows beyond it."""
+    wild: Discounted | None = None
+    """The gross outliers that the default fit left out of account."""
+    known_rmse: float | None = None
+    new_rmse: float | None = None
+    """Where rows go together: the held-out error of a new row of a known subject or setting, and
+    of a new subject or setting. `cv_rmse` is the second, unless the subjects are a factor's levels."""
+    knots: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    """For each input that has pieces, where they join, in its own units."""
+    mean_weight: float | None = None
+    """Of the user's weights, where the fit was `reweighted`."""
     adequacy: Adequacy | None = None
     footprint: Footprint | None = None
     shorter: Front | None = None
+
+    def __repr__(self) -> str:
+        shown = "rows", "degree", "term_source", "train_rmse", "cv_rmse", "r_squared", "certificate"
+        return f"Info({', '.join(f'{name}={getattr(self, name)!r}' for name in shown)}, ...)"
+
+    @property
+    def reweighted(self) -> bool:
+        """Whether a link, the noise, or wild or dependent rows changed the weights of the fit."""
+        return self.mean_weight is not None
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(own.text for own in self.findings if own.level != "note")
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What is worth knowing, and no cause for doubt."""
+        return tuple(own.text for own in self.findings if own.level == "note")
 
     @property
     def max_error(self) -> float | None:
@@ -122,8 +152,8 @@ class Info(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
     @property
     def discounted(self) -> Records[DiscountedRow]:
-        """The rows that the Huber loss discounted, worst first, with the share of weight kept."""
-        if (own := self.huber) is None:
+        """The rows that were discounted, worst first, with the share of weight kept."""
+        if (own := self.huber or self.wild) is None:
             return Records([])
         rows = zip_longest(own.rows, own.places, own.residuals, own.weights)
         note = f"These are the worst of {own.count:,}."
@@ -132,3 +162,14 @@ class Info(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     @property
     def dropped_rows(self) -> int:
         return self.reading.dropped_rows
+
+
+def knots_of(columns: Sequence[Column], polynomial: Polynomial) -> dict[str, tuple[float, ...]]:
+    knots: dict[str, tuple[float, ...]] = {}
+    if any(getattr(column, "extras", ()) for column in columns):
+        used = set(polynomial.nonzero()[0].ravel().tolist())
+        for v, variable in enumerate(variables_of(columns)):
+            if isinstance(variable.axis, Hinge) and v in used:
+                name, knot = variable.column.name, variable.transform.inverse(variable.axis.knot)
+                knots[name] = (*knots.get(name, ()), float(f"{knot:.14g}"))
+    return knots

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import structs
 from scipy.special import comb, stdtr, stdtrit
 
+from regpoly.fitted.finding import note
 from regpoly.fitted.fitted import Fitted
 from regpoly.fitted.uncertainty import Spread
 from regpoly.polynomial import Basis, Polynomial
@@ -155,8 +156,7 @@ class Stack:
             target_deviation=facts[TOTAL] ** 0.5,
             certificate=structs.replace(like.info.certificate, gap=facts[GAP]),
             search=None,
-            warnings=(),
-            notes=(_LEAN,),
+            findings=(note("lean", _LEAN),),
             adequacy=None,
             footprint=None,
             shorter=None,

@@ -121,19 +121,27 @@ class Uncertainty:
     typical_leverage: float
     """Stands in everywhere for the spread of a model with too many terms to keep one."""
 
-    def quantile(self, level: float) -> float:
-        """σ times Student's t."""
-        valid = is_number(level, 0, 1) and 0 < level < 1
-        require(valid, "level", "between 0 and 1, such as 0.95", level)
+    @property
+    def deviation(self) -> float:
+        """σ, where it must be known."""
         if self.sigma is None:
             raise RegpolyError(
                 "the model has as many coefficients as rows, so nothing is left to measure the "
                 "noise with. Fit more rows, a lower degree or a penalty."
             )
-        return self.sigma * float(stdtrit(self.freedom, (1 + level) / 2))
+        return self.sigma
 
-    def half_widths(self, x: Floats, level: float, noise: Floats | float) -> Floats:
-        """`noise` is 1/w for the new rows in a prediction interval, and 0 in a confidence one."""
+    def reach(self, level: float) -> float:
+        """Student's t."""
+        valid = is_number(level, 0, 1) and 0 < level < 1
+        require(valid, "level", "between 0 and 1, such as 0.95", level)
+        return float(stdtrit(self.freedom, (1 + level) / 2))
+
+    def quantile(self, level: float) -> float:
+        return self.reach(level) * self.deviation
+
+    def variance(self, x: Floats) -> Floats:
+        """Of the polynomial's value at each row of variables."""
         spread = self.spread
         leverage = np.full(len(x), self.typical_leverage) if spread is None else spread.leverage(x)
-        return self.quantile(level) * np.sqrt(leverage / self.weight + noise)
+        return self.deviation**2 / self.weight * leverage

@@ -1,13 +1,11 @@
-"""A model with the evidence of its adequacy."""
-
-from dataclasses import replace
+"""The evidence of a fit's adequacy."""
 
 import numpy as np
-from msgspec import structs
 
-from regpoly.diagnostics.scan import Findings, Kept, own_errors, scanned
+from regpoly.diagnostics.scan import Kept, Scanned, own_errors, scanned
 from regpoly.diagnostics.symptoms import LEAST_ROOM, Residuals
 from regpoly.fitted.adequacy import Adequacy
+from regpoly.fitted.finding import Finding
 from regpoly.fitted.fitted import Fitted
 from regpoly.fitting.adequacy_warnings import Examination
 from regpoly.rows.dataset import Dataset
@@ -16,8 +14,10 @@ from regpoly.rows.dataset import Dataset
 _LASSO_ROOM = 0.2
 
 
-def with_adequacy(model: Fitted, data: Dataset) -> Fitted:
-    """`data` are its training rows, in its own variables and with its target's transform."""
+def adequacy_of(
+    model: Fitted, data: Dataset, largest: tuple[float, int] | None
+) -> tuple[Adequacy, list[Finding]]:
+    """`data` are its working rows. `largest` is its largest error, where they do not show it."""
     info, uncertainty = model.info, model.uncertainty
     centred = info.fit_intercept or bool(info.mixture)
     terms = 0 if uncertainty.spread is None else len(uncertainty.spread.mean)
@@ -26,23 +26,26 @@ def with_adequacy(model: Fitted, data: Dataset) -> Fitted:
     residuals = _residuals(model, found, kept)
     repeats = found.pooled.repeats(found.sums.residual) if found.pooled else None
     findings = None
-    if residuals is not None and uncertainty.sigma is not None:
+    # Where the errors have a model of their own, what they show has been dealt with.
+    if info.reweighted:
+        findings = {}
+    elif residuals is not None and uncertainty.sigma is not None:
         findings = Examination(model, data, kept, by_chance, residuals, repeats).findings()
-    # A pattern is only noted, since a close fit of an exact table has such residuals too.
-    warnings = [text for symptom, text in (findings or {}).items() if symptom != "pattern"]
-    notes = [text for symptom, text in (findings or {}).items() if symptom == "pattern"]
-
-    press = None if residuals is None else _press(model, found, kept, by_chance, residuals)
+    press = (
+        None
+        if residuals is None or info.reweighted
+        else _press(model, found, kept, by_chance, residuals)
+    )
     total = data.extent.weight * info.target_deviation**2
     adjusted = None
-    if total and residuals is not None and uncertainty.sigma is not None:
+    if total and residuals is not None and uncertainty.sigma is not None and not info.reweighted:
         adjusted = 1 - (1 - info.r_squared) * (info.rows - centred) / uncertainty.freedom
     adequacy = Adequacy(
         residual_squares=found.sums.residual,
         total_squares=found.sums.total,
         mean=float(data.extent.mean[-1]),
-        max_error=found.largest[0],
-        max_error_row=data.place(found.largest[1]),
+        max_error=(largest or found.largest)[0],
+        max_error_row=data.place((largest or found.largest)[1]),
         adjusted_r_squared=adjusted,
         press=press,
         predicted_r_squared=max(1 - press / total, -1e300) if total and press is not None else None,
@@ -50,15 +53,15 @@ def with_adequacy(model: Fitted, data: Dataset) -> Fitted:
         repeats=repeats,
         too_many_settings=found.pooled is None,
         symptoms=None if findings is None else tuple(findings),
-        warnings=tuple(warnings),
     )
-    info = structs.replace(
-        info, adequacy=adequacy, warnings=(*info.warnings, *warnings), notes=(*info.notes, *notes)
-    )
-    return replace(model, info=info)
+    # A pattern is only noted, since a close fit of an exact table has such residuals too.
+    return adequacy, [
+        Finding(symptom, text, "note" if symptom == "pattern" else "adequacy")
+        for symptom, text in (findings or {}).items()
+    ]
 
 
-def _residuals(model: Fitted, found: Findings, kept: Kept) -> Residuals | None:
+def _residuals(model: Fitted, found: Scanned, kept: Kept) -> Residuals | None:
     """None for a model that has no leverages, or whose loss gives them no meaning."""
     uncertainty, spread = model.uncertainty, model.uncertainty.spread
     if spread is None or model.info.loss != "squared":
@@ -72,7 +75,7 @@ def _residuals(model: Fitted, found: Findings, kept: Kept) -> Residuals | None:
 
 
 def _press(
-    model: Fitted, found: Findings, kept: Kept, by_chance: int, residuals: Residuals
+    model: Fitted, found: Scanned, kept: Kept, by_chance: int, residuals: Residuals
 ) -> float | None:
     """Leaving a row out multiplies its residual by 1/(1 − leverage).
 

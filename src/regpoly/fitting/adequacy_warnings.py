@@ -171,9 +171,7 @@ class Examination:
 
     def _steadier_noise(self) -> str:
         model, weights = self.model, "weights of 1/variance"
-        numeric = [
-            (v, own.column) for v, own in enumerate(self.data.variables) if own.level is None
-        ]
+        numeric = [(v, own.column) for v, own in enumerate(self.data.variables) if own.is_own]
         v, column = numeric[0] if len(numeric) == 1 else (0, None)
         if model.info.reading.weights:
             weights = "weights that fall faster"
@@ -182,8 +180,8 @@ class Examination:
             rising = (abs(ends[1]) > abs(ends[0])) == (column.transform.power >= 0)
             weights = f'weights="1/{column.name}^2"' if rising else weights
         if model.target_transform.is_identity and self.data.extent.low[-1] > 0:
-            return f'Try {weights}, or transform={{"{model.target}": "log"}}.'
-        return f"Try {weights}."
+            return f'Try {weights}, or link="log" with noise="learnt".'
+        return f'Try {weights}, or noise="learnt".'
 
     def _is_rounding(self, deviation: float) -> bool:
         return deviation <= 0.5 * math.sqrt(np.mean(self._steps**2))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 from regpoly.axes import Power
-from regpoly.fitting.assembly import announce
+from regpoly.fitted.finding import announce
 from regpoly.fitting.pipeline import fit_targets
 from regpoly.fitting.preparing import choices_for
 from regpoly.model.model import Model
@@ -25,7 +25,7 @@ def fit(
     features: Sequence[str] | None = None,
     exclude: Sequence[str] | None = None,
     categorical: Sequence[str] | None = None,
-    missing: Literal["drop", "fill"] = "drop",
+    missing: Literal["auto", "drop", "fill"] = "auto",
     unknown: Literal["error", "average", "nan"] = "error",
     weights: Any = None,
     by: Any = None,
@@ -36,6 +36,10 @@ def fit(
     structure: Structure | None = None,
     tolerance: float | None = None,
     loss: Literal["squared", "huber", "max"] = "squared",
+    link: Literal["auto", "identity", "log", "logit"] = "auto",
+    noise: Literal["auto", "constant", "learnt"] = "auto",
+    seasons: Mapping[str, Sequence[str | float]] | Literal["auto"] | None = "auto",
+    knots: Mapping[str, Sequence[Any]] | Literal["auto"] | None = "auto",
     penalty: str = "auto",
     alpha: float | Iterable[float] | None = None,
     l1_ratio: float = 0.5,
@@ -71,9 +75,10 @@ def fit(
         The inputs to use, or to leave out. By default, all other columns but empty ones and labels.
     categorical : list of str, optional
         Columns to read as factors, though they hold numbers.
-    missing : "drop" or "fill"
-        Rows with a gap are left out, with a warning; or a gap in an input counts as its median, or
-        as a level of its own, in prediction too.
+    missing : "auto", "drop" or "fill"
+        "drop" leaves out rows with a gap, with a warning. With "fill", a gap in an input counts as
+        its median, or as a level of its own, in prediction too. "auto" drops for a stated model.
+        Otherwise it fills the inputs that have gaps, each with an indicator of the gap.
     unknown : "error", "average" or "nan"
         What predicting does with a level that was not seen in training.
     weights : str or array, optional
@@ -82,8 +87,9 @@ def fit(
         Fit a model for each value of this column.
     terms : "auto", "complete", "adaptive", or list of str
         "complete" is every term up to a degree. "adaptive" learns how smooth the target is along
-        each input, and holds inputs at the ends of their range. With "auto" the two compete, unless
-        an option that only complete terms have is given. A list, such as ["a", "a*b", "log(c)^3"],
+        each input. With "auto" the two compete, unless the model is stated: by a degree, a penalty,
+        an alpha, centring, standardising or a solver.
+        A list, such as ["a", "a*b", "log(c)^3"],
         names the terms, and is fitted by least squares unless a penalty is asked for.
     degree : int or list of int, optional
         One degree from 0 to 100, or several to choose among.
@@ -98,6 +104,18 @@ def fit(
         Take the simplest model whose RMSE, or with loss="max" largest error, is within this.
     loss : "squared", "huber" or "max"
         "huber" discounts outliers, and "max" makes the largest error least.
+    link : "auto", "identity", "log" or "logit"
+        The polynomial is this function of the target's mean. "auto" takes a link only where
+        held-out rows show that it pays, and never for a stated model.
+    noise : "auto", "constant" or "learnt"
+        Whether the noise follows the prediction or the inputs. If so, it weights the fit and
+        shapes the intervals. "auto" learns it where the rows show it, unless the model is stated.
+    seasons : "auto", None or mapping
+        The periods of some inputs: "year", "week", "day" or a number, as {"angle": [360]}. With
+        "auto", dates offer the first three to adaptive terms.
+    knots : "auto", None or mapping
+        Where the pieces of some inputs join, as {"mV": [4.1, 12.2]}. With "auto", adaptive terms
+        take knots where held-out rows show that they pay.
     penalty : "auto", "ridge", "lasso" or "elasticnet"
         "auto" tries all three, and takes least squares unless one clearly helps.
     alpha : float or list of float, optional
@@ -113,9 +131,10 @@ def fit(
     solver : "exact", "gd", "sgd", GradientDescent or StochasticGradientDescent
         How the final fit is reached.
     cv : "auto", int, splitter, list of (train, test) pairs, or None
-        "auto" is five folds, or leave-one-out for few rows. None needs degree and alpha given.
+        "auto" is five folds, and more for few rows; by subject, or forward in time, where the rows
+        call for it. None needs degree and alpha given.
     groups : str or array, optional
-        A column whose groups each stay within one fold.
+        A column of subjects. Each stays within one fold and, by default, gets an effect of its own.
     time_ordered : bool
         Train on earlier rows and test on the next.
     rule : "auto", "min" or "1se"
@@ -152,7 +171,8 @@ def fit(
         terms=terms, degree=degree, transform=transform, log=log, structure=structure,
         tolerance=tolerance, loss=loss, penalty=penalty, alpha=alpha, l1_ratio=l1_ratio,
         center=center, standardize=standardize, fit_intercept=fit_intercept, solver=solver, cv=cv,
-        time_ordered=time_ordered, rule=rule, random_state=random_state,
+        time_ordered=time_ordered, rule=rule, random_state=random_state, link=link, noise=noise,
+        seasons=seasons, knots=knots,
     )  # fmt: skip
     choices = ColumnChoices(
         features=features, exclude=exclude, categorical=categorical, weights=weights,
@@ -168,5 +188,5 @@ def fit(
             return fit_many(data, target, choices, spec, reading, scheduler)
         with dataset(data, target, choices, reading, scheduler) as loaded:
             (fitted,) = fit_targets(loaded, spec)
-    announce(fitted.model)
+    announce(fitted.model.info.findings)
     return Model.of(fitted.model)

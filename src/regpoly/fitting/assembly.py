@@ -1,18 +1,19 @@
 """From a fit to a model."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from msgspec import structs
 
-from regpoly.axes import Column, Power
-from regpoly.fitted.adequacy import AdequacyWarning
+from regpoly.axes import Column, Power, coding
+from regpoly.fitted.finding import Finding
 from regpoly.fitted.fitted import Fitted
-from regpoly.fitted.info import Info, Search
+from regpoly.fitted.info import Info, knots_of
 from regpoly.fitted.uncertainty import Uncertainty
 from regpoly.options import GradientDescent
+from regpoly.rows.batches import Batch
 from regpoly.rows.dataset import Dataset, Reading
 from regpoly.rows.extent import Extent
 from regpoly.search.rules import Candidate
@@ -20,7 +21,6 @@ from regpoly.solvers.fit import Fit
 from regpoly.solvers.training import SummarisedTraining
 from regpoly.spec import Spec
 from regpoly.support.compiled import Floats
-from regpoly.support.errors import RegpolyWarning, warn
 from regpoly.support.names import find_name
 from regpoly.terms import TermSet
 
@@ -34,13 +34,15 @@ class Context:
     target_transform: Power
     extent: Extent
     reading: Reading
-    warnings: tuple[str, ...]
+    findings: tuple[Finding, ...]
 
     @classmethod
-    def of(cls, data: Dataset) -> "Context":
+    def of(cls, data: Dataset, spec: Spec) -> "Context":
+        findings = [Finding("data", warning) for warning in data.warnings]
+        findings += [Finding("marker", own.warning) for own in data.markers if spec.is_stated]
         return cls(
             data.columns, data.target, data.target_transform, data.extent, data.reading,
-            data.warnings,
+            tuple(findings),
         )  # fmt: skip
 
 
@@ -61,28 +63,32 @@ class Standardized:
 
 @dataclass(frozen=True)
 class Trained:
-    """A model, and its training rows in its own variables."""
+    """A fit, and what is known of it only while its rows are at hand."""
 
     model: Fitted
     data: Dataset
+    """Its working rows, in its own variables."""
+    given: Dataset
+    """With the user's own targets and weights."""
     standardized: Standardized | None = None
     training: SummarisedTraining | None = None
+    optimism: float = 1.0
+    largest: tuple[float, int] | None = None
+    """The largest error and its position, where working rows do not show them."""
+    drift: Mapping[int, float] = field(default_factory=dict)
+    """For a date, the variance that each unit of time ahead adds."""
 
-
-@dataclass(frozen=True)
-class Contender:
-    """What one source of terms has to offer, before its final fit."""
-
-    errors: Floats
-    """The weighted mean squared error in each split, in the target's own units."""
-    terms: int
-    """How many its equation has, besides the constant."""
-    finish: Callable[[], Trained]
+    def sample(self, most: int) -> Batch:
+        """Rows as they are encoded for the fit, with the target in its own units."""
+        plain = self.given.plain
+        rows = plain.rows.sample(most)
+        x = coding.recoded(plain.columns, self.model.columns, rows.x)
+        return replace(rows, x=x, y=self.model.target_transform.inverse(rows.y))
 
 
 def assemble(
     context: Context, spec: Spec, choice: Candidate, fit: Fit, uncertainty: Uncertainty, *,
-    terms: int, search: Search | None = None, warnings: tuple[str, ...] = (), **more: Any,
+    terms: int, findings: Sequence[Finding] = (), **more: Any,
 ) -> Fitted:  # fmt: skip
     """`terms` counts those on offer, and `more` are further fields of the model's info."""
     descent, names = spec.descent, [column.name for column in context.columns]
@@ -102,15 +108,16 @@ def assemble(
         route=fit.route,
         terms=terms,
         train_rmse=float(np.sqrt(fit.error)),
-        cv_rmse=float(np.sqrt(choice.mean_mse)) if search and search.folds else None,
+        cv_rmse=None,
         r_squared=1 - fit.error / fit.total if fit.total else 1.0,
         residual_sd=uncertainty.sigma,
         target_mean=float(context.extent.mean[-1]),
         target_deviation=float(np.sqrt(fit.total)),
         certificate=fit.certificate,
-        search=search,
+        search=None,
         history=fit.history,
-        warnings=(*context.warnings, *warnings),
+        findings=(*context.findings, *findings),
+        knots=knots_of(context.columns, fit.polynomial),
         loss=spec.loss,
         blocks=tuple(find_name(name, names, "blocks") for name in spec.structure.blocks),
         mixture=tuple(find_name(name, names, "mixture") for name in spec.structure.mixture),
@@ -121,15 +128,9 @@ def assemble(
     )
 
 
-def announce(model: Fitted) -> None:
-    of_adequacy = model.info.adequacy.warnings if model.info.adequacy else ()
-    for message in model.info.warnings:
-        warn(message, AdequacyWarning if message in of_adequacy else RegpolyWarning)
-
-
 def with_info(model: Fitted, **changes: Any) -> Fitted:
     return replace(model, info=structs.replace(model.info, **changes))
 
 
-def noted(model: Fitted, notes: list[str]) -> Fitted:
-    return with_info(model, notes=(*model.info.notes, *notes)) if notes else model
+def with_findings(model: Fitted, findings: Sequence[Finding]) -> Fitted:
+    return with_info(model, findings=(*model.info.findings, *findings))

@@ -1,173 +1,221 @@
-"""The sources of terms, and the contest between them."""
+"""The candidates from every source of terms, scored on the same folds, and the rule's choice."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
+import numpy as np
 from msgspec import structs
 
+from regpoly.basis.functions import Functions
+from regpoly.fitted.finding import Finding
 from regpoly.fitted.info import Search
-from regpoly.fitting.adaptive import Adaptive, adaptive_contender, standard_error
-from regpoly.fitting.adaptive_front import with_front
-from regpoly.fitting.adaptive_short import shortest
-from regpoly.fitting.assembly import Contender, Trained, noted, with_info
-from regpoly.fitting.complete import complete_contender
+from regpoly.fitting import doubts
+from regpoly.fitting.forward import forward_errors
 from regpoly.rows.dataset import Dataset
-from regpoly.search.few_rows import FEW_ROWS
 from regpoly.search.folds import Folds
-from regpoly.search.logs import with_chosen_logs
-from regpoly.search.offer import Offer
-from regpoly.search.search import rounding_floor
+from regpoly.search.rules import Candidate, Rule, Scores, best_of, standard_error
+from regpoly.search.search import Outcome, Searcher, rounding_floor
+from regpoly.solvers.penalty import Penalty
+from regpoly.solvers.plan import Plan
+from regpoly.solvers.problem import Solutions
+from regpoly.solvers.solve import Solve
 from regpoly.spec import Spec
 from regpoly.summary.store import Summaries
+from regpoly.support.compiled import Floats
 from regpoly.support.limits import SEARCH_TERMS
+from regpoly.support.parallel import parallel_map
+from regpoly.terms import Terms, TermSet
 
-Source = Callable[[Dataset, Spec, Folds, Summaries], Contender]
-"""The summaries are of the data as they are. Several targets may share their passes."""
-
-# The complete search has this many terms at first, and more only where it may yet win.
-_FIRST_BUDGET = 170
-_LEAST_BUDGET, _TERMS_PER_ROW = 70, 2
-# A pass costs rows × terms².
-_PASS_FLOPS = 2e10
-# Estimating a term adds about this share of the held-out error, over the number of rows.
-_COST_OF_TERM = 2.0
-# Of the target's deviation. The complete search settles for as much.
-_FIVE_DIGITS = 2e-5
-# On few rows, a logarithm must cut the squared error to this share.
-_CLEAR_SHARE = 0.1
-_CUT_SHORT = "the error was still falling"
-_SHORT_TERMS, _LOW_DEGREE = 30, 4
+# A polynomial is a law if its last degree cuts the squared error to this share, and is a low one.
+_LAW_SHARE, _LAW_DEGREE = 0.1, 4
 
 
-def _contest(data: Dataset, spec: Spec, folds: Folds, summaries: Summaries) -> Contender:
-    return _decided(_rivals(data, _unlimited(spec), folds, summaries), spec, folds)
+@dataclass(eq=False)
+class Contest:
+    spec: Spec
+    folds: Folds
+    scores: Scores = field(default_factory=dict)
+    searchers: dict[str, Searcher] = field(default_factory=dict)
+    """By the source of their terms."""
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
+    handicaps: dict[Candidate, float] = field(default_factory=dict)
+    optimism: float = 1.0
+    """By which the adaptive terms' held-out errors were raised."""
+    _adaptive: tuple[Plan, list[Solutions]] | None = None
 
+    def enter(
+        self, summaries: Summaries, budget: int = SEARCH_TERMS, source: str = "complete"
+    ) -> None:
+        """Complete or listed terms, of each degree that is worth trying."""
+        searcher = self.searchers[source] = Searcher(
+            self.spec, self.folds, summaries, self.searchers.get("complete")
+        )
+        if not self.folds.splits:
+            return
+        outcome = self.outcomes[source] = searcher.search(budget)
+        if not self.spec.is_stated:
+            searcher.try_subsets(outcome)
+        for candidate, errors in outcome.scores.items():
+            self.scores[candidate := structs.replace(candidate, source=source)] = errors
+            # Akaike's allowance, for an alpha that these very folds have picked.
+            if candidate.alpha and self.spec.alphas is None and self.spec.rule == "auto":
+                self.handicaps[candidate] = 2 * candidate.mean_mse / summaries.data.rows.count
 
-def _adaptive(data: Dataset, spec: Spec, folds: Folds, _: Summaries) -> Contender:
-    return _decided([adaptive_contender(data, spec, folds)], spec, folds)
+    def enter_adaptive(
+        self, data: Dataset, functions: Functions, tree: Terms, precisions: Floats, optimism: float
+    ) -> None:
+        summaries = Summaries(data.recoded(functions.columns), self.folds, True, basis=functions)
+        searcher = self.searchers["adaptive"] = Searcher(
+            self.spec, self.folds, summaries, self.searchers.get("complete")
+        )
+        # Each term has a factor of its own, which holds all of the penalty's strength.
+        penalty = Penalty(standardize=False, factors=np.sqrt(precisions), is_prior=True)
+        plan = Plan(
+            terms=TermSet.whole(tree), basis=functions, penalty=penalty, loss=self.spec.loss,
+            constraints=searcher.offer.constraints,
+        )  # fmt: skip
+        summaries.prepare(tree)
+        found = self._in_folds(searcher, plan, 1.0)
+        if any(np.isnan(own.gaps).any() for own in found):
+            return
+        scorers = searcher.scorers
+        if self.spec.loss != "squared":
+            scorers.pilots = [np.hstack(list(map(scorers.fitted, scorers.held_out, found)))]
+        if self.folds.is_forward and self.spec.loss == "squared":
+            errors = forward_errors(summaries.data, searcher.scorers, found)
+        else:
+            errors = np.array(
+                [score(own)[0] for score, own in zip(searcher.scorers.of(plan), found, strict=True)]
+            )
+        self.optimism, self._adaptive = optimism if self.folds.holds_out else 1.0, (plan, found)
+        errors = np.fmin(errors, 1e280) * self.optimism
+        score = errors.max() if searcher.scorers.loss.judge.by_worst else errors.mean()
+        degree = functions.in_powers(tree).monomials.shape[1]
+        own = Candidate(
+            degree,
+            "ridge",
+            1.0,
+            True,
+            None,
+            float(score),
+            standard_error(errors),
+            source="adaptive",
+        )
+        self.scores[own] = errors
 
+    def plan(self, candidate: Candidate) -> Plan:
+        if candidate.source == "adaptive" and self._adaptive is not None:
+            return self._adaptive[0]
+        offer = self.searchers[candidate.source].offer
+        return offer.plan(
+            candidate.degree, candidate.penalty, candidate.center, candidate.max_terms
+        )
 
-def _unlimited(spec: Spec) -> Spec:
-    """Both sides are fitted in full, and shortened afterwards."""
-    return replace(spec, structure=replace(spec.structure, max_terms=None))
+    def in_folds(self, candidate: Candidate) -> list[Solutions]:
+        if candidate.source == "adaptive" and self._adaptive is not None:
+            return self._adaptive[1]
+        return self._in_folds(
+            self.searchers[candidate.source], self.plan(candidate), candidate.alpha
+        )
 
+    def _in_folds(self, searcher: Searcher, plan: Plan, alpha: float) -> list[Solutions]:
+        def solved(at: int) -> Solutions:
+            return Solve(searcher.scorers.training(at), plan)(np.array([alpha]))[0]
 
-def _rivals(data: Dataset, spec: Spec, folds: Folds, summaries: Summaries) -> list[Contender]:
-    """The complete polynomial, and adaptive terms unless it leaves them nothing to gain."""
-    # Few rows cannot tell how smooth the target is, nor which of two close models is better.
-    if data.rows.count <= FEW_ROWS:
-        logged = with_chosen_logs(data, spec, folds, _CLEAR_SHARE)
-        return [complete_contender(logged, spec, folds, summaries if logged is data else None)]
+        return parallel_map(solved, range(len(self.folds.splits)), len(plan.terms) > 40)
 
-    def searched(budget: int, *penalties: str) -> Contender:
-        own = replace(spec, auto_penalties=penalties)
-        return complete_contender(data, own, folds, summaries, budget)
+    @property
+    def rule(self) -> Rule:
+        spec, outcomes = self.spec, self.outcomes.values()
+        # Whoever names a penalty, or asks for a short equation, wants one.
+        plain = spec.penalty == "auto" and spec.center != "auto" and not spec.structure.unpenalised
+        floor = min((own.floor for own in outcomes), default=0.0)
+        enough = next((own.enough for own in outcomes if own.enough), None)
+        return Rule(spec.rule, floor, plain, spec.tolerance or enough, self.handicaps)
 
-    most = _most_terms(data.rows.count)
-    budget = min(_FIRST_BUDGET, most)
-    complete = searched(budget, "ridge")
-    adaptive = None if _is_exact(complete, data) else Adaptive.of(data, spec, folds)
-    if adaptive is None:
-        return [searched(budget, "ridge", "lasso")]
-    offer = Offer(data, spec)
-    wanted = offer.count(_promising_degree(complete, adaptive))
-    budget = wanted if budget < wanted <= most else budget
-    # Adaptive terms do the job of the elastic net, and the lasso is tried only where it could win.
-    if budget > _FIRST_BUDGET or _least_error(complete, offer, data) <= _bar(adaptive.contender()):
-        complete = searched(budget, "ridge", "lasso")
-    rivals = [_beside(complete, adaptive), adaptive.contender(_search(complete))]
-    return rivals[:1] if _is_plain_law(_search(complete), adaptive) else rivals
+    def choice(
+        self, unseen: Callable[[Candidate], float], among: Scores | None = None
+    ) -> Candidate:
+        """`unseen` is what a polynomial adds to its error between the rows. It takes a fit, so it
+        is asked only of one that would win."""
+        classes: dict[object, Scores] = {}
+        for candidate, errors in (among or self.scores).items():
+            classes.setdefault(candidate.complexity, {})[candidate] = errors
+        rule, scores = self.rule, Scores()
+        for own in classes.values():
+            scores |= {pick: own[pick] for pick in (rule.choose(own), best_of(own, rule.floor))}
+        examined = {own for own in scores if own.source == "adaptive"}
+        while (chosen := rule.choose(scores)) not in examined:
+            self.handicaps[chosen] = self.handicaps.get(chosen, 0.0) + unseen(chosen)
+            examined.add(chosen)
+        return chosen
 
+    def is_exact(self) -> bool:
+        """Whether a polynomial is right to five digits, which leaves nothing else to gain."""
+        data = next(iter(self.searchers.values())).summaries.data
+        ends = data.target_transform.inverse(np.array([data.extent.low[-1], data.extent.high[-1]]))
+        least = min(own.mean_mse for own in self.scores)
+        return bool(least <= max((5e-6 * np.ptp(ends)) ** 2, rounding_floor(data)))
 
-def _is_plain_law(search: Search, adaptive: Adaptive) -> bool:
-    """Least squares will do, and adaptive terms find neither higher degrees nor a lower error."""
-    if search.chosen.alpha or search.chosen.degree > _LOW_DEGREE:
-        return False
-    if adaptive.learnt.plain_degree() > search.chosen.degree:
-        return False
-    return min(own.mean_mse for own in search.candidates) <= _bar(adaptive.contender())
+    def is_law(self, chosen: Candidate, linked: bool) -> bool:
+        """Whether it may go on past its rows as it is. A higher power would run away."""
+        if chosen.source == "adaptive":
+            return False
+        if chosen.mean_mse <= self.rule.floor or (
+            chosen.degree == 1 and chosen.source == "complete"
+        ):
+            return True
+        lower = (
+            own.mean_mse
+            for own in self.scores
+            if own.degree < chosen.degree and own.source == chosen.source
+        )
+        is_low = chosen.degree <= _LAW_DEGREE and chosen.source == "complete" and not linked
+        return is_low and chosen.mean_mse <= _LAW_SHARE * min(lower, default=0.0)
 
+    def record(self, chosen: Candidate, error: float) -> tuple[Search, list[Finding]]:
+        """`error` is the choice's in the target's own units, to which all scores are scaled."""
+        spec, folds, rule = self.spec, self.folds, replace(self.rule, tolerance=None)
+        complete = [own for own in self.scores if own.source != "adaptive"]
+        source = (
+            chosen.source
+            if chosen in complete or not complete
+            else best_of(complete, rule.floor).source
+        )
+        shown = {
+            own: errors
+            for own, errors in self.scores.items()
+            if own.source == source != "adaptive" and (chosen.max_terms or not own.max_terms)
+        }
+        findings, notes = list[Finding](), list(folds.notes)
+        if (outcome := self.outcomes.get(chosen.source)) is not None:
+            covered = "adaptive" in self.searchers
+            outcome = replace(
+                outcome, scores=shown, cut_short=None if covered else outcome.cut_short
+            )
+            findings, more = doubts.about_search(outcome, chosen, spec)
+            notes += [*outcome.notes, *more]
+        picks = [
+            chosen if degree == chosen.degree and chosen in shown
+            else rule.choose({own: errors for own, errors in shown.items() if own.degree == degree})
+            for degree in sorted({own.degree for own in shown})
+        ]  # fmt: skip
+        factor = error / chosen.mean_mse if chosen.mean_mse else 1.0
 
-def _most_terms(rows: int) -> int:
-    affordable = max(_FIRST_BUDGET, int((_PASS_FLOPS / rows) ** 0.5))
-    return min(SEARCH_TERMS, affordable, max(_LEAST_BUDGET, _TERMS_PER_ROW * rows))
+        def scaled(own: Candidate) -> Candidate:
+            mean, spread = min(own.mean_mse * factor, 1e300), min(own.se_mse * factor, 1e300)
+            return own if factor == 1 else structs.replace(own, mean_mse=mean, se_mse=spread)
 
-
-def _search(complete: Contender) -> Search:
-    search = complete.finish().model.info.search
-    assert search is not None
-    return search
-
-
-def _is_exact(complete: Contender, data: Dataset) -> bool:
-    settled = _FIVE_DIGITS * complete.finish().model.info.target_deviation
-    return bool(complete.errors.mean() <= max(settled**2, rounding_floor(data)))
-
-
-def _least_error(complete: Contender, offer: Offer, data: Dataset) -> float:
-    """What the best degree might reach, if a penalty spared it all the cost of estimating."""
-    return min(
-        pick.mean_mse * (1 - _COST_OF_TERM * offer.count(pick.degree) / data.rows.count)
-        for pick in _search(complete).picks
-    )
-
-
-def _bar(contender: Contender) -> float:
-    return float(contender.errors.mean()) + standard_error(contender.errors)
-
-
-def _promising_degree(complete: Contender, adaptive: Adaptive) -> int:
-    """The next, if the search is ahead at its last degree; else the adaptive terms' own, if low."""
-    search = _search(complete)
-    reached = search.picks[-1].degree
-    if not _is_preferred(complete, adaptive.contender()):
-        degree = adaptive.learnt.plain_degree()
-        return degree if reached < degree <= _LOW_DEGREE else 0
-    return reached + 1 if search.chosen.degree == reached else 0
-
-
-def _beside(complete: Contender, adaptive: Adaptive) -> Contender:
-    """Adaptive terms have covered the ground that the budget kept the search from."""
-    fitted, search = complete.finish(), _search(complete)
-    note = f"Adaptive terms: RMSE {adaptive.learnt.errors.mean() ** 0.5:#.5g} on the same folds."
-    model = with_info(
-        fitted.model,
-        warnings=tuple(own for own in fitted.model.info.warnings if not own.startswith(_CUT_SHORT)),
-        search=structs.replace(search, notes=(*search.notes, note)),
-    )
-    return replace(complete, finish=lambda: replace(fitted, model=model))
-
-
-def _is_preferred(complete: Contender, adaptive: Contender) -> bool:
-    """A short plain polynomial needs only to be within a standard error."""
-    is_short = complete.terms <= max(_SHORT_TERMS, adaptive.terms // 2)
-    return bool(complete.errors.mean() <= (_bar(adaptive) if is_short else adaptive.errors.mean()))
-
-
-def _decided(rivals: list[Contender], spec: Spec, folds: Folds) -> Contender:
-    """The plainer of two rivals comes first."""
-    if spec.structure.max_terms or spec.tolerance is not None:
-        rivals = shortest(rivals, spec, folds)
-    winner = rivals[0] if _is_preferred(rivals[0], rivals[-1]) else rivals[-1]
-    return replace(winner, finish=lambda: _judged(with_front(winner.finish(), folds), winner))
-
-
-def _judged(fitted: Trained, winner: Contender) -> Trained:
-    """With a note, if the inputs have told nothing."""
-    model, deviation = fitted.model, fitted.model.info.target_deviation
-    is_comparable = model.info.cv_rmse and model.target_transform.is_identity and deviation
-    if not is_comparable or _bar(winner) < deviation**2:
-        return fitted
-    note = (
-        f"The held-out error is not clearly below the target's own deviation, {deviation:.5g}: "
-        "what was fitted may be only noise."
-    )
-    return replace(fitted, model=noted(model, [note]))
-
-
-SOURCES: dict[str, Source] = {
-    "complete": complete_contender,
-    "listed": complete_contender,
-    "adaptive": _adaptive,
-    "auto": _contest,
-}
+        for rival in (own for own in self.scores if own.source == "adaptive" != chosen.source):
+            notes.append(
+                f"Adaptive terms: RMSE {scaled(rival).mean_mse ** 0.5:#.5g} on the same folds."
+            )
+        if factor != 1 and len(self.scores) > 1:
+            notes.append(
+                "Rows count by their precision here, and errors are scaled to the choice's own."
+            )
+        search = Search(
+            len(folds.splits) * folds.holds_out, folds.description, spec.rule, scaled(chosen),
+            tuple(map(scaled, {**shown, chosen: None})), tuple(notes), tuple(map(scaled, picks)),
+        )  # fmt: skip
+        return search, findings

@@ -6,6 +6,7 @@ import numpy as np
 
 from regpoly.axes import Column, variables_of
 from regpoly.export import term_names
+from regpoly.fitted.finding import Finding
 from regpoly.search.rules import Candidate
 from regpoly.search.search import Outcome
 from regpoly.solvers.fit import Fit
@@ -18,7 +19,7 @@ from regpoly.support.errors import counted, listed
 _SHOWN_TWINS = 3
 
 
-def about_fit(fit: Fit, columns: Sequence[Column], intercept: bool) -> tuple[str, ...]:
+def about_fit(fit: Fit, columns: Sequence[Column], intercept: bool) -> list[Finding]:
     doubts = list(fit.warnings)
     if fit.certificate.violation:
         doubts.append(
@@ -32,9 +33,10 @@ def about_fit(fit: Fit, columns: Sequence[Column], intercept: bool) -> tuple[str
             "precision has run out: try a lower degree, a larger alpha, or centred and "
             "standardised terms."
         )
+    found = [Finding("uncertified", doubt) for doubt in doubts]
     if fit.rank is not None and (message := _undetermined(fit, fit.rank, columns, intercept)):
-        doubts.append(message)
-    return tuple(doubts)
+        found.append(Finding("undetermined", message))
+    return found
 
 
 def _undetermined(fit: Fit, rank: int, columns: Sequence[Column], intercept: bool) -> str:
@@ -43,7 +45,7 @@ def _undetermined(fit: Fit, rank: int, columns: Sequence[Column], intercept: boo
     offered = fit.scaling.ids if problem is None else problem.scaling.ids
     if problem is not None and len(problem.constant_ids):
         # Levels of two factors that never meet make a term that is no fault of the data's.
-        indicators = terms.total(np.array([int(v.level is not None) for v in variables]))
+        indicators = terms.total(np.array([int(v.is_indicator) for v in variables]))
         offered = np.append(offered, problem.constant_ids[indicators[problem.constant_ids] < 2])
     if rank == len(offered):
         return ""
@@ -75,7 +77,7 @@ def _supports(problem: Problem, offered: Ints, degree: int) -> bool:
     return rank_of(lower) == (offered < end).sum()
 
 
-def about_twins(twins: list[tuple[int, int]], fit: Fit, columns: Sequence[Column]) -> list[str]:
+def about_twins(twins: list[tuple[int, int]], fit: Fit, columns: Sequence[Column]) -> list[Finding]:
     """A penalty shares an effect out between terms that are alike on every row, or picks one."""
     assert fit.scaling is not None and fit.phi is not None
     used = set(fit.scaling.ids[fit.phi != 0].tolist())
@@ -83,7 +85,7 @@ def about_twins(twins: list[tuple[int, int]], fit: Fit, columns: Sequence[Column
     remedy = (
         "The equation's split between them is arbitrary: drop one, or measure where they differ."
     )
-    return [f"{named} on these rows. {remedy}"] if named else []
+    return [Finding("twins", f"{named} on these rows. {remedy}")] if named else []
 
 
 def _named(twins: list[tuple[int, int]], fit: Fit, columns: Sequence[Column]) -> str:
@@ -102,37 +104,47 @@ def _named(twins: list[tuple[int, int]], fit: Fit, columns: Sequence[Column]) ->
     return f"{names[0][0]} and {names[0][1]} cannot be told apart{others}{more}"
 
 
-def about_saturation(fit: Fit, rows: int) -> list[str]:
+def about_saturation(fit: Fit, rows: int) -> list[Finding]:
     if fit.rank is None or fit.curvature is None or fit.curvature.variance is not None:
         return []
-    return [
+    text = (
         f"the fit passes through all {counted(rows, 'row')} whatever they are, so nothing checks "
         "it and its error is unknown. Measure more points, or lower the degree."
-    ]
+    )
+    return [Finding("saturated", text)]
 
 
-def about_search(outcome: Outcome, chosen: Candidate, spec: Spec) -> tuple[list[str], list[str]]:
+def unmet(tolerance: float, reached: float, max_terms: int | None = None) -> Finding:
+    limit = f" with max_terms={max_terms}" if max_terms else ""
+    return Finding(
+        "tolerance",
+        f"no model meets the tolerance of {tolerance:g}{limit}: this one, the best found, "
+        f"reaches {reached:.3g}. Loosen it, or try a transform.",
+    )
+
+
+def about_search(
+    outcome: Outcome, chosen: Candidate, spec: Spec
+) -> tuple[list[Finding], list[str]]:
     """Warnings, and milder notes on the edges of grids that the user gave."""
     warnings, notes = [], []
-    highest = max(candidate.degree for candidate in outcome.candidates)
+    highest = max(candidate.degree for candidate in outcome.scores)
     if outcome.cut_short and chosen.degree == highest:
-        warnings.append(
+        text = (
             f"the error was still falling at degree {highest}, but {outcome.cut_short}. "
             "Give the degree yourself to go higher."
         )
+        warnings.append(Finding("cut short", text))
     elif outcome.cut_short:
         notes.append(f"The search ended at degree {highest}: {outcome.cut_short}.")
     if len(spec.degrees or ()) > 1 and chosen.degree == highest:
         notes.append(f"Degree {highest} is the highest that was given; a higher one may do better.")
     if spec.tolerance is not None and chosen.mean_mse > spec.tolerance**2:
-        warnings.append(
-            f"no model meets the tolerance of {spec.tolerance:g}: this one, the best found, "
-            f"reaches {chosen.mean_mse**0.5:.3g}. Loosen it, or try a transform."
-        )
+        warnings.append(unmet(spec.tolerance, chosen.mean_mse**0.5))
 
     lane = [
         c.alpha
-        for c in outcome.candidates
+        for c in outcome.scores
         if (c.degree, c.penalty, c.center, c.max_terms)
         == (chosen.degree, chosen.penalty, chosen.center, chosen.max_terms)
     ]
@@ -141,11 +153,12 @@ def about_search(outcome: Outcome, chosen: Candidate, spec: Spec) -> tuple[list[
         notes.append(f"Alpha {chosen.alpha:.3g} is the {side} that was tried, at the grid's edge.")
 
     # On our own grids, only the far ends of paths are ever in doubt, and only the choice matters.
-    watched = outcome.candidates if spec.alphas is not None else [chosen]
+    watched = list(outcome.scores) if spec.alphas is not None else [chosen]
     if doubtful := [candidate for candidate in watched if not candidate.certified]:
-        warnings.append(
+        text = (
             f"{counted(len(doubtful), 'candidate')} could not be certified in every fold, the "
             f"first at degree {doubtful[0].degree} and alpha {doubtful[0].alpha:.3g}, so its "
             "cross-validated error may be off. Try larger alphas, or a lower degree."
         )
+        warnings.append(Finding("uncertified folds", text))
     return warnings, notes

@@ -1,8 +1,5 @@
-"""A model that knows where its training rows lie."""
+"""Where a fit's training rows lie."""
 
-from dataclasses import replace
-
-import msgspec
 import numpy as np
 
 from regpoly.fitted.fitted import Fitted
@@ -19,23 +16,22 @@ _OUTLINED_ROWS = 2_000
 _MOST_OUTLYING = 32
 
 
-def with_footprint(model: Fitted, data: Dataset) -> Fitted:
+def footprint_of(model: Fitted, data: Dataset) -> Footprint | None:
     """`data` are its training rows, in its own variables and with its target's transform.
 
     One input needs none: it accounts for all the variance, and its range is its outline.
     """
     if len(model.columns) == 1:
-        return model
+        return None
     x = data.rows.sample(min(_MOST_ROWS, max(500, _MOST_VALUES // len(data.variables)))).x
     degrees, sizes = _degrees_and_sizes(model)
     marginals = recurrences(x, np.full(len(x), 1 / len(x)), degrees)
     few = x[spread_over(len(x), _OUTLINED_ROWS)]
     outline, distances = outline_of(few, *_watched(model, data, sizes))
-    footprint = Footprint(
+    return Footprint(
         len(x), tuple(degrees.tolist()), pack(marginals), outline,
         _largest_leverage(model, few, distances), _total(model, data, few),
     )  # fmt: skip
-    return replace(model, info=msgspec.structs.replace(model.info, footprint=footprint))
 
 
 def _total(model: Fitted, data: Dataset, x: Floats) -> float | None:
@@ -70,7 +66,10 @@ def _watched(model: Fitted, data: Dataset, sizes: Floats) -> tuple[Ints, Ints]:
     """
     variables, blocks = data.variables, model.info.blocks
     ranked = np.lexsort((-sizes, -data.centred)).tolist()
-    watched = [v for v in ranked if variables[v].column.name not in blocks][:MOST_WATCHED]
+    watched = [v for v in ranked if variables[v].column.name not in blocks]
+    watched = [v for v in watched if variables[v].is_own or variables[v].level is not None][
+        :MOST_WATCHED
+    ]
     inputs = [variables[v].position for v in watched]
     return np.array(watched, dtype=np.int64), np.array(inputs, dtype=np.int64)
 

@@ -8,9 +8,10 @@ import numpy as np
 
 from regpoly import options
 from regpoly.export import term_names
+from regpoly.fitted.finding import Finding, announce
 from regpoly.fitting import doubts
 from regpoly.fitting.assembly import Context, Standardized
-from regpoly.fitting.complete import plain_model
+from regpoly.fitting.finishing import plain_model
 from regpoly.fitting.preparing import prepared
 from regpoly.model.model import Model
 from regpoly.rows.dataset import Dataset
@@ -25,7 +26,7 @@ from regpoly.spec import Spec, alphas_of, spec_of
 from regpoly.summary.store import Summaries
 from regpoly.support import checks
 from regpoly.support.compiled import Floats
-from regpoly.support.errors import counted, warn
+from regpoly.support.errors import counted
 from regpoly.support.lazy import lazy
 from regpoly.support.parallel import linear_algebra
 
@@ -49,7 +50,7 @@ class Path:
 
     def __init__(self, data: Dataset, spec: Spec) -> None:
         assert spec.degrees
-        self._spec, self._degree, self._context = spec, spec.degrees[0], Context.of(data)
+        self._spec, self._degree, self._context = spec, spec.degrees[0], Context.of(data, spec)
         self._plan = Offer(data, spec).plan(self._degree, spec.penalty, spec.centerings[0])
         centred = self._plan.center or 0 in (spec.alphas or ())
         summaries = Summaries(data, Unsplit(), spec.intercept, centred)
@@ -70,19 +71,20 @@ class Path:
     def _rows(self, alphas: Any) -> Any:
         return np.searchsorted(-self._descending, -alphas)
 
-    def _warnings(self) -> list[str]:
-        messages = list(self._context.warnings)
+    def _findings(self) -> list[Finding]:
+        messages = list(self._context.findings)
         if self._unpenalised is not None:
             columns = self._context.columns
             messages += doubts.about_fit(self._unpenalised, columns, self._spec.intercept)
         gaps = np.zeros(0) if self._penalised is None else self._penalised.solutions.gaps
         if (failed := ~(gaps <= TOLERANCE)).any():
-            messages.append(
+            text = (
                 f"the path is not certified at {counted(int(failed.sum()), 'alpha')}, the largest "
                 f"of them {self._descending[failed][0]:.3g}: gaps reach "
                 f"{gaps.max():.1e}, where {TOLERANCE:g} is asked. Try larger alphas, "
                 "a lower degree, or centred and standardised terms."
             )
+            messages.append(Finding("uncertified", text))
         return messages
 
     @lazy
@@ -183,6 +185,5 @@ def path(
         data = from_xy(X, y, sample_weight)
         checks.require(len(data.targets) == 1, "y", "one target", np.shape(y))
         found = Path(prepared(data, spec)[0], spec)
-    for message in found._warnings():
-        warn(message)
+    announce(found._findings())
     return found

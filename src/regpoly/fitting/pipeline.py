@@ -1,4 +1,4 @@
-"""From a data set and a request to its models."""
+"""From a data set and a request to its fits."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -6,15 +6,16 @@ from typing import Any
 
 from msgspec import structs
 
-from regpoly.fitted.fitted import Fitted
-from regpoly.fitting.adequacy import with_adequacy
-from regpoly.fitting.assembly import Trained, noted, with_info
-from regpoly.fitting.contest import SOURCES
-from regpoly.fitting.footprint import with_footprint
-from regpoly.fitting.own_units import in_own_units
-from regpoly.fitting.powers import with_advice
+from regpoly.fitted.finding import Finding
+from regpoly.fitting.adequacy import adequacy_of
+from regpoly.fitting.assembly import Trained
+from regpoly.fitting.choosing import learnt, stated
+from regpoly.fitting.footprint import footprint_of
+from regpoly.fitting.powers import advice_on
 from regpoly.fitting.preparing import prepared, transforms_a_target
+from regpoly.fitting.setting import Setting
 from regpoly.fitting.turning import about_turning
+from regpoly.rows.clusters import by_value
 from regpoly.rows.dataset import Dataset
 from regpoly.search.folds import folds_for
 from regpoly.search.offer import Offer
@@ -24,19 +25,22 @@ from regpoly.support.parallel import parallel_map
 
 
 def fit_targets(data: Dataset, spec: Spec, evidence: bool = True) -> list[Trained]:
-    """One for each target, from the same summaries. Their warnings are not raised here."""
-    count = len(data.targets)
-    if count > 1 and (transforms_a_target(data, spec) or spec.structure.through):
+    """One for each target, from the same summaries where they can be. Nothing is warned of here."""
+    count, learns = len(data.targets), spec.learns or data.reading.pooled
+    if count > 1 and (learns or transforms_a_target(data, spec) or spec.structure.through):
         narrowed = (_for_target(spec, data, j) for j in range(count))
         return [fit_targets(data.only(j), own, evidence)[0] for j, own in enumerate(narrowed)]
+    data, findings = prepared(data, spec)
+    if learns:
+        return [_examined(learnt(data, spec), spec, findings, evidence)]
+    if isinstance(spec.cv, str) and spec.open_choices and not spec.time_ordered:
+        data = by_value(data)
     folds = folds_for(data, spec)
-    data, notes = prepared(data, spec)
     shared = Summaries(data, folds, spec.intercept)
 
     def fit(summaries: Summaries) -> Trained:
-        fitted = SOURCES[spec.terms](summaries.data, spec, folds, summaries).finish()
-        model = noted(in_own_units(fitted.model, fitted.data), notes)
-        return replace(fitted, model=_examined(model, fitted, spec) if evidence else model)
+        found = stated(Setting.of(summaries.data, spec), spec, folds, summaries)
+        return _examined(found, spec, findings, evidence)
 
     if count == 1:
         return [fit(shared)]
@@ -54,23 +58,21 @@ def _summarised_ahead(summaries: Summaries, spec: Spec) -> bool:
     return True
 
 
-def _examined(model: Fitted, fitted: Trained, spec: Spec) -> Fitted:
-    model = with_adequacy(with_footprint(model, fitted.data), fitted.data)
-    if not spec.structure.monotone:
-        model = _doubted(model, about_turning(model, fitted.data))
-    # Advice compares fits by plain least squares.
-    if fitted.standardized is None or spec.transforms or spec.choose_logs or spec.loss != "squared":
-        return model
-    return with_advice(model, fitted.data, fitted.standardized.terms)
-
-
-def _doubted(model: Fitted, warnings: list[str]) -> Fitted:
-    """With more warnings on its adequacy."""
-    info = model.info
-    if not warnings or info.adequacy is None:
-        return model
-    adequacy = structs.replace(info.adequacy, warnings=(*info.adequacy.warnings, *warnings))
-    return with_info(model, adequacy=adequacy, warnings=(*info.warnings, *warnings))
+def _examined(found: Trained, spec: Spec, earlier: list[Finding], evidence: bool) -> Trained:
+    """With what its rows say of it."""
+    model, data = found.model, found.data
+    if not (evidence or earlier):
+        return found
+    findings, parts = [*model.info.findings, *earlier], dict[str, Any]()
+    if evidence:
+        parts["footprint"] = footprint_of(model, data)
+        parts["adequacy"], symptoms = adequacy_of(model, data, found.largest)
+        findings += symptoms + ([] if spec.structure.monotone else about_turning(model, data))
+        # Advice compares fits by plain least squares, and the default has tried it already.
+        if found.standardized and spec.is_stated and not (spec.transforms or spec.choose_logs):
+            findings += advice_on(model, data, found.standardized.terms)
+    info = structs.replace(model.info, findings=tuple(findings), **parts)
+    return replace(found, model=replace(model, info=info))
 
 
 def _for_target(spec: Spec, data: Dataset, target: int) -> Spec:

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.linalg import qr
 
 from regpoly.axes import NAMED_TRANSFORMS, Number, Power
+from regpoly.fitted.finding import Finding, note
 from regpoly.fitted.fitted import Fitted
-from regpoly.fitting.assembly import noted
 from regpoly.polynomial import Basis
 from regpoly.polynomial.expansion import expand
 from regpoly.rows.batches import Batch
@@ -142,18 +142,20 @@ def _interval(deviance: "partial[float]", power: float) -> str:
     return f"{low} to {high}"
 
 
-def with_advice(model: Fitted, data: Dataset, terms: TermSet) -> Fitted:
+def advice_on(model: Fitted, data: Dataset, terms: TermSet) -> list[Finding]:
     """A note names the transform that would clearly help the same terms, if there is one."""
     extent, info = data.extent, model.info
     names = {
-        v: own.column.name for v, own in enumerate(data.variables) if isinstance(own.column, Number)
+        v: own.column.name
+        for v, own in enumerate(data.variables)
+        if isinstance(own.column, Number) and not own.column.extras
     }
     names |= {_TARGET: data.target}
     # Over less than a doubling, every power is nearly a straight line.
     places = [v for v in names if 0 < 2 * extent.low[v] < extent.high[v]]
     small = len(terms) <= min(_ADVICE_TERMS, data.rows.count - 5) and len(places) <= _ADVICE_COLUMNS
     if not (places and small and len(terms)) or info.mixture or info.loss != "squared":
-        return model
+        return []
     rows = data.rows.sample(_ADVICE_ROWS)
     deviance = _Deviance(rows, terms, data.centred, info.fit_intercept)
     plain = deviance({})
@@ -164,10 +166,10 @@ def with_advice(model: Fitted, data: Dataset, terms: TermSet) -> Fitted:
     )
     share = np.exp((best - plain) / len(rows))
     if plain - best < _CLEAR_DEVIANCE or share > _CLEAR_SHARE:
-        return model
+        return []
     written = NAMED_TRANSFORMS[name].written(quoted(names[v]))
     advice = (
         f"The same terms fit clearly better with {written}: "
         f"try transform={{{names[v]!r}: {name!r}}} (--transform)."
     )
-    return noted(model, [advice])
+    return [note("advice", advice)]

@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 from msgspec import structs
 
-from regpoly.axes import Column, Factor, Number, Power
+from regpoly.axes import IDENTITY, Column, Factor, Number, Power
+from regpoly.fitted.finding import Finding, note
+from regpoly.fitting.axes import with_axes, without_markers
 from regpoly.fitting.powers import box_cox
 from regpoly.rows.dataset import Dataset
 from regpoly.rows.request import ColumnChoices
@@ -28,7 +30,13 @@ def choices_for(spec: Spec, choices: ColumnChoices) -> ColumnChoices:
         own = dict.fromkeys(features)
         unnamed = by_spelling.keys() - {name.strip().casefold() for name in own}
         features = [*own, *(name for key, name in by_spelling.items() if key in unnamed)]
-    return replace(choices, features=features, categorical=(*choices.categorical, *blocks))
+    return replace(
+        choices,
+        features=features,
+        categorical=(*choices.categorical, *blocks),
+        is_stated=spec.is_stated,
+        pools=not spec.programme,
+    )
 
 
 def transforms_a_target(data: Dataset, spec: Spec) -> bool:
@@ -37,16 +45,21 @@ def transforms_a_target(data: Dataset, spec: Spec) -> bool:
     return bool(named & set(data.targets)) or "boxcox" in spec.transforms.values()
 
 
-def prepared(data: Dataset, spec: Spec) -> tuple[Dataset, list[str]]:
+def prepared(data: Dataset, spec: Spec) -> tuple[Dataset, list[Finding]]:
     """With notes on any powers that were estimated."""
     _check_roles(data, spec)
+    data, findings = (data, list[Finding]()) if spec.is_stated else without_markers(data)
+    if spec.kept_complete:
+        text = f"The terms are complete ones, which {listed(spec.kept_complete)} needs."
+        findings.append(note("complete", text))
     wanted = {_column_name(data, name): own for name, own in spec.transforms.items()}
     given = {name: own for name, own in wanted.items() if isinstance(own, Power)}
     data = _transformed(data, given, _constant_factor(data, spec))
     if len(given) == len(wanted):
-        return data, []
+        return with_axes(data, spec), findings
     found, notes = box_cox(data, spec, [name for name in wanted if name not in given])
-    return _transformed(data, found, None), notes
+    findings += [note("box-cox", own) for own in notes]
+    return with_axes(_transformed(data, found, None), spec), findings
 
 
 def _column_name(data: Dataset, name: str) -> str:
@@ -68,7 +81,7 @@ def _transformed(data: Dataset, transforms: dict[str, Power], constant: Column |
         else column
         for column in data.columns
     ]
-    return data.recoded(columns, transforms.get(data.target, data.target_transform))
+    return data.transformed(transforms.get(data.target, IDENTITY)).recoded(columns)
 
 
 def _constant_factor(data: Dataset, spec: Spec) -> Column | None:
@@ -87,6 +100,12 @@ def _constant_factor(data: Dataset, spec: Spec) -> Column | None:
 
 def _check_roles(data: Dataset, spec: Spec) -> None:
     structure = spec.structure
+    transformed = {_column_name(data, name) for name in spec.transforms}
+    if spec.link in ("log", "logit") and data.target in transformed:
+        raise RegpolyError(
+            f"link={spec.link!r} does not combine with a transform of {data.target!r}: a link "
+            "predicts the mean, and a transform the median. Leave one of them out."
+        )
     for name in structure.blocks:
         if not isinstance(data.columns[data.position(name, "blocks")], Factor):
             raise RegpolyError(
@@ -95,7 +114,6 @@ def _check_roles(data: Dataset, spec: Spec) -> None:
     shares = {data.position(name, "mixture") for name in structure.mixture}
     if not shares:
         return
-    transformed = {_column_name(data, name) for name in spec.transforms}
     for column in (data.columns[at] for at in shares):
         if not isinstance(column, Number) or column.name in transformed:
             raise RegpolyError(

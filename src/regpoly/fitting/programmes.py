@@ -4,13 +4,14 @@ from typing import Any
 
 from msgspec import structs
 
+from regpoly.fitted.finding import Finding, note
 from regpoly.rows.dataset import Dataset
 from regpoly.solvers.fit import Discounted, Fit
 from regpoly.solvers.plan import Plan
 from regpoly.support.errors import counted
+from regpoly.support.limits import PLACED_ROWS
 
-# Finding a row's line can take a read of its part of the file.
-_PLACED_ROWS, _NAMED_ROWS = 100, 3
+_NAMED_ROWS = 3
 _WILD_WEIGHT = 1 / 3
 
 
@@ -26,12 +27,12 @@ def record_of(fit: Fit, plan: Plan, data: Dataset) -> dict[str, Any]:
             for at, (words, proved) in enumerate(zip(constraints.words, fit.proved, strict=True))
         )
     if (own := fit.discounted) is not None:
-        own = structs.replace(own, places=tuple(map(data.place, own.rows[:_PLACED_ROWS])))
-        record |= {"huber": own, "notes": (_discounting(own),)}
-    if plan.loss == "max" and not data.target_transform.is_identity:
-        fitted = data.target_transform.written(data.target)
-        record["notes"] = (f"It is the largest error in {fitted} that was made least.",)
+        record["huber"] = _placed(own, data)
     return record
+
+
+def _placed(own: Discounted, data: Dataset) -> Discounted:
+    return structs.replace(own, places=tuple(map(data.place, own.rows[:PLACED_ROWS])))
 
 
 def _discounting(own: Discounted) -> str:
@@ -46,16 +47,18 @@ def _discounting(own: Discounted) -> str:
     return f"{said}, above all {', '.join(wild[:_NAMED_ROWS])}. info.discounted lists them."
 
 
-def warnings_on(fit: Fit, plan: Plan, data: Dataset) -> tuple[str, ...]:
+def findings_on(fit: Fit, plan: Plan, data: Dataset, huber: Discounted | None) -> list[Finding]:
     warnings = []
     is_sparse = plan.penalty.l1_ratio and fit.rank is None
     if plan.constraints is not None and not is_sparse:
         used, offered = fit.polynomial.nonzero()[0], plan.terms.tree.monomials(plan.terms.offered)
+        if fit.scaling is not None and fit.scaling.powers is not None:
+            offered = fit.scaling.powers.monomials
         varies = data.extent.low < data.extent.high
         warnings += [
             f"the best fit in which {words} is flat along it: the data do not go that way. "
             "Check the direction."
-            for (variable, _), words in zip(
+            for (variable, *_), words in zip(
                 plan.constraints.directions, plan.constraints.words, strict=False
             )
             if variable in offered and variable not in used and varies[[variable, -1]].all()
@@ -67,4 +70,8 @@ def warnings_on(fit: Fit, plan: Plan, data: Dataset) -> tuple[str, ...]:
             f"{counted(fit.rank, 'term')}: a fit can pass through half of them, whatever they are. "
             "Lower the degree, or measure more points."
         )
-    return tuple(warnings)
+    notes = [] if huber is None else [_discounting(huber)]
+    if plan.loss == "max" and not data.target_transform.is_identity:
+        fitted = data.target_transform.written(data.target)
+        notes.append(f"It is the largest error in {fitted} that was made least.")
+    return [*(Finding("programme", own) for own in warnings), *(note("loss", own) for own in notes)]

@@ -11,9 +11,10 @@ import numpy as np
 from msgspec import structs
 
 from regpoly.axes import Column, Number
+from regpoly.fitted.finding import Finding
 from regpoly.fitted.fitted import Fitted
 from regpoly.fitting.assembly import Context, Standardized, Trained
-from regpoly.fitting.complete import given_choice, plain_model
+from regpoly.fitting.finishing import given_choice, plain_model
 from regpoly.fitting.preparing import prepared
 from regpoly.polynomial import Basis, BasisChange
 from regpoly.rows.dataset import Dataset, doubts_about
@@ -56,7 +57,9 @@ class Running:
         training, tree = fitted.training, fitted.standardized.terms.tree
         summary = training.summaries.summary(training.parts, tree)
         errors = EPS * summary.norms()
-        return cls(Context.of(fitted.data), summary, errors, _shape(spec), not summary.is_root)
+        return cls(
+            Context.of(fitted.data, spec), summary, errors, _shape(spec), not summary.is_root
+        )
 
 
 def _shape(spec: Spec) -> tuple[object, ...]:
@@ -75,12 +78,14 @@ def extended(before: Running | None, data: Dataset, spec: Spec) -> tuple[Running
     offer = Offer(data, spec)
     offer.check_dense(choice.degree, " for partial_fit")
     plan = offer.plan(choice.degree, choice.penalty, choice.center, choice.max_terms)
-    context = Context.of(data)
+    context = Context.of(data, spec)
     if before is not None:
         columns = tuple(map(_widened, before.context.columns, data.columns))
         extent = before.context.extent.merge(data.extent)
         context = replace(before.context, columns=columns, extent=extent)
-    context = replace(context, warnings=tuple(doubts_about(context.columns)))
+    context = replace(
+        context, findings=tuple(Finding("data", own) for own in doubts_about(context.columns))
+    )
     basis = context.extent.basis(data.centred * spec.intercept)
     y_centres = context.extent.mean[-1:] * spec.intercept
     route = RootRoute(plan.terms.tree, basis, y_centres, Cells.of(data.variables))
@@ -145,7 +150,7 @@ def fit_so_far(running: Running, spec: Spec, plan: Plan) -> tuple[Fitted, Standa
             "this fit, because the terms are nearly dependent and it no longer has the rows. "
             "Lower the degree, add a penalty, or give all the rows to fit or regpoly.fit."
         )
-        context = replace(context, warnings=(*context.warnings, doubt))
+        context = replace(context, findings=(*context.findings, Finding("uncertified", doubt)))
     return plain_model(context, spec, choice, plan, fit), Standardized.of(fit, plan.terms)
 
 

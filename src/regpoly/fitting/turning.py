@@ -3,6 +3,7 @@
 import numpy as np
 
 from regpoly.axes import Factor
+from regpoly.fitted.finding import Finding
 from regpoly.fitted.fitted import Fitted
 from regpoly.rows.batches import Batch
 from regpoly.rows.dataset import Dataset
@@ -16,11 +17,11 @@ _GLANCE, _LOOK = 64, 20_000
 _FEWEST = 5
 
 
-def about_turning(model: Fitted, data: Dataset) -> list[str]:
+def about_turning(model: Fitted, data: Dataset) -> list[Finding]:
     """The rows are looked at only if the curve does turn, and at first only a few of them."""
     if len(data.variables) > 1 or isinstance(column := data.columns[0], Factor):
         return []
-    if model.polynomial.terms.degree < 2:
+    if model.polynomial.terms.degree < 2 or model.info.reweighted:
         return []
     low, high = data.extent.low, data.extent.high
     x = low[0] + (high[0] - low[0]) * _SHARES
@@ -44,11 +45,12 @@ def about_turning(model: Fitted, data: Dataset) -> list[str]:
     shown = [str(column.moment(own)) if hasattr(column, "moment") else f"{own:.4g}" for own in ends]
     is_rising = (way > 0) == ((variable.transform.power < 0) == (transform.power < 0))
     word = "increasing" if is_rising else "decreasing"
-    return [
+    text = (
         f"{model.target} is {word} in {column.name} throughout the data, but the curve turns back "
         f"by {back:.3g} between {column.name} = {shown[0]} and {shown[1]}. Try a transform, or "
         f"--monotone {column.name}={word} (Structure(monotone=...))."
-    ]
+    )
+    return [Finding("turning", text, "adequacy")]
 
 
 def _ways(batch: Batch, fewest: int) -> set[int]:

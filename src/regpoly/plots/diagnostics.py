@@ -11,7 +11,8 @@ from scipy.special import betaincinv, ndtri
 from regpoly.plots import style, text
 from regpoly.plots.manual import documented
 from regpoly.plots.sample import Sample, sample_of
-from regpoly.plots.subjects import average_weight, model_of
+from regpoly.plots.subjects import model_of
+from regpoly.predict.precision import average_weight
 from regpoly.support.compiled import Floats
 
 _ROWS_IN_A_MEAN, _JOINED_ROWS = 25, 100

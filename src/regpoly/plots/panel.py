@@ -14,9 +14,9 @@ from regpoly.plots import style, text
 from regpoly.plots.sample import Sample
 from regpoly.plots.slices import Input, encoded, moved, typical_places, variables_at
 from regpoly.plots.span import Span
-from regpoly.plots.subjects import average_weight
-from regpoly.predict.precision import ruled_noise
-from regpoly.predict.prediction import band
+from regpoly.predict.intervals import band
+from regpoly.predict.points import Points
+from regpoly.predict.precision import average_weight, ruled_noise
 from regpoly.support.compiled import Floats
 
 _GRID = 400
@@ -107,7 +107,13 @@ class Panel:
         rule = ruled_noise(model)
         noise = rule(raw) if rule else 1 / average_weight(model)
         with np.errstate(over="ignore", invalid="ignore"):
-            edges = band(model, x, fitted, scene.level, noise * (scene.band == "prediction"))
+            edges = band(
+                model,
+                Points(x, raw, np.zeros(len(x), dtype=bool)),
+                fitted,
+                scene.level,
+                noise * (scene.band == "prediction"),
+            )
         return np.array([values, *edges])
 
     def y_limits(self) -> tuple[float, float]:

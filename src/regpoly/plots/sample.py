@@ -10,10 +10,9 @@ import numpy as np
 from regpoly.analysis.residuals import diagnosed
 from regpoly.model.model import Model
 from regpoly.plots.slices import places_of, variables_at
-from regpoly.plots.subjects import average_weight
-from regpoly.predict.inputs import is_tabular
-from regpoly.predict.precision import ruled_noise
-from regpoly.predict.prediction import inputs_of, raw_of
+from regpoly.predict.inputs import Inputs, is_tabular
+from regpoly.predict.precision import average_weight, ruled_noise
+from regpoly.predict.prediction import inputs_of
 from regpoly.rows.arrays import as_vector
 from regpoly.rows.batches import Batch, joined
 from regpoly.rows.dask_maps import is_dask
@@ -41,9 +40,8 @@ class Sample:
 
     @classmethod
     def of_training(cls, model: Model, rows: Batch) -> "Sample":
-        """From rows as the fit had them. One beyond a held end can only be shown at that end."""
-        given = replace(rows, x=raw_of(model, rows.x), y=model.target_transform.inverse(rows.y))
-        return cls(model, given, model.info.rows)
+        """From a sample of them, as encoded."""
+        return cls(model, rows, model.info.rows)
 
     def __len__(self) -> int:
         return len(self.given)
@@ -114,7 +112,7 @@ def sample_of(
 
 
 def _of_xy(model: Model, data: Any, y: Any) -> Batch:
-    parts = [part[1:] for part in inputs_of(model).read_raw(data)]
+    parts = [(own.missing, own.encoded) for own in inputs_of(model).read(data)]
     if not parts:
         raise _no_rows()
     missing, raw = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
@@ -126,7 +124,10 @@ def _of_xy(model: Model, data: Any, y: Any) -> Batch:
 def _of_table(
     model: Model, table: Table, target: str, group: tuple[str, str] | None
 ) -> Iterator[Batch]:
-    kinds, reading = inputs_of(model).kinds(table), model.info.reading
+    kinds, reading = (
+        Inputs(model.columns, model.info.reading.named).kinds(table),
+        model.info.reading,
+    )
     roles = [table.find(target)]
     if reading.weights in table.names and reading.weighting is None:
         roles.append(reading.weights)
@@ -151,7 +152,7 @@ def _of_chunk(model: Model, table: Table, chunk: Chunk, names: list[str], kept: 
 
     values, count = [chunk.columns[name][kept] for name in names], len(model.columns)
     raw = encode(model.columns, values[:count], place)
-    missing = inputs_of(model).checked(raw, place)[1]
+    missing = inputs_of(model).checked(raw, place).missing
     y, *weights = map(as_floats, values[count:])
     batch = Batch(raw, y, weights[0] if weights else None, origins=chunk.start + kept)
     return batch.take(~missing) if missing.any() else batch

@@ -34,7 +34,3 @@ def labelled_models(subjects: Any) -> list[tuple[str, Model]]:
     if not found:
         raise RegpolyError("there is nothing to draw. Give at least one model.")
     return found
-
-
-def average_weight(model: Model) -> float:
-    return model.uncertainty.weight / model.info.rows

@@ -1,6 +1,6 @@
 """An immutable polynomial in centred variables, and the arithmetic behind it."""
 
-from regpoly.polynomial.basis import Basis, BasisChange
+from regpoly.polynomial.basis import Basis, BasisChange, Powers
 from regpoly.polynomial.polynomial import Polynomial
 
-__all__ = ["Basis", "BasisChange", "Polynomial"]
+__all__ = ["Basis", "BasisChange", "Polynomial", "Powers"]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from regpoly.polynomial.double_double import UNRESOLVED, add, exact_sum, multiply
 from regpoly.support.compiled import (
@@ -36,10 +37,30 @@ class Basis:
         """Each term in the user's units is 2**exponent times the same term of u."""
         return terms.total(np.frexp(self.scale)[1].astype(np.int64) - 1)
 
+    def variables(self, x: Floats) -> Floats:
+        """What it centres and scales, from rows of the polynomial's variables."""
+        return x
+
+    def in_powers(self, terms: Terms) -> "Powers | None":
+        """None, since its terms are powers already."""
+        return None
+
     def same_as(self, other: "Basis") -> bool:
         return self is other or bool(
             (self.centre == other.centre).all() and (self.scale == other.scale).all()
         )
+
+
+@dataclass(frozen=True, eq=False)
+class Powers:
+    """The terms of another kind of basis as sums of monomials, one for each term."""
+
+    basis: Basis
+    monomials: Ints
+    of_terms: csr_array
+    """Row t is term t as a sum of the monomials."""
+    in_terms: csr_array
+    """Row t is monomial t as a sum of the terms."""
 
 
 class BasisChange:

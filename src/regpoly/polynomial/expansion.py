@@ -27,6 +27,7 @@ def expand(terms: Terms, basis: Basis, x: Floats, root: Floats | None = None) ->
 
 def expand_into(values: Floats, terms: Terms, basis: Basis, x: Floats) -> None:
     """Fill the terms that follow `values[0]`, which holds the root."""
+    x = basis.variables(x)
     _expand(values, x, basis.centre, basis.scale, terms.parent, terms.variable, len(terms))
 
 

@@ -19,7 +19,8 @@ from regpoly.support.compiled import (
 )
 from regpoly.support.parallel import parallel_map, spans
 from regpoly.support.simd import LANES, REGISTERS, aligned, column, quickly_fused, store, vectors
-from regpoly.terms import Terms, covering
+from regpoly.support.totals import totals_by
+from regpoly.terms import Terms, covering, stacked
 
 _BLOCK, _load, _filled = vectors(REGISTERS // 4)
 _lanes = vectors(1).filled
@@ -94,6 +95,15 @@ class Polynomial:
     def about(self, centre: Floats) -> "Polynomial":
         """The same function about another centre, with the same scales."""
         return self.in_basis(Basis(centre, self.basis.scale))
+
+    def toward(self, other: "Polynomial", share: float) -> "Polynomial":
+        """The function that lies this share of the way to another."""
+        parts = self.in_basis(other.basis).nonzero(), other.nonzero()
+        terms, places = covering(stacked([own for own, _ in parts]), self.terms.variables)
+        coef = totals_by(
+            places, np.append((1 - share) * parts[0][1], share * parts[1][1]), len(terms)
+        )
+        return Polynomial(terms, other.basis, coef, np.zeros(len(terms)))
 
     def unscaled(self) -> Floats:
         """The coefficients of the terms of x − centre. They can overflow or underflow."""

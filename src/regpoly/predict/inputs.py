@@ -7,17 +7,19 @@ from typing import Any
 import numpy as np
 
 from regpoly.axes import Column, Date, Factor, Number, variables_of
+from regpoly.axes.coding import encoded_from, settings_of
+from regpoly.fitted.effects import Effects
+from regpoly.predict.points import Points
 from regpoly.rows.arrays import as_numbers, row_number
 from regpoly.rows.encoding import Place, encode, kind_of, not_finite, transformed
+from regpoly.rows.roles import has
 from regpoly.support.compiled import BOOL, INTS_OUT, STRIDED_MATRIX, VECTOR, Floats, Ints, kernel
 from regpoly.support.errors import ExtrapolationWarning, RegpolyError, counted, listed, warn
 from regpoly.support.parallel import parallel_map, spans
-from regpoly.tables.table import Chunk, Kind, Table, is_frame
+from regpoly.tables.table import Chunk, Kind, Labels, Table, is_frame
 
-Rows = tuple[Floats, np.ndarray]
-"""The variables of some rows, and which of the rows have a missing value."""
-RawRows = tuple[Floats, np.ndarray, Floats]
-"""The same, and then the variables once filled, but neither held nor transformed."""
+_HUGE = np.finfo(float).max
+
 Watch = Callable[[Floats, np.ndarray], None]
 """Is shown the variables of all rows, and which of the rows are missing or out of range."""
 
@@ -34,26 +36,24 @@ class Inputs:
 
     def __init__(
         self, columns: Sequence[Column], named: bool, refuse_missing: bool = False,
-        watch: Watch | None = None,
+        watch: Watch | None = None, effects: Effects | None = None,
     ) -> None:  # fmt: skip
         self._columns, self._named, self._refuse_missing = columns, named, refuse_missing
         self._variables, self._watch = variables_of(columns), watch
-        bounds = [
-            (0.0, 1.0) if isinstance(v.column, Factor) else (v.column.low, v.column.high)
-            for v in self._variables
-        ]
+        self._effects = effects
+        bounds = [v.scale.ends if v.is_own else (-_HUGE, _HUGE) for v in self._variables]
         self._low, self._high = np.array(bounds, dtype=np.float64).T.copy()
         # For each variable the rows outside its range, then the rows outside any, then all rows.
         self._counts = np.zeros(len(bounds) + 2, dtype=np.int64)
 
-    def read(self, data: Any) -> Iterator[Rows]:
-        return ((x, missing) for x, missing, _ in self.read_raw(data))
-
-    def read_raw(self, data: Any) -> Iterator[RawRows]:
+    def read(self, data: Any) -> Iterator[Points]:
         if not is_tabular(data):
             if all(isinstance(column, Number) for column in self._columns):
-                x = self._filled(self._shaped(as_numbers(data, "the data")))
-                yield *self.checked(x, row_number), x
+                x = self._shaped(as_numbers(data, "the data"))
+                is_plain = len(self._variables) == len(self._columns) and all(
+                    column.fill is None for column in self._columns
+                )
+                yield self.checked(x if is_plain else encoded_from(self._columns, x), row_number)
                 return
             cells = self._shaped(np.asanyarray(data, None if hasattr(data, "dtype") else object))
             data = {c.name: own for c, own in zip(self._columns, cells.T, strict=True)}
@@ -62,10 +62,13 @@ class Inputs:
         table = open_table(data)
         kinds = self.kinds(table)
         for chunk in table.chunks(kinds):
-            yield self.raw_of_chunk(table, list(kinds), chunk)
+            yield self.of_chunk(table, list(kinds), chunk)
 
     def kinds(self, table: Table) -> dict[str, Kind]:
-        """The table's names for the model's columns, in order, and how to read each."""
+        """The table's names for the model's columns, in order, and how to read each.
+
+        The column that names the subjects comes last, if the table has it.
+        """
         names = [column.name for column in self._columns]
         if self._named or len(table.names) != len(names) or set(names) & set(table.names):
             names = [table.find(name) for name in names]
@@ -74,23 +77,29 @@ class Inputs:
         if len(set(names)) < len(names):
             wanted = listed(column.name for column in self._columns)
             raise RegpolyError(f"{table.source} needs a column for each of {wanted}, spelled so.")
-        return {name: kind_of(column) for name, column in zip(names, self._columns, strict=True)}
+        kinds = {name: kind_of(column) for name, column in zip(names, self._columns, strict=True)}
+        if (effects := self._effects) and effects.column and has(table, effects.column):
+            kinds.setdefault(
+                table.find(effects.column), Kind("text", levels=frozenset(effects.levels))
+            )
+        return kinds
 
-    def of_chunk(self, table: Table, names: Sequence[str], chunk: Chunk) -> Rows:
-        return self.raw_of_chunk(table, names, chunk)[:2]
+    def of_chunk(self, table: Table, names: Sequence[str], chunk: Chunk) -> Points:
+        """`names` are those that `kinds` gives."""
 
-    def raw_of_chunk(self, table: Table, names: Sequence[str], chunk: Chunk) -> RawRows:
         def place(row: int) -> str:
             return table.place(chunk.start + row)
 
-        x = encode(self._columns, [chunk.columns[name] for name in names], place)
-        return *self.checked(x, place), x
-
-    def _filled(self, x: Floats) -> Floats:
-        fills = [column.fill for column in self._columns]
-        if all(fill is None for fill in fills) or not (gaps := np.isnan(x)).any():
-            return x
-        return np.where(gaps, np.array(fills, dtype=np.float64), x)
+        values, count = [chunk.columns[name] for name in names], len(self._columns)
+        points = self.checked(encode(self._columns, values[:count], place), place)
+        if (
+            self._effects is None
+            or not isinstance(labels := values[-1], Labels)
+            or count == len(names)
+        ):
+            return points
+        subjects = np.append(self._effects.subjects_called(list(labels.levels)), -1)
+        return points._replace(subjects=subjects[labels.codes])
 
     def _shaped(self, values: np.ndarray) -> np.ndarray:
         count = len(self._columns)
@@ -104,7 +113,7 @@ class Inputs:
             )
         return values
 
-    def checked(self, x: Floats, place: Place) -> Rows:
+    def checked(self, x: Floats, place: Place) -> Points:
         missing, outside = np.zeros((2, len(x)), dtype=bool)
 
         def scan(rows: slice) -> Ints:
@@ -120,7 +129,11 @@ class Inputs:
         variables = transformed(self._columns, x, place)
         if self._watch is not None:
             self._watch(variables, missing | outside)
-        return variables, missing
+        if self._effects is None:
+            return Points(variables, x, missing)
+        return Points(
+            variables, x, missing, self._effects.subjects_at(settings_of(self._columns, x))
+        )
 
     def _refuse(self, x: Floats, has_infinity: bool, place: Place) -> None:
         wrong = np.isinf(x) if has_infinity else np.isnan(x)
@@ -135,7 +148,7 @@ class Inputs:
             return
         parts = [
             f"{column.name!r} in {counted(count, 'row')} (fitted on {_range(column)})"
-            for (_, column, _), count in zip(self._variables, by_variable, strict=True)
+            for (_, column, *_), count in zip(self._variables, by_variable, strict=True)
             if count
         ]
         more = f" and {len(parts) - 12:,} more inputs" if len(parts) > 12 else ""
@@ -153,8 +166,8 @@ class Inputs:
             return free
         which = "Such values" if len(held) == len(beyond) else f"{free} Those of {listed(held)}"
         return (
-            f"{which} were held at the nearer end, so the prediction stays level beyond it. "
-            "A fit with --terms complete (terms='complete') extrapolates."
+            f"{which} lie beyond the curve, which goes on from its nearer end only as far as the "
+            "rows there show a trend. Ask for the interval."
         )
 
 

@@ -11,9 +11,10 @@ from regpoly.fitted.fitted import Fitted
 from regpoly.fitted.members import Members, Pair
 from regpoly.fitted.stack import LEVERAGE, OUTSIDE, VALUE, WEIGHT, Stack
 from regpoly.predict.inputs import Inputs, is_tabular
+from regpoly.predict.intervals import band
 from regpoly.predict.merging import merged_warnings
 from regpoly.predict.precision import noise_of, stated_noise
-from regpoly.predict.prediction import Predictor, band, opened
+from regpoly.predict.prediction import Predictor, opened
 from regpoly.rows.describing import MISSING_LEVEL
 from regpoly.rows.encoding import as_floats, encode, not_finite, unseen_level
 from regpoly.rows.grouping import Sorting, chunk_of, levels_of, whole_columns
@@ -126,15 +127,16 @@ class Evaluation:
         predictor = self._predictors[pair]
         names = [self._names[self._models.features.index(name)] for name in model.features]
         table = KeptTable(self._table.source, {}, [], 0, lambda row: place(row - chunk.start))
-        x, missing, raw = predictor.inputs.raw_of_chunk(table, names, chunk)
-        fitted = predictor.fitted(x, missing)
-        values = model.target_transform.inverse(fitted)
+        points = predictor.inputs.of_chunk(table, names, chunk)
+        fitted = predictor.fitted(points)
+        values = model.scale.inverse(fitted)
         if self._level is None:
             return values
         if model.uncertainty.sigma is None and self._models.by is not None:
             self._said[pair] = [("no degree of freedom is left for an interval.", None)]
             return values, *np.full((2, len(values)), np.nan)
-        return values, *band(model, x, fitted, self._level, self._noise(pair, model, raw, noise))
+        noise = self._noise(pair, model, points.encoded, noise)
+        return values, *band(model, points, fitted, self._level, noise)
 
     def _of_stack(
         self, stack: Stack, chunk: Chunk, place: Place, groups: Ints, noise: Floats | None

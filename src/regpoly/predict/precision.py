@@ -40,11 +40,16 @@ def ruled_noise(model: Fitted) -> Noise | None:
     return noise
 
 
+def average_weight(model: Fitted) -> float:
+    """Of the training rows, as the user gave them."""
+    return model.info.mean_weight or model.uncertainty.weight / model.info.rows
+
+
 def noise_of(model: Fitted) -> Noise:
     """For rows of unstated weight: by the rule, or else of weight 1, which it may warn of."""
     if ruled := ruled_noise(model):
         return ruled
-    reading, average = model.info.reading, model.uncertainty.weight / model.info.rows
+    reading, average = model.info.reading, average_weight(model)
     is_one = math.isclose(average, 1)
     if not is_one or (reading.weights and not reading.equal_weights):
         training = "are all" if reading.equal_weights else "average"

@@ -8,6 +8,8 @@ from regpoly.axes import Factor, Power, variables_of
 from regpoly.fitted.fitted import Fitted
 from regpoly.predict.distance import FarRows
 from regpoly.predict.inputs import Inputs, is_tabular
+from regpoly.predict.intervals import band
+from regpoly.predict.points import Points, fitted_at, slopes_at
 from regpoly.predict.precision import noise_of, stated_noise
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import ExtrapolationWarning, counted, warn
@@ -16,7 +18,7 @@ from regpoly.support.parallel import threads
 
 def inputs_of(model: Fitted) -> Inputs:
     """A reader of rows in the model's variables."""
-    return Inputs(model.columns, model.info.reading.named)
+    return Inputs(model.columns, model.info.reading.named, effects=model.effects)
 
 
 class Predictor:
@@ -24,18 +26,19 @@ class Predictor:
 
     def __init__(self, model: Fitted, refuse_missing: bool = False) -> None:
         self._model, self._far, self._unreachable = model, FarRows(model), 0
-        self.inputs = Inputs(model.columns, model.info.reading.named, refuse_missing, self._far)
+        self.inputs = Inputs(
+            model.columns, model.info.reading.named, refuse_missing, self._far, model.effects
+        )
 
-    def fitted(self, x: Floats, missing: np.ndarray) -> Floats:
-        """The polynomial's values, which are of the transformed target."""
-        fitted = self._model.polynomial(x)
-        fitted[missing] = np.nan
+    def fitted(self, points: Points) -> Floats:
+        """The values on the fit's own scale."""
+        fitted = fitted_at(self._model, points)
         if not self._model.target_transform.is_identity:
             self._unreachable += int(is_unreachable(self._model.target_transform, fitted).sum())
         return fitted
 
-    def values(self, x: Floats, missing: np.ndarray) -> Floats:
-        return self._model.target_transform.inverse(self.fitted(x, missing))
+    def values(self, points: Points) -> Floats:
+        return self._model.scale.inverse(self.fitted(points))
 
     def warn(self) -> None:
         self.inputs.warn_of_range()
@@ -65,19 +68,10 @@ def warn_of_unreachable(model: Fitted, where: str) -> None:
     )
 
 
-def band(
-    model: Fitted, x: Floats, fitted: Floats, level: float, noise: Floats | float
-) -> tuple[Floats, Floats]:
-    """The ends of intervals, the lower first though a transform may turn them round."""
-    half = model.uncertainty.half_widths(x, level, noise)
-    one, other = (model.target_transform.inverse(end) for end in (fitted - half, fitted + half))
-    return (other, one) if model.target_transform.power < 0 else (one, other)
-
-
 def predict(model: Fitted, data: Any, n_jobs: int | None, refuse_missing: bool = False) -> Floats:
     predictor, data = Predictor(model, refuse_missing), opened(model, data)
     with threads(n_jobs):
-        values = joined([predictor.values(*rows) for rows in predictor.inputs.read(data)])
+        values = joined([predictor.values(points) for points in predictor.inputs.read(data)])
     predictor.warn()
     return values
 
@@ -87,33 +81,30 @@ def interval(
 ) -> tuple[Floats, Floats]:
     model.uncertainty.quantile(level)
     predictor, data = Predictor(model), opened(model, data)
-    parts = list(predictor.inputs.read_raw(data))
+    parts = list(predictor.inputs.read(data))
     if not parts:
         return np.zeros(0), np.zeros(0)
-    x, missing, raw = map(joined, zip(*parts, strict=True))
-    fitted = predictor.fitted(x, missing)
+    points = Points.joined(parts)
+    fitted = predictor.fitted(points)
     predictor.warn()
     if is_of_mean:
-        return band(model, x, fitted, level, 0.0)
+        return band(model, points, fitted, level, 0.0)
     if isinstance(weights, str) and is_tabular(data):
         weights = read_column(data, weights)
-    noise = noise_of(model)(raw) if weights is None else stated_noise(weights, len(x))
-    return band(model, x, fitted, level, noise)
+    if weights is None:
+        return band(model, points, fitted, level, noise_of(model)(points.encoded))
+    return band(model, points, fitted, level, stated_noise(weights, len(fitted)))
 
 
 def gradient(model: Fitted, data: Any) -> Floats:
-    variables = variables_of(model.columns)
-    numeric = [v for v, own in enumerate(variables) if not isinstance(own.column, Factor)]
-    derivatives = [model.polynomial.derivative(v) for v in numeric]
-    predictor, parts = Predictor(model), [np.zeros((0, len(numeric)))]
-    for x, missing, raw in predictor.inputs.read_raw(opened(model, data)):
-        slopes = np.empty((len(x), len(numeric)))
-        with np.errstate(all="ignore"):
-            for slope, derivative, v in zip(slopes.T, derivatives, numeric, strict=True):
-                slope[:] = derivative(x) * variables[v].slope(raw[:, v])
-            if not model.target_transform.is_identity:
-                slopes *= target_slope(model, predictor.fitted(x, missing))[:, None]
-        slopes[missing] = np.nan
+    numeric = [not isinstance(column, Factor) for column in model.columns]
+    predictor, parts = Predictor(model), [np.zeros((0, sum(numeric)))]
+    for points in predictor.inputs.read(opened(model, data)):
+        slopes = slopes_at(model, points)[:, numeric]
+        if not model.scale.is_identity:
+            with np.errstate(all="ignore"):
+                slopes *= target_slope(model, predictor.fitted(points))[:, None]
+        slopes[points.missing] = np.nan
         parts.append(slopes)
     predictor.warn()
     return np.vstack(parts)
@@ -121,18 +112,19 @@ def gradient(model: Fitted, data: Any) -> Floats:
 
 def target_slope(model: Fitted, fitted: Floats) -> Floats:
     """How fast the target moves with the polynomial; NaN where no target gives its value."""
-    transform = model.target_transform
-    # With the shift left on, a target that is tiny beside it keeps its digits.
-    bare = Power(transform.power)
-    with np.errstate(all="ignore"):
-        slope = 1 / bare.derivative(bare.inverse(fitted))
-    return np.where(is_unreachable(transform, fitted), np.nan, slope)
+    return np.where(
+        is_unreachable(model.target_transform, fitted), np.nan, model.scale.slope(fitted)
+    )
 
 
-def raw_of(model: Fitted, x: Floats) -> Floats:
-    """The inputs' own values at these variables."""
-    variables = variables_of(model.columns)
-    return np.column_stack([own.transform.inverse(x[:, v]) for v, own in enumerate(variables)])
+def points_of(model: Fitted, x: Floats) -> Points:
+    """From rows of variables, where each input's own lies within its held ends."""
+    encoded = np.array(x, order="F")
+    for v, variable in enumerate(variables_of(model.columns)):
+        if not variable.is_indicator:
+            own = variable.transform.inverse(x[:, v]) if variable.is_own else encoded[:, v - 1]
+            encoded[:, v] = own
+    return Points(x, encoded, np.zeros(len(x), dtype=bool))
 
 
 def opened(model: Fitted, data: Any) -> Any:

@@ -11,7 +11,7 @@ from regpoly.analysis.sensitivity import Effect
 from regpoly.axes import Factor, Number
 from regpoly.export import formula_of
 from regpoly.model.model import Model
-from regpoly.plots.subjects import average_weight
+from regpoly.predict.precision import average_weight
 from regpoly.report.grid import MOST_TABLE_ROWS, Grid, number
 from regpoly.support.errors import RegpolyError
 from regpoly.support.records import Records

@@ -4,7 +4,7 @@ import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,6 +16,7 @@ from regpoly.support.parallel import spans, stream_map
 T = TypeVar("T")
 
 BATCH_ROWS = 32_768
+_KEPT_VALUES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Batch:
     start: int = 0
     others: tuple[Floats, ...] = ()
     """The targets after the first, which is `y`."""
+    measured: tuple[Floats, ...] = ()
+    """Where `y` and `weights` are working ones: the user's own, and each row's settings."""
 
     @property
     def targets(self) -> tuple[Floats, ...]:
@@ -54,6 +57,7 @@ class Batch:
         return Batch(
             self.x[which], self.y[which], part(self.weights), part(self.groups),
             part(self.origins), start, tuple(map(part, self.others)),
+            tuple(map(part, self.measured)),
         )  # fmt: skip
 
     def weights_or_ones(self) -> Floats:
@@ -73,9 +77,13 @@ def joined(batches: Sequence[Batch]) -> Batch:
         parts = [getattr(batch, field) for batch in batches]
         return None if parts[0] is None else np.concatenate(parts)
 
-    others = tuple(map(np.concatenate, zip(*(batch.others for batch in batches), strict=True)))
+    def each(field: str) -> Any:
+        return tuple(
+            map(np.concatenate, zip(*(getattr(own, field) for own in batches), strict=True))
+        )
+
     fields = {field: whole(field) for field in ("x", "y", "weights", "groups", "origins")}
-    return Batch(**fields, others=others)
+    return Batch(**fields, others=each("others"), measured=each("measured"))
 
 
 def merged(merge: Callable[[T, T], T], a: T | None, b: T | None) -> T | None:
@@ -122,23 +130,25 @@ class Rows(ABC):
         self, work: Callable[[Batch], T | None], merge: Callable[[T, T], T]
     ) -> T | None: ...
 
-    @abstractmethod
     def mapped(self, change: Callable[[Batch], Batch]) -> "Rows":
         """These rows with `change` applied to each batch."""
+        return _Mapped(self, change)
 
     @abstractmethod
     def held(self, purpose: str) -> Batch:
         """All the rows at once, or an error that names the `purpose` that needs them."""
 
     def only(self, target: int) -> "Rows":
-        return _OneTarget(self, target)
+        return self.mapped(operator.methodcaller("only", target))
 
     def sample(self, most: int) -> Batch:
         """At most `most` rows, one from each of equal stretches, the same however they are cut.
 
         The batch is shared between callers, and is not to be written to.
         """
-        stretch = -(-self.count // most)
+        return self._sampled(-(-self.count // most))
+
+    def _sampled(self, stretch: int) -> Batch:
         if stretch not in self._samples:
             self._samples[stretch] = self._sample(stretch)
         return self._samples[stretch]
@@ -179,7 +189,9 @@ class HeldRows(Rows):
         return merge_all(merge, stream_map(reporting(work), map(self._batch.take, cuts)))
 
     def mapped(self, change: Callable[[Batch], Batch]) -> Rows:
-        return HeldRows(change(self._batch))
+        # A change may widen the rows many times, so that of a large table is not kept.
+        is_small = self._batch.x.size <= _KEPT_VALUES
+        return HeldRows(change(self._batch)) if is_small else _Mapped(self, change)
 
     def held(self, purpose: str) -> Batch:
         return self._batch
@@ -188,23 +200,23 @@ class HeldRows(Rows):
         return self._batch if stretch == 1 else _picked(self._batch, stretch)
 
 
-class _OneTarget(Rows):
-    """Views of several targets share what was held or sampled for any of them."""
+class _Mapped(Rows):
+    """It shares what was held or sampled of the rows beneath it."""
 
-    def __init__(self, whole: Rows, target: int) -> None:
-        super().__init__(whole.count)
-        self._whole, self._target, self.in_memory = whole, target, whole.in_memory
-        self.is_at_hand = whole.is_at_hand
-        self._own = whole.mapped(operator.methodcaller("only", target))
+    def __init__(self, rows: Rows, change: Callable[[Batch], Batch]) -> None:
+        super().__init__(rows.count)
+        self._rows, self._change = rows, change
+        self.in_memory, self.is_at_hand = rows.in_memory, rows.is_at_hand
 
     def _reduce(self, work: Callable[[Batch], T | None], merge: Callable[[T, T], T]) -> T | None:
-        return self._own._reduce(work, merge)
-
-    def mapped(self, change: Callable[[Batch], Batch]) -> Rows:
-        return self._own.mapped(change)
+        return self._rows._reduce(partial(_after, self._change, work), merge)
 
     def held(self, purpose: str) -> Batch:
-        return self._whole.held(purpose).only(self._target)
+        return self._change(self._rows.held(purpose))
 
-    def sample(self, most: int) -> Batch:
-        return self._whole.sample(most).only(self._target)
+    def _sample(self, stretch: int) -> Batch:
+        return self._change(self._rows._sampled(stretch))
+
+
+def _after(change: Callable[[Batch], Batch], work: Callable[[Batch], T], batch: Batch) -> T:
+    return work(change(batch))

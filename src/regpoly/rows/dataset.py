@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -11,11 +12,11 @@ from msgspec import Struct
 from regpoly.axes import (
     IDENTITY,
     Column,
-    Factor,
     Number,
     Power,
     Variable,
     Weighting,
+    coding,
     variables_of,
 )
 from regpoly.rows.batches import Batch, Rows
@@ -28,7 +29,7 @@ from regpoly.support.names import find_name
 _LARGEST, _SMALLEST = 1e120, 1e-120
 
 
-class Reading(Struct, frozen=True, forbid_unknown_fields=True):
+class Reading(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """What was read, and what was passed over."""
 
     source: str
@@ -46,6 +47,8 @@ class Reading(Struct, frozen=True, forbid_unknown_fields=True):
     """Whether the weights in a column are known to be all the same."""
     na_values: tuple[str, ...] | None = None
     """The markers of missing values that were given in place of the usual ones."""
+    pooled: bool = False
+    """Whether `groups` are the levels of a factor that has too many for indicators."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,16 @@ class Groups:
 
     keys: Floats
     counts: Ints
+    labels: tuple[Any, ...] = ()
+
+
+class Marker(NamedTuple):
+    """Values of a column, such as -999, that seem to stand for "missing"."""
+
+    name: str
+    values: tuple[float, ...]
+    warning: str
+    """For a fit that takes them as they are."""
 
 
 def row_number(row: int) -> str:
@@ -78,6 +91,13 @@ class Dataset:
     place: Callable[[int], str] = row_number
     """Where a user finds one of `Batch.positions`. It may read a file again to say so."""
     paths: tuple[Path, ...] = ()
+    encoded: tuple[Rows, tuple[Column, ...], Extent] | None = None
+    """What `plain` has, where that differs."""
+    markers: tuple[Marker, ...] = ()
+    grouped_by: str | None = None
+    """What a group is, such as "subject", where the rows have groups."""
+    subject_variance: float = 0.0
+    """Of an effect that the rows of a group share, over that of a row of weight 1."""
 
     def __post_init__(self) -> None:
         if not self.variables:
@@ -106,12 +126,19 @@ class Dataset:
         """These rows with one of their targets."""
         if not self.other_targets:
             return self
+        own = self.encoded
         return replace(
             self,
+            encoded=own and (own[0].only(target), own[1], own[2].only(target)),
             rows=self.rows.only(target),
             target=self.targets[target],
             extent=self.extent.only(target),
             warnings=(*self.warnings, *(self.own_warnings[target] if self.own_warnings else ())),
+            markers=tuple(
+                m
+                for m in self.markers
+                if m.name == self.targets[target] or m.name not in self.targets
+            ),
             other_targets=(),
             own_warnings=(),
         )
@@ -122,43 +149,56 @@ class Dataset:
 
     @cached_property
     def centred(self) -> Floats:
-        """1 for each variable that centring applies to, and 0 for each indicator."""
-        return np.array([float(variable.level is None) for variable in self.variables])
+        """1 for each variable that centring applies to, and 0 for the others."""
+        return np.array([float(variable.is_centred) for variable in self.variables])
 
     def position(self, name: str, option: str) -> int:
         """Of the input that an option names, whatever its letter case."""
         names = [column.name for column in self.columns]
         return names.index(find_name(name, names, f"the list of inputs for {option}"))
 
-    def recoded(
-        self, columns: Sequence[Column], target_transform: Power | None = None
-    ) -> "Dataset":
-        """The same rows for columns that transform or hold these, or drop a factor's baseline.
+    def recoded(self, columns: Sequence[Column]) -> "Dataset":
+        """The same rows in the variables of other columns for the same inputs."""
+        if (columns := tuple(columns)) == self.columns:
+            return self
+        for variable in variables_of(columns):
+            if isinstance(column := variable.column, Number) and not variable.is_indicator:
+                _check_domain(column.name, variable.transform, (column.held or (column.low,))[0])
+        plain = self.plain
+        return plain._changed(plain.rows.mapped(partial(recode, plain.columns, columns)), columns)
 
-        Only what differs is applied, so what is held already must stay so. None keeps the
-        target's present transform.
-        """
-        columns, old, new = tuple(columns), self.target_transform, target_transform
-        new = old if new is None else new
-        if list(map(_coding, columns)) == list(map(_coding, self.columns)) and new == old:
-            return self if columns == self.columns else replace(self, columns=columns)
-        for column in columns:
-            if isinstance(column, Number):
-                least = column.low if column.held is None else column.held[0]
-                _check_domain(column.name, column.transform, least)
-        ends = old.inverse(np.array([self.extent.low, self.extent.high])[:, -len(self.targets) :])
-        for target, least in zip(self.targets, ends.min(axis=0).tolist(), strict=True):
-            _check_domain(target, new, least)
-        rows = self.rows.mapped(partial(_recode, self.columns, columns, old, new))
-        extent = rows.reduce(Extent.of, Extent.merge, "Transforming")
-        return replace(self, rows=rows, columns=columns, extent=extent, target_transform=new)
+    def transformed(self, transform: Power) -> "Dataset":
+        """With a transform of the targets, which have none yet."""
+        if transform.is_identity:
+            return self
+        for target, least in zip(self.targets, self.extent.low[-len(self.targets) :], strict=True):
+            _check_domain(target, transform, float(least))
+        return replace(self, target_transform=transform).mapped(partial(_transform, transform))
+
+    def mapped(self, change: Callable[[Batch], Batch]) -> "Dataset":
+        """With other targets, weights or groups. `change` is given the rows as encoded."""
+        plain = self.plain
+        rows = plain.rows.mapped(change)
+        if self.encoded is None:
+            return replace(self, rows=rows, extent=_extent(rows))
+        recoding = partial(recode, plain.columns, self.columns)
+        return replace(plain, rows=rows)._changed(rows.mapped(recoding), self.columns)
+
+    @property
+    def plain(self) -> "Dataset":
+        """These rows in the columns that they were read in, which hold and transform nothing."""
+        if self.encoded is None:
+            return self
+        rows, columns, extent = self.encoded
+        return replace(self, rows=rows, columns=columns, extent=extent, encoded=None)
+
+    def _changed(self, rows: Rows, columns: tuple[Column, ...]) -> "Dataset":
+        encoded = self.rows, self.columns, self.extent
+        return replace(self, rows=rows, columns=columns, extent=_extent(rows), encoded=encoded)
 
 
-def _coding(column: Column) -> object:
-    """All that decides a column's variables, given its values."""
-    if isinstance(column, Factor):
-        return column.baseline
-    return column.held, Variable(0, column).transform
+def _extent(rows: Rows) -> Extent:
+    return rows.reduce(Extent.of, Extent.merge, "Transforming")
 
 
 def _check_domain(name: str, transform: Power, least: float) -> None:
@@ -170,25 +210,14 @@ def _check_domain(name: str, transform: Power, least: float) -> None:
         )
 
 
-def _recode(
-    old: tuple[Column, ...], new: tuple[Column, ...], was: Power, becomes: Power, batch: Batch
-) -> Batch:
-    x, start = batch.x, 0
-    for before, after in zip(old, new, strict=True):
-        width = len(before.indicated) if isinstance(before, Factor) else 1
-        if _coding(before) == _coding(after):
-            start += width
-        elif isinstance(after, Factor):
-            x = np.insert(x, start, 1 - x[:, start : start + width].sum(axis=1), axis=1)
-            start += width + 1
-        else:
-            x = np.array(x, order="F") if x is batch.x else x
-            x[:, start] = Variable(0, after).of(Variable(0, before).transform.inverse(x[:, start]))
-            start += 1
-    y, *others = (
-        own if was == becomes else becomes.forward(was.inverse(own)) for own in batch.targets
-    )
-    return replace(batch, x=x, y=y, others=tuple(others))
+def recode(old: Sequence[Column], new: Sequence[Column], batch: Batch) -> Batch:
+    """From rows as encoded for the old columns, to the variables of the new."""
+    return replace(batch, x=coding.variables_from(new, coding.recoded(old, new, batch.x)))
+
+
+def _transform(transform: Power, batch: Batch) -> Batch:
+    y, *others = map(transform.forward, batch.targets)
+    return replace(batch, y=y, others=tuple(others))
 
 
 def doubts_about(columns: tuple[Column, ...]) -> list[str]:

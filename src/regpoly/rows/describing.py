@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
-from regpoly.axes import MICROSECONDS, Column, Date, DateUnit, Factor, Number
+from regpoly.axes import MICROSECONDS, Column, Date, DateUnit, Factor, Gap, Number
 from regpoly.rows.extent import Extent
 from regpoly.rows.request import ColumnChoices
 from regpoly.rows.roles import Roles
@@ -28,26 +28,29 @@ def columns_of(
     for name in roles.features:
         kind, fill = roles.kinds[name], roles.fills.get(name)
         if kind.type == "text":
-            factor = _factor(name, found, measured.weight, choices)
+            factor = _factor(name, found, measured.weight, choices, fill is not None)
             columns.append(factor)
             extents += [[share, 0, 1] for share in factor.shares[1:]]
             continue
         assert not isinstance(fill, str)
         own = next(numbers)
+        extras = (Gap(),) * (fill is not None and name in found.missing and not choices.is_stated)
         if kind.type == "date":
             date = _date(name, own[1], own[2], kind.date_format)
             fill = None if fill is None else float(date.elapsed(np.array(fill)))
-            columns.append(structs.replace(date, fill=fill))
+            columns.append(structs.replace(date, fill=fill, extras=extras))
             own = date.elapsed(own)
         else:
             _, low, high = own.tolist()
-            columns.append(Number(name, low, high, fill=fill, duration=kind.duration))
-        extents.append(own)
+            columns.append(
+                Number(name, low, high, fill=fill, duration=kind.duration, extras=extras)
+            )
+        extents += [own, *[[found.missing[name] / found.total, 0, 1]] * len(extras)]
     mean, low, high = np.array([*extents, *numbers]).T.copy()
     return tuple(columns), replace(measured, mean=mean, low=low, high=high)
 
 
-def _factor(name: str, found: Survey, weight: float, choices: ColumnChoices) -> Factor:
+def _factor(name: str, found: Survey, weight: float, choices: ColumnChoices, fills: bool) -> Factor:
     if len(found.seen[name]) > MAX_LEVELS:
         raise RegpolyError(
             f"{name!r} has more than {MAX_LEVELS:,} levels, which is the limit for a factor. "
@@ -56,7 +59,7 @@ def _factor(name: str, found: Survey, weight: float, choices: ColumnChoices) -> 
     weights = found.levels[name]
     asked = name.strip().casefold() in {own.strip().casefold() for own in choices.categorical}
     levels, fill = in_order(weights) if asked else sorted(weights), None
-    if choices.missing == "fill":
+    if fills:
         # Where training met no gap, the commonest level does what the median does for a number.
         fill = MISSING_LEVEL if MISSING_LEVEL in weights else max(levels, key=weights.__getitem__)
         levels.sort(key=MISSING_LEVEL.__eq__)

@@ -5,24 +5,25 @@ from dataclasses import replace
 
 from regpoly.axes import Column, Factor, Number
 from regpoly.rows.dataset import Dataset, doubts_about
-from regpoly.rows.sentinels import sentinel_warnings
+from regpoly.rows.sentinels import markers_in
 from regpoly.support.errors import listed
 
 
 def with_doubts(data: Dataset, sentinel_remedy: str) -> Dataset:
     count, extent = len(data.variables), data.extent
     names = {
-        v: own.column.name for v, own in enumerate(data.variables) if type(own.column) is Number
+        v: own.column.name
+        for v, own in enumerate(data.variables)
+        if type(own.column) is Number and own.is_own
     }
     names |= dict(enumerate(data.targets, count))
-    coded = sentinel_warnings(data.rows, extent, names, sentinel_remedy)
+    markers = tuple(markers_in(data.rows, extent, names, sentinel_remedy))
+    data = replace(data, markers=markers) if markers else data
     shared = [*doubts_about(data.columns), *spelt_twice(data.columns)]
-    shared += [warning for v, warning in coded.items() if v < count]
     own: list[tuple[str, ...]] = []
     for v, target in enumerate(data.targets, count):
         is_constant = extent.rows > 1 and extent.low[v] == extent.high[v]
-        warning = _constant(target, float(extent.low[v])) if is_constant else coded.get(v)
-        own.append((warning,) if warning else ())
+        own.append((_constant(target, float(extent.low[v])),) * bool(is_constant))
     if not shared and not any(own):
         return data
     if data.other_targets:

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from regpoly.axes import Column, Date, Factor, Number, variables_of
+from regpoly.axes import Column, Date, Factor, Number, spans_of, variables_of
+from regpoly.axes.coding import encode_number, variables_from
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import RegpolyError, listed
 from regpoly.tables.table import NUMBER, Kind, Labels, Values
@@ -43,22 +44,22 @@ def encode(columns: Sequence[Column], values: Sequence[Values], place: Place) ->
 
     The result may be a view of the values, and is not to be written to.
     """
-    if all(isinstance(column, Number) for column in columns):
+    if all(isinstance(own, Number) and not (own.extras or own.markers) for own in columns):
         numbers = [as_floats(filled(own, c.fill)) for c, own in zip(columns, values, strict=True)]
         if (view := _side_by_side(numbers)) is not None:
             return view
         return np.array(numbers).T
-    widths = [len(c.indicated) if isinstance(c, Factor) else 1 for c in columns]
-    first = values[0]
-    x, start = np.empty((sum(widths), len(first.codes if isinstance(first, Labels) else first))), 0
-    for column, own, width in zip(columns, values, widths, strict=True):
+    spans, first = spans_of(columns), values[0]
+    x = np.empty((spans[-1].stop, len(first.codes if isinstance(first, Labels) else first)))
+    for column, own, span in zip(columns, values, spans, strict=True):
         if isinstance(column, Factor):
             assert isinstance(own, Labels)
-            _indicate(column, own, place, x[start : start + width])
+            _indicate(column, own, place, x[span])
         else:
-            counts = column.elapsed(as_floats(own)) if isinstance(column, Date) else own
-            x[start] = as_floats(filled(counts, column.fill))
-        start += width
+            counts = as_floats(own)
+            encode_number(
+                column, column.elapsed(counts) if isinstance(column, Date) else counts, x[span]
+            )
     return x.T
 
 
@@ -113,19 +114,18 @@ def unseen_level(name: str, level: str, where: str, known: Sequence[str]) -> Reg
 
 def transformed(columns: Sequence[Column], x: Floats, place: Place) -> Floats:
     """Encoded rows as the polynomial's variables: held within their ends, and transformed."""
-    changed = [(v, own) for v, own in enumerate(variables_of(columns)) if not own.is_plain]
-    result = np.array(x, order="F") if changed else x
-    for v, variable in changed:
-        values, transform = x[:, v], variable.transform
-        if variable.held is None and (refused := transform.refuses(values)).any():
+    for v, variable in enumerate(variables_of(columns)):
+        transform = variable.transform
+        if variable.is_plain or variable.held is not None:
+            continue
+        if (refused := transform.refuses(x[:, v])).any():
             row, name = int(np.argmax(refused)), variable.column.name
             raise RegpolyError(
-                f"{name!r} is {values[row]:g} at {place(row)}, but the model takes "
+                f"{name!r} is {x[row, v]:g} at {place(row)}, but the model takes "
                 f"{transform.written(name)}, which needs {transform.domain}. Correct the value, "
                 "or fit without that transform."
             )
-        result[:, v] = variable.of(values)
-    return result
+    return variables_from(columns, x)
 
 
 def kind_of(column: Column) -> Kind:

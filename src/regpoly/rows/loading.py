@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from regpoly.rows.batches import HeldRows, Rows, joined
+from regpoly.rows.counters import bookkeeping
 from regpoly.rows.dataset import Dataset, Groups, Reading
 from regpoly.rows.describing import MISSING_LEVEL, columns_of
 from regpoly.rows.doubts import with_doubts
@@ -19,10 +20,12 @@ from regpoly.rows.streams import Recipe, Source, StreamedRows
 from regpoly.rows.survey import Survey, group_key, survey
 from regpoly.support import progress
 from regpoly.support.errors import RegpolyError, counted, listed
-from regpoly.support.limits import MAX_KEPT_BYTES, MAX_LEVELS, MAX_UNASKED_LEVELS
+from regpoly.support.limits import MAX_KEPT_BYTES, MAX_LEVELS, MAX_SUBJECTS, MAX_UNASKED_LEVELS
 from regpoly.tables.table import TEXT, Table
 
 _HELD_VALUES = 8 << 20
+# With fewer rows than this for each of its levels, a column is a label and no factor.
+_LEAST_FILLED = 3
 _NO_WEIGHT = "all weights are zero. Give at least one complete row a positive weight."
 
 
@@ -43,15 +46,51 @@ def chosen_inputs(
     roles = roles_in(table, targets, choices)
     found = surveyed(source, roles)
     asked = {table.find(name) for name in choices.categorical}
+    pooled = _pooled(roles, found, asked) if choices.pools else None
     left_out = {} if choices.features is not None else _not_inputs(roles, found, asked)
-    if left_out:
-        if len(left_out) == len(roles.features):
+    if pooled is not None and len(roles.features) > len(left_out.keys() | {pooled}):
+        left_out[pooled] = left_out.get(pooled, "")
+    else:
+        pooled = None
+    source, chunks, features = kept(source, roles, found), found.chunks, [*roles.features]
+    counters = [] if choices.features is not None else bookkeeping(source, roles)
+    if len(counters) + len(left_out) == len(features) or len(left_out) == len(features):
+        if len(left_out) == len(features):
             raise RegpolyError(f"{table.source} has no input. {' '.join(left_out.values())}")
-        source, chunks = kept(source, roles, found), found.chunks
-        features = [name for name in roles.features if name not in left_out]
-        roles = roles_in(table, targets, replace(choices, features=features))
-        found = replace(surveyed(source, roles), chunks=chunks)
-    return roles, found, list(left_out.values())
+        counters = []  # A counter that is the only input is what the user means.
+    if not (left_out or counters):
+        return roles, found, []
+    features = [name for name in features if name not in (*left_out, *counters)]
+    others = replace(
+        roles_in(table, targets, replace(choices, features=features)), counters=tuple(counters)
+    )
+    if pooled is not None:
+        own = replace(
+            others, groups=pooled, pooled=True, kinds={**others.kinds, pooled: roles.kinds[pooled]}
+        )
+        seen = surveyed(source, own)
+        if seen.groups and len(seen.groups) <= min(MAX_SUBJECTS, seen.total / _LEAST_FILLED):
+            return (
+                own,
+                replace(seen, chunks=chunks),
+                [left_out[name] for name in left_out if name != pooled],
+            )
+        if not left_out[pooled]:
+            return roles, found, []
+    return others, replace(surveyed(source, others), chunks=chunks), list(left_out.values())
+
+
+def _pooled(roles: Roles, found: Survey, asked: set[str]) -> str | None:
+    """The factor to take for subjects: that of the most levels, if they are many and well filled."""
+    counts = {name: len(found.seen[name]) for name in roles.of_type("text")}
+    many = [
+        name
+        for name, count in counts.items()
+        if (MAX_LEVELS if name in asked else MAX_UNASKED_LEVELS)
+        < count
+        <= found.total / _LEAST_FILLED
+    ]
+    return max(many, key=counts.__getitem__, default=None) if roles.groups is None else None
 
 
 def load_surveyed(
@@ -59,8 +98,8 @@ def load_surveyed(
     notices: Sequence[str] = (), drop_missing: bool = True,
 ) -> Dataset:  # fmt: skip
     table, source = source.table, kept(source, roles, found)
-    if choices.missing == "fill":
-        roles = replace(roles, fills=_fills(source, roles, found))
+    if choices.fills:
+        roles = replace(roles, fills=_fills(source, roles, found, choices.missing == "fill"))
         found = surveyed(source, roles) if found.missing.keys() & roles.fills else found
     if found.incomplete and not drop_missing:
         raise RegpolyError(
@@ -68,6 +107,18 @@ def load_surveyed(
             "which leaves such rows out, or fills inputs with missing='fill'."
         )
     extent = _usable_extent(table, roles, found)
+    gappy = [name for name in roles.features if name in found.missing and name not in roles.fills]
+    lost = max((found.missing[name] for name in roles.targets), default=0)
+    if (
+        choices.missing == "auto"
+        and len(roles.features) > 1
+        and gappy
+        and found.incomplete - lost > (found.total - lost) / 2
+    ):
+        raise RegpolyError(
+            f"most rows would be lost. {_gaps(found, roles)} Leave {listed(gappy)} out with --exclude "
+            "(exclude=), or give --missing (missing=) as 'fill' or 'drop'."
+        )
     columns, extent = columns_of(roles, found, extent, choices)
     reading = Reading(
         table.source,
@@ -79,6 +130,7 @@ def load_surveyed(
         (*notes_on(table, roles, choices), *_filling_note(roles, found)),
         roles.weighting,
         roles.weights is not None and bool(found.weight_ends[0] == found.weight_ends[1]),
+        pooled=roles.pooled,
     )
     recipe = Recipe(replace(roles, all_usable=extent.rows == found.total), columns)
     data = Dataset(
@@ -92,6 +144,7 @@ def load_surveyed(
         other_targets=roles.targets[1:],
         place=partial(source.place, found.pieces),
         paths=table.paths,
+        grouped_by=None if roles.groups is None else "group",
     )
     return with_doubts(data, "say so with --na-values={} (na_values=)")
 
@@ -100,7 +153,12 @@ def notes_on(table: Table, roles: Roles, choices: ColumnChoices) -> list[str]:
     """What was passed over or decided in reading these columns."""
     named = {*roles.kinds, *map(table.find, choices.exclude)}
     unasked = [note for name, note in table.unasked.items() if name not in named]
-    return [*table.notes, *unasked * (choices.features is None), *table.notes_on(roles.kinds)]
+    notes = [*table.notes, *unasked * (choices.features is None), *table.notes_on(roles.kinds)]
+    if roles.counters:
+        notes.append(
+            f"Left out as bookkeeping: {listed(roles.counters)}. To use one, name it in features."
+        )
+    return notes
 
 
 def surveyed(source: Source, roles: Roles) -> Survey:
@@ -138,8 +196,13 @@ def _not_inputs(roles: Roles, found: Survey, asked: set[str]) -> dict[str, str]:
     return notices
 
 
-def _fills(source: Source, roles: Roles, found: Survey) -> Mapping[str, float | str]:
-    fills = medians(source, roles) | dict.fromkeys(roles.of_type("text"), MISSING_LEVEL)
+def _fills(source: Source, roles: Roles, found: Survey, every: bool) -> Mapping[str, float | str]:
+    """For `every` input, or else for those that have gaps, unless one is all that there is."""
+    pooled = {str(roles.groups): MISSING_LEVEL} if roles.pooled else {}
+    if not every:
+        gappy = (name for name in roles.features if name in found.missing)
+        roles = replace(roles, features=tuple(gappy) * (len(roles.features) > 1))
+    fills = medians(source, roles) | dict.fromkeys(roles.of_type("text"), MISSING_LEVEL) | pooled
     empty = [name for name in roles.features if name not in fills]
     if empty and found.extent is None and found.incomplete < found.total:
         raise RegpolyError(_NO_WEIGHT)
@@ -219,4 +282,4 @@ def _groups(found: Survey) -> Groups | None:
         return None
     labels = sorted(found.groups)
     counts = [found.groups[label] for label in labels]
-    return Groups(np.array([group_key(label) for label in labels]), np.array(counts))
+    return Groups(np.array([group_key(label) for label in labels]), np.array(counts), tuple(labels))

@@ -94,7 +94,11 @@ def medians(source: Source, roles: Roles) -> dict[str, float]:
 def _of_piece(
     roles: Roles, ranges: Mapping[str, tuple[int, int]], table: Table, _: int
 ) -> Histograms | None:
-    needed = [name for name in (*roles.targets, roles.weights, roles.groups) if name is not None]
+    needed = [
+        name
+        for name in (*roles.targets, roles.weights, None if roles.pooled else roles.groups)
+        if name is not None
+    ]
 
     def count(chunk: Chunk) -> Histograms:
         unusable = [gaps_in(chunk.columns[name]) for name in needed]

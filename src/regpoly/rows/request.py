@@ -26,15 +26,23 @@ class ColumnChoices:
     missing: str = "drop"
     unknown: Any = "error"
     by: Any = None
+    is_stated: bool = True
+    """False where regpoly chooses the model, which can then have an indicator of each gap."""
+    pools: bool = False
+    """Whether a factor of very many levels may be taken for subjects."""
 
     def __post_init__(self) -> None:
-        require_one_of("missing", ("drop", "fill"), self.missing)
+        require_one_of("missing", ("auto", "drop", "fill"), self.missing)
         require_one_of("unknown", get_args(Unknown), self.unknown)
         for option in ("features", "exclude", "categorical"):
             if option != "features" or self.features is not None:
                 object.__setattr__(self, option, _names(getattr(self, option), option))
         if both := [name for name in self.features or () if name in self.exclude]:
             raise RegpolyError(f"features and exclude both name {listed(both)}. Keep it in one.")
+
+    @property
+    def fills(self) -> bool:
+        return self.missing == "fill" or (self.missing == "auto" and not self.is_stated)
 
     @property
     def names_columns(self) -> bool:

@@ -29,6 +29,10 @@ class Roles:
     kinds: Mapping[str, Kind]
     fills: Mapping[str, float | str] = field(default_factory=dict)
     """What stands for a missing value of each input: a number, microseconds, or a level."""
+    counters: tuple[str, ...] = ()
+    """The columns that were left out as bookkeeping."""
+    pooled: bool = False
+    """Whether `groups` is a factor of too many levels for indicators."""
     all_usable: bool = False
     """Whether every row is known to be in use, so that none needs checking again."""
 
@@ -39,16 +43,21 @@ class Roles:
         return {name: filled(own, self.fills.get(name)) for name, own in chunk.columns.items()}
 
     def usable(self, chunk: Chunk) -> tuple[Mapping[str, Values], Ints]:
-        """The rows that are complete and have weight, and their positions in the table."""
-        columns = self.completed(chunk)
-        unusable = [] if self.all_usable else [gaps_in(values) for values in columns.values()]
+        """The rows that are complete or can be filled, and have weight; and their positions."""
+        columns = dict(chunk.columns)
+        if self.groups is not None:  # Inputs are filled as they are encoded.
+            columns[self.groups] = filled(columns[self.groups], self.fills.get(self.groups))
+        needed = () if self.all_usable else columns.keys() - self.fills.keys()
+        unusable = [gaps_in(columns[name]) for name in needed]
         if self.weights is not None and not self.all_usable:
             unusable.append(as_floats(columns[self.weights]) == 0)
         return without(columns, chunk, unusable)
 
     def weights_of(self, columns: Mapping[str, Values]) -> Floats | None:
         if self.weighting is not None:
-            return self.weighting.of(columns[self.weighting.input])
+            return self.weighting.of(
+                filled(columns[name := self.weighting.input], self.fills.get(name))
+            )
         return None if self.weights is None else as_floats(columns[self.weights])
 
 

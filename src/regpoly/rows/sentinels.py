@@ -12,6 +12,7 @@ from functools import partial
 import numpy as np
 
 from regpoly.rows.batches import Batch, Rows
+from regpoly.rows.dataset import Marker
 from regpoly.rows.extent import Extent
 from regpoly.support.errors import counted
 
@@ -29,16 +30,14 @@ End = tuple[int, int]
 """A column's number, and 1 for its low end or -1 for its high one."""
 
 
-def sentinel_warnings(
-    rows: Rows, extent: Extent, names: Mapping[int, str], remedy: str
-) -> dict[int, str]:
+def markers_in(rows: Rows, extent: Extent, names: Mapping[int, str], remedy: str) -> list[Marker]:
     """For the variables and targets at the keys of `names`. `remedy` has {} for the value."""
     bounds = {1: extent.low.tolist(), -1: extent.high.tolist()}
     ends = [(v, side) for v in names for side in bounds if _is_coded(bounds[side][v], side)]
     if not ends or extent.rows <= _LEAST_OTHERS:
-        return {}
+        return []
     nearest = rows.reduce(partial(_nearest, ends), _merge, "Checking the extremes")
-    warnings: dict[int, str] = {}
+    found: dict[int, Marker] = {}
     for (v, side), counts in zip(ends, nearest, strict=True):
         if codes := _codes(counts, side, bounds[-side][v]):
             spelled = [_spelled(side * code) for code in codes]
@@ -48,8 +47,10 @@ def sentinel_warnings(
                 "other values, and that was fitted as a measurement. If it means 'missing', "
                 f"{remedy.format(','.join(spelled))}."
             )
-            warnings[v] = f"{warnings.get(v, '')} {warning}".lstrip()
-    return warnings
+            _, values, before = found.get(v, ("", (), ""))
+            values = (*values, *(side * code for code in codes))
+            found[v] = Marker(names[v], values, f"{before} {warning}".lstrip())
+    return list(found.values())
 
 
 def _spelled(value: float) -> str:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
 from typing import NamedTuple, TypeVar
@@ -67,7 +67,6 @@ class Recipe:
 
     roles: Roles
     columns: tuple[Column, ...]
-    changes: tuple[Callable[[Batch], Batch], ...] = ()
 
     def parts(self, chunks: Iterable[Chunk], start: int) -> Iterator[Part]:
         # A factor with many levels makes a chunk far wider than it was read.
@@ -88,7 +87,7 @@ class Recipe:
         if isinstance(groups, Labels):
             groups = np.array([group_key(level) for level in groups.levels])[groups.codes]
         y, *others = (as_floats(values[name]) for name in roles.targets)
-        batch = Batch(
+        return Batch(
             x,
             y,
             roles.weights_of(values),
@@ -97,9 +96,6 @@ class Recipe:
             start,
             tuple(others),
         )
-        for change in self.changes:
-            batch = change(batch)
-        return batch
 
 
 class StreamedRows(Rows):
@@ -116,10 +112,6 @@ class StreamedRows(Rows):
         return self._source.over_pieces(
             partial(_reduce_piece, self._recipe, bounds, work, merge), merge
         )
-
-    def mapped(self, change: Callable[[Batch], Batch]) -> Rows:
-        recipe = replace(self._recipe, changes=(*self._recipe.changes, change))
-        return StreamedRows(self._source, recipe, self._pieces)
 
     def held(self, purpose: str) -> Batch:
         if self._source.remote:

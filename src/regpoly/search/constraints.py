@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from regpoly.axes import Column, Date, Factor, Number, Power, Variable
+from regpoly.axes import Column, Date, Factor, Hinge, Number, Power, Variable
 from regpoly.options import Structure
 from regpoly.rows.dataset import Dataset
 from regpoly.solvers.constraints import Constraints, Direction, Infeasible
@@ -43,7 +43,12 @@ def _direction(data: Dataset, name: str, way: str) -> tuple[Direction, str]:
     at = next(v for v, own in enumerate(data.variables) if own.position == position)
     sign = _sign(data.variables[at].transform) * _sign(data.target_transform)
     words = f"{data.target} is {way} in {column.name}"
-    return Direction(at, sign if way == "increasing" else -sign), words
+    knots = tuple(
+        (v, own.axis.knot)
+        for v, own in enumerate(data.variables)
+        if own.position == position and isinstance(own.axis, Hinge)
+    )
+    return Direction(at, sign if way == "increasing" else -sign, knots), words
 
 
 def _sign(transform: Power) -> float:
@@ -81,7 +86,7 @@ def _value(variable: Variable, given: Any) -> float:
     column = variable.column
     if isinstance(column, Factor):
         return float(_level(column, given) == variable.level)
-    value = _number(column, given)
+    value = 0.0 if variable.is_indicator else number_of(column, given)
     if not np.isfinite(fitted := float(variable.of(value))) or abs(fitted) > 1e120:
         transform = variable.transform
         need = f"{transform.written(column.name)} needs {transform.domain}"
@@ -93,14 +98,14 @@ def _value(variable: Variable, given: Any) -> float:
     return fitted
 
 
-def _number(column: Column, given: Any) -> float:
+def number_of(column: Column, given: Any, option: str = "through") -> float:
     try:
         if not isinstance(column, Date):
             return float(given)
         return float(column.elapsed(np.array(_moment(column, given), "M8[us]").astype(np.float64)))
     except (TypeError, ValueError, OverflowError):
         kind = f"a date such as {column.origin[:10]!r}" if isinstance(column, Date) else "a number"
-        raise RegpolyError(f"through gives {given!r} for {column.name!r}. Give {kind}.") from None
+        raise RegpolyError(f"{option} gives {given!r} for {column.name!r}. Give {kind}.") from None
 
 
 def _moment(column: Date, given: Any) -> datetime:

@@ -7,23 +7,30 @@ import heapq
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from regpoly.axes import Date, coding
 from regpoly.rows.batches import Batch
 from regpoly.rows.dataset import Dataset, Groups
-from regpoly.search.few_rows import rare_rows, settings_of
+from regpoly.rows.keys import mixed
+from regpoly.search.rare_levels import rare_rows
 from regpoly.spec import Spec
 from regpoly.summary.parts import AllBut, Parts
 from regpoly.summary.routes import everything
 from regpoly.support.checks import is_whole, require
-from regpoly.support.compiled import INT, INTS_OUT, Ints, helper, kernel
+from regpoly.support.compiled import INT, INTS_OUT, Floats, Ints, helper, kernel
 from regpoly.support.errors import RegpolyError, counted
+from regpoly.support.limits import LEARNT_ROWS
 
 Split = tuple[Parts, int]
 
 _USUAL_FOLDS, _FEW_FOLDS = 5, 16
+# Few rows can afford more folds, and need them: a fifth of a designed experiment is too much to
+# lose. So there are this many over the rows, which leaves 40 rows out one at a time.
+_FOLD_ROWS = 1_600
 
 
 class Folds(ABC):
@@ -33,6 +40,10 @@ class Folds(ABC):
     description: str
     notes: tuple[str, ...] = ()
     holds_out = True
+    by_group = is_forward = False
+    date: int | None = None
+    edges: Floats = np.zeros(0)
+    """The position of the date that they follow, and where each fold's training rows end."""
 
     @abstractmethod
     def members(self, batch: Batch) -> Sequence[Ints]:
@@ -74,57 +85,27 @@ class _Resubstituted(Unsplit):
         self.splits, self.whole, self.description = [((0,), 0)], (0,), "error on the training rows"
 
 
-class _Assigned(_Labelled):
-    def __init__(self, labels: Ints, description: str) -> None:
-        super().__init__(int(labels.max()) + 1, description)
-        self._labels = labels
-
-    def labels(self, batch: Batch) -> Ints:
-        return self._labels[batch.start : batch.start + len(batch)]
-
-
-class _Sparing(_Labelled):
-    """Other folds, less some rows that form a last part of their own, which is never held out."""
-
-    def __init__(self, folds: _Labelled, spared: Ints) -> None:
-        super().__init__(len(folds.whole) + 1, folds.description)
-        self.splits, self._folds, self._spared = self.splits[:-1], folds, spared
-        self.notes = (
-            f"{counted(len(spared), 'row')} of rare levels stayed in every fold's training rows, "
-            "so nothing checks those levels.",
-        )
-
-    def labels(self, batch: Batch) -> Ints:
-        is_spared = np.isin(batch.start + np.arange(len(batch)), self._spared)
-        return np.where(is_spared, len(self.splits), self._folds.labels(batch))
-
-
 class _Dealt(_Labelled):
     """Each run of k rows is dealt to the k folds in an order that depends on its position alone.
 
     So folds are balanced, cover sorted data evenly, and do not depend on how the rows are cut up.
     """
 
-    def __init__(self, count: int, seed: int) -> None:
-        super().__init__(count, f"{count}-fold cross-validation")
-        self._seed = seed
+    def __init__(self, count: int, seed: int, one_each: bool = False) -> None:
+        super().__init__(
+            count, f"{'leave-one-out' if one_each else f'{count}-fold'} cross-validation"
+        )
+        self.seed = seed
 
     def labels(self, batch: Batch) -> Ints:
         count = len(self.whole)
         first, skip = divmod(batch.start, count)
         labels = np.empty(-(-(skip + len(batch)) // count) * count, dtype=np.int64)
-        _deal(self._seed, count, first, labels)
+        _deal(self.seed, count, first, labels)
         return labels[skip : skip + len(batch)]
 
 
-def _mixed(bits: Any) -> Any:
-    """The finishing step of the SplitMix64 generator."""
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))
-
-
-_mixed_in_kernel = helper(_mixed)
+_mixed_in_kernel = helper(mixed)
 
 
 @kernel(INT, INT, INT, INTS_OUT)
@@ -139,12 +120,39 @@ def _deal(seed: int, count: int, first_run: int, labels: Ints) -> None:
             labels[other] = i
 
 
+class _Sparing(_Labelled):
+    """Other folds, less some rows that form a last part of their own, which is never held out."""
+
+    def __init__(self, folds: _Dealt, spared: Ints, rows: int) -> None:
+        # With a fold or two for each row, some would be left empty.
+        count = min(len(folds.whole), rows - len(spared))
+        folds = _Dealt(count, folds.seed, len(folds.whole) == rows)
+        super().__init__(count + 1, folds.description)
+        self.splits, self._folds, self._spared = self.splits[:-1], folds, spared
+        self.notes = (
+            f"{counted(len(spared), 'row')} of rare levels stayed in every fold's training rows, "
+            "so nothing checks those levels.",
+        )
+
+    def labels(self, batch: Batch) -> Ints:
+        is_spared = np.isin(batch.start + np.arange(len(batch)), self._spared)
+        others = replace(
+            batch.take(~is_spared), start=batch.start - int(self._spared.searchsorted(batch.start))
+        )
+        labels = np.full(len(batch), len(self.splits))
+        labels[~is_spared] = self._folds.labels(others)
+        return labels
+
+
 class _Grouped(_Labelled):
     """Whole groups, largest first, go to the fold with the fewest rows; very many go by hash."""
 
-    def __init__(self, count: int, seed: int, groups: Groups | None) -> None:
-        super().__init__(count, f"{count}-fold cross-validation by group")
-        self._salt = _mixed(np.array([seed], dtype=np.uint64) + np.uint64(1))
+    def __init__(self, count: int, seed: int, groups: Groups | None, noun: str) -> None:
+        one_each = groups is not None and count == len(groups.keys) and noun != "group"
+        name = f"leave-one-{noun}-out cross-validation"
+        super().__init__(count, name if one_each else f"{count}-fold cross-validation by {noun}")
+        self.by_group = True
+        self._salt = mixed(np.array([seed], dtype=np.uint64) + np.uint64(1))
         self._keys = self._folds = None
         if groups is not None:
             folds = np.empty(len(groups.keys), dtype=np.int64)
@@ -156,7 +164,7 @@ class _Grouped(_Labelled):
             self._keys, self._folds = groups.keys[order], folds[order]
 
     def _hashed(self, keys: Any) -> Any:
-        return _mixed((keys + 0.0).view(np.uint64) + self._salt)
+        return mixed((keys + 0.0).view(np.uint64) + self._salt)
 
     def labels(self, batch: Batch) -> Ints:
         assert batch.groups is not None
@@ -171,11 +179,30 @@ class _TimeOrdered(_Labelled):
     def __init__(self, count: int, rows: int) -> None:
         super().__init__(count + 1, f"{count} time-ordered folds")
         self.splits = [(self.whole[:i], i) for i in range(1, count + 1)]
+        self.is_forward = True
         self._length = rows // (count + 1)
         self._spare = rows - self._length * (count + 1)
 
     def labels(self, batch: Batch) -> Ints:
         return np.maximum(batch.start + np.arange(len(batch)) - self._spare, 0) // self._length
+
+
+class _Forward(_Labelled):
+    """Train on all earlier dates and test on the next, over the later half of them."""
+
+    is_forward = True
+
+    def __init__(self, date: int, values: Floats) -> None:
+        super().__init__(_USUAL_FOLDS + 1, f"{_USUAL_FOLDS} folds forward in time")
+        self.splits = [(self.whole[:i], i) for i in range(1, _USUAL_FOLDS + 1)]
+        distinct = np.unique(values)
+        self.date = date
+        self.edges = distinct[
+            np.arange(_USUAL_FOLDS, 2 * _USUAL_FOLDS) * len(distinct) // (2 * _USUAL_FOLDS) - 1
+        ]
+
+    def labels(self, batch: Batch) -> Ints:
+        return self.edges.searchsorted(batch.measured[2][:, self.date])
 
 
 class _Listed(Folds):
@@ -204,13 +231,14 @@ class _Listed(Folds):
 
 
 def folds_for(data: Dataset, spec: Spec) -> Folds:
-    cv, grouped = spec.cv, data.reading.groups is not None
+    cv = spec.cv
     if spec.tolerance is not None and (cv is None or spec.loss == "max"):
         return _Resubstituted()
     if cv is None:
         return Unsplit()
     is_ours = isinstance(cv, str) and cv == "auto"
-    cv = _USUAL_FOLDS if is_ours else cv
+    if is_ours:
+        cv = max(_USUAL_FOLDS, _FOLD_ROWS // data.rows.count * bool(spec.open_choices))
     if not isinstance(cv, str) and (hasattr(cv, "split") or isinstance(cv, Iterable)):
         if spec.time_ordered:
             raise RegpolyError("time_ordered makes its own folds. Give cv as a number of them.")
@@ -218,10 +246,10 @@ def folds_for(data: Dataset, spec: Spec) -> Folds:
     require(
         is_whole(cv, 2), "cv", "'auto', 2 or more folds, a splitter, or (train, test) pairs", cv
     )
-    if grouped and spec.time_ordered:
+    if data.reading.groups and spec.time_ordered and not data.reading.pooled:
         raise RegpolyError("folds can follow groups or time, not both. Leave one of them out.")
     available, unit = data.rows.count - spec.time_ordered, "row"
-    if data.groups is not None:
+    if data.groups is not None and not spec.time_ordered:
         available, unit = len(data.groups.keys), "group"
     if available < 2:
         have = available + spec.time_ordered
@@ -232,19 +260,35 @@ def folds_for(data: Dataset, spec: Spec) -> Folds:
     count = min(int(cv), available)
     seed = secrets.randbits(62) if spec.random_state is None else int(spec.random_state)
     if spec.time_ordered:
-        return _TimeOrdered(count, data.rows.count)
-    if grouped:
-        return _Grouped(count, seed, data.groups)
-    if not spec.open_choices:
-        return _Dealt(count, seed)
+        return _TimeOrdered(min(count, _USUAL_FOLDS) if is_ours else count, data.rows.count)
+    if (dated := _dates(data, spec)) is not None:
+        return _Forward(*dated)
+    if data.grouped_by is not None:
+        return _Grouped(count, seed, data.groups, data.grouped_by)
     # The only rows of a level cannot be predicted from others, and would decide every choice.
-    folds: _Labelled = _Dealt(count, seed)
-    spared = rare_rows(data, data.rows.count // (2 * count))
-    if is_ours and (settings := settings_of(data, spared)) is not None:
-        one_each = settings.max() + 1 == len(settings) - len(spared)
-        description = f"leave-one-{'out' if one_each else 'value-out'} cross-validation"
-        folds = _Assigned(settings, description)
-    return _Sparing(folds, spared) if len(spared) else folds
+    spared = (
+        rare_rows(data, data.rows.count // (2 * min(count, _USUAL_FOLDS)))
+        if spec.open_choices
+        else np.zeros(0, np.int64)
+    )
+    folds = _Dealt(count, seed, count == data.rows.count and is_ours)
+    return _Sparing(folds, spared, data.rows.count) if len(spared) else folds
+
+
+def is_forward(data: Dataset, spec: Spec) -> bool:
+    return spec.time_ordered or _dates(data, spec) is not None
+
+
+def _dates(data: Dataset, spec: Spec) -> tuple[int, Floats] | None:
+    """The date that the default's folds follow, if there is one, and a sample of its values."""
+    is_free = isinstance(spec.cv, str) and not (data.reading.groups and not data.reading.pooled)
+    dated = [at for at, own in enumerate(data.columns) if isinstance(own, Date)]
+    if spec.is_stated or not is_free or not dated:
+        return None
+    plain = data.plain
+    settings = coding.settings_of(plain.columns, plain.rows.sample(LEARNT_ROWS).x)
+    at = max(dated, key=lambda own: len(np.unique(settings[:, own])))
+    return (at, settings[:, at]) if len(np.unique(settings[:, at])) >= 2 * _USUAL_FOLDS else None
 
 
 def _pairs(data: Dataset, cv: Any) -> list[tuple[Ints, Ints]]:
@@ -253,7 +297,7 @@ def _pairs(data: Dataset, cv: Any) -> list[tuple[Ints, Ints]]:
     reading, origins = data.reading, batch.origins
     total = len(batch) + reading.dropped_rows + reading.zero_weight_rows
     if hasattr(cv, "split"):
-        groups: Any = batch.groups
+        groups: Any = batch.groups if data.grouped_by == "group" else None
         if groups is not None and data.groups is not None:
             order = np.argsort(data.groups.keys)
             groups = order[np.searchsorted(data.groups.keys[order], groups)]

@@ -7,7 +7,7 @@ import numpy as np
 
 from regpoly.search import grids
 from regpoly.search.offer import Offer
-from regpoly.search.rules import Candidate
+from regpoly.search.rules import Candidate, Scores
 from regpoly.search.scoring import Scorer, Scorers
 from regpoly.solvers.plan import Plan
 from regpoly.solvers.problem import TOLERANCE
@@ -17,9 +17,6 @@ from regpoly.spec import Spec
 from regpoly.summary.store import Summaries
 from regpoly.support.compiled import Floats
 from regpoly.support.parallel import parallel_map
-
-Scores = dict[Candidate, Floats]
-"""Candidates in the order that they were tried, each with its error in every fold."""
 
 _HUGE = 1e300  # Stands for an error that overflowed; JSON has no infinity.
 _THREADED_TERMS = 40

@@ -18,10 +18,11 @@ from regpoly.support.compiled import Floats
 
 _SKEWED = 0.5
 _TRIAL_TERMS = 500
+# A logarithm is kept if it cuts the squared error to this share.
+_SHARE = 0.98
 
 
-def with_chosen_logs(data: Dataset, spec: Spec, folds: Folds, share: float = 0.98) -> Dataset:
-    """A logarithm is kept if it cuts the squared error to this `share`."""
+def with_chosen_logs(data: Dataset, spec: Spec, folds: Folds) -> Dataset:
     candidates = _skewed_and_positive(data)
     if not candidates:
         return data
@@ -34,14 +35,14 @@ def with_chosen_logs(data: Dataset, spec: Spec, folds: Folds, share: float = 0.9
         outcome = Searcher(trial, folds, Summaries(data, folds, spec.intercept)).search(
             _TRIAL_TERMS
         )
-        return best_of(outcome.candidates, outcome.floor).mean_mse + outcome.floor
+        return best_of(outcome.scores, outcome.floor).mean_mse + outcome.floor
 
     best, lowest = data, error(data)
     for position in candidates:
         columns: list[Column] = list(best.columns)
         columns[position] = structs.replace(columns[position], transform=LOG)
-        logged = data.recoded(columns, data.target_transform)
-        if (own := error(logged)) < share * lowest:
+        logged = data.recoded(columns)
+        if (own := error(logged)) < _SHARE * lowest:
             best, lowest = logged, own
     return best
 
@@ -61,6 +62,7 @@ def _skewed_and_positive(data: Dataset) -> list[int]:
         for v in np.argsort(-skew, kind="stable")
         if isinstance(column := data.variables[v].column, Number)
         and data.variables[v].is_plain
+        and not column.extras
         and column.low > 0
         and skew[v] > _SKEWED
         and not two_valued[v]

@@ -5,8 +5,9 @@ from itertools import product
 
 import numpy as np
 
-from regpoly.axes import Factor, Variable
+from regpoly.axes import Axis, Copy, Factor, Variable
 from regpoly.axes.notation import Piece, Term
+from regpoly.axes.seasons import is_cyclic
 from regpoly.rows.dataset import Dataset
 from regpoly.search.constraints import constraints_of
 from regpoly.solvers.penalty import Penalty
@@ -30,6 +31,7 @@ class Offer:
         self._blocks = _variables(data, structure.blocks, "blocks")
         self._mixture = _variables(data, structure.mixture, "mixture")
         self.constraints = constraints_of(data, structure)
+        self._harmonics = np.array([getattr(own.axis, "harmonic", 1) for own in data.variables])
         self._family = self._family_of(data)
         dropped = terms_of(structure.drop, "drop") if structure.drop else ()
         self._dropped = _monomials(data, dropped, "drop")
@@ -39,7 +41,7 @@ class Offer:
         if spec.listed:
             self.degrees = (self._list(data),)
         self._check_dropped(dropped)
-        self._check(max(self.degrees or (1,)))
+        self._check(max(self.degrees or (1,)) if spec.is_stated else 0)
 
     def count(self, degree: int) -> int:
         """How many terms a summary of this degree has, found without making any."""
@@ -48,7 +50,7 @@ class Offer:
 
     def terms(self, degree: int) -> TermSet:
         if degree not in self._known:
-            self._known[degree] = self._trimmed(TermSet.whole(self._family.terms(degree)))
+            self._known[degree] = self._trimmed(TermSet.whole(self._family.terms(degree)), degree)
         return self._known[degree]
 
     def is_wide(self, degree: int) -> bool:
@@ -75,16 +77,17 @@ class Offer:
         caps = {
             data.position(name, "max_degree"): cap for name, cap in structure.max_degree.items()
         }
-        linear = [
-            own.level is not None or v in self._mixture for v, own in enumerate(data.variables)
+        highest = [
+            0 if _has_no_trend(own) else 1 if v in self._mixture else own.highest_power
+            for v, own in enumerate(data.variables)
         ]
         # With every level indicated, the first stands in for the constant, and for nothing else.
         firsts = [v for v, own in enumerate(data.variables) if _is_first_level(own)]
         return Family(
             tuple(variable.position for variable in data.variables),
             tuple(
-                min(caps.get(variable.position, MAX_DEGREE), 1 if is_linear else MAX_DEGREE)
-                for variable, is_linear in zip(data.variables, linear, strict=True)
+                min(caps.get(variable.position, MAX_DEGREE), most)
+                for variable, most in zip(data.variables, highest, strict=True)
             ),
             structure.max_interaction or MAX_DEGREE,
             frozenset([*self._blocks, *firsts]),
@@ -103,8 +106,11 @@ class Offer:
         self._known[terms.tree.degree] = terms
         return terms.tree.degree
 
-    def _trimmed(self, terms: TermSet) -> TermSet:
+    def _trimmed(self, terms: TermSet, degree: int) -> TermSet:
         tree = terms.tree
+        if self._harmonics.max() > 1:
+            # A harmonic counts as the power that it stands for.
+            terms = terms.without(np.flatnonzero(tree.total(self._harmonics) > degree))
         if self._dropped:
             written = (tuple(v for v in own if v >= 0) for own in tree.monomials().tolist())
             terms = terms.without(np.flatnonzero([own in self._dropped for own in written]))
@@ -164,6 +170,15 @@ def check_size(family: Family, degree: int, most: int, purpose: str, remedy: str
         )
 
 
+def _has_no_trend(variable: Variable) -> bool:
+    column = variable.column
+    return (
+        variable.is_own
+        and not isinstance(column, Factor)
+        and is_cyclic(column.extras, column.high - column.low)
+    )
+
+
 def _is_first_level(variable: Variable) -> bool:
     return isinstance(variable.column, Factor) and variable.level == variable.column.levels[0]
 
@@ -203,8 +218,13 @@ def _choices(data: Dataset, piece: Piece, term: Term, option: str) -> list[tuple
             )
     elif len(term.pieces) > 1:
         own = {v: variable for v, variable in own.items() if not _is_first_level(variable)}
-    if not piece.transform.is_identity and any(
-        v.transform != piece.transform for v in own.values()
+    if not isinstance(column, Factor):
+        powers = [(v, each) for v, each in own.items() if type(each.axis) in (Axis, Copy)]
+        alike = [pair for pair in powers if pair[1].transform == piece.transform]
+        # A plain name stands for the input with the transform that it was given.
+        own = dict(alike or powers[: piece.transform.is_identity])
+    if (not own and not isinstance(column, Factor)) or (
+        isinstance(column, Factor) and not piece.transform.is_identity
     ):
         raise RegpolyError(
             f"{option} names {term.text!r}, but the model does not transform {column.name!r} so. "

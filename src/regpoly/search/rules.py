@@ -1,9 +1,15 @@
-"""The candidates of a search, and the rules that choose among them."""
+"""The candidates of a search, and the one rule that chooses among them.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+Of the candidates whose held-out error is within a standard error of the best, take the simplest.
+"""
 
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
 from msgspec import Struct
+
+from regpoly.support.compiled import Floats
 
 # Errors this close are the same but for rounding, which must not decide a choice.
 _TIE = 1e-9
@@ -23,18 +29,45 @@ class Candidate(Struct, frozen=True, forbid_unknown_fields=True, array_like=True
     certified: bool = True
     determined: bool = True
     """False for least squares that is not unique in some fold."""
+    source: str = "complete"
+    """Of its terms; or "logarithms", for complete terms in those of skewed inputs; or "adaptive"."""
+
+    @property
+    def complexity(self) -> tuple[bool, int, bool, float]:
+        sized = self.max_terms or np.inf
+        return self.source == "adaptive", self.degree, self.source == "logarithms", sized
 
 
-def best_of(candidates: Sequence[Candidate], floor: float) -> Candidate:
+Scores = dict[Candidate, Floats]
+"""Candidates in the order that they were tried, each with its error in every fold."""
+
+
+def standard_error(errors: Floats) -> float:
+    """Of their mean. They are scaled first, since their squares could overflow."""
+    size = float(np.abs(errors).max(initial=0))
+    if len(errors) < 2 or not size:
+        return 0.0
+    return size * float(np.std(errors / size, ddof=1) / np.sqrt(len(errors)))
+
+
+def leeway(errors: Floats, best: Floats) -> float:
+    """The standard error of the difference, fold by fold, since both met the same rows.
+
+    One wild fold would make it as large as the difference itself, so it has a limit.
+    """
+    return min(standard_error(errors - best), 2 * standard_error(best))
+
+
+def is_as_good(errors: Floats, best: Floats) -> bool:
+    return bool(errors.mean() <= (best.mean() + leeway(errors, best)) * (1 + _TIE))
+
+
+def best_of(candidates: Iterable[Candidate], floor: float) -> Candidate:
     """The lowest error. Errors under `floor` are rounding noise, and all count as equal."""
+    candidates = list(candidates)
     lowest = min(candidate.mean_mse for candidate in candidates)
     tied = [c for c in candidates if c.mean_mse <= lowest * (1 + _TIE) + floor]
-    return min(tied, key=lambda c: (c.degree, c.max_terms or 0, not c.determined, c.alpha > 0))
-
-
-def within_reach(best: Candidate, floor: float) -> float:
-    """The largest error that is within one standard error of the best."""
-    return (best.mean_mse + best.se_mse) * (1 + _TIE) + floor
+    return min(tied, key=lambda c: (c.complexity, not c.determined, c.alpha > 0))
 
 
 @dataclass(frozen=True)
@@ -43,18 +76,41 @@ class Rule:
     floor: float
     prefers_least_squares: bool = False
     tolerance: float | None = None
+    """With one, every candidate that meets it is good enough."""
+    handicaps: Mapping[Candidate, float] = field(default_factory=dict)
+    """What a candidate's held-out error leaves out, and its error in use would not."""
 
-    def choose(self, candidates: Sequence[Candidate]) -> Candidate:
-        best = best_of(candidates, self.floor)
-        reach = within_reach(best, self.floor) if self.tolerance is None else self.tolerance**2
-        good = [c for c in candidates if c.mean_mse <= reach]
+    def choose(self, scores: Scores) -> Candidate:
+        best, good = self._best(scores), self.good(scores)
         if not good or (self.name == "min" and self.tolerance is None):
             return best
-        simplest = min((c.degree, c.max_terms or 0) for c in good)
-        good = [c for c in good if (c.degree, c.max_terms or 0) == simplest]
-        chosen = best_of(good, self.floor)
+        simplest = min(candidate.complexity for candidate in good)
+        good = [candidate for candidate in good if candidate.complexity == simplest]
+        chosen = self._best(good)
         if self.name == "1se":
             # Alphas of different penalties are on different scales, so stay with the best penalty.
             return max((c for c in good if c.penalty == chosen.penalty), key=lambda c: c.alpha)
         plain = (c for c in good if not c.alpha and c.determined and c.certified)
         return next(plain, chosen) if self.prefers_least_squares else chosen
+
+    def good(self, scores: Scores) -> list[Candidate]:
+        if self.tolerance is not None:
+            return [candidate for candidate in scores if candidate.mean_mse <= self.tolerance**2]
+        best = self._best(scores)
+
+        def is_within(candidate: Candidate, allowed: float) -> bool:
+            return self._error(candidate) <= (self._error(best) + allowed) * (1 + _TIE) + self.floor
+
+        # As in glmnet, "1se" takes the standard error of the best alone.
+        if self.name == "1se":
+            return [candidate for candidate in scores if is_within(candidate, best.se_mse)]
+        near = (candidate for candidate in scores if is_within(candidate, 2 * best.se_mse))
+        return [own for own in near if is_within(own, leeway(scores[own], scores[best]))]
+
+    def _error(self, candidate: Candidate) -> float:
+        return candidate.mean_mse + self.handicaps.get(candidate, 0.0) * (self.name != "min")
+
+    def _best(self, candidates: Iterable[Candidate]) -> Candidate:
+        errors = {candidate: self._error(candidate) for candidate in candidates}
+        reach = min(errors.values()) * (1 + _TIE) + self.floor
+        return best_of((own for own, error in errors.items() if error <= reach), self.floor)

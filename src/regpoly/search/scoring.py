@@ -38,27 +38,39 @@ _SCORED_ROWS, _PROGRAMMED_ROWS = 100_000, 20_000
 class Scorers:
     """A summary scores exactly. Where the error is no sum of squares of its terms, rows do."""
 
-    def __init__(self, spec: Spec, offer: Offer, folds: Folds, summaries: Summaries) -> None:
+    def __init__(
+        self,
+        spec: Spec,
+        offer: Offer,
+        folds: Folds,
+        summaries: Summaries,
+        like: "Scorers | None" = None,
+    ) -> None:
+        """`like` scores other terms on the same rows, and its judge is shared."""
+        self._like, self.pilots = like, list[Floats]()
         self._spec, self._offer, self._folds, self._summaries = spec, offer, folds, summaries
         self.loss, self._transform = LOSSES[spec.loss], summaries.data.target_transform
+        self._is_by_rows = folds.is_forward and not spec.is_stated
         self._obedient: dict[int, bool] = {}
         self._is_squares = self.loss.judge is Judge
         self._samples = Samples(summaries, _SCORED_ROWS if self._is_squares else _PROGRAMMED_ROWS)
 
     def trainings(self) -> list[SummarisedTraining]:
         """One for each split."""
-        splits = self._folds.splits
-        return [SummarisedTraining(self._summaries, parts, self._samples) for parts, _ in splits]
+        return list(map(self.training, range(len(self._folds.splits))))
+
+    def training(self, split: int) -> SummarisedTraining:
+        return SummarisedTraining(self._summaries, self._folds.splits[split][0], self._samples)
 
     def of(self, plan: Plan) -> list[Scorer]:
         """One for each split."""
-        if self._is_squares and self._transform.is_identity and not plan.wide:
+        if self._is_squares and self._transform.is_identity and not (plan.wide or self._is_by_rows):
             tree = plan.terms.tree
             return [_OnSummary(self._summaries, part, tree) for _, part in self._folds.splits]
         if self.loss.judge.by_worst and not self._folds.holds_out:
             return [self._worst_of_all]
-        ends = np.cumsum([0, *map(len, self._held_out)]).tolist()
-        triples = zip(self._held_out, ends, ends[1:], strict=False)
+        ends = np.cumsum([0, *map(len, self.held_out)]).tolist()
+        triples = zip(self.held_out, ends, ends[1:], strict=False)
         return [partial(self._on_rows, self._judge, own, slice(*at)) for own, *at in triples]
 
     def target_ends(self) -> Floats:
@@ -68,16 +80,16 @@ class Scorers:
         return np.array([self._judge.targets.min(), self._judge.targets.max()])
 
     @lazy
-    def _held_out(self) -> list[Batch]:
+    def held_out(self) -> list[Batch]:
         return self._samples.of([part for _, part in self._folds.splits])
 
-    def _fitted(self, batch: Batch, solutions: Solutions) -> Floats:
+    def fitted(self, batch: Batch, solutions: Solutions) -> Floats:
         with np.errstate(over="ignore", invalid="ignore"):
             return self._transform.inverse(predictions(solutions.scaling, solutions.phi, batch.x))
 
     def _on_rows(self, judge: Judge, batch: Batch, rows: slice, solutions: Solutions) -> Floats:
         with np.errstate(over="ignore", invalid="ignore"):
-            return judge(rows, self._fitted(batch, solutions))
+            return judge(rows, self.fitted(batch, solutions))
 
     def _worst_of_all(self, solutions: Solutions) -> Floats:
         """A tolerance on the training rows holds for every one of them, and not for a sample."""
@@ -88,7 +100,9 @@ class Scorers:
 
     @lazy
     def _judge(self) -> Judge:
-        rows = joined(self._held_out)
+        if self._like is not None:
+            return self._like._judge
+        rows = joined(self.held_out)
         y = self._transform.inverse(rows.y)
         return self.loss.judge(y, rows.weights, self._pilots(), self._spec.tolerance)
 
@@ -111,6 +125,9 @@ class Scorers:
 
     def _pilots(self) -> Iterator[Floats]:
         """Held-out predictions at each degree: of a plain fit, or of ridge where rows are few."""
+        if self._summaries.basis is not None:
+            yield from self.pilots
+            return
         offer, rows, most = self._offer, self._summaries.data.rows.count, SEARCH_CONVEX_TERMS
         for degree in offer.degrees or range(1, SEARCH_DEGREE + 1):
             is_searched = offer.count(max(degree - 1, 0)) < offer.count(degree) <= most
@@ -125,8 +142,8 @@ class Scorers:
             alphas = np.array([0.0] if 4 * len(plan.terms) < rows else [1e-1, 1e-3])
             yield np.hstack(
                 [
-                    np.vstack([self._fitted(batch, own) for own in Solve(training, plan)(alphas)])
-                    for training, batch in zip(self.trainings(), self._held_out, strict=True)
+                    np.vstack([self.fitted(batch, own) for own in Solve(training, plan)(alphas)])
+                    for training, batch in zip(self.trainings(), self.held_out, strict=True)
                 ]
             )
 

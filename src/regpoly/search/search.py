@@ -6,12 +6,12 @@ import numpy as np
 
 from regpoly.rows.dataset import Dataset
 from regpoly.search.constraints import refusal
-from regpoly.search.few_rows import FEW_ROWS
 from regpoly.search.folds import Folds
-from regpoly.search.lanes import Lanes, Scores
+from regpoly.search.lanes import Lanes
 from regpoly.search.offer import Offer
-from regpoly.search.rules import Candidate, best_of
+from regpoly.search.rules import Candidate, Scores, best_of, standard_error
 from regpoly.search.scoring import Scorers, target_ends
+from regpoly.solvers.solve import Solve
 from regpoly.spec import Spec
 from regpoly.summary.store import Summaries
 from regpoly.support import progress
@@ -21,19 +21,17 @@ from regpoly.support.limits import SEARCH_CONVEX_TERMS, SEARCH_DEGREE, SEARCH_TE
 
 # A pass over a file costs about as much as summarising this many terms, so it may as well.
 _STREAM_AHEAD_TERMS, _HELD_AHEAD_TERMS = 500, 40
-# On few rows, a degree with more terms than half of them must cut the error to this share.
-_CROWDED_GAIN = 0.1
 # Five digits of the target's range, and for how many degrees past them an error may go on falling
 # before the search takes it for the endless series of a smooth function.
 _ENOUGH, _SERIES = 3e-6, 5
+_SUBSET_TERMS = 12
 
 
 @dataclass
 class Outcome:
     floor: float
     """Errors below this are rounding noise."""
-    candidates: list[Candidate] = field(default_factory=list)
-    errors: Scores = field(default_factory=dict)
+    scores: Scores = field(default_factory=dict)
     highest: int = 0
     """The last degree that was tried."""
     cut_short: str | None = None
@@ -46,19 +44,23 @@ class Outcome:
 class Searcher:
     """Scores what a request offers, on one data set and its folds."""
 
-    def __init__(self, spec: Spec, folds: Folds, summaries: Summaries) -> None:
+    def __init__(
+        self, spec: Spec, folds: Folds, summaries: Summaries, like: "Searcher | None" = None
+    ) -> None:
         self.spec, self.folds, self.summaries = spec, folds, summaries
         self.offer = Offer(summaries.data, spec)
-        self._scorers = Scorers(spec, self.offer, folds, summaries)
+        self.scorers: Scorers = Scorers(
+            spec, self.offer, folds, summaries, like.scorers if like else None
+        )
 
     def search(self, budget: int = SEARCH_TERMS) -> Outcome:
-        outcome, given = Outcome(_floor(self._scorers.target_ends())), self.offer.degrees
+        outcome, given = Outcome(_floor(self.scorers.target_ends())), self.offer.degrees
         if given is None:
             most = SEARCH_CONVEX_TERMS if self.spec.programme else budget
             self._raise_degree(outcome, min(budget, most))
         for degree in given or ():
-            outcome.candidates += self._score(outcome, degree, max(given or ()))
-        if not outcome.candidates:
+            outcome.scores |= self._score(outcome, degree, max(given or ()))
+        if not outcome.scores:
             raise self.refusal(outcome.highest)
         if given is None:
             self._settle(outcome)
@@ -66,7 +68,7 @@ class Searcher:
 
     def refusal(self, degree: int) -> RegpolyError:
         """For a programme that found no solution among the terms up to this degree."""
-        if self.offer.constraints is None or self._scorers.can_obey(degree):
+        if self.offer.constraints is None or self.scorers.can_obey(degree):
             return RegpolyError(
                 f"double precision ran out in solving for {' and '.join(self.spec.programme)} at "
                 f"degree {degree}. Try a lower degree, or centred and standardised terms."
@@ -94,12 +96,7 @@ class Searcher:
             if not (found := self._score(outcome, degree, ahead)):
                 continue
             best = best_of(found, outcome.floor)
-            if self._is_too_bold(outcome, degree, best.mean_mse):
-                # An odd or an even function gains only at every other degree.
-                if (flat := flat + 1) >= 2:
-                    return
-                continue
-            outcome.candidates += found
+            outcome.scores |= found
             if best.mean_mse <= enough:
                 return
             # Gains well inside the noise of the estimate add up before they count.
@@ -112,7 +109,7 @@ class Searcher:
         if flat == 0:
             outcome.cut_short = f"the search goes no higher than degree {SEARCH_DEGREE}"
 
-    def _score(self, outcome: Outcome, degree: int, ahead: int) -> list[Candidate]:
+    def _score(self, outcome: Outcome, degree: int, ahead: int) -> Scores:
         """The candidates of one degree: none, if its terms cannot obey the constraints."""
         offer, spec = self.offer, self.spec
         if not offer.is_wide(degree):
@@ -120,30 +117,39 @@ class Searcher:
                 ahead -= 1
             self.summaries.prepare(offer.terms(degree).tree, offer.terms(ahead).tree)
         outcome.highest = degree
-        if not self._scorers.can_obey(degree):
-            return []
+        if not self.scorers.can_obey(degree):
+            return {}
         progress.listener.stage(f"Cross-validating degree {degree}")
-        found: list[Candidate] = []
+        found: Scores = {}
         for center in spec.centerings:
-            lanes = Lanes(spec, offer, self.summaries, self._scorers, degree, center)
-            for candidate, errors in lanes.scores():
-                outcome.errors[candidate] = errors
-                found.append(candidate)
+            found.update(Lanes(spec, offer, self.summaries, self.scorers, degree, center).scores())
         return found
 
-    def _is_too_bold(self, outcome: Outcome, degree: int, error: float) -> bool:
-        """Among many candidates on few rows, some do well by chance."""
-        rows = self.summaries.data.rows.count
-        if degree < 3 or rows > FEW_ROWS or self.offer.count(degree) <= rows / 2:
-            return False
-        if self.spec.structure.max_terms or self.spec.tolerance or not outcome.candidates:
-            return False
-        return error > _CROWDED_GAIN * best_of(outcome.candidates, outcome.floor).mean_mse
+    def try_subsets(self, outcome: Outcome) -> None:
+        """Least squares on a few of the terms, up to the best degree. A sparse law needs no more."""
+        if (
+            len(self.summaries.data.columns) == 1
+            or self.spec.programme
+            or self.spec.structure.blocks
+        ):
+            return
+        for degree in range(1, best_of(outcome.scores, outcome.floor).degree + 1):
+            plan = self.offer.plan(degree, "ridge", True)
+            most = min(len(plan.terms) // 2, self.summaries.data.rows.count // 2, _SUBSET_TERMS)
+            if plan.wide or not most:
+                continue
+            pairs = zip(self.scorers.trainings(), self.scorers.of(plan), strict=True)
+            errors = np.array(
+                [score(Solve(training, plan).subsets(most)) for training, score in pairs]
+            )
+            for size, own in enumerate(np.fmin(errors, 1e280).T, 1):
+                mean, spread = float(own.mean()), standard_error(own)
+                outcome.scores[Candidate(degree, "ridge", 0.0, True, size, mean, spread)] = own
 
     def _settle(self, outcome: Outcome) -> None:
-        best = best_of(outcome.candidates, outcome.floor)
-        enough = _ENOUGH * float(np.ptp(self._scorers.target_ends()))
-        first = min((c.degree for c in outcome.candidates if c.mean_mse <= enough**2), default=None)
+        best = best_of(outcome.scores, outcome.floor)
+        enough = _ENOUGH * float(np.ptp(self.scorers.target_ends()))
+        first = min((c.degree for c in outcome.scores if c.mean_mse <= enough**2), default=None)
         if first is None or best.mean_mse <= outcome.floor or self.spec.tolerance is not None:
             return
         if best.degree > first + _SERIES:

@@ -96,7 +96,7 @@ def _joined(most: dict[int, int], a: dict[int, Floats], b: dict[int, Floats]) ->
 def rounding_of(scaling: Scaling, phi: Floats) -> Any:
     """The typical error in evaluating terms, which can cancel: for one φ, or a row for each."""
     with np.errstate(over="ignore", invalid="ignore"):
-        return EPS * np.sqrt(np.square(phi) @ (1 + np.square(scaling.mean / scaling.deviation)))
+        return EPS * np.sqrt(np.square(phi) @ np.square(scaling.sizes))
 
 
 def is_negligible(rounding: Any, error: Any, y_mean: float) -> Any:

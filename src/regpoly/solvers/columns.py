@@ -110,7 +110,9 @@ def predictions(scaling: Scaling, phi: Floats, x: Floats) -> Floats:
     """Fits × rows, from the terms that any of the fits uses."""
     constant, coef = scaling.coefficients(phi)
     used = np.flatnonzero(phi.any(axis=0))
-    u = np.ascontiguousarray(((x - scaling.basis.centre) / scaling.basis.scale).T)
+    u = np.ascontiguousarray(
+        ((scaling.basis.variables(x) - scaling.basis.centre) / scaling.basis.scale).T
+    )
     values = np.repeat(constant[:, None], len(x), axis=1)
     for part in spans(len(used), max(16, _BLOCK_VALUES // len(x))):
         checkpoint()

@@ -16,6 +16,8 @@ class Direction(NamedTuple):
 
     variable: int
     sign: float
+    knots: tuple[tuple[int, float], ...] = ()
+    """The hinges of that variable, each a term by itself, and where each sets in, in order."""
 
 
 @dataclass(frozen=True, eq=False)

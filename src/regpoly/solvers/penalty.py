@@ -1,6 +1,6 @@
 """The penalty, apart from its strength alpha."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,6 +19,14 @@ class Penalty:
     """Whether θ are the coefficients of standardised terms, or of terms in the user's units."""
     factors: Floats | None = None
     """One for each term of the tree, or None for all 1. A term with 0 is not penalised."""
+
+    is_prior: bool = False
+    """Whether f² are a prior's precisions, which count for less beside a greater weight of rows."""
+
+    def on(self, weight: float) -> "Penalty":
+        if not self.is_prior or self.factors is None:
+            return self
+        return replace(self, factors=self.factors / np.sqrt(weight), is_prior=False)
 
     def of(self, ids: Ints, units: Floats) -> Floats:
         """The factors on the coefficients φ of standardised terms, where θ = units·φ."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from regpoly.options import Descent
+from regpoly.polynomial import Basis
 from regpoly.solvers.constraints import Constraints
 from regpoly.solvers.penalty import Penalty
 from regpoly.terms import TermSet
@@ -11,6 +12,8 @@ from regpoly.terms import TermSet
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Plan:
     terms: TermSet
+    basis: Basis | None = None
+    """What the terms are products of, if not the variables themselves."""
     wide: bool = False
     """Whether the terms are too many for a summary."""
     center: bool = True

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from regpoly.polynomial import Basis, Polynomial
+from regpoly.polynomial import Basis, Polynomial, Powers
 from regpoly.solvers.penalty import FREE, Penalty
 from regpoly.summary.precision import CONSTANT, EPS, GRAM_MEAN, GRAM_SQUARES, NeedsRoot
 from regpoly.summary.scatter import Scatter
@@ -47,6 +47,17 @@ class Scaling:
     @property
     def has_equal_factors(self) -> bool:
         return self.standardize and self.penalty.factors is None
+
+    @lazy
+    def powers(self) -> Powers | None:
+        return self.basis.in_powers(self.terms)
+
+    @lazy
+    def sizes(self) -> Floats:
+        """Of the numbers that `predict` adds up for each column, which can cancel."""
+        if self.powers is None:
+            return np.hypot(1, self.mean / self.deviation)
+        return abs(self.powers.of_terms).sum(axis=1)[self.ids] / self.deviation
 
     @lazy
     def units(self) -> Floats:
@@ -87,6 +98,9 @@ class Scaling:
 
     def polynomial(self, phi: Floats) -> Polynomial:
         constant, coef = self.coefficients(phi)
+        if (powers := self.powers) is not None:
+            every = np.bincount(np.append(0, self.ids), np.append(constant, coef), len(self.terms))
+            return Polynomial.of(powers.monomials, powers.basis, powers.of_terms.T @ every)
         used = np.flatnonzero(coef)
         ids, coef = np.append(0, self.ids[used]), np.append(constant, coef[used])
         if len(ids) == len(self.terms) and (ids[1:] > ids[:-1]).all():
@@ -124,6 +138,7 @@ class Problem:
         deviations = scatter.deviations
         varies = deviations[offered] > CONSTANT * scatter.sizes[offered]
         ids, constant = offered[varies], offered[~varies]
+        penalty = penalty.on(scatter.weight)
         loss = float((scatter.sizes[ids] / deviations[ids]).max(initial=1.0))
         scaling = Scaling(
             scatter.terms, scatter.basis, ids, scatter.means[ids], deviations[ids],

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import accumulate, pairwise
+from itertools import accumulate, islice, pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -14,7 +14,7 @@ from regpoly.solvers.design import DenseDesign, Design, Follower, support
 from regpoly.solvers.fit import Fit
 from regpoly.solvers.plan import Plan
 from regpoly.solvers.problem import Scaling, Solutions
-from regpoly.solvers.subsets import BestSubsets, Parents
+from regpoly.solvers.subsets import Gram, Subsets, best_subsets
 from regpoly.solvers.training import Training
 from regpoly.summary.precision import NeedsRoot
 from regpoly.support.compiled import Floats, Ints
@@ -73,6 +73,16 @@ class Solve:
             return replace(found, design=found.design.detached(), solutions=solutions)
 
         return self._precisely(work)
+
+    def subsets(self, most: int) -> Solutions:
+        """Least squares on the best subset of each size, from 1 to `most`."""
+        problem = self._precisely(lambda: self._training.design(self._plan, self._precise)).problem
+        phi = np.zeros((most, len(problem)))
+        gram = Gram(problem.bordered, problem.bordered[:0])
+        search = Subsets(gram, np.zeros(len(problem), np.int64), 0.0)
+        for chosen in islice(search, most):
+            phi[len(chosen) - 1 :] = np.bincount(chosen, search.coefficients(), len(problem))
+        return Solutions(problem.scaling, phi, np.zeros(most))
 
     def outline(self) -> tuple[Scaling, Floats]:
         """What the columns are, and their products with the target: enough to choose alphas by."""
@@ -151,7 +161,7 @@ class Solve:
 
         def search() -> Callable[[int], Design]:
             problem = design.shortlist(reach)
-            best = BestSubsets(problem, reach, Parents(problem) if plan.keep_parents else None)
+            best = best_subsets(problem, reach, plan.keep_parents)
             return lambda size: DenseDesign(problem.select(best[size]), route=design.route)
 
         subset = training.shared((design, reach), search)

@@ -1,123 +1,201 @@
-"""The few terms that fit best: forward selection, improved by exchanges."""
+"""The few columns that best give a target: forward selection, improved by exchanges."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from itertools import islice
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy.linalg.lapack import dtrtri
 
 from regpoly.solvers.problem import Problem
-from regpoly.support.compiled import Floats, Ints
-from regpoly.support.parallel import checkpoint
+from regpoly.support.compiled import (
+    FLOAT,
+    INT,
+    INTS,
+    MATRIX,
+    MATRIX_OUT,
+    VECTOR,
+    VECTOR_OUT,
+    Floats,
+    Ints,
+    kernel,
+)
 from regpoly.terms import divisors
 
 # A column that the chosen ones explain but for this share adds nothing that can be trusted.
-_DEPENDENT = 1e-11
-_PROPOSALS = 12
-
-Choice = frozenset[int]
-
-
-class Parents:
-    """For the columns of a problem, those whose terms divide theirs."""
-
-    def __init__(self, problem: Problem) -> None:
-        self._scaling = problem.scaling
-        self._column = {term: column for column, term in enumerate(problem.scaling.ids.tolist())}
-        self._known: dict[int, Choice] = {}
-
-    def closure(self, columns: Choice) -> Choice:
-        return columns.union(*map(self._of, columns))
-
-    def _of(self, column: int) -> Choice:
-        if column not in self._known:
-            terms = self._scaling.terms
-            found = terms.locate(divisors(terms.monomials(self._scaling.ids[[column]]))).tolist()
-            self._known[column] = frozenset(self._column[t] for t in found if t in self._column)
-        return self._known[column]
+_DEPENDENT = 1e-10
+_EXHAUSTED = 1e-14
+# Each degree costs a candidate a tenth of its gain, and an exchange this share of the error.
+_DEGREE_DISCOUNT, _DEGREE_COST = 0.9, 0.005
+_EXCHANGED_UP_TO, _MOST_EXCHANGES = 30, 4
 
 
-class BestSubsets:
-    """The best subset found of each size up to `most`; with `parents`, only closed ones."""
+@dataclass(frozen=True, eq=False)
+class Gram:
+    """Of some columns and last the target, less `removed`ᵀ · `removed`, made a row at a time."""
 
-    def __init__(self, problem: Problem, most: int, parents: Parents | None) -> None:
-        self._bordered, self._parents = problem.bordered, parents
-        self._most = min(most, len(problem))
-        self._slack = 1e-13 * problem.total
-        self._best: dict[int, tuple[float, Choice]] = {0: (problem.total, frozenset())}
-        # Growing can miss a small subset that shrinking a larger one finds, so go a little past.
-        self._reach = min(self._most + 3, len(problem), max(problem.rows - 1, 1))
-        self._queue = [0] if len(problem) else []
-        while self._queue:
-            checkpoint()
-            self._queue.sort(reverse=True)
-            self._explore(self._best[self._queue.pop()][1])
+    whole: Floats
+    removed: Floats
 
-    def __getitem__(self, size: int) -> Ints:
-        """The best with at most this many."""
-        fitting = [self._best[own] for own in sorted(self._best) if own <= size]
-        return np.array(sorted(min(fitting, key=lambda found: found[0])[1]), dtype=np.int64)
+    def diagonal(self) -> Floats:
+        return self.whole.diagonal() - np.einsum("ij,ij->j", self.removed, self.removed)
 
-    def _explore(self, subset: Choice) -> None:
-        """Offer the most promising additions, exchanges and removals."""
-        chosen = sorted(subset)
-        explained, inverse = self._project(chosen)
-        left = self._bordered.diagonal()[:-1] - np.square(explained[:, :-1]).sum(axis=0)
-        slopes = self._bordered[-1, :-1] - explained[:, -1] @ explained[:, :-1]
-        gains = _gains(slopes, left, chosen)
-        tries = _PROPOSALS if self._parents else 1
-        for column in _largest(gains, tries):
-            self._offer(subset | {column})
-        if self._parents:
-            for column in _largest(gains, len(gains)):
-                if len(self._parents.closure(subset | {column})) == len(subset) + 1:
-                    self._offer(subset | {column})
+    def row(self, column: int) -> Floats:
+        return self.whole[column] - self.removed[:, column] @ self.removed
+
+
+class Subsets:
+    """Iterating adds a column at a time, so a subset does not depend on how far one goes."""
+
+    def __init__(self, gram: Gram, degrees: Ints, floor: float) -> None:
+        """`floor` is the error that is left with every column."""
+        self._gram, self._floor = gram, floor
+        self._diagonal, self._cross = gram.diagonal(), gram.row(-1)
+        self._least = _DEPENDENT * gram.whole.diagonal()[:-1] + 1e-300
+        self._discount, self._costs = _DEGREE_DISCOUNT**degrees, _DEGREE_COST * degrees
+        self._exhausted = _EXHAUSTED * float(self._diagonal[-1])
+        self.chosen: list[int] = []
+        # Row i has the i-th choice's products with every column; and every column's part along
+        # that choice, once it is made orthonormal to those before.
+        self._rows, self._explained = np.empty((2, _EXCHANGED_UP_TO, len(self._cross)))
+        self._left, self._slopes = self._diagonal.copy(), self._cross.copy()
+
+    def __iter__(self) -> Iterator[list[int]]:
+        while len(self.chosen) < len(self._costs):
+            left = self._left[:-1]
+            gains = self._slopes[:-1] ** 2 / np.where(left > self._least, left, np.inf)
+            if not gains.max() > self._exhausted:
+                return
+            self._add(int(np.argmax(gains * self._discount)), len(self.chosen))
+            for _ in range(_MOST_EXCHANGES * (1 < len(self.chosen) <= _EXCHANGED_UP_TO)):
+                if not self._exchange():
                     break
-        if not chosen:
-            return
-        # Row i is what removing chosen[i] gives back to each column, and last to the target.
-        freed = (inverse / np.linalg.norm(inverse, axis=0)).T @ explained
-        losses = freed[:, -1] ** 2
-        for i in _largest(1 / (losses + 1e-300), tries):
-            self._offer(subset - {chosen[i]})
-        exchanged = _gains(
-            slopes + freed[:, -1:] * freed[:, :-1], left + freed[:, :-1] ** 2, chosen
+            yield list(self.chosen)
+
+    @property
+    def error(self) -> float:
+        return max(self._floor + float(self._left[-1]), self._exhausted)
+
+    def coefficients(self) -> Floats:
+        return self._inverse() @ self._explained[: len(self.chosen), -1]
+
+    def _inverse(self) -> Floats:
+        """Of the chosen columns' upper Cholesky factor."""
+        return dtrtri(self._explained[: len(self.chosen)].take(self.chosen, axis=1))[0]
+
+    def _add(self, column: int, settled: int) -> None:
+        """The first `settled` choices are as they were."""
+        size = len(self.chosen)
+        if size == len(self._rows):
+            self._rows, self._explained = np.tile([self._rows, self._explained], (1, 2, 1))
+        self._rows[size] = self._gram.row(column)
+        self.chosen.append(column)
+        _orthonormalise(
+            self._rows, np.array(self.chosen), settled, self._least, self._explained, self._left,
+            self._slopes,
+        )  # fmt: skip
+
+    def _exchange(self) -> bool:
+        chosen, size = self.chosen, len(self.chosen)
+        if self.error < 10 * self._exhausted:
+            return False
+        inverse = self._inverse()
+        freed = inverse / np.sqrt(np.square(inverse).sum(axis=1))[:, None] @ self._explained[:size]
+        out, into = _best_exchange(
+            freed, np.array(chosen), self._left, self._slopes, self._least, self._costs, self.error
         )
-        for at in _largest((exchanged - losses[:, None]).ravel(), tries):
-            i, column = divmod(at, len(left))
-            self._offer(subset - {chosen[i]} | {column})
-
-    def _project(self, chosen: list[int]) -> tuple[Floats, Floats]:
-        """Every column in an orthonormal basis of the chosen ones, and L⁻¹ for their Gram."""
-        rows = self._bordered[chosen]
-        if not chosen:
-            return rows, rows
-        factor = np.linalg.cholesky(rows[:, chosen] + 1e-14 * np.eye(len(chosen)))
-        inverse = solve_triangular(factor, np.eye(len(chosen)), lower=True)
-        return inverse @ rows, inverse
-
-    def _offer(self, subset: Choice) -> None:
-        subset = self._parents.closure(subset) if self._parents else subset
-        size, chosen = len(subset), sorted(subset)
-        if not 0 < size <= self._reach:
-            return
-        try:
-            factor = np.linalg.cholesky(self._bordered[chosen][:, chosen] + 1e-14 * np.eye(size))
-        except np.linalg.LinAlgError:
-            return
-        explained = solve_triangular(factor, self._bordered[-1, chosen], lower=True)
-        error = float(self._bordered[-1, -1] - explained @ explained)
-        if size not in self._best or error < self._best[size][0] - self._slack:
-            self._best[size] = error, subset
-            if size not in self._queue:
-                self._queue.append(size)
+        if out < 0:
+            return False
+        kept = self._explained[:out]
+        self._left = self._diagonal - np.einsum("ij,ij->j", kept, kept)
+        self._slopes = self._cross - kept[:, -1] @ kept
+        self._rows[out : size - 1] = self._rows[out + 1 : size]
+        del chosen[out]
+        self._add(into, out)
+        return True
 
 
-def _gains(slopes: Floats, left: Floats, chosen: list[int]) -> Floats:
-    """By how much adding each column would lower the error."""
-    gains = np.where(left > _DEPENDENT, slopes**2 / np.maximum(left, _DEPENDENT), 0.0)
-    gains[..., chosen] = 0.0
-    return gains
+@kernel(MATRIX, INTS, INT, VECTOR, MATRIX_OUT, VECTOR_OUT, VECTOR_OUT)
+def _orthonormalise(
+    rows: Floats, chosen: Ints, settled: int, least: Floats, explained: Floats, left: Floats,
+    slopes: Floats,
+) -> None:  # fmt: skip
+    """Cholesky's steps for the choices after the settled ones."""
+    count = len(left)
+    for i in range(settled, len(chosen)):
+        row, column = explained[i], chosen[i]
+        for j in range(count):
+            row[j] = rows[i, j]
+        for before in range(i):
+            earlier = explained[before]
+            part = earlier[column]
+            for j in range(count):
+                row[j] -= part * earlier[j]
+            row[chosen[before]] = 0.0
+        scale = 1 / np.sqrt(max(row[column], least[column]))
+        target = row[count - 1] * scale
+        for j in range(count):
+            row[j] *= scale
+            left[j] -= row[j] * row[j]
+            slopes[j] -= target * row[j]
+        left[column] = 0.0
 
 
-def _largest(values: Floats, count: int) -> list[int]:
-    """Positions of the largest positive values, largest first."""
-    top = np.argpartition(-values, min(count, len(values)) - 1)[:count]
-    return [at for at in top[np.argsort(-values[top], kind="stable")].tolist() if values[at] > 0]
+@kernel(MATRIX, INTS, VECTOR, VECTOR, VECTOR, VECTOR, FLOAT)
+def _best_exchange(
+    freed: Floats, chosen: Ints, left: Floats, slopes: Floats, least: Floats, costs: Floats,
+    error: float,
+) -> tuple[int, int]:  # fmt: skip
+    """Which choice to give up, and for which column; or -1, if no exchange is worth making.
+
+    Row i of `freed` is what giving up choice i returns to each column, and last to the target.
+    """
+    count = len(costs)
+    best, out, into = _DEGREE_COST / 2 * error, -1, -1
+    for i in range(len(chosen)):
+        row, own = freed[i], chosen[i]
+        returned = row[count]
+        price = returned * returned - costs[own] * error
+        for j in range(count):
+            slope, room = slopes[j] + returned * row[j], left[j] + row[j] * row[j]
+            bar = price + costs[j] * error
+            if slope * slope > (best + bar) * room and room > least[j] and j != own:
+                best, out, into = slope * slope / room - bar, i, j
+    return out, into
+
+
+def best_subsets(problem: Problem, most: int, keep_parents: bool = False) -> list[Ints]:
+    """The columns of the best subset found of at most 0, 1, and so on up to `most` terms."""
+    found: list[list[int]] = [[]]
+    if len(problem):
+        gram = Gram(problem.bordered, problem.bordered[:0])
+        search = Subsets(gram, np.zeros(len(problem), np.int64), 0.0)
+        found += islice(search, min(most, max(problem.rows - 1, 1)))
+    if keep_parents:
+        found = _closed(problem, found, most)
+    return [np.sort(found[min(size, len(found) - 1)]).astype(np.int64) for size in range(most + 1)]
+
+
+def _closed(problem: Problem, found: list[list[int]], most: int) -> list[list[int]]:
+    """Of each size, the best that holds all its divisors: a subset's closure, or a smaller such
+    set with one more term and the divisors of that."""
+    terms, ids = problem.scaling.terms, problem.scaling.ids
+
+    @cache
+    def family(column: int) -> frozenset[int]:
+        own = terms.locate(divisors(terms.monomials(ids[[column]])))
+        return frozenset(np.flatnonzero(np.isin(ids, own)).tolist())
+
+    @cache
+    def error(columns: frozenset[int]) -> float:
+        own = problem.select(np.array(sorted(columns), np.int64))
+        return own.total - float(own.cross @ np.linalg.lstsq(own.gram, own.cross)[0])
+
+    useful = {parent for subset in found for column in subset for parent in family(column)}
+    tried = {frozenset[int]().union(*map(family, subset)) for subset in found}
+    best = []
+    for size in range(most + 1):
+        best.append(min((own for own in tried if len(own) <= size), key=error))
+        tried |= {best[-1] | family(column) for column in useful}
+    return [sorted(own) for own in best]

@@ -63,7 +63,9 @@ class SummarisedTraining(Training):
         self._samples = samples or Samples(summaries)
         self.summaries, whole = summaries, summaries.partition.whole
         self.parts = whole if parts is None else parts
-        self.rows = summaries.data.rows if self.parts == whole else None
+        # The rows as they are say nothing of a fit that takes their subjects' effects out.
+        is_whole = self.parts == whole and not summaries.data.subject_variance
+        self.rows = summaries.data.rows if is_whole else None
 
     def sampled(self) -> Rows:
         if self.rows is not None:
@@ -77,7 +79,9 @@ class SummarisedTraining(Training):
 
     def _design(self, plan: Plan, precise: bool) -> Design:
         summaries, terms = self.summaries, plan.terms
-        movable = summaries.data.centred * terms.movable * summaries.intercept
+        assert plan.basis is summaries.basis
+        centred = summaries.data.centred if plan.basis is None else 0.0
+        movable = centred * terms.movable * summaries.intercept
         if plan.wide:
             batch = self.held(f"a fit with more than {MAX_DENSE:,} terms")
             sums, centring = summaries.term_sums(terms.tree), movable * plan.center
@@ -85,8 +89,8 @@ class SummarisedTraining(Training):
                 Columns(batch, terms, sums, centring, plan.penalty, summaries.intercept)
             )
 
-        def problem(centred: bool) -> Problem:
-            scatter = summaries.scatter(self.parts, terms.tree, movable * centred, precise)
+        def problem(is_centred: bool) -> Problem:
+            scatter = summaries.scatter(self.parts, terms.tree, movable * is_centred, precise)
             found = Problem.of(scatter, terms.offered, plan.penalty)
             has_points = plan.constraints is not None and len(plan.constraints.y)
             return _with_constants(found, scatter) if has_points else found

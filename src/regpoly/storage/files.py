@@ -6,8 +6,8 @@ from pathlib import Path
 import msgspec
 
 from regpoly.fitted.fitted import Fitted
-from regpoly.storage import version1, version2
-from regpoly.storage.parts import FORMAT, VERSION, file_of, model_of
+from regpoly.storage.migrations import MIGRATIONS
+from regpoly.storage.parts import FORMAT, VERSION, File, file_of, model_of
 from regpoly.support.atomic import replacing
 from regpoly.support.errors import RegpolyError
 from regpoly.support.limits import MAX_MODEL_BYTES
@@ -22,7 +22,8 @@ class _Header(msgspec.Struct):
 
 def encoded(model: Fitted) -> bytes:
     # A line for each part keeps the file readable without spreading every number over a line.
-    parts = msgspec.structs.asdict(file_of(model)).items()
+    whole = msgspec.json.encode(file_of(model))
+    parts = msgspec.json.decode(whole, type=dict[str, msgspec.Raw]).items()
     lines = [b' "%s": %s' % (name.encode(), msgspec.json.encode(part)) for name, part in parts]
     return b"{\n" + b",\n".join(lines) + b"\n}\n"
 
@@ -58,10 +59,8 @@ def decoded(text: bytes, path: str) -> Fitted:
         header = msgspec.json.decode(text, type=_Header)
         if header.format != FORMAT or header.version < 1:
             raise ValueError("its format is not regpoly's")
-        if header.version == 1:
-            return model_of(version2.upgraded(msgspec.json.decode(text, type=version1.File)))
-        if header.version == VERSION:
-            return model_of(msgspec.json.decode(text, type=version2.File))
+        if header.version <= VERSION:
+            return model_of(msgspec.json.decode(_current(text, header.version), type=File))
     except (msgspec.DecodeError, ValueError, RecursionError, OverflowError) as error:
         raise RegpolyError(
             f"{path} is damaged, or is not a regpoly model file ({error}). "
@@ -71,6 +70,18 @@ def decoded(text: bytes, path: str) -> Fitted:
         f"{path} has format version {header.version}, from a newer regpoly; this one reads up to "
         f"version {VERSION}. Upgrade regpoly."
     )
+
+
+def _current(text: bytes, version: int) -> bytes:
+    if version == VERSION:
+        return text
+    content = msgspec.json.decode(text)
+    try:
+        for earlier in range(version, VERSION):
+            MIGRATIONS[earlier](content)
+    except (AttributeError, LookupError, TypeError) as error:
+        raise ValueError(f"it is not laid out as version {version} was") from error
+    return msgspec.json.encode(content)
 
 
 def _too_large(path: object, size: int) -> str:

@@ -2,23 +2,73 @@
 
 import math
 from itertools import pairwise
-from typing import Any
+from typing import Annotated
 
-import msgspec
 import numpy as np
+from msgspec import Meta, Struct
 
-from regpoly.axes import IDENTITY, Column, Date, Factor, Number, Power, variables_of
+from regpoly.axes import IDENTITY, NO_LINK, Column, Date, Factor, Link, Power, variables_of
+from regpoly.fitted.effects import Effects
 from regpoly.fitted.fitted import Fitted
 from regpoly.fitted.info import Info
+from regpoly.fitted.noise import EVEN, PREDICTION, Noise
+from regpoly.fitted.trend import Trend
 from regpoly.fitted.uncertainty import Spread, Uncertainty
 from regpoly.polynomial import Basis, Polynomial
 from regpoly.solvers.history import History
-from regpoly.storage import version1, version2
-from regpoly.storage.version2 import File
 from regpoly.support import packed
 from regpoly.support.compiled import Floats, Ints
 
-FORMAT, VERSION = "regpoly model", 2
+FORMAT, VERSION = "regpoly model", 3
+
+Monomial = Annotated[list[Annotated[int, Meta(ge=0, lt=2**31)]], Meta(max_length=1000)]
+Positive = Annotated[float, Meta(gt=0)]
+NotNegative = Annotated[float, Meta(ge=0)]
+
+
+class _Part(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    pass
+
+
+class _Polynomial(_Part, frozen=True):
+    centre: list[float]
+    scale: list[float]
+    terms: list[Monomial]
+    coefficients: list[float]
+    corrections: list[float]
+
+
+class _Spread(_Part, frozen=True):
+    terms: list[Monomial]
+    mean: list[float]
+    deviation: list[Positive]
+    factor: bytes
+
+
+class _Uncertainty(_Part, frozen=True):
+    exact: bool
+    sigma: NotNegative | None
+    freedom: NotNegative
+    weight: Positive
+    typical_leverage: NotNegative
+    spread: _Spread | None
+
+
+class File(_Part, frozen=True):
+    """A change to it, or to any struct in it, takes a new version and a migration."""
+
+    format: str
+    version: int
+    target: str
+    columns: tuple[Column, ...]
+    polynomial: _Polynomial
+    info: Info
+    uncertainty: _Uncertainty
+    target_transform: Power = IDENTITY
+    link: Link = NO_LINK
+    noise: Noise = EVEN
+    trends: tuple[Trend, ...] = ()
+    effects: Effects | None = None
 
 
 def file_of(model: Fitted) -> File:
@@ -26,50 +76,22 @@ def file_of(model: Fitted) -> File:
     monomials, coef = polynomial.nonzero()
     basis, spread = polynomial.basis, uncertainty.spread
     return File(
-        FORMAT, VERSION, model.target, _stored_power(model.target_transform),
-        tuple(map(_stored_column, model.columns)),
-        version1.Polynomial(
+        FORMAT, VERSION, model.target, model.columns,
+        _Polynomial(
             basis.centre.tolist(), basis.scale.tolist(), _listed(monomials),
             coef.tolist(), polynomial.low[polynomial.coef != 0].tolist(),
         ),
-        _stored(model.info, version2.Info),
-        version1.Uncertainty(
+        model.info,
+        _Uncertainty(
             uncertainty.exact, uncertainty.sigma, uncertainty.freedom, uncertainty.weight,
             uncertainty.typical_leverage,
-            None if spread is None else version1.Spread(
+            None if spread is None else _Spread(
                 _listed(spread.monomials), spread.mean.tolist(), spread.deviation.tolist(),
                 packed.pack(spread.factor[_upper(len(spread.mean))]),
             ),
         ),
+        model.target_transform, model.link, model.noise, model.trends, model.effects,
     )  # fmt: skip
-
-
-def _stored(value: Any, kind: Any) -> Any:
-    """A field that the file lacks is an error, so a new one cannot be lost in silence."""
-    return msgspec.convert(msgspec.to_builtins(value, builtin_types=[bytes]), kind)
-
-
-def _stored_power(own: Power) -> version2.Power | None:
-    return None if own.is_identity else version2.Power(own.power, own.shift)
-
-
-def _stored_column(column: Column) -> Any:
-    stored = _stored(column, version2.Number | version2.Date | version2.Factor)
-    if isinstance(column, Number):
-        return msgspec.structs.replace(stored, transform=_stored_power(column.transform))
-    return stored
-
-
-def _power(stored: version2.Power | None) -> Power:
-    return IDENTITY if stored is None else Power(stored.power, stored.shift)
-
-
-def _column(stored: version2.Number | version2.Date | version2.Factor) -> Column:
-    fields: dict[str, Any] = msgspec.structs.asdict(stored)
-    if isinstance(stored, version2.Number):
-        fields["transform"] = _power(stored.transform)
-        return Number(**fields)
-    return Date(**fields) if isinstance(stored, version2.Date) else Factor(**fields)
 
 
 def _check(holds: object, fault: str) -> None:
@@ -78,7 +100,7 @@ def _check(holds: object, fault: str) -> None:
 
 
 def model_of(file: File) -> Fitted:
-    _check_columns(columns := tuple(map(_column, file.columns)))
+    _check_columns(columns := file.columns)
     own, variables = file.polynomial, len(variables_of(columns))
     _check(len(own.centre) == len(own.scale) == variables > 0, "its variables do not match")
     _check(len(own.terms) == len(own.coefficients) == len(own.corrections), "terms are missing")
@@ -88,17 +110,22 @@ def model_of(file: File) -> Fitted:
         (np.abs(low) <= 1e-15 * np.abs(coef)).all(), "a coefficient does not match its correction"
     )
     polynomial = Polynomial.of(_padded(own.terms, variables), basis, coef, low)
-    info = msgspec.convert(file.info, Info, from_attributes=True)
+    info = file.info
     _check(info.rows > 0 and min(info.train_rmse, info.target_deviation) >= 0, "its info is wrong")
     _check(info.search is None or info.search.candidates, "its search is empty")
     footprint = info.footprint
     _check(footprint is None or len(footprint.degrees) == variables, "its footprint does not match")
     if info.history is not None:
         _check_history(info.history, variables)
-    uncertainty = _uncertainty(file, basis)
+    numbers = [at for at, column in enumerate(columns) if not isinstance(column, Factor)]
+    named = [*(own.position for own in file.noise.profiles), *getattr(file.effects, "inputs", ())]
+    _check(all(PREDICTION <= at < len(columns) for at in named), "it names an input that it lacks")
+    _check(all(trend.position in numbers for trend in file.trends), "a trend has no input")
+    _check(file.link.is_identity or file.target_transform.is_identity, "its link is wrong")
     return Fitted(
-        file.target, info, columns, polynomial, uncertainty, _power(file.target_transform)
-    )
+        file.target, info, columns, polynomial, _uncertainty(file, basis), file.target_transform,
+        file.link, file.noise, file.trends, file.effects,
+    )  # fmt: skip
 
 
 def _check_columns(columns: tuple[Column, ...]) -> None:

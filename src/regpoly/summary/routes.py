@@ -2,8 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from math import comb
+from operator import add
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from regpoly.polynomial.expansion import expand_into
 from regpoly.rows.batches import Batch, Rows, merged
 from regpoly.summary.cells import Cells
 from regpoly.summary.moments import moments
+from regpoly.summary.subjects import shared_parts, subject_sums
 from regpoly.summary.summary import Summary, merge_roots
 from regpoly.support import lapack
 from regpoly.support.compiled import Floats, Ints
@@ -34,6 +37,8 @@ class Route(ABC):
     y_centres: Floats
     """One for each of the rows' targets."""
     cells: Cells
+    shared: tuple[Floats, Floats] | None = None
+    """The subjects' keys in order, and what each takes off its rows: see `subjects`."""
 
     @abstractmethod
     def digest(self, batch: Batch, which: Ints) -> Floats:
@@ -60,7 +65,26 @@ class Route(ABC):
             ):
                 own[:] = block[0] * (y[rows] - centre)
             expand_into(block, self.terms, self.basis, batch.x[rows])
+            if self.shared is not None and batch.groups is not None:
+                block -= (
+                    block[0] * self.shared[1][:, self.shared[0].searchsorted(batch.groups[rows])]
+                )
             yield block
+
+    def absorbing(self, rows: Rows, keys: Floats, ratio: float) -> "Route":
+        """For rows whose groups, of these keys, have effects of this variance. It takes a pass."""
+        keys = np.sort(keys)
+        sums = rows.reduce(partial(self._subject_sums, keys), add, "Summarising the subjects")
+        return replace(self, shared=(keys, shared_parts(sums, sums[0], ratio)))
+
+    def _subject_sums(self, keys: Floats, batch: Batch) -> Floats:
+        assert batch.groups is not None
+        subjects, start = keys.searchsorted(batch.groups), 0
+        sums = np.zeros((self._width, len(keys)))
+        for block in self._blocks(batch, np.arange(len(batch)), 4096):
+            own = subjects[start : (start := start + block.shape[1])]
+            sums += subject_sums(block, block[0], own, len(keys))
+        return sums
 
 
 class MomentRoute(Route):

@@ -7,12 +7,13 @@ from itertools import accumulate
 
 import numpy as np
 
+from regpoly.polynomial import Basis
 from regpoly.rows.dataset import Dataset
 from regpoly.rows.extent import Extent
 from regpoly.summary.cells import Cells
 from regpoly.summary.parts import AllBut, Partition, Parts, Picker
 from regpoly.summary.precision import UNCENTRED_CONSTANT
-from regpoly.summary.routes import RootRoute, route_for, summarise
+from regpoly.summary.routes import MomentRoute, ProductRoute, RootRoute, Route, route_for, summarise
 from regpoly.summary.scatter import Scatter
 from regpoly.summary.summary import Summary, combined
 from regpoly.summary.term_sums import TermSums
@@ -39,10 +40,11 @@ class Summaries:
     """
 
     def __init__(
-        self, data: Dataset, partition: Partition, intercept: bool, centred: bool = True
-    ) -> None:
-        """Without `centred`, only uncentred terms will be asked for."""
-        self._centred = centred
+        self, data: Dataset, partition: Partition, intercept: bool, centred: bool = True,
+        basis: Basis | None = None,
+    ) -> None:  # fmt: skip
+        """Without `centred`, only uncentred terms will be asked for. With a `basis`, only its."""
+        self._centred, self.basis = centred, basis
         self.data, self.partition, self.intercept = data, partition, intercept
         self._cells = Cells.of(data.variables)
         self._passes, self._target = _Passes(data), 0
@@ -77,7 +79,7 @@ class Summaries:
     def scatter(self, parts: Parts, tree: Terms, centring: Floats, precise: bool) -> Scatter:
         """Of these parts' rows, about their own mean for variables whose `centring` is 1."""
         scatter = Scatter.of(self.summary(parts, tree, precise), self.intercept)
-        if not self.intercept:
+        if not self.intercept or self.basis is not None:
             return scatter
         extent = self.data.extent
         means = extent.mean[:-1] if parts == self.partition.whole else scatter.variable_means()
@@ -105,15 +107,20 @@ class Summaries:
 
     def _summarised(self, tree: Terms, precise: bool) -> list[Summary]:
         data = self._passes.data
-        extent, route = data.extent, route_for(tree, self._cells, data.rows.count, precise)
+        extent, route = data.extent, self._route(tree, data.rows.count, precise)
         # Near zero, centring gains no digit, and the move back could cost a second pass.
         is_near_zero = (abs(extent.mean) <= 2 * (extent.high - extent.low))[:-1].all()
         is_centred = self.intercept and (self._centred or route is RootRoute or not is_near_zero)
-        basis = extent.basis(data.centred * is_centred)
-        y_centres = extent.mean[tree.variables :] * self.intercept
-        return summarise(
-            data.rows, route(tree, basis, y_centres, self._cells), self.partition.members
-        )
+        basis = self.basis if self.basis is not None else extent.basis(data.centred * is_centred)
+        y_centres = extent.mean[-extent.targets :] * self.intercept
+        own = _absorbing(route(tree, basis, y_centres, self._cells), data)
+        return summarise(data.rows, own, self.partition.members)
+
+    def _route(self, tree: Terms, rows: int, precise: bool) -> type[Route]:
+        if self.basis is not None:  # It is well conditioned, and has no moments in common.
+            return RootRoute if precise else ProductRoute
+        route = route_for(tree, self._cells, rows, precise)
+        return ProductRoute if route is MomentRoute and self.data.subject_variance else route
 
     def _running_totals(self, each: list[Summary], tree: Terms) -> Sequence[list[Summary]]:
         """The totals up to each part and from each part on, so that k folds cost k additions."""
@@ -133,14 +140,21 @@ class Summaries:
         extent = rows.reduce(lambda batch: Extent.of(pick(batch)), Extent.merge, "Recentring")
 
         def by(precise: bool) -> Scatter:
-            route = RootRoute if precise else route_for(tree, self._cells, extent.rows, False)
+            route = self._route(tree, extent.rows, precise)
             own = route(tree, extent.basis(centring), extent.mean[-1:], self._cells)
-            return Scatter.of(summarise(rows, own, pick.members)[0], True)
+            return Scatter.of(summarise(rows, _absorbing(own, self.data), pick.members)[0], True)
 
         scatter = by(precise)
         if not scatter.is_root and not scatter.is_accurate(scatter.deviations):
             scatter = by(True)
         return _trusting(scatter, tree.total(centring) == 0) if not centring.all() else scatter
+
+
+def _absorbing(route: Route, data: Dataset) -> Route:
+    if not data.subject_variance:
+        return route
+    assert data.groups is not None
+    return route.absorbing(data.rows, data.groups.keys, data.subject_variance)
 
 
 def _holds(summaries: list[Summary], tree: Terms) -> bool:

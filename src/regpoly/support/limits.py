@@ -25,3 +25,10 @@ SEARCH_DEGREE = 30
 # Of more models than this, those that were solved together are saved as arrays, without the
 # checks of their residuals.
 MAX_MODELS_IN_FULL = 1_000
+# Finding a row's line can take a read of its part of the file, so only the worst get one.
+PLACED_ROWS = 100
+MAX_SUBJECTS = 10_000
+# A pilot fit learns from this many rows, and fewer if they would hold more values than this.
+LEARNT_ROWS, LEARNT_VALUES = 10_000, 10_000_000
+# The default's budgets: for complete terms, for adaptive ones, and for those of a programme.
+CONTEST_TERMS, ADAPTIVE_TERMS, PROGRAMME_TERMS = 170, 1_200, 250

@@ -1,5 +1,6 @@
 """The complete sets of terms that some inputs allow, degree by degree."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
@@ -13,8 +14,8 @@ from regpoly.terms.tree import Terms
 class Family:
     """The monomials that may be terms, at any degree.
 
-    Variable v comes from input `inputs[v]` and has a power of at most `caps[v]`. The indicators
-    of a factor are neighbours that share an input, so no term holds two of them. A term joins at
+    Variable v comes from input `inputs[v]` and has a power of at most `caps[v]`. The variables
+    of one input are neighbours, and no term holds two of them. A term joins at
     most `interaction` inputs. A variable among `shifts` is a term by itself, and in no other.
     """
 
@@ -46,8 +47,9 @@ def _count(family: Family, degree: int) -> int:
         caps = [family.caps[v] for v in members]
         below = np.zeros((joined, degree + 2), dtype=object)
         below[:, 1:] = ways[:-1].cumsum(axis=1)
-        lowest = np.maximum(np.arange(degree + 1) - caps[0], 0)
-        ways[1:] += len(caps) * (below[:, :-1] - below[:, lowest])
+        for cap, count in Counter(caps).items():
+            lowest = np.maximum(np.arange(degree + 1) - cap, 0)
+            ways[1:] += count * (below[:, :-1] - below[:, lowest])
     return int(ways.sum()) - 1 + sum(min(degree, family.caps[v], 1) for v in family.shifts)
 
 

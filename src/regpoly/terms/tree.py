@@ -143,3 +143,13 @@ def divisors(monomials: Ints) -> Ints:
         padded = np.column_stack([level, np.full(len(level), -1)])
         lowered = np.vstack([np.delete(padded, position, axis=1) for position in range(degree)])
     return np.vstack(found)
+
+
+def stacked(parts: list[Ints]) -> Ints:
+    """Lists of monomials, padded to one width."""
+    result = np.full((sum(map(len, parts)), max(part.shape[1] for part in parts)), -1)
+    start = 0
+    for part in parts:
+        result[start : start + len(part), : part.shape[1]] = part
+        start += len(part)
+    return result

@@ -126,7 +126,9 @@ class Curve:
         """For the mean of measurements whose noise is `share` times that which `noise` gives."""
         with np.errstate(all="ignore"):
             own = share * noise(self.variable.transform.inverse(x)[:, None])
-            return self._model.uncertainty.half_widths(x[:, None], level, own)
+            uncertainty = self._model.uncertainty
+            variance = uncertainty.variance(x[:, None]) + uncertainty.deviation**2 * own
+            return uncertainty.reach(level) * np.sqrt(variance)
 
     def edges(self, roots: Floats, y: Floats, level: float, noise: Noise, share: Floats) -> Floats:
         """Fieller's interval: the stretch around each root whose own intervals hold its y."""

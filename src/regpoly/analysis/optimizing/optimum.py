@@ -11,7 +11,8 @@ from scipy.optimize import brentq
 from regpoly.analysis.optimizing.box import Box, Steps, along, lowest
 from regpoly.analysis.optimizing.region import Region, Response, warn_of_far
 from regpoly.fitted.fitted import Fitted
-from regpoly.predict.prediction import band, is_unreachable, warn_of_unreachable
+from regpoly.predict.intervals import band
+from regpoly.predict.prediction import is_unreachable, points_of, warn_of_unreachable
 from regpoly.predict.ranges import setting_lines
 from regpoly.support.checks import is_number, require
 from regpoly.support.compiled import Floats
@@ -91,7 +92,7 @@ def _described(
     if is_unreachable(model.target_transform, fitted[0]):
         warn_of_unreachable(model, "at the optimum")
     if model.uncertainty.sigma is not None:
-        low, high = band(model, x, fitted, 0.95, 0.0)
+        low, high = band(model, points_of(model, x), fitted, 0.95, 0.0)
         interval = float(low[0]), float(high[0])
     far = response.is_far(point)
     no_effect = tuple(region.axes[a].column.name for a in sorted(idle))

@@ -189,7 +189,7 @@ def _level(column: Factor, position: int, name: str, argument: str) -> list[str]
 
 def _variable(centred: Centred, argument: str, precision: _Precision) -> tuple[list[str], str]:
     """The statements that admit the input, and the variable's value after them."""
-    position, column, level = centred.variable
+    position, column, level, _ = centred.variable
     if isinstance(column, Factor):
         value, share = f"k{position} == {column.levels.index(level)}", share_of(column, str(level))
         number = precision.arithmetic.number

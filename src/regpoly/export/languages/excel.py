@@ -7,12 +7,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from regpoly.axes import MICROSECONDS, Column, Date, Factor, Variable
+from regpoly.axes.steps import Step
 from regpoly.export.bundle import Bundle
 from regpoly.export.cells import MISSING_NUMBERS, is_clock, is_duration, share_of, spellings
 from regpoly.export.digits import rounded, spelled
 from regpoly.export.formula import Formula
 from regpoly.export.nested import Notation, nested
-from regpoly.export.steps import Centred, Grammar, Step
+from regpoly.export.steps import Centred, Grammar
 from regpoly.support.errors import RegpolyError, counted, listed
 
 # Excel's limits on a formula as typed and as stored. Its limit of 64 nested functions is far off.
@@ -132,7 +133,7 @@ def _within_domain(centred: Centred, cell: str) -> list[str]:
 
 def _read(variable: Variable, cell: str) -> str:
     """Excel counts dates, times and durations alike in days."""
-    _, column, level = variable
+    _, column, level, _ = variable
     if isinstance(column, Factor):
         test, share = _among(column, [str(level)], cell), share_of(column, str(level))
         known = _among(column, column.levels, cell) if share else ""

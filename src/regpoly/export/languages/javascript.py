@@ -135,7 +135,7 @@ def _body(form: Nested, arguments: Mapping[str, str]) -> list[str]:
 
 
 def _read(variable: Variable, argument: str) -> str:
-    position, column, level = variable
+    position, column, level, _ = variable
     if isinstance(column, Factor):
         value = f"Number(k{position} === {column.levels.index(level)})"
         share = share_of(column, str(level))

@@ -97,7 +97,7 @@ def _levels(column: Factor) -> str:
 
 
 def _read(variable: Variable, argument: str) -> str:
-    position, column, level = variable
+    position, column, level, _ = variable
     if isinstance(column, Factor):
         share = share_of(column, str(level))
         return (

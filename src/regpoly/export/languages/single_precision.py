@@ -11,10 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from regpoly.axes import MICROSECONDS, Date, Factor
+from regpoly.axes.steps import Step
 from regpoly.export.digits import spelled
 from regpoly.export.formula import Formula
 from regpoly.export.nested import Nested, Node
-from regpoly.export.steps import Centred, Step
+from regpoly.export.steps import Centred
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import RegpolyError
 

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from regpoly.axes import Column, Factor
+from regpoly.axes.steps import Step
 from regpoly.export.bundle import Bundle
 from regpoly.export.languages import sql_cells as cells
 from regpoly.export.nested import Nested, Notation, nested
-from regpoly.export.steps import Centred, Grammar, Step
+from regpoly.export.steps import Centred, Grammar
 from regpoly.support.errors import RegpolyError, listed
 
 # Databases take longer than in proportion to plan an expression.

@@ -29,7 +29,7 @@ def identifier(name: str) -> str:
 
 def value_of(variable: Variable) -> str:
     """The input as a number, safe to multiply. It means nothing unless `is_readable`."""
-    _, column, level = variable
+    _, column, level, _ = variable
     if isinstance(column, Factor):
         share = share_of(column, str(level))
         unseen = f"WHEN NOT ({is_among(column, column.levels)}) THEN {number(share)} " * bool(share)

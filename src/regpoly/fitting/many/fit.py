@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from regpoly.fitted.finding import announce
 from regpoly.fitted.fitted import Fitted
 from regpoly.fitted.members import Members, Pair
 from regpoly.fitted.stack import Stack
-from regpoly.fitting.assembly import Trained, announce
+from regpoly.fitting.assembly import Trained
 from regpoly.fitting.many.groups import Groups, groups_of
 from regpoly.fitting.many.stacks import is_stackable, stack_of
 from regpoly.fitting.many.targets import Request, fitted_targets
@@ -95,10 +96,10 @@ class _Harvest:
                 continue
             self.members[level, target] = result.model
             if self.wants_samples:
-                self.samples[level, target] = result.data.rows.sample(self.sample_rows)
+                self.samples[level, target] = result.sample(self.sample_rows)
             if not quiet:
                 with gathered() as self.warned[level, target]:
-                    announce(result.model)
+                    announce(result.model.info.findings)
 
     def models(self, request: Request, groups: Groups | None, has_targets: bool) -> Models:
         roles, levels = request.roles, [] if groups is None else groups.levels

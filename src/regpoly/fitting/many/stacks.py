@@ -53,7 +53,7 @@ def is_stackable(groups: Groups) -> bool:
         random_state=0,
     )  # fmt: skip
     is_dealt = spec.cv is None or is_whole(spec.cv, 2, _MOST_FOLDS) or spec.cv == "auto"
-    if rest != Spec() or not is_dealt or roles.groups or request.choices.missing != "drop":
+    if rest != Spec() or not is_dealt or roles.groups or request.choices.fills:
         return False
     terms = comb(len(roles.features) + max(spec.degrees or ()), len(roles.features))
     size = 8 * len(groups.levels) * len(roles.targets) * terms * (terms + FACTOR)
@@ -96,7 +96,11 @@ def stack_of(
     template = groups.model(first, target)
     vouched &= facts[:, GAP] <= template.info.certificate.tolerance
     facts[~vouched] = 0.0
-    return Stack(template, terms, facts, inputs, parts), first, data.warnings
+    return (
+        Stack(template, terms, facts, inputs, parts),
+        first,
+        (*data.warnings, *(own.warning for own in data.markers)),
+    )
 
 
 def _complete(variables: int, degree: int) -> Terms:

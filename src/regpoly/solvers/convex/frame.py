@@ -75,6 +75,8 @@ class Frame:
 
     def polynomial(self, z: Floats) -> Polynomial:
         """On the whole tree."""
+        if self.scaling.powers is not None:
+            return Scaling.polynomial(*self.split(z))
         own, (scaling, phi) = np.zeros(len(self.scaling.terms)), self.split(z)
         own[0], own[scaling.ids] = scaling.coefficients(phi)
         return Polynomial(scaling.terms, scaling.basis, own, np.zeros(len(own)))
@@ -110,7 +112,7 @@ class Frame:
 
     @lazy
     def _sizes(self) -> Floats:
-        return np.hypot(1, self._means / self._deviations)
+        return self.padded(self.scaling.sizes, 1.0)
 
 
 class Block:

@@ -70,7 +70,7 @@ def _cells(frame: Frame, batch: Batch, salt: int) -> Ints:
 
     Among many inputs a slice would mean little, and rows are dealt out by position.
     """
-    basis, count = frame.scaling.basis, 4 * len(frame) + 32
+    basis, count = (frame.scaling.powers or frame.scaling).basis, 4 * len(frame) + 32
     if len(basis.centre) > _SLICED:
         return batch.positions() % (count + salt)
     way = np.cos((salt + 1) * np.arange(len(basis.centre)) * 2.399963229728653)

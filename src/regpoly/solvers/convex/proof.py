@@ -37,6 +37,7 @@ def is_monotone(
     factors = [pair for pair in constraints.levels if varies[pair[0]].any()]
     for variables, _ in factors:
         varies[variables] = False
+    varies[along] |= bool(direction.knots)
     if varies.sum() > 1 or prod(len(values) for _, values in factors) > _MOST_SETTINGS:
         return None
     axis = int(varies.argmax()) if varies.any() else along
@@ -45,6 +46,11 @@ def is_monotone(
         triples = zip(point.tolist(), basis.centre.tolist(), basis.scale.tolist(), strict=True)
         return [(Fraction(x) - Fraction(centre)) / Fraction(scale) for x, centre, scale in triples]
 
+    knots = [scaled(np.full(len(low), knot))[along] for _, knot in direction.knots]
+    steps = [Fraction(0)] + [
+        factor * Fraction(polynomial.derivative(hinge).coef[0] * basis.scale[along])
+        for hinge, _ in direction.knots
+    ]
     for setting in _settings(low, factors):
         u, line = (
             scaled(setting),
@@ -52,8 +58,11 @@ def is_monotone(
         )
         for c, row in zip(coef, powers.tolist(), strict=True):
             line[row[axis]] += c * prod(u[v] ** k for v, k in enumerate(row) if k and v != axis)
-        if not is_nonnegative(line, scaled(low)[axis], scaled(high)[axis]):
-            return False
+        ends = [scaled(low)[axis], *knots, scaled(high)[axis]]
+        for step, (start, end) in zip(steps, pairwise(ends), strict=True):
+            line[0] += step
+            if not is_nonnegative(line, start, end):
+                return False
     return True
 
 

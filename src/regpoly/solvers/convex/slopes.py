@@ -8,7 +8,7 @@ from regpoly.solvers.convex.frame import Frame
 from regpoly.summary.precision import EPS
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.lazy import lazy
-from regpoly.terms import Terms
+from regpoly.terms import Terms, covering
 
 _NEWTON_STEPS = 25
 _FRACTIONS = np.array([1, 1 / 4, 1 / 16, 1 / 256, 0])
@@ -22,18 +22,28 @@ class Slope:
 
     def __init__(self, frame: Frame, constraints: Constraints, direction: Direction) -> None:
         scaling = frame.scaling
-        self._constraints, self._terms, self._basis = constraints, scaling.terms, scaling.basis
+        self._constraints, self._direction = constraints, direction
+        self._terms, self._basis = scaling.terms, scaling.basis
         self._half = (constraints.high - constraints.low) / 2
-        self._powers = scaling.terms.powers()
         placed = np.zeros((len(scaling.terms), len(frame)))
         own = np.arange(len(scaling.ids)) + scaling.intercept
         placed[scaling.ids, own] = direction.sign / scaling.deviation
+        if (powers := scaling.powers) is not None:
+            self._terms, places = covering(powers.monomials, len(self._half), closed=True)
+            self._basis = powers.basis
+            placed = (powers.of_terms.T @ placed)[np.argsort(places)]
+        self._powers = self._terms.powers()
         self.matrix = self._along(direction.variable, placed)
         """From z to the slope's coefficients, on the same tree of terms."""
+        for hinge, _ in direction.knots:  # Its term stands for a step: see `_values`.
+            term = self._powers[:, hinge] > 0
+            self.matrix[term] = placed[term] * self._half[direction.variable]
         self.columns = np.flatnonzero(self.matrix.any(axis=0))
         used = self._powers[self.matrix.any(axis=1)]
         self.varies = used.any(axis=0) & (self._half > 0)
         """The variables that the slope depends on."""
+        for hinge, _ in direction.knots:
+            self.varies[[hinge, direction.variable]] = False, True
         numbers = self.varies.copy()
         for variables, _ in constraints.levels:
             numbers[variables] = False
@@ -66,13 +76,21 @@ class Slope:
         # The lowest points crowd into one basin, so as many again are spread over the box.
         starts = np.vstack([points[order[:most]], points[:: -(-len(points) // most)], near])
         ends = self._downhill(coef, starts) if len(self.axes) else starts
+        ends = np.vstack([ends, points[len(points) - 2 * len(self._direction.knots) :]])
         values = self._values(coef, ends)
         order = np.argsort(values, kind="stable")
         cells = np.round(ends[order][:, self.varies] / self._half[self.varies] * 1e3) + 0.0
+        knots = [knot for _, knot in self._direction.knots]
+        cells = np.column_stack(
+            [cells, np.searchsorted(knots, ends[order, self._direction.variable])]
+        )
         kept = order[np.sort(np.unique(cells, axis=0, return_index=True)[1])]
         return ends[kept], values[kept]
 
     def _values(self, coef: Floats, x: Floats) -> Floats:
+        x = x.copy() if self._direction.knots else x
+        for hinge, knot in self._direction.knots:
+            x[:, hinge] = x[:, self._direction.variable] > knot
         blocks = (x[at : at + _BLOCK] for at in range(0, max(len(x), 1), _BLOCK))
         return np.concatenate([expand(self._terms, self._basis, own).T @ coef for own in blocks])
 
@@ -96,7 +114,10 @@ class Slope:
         points = np.clip(low + self._half * (1 - np.cos(np.pi * angles)), low, high)
         for variables, values in levels:
             points[:, variables] = values[random.integers(len(values), size=len(points))]
-        return points
+        sides = [own for _, k in self._direction.knots for own in (k, np.nextafter(k, np.inf))]
+        at_knots = np.repeat(points[:1], len(sides), axis=0)
+        at_knots[:, self._direction.variable] = sides
+        return np.vstack([points, at_knots])
 
     def _downhill(self, coef: Floats, points: Floats) -> Floats:
         """Newton's method from every point at once, within the box and at each point's levels."""

@@ -1,1 +1,0 @@
-"""Terms and their penalties, learnt from how smooth the target is along each input."""

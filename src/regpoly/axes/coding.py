@@ -1,0 +1,69 @@
+"""Three ways to hold rows of inputs, and the ways between them.
+
+*Settings* have one value for each input: a number, or the position of a level. *Encoded* rows have
+one for each variable: an indicator, or the input's value as yet neither held nor transformed.
+*Variables* are what the polynomial multiplies.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from regpoly.axes.axis import Gap
+from regpoly.axes.column import Column, Date, Factor, Number, spans_of, variables_of
+from regpoly.support.compiled import Floats
+
+
+def settings_of(columns: Sequence[Column], encoded: Floats) -> Floats:
+    """A gap is at its fill, and a level that was not seen lies between the others."""
+    spans = spans_of(columns)
+    if not any(isinstance(column, Factor) for column in columns):
+        return encoded if len(spans) == encoded.shape[1] else encoded[:, [s.start for s in spans]]
+    return np.array(
+        [
+            encoded[:, span] @ np.arange(column.baseline, len(column.levels))
+            if isinstance(column, Factor)
+            else encoded[:, span.start]
+            for column, span in zip(columns, spans, strict=True)
+        ]
+    ).T
+
+
+def encoded_from(columns: Sequence[Column], settings: Floats) -> Floats:
+    """NaN is a gap."""
+    spans = spans_of(columns)
+    encoded = np.empty((spans[-1].stop, len(settings)))
+    for column, span, values in zip(columns, spans, settings.T, strict=True):
+        if isinstance(column, Factor):
+            encoded[span] = values == np.arange(column.baseline, len(column.levels))[:, None]
+        else:
+            encode_number(column, values, encoded[span])
+    return encoded.T
+
+
+def encode_number(column: Number | Date, values: Floats, out: Floats) -> None:
+    """Write its variables × rows."""
+    out[:] = values
+    if column.fill is not None:
+        gaps = np.isnan(values) | np.isin(values, column.markers)
+        out[:, gaps] = column.fill
+        if Gap() in column.extras:
+            out[1 + column.extras.index(Gap())] = gaps
+
+
+def variables_from(columns: Sequence[Column], encoded: Floats) -> Floats:
+    """NaN outside a transform's domain."""
+    changed = [(v, own) for v, own in enumerate(variables_of(columns)) if not own.is_plain]
+    x = np.array(encoded, order="F") if changed else encoded
+    for v, variable in changed:
+        x[:, v] = variable.of(encoded[:, v])
+    return x
+
+
+def recoded(old: Sequence[Column], new: Sequence[Column], encoded: Floats) -> Floats:
+    """Rows that are encoded for some columns, as encoded for others of the same inputs."""
+    settings = np.array(settings_of(old, encoded), order="F")
+    for values, column, span in zip(settings.T, old, spans_of(old), strict=True):
+        if not isinstance(column, Factor) and Gap() in column.extras:
+            values[encoded[:, span.start + 1 + column.extras.index(Gap())] > 0] = np.nan
+    return encoded_from(new, settings)

@@ -1,0 +1,42 @@
+"""How the noise varies: a factor on its variance that follows the prediction and the inputs."""
+
+import numpy as np
+from msgspec import Struct
+
+from regpoly.support.compiled import Floats
+
+PREDICTION = -1
+"""In place of an input's position: the value of the polynomial."""
+
+
+class Profile(Struct, frozen=True, forbid_unknown_fields=True):
+    """A part of the variance's logarithm: straight between its points, and level beyond them."""
+
+    position: int
+    points: tuple[float, ...]
+    values: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        is_rising = (np.diff(self.points) > 0).all()
+        if not (0 < len(self.points) == len(self.values) and is_rising):
+            raise ValueError("a profile of its noise is wrong")
+
+    def __call__(self, settings: Floats, fitted: Floats) -> Floats:
+        along = fitted if self.position == PREDICTION else settings[:, self.position]
+        return np.interp(along, self.points, self.values)
+
+
+class Noise(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    profiles: tuple[Profile, ...] = ()
+    limits: tuple[float, float] = (-200.0, 200.0)
+    """Of their sum. Ends that no row has together must not add up to more than any row showed."""
+
+    def __bool__(self) -> bool:
+        return bool(self.profiles)
+
+    def __call__(self, settings: Floats, fitted: Floats) -> Floats:
+        total = sum((profile(settings, fitted) for profile in self.profiles), np.zeros(len(fitted)))
+        return np.exp(np.clip(total, *self.limits))
+
+
+EVEN = Noise()

@@ -1,0 +1,47 @@
+"""What a fit that regpoly chose does past the ends of its rows."""
+
+from dataclasses import replace
+
+from msgspec import structs
+
+from regpoly.axes import Factor, Variable
+from regpoly.axes.seasons import is_cyclic
+from regpoly.fitted.trend import Trend
+from regpoly.fitting.assembly import Trained
+from regpoly.fitting.setting import Setting
+from regpoly.learning.trends import trends_of
+
+
+def continued(found: Trained, is_law: bool, setting: Setting) -> Trained:
+    """A law goes on as it is. Any other curve is held, and goes on by the trend that it shows."""
+    model, variables = found.model, found.data.variables
+    assert setting.learning is not None
+    columns, settings = list(model.columns), setting.learning.pilot.settings
+    used = {variables[v].position for v in set(model.polynomial.nonzero()[0].ravel()) - {-1}}
+    ranges = {
+        at: (own.low, own.high)
+        for at, own in enumerate(columns)
+        if not (
+            isinstance(own, Factor)
+            or own.low == own.high
+            or is_cyclic(own.extras, own.high - own.low)
+        )
+    }
+    trends = []
+    if not is_law:
+        for at, ends in ranges.items():
+            columns[at] = structs.replace(columns[at], held=Variable(at, columns[at]).held or ends)
+        trends = list(trends_of(columns, model.polynomial, settings, sorted(used & ranges.keys())))
+    for at, rate in found.drift.items():
+        low, high = ranges[at]
+        own = [trend for trend in trends if trend.position == at] or [
+            Trend(at, end, span, 0.0, 0.0, 0.0)
+            for end, span in ((low, low - high), (high, high - low))
+        ]
+        trends = [trend for trend in trends if trend.position != at]
+        trends += [
+            structs.replace(t, drift=max(t.drift, rate * abs(t.span)))
+            for t in own
+            if rate or t.deviation
+        ]
+    return replace(found, model=replace(model, columns=tuple(columns), trends=tuple(trends)))

@@ -1,0 +1,205 @@
+"""A fit's noise, set so that its intervals hold on rows that it has not seen."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.special import chdtri
+
+from regpoly.axes import Date
+from regpoly.fitted.fitted import Fitted
+from regpoly.fitting.contest import Contest
+from regpoly.fitting.forward import continued
+from regpoly.fitting.measuring import own_units, squared_errors
+from regpoly.fitting.setting import Setting
+from regpoly.fitting.subjects import effects_of
+from regpoly.rows.batches import Batch, joined
+from regpoly.rows.dataset import Dataset
+from regpoly.search.rules import Candidate
+from regpoly.solvers.columns import predictions
+from regpoly.support.compiled import Floats
+from regpoly.support.lazy import lazy
+
+_COVERED = 0.95
+# Leverage costs terms² a row, so the noise is judged on this many.
+_JUDGED_ROWS = 2_000
+_FEW_DEGREES = 5.0
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """A complete polynomial on the user's own rows keeps the textbook's estimate."""
+
+    solved: Fitted
+    data: Dataset
+    contest: Contest
+    choice: Candidate
+    setting: Setting
+
+    @property
+    def _is_held_out(self) -> bool:
+        return bool(self.contest.scores) and self.contest.folds.holds_out
+
+    @property
+    def _optimism(self) -> float:
+        return self.contest.optimism if self.choice.source == "adaptive" else 1.0
+
+    @lazy
+    def _held_out(self) -> tuple[list[Batch], list[Floats]]:
+        """The rows of each fold, and its fit there."""
+        scorers, found = (
+            self.contest.searchers[self.choice.source].scorers,
+            self.contest.in_folds(self.choice),
+        )
+        if self.contest.folds.is_forward and self.choice.source == "adaptive":
+            return scorers.held_out, list(continued(self.data, scorers, found))
+        pairs = zip(found, scorers.held_out, strict=True)
+        return scorers.held_out, [
+            predictions(own.scaling, own.phi, test.x)[0] for own, test in pairs
+        ]
+
+    @lazy
+    def error(self) -> float:
+        """The held-out mean squared error, in the target's own units and by the user's weights."""
+        is_own = not self.setting.errors and self.solved.link.is_identity
+        if is_own or not self._is_held_out or self.solved.info.loss != "squared":
+            return self.choice.mean_mse
+        tests, fitted = self._held_out
+        y, weights = own_units(self.solved, joined(tests))
+        # One step from the pilot can overshoot, which a link would magnify.
+        every = self.solved.polynomial(joined(tests).x)
+        near = np.clip(
+            np.concatenate(fitted), every.min() - np.ptp(every) / 4, every.max() + np.ptp(every) / 4
+        )
+        own = np.concatenate(fitted) if self.solved.link.name == "identity" else near
+        return (
+            float(np.average(squared_errors(self.solved, own, y), weights=weights)) * self._optimism
+        )
+
+    @lazy
+    def _residuals(self) -> tuple[Batch, Floats, Floats, Floats]:
+        """For some held-out rows: their squared errors, and the variances of their noise and of the
+        fit there, in units of σ². All are on the polynomial's scale."""
+        model, (tests, fitted) = self.solved, self._held_out
+        rows = joined(tests)
+        weights = own_units(model, rows)[1]
+        kept = np.flatnonzero(weights)[:: -(-len(rows) // _JUDGED_ROWS)]
+        rows, own = rows.take(kept), model.polynomial(rows.x[kept])
+        noise = model.link.variance(own) / weights[kept]
+        noise *= model.noise(rows.measured[2], own) if model.noise else 1.0
+        if model.link.name != "identity":
+            noise /= np.maximum(model.link.slope(own), 1e-100) ** 2
+        unit = replace(model.uncertainty, sigma=1.0).variance(rows.x)
+        # A fit that has not seen a row is less sure of it.
+        return (
+            rows,
+            np.square(rows.y - np.concatenate(fitted)[kept]),
+            noise,
+            unit / np.maximum(1 - unit / noise, 0.1),
+        )
+
+    @lazy
+    def _variance(self) -> float | None:
+        """σ². Where errors have long tails, it is raised until 95% intervals hold that share."""
+        own, learning = self.solved.uncertainty, self.setting.learning
+        is_textbook = not self.setting.errors and self.choice.source != "adaptive"
+        if learning is None or is_textbook or self.solved.info.loss != "squared":
+            return None if own.sigma is None else own.sigma**2
+        if (
+            self.solved.link.whole
+            and self.solved.link.bounds == (0, 1)
+            and self.solved.info.reading.weights is None
+        ):
+            return 1.0
+        if self._is_held_out and not (self.data.subject_variance or self.contest.folds.is_forward):
+            _, squares, noise, of_fit = self._residuals
+            return _covering(squares / (noise + of_fit)) * self._optimism
+        # The rows held out were of new subjects or a later time, and have more than noise in them.
+        pilot = learning.pilot
+        squares = pilot.posterior.studentized[~pilot.is_wild] ** 2
+        squares *= (
+            pilot.weighting(pilot.settings, pilot.posterior.fitted)
+            / pilot.noise(pilot.settings, pilot.posterior.fitted)
+        )[~pilot.is_wild]
+        tail = _covering(squares) / max(squares.mean(), 1e-300)
+        share = len(learning.sample) / len(pilot.y)
+        return None if own.sigma is None else own.sigma**2 * share * tail * self._optimism
+
+    @lazy
+    def _excess(self) -> tuple[Batch, Floats]:
+        """What the errors on held-out rows have beyond the noise and the fit's own variance."""
+        rows, squares, noise, of_fit = self._residuals
+        return rows, squares * self._optimism - (self._variance or 0.0) * (noise + of_fit)
+
+    @lazy
+    def drift(self) -> dict[int, float]:
+        """For the date that the folds follow: the variance that each unit of time ahead adds."""
+        position = self.contest.folds.date
+        if position is None or not self._is_held_out or self._variance is None:
+            return {}
+        assert isinstance(self.data.columns[position], Date)
+        rows, excess = self._excess
+        dates, edges = rows.measured[2][:, position], self.contest.folds.edges
+        ahead = dates - edges[np.maximum(edges.searchsorted(dates) - 1, 0)]
+        return {position: max(float(excess.sum() / max(ahead.sum(), 1e-300)), 0.0)}
+
+    @lazy
+    def model(self) -> Fitted:
+        model, variance, learning = self.solved, self._variance, self.setting.learning
+        own = model.uncertainty
+        if learning is None or variance is None:
+            return model
+        units = (
+            self.data.rows.count
+            if self.data.groups is None or not self.setting.errors
+            else len(self.data.groups.keys)
+        )
+        freedom = own.freedom
+        if self.setting.errors or self.choice.source == "adaptive":
+            freedom = max(
+                min(
+                    freedom,
+                    freedom * units / self.data.rows.count
+                    if not self.data.subject_variance
+                    else units - 1,
+                ),
+                min(_FEW_DEGREES, units - 1.0),
+                1.0,
+            )
+        model = replace(model, uncertainty=replace(own, sigma=variance**0.5, freedom=freedom))
+        if not (ratio := self.data.subject_variance):
+            return model
+        between = ratio * variance
+        if self._is_held_out and not self.contest.folds.is_forward:
+            weights = 1 / (self._residuals[2] + ratio)
+            between = max(between, float(np.average(self._excess[1], weights=weights)))
+        return replace(
+            model, effects=effects_of(model, self.data, between, self.setting.errors.subject_inputs)
+        )
+
+    @property
+    def info(self) -> dict[str, Any]:
+        """Fields of the fit's info."""
+        fields: dict[str, Any] = {"residual_sd": self.model.uncertainty.sigma}
+        if not self._is_held_out:
+            return fields
+        fields["cv_rmse"], learning = self.error**0.5, self.setting.learning
+        if learning is not None and self.model.effects is not None:
+            pilot = learning.pilot
+            fields["known_rmse"] = (
+                float(pilot.errors.sum() / pilot.weights[~pilot.is_wild].sum()) ** 0.5
+            )
+            if not self.data.target_transform.is_identity:
+                fields["known_rmse"] *= abs(
+                    float(self.model.scale.slope(self.data.extent.mean[-1]))
+                )
+        if self.data.grouped_by not in (None, "value") and self.contest.folds.by_group:
+            fields["new_rmse"] = fields["cv_rmse"]
+            # A factor's levels are taken to come again.
+            if self.data.reading.pooled:
+                fields["cv_rmse"] = fields.get("known_rmse", fields["cv_rmse"])
+        return fields
+
+
+def _covering(squares: Floats) -> float:
+    return float(max(squares.mean(), np.quantile(squares, _COVERED) / chdtri(1, 1 - _COVERED)))

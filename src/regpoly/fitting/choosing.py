@@ -1,0 +1,195 @@
+"""From rows and a request to the candidate that the rule takes, and its fit."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from msgspec import structs
+
+from regpoly.axes import Factor, Number, coding
+from regpoly.fitted.finding import note
+from regpoly.fitting.assembly import Trained, with_findings
+from regpoly.fitting.beyond import continued
+from regpoly.fitting.contest import Contest
+from regpoly.fitting.finishing import given_choice, trained
+from regpoly.fitting.setting import Setting
+from regpoly.fitting.shortest import shortest, with_front
+from regpoly.learning.inputs import logarithm_for
+from regpoly.learning.proposal import Learning
+from regpoly.rows.dataset import Dataset
+from regpoly.search.folds import Folds, folds_for
+from regpoly.search.logs import with_chosen_logs
+from regpoly.search.rules import Candidate
+from regpoly.solvers.columns import predictions
+from regpoly.solvers.solve import Solve
+from regpoly.solvers.training import SummarisedTraining
+from regpoly.spec import Spec
+from regpoly.summary.store import Summaries
+from regpoly.support.errors import RegpolyError
+from regpoly.support.limits import ADAPTIVE_TERMS, CONTEST_TERMS, PROGRAMME_TERMS
+
+# On so few rows, a fold that cannot fit the terms says nothing against them.
+_UNCHECKED_ROWS = 6
+# The pass over all rows costs rows × terms². It gets this much.
+_PASS_FLOPS = 1.2e11
+
+
+def stated(
+    setting: Setting, spec: Spec, folds: Folds, summaries: Summaries | None = None
+) -> Trained:
+    """Complete or listed terms. `summaries` are of the same rows, where targets share them."""
+    data = setting.working
+    if spec.choose_logs:
+        data, summaries = with_chosen_logs(data, spec, folds), None
+    contest = Contest(spec, folds)
+    contest.enter(summaries or Summaries(data, folds, spec.intercept))
+    fits = [trained(contest, choice, setting) for choice in _choices(contest, data.rows.count)]
+    return min(fits, key=lambda own: np.count_nonzero(own.model.polynomial.coef[1:]))
+
+
+def _choices(contest: Contest, rows: int) -> list[Candidate]:
+    """The rule's choice about each centre that is as good as the best."""
+    spec, scores, offer = contest.spec, contest.scores, contest.searchers["complete"].offer
+    if not scores:
+        return [given_choice(spec, max(offer.degrees or ()))]
+    rule = contest.rule
+    if rule.prefers_least_squares and spec.degrees and len(spec.degrees) == 1:
+        is_saturated = len(offer.terms(spec.degrees[0])) + spec.intercept == rows
+        unpenalised = [candidate for candidate in scores if not candidate.alpha]
+        if is_saturated and rows <= _UNCHECKED_ROWS and len(unpenalised) == 1:
+            return unpenalised
+    centres = {own.center for own in replace(rule, name="1se", tolerance=None).good(scores)}
+    by_centre = [
+        {c: scores[c] for c in scores if c.center == own}
+        for own in spec.centerings
+        if own in centres
+    ]
+    return list(map(rule.choose, by_centre))
+
+
+def learnt(data: Dataset, spec: Spec) -> Trained:
+    """Where a pilot fit has something to add: the terms themselves, a link or the noise."""
+    learning = Learning.of(data, spec)
+    if learning is None and spec.terms == "adaptive":
+        raise RegpolyError(
+            "terms='adaptive' has no terms to choose from: no input varies and may have a power, "
+            "or the target does not vary. Add an input that varies, or raise max_degree."
+        )
+    if spec.is_stated or learning is None:
+        own = Setting.of(data, spec, learning.completed() if learning else None)
+        return stated(own, spec, folds_for(own.working, spec))
+    # An exact law needs no more learning, and what is learnt of its rounding would hide it.
+    contest, setting = None, None
+    if (
+        spec.terms == "auto"
+        and learning.pilot.errors.mean()
+        < 0.01 * np.var(learning.pilot.y) * learning.pilot.weights.mean()
+    ):
+        contest = _polynomials(setting := Setting.of(data, spec, learning), spec)
+    is_given = spec.link not in ("auto", "identity") or spec.noise == "learnt"
+    if contest is None or setting is None or is_given or not contest.is_exact():
+        before, setting = setting, Setting.of(data, spec, learning := learning.completed())
+        if contest is None or before is None or setting.errors or before.errors:
+            contest = _polynomials(setting, spec)
+        rows = data.rows.count
+        most = np.clip(min(np.sqrt(_PASS_FLOPS / rows), rows / 2), 200, ADAPTIVE_TERMS)
+        plan = learning.pilot.proposal(
+            PROGRAMME_TERMS if spec.programme else int(most), rows / len(learning.sample)
+        )
+        contest.enter_adaptive(setting.working, *plan, learning.pilot.posterior.optimism)
+    if not contest.scores:
+        raise contest.searchers["adaptive"].refusal(0)
+    return _decided(contest, setting, spec)
+
+
+def _polynomials(setting: Setting, spec: Spec) -> Contest:
+    """Complete terms by ridge, least squares and subsets: of the inputs, and of their logarithms."""
+    data = setting.working
+    # Long and short are fitted alike, and shortened afterwards.
+    unlimited = replace(spec.structure, max_terms=None)
+    contest = Contest(
+        replace(spec, structure=unlimited, auto_penalties=("ridge",)), folds_for(data, spec)
+    )
+    if spec.terms == "adaptive":
+        return contest
+    budget = min(CONTEST_TERMS, max(2 * data.rows.count, 70))
+    contest.enter(Summaries(data, contest.folds, True), budget)
+    assert setting.learning is not None
+    capped = {data.position(name, "max_degree") for name in spec.structure.max_degree}
+    logged = [
+        structs.replace(column, transform=logarithm_for(column, np.sort(values)))
+        if isinstance(column, Number) and column.transform.is_identity and at not in capped and not any(own.highest_power > 1 for own in column.extras)
+        else column
+        for at, (column, values) in enumerate(zip(data.columns, setting.learning.pilot.settings.T, strict=True))
+    ]  # fmt: skip
+    if tuple(logged) != data.columns and not (contest.is_exact() or spec.structure.through):
+        contest.enter(Summaries(data.recoded(logged), contest.folds, True), budget, "logarithms")
+    return contest
+
+
+def _decided(contest: Contest, setting: Setting, spec: Spec) -> Trained:
+    unseen = _between_rows(contest, setting)
+    choice = contest.choice(unseen)
+    if spec.structure.max_terms or (spec.tolerance is not None and not spec.programme):
+        sides = (
+            {c: e for c, e in contest.scores.items() if (c.source == "adaptive") == own}
+            for own in (False, True)
+        )
+        rivals = [contest.choice(unseen, side) for side in sides if side]
+        at, found = shortest(
+            [trained(contest, own, setting) for own in rivals], spec, contest.folds
+        )
+        choice = rivals[at]
+    else:
+        found = with_front(trained(contest, choice, setting), contest.folds)
+    is_law = contest.is_law(choice, found.model.link.name != "identity")
+    found = continued(
+        found, is_law or (bool(spec.structure.through) and choice.source != "adaptive"), setting
+    )
+    info = found.model.info
+    if info.cv_rmse is None or info.loss != "squared" or info.search is None:
+        return found
+    if info.cv_rmse**2 + info.search.chosen.se_mse < info.target_deviation**2:
+        return found
+    doubt = (
+        "The held-out error is not clearly below the target's own deviation, "
+        f"{info.target_deviation:.5g}: what was fitted may be only noise."
+    )
+    return replace(found, model=with_findings(found.model, [note("only noise", doubt)]))
+
+
+def _between_rows(contest: Contest, setting: Setting) -> Callable[[Candidate], float]:
+    """Held-out rows lie where the others do. Between them the smooth posterior is the judge: a
+    polynomial is charged for what it adds there to its distance from that, and to its doubt."""
+    if setting.learning is None or "adaptive" not in contest.searchers:
+        return lambda _: 0.0
+    pilot, random = setting.learning.pilot, np.random.default_rng(0)
+    own, study, count = pilot.posterior, pilot.growth.study, 400
+    first, second = pilot.settings[random.integers(len(pilot.y), size=(2, count))]
+    is_number = [not isinstance(column, Factor) for column in study.functions.columns]
+    settings = np.vstack(
+        [first, first + random.uniform(size=(count, 1)) * (second - first) * is_number]
+    )
+
+    def variables(columns: tuple) -> np.ndarray:
+        return coding.variables_from(columns, coding.encoded_from(columns, settings))
+
+    values = replace(study, x=variables(study.functions.columns)).expanded(own.members)[1]
+    mean, variance = own.coef @ values, own.trial.noise * own.leverages(values)
+    target = setting.working.target_transform.inverse
+
+    def unseen(candidate: Candidate) -> float:
+        summaries = contest.searchers[candidate.source].summaries
+        (found,) = Solve(SummarisedTraining(summaries), contest.plan(candidate))(
+            np.array([candidate.alpha])
+        )
+        with np.errstate(all="ignore"):
+            fitted = predictions(found.scaling, found.phi, variables(summaries.data.columns))[0]
+            misses = np.square(target(fitted) - target(mean)) + np.square(
+                target(mean + np.sqrt(variance)) - target(mean)
+            )
+            return float(
+                np.fmin(np.maximum(misses[count:].mean() - misses[:count].mean(), 0.0), 1e280)
+            )
+
+    return unseen

@@ -1,0 +1,147 @@
+"""The chosen candidate, solved on all the rows and made a fit."""
+
+from dataclasses import replace
+from functools import partial
+from operator import add
+
+import numpy as np
+from msgspec import structs
+
+from regpoly.axes import NO_LINK
+from regpoly.diagnostics.noise import front_of, uncertainty_of
+from regpoly.fitted.finding import Finding
+from regpoly.fitted.fitted import Fitted
+from regpoly.fitted.noise import EVEN
+from regpoly.fitting import doubts, programmes
+from regpoly.fitting.assembly import Context, Standardized, Trained, assemble
+from regpoly.fitting.calibration import Calibration
+from regpoly.fitting.contest import Contest
+from regpoly.fitting.measuring import measured
+from regpoly.fitting.setting import Setting
+from regpoly.learning import findings
+from regpoly.polynomial import Polynomial
+from regpoly.rows.batches import Batch
+from regpoly.rows.dataset import Dataset
+from regpoly.search.folds import Unsplit
+from regpoly.search.rules import Candidate
+from regpoly.solvers.constraints import Infeasible
+from regpoly.solvers.convex.duality import TOLERANCE
+from regpoly.solvers.fit import Certificate, Fit
+from regpoly.solvers.plan import Plan
+from regpoly.solvers.solve import Solve
+from regpoly.solvers.training import SummarisedTraining
+from regpoly.spec import Spec
+from regpoly.summary.store import Summaries
+from regpoly.support import progress
+
+_MOST_REWEIGHTINGS = 60
+
+
+def given_choice(spec: Spec, degree: int) -> Candidate:
+    assert spec.alphas
+    return Candidate(
+        degree, spec.penalties[0], spec.alphas[0], spec.centerings[0], spec.structure.max_terms
+    )
+
+
+def plain_model(context: Context, spec: Spec, choice: Candidate, plan: Plan, fit: Fit) -> Fitted:
+    """Of a fit for which nothing was chosen."""
+    return assemble(
+        context, spec, choice, fit, uncertainty_of(fit, context.extent.rows, fit.exact, None),
+        terms=len(plan.terms), findings=doubts.about_fit(fit, context.columns, spec.intercept),
+    )  # fmt: skip
+
+
+def trained(contest: Contest, choice: Candidate, setting: Setting) -> Trained:
+    spec, searcher, plan = contest.spec, contest.searchers[choice.source], contest.plan(choice)
+    progress.listener.stage(f"Fitting {len(plan.terms):,} terms")
+    data, training = searcher.summaries.data, SummarisedTraining(searcher.summaries)
+    solve = Solve(training, plan)
+    try:
+        fit = solve.fit(choice.alpha)
+    except Infeasible:
+        raise searcher.refusal(choice.degree) from None
+    if setting.errors.link != NO_LINK:
+        data, fit = _reweighted(setting, data, plan, choice.alpha, fit)
+    is_adaptive, learning = choice.source == "adaptive", setting.learning
+    link, noise = (learning.link(), learning.pilot.noise) if learning else (NO_LINK, EVEN)
+    record = programmes.record_of(fit, plan, data)
+    found = doubts.about_fit(fit, data.columns, spec.intercept)
+    found += programmes.findings_on(fit, plan, data, record.get("huber"))
+    was_chosen = "boxcox" in spec.transforms.values() or spec.choose_logs or not spec.is_stated
+    was_chosen |= any(own.degree != choice.degree for own in contest.scores)
+    is_exact = fit.exact and not setting.errors
+    is_comparable = contest.scores and contest.folds.holds_out and data.target_transform.is_identity
+    uncertainty = uncertainty_of(
+        fit, data.rows.count, is_exact and not was_chosen,
+        choice.mean_mse if is_comparable and not setting.errors else None,
+    )  # fmt: skip
+    model = assemble(
+        Context.of(data, spec), spec, choice, fit, uncertainty, terms=len(plan.terms),
+        term_source="adaptive" if is_adaptive else "listed" if spec.listed else "complete",
+        chosen_least_squares=is_exact and was_chosen, mean_weight=setting.data.extent.weight / data.rows.count if setting.errors else None,
+        shorter=front_of(fit, choice.alpha) if is_adaptive or setting.errors else None,
+        **record,
+    )  # fmt: skip
+    calibration = Calibration(
+        replace(model, link=link, noise=noise), data, contest, choice, setting
+    )
+    model, changes, largest = calibration.model, calibration.info, None
+    if setting.errors or not model.scale.is_identity or model.info.mixture:
+        own = measured(model, data, setting.errors.wild)
+        changes, largest = changes | own.info, own.largest
+        found += [findings.of_wild(own.wild)] if own.wild else []
+    found += [*findings.of_link(link, data.target), *findings.of_noise(noise, data.columns)]
+    if contest.scores:
+        changes["search"], of_search = contest.record(choice, calibration.error)
+        found = [*of_search, *_of_choice(contest, choice, solve, fit, data), *found]
+    if setting.errors.copies is not None and changes.get("known_rmse") is None:
+        changes["known_rmse"] = changes["train_rmse"]
+    info = structs.replace(model.info, findings=(*model.info.findings, *found), **changes)
+    is_plain = not (is_adaptive or setting.errors)
+    return Trained(
+        replace(model, info=info), data, setting.data, Standardized.of(fit, plan.terms) if is_plain else None,
+        None if plan.wide else training, contest.optimism if is_adaptive else 1.0, largest, calibration.drift,
+    )  # fmt: skip
+
+
+def _of_choice(
+    contest: Contest, choice: Candidate, solve: Solve, fit: Fit, data: Dataset
+) -> list[Finding]:
+    found = doubts.about_saturation(fit, data.rows.count) if contest.spec.alphas is None else []
+    if len(contest.scores) > 1 and choice.alpha and choice.source != "adaptive":
+        found += doubts.about_twins(solve.twins(), fit, data.columns)
+    return found
+
+
+def _reweighted(
+    setting: Setting, data: Dataset, plan: Plan, alpha: float, fit: Fit
+) -> tuple[Dataset, Fit]:
+    """Under a link: solve the working rows of the last fit, until that no longer moves it.
+
+    The gap is what the last step gained. Steps shorten if they fail to close in.
+    """
+    guide, share, last = fit.polynomial, 1.0, np.inf
+    for _ in range(_MOST_REWEIGHTINGS):
+        errors = replace(setting.errors, guide=(data.columns, guide))
+        data = setting.reweighted(data, errors)
+        summaries = Summaries(
+            data, Unsplit(), fit.scaling is None or fit.scaling.intercept, basis=plan.basis
+        )
+        fit = Solve(SummarisedTraining(summaries), plan).fit(alpha)
+        moved = (
+            data.rows.reduce(partial(_moved, guide, fit.polynomial), add, "Reweighting")
+            / data.extent.weight
+        )
+        if (gap := moved / max(fit.error, 1e-18 * fit.total, 1e-300)) <= TOLERANCE:
+            break
+        share = min(1.5 * share, 1.0) if gap < 0.8 * last else max(share / 2, 0.05)
+        guide, last = guide.toward(fit.polynomial, share), gap
+    own = fit.certificate
+    return data, replace(
+        fit, certificate=Certificate.of(max(gap, own.gap), TOLERANCE, own.violation)
+    )
+
+
+def _moved(before: Polynomial, after: Polynomial, batch: Batch) -> float:
+    return float(batch.weights_or_ones() @ np.square(after(batch.x) - before(batch.x)))

@@ -1,0 +1,88 @@
+"""A model of the errors, as working rows: on those, ordinary least squares is the right fit."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from regpoly.axes import NO_LINK, Column, Link, coding
+from regpoly.fitted.noise import EVEN, Noise
+from regpoly.polynomial import Polynomial
+from regpoly.rows.batches import Batch
+from regpoly.rows.keys import keys_of, places_in
+from regpoly.support.compiled import Floats, Ints
+
+DISCOUNTED = 1e-12
+"""The share of its weight that a wild row keeps, since every row in use must have some."""
+# Further out on a link's scale, the mean's slope would leave a row no weight at all.
+_REACH = {"log": (-140.0, 140.0), "logit": (-25.0, 25.0)}
+
+
+def working(
+    link: Link, noise: Noise, y: Floats, weights: Floats, settings: Floats, fitted: Floats
+) -> tuple[Floats, Floats]:
+    """The target on the link's scale, by a straight line through the fit; and its precision."""
+    if link.name == "identity":
+        return y, weights / noise(settings, fitted) if noise else weights
+    fitted = np.clip(fitted, *_REACH[link.name])
+    slope, variance = link.slope(fitted), link.variance(fitted) * noise(settings, fitted)
+    return fitted + (y - link.inverse(fitted)) / slope, weights * slope**2 / variance
+
+
+@dataclass(frozen=True, eq=False)
+class Copies:
+    """Rows of one setting that share an error."""
+
+    keys: Floats
+    """Of the settings, in order."""
+    clusters: Floats
+    """The key that each has in common with its near copies."""
+    shares: Floats
+    """Of its weight that a row of each keeps."""
+
+
+@dataclass(frozen=True, eq=False)
+class Errors:
+    """It takes rows as they are encoded for `read`, to working rows."""
+
+    read: tuple[Column, ...]
+    link: Link = NO_LINK
+    noise: Noise = EVEN
+    wild: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    """Positions, in order."""
+    copies: Copies | None = None
+    subject_inputs: tuple[int, ...] = ()
+    has_subjects: bool = False
+    guide: tuple[tuple[Column, ...], Polynomial] | None = None
+    """The fit that the link and the noise follow, and its columns."""
+
+    def __bool__(self) -> bool:
+        is_plain = self.link.name == "identity" and not (self.noise or len(self.wild))
+        return not is_plain or self.copies is not None or self.has_subjects
+
+    def guided(self, batch: Batch) -> Floats:
+        if self.guide is None:
+            return np.zeros(len(batch))
+        columns, polynomial = self.guide
+        return polynomial(
+            coding.variables_from(columns, coding.recoded(self.read, columns, batch.x))
+        )
+
+    def __call__(self, batch: Batch) -> Batch:
+        settings, fitted = coding.settings_of(self.read, batch.x), self.guided(batch)
+        is_wild, groups = np.isin(batch.positions(), self.wild), batch.groups
+        measured = np.where(is_wild, self.link.inverse(fitted), batch.y)
+        y, weights = working(
+            self.link, self.noise, measured, batch.weights_or_ones(), settings, fitted
+        )
+        weights = weights * np.where(is_wild, DISCOUNTED, 1.0)
+        if (copies := self.copies) is not None:
+            keys = keys_of(settings)
+            places = places_in(copies.keys, keys)
+            weights = weights * np.append(copies.shares, 1.0)[places]
+            groups = (
+                np.where(places < 0, keys, copies.clusters[places]) if groups is None else groups
+            )
+        if self.subject_inputs:
+            groups = keys_of(settings[:, list(self.subject_inputs)])
+        own = batch.y, batch.weights_or_ones() * ~is_wild, settings
+        return replace(batch, y=y, weights=weights, groups=groups, measured=own)

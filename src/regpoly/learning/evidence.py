@@ -1,0 +1,125 @@
+"""The prior under which the rows are likeliest, by Fisher scoring.
+
+With G and c the sums of products of the centred terms and target, B = I + Λ^½ G Λ^½,
+u = B⁻¹Λ^½c and r = yᵀy − cᵀΛ^½u, the loss is ½ log det B + ½ (n − 1) log r, plus the loose hold
+on the parameters. Its slope in log λₜ is ½ (1 − B⁻¹ₜₜ − (n − 1) uₜ²/r).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from regpoly.learning.prior import Prior
+from regpoly.support import lapack
+from regpoly.support.compiled import Floats, Ints
+from regpoly.support.parallel import checkpoint
+
+# λ·G is kept within these, so that B can be factorised and every penalty is finite.
+_WEAKEST, _STRONGEST = 1e-30, 1e10
+_LONGEST_STEP = 3.0
+_SHORTENINGS = (1.0, 0.4, 0.1)
+_SETTLED = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    prior: Prior
+    loss: float
+    """In nats."""
+    variances: Floats
+    """λ for each term."""
+    capped: np.ndarray
+    factor: Floats
+    """The Cholesky factor of B, an upper triangle."""
+    scores: Floats
+    """u·√((n − 1)/r)."""
+    coef: Floats
+    noise: float
+    """r/(n − 1), the estimate of σ²."""
+
+
+class Evidence:
+    def __init__(self, members: Ints, gram: Floats, rows: int, prior: Prior, lifts: Floats) -> None:
+        """`gram` is of the constant, the terms and the target. `lifts` add to each log λ."""
+        self._rows, self._lifts = rows, lifts
+        self._scatter = gram[1:, 1:] - np.outer(gram[0, 1:], gram[0, 1:] / gram[0, 0])
+        self._design, self._precision = prior.design(members), prior.precision()
+        # Rounding in a covariance follows the term's whole size, mean and all.
+        self._sizes = np.maximum(gram.diagonal()[1:-1], 1e-12 * rows)
+        self._upper = np.triu(self._scatter[:-1, :-1])
+
+    def learnt(self, prior: Prior, steps: int) -> tuple[Trial, float]:
+        """With how many of the parameters the rows have set, in effect."""
+        trial, fisher = self.at(prior), self._precision
+        for _ in range(steps):
+            checkpoint()
+            slope, fisher = self._derivatives(trial)
+            step = _bounded_step(fisher, slope, trial.prior.room - trial.prior.offset)
+            if -(slope @ step + step @ fisher @ step / 2) < _SETTLED:
+                break
+            step /= max(np.abs(step).max() / _LONGEST_STEP, 1.0)
+            attempts = (self.at(trial.prior.moved(share * step)) for share in _SHORTENINGS)
+            better = next((other for other in attempts if other.loss < trial.loss), trial)
+            gain, trial = trial.loss - better.loss, better
+            if gain < _SETTLED:
+                break
+        free = np.ix_(*[trial.prior.offset < trial.prior.room] * 2)
+        determined = np.linalg.solve(fisher[free], (fisher - self._precision)[free]).trace()
+        return trial, max(float(determined), 0.0)
+
+    def at(self, prior: Prior) -> Trial:
+        variances, capped = bounded(self._design @ prior.values + self._lifts, self._sizes)
+        count = len(variances)
+        root = np.sqrt(variances)
+        matrix = self._upper * root
+        matrix *= root[:, None]
+        matrix.flat[:: count + 1] += 1
+        if lapack.call("dpotrf", "L", count, matrix, count):
+            raise np.linalg.LinAlgError("the evidence's matrix is not positive definite")
+        total = max(self._scatter[-1, -1], 1e-300)
+        cross = self._scatter[-1, :-1] * root / np.sqrt(total)
+        half = solve_triangular(matrix, cross, trans="T", check_finite=False)
+        left = max(1 - half @ half, 1e-14)
+        u = solve_triangular(matrix, half, check_finite=False)
+        loss = np.log(matrix.diagonal()).sum() + (self._rows - 1) / 2 * np.log(left * total)
+        loss += prior.offset @ self._precision @ prior.offset / 2
+        scores = u * np.sqrt((self._rows - 1) / left)
+        coef, noise = u * root * np.sqrt(total), left * total / max(self._rows - 1, 1)
+        return Trial(prior, float(loss), variances, capped, matrix, scores, coef, noise)
+
+    def freedoms(self, trial: Trial) -> tuple[Floats, Floats]:
+        """For each term, the share of it that the rows decide; and the upper triangle of B⁻¹."""
+        inverse = trial.factor.copy()
+        lapack.call("dpotri", "L", len(inverse), inverse, len(inverse))
+        return 1 - inverse.diagonal(), inverse
+
+    def _derivatives(self, trial: Trial) -> tuple[Floats, Floats]:
+        """The loss's slope, and Fisher's matrix."""
+        (freedom, inverse), prior = self.freedoms(trial), trial.prior
+        design = self._design * ~trial.capped[:, None]
+        slope = design.T @ (freedom - trial.scores**2) / 2 + self._precision @ prior.offset
+        # Fisher's matrix is half the elementwise square of I − B⁻¹, less what σ accounts for.
+        np.fill_diagonal(inverse, freedom / np.sqrt(2))
+        half = design.T @ (np.square(inverse, out=inverse) @ design)
+        shared = design.T @ freedom
+        fisher = (half + half.T - np.outer(shared, shared) / self._rows) / 2 + self._precision
+        return slope, fisher
+
+
+def bounded(logs: Floats, sizes: Floats) -> tuple[Floats, np.ndarray]:
+    """λ from its logarithm, and where it was capped."""
+    wanted = logs + np.log(sizes)
+    strength = np.clip(wanted, np.log(_WEAKEST), np.log(_STRONGEST))
+    return np.exp(strength) / sizes, wanted > strength
+
+
+def _bounded_step(fisher: Floats, slope: Floats, room: Floats) -> Floats:
+    """A parameter that would pass its bound stops there, and the others are solved for again."""
+    stopped = (room <= 0) & (slope < 0)
+    while True:
+        step, free = np.where(stopped, room, 0.0), ~stopped
+        step[free] = np.linalg.solve(fisher[free][:, free], -(slope + fisher @ step)[free])
+        if not (passing := step > room).any():
+            return step
+        stopped |= passing

@@ -1,0 +1,55 @@
+"""What a user is told of the errors that were learnt."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from regpoly.axes import Column, Link
+from regpoly.fitted.finding import Finding, note
+from regpoly.fitted.noise import PREDICTION, Noise
+from regpoly.solvers.fit import Discounted
+from regpoly.support.errors import counted
+
+_NAMED_ROWS = 3
+
+
+def of_wild(own: Discounted) -> Finding:
+    pairs = list(zip(own.places, own.residuals, strict=False))[:_NAMED_ROWS]
+    named = ", ".join(f"{place} (off by {residual:.3g})" for place, residual in pairs)
+    more = f" and {own.count - len(pairs):,} more" * (own.count > len(pairs))
+    return Finding(
+        "wild",
+        f"{counted(own.count, 'row')} far from all the others did not count in the fit or in its "
+        f"errors: {named}{more}. info.discounted lists them. Check them; a fit with a degree or "
+        "--terms complete (terms='complete') counts every row.",
+        "adequacy",
+    )
+
+
+def of_link(link: Link, target: str) -> list[Finding]:
+    if link.is_identity:
+        return []
+    low, high = link.bounds
+    ends = [f"below {low:g}"] * bool(np.isfinite(low)) + [f"above {high:g}"] * bool(
+        np.isfinite(high)
+    )
+    linked = f"The model has a {link.name} link, so it predicts the mean of {target}, and "
+    start = "Predictions are held: they go " if link.name == "identity" else linked
+    return [note("link", f"{start}never {' or '.join(ends)}.")]
+
+
+def of_noise(noise: Noise, columns: Sequence[Column]) -> list[Finding]:
+    parts = []
+    for profile in noise.profiles:
+        name = (
+            "the prediction" if profile.position == PREDICTION else columns[profile.position].name
+        )
+        steps = np.diff(profile.values)
+        is_ordered = (
+            not hasattr(columns[profile.position], "levels") or profile.position == PREDICTION
+        )
+        share = steps.sum() / max(np.abs(steps).sum(), 1e-300) * is_ordered
+        way = "rises with" if share > 0.7 else "falls with" if share < -0.7 else "varies with"
+        parts.append(f"{way} {name} ({np.exp(np.ptp(profile.values) / 2):.2g}-fold)")
+    text = f"The noise's deviation {', and '.join(parts)}. Intervals follow it."
+    return [note("noise", text)] * bool(parts)

@@ -1,0 +1,114 @@
+"""Take the likeliest terms, learn the prior from them, and take more while that pays."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from regpoly.learning.posterior import Posterior, Response, Study
+from regpoly.learning.prior import Limits, Prior
+from regpoly.learning.screening import Screen
+from regpoly.support.compiled import Ints
+from regpoly.terms import stacked
+
+# For each round: its terms, the most steps that it learns by, and how often it may choose anew.
+_ROUNDS = ((150, 8, 4), (300, 6, 4), (600, 4, 1))
+# In nats: the gain for which a round is repeated. A nat a row would cut the RMSE by a factor of e,
+# so many rows raise the bar to the second.
+_REPEAT, _REPEAT_PER_ROW = 10.0, 0.005
+NEGLIGIBLE = 1e-3
+"""A term whose λ·n is under this is all but zero, whatever the rows say."""
+# A hat that stands alone must show by two standard errors.
+_STANDS_OUT = 4.0
+
+
+@dataclass(frozen=True, eq=False)
+class Growth:
+    study: Study
+    limits: Limits
+    screen: Screen
+    count: int = _ROUNDS[0][0]
+    """The terms of the last round that paid."""
+    gain: float = 0.0
+    """What the largest round gained over the one before, in nats."""
+
+    def first(self, response: Response) -> Posterior:
+        study, (count, steps, repeats) = self.study, _ROUNDS[0]
+        centred = response.y - np.average(response.y, weights=response.weights)
+        prior = Prior.first(
+            study.functions, study.variances, *self.screen.first(centred * response.weights)
+        )
+        return self._round(self._learnt(prior, response, count, steps), count, steps, repeats - 1)
+
+    def again(self, posterior: Posterior) -> Posterior:
+        """For a response that has changed since its terms were chosen."""
+        count, steps, repeats = next(own for own in _ROUNDS if own[0] >= self.count)
+        return self._round(posterior, count, steps, repeats)
+
+    def grown(self, best: Posterior) -> tuple["Growth", Posterior]:
+        growth = self
+        for count, steps, repeats in _ROUNDS[1:]:
+            # Rows cannot decide more terms than they number, nor can a prior want more than it took.
+            if growth.count > len(best.response.y) or len(best.members) < growth.count / 2:
+                break
+            found = self._round(best, count, steps, repeats)
+            if (gain := best.loss - found.loss) < 1:
+                return replace(growth, gain=0.0), best
+            growth, best = replace(self, count=count, gain=gain), found
+        return growth, best
+
+    def with_pieces(self, smooth: Posterior) -> list[Posterior]:
+        """The same with hats where the residuals point to any: all of an order, or just a few."""
+        best, (count, steps, _) = smooth, next(own for own in _ROUNDS if own[0] >= self.count)
+        for _ in range(2):
+            found = self.screen.pieces(best.pulls)
+            if best is smooth and not found:
+                return []
+            prior = best.prior.joined_by(found, {})
+            best = self._learnt(prior, best.response, max(count, _ROUNDS[1][0]), 2 * steps)
+        return [best, _thinned(best)]
+
+    def _round(self, best: Posterior, count: int, steps: int, repeats: int) -> Posterior:
+        """A prior learnt from one choice of terms may call for another of the same size."""
+        for _ in range(repeats):
+            families, pairs = self.screen.missed(best.pulls, best.prior.families)
+            prior = best.prior.joined_by(dict.fromkeys(families.tolist()), pairs)
+            found = self._learnt(prior, best.response, count, steps)
+            gain = best.loss - found.loss
+            best = found if gain > 0 else best
+            if gain < max(_REPEAT, _REPEAT_PER_ROW * len(best.response.y)):
+                break
+        return best
+
+    def _learnt(self, prior: Prior, response: Response, count: int, steps: int) -> Posterior:
+        least = np.log(NEGLIGIBLE / len(response.y))
+        parts = [
+            prior.likeliest(count, self.limits, least),
+            _lowest(prior),
+            *prior.paired(least + 4),
+        ]
+        return Posterior.of(*self.study.expanded(stacked(parts)), response, prior, steps)
+
+
+def _lowest(prior: Prior) -> Ints:
+    """Each family's first two orders, by which one that was written off can come back."""
+    functions = prior.functions
+    return np.flatnonzero((functions.order <= 2) & np.isin(functions.family, prior.families))[
+        :, None
+    ]
+
+
+def _thinned(posterior: Posterior) -> Posterior:
+    """With a variance of its own for each hat that stands alone, by MacKay's fixed point.
+
+    A knee takes one hat of each order. The others of that order are then let go.
+    """
+    members, functions = posterior.members, posterior.prior.functions
+    is_free = functions.is_local[members[:, 0]] & (members[:, 1:] < 0).all(axis=1)
+    for step in range(24):
+        freedoms = np.maximum(posterior.evidence.freedoms(posterior.trial)[0], 1e-12)
+        # At first no hat is held to a bar, so that those which matter can take over.
+        wanted = posterior.trial.scores**2 / freedoms / (1.0 if step < 8 else _STANDS_OUT)
+        lifts = np.clip(posterior.lifts + is_free * np.log(np.clip(wanted, 1e-2, 1e2)), -40, 20)
+        posterior = posterior.lifted(lifts, step % 4 == 3)
+    chosen = (posterior.evidence.freedoms(posterior.trial)[0] * is_free).sum()
+    return replace(posterior, parameters=posterior.parameters + float(chosen))

@@ -1,0 +1,141 @@
+"""The variables and the families of functions that each input offers to adaptive terms."""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+
+import numpy as np
+from msgspec import structs
+
+from regpoly.axes import (
+    IDENTITY,
+    LOG,
+    Column,
+    Copy,
+    Date,
+    Factor,
+    Number,
+    Power,
+    Variable,
+    Wave,
+    spans_of,
+    variables_of,
+)
+from regpoly.axes.seasons import is_cyclic
+from regpoly.basis.family import Family, Name, Straight
+from regpoly.basis.hats import Hats
+from regpoly.basis.legendre import HIGHEST_DEGREE, Legendre
+from regpoly.support.compiled import Floats
+
+SKEWED = 1.0
+"""Past this skewness most rows crowd into a small part of the range, and a logarithm spreads them."""
+# A tail is the outer 0.2% of the rows. It is cut off if it adds 15% to the width of the rest.
+_TAIL, _LONG_TAIL = 0.002, 0.15
+
+
+def smoothed(column: Column, values: Floats, as_given: bool, with_copy: bool) -> Column:
+    """The column as adaptive terms take it, from a sample of its settings.
+
+    A long tail gets a logarithm, unless it is to stay `as_given`. What that or a hold hides of a
+    straight line is left to a copy of the input.
+    """
+    if isinstance(column, Factor):
+        # A penalty would pull every level toward a baseline, and so depend on their names.
+        return structs.replace(column, baseline=len(column.levels) <= 2)
+    values, given = np.sort(values), column.transform
+    if is_cyclic(column.extras, column.high - column.low) or column.low == column.high:
+        return column
+    if as_given:
+        return structs.replace(column, held=(column.low, column.high))
+    if isinstance(column, Number) and given.is_identity:
+        column = structs.replace(column, transform=logarithm_for(column, values))
+    column = structs.replace(column, held=_ends(column, values))
+    if with_copy and (column.transform != given or column.held != (column.low, column.high)):
+        return structs.replace(column, extras=(*column.extras, Copy(given)))
+    return column
+
+
+def skewness(values: Floats) -> float:
+    deviation = (values - values.mean()) / (np.ptp(values) or 1.0)
+    square = deviation * deviation
+    return float((square * deviation).mean() / max(square.mean(), 1e-100) ** 1.5)
+
+
+def logarithm_for(column: Number, values: Floats) -> Power:
+    """For a long right tail among these sorted values. A few wild ones make no such tail."""
+    cut = _tail_rows(len(values))
+    body = values[cut : len(values) - cut]
+    if np.count_nonzero(np.diff(body)) < 2 or skewness(body) <= SKEWED:
+        return IDENTITY
+    if column.low > 0:
+        return LOG
+    least = body[0]
+    excess = float(np.median(body[body > least]) - least)
+    # Wild values below the body are left to be held; the shift only has to admit them.
+    shift = round(excess - column.low, _decimals(excess, 2))
+    return Power(0, shift) if column.low + shift > 0 else IDENTITY
+
+
+def _tail_rows(rows: int) -> int:
+    return max(int(_TAIL * rows), min(rows // 20, 1))
+
+
+def _ends(column: Number | Date, values: Floats) -> tuple[float, float]:
+    cut = _tail_rows(len(values))
+    points = np.array([column.low, values[cut], values[-1 - cut], column.high])
+    below, width, above = np.abs(np.diff(column.transform.forward(points)))
+    # In a small table one row is more than a tail, and must lie that much further out.
+    limit = _LONG_TAIL * max(cut / (_TAIL * len(values)), 1) * width or np.inf
+    low, high = float(points[1]), float(points[2])
+    if below > limit:
+        low = round(low, _decimals(min(low - column.low, high - low), 3))
+    if above > limit:
+        high = round(high, _decimals(min(column.high - high, high - low), 3))
+    return low if below > limit else column.low, high if above > limit else column.high
+
+
+def _decimals(size: float, digits: int) -> int:
+    """The decimal places that give `size` so many digits."""
+    return digits - 1 - math.floor(math.log10(size))
+
+
+def families_of(
+    columns: Sequence[Column], x: Floats, caps: Mapping[int, int], pieced: Sequence[int]
+) -> list[Family]:
+    """From a sample of the variables. `caps` limit powers, and the inputs `pieced` get hats."""
+    families: list[Family] = []
+    variables = variables_of(columns)
+    for position, (column, span) in enumerate(zip(columns, spans_of(columns), strict=True)):
+        if not (cap := min(caps.get(position, HIGHEST_DEGREE), HIGHEST_DEGREE)):
+            continue
+        own = [(variables[v], x[:, v]) for v in range(span.start, span.stop)]
+        if not isinstance(column, Factor):
+            (first, values), *own = own
+            if first.low < first.high and not is_cyclic(column.extras, column.high - column.low):
+                families += _curves(first, values, cap, position in pieced)
+        for _, members in groupby(own, lambda pair: _kind(pair[0])):
+            families.append(_straight([variable for variable, _ in members]))
+    return [family for family in families if len(family.orders)]
+
+
+def _curves(variable: Variable, values: Floats, cap: int, is_pieced: bool) -> list[Family]:
+    """Degrees that the rows cannot tell apart are kept: they are what the rows leave open."""
+    position, low, high = variable.position, variable.low, variable.high
+    is_switch = not ((values > low) & (values < high)).any()
+    degrees = np.arange(1, (1 if is_switch else cap) + 1)
+    smooth = Legendre(position, degrees, (low + high) / 2, (high - low) / 2)
+    return [smooth, Hats.over(position, values, low, high)] if is_pieced else [smooth]
+
+
+def _kind(variable: Variable) -> object:
+    return type(variable.axis), getattr(variable.axis, "period", None)
+
+
+def _straight(variables: list[Variable]) -> Straight:
+    orders = [own.axis.harmonic if isinstance(own.axis, Wave) else 1 for own in variables]
+    sizes = [(own.high - own.low) / 12**0.5 or 1.0 for own in variables]
+    if variables[0].is_indicator:
+        # With every level indicated, a difference between two of them has two coefficients.
+        sizes = [1.0 if getattr(variables[0].column, "baseline", True) else 2.0] * len(variables)
+    names = tuple(map(Name.of, variables))
+    return Straight(variables[0].position, np.array(orders), names, tuple(sizes))

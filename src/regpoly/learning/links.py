@@ -1,0 +1,58 @@
+"""The links that a target's values allow."""
+
+import math
+
+import numpy as np
+from scipy.special import ndtr
+
+from regpoly.axes import NO_LINK, Link
+from regpoly.support.compiled import Floats
+from regpoly.support.errors import RegpolyError
+
+# So large a share of the rows at the very end of the range shows that the target stops there.
+_PILED = 0.05
+
+
+def links_for(y: Floats, low: float, high: float) -> list[Link]:
+    """From a sample, and the ends of all the rows. The plainest comes first."""
+    is_piled = [np.count_nonzero(y == end) > max(_PILED * len(y), 2) for end in (low, high)]
+    if low == high:
+        return [NO_LINK]
+    if (low, high) == (0, 1) and np.isin(y, (0, 1)).all():
+        return [_link("logit", y, 0.0, 1.0)]
+    floor = 0.0 if low > 0 and not all(is_piled) else low if low == 0 or is_piled[0] else None
+    if floor is None:
+        return [NO_LINK]
+    ceiling = high if all(is_piled) else 1.0 if floor == 0 and high <= 1 else None
+    bounded = [] if ceiling is None else [_link("logit", y, floor, ceiling)]
+    return [NO_LINK, *bounded, *[_link("log", y, floor, None)] * (not all(is_piled))]
+
+
+def stated_link(name: str, target: str, y: Floats, low: float, high: float) -> Link:
+    if name == "identity":
+        return NO_LINK
+    ceiling = 1.0 if name == "logit" else None
+    if low < 0 or high > (ceiling or math.inf) or high == 0 or low == ceiling:
+        needed = "from 0 to 1" if ceiling else "of 0 or more"
+        raise RegpolyError(
+            f"link={name!r} needs values {needed} that are not all on a bound, but {target!r} runs "
+            f"from {low:g} to {high:g}. Correct or rescale the values, or leave link out."
+        )
+    return _link(name, y, 0.0, ceiling)
+
+
+def _link(name: str, y: Floats, low: float, high: float | None) -> Link:
+    is_whole = bool((y == np.round(y)).all())
+    reached = bool(np.isin(y, (low, high or low)).any())
+    return Link("log" if name == "log" else "logit", low, high, reached, is_whole)
+
+
+def bounded(links: list[Link], fitted: Floats, deviations: Floats) -> Link:
+    """No link, but held at a bound that the rows respect where noise should have crossed it."""
+    low, high = links[1].bounds if len(links) > 1 else NO_LINK.bounds
+    ends = []
+    for end, side in ((low, 1), (high, -1)):
+        expected = ndtr(side * (end - fitted) / np.maximum(deviations, 1e-300)).sum()
+        # Where three are expected, there is none once in twenty tables.
+        ends.append(end if expected > 3 else None)
+    return Link("identity", ends[0], ends[1])

@@ -1,0 +1,217 @@
+"""A pilot fit on a sample. It finds how the errors behave, and proposes the adaptive plan."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from regpoly.axes import NO_LINK, Column, Factor, Link
+from regpoly.basis.functions import Functions
+from regpoly.fitted.noise import EVEN, PREDICTION, Noise, Profile
+from regpoly.learning import clusters, wild
+from regpoly.learning.errors import DISCOUNTED, working
+from regpoly.learning.evidence import bounded
+from regpoly.learning.growth import NEGLIGIBLE, Growth
+from regpoly.learning.noise import learnt_noise
+from regpoly.learning.posterior import Posterior, Response
+from regpoly.polynomial import Polynomial
+from regpoly.search.rules import is_as_good
+from regpoly.support.compiled import Floats, Ints
+from regpoly.support.lazy import lazy
+from regpoly.support.totals import totals_by
+from regpoly.terms import Terms, stacked
+
+# An outlier is gross only if it shows in a plot: this share of the target's usual spread.
+_VISIBLE = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Pilot:
+    """Its rows are those of the sample, with one for each cluster of copies."""
+
+    growth: Growth
+    posterior: Posterior
+    y: Floats
+    weights: Floats
+    settings: Floats
+    is_wild: np.ndarray
+    link: Link = NO_LINK
+    weighting: Noise = EVEN
+    """The noise that weights the fit."""
+    noise: Noise = EVEN
+    """The noise that the rows show."""
+    wild_limit: float = field(default=np.inf)
+    """Of a working residual of weight 1."""
+
+    @classmethod
+    def of(
+        cls, growth: Growth, y: Floats, weights: Floats, settings: Floats, is_wild: np.ndarray
+    ) -> "Pilot":
+        kept = weights * np.where(is_wild, DISCOUNTED, 1.0)
+        response = Response(np.where(is_wild, np.median(y[~is_wild]), y), kept)
+        return cls(growth, growth.first(response), y, weights, settings, is_wild)
+
+    def _response(self, fitted: Floats) -> Response:
+        y = np.where(self.is_wild, self.link.inverse(fitted), self.y)
+        y, weights = working(self.link, self.weighting, y, self.weights, self.settings, fitted)
+        before, weights = self.posterior.response, weights * np.where(self.is_wild, DISCOUNTED, 1.0)
+        return Response(
+            y, weights, before.subjects, before.ratio * before.weights.mean() / weights.mean()
+        )
+
+    def refitted(self, rounds: int, steps: int, start: Floats | None = None) -> "Pilot":
+        """By reweighted least squares, learning the prior as it goes."""
+        pilot = self
+        for _ in range(rounds):
+            fitted = pilot.posterior.fitted if start is None else start
+            pilot, start = (
+                replace(pilot, posterior=pilot.posterior.on(pilot._response(fitted), steps)),
+                None,
+            )
+        return pilot
+
+    @lazy
+    def errors(self) -> Floats:
+        """Of each row when it is left out: squared, weighted, and in the target's own units."""
+        own = self.posterior
+        low, high = own.fitted.min(), own.fitted.max()
+        # One Newton step can overshoot, which a link would magnify.
+        held_out = np.clip(
+            own.response.y - own.left_out, 1.5 * low - high / 2, 1.5 * high - low / 2
+        )
+        squares = self.weights * np.square(self.y - self.link.inverse(held_out))
+        return np.fmin(squares[~self.is_wild], 1e280) * own.optimism
+
+    def simplest(self, others: list["Pilot"]) -> "Pilot":
+        """The first that is as good as the best, of this one and then the others."""
+        if not others:
+            return self
+        best = min((self, *others), key=lambda own: own.errors.mean())
+        return next(own for own in (self, *others) if is_as_good(own.errors, best.errors))
+
+    def without_wild(self, unseen: float) -> "Pilot":
+        """Suspects are judged by a fit that has not seen them."""
+        if not np.median(np.abs(self.y - np.median(self.y))):
+            return self  # Where most rows are alike, the others are all that there is to fit.
+        pilot, suspects = self, wild.suspects(self.posterior.studentized) & ~self.is_wild
+        if suspects.any():
+            pilot = self._afresh(self.is_wild | suspects)
+        own = pilot.posterior
+        y, weights = working(
+            self.link, self.weighting, self.y, self.weights, self.settings, own.fitted
+        )
+        scale = own.response.weights.mean()
+        shared = 0.0 if own.response.subjects is None else own.response.ratio * scale
+        spread = scale / weights + shared
+        spread[pilot.is_wild] += own.leverages(own.values[:, pilot.is_wild])
+        sizes = np.abs(np.where(pilot.is_wild, (y - own.fitted) / np.sqrt(spread), own.studentized))
+        usual = np.median(np.abs(y - np.median(y)))
+        limit = max(wild.limit(sizes, unseen), _VISIBLE * usual)
+        is_wild = self.is_wild | (sizes > limit)
+        if (is_wild == self.is_wild).all():
+            pilot = self
+        elif (is_wild != pilot.is_wild).any():
+            pilot = self._afresh(is_wild)
+        return replace(pilot, wild_limit=limit * scale**0.5)
+
+    def _afresh(self, is_wild: np.ndarray) -> "Pilot":
+        """What was learnt with a wild row may be far out, so its terms are chosen anew."""
+        pilot = replace(self, is_wild=is_wild).refitted(1, 4)
+        pilot = replace(pilot, posterior=self.growth.again(pilot.posterior))
+        return pilot.refitted(2 * (self.link.name != "identity"), 2)
+
+    def linked(self, link: Link) -> "Pilot":
+        """With a variance that goes as the mean, at first: under that the steps are steadiest."""
+        if link.name == "identity":
+            return self
+        middle = np.average(self.y, weights=self.weights * ~self.is_wild)
+        start = link.forward((np.where(self.is_wild, middle, self.y) + middle) / 2)
+        ends = float(link.forward(middle)) - 12, float(start.max()) + 2
+        rising = Noise((Profile(PREDICTION, ends, ends),)) if link.name == "log" else EVEN
+        pilot = replace(self, link=link, weighting=rising).refitted(3, 3, start)
+        return replace(pilot, posterior=self.growth.again(pilot.posterior)).refitted(2, 2)
+
+    def or_linked(self, links: list[Link]) -> "Pilot":
+        """A link must earn its place. Where the noise is uneven, its largest rows drown a plain
+        comparison, so one that does no worse may also win with rows counted by their precision."""
+        linked = [self.linked(link) for link in links]
+        if not linked or (chosen := self.simplest(linked)) is not self:
+            return chosen if linked else self
+        rival = min(linked, key=lambda own: own.errors.mean())
+        noise = rival._shown_noise(False)
+        variances = noise(self.settings, rival.posterior.fitted) * rival.link.variance(
+            rival.posterior.fitted
+        )
+        if not noise:
+            return self
+        rival = replace(rival, weighting=noise).refitted(2, 3)
+        even = replace(self, weights=self.weights / variances).refitted(1, 4)
+        is_better = not is_as_good(even.errors, rival.errors / variances[~self.is_wild])
+        return rival if is_better and is_as_good(rival.errors, self.errors) else self
+
+    def grown(self) -> "Pilot":
+        """With as many terms as pay, and with pieces where held-out rows show that they do."""
+        growth, posterior = self.growth.grown(self.posterior)
+        smooth = replace(self, growth=growth, posterior=clusters.resized(posterior, 2))._settled()
+        pieced = growth.with_pieces(smooth.posterior)
+        return smooth.simplest([replace(smooth, posterior=own)._settled() for own in pieced])
+
+    def _settled(self) -> "Pilot":
+        if self.link.name == "identity":
+            return self
+        return self.refitted(2, 0)
+
+    def with_noise(self, insist: bool) -> "Pilot":
+        """The noise weights the fit, unless held-out rows show that to be a loss."""
+        pilot = self
+        for _ in range(2):
+            noise = pilot._shown_noise(insist)
+            if not noise and not self.weighting:
+                return self
+            pilot = replace(pilot, weighting=noise, noise=noise).refitted(1, 2)
+        if insist or is_as_good(pilot.errors, self.errors):
+            return pilot
+        return replace(self, noise=self._shown_noise(insist))
+
+    def _shown_noise(self, insist: bool) -> Noise:
+        own, kept = self.posterior, ~self.is_wild
+        if self.link.whole and self.link.bounds == (0, 1):
+            return EVEN  # The mean of a yes or a no says all about its noise.
+        squares = own.studentized**2
+        squares *= self.weighting(self.settings, own.fitted) / max(squares[kept].mean(), 1e-300)
+        is_level = [isinstance(column, Factor) for column in own.prior.functions.columns]
+        return learnt_noise(squares[kept], self.settings[kept], own.fitted[kept], is_level, insist)
+
+    def guide(self) -> tuple[tuple[Column, ...], Polynomial]:
+        """Its own fit, as a polynomial."""
+        own = self.posterior
+        functions, tree, members = own.prior.functions.limited_to(own.members)
+        powers = functions.in_powers(tree)
+        coef = np.append(own.coef[0], _looked_up(own.members, own.coef[1:], members))
+        return functions.columns, Polynomial.of(
+            powers.monomials, powers.basis, powers.of_terms.T @ coef
+        )
+
+    def proposal(self, most: int, growth_of_rows: float) -> tuple[Functions, Terms, Floats]:
+        """For so many times as many rows: at most about `most` terms, and each one's precision."""
+        own, prior, rows = self.posterior, self.posterior.prior, len(self.y)
+        say = own.trial.variances * rows
+        members = own.members[
+            np.argsort(-say, kind="stable")[: max(min((say > 10 * NEGLIGIBLE).sum(), most), 1)]
+        ]
+        # A last round that still gained a hundredth of a nat a row cut the RMSE by a hundredth.
+        wanted = most if self.growth.gain > 0.01 * rows else int(len(members) * growth_of_rows**0.5)
+        if min(wanted, most) > len(members):
+            least = np.log(NEGLIGIBLE / rows / growth_of_rows)
+            more = prior.likeliest(min(wanted, most), self.growth.limits, least)
+            members = stacked([members, more[_looked_up(own.members, own.lifts, more) == 0]])
+        functions, tree, members = prior.functions.limited_to(members)
+        logs = prior.design(members) @ prior.values + _looked_up(own.members, own.lifts, members)
+        variances = bounded(logs, np.full(len(logs), float(rows)))[0]
+        return functions, tree, np.append(1.0, own.response.weights.mean() / variances)
+
+
+def _looked_up(known: Ints, values: Floats, members: Ints) -> Floats:
+    """The value of each of these terms, or 0 for one that is not among the known."""
+    both = stacked([known, members])
+    numbers = np.unique(both, axis=0, return_inverse=True)[1].ravel()
+    return totals_by(numbers[: len(known)], values, numbers.max() + 1)[numbers[len(known) :]]

@@ -1,0 +1,198 @@
+"""Some terms under the learnt prior, on a sample that is held in memory."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from regpoly.basis.functions import Functions
+from regpoly.learning.evidence import Evidence, Trial
+from regpoly.learning.prior import Prior
+from regpoly.polynomial import Basis
+from regpoly.polynomial.expansion import expand
+from regpoly.summary.subjects import shared_parts, subject_sums
+from regpoly.support import progress
+from regpoly.support.compiled import Floats, Ints
+from regpoly.support.lazy import lazy
+from regpoly.support.parallel import parallel_map, spans
+from regpoly.support.totals import totals_by
+from regpoly.terms import covering
+
+_PIECE_VALUES = 600_000
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """The functions on offer, and the sample's variables."""
+
+    functions: Functions
+    variances: Floats
+    x: Floats
+
+    def expanded(self, members: Ints) -> tuple[Ints, Floats]:
+        """These terms without repeats, and their values after those of the constant."""
+        used = np.unique(members[members >= 0])
+        own = np.where(members >= 0, used.searchsorted(members), -1)
+        tree, basis = (
+            covering(own, len(used))[0],
+            Basis(self.functions.centre[used], np.ones(len(used))),
+        )
+        values = np.empty((len(tree), len(self.x)))
+
+        def fill(rows: slice) -> None:
+            values[:, rows] = expand(tree, basis, self.functions.values(self.x[rows], used).T)
+
+        parallel_map(fill, _pieces(values))
+        return np.append(used, -1)[tree.monomials()[1:]], values
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    """The working target of each row, and how the rows' errors go together."""
+
+    y: Floats
+    weights: Floats
+    subjects: Ints | None = None
+    ratio: float = 0.0
+    """The variance of a subject's effect, over that of a row of weight 1."""
+
+    @lazy
+    def root(self) -> Floats:
+        """Of weights that average 1, to which the prior's sizes refer."""
+        return np.sqrt(self.weights / self.weights.mean())
+
+    @lazy
+    def shares(self) -> Floats:
+        """τW for each subject."""
+        return (
+            np.zeros(1)
+            if self.subjects is None
+            else self.ratio * totals_by(self.subjects, self.weights)
+        )
+
+    def whitened(self, block: Floats) -> Floats:
+        """Columns × rows, times √w already, with their subjects' shared part taken off."""
+        if self.subjects is None or not self.ratio:
+            return block
+        totals = totals_by(self.subjects, self.root**2)
+        sums = subject_sums(block, self.root, self.subjects, len(totals))
+        parts = shared_parts(sums, totals, self.ratio * self.weights.mean())
+        return block - self.root * parts[:, self.subjects]
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    members: Ints
+    values: Floats
+    response: Response
+    evidence: Evidence
+    trial: Trial
+    gram: Floats
+    parameters: float
+    """How many of the prior's parameters the rows have set, in effect."""
+    lifts: Floats = field(default_factory=lambda: np.zeros(1))
+
+    @classmethod
+    def of(
+        cls, members: Ints, values: Floats, response: Response, prior: Prior, steps: int,
+        lifts: Floats | None = None,
+    ) -> "Posterior":  # fmt: skip
+        progress.listener.stage(f"Learning {len(members):,} terms")
+        y = response.y - np.average(response.y, weights=response.weights)
+
+        def weighted(rows: slice) -> Floats:
+            block = np.empty((len(values) + 1, len(y[rows])))
+            np.multiply(values[:, rows], response.root[rows], out=block[:-1])
+            block[-1] = y[rows] * response.root[rows]
+            return block
+
+        if response.ratio:
+            block = response.whitened(weighted(slice(None)))
+            gram = block @ block.T
+        else:
+            gram = np.sum(
+                parallel_map(lambda rows: (own := weighted(rows)) @ own.T, _pieces(values)), 0
+            )
+        lifts = np.zeros(len(members)) if lifts is None else lifts
+        evidence = Evidence(members, gram, len(y), prior, lifts)
+        trial, parameters = evidence.learnt(prior, steps)
+        return cls(members, values, response, evidence, trial, gram, parameters, lifts)
+
+    def on(self, response: Response, steps: int) -> "Posterior":
+        found = Posterior.of(self.members, self.values, response, self.prior, steps, self.lifts)
+        return found if steps else replace(found, parameters=self.parameters)
+
+    def lifted(self, lifts: Floats, steps: int) -> "Posterior":
+        evidence = Evidence(self.members, self.gram, len(self.response.y), self.prior, lifts)
+        trial, parameters = evidence.learnt(self.prior, steps)
+        return replace(self, evidence=evidence, trial=trial, parameters=parameters, lifts=lifts)
+
+    @property
+    def prior(self) -> Prior:
+        return self.trial.prior
+
+    @lazy
+    def loss(self) -> float:
+        """Minus the logarithm of the marginal likelihood, for any variance of the subjects."""
+        return (
+            self.trial.loss
+            + float(np.log1p(self.response.shares).sum() + np.log(self.gram[0, 0])) / 2
+        )
+
+    @lazy
+    def coef(self) -> Floats:
+        """The constant comes first."""
+        coef, mean = self.trial.coef, self.gram[0, 1:] / self.gram[0, 0]
+        origin = np.average(self.response.y, weights=self.response.weights)
+        return np.append(origin + mean[-1] - mean[:-1] @ coef, coef)
+
+    @lazy
+    def fitted(self) -> Floats:
+        return self.coef @ self.values
+
+    @lazy
+    def pulls(self) -> Floats:
+        """The residuals times their precision matrix."""
+        response = self.response
+        scaled = ((response.y - self.fitted) * response.root)[None]
+        return response.whitened(response.whitened(scaled))[0] * response.root
+
+    def leverages(self, values: Floats) -> Floats:
+        """The variance of the fit at these values of the terms, in units of the noise's."""
+        mean, root = self.gram[0, 1:-1] / self.gram[0, 0], np.sqrt(self.trial.variances)
+
+        def of(rows: slice) -> Floats:
+            centred = (values[1:, rows] - np.outer(mean, values[0, rows])) * root[:, None]
+            half = solve_triangular(self.trial.factor, centred, "T", check_finite=False)
+            return np.einsum("ij,ij->j", half, half) + values[0, rows] ** 2 / self.gram[0, 0]
+
+        return np.concatenate([np.zeros(0), *parallel_map(of, _pieces(values))])
+
+    @lazy
+    def precisions(self) -> Floats:
+        """Of each row's prediction from all the others, in units of the noise's."""
+        response, root = self.response, self.response.root
+        if response.subjects is None or not response.ratio:
+            return root**2 * np.maximum(1 - root**2 * self.leverages(self.values), 1e-9)
+        own = 1 - response.ratio * response.weights / (1 + response.shares[response.subjects])
+        whitened = response.whitened(response.whitened(self.values * root))
+        return root**2 * np.maximum(own - self.leverages(whitened), 1e-9)
+
+    @property
+    def left_out(self) -> Floats:
+        """Each row's residual, were it left out of the fit. Its subject's other rows stay in."""
+        return self.pulls / self.precisions
+
+    @property
+    def studentized(self) -> Floats:
+        """The same, each scaled to the noise of a row of average weight."""
+        return self.pulls / np.sqrt(self.precisions)
+
+    @property
+    def optimism(self) -> float:
+        """Akaike's allowance for held-out errors under a prior that has seen every row."""
+        return float(np.exp(2 * self.parameters / len(self.response.y)))
+
+
+def _pieces(values: Floats) -> list[slice]:
+    return spans(values.shape[1], max(_PIECE_VALUES // len(values), 256))

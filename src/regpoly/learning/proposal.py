@@ -1,0 +1,257 @@
+"""From a data set and a request to a model of its errors, and the adaptive plan."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from operator import add
+
+import numpy as np
+from msgspec import structs
+
+from regpoly.axes import NO_LINK, Column, Date, Factor, Hinge, Link, coding
+from regpoly.axes.seasons import MOST_HARMONICS, natural_periods, waves
+from regpoly.basis.functions import Functions, centred
+from regpoly.fitted.noise import EVEN
+from regpoly.learning import clusters, links
+from regpoly.learning.errors import Copies, Errors, working
+from regpoly.learning.growth import Growth
+from regpoly.learning.inputs import families_of, smoothed
+from regpoly.learning.pilot import Pilot
+from regpoly.learning.posterior import Study
+from regpoly.learning.prior import Limits
+from regpoly.learning.screening import Screen
+from regpoly.rows.batches import Batch
+from regpoly.rows.clusters import group_of, tallied
+from regpoly.rows.dataset import Dataset
+from regpoly.rows.keys import keys_of
+from regpoly.spec import Spec
+from regpoly.support.compiled import Floats, Ints
+from regpoly.support.limits import LEARNT_ROWS, LEARNT_VALUES, MAX_SUBJECTS
+from regpoly.support.totals import totals_by
+
+# Each further input in a term doubles its divisors, and no table has been seen to need more.
+_MOST_INTERACTION = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Learning:
+    data: Dataset
+    spec: Spec
+    sample: Batch
+    """As encoded."""
+    pilot: Pilot
+    members: Ints
+    """For each row of the sample, the pilot's row that stands for it."""
+    copies: Copies | None = None
+    subject_inputs: tuple[int, ...] = ()
+
+    @classmethod
+    def of(cls, data: Dataset, spec: Spec) -> "Learning | None":
+        """As far as which rows are wild and which go together. None if there is nothing to learn."""
+        plain = data.plain
+        sample = plain.rows.sample(
+            min(LEARNT_ROWS, max(1000, LEARNT_VALUES // len(plain.variables)))
+        )
+        is_coded = np.isin(sample.y, _target_markers(data))
+        study = _study(data, spec, sample)
+        if len(sample) < 3 or not len(study.functions) or not np.ptp(sample.y[~is_coded]):
+            return None
+        structure = spec.structure
+        interaction = min(structure.max_interaction or _MOST_INTERACTION, _MOST_INTERACTION)
+        limits = Limits(
+            interaction, tuple(data.position(own, "blocks") for own in structure.blocks)
+        )
+        settings, weights = coding.settings_of(plain.columns, sample.x), sample.weights_or_ones()
+        pilot = Pilot.of(
+            Growth(study, limits, Screen(study, limits)), sample.y, weights, settings, is_coded
+        )
+        learning = cls(data, spec, sample, pilot, np.arange(len(sample)))
+        if spec.is_stated:
+            return learning._with_subjects() if data.reading.pooled else learning
+        learning = learning._without_wild()
+        return learning._with_copies()._with_subjects() if spec.models_errors else learning
+
+    def _without_wild(self) -> "Learning":
+        if self.spec.loss == "max":
+            return self
+        return replace(self, pilot=self.pilot.without_wild(self.data.rows.count / len(self.sample)))
+
+    def _with_copies(self) -> "Learning":
+        """Copies that share an error are learnt from as one row: their mean."""
+        pilot, is_whole = self.pilot, len(self.sample) == self.data.rows.count
+        keys = keys_of(pilot.settings)
+        exact = clusters.labels_of(keys)
+        proposed = [exact, clusters.near_copies(pilot.settings)] if is_whole else [exact]
+        found = []
+        for labels in proposed[: 1 + (proposed[-1].max() < exact.max())]:
+            firsts = np.unique(labels, return_index=True)[1]
+            if len(firsts) < len(labels):
+                values = pilot.posterior.values[:, firsts[labels]]
+                found.append((clusters.sharing(pilot.posterior, labels, values), labels, firsts))
+        if not (
+            shared := [(own, labels, firsts) for own, labels, firsts in found if own is not None]
+        ):
+            return self
+        posterior, labels, firsts = min(shared, key=lambda own: own[0].loss)
+        ratio, mean = posterior.response.ratio * pilot.weights.mean(), pilot.weights.mean()
+        known, places = np.unique(keys, return_index=True)
+        counts, copy_of = np.bincount(labels)[labels[places]], keys[firsts][labels[places]]
+        if not is_whole and (
+            every := tallied(self.data.plain.rows, partial(_setting, self.data.plain.columns))
+        ):
+            known, counts, copy_of = every.keys, every.counts, every.keys
+        copies = Copies(known, copy_of, (1 + ratio) / (1 + ratio * counts))
+        weights = pilot.weights * np.where(pilot.is_wild, 1e-300, 1.0)
+        totals = totals_by(labels, weights)
+        is_wild = np.bincount(labels, ~pilot.is_wild) == 0
+        y, totals = (
+            totals_by(labels, weights / totals[labels] * pilot.y),
+            np.where(is_wild, mean, totals),
+        )
+        study = replace(pilot.growth.study, x=pilot.growth.study.x[firsts])
+        growth = Growth(study, pilot.growth.limits, Screen(study, pilot.growth.limits))
+        weights = totals * (1 + ratio) / (1 + ratio * totals / mean)
+        collapsed = Pilot.of(growth, y, weights, pilot.settings[firsts], is_wild)
+        rows = np.where(pilot.is_wild & ~is_wild[labels], -1, labels)
+        return replace(
+            self, pilot=replace(collapsed, wild_limit=pilot.wild_limit), members=rows, copies=copies
+        )
+
+    def _with_subjects(self) -> "Learning":
+        pilot, inputs = self.pilot, tuple[int, ...]()
+        if self.sample.groups is not None:
+            keys = np.zeros(len(pilot.y))
+            keys[self.members] = self.sample.groups
+        elif inputs := tuple(clusters.constant_together(pilot.settings)):
+            keys = keys_of(pilot.settings[:, inputs])
+        else:
+            return self
+        if (posterior := clusters.sharing(pilot.posterior, clusters.labels_of(keys))) is None:
+            return self
+        posterior = clusters.resized(pilot.growth.again(posterior), 2)
+        return replace(self, pilot=replace(pilot, posterior=posterior), subject_inputs=inputs)
+
+    def completed(self) -> "Learning":
+        """With the link, all the terms that pay, and the noise."""
+        spec, pilot = self.spec, self.pilot
+        first, *others = self._links()
+        pilot = pilot.linked(first).or_linked(others)
+        pilot = pilot if spec.is_stated else pilot.grown()
+        if spec.noise == "learnt" or (
+            spec.noise == "auto" and spec.models_errors and spec.loss == "squared"
+        ):
+            pilot = pilot.with_noise(spec.noise == "learnt")
+        elif pilot.weighting:
+            pilot = replace(pilot, weighting=EVEN).refitted(2, 2)
+        learning = replace(self, pilot=pilot)
+        is_changed = pilot.link != NO_LINK or pilot.weighting
+        return learning._without_wild() if is_changed and not spec.is_stated else learning
+
+    def _links(self) -> list[Link]:
+        spec, data = self.spec, self.data
+        y = self.sample.y[~self._is_wild]
+        ends = y.min(), y.max()
+        if len(y) == len(self.sample):
+            ends = data.extent.low[-1], data.extent.high[-1]
+        if spec.link != "auto":
+            return [links.stated_link(spec.link, data.target, y, *map(float, ends))]
+        is_free = spec.models_errors and not spec.programme and data.target_transform.is_identity
+        return links.links_for(y, *map(float, ends)) if is_free else [NO_LINK]
+
+    @property
+    def _is_wild(self) -> np.ndarray:
+        return np.append(self.pilot.is_wild, True)[self.members]
+
+    def link(self) -> Link:
+        """The pilot's; or else none, within any bounds that the rows show."""
+        pilot, own = self.pilot, self.pilot.posterior
+        if pilot.link != NO_LINK:
+            return pilot.link
+        variances = own.trial.noise * own.response.weights.mean() / pilot.weights
+        return links.bounded(
+            self._links(), own.fitted, np.sqrt(variances * pilot.noise(pilot.settings, own.fitted))
+        )
+
+    def errors(self) -> Errors:
+        pilot, plain = self.pilot, self.data.plain
+        errors = Errors(
+            plain.columns,
+            pilot.link,
+            pilot.weighting,
+            copies=self.copies,
+            subject_inputs=self.subject_inputs,
+            has_subjects=pilot.posterior.response.subjects is not None,
+        )
+        # Huber's loss discounts rows by itself, and a tolerance is for all of them.
+        discounts = self.spec.models_errors and self.spec.loss == "squared"
+        is_sampled = len(self.sample) < plain.rows.count
+        if errors or (discounts and (is_sampled or self._is_wild.any())):
+            errors = replace(errors, guide=pilot.guide())
+        if discounts and is_sampled:
+            work = partial(_wild_rows, errors, pilot.wild_limit, _target_markers(self.data))
+            wild = plain.rows.reduce(work, add, "Looking for wild rows")
+            return replace(errors, wild=np.concatenate(wild))
+        return replace(errors, wild=self.sample.positions()[self._is_wild & discounts])
+
+    def working(self, data: Dataset, errors: Errors) -> Dataset:
+        """The rows on which least squares is the right fit, with dependent ones in groups."""
+        response, data = self.pilot.posterior.response, data.mapped(errors)
+        if self.subject_inputs or (self.copies is not None and not data.reading.groups):
+            noun = "subject" if self.subject_inputs else "setting"
+            data = replace(data, groups=tallied(data.rows, group_of), grouped_by=noun)
+        is_listed = data.groups is not None and len(data.groups.keys) <= MAX_SUBJECTS
+        return replace(
+            data, subject_variance=response.ratio * (is_listed and not self.spec.programme)
+        )
+
+
+def _target_markers(data: Dataset) -> list[float]:
+    values = [value for own in data.markers if own.name == data.target for value in own.values]
+    return data.target_transform.forward(np.array(values)).tolist()
+
+
+def _setting(columns: tuple[Column, ...], batch: Batch) -> Floats:
+    return keys_of(coding.settings_of(columns, batch.x))
+
+
+def _wild_rows(errors: Errors, limit: float, markers: list[float], batch: Batch) -> list[Ints]:
+    fitted, settings = errors.guided(batch), coding.settings_of(errors.read, batch.x)
+    y, weights = working(
+        errors.link, errors.noise, batch.y, batch.weights_or_ones(), settings, fitted
+    )
+    return [
+        batch.positions()[
+            (np.abs(y - fitted) * np.sqrt(weights) > limit) | np.isin(batch.y, markers)
+        ]
+    ]
+
+
+def _study(data: Dataset, spec: Spec, sample: Batch) -> Study:
+    structure, read = spec.structure, data.plain.columns
+    settings = coding.settings_of(read, sample.x)
+    caps = {data.position(name, "max_degree"): cap for name, cap in structure.max_degree.items()}
+    monotone = {data.position(name, "monotone") for name in structure.monotone}
+    columns, pieced = [], []
+    for at, (column, values) in enumerate(zip(data.columns, settings.T, strict=True)):
+        if isinstance(column, Factor):
+            columns.append(smoothed(column, values, False, False))
+            continue
+        kinds = set(map(type, column.extras))
+        is_bound = at in caps or bool(structure.through)
+        own = smoothed(column, values, is_bound or Hinge in kinds, at not in monotone)
+        if isinstance(own, Date) and spec.seasons == "auto" and at not in {*caps, *monotone}:
+            seasons = [
+                w
+                for p in natural_periods(own.unit, values)
+                for w in waves(p, values, MOST_HARMONICS)
+            ]
+            own = structs.replace(own, extras=(*own.extras, *seasons))
+        columns.append(own)
+        # A slope's sign is held piece by piece only where it has one input.
+        may_bend = not (monotone and len(read) > 1) and at not in caps and Hinge not in kinds
+        pieced += [at] * (spec.knots == "auto" and may_bend and not spec.is_stated)
+    x = coding.variables_from(columns, coding.recoded(read, columns, sample.x))
+    functions = Functions.of(columns, families_of(columns, x, caps, pieced))
+    # Any value near the mean serves, and wide tables have many functions.
+    few = slice(0, None, -(-len(x) // 2048))
+    weights = sample.weights_or_ones()[few]
+    return Study(*centred(functions, x[few], weights / weights.sum()), x)

@@ -1,0 +1,43 @@
+"""Gross outliers: residuals that a gap parts from the rest, too wide for the rest's own tail.
+
+Under a tail that falls as the power α, the k-th largest value is over g times the next with the
+chance g^(−kα). So a long tail, whose α is small, needs a far wider gap than normal noise does.
+"""
+
+import math
+
+import numpy as np
+
+from regpoly.support.compiled import Floats
+
+_GAP, _CHANCE, _MOST = 3.0, 1e-3, 0.1
+# Rows that pull a fit toward themselves narrow the gap, so a smaller one makes them suspects.
+_SUSPECT_GAP, _SUSPECT_SIZE = 1.4, 5.0
+
+
+def suspects(residuals: Floats) -> np.ndarray:
+    """The rows to leave out, so as to judge them by a fit of the others."""
+    sizes = np.abs(residuals - np.median(residuals))
+    ordered = np.sort(sizes)[::-1][: math.ceil(_MOST * len(sizes)) + 1]
+    is_apart = (ordered[:-1] > _SUSPECT_GAP * ordered[1:]) & (
+        ordered[:-1] > _SUSPECT_SIZE * np.median(sizes)
+    )
+    return sizes >= ordered[:-1][is_apart].min(initial=np.inf)
+
+
+def limit(sizes: Floats, unseen: float = 1.0) -> float:
+    """The size of residual beyond which a row is wild, among `unseen` times as many rows."""
+    ordered = np.sort(sizes)[::-1]
+    for count in range(math.ceil(_MOST * len(sizes)), -1, -1):
+        if count and not ordered[count - 1] > _GAP * ordered[count]:
+            continue
+        tail = ordered[count : count + 1 + math.isqrt(len(sizes))]
+        if len(tail) < 3 or not tail[-1] > 0:
+            continue
+        heaviness = float(np.log(tail[:-1] / tail[-1]).mean())  # Hill's estimate of 1/α.
+        gap = max(_GAP, math.exp(min(-heaviness * math.log(_CHANCE) / max(count, 1), 100)))
+        if not count:
+            return float(tail[0] * gap * unseen**heaviness)
+        if ordered[count - 1] > gap * tail[0]:
+            return float(gap * tail[0])
+    return math.inf

@@ -1,0 +1,46 @@
+"""Intervals in the target's own units, and within the values that it can take."""
+
+import numpy as np
+from scipy.special import betaincinv, gammaincinv, ndtr
+
+from regpoly.axes import Link
+from regpoly.fitted.fitted import Fitted
+from regpoly.predict.points import Points, noise_at, variance_at
+from regpoly.support.compiled import Floats
+
+
+def band(
+    model: Fitted, points: Points, fitted: Floats, level: float, noise: Floats | float
+) -> tuple[Floats, Floats]:
+    """`noise` is 1/w for new measurements in a prediction interval, and 0 in a confidence one."""
+    reach, link, scale = model.uncertainty.reach(level), model.link, model.scale
+    variance, own = variance_at(model, points), noise * noise_at(model, points, fitted)
+    if link.name == "identity" or not np.any(noise):
+        half = reach * np.sqrt(variance + own)
+        ends = scale.inverse(fitted - half), scale.inverse(fitted + half)
+        return ends if scale.is_rising else ends[::-1]
+    with np.errstate(all="ignore"):
+        # A link bends, so the mean's own deviation is taken over its whole interval.
+        half = reach * np.sqrt(variance)
+        of_mean = (link.inverse(fitted + half) - link.inverse(fitted - half)) / (2 * reach)
+        return _bounded(link, link.inverse(fitted), np.sqrt(of_mean**2 + own), reach)
+
+
+def _bounded(link: Link, mean: Floats, deviation: Floats, reach: float) -> tuple[Floats, Floats]:
+    """From the gamma or beta distribution of this mean and deviation, which respects the bounds."""
+    (least, most), chances = link.bounds, ndtr(np.array([[-reach], [reach]]))
+    if link.name == "log":
+        shape = np.clip(((mean - least) / deviation) ** 2, 1e-3, 1e30)
+        low, high = least + gammaincinv(shape, chances) * (mean - least) / shape
+        # Where the deviation dwarfs the mean, the gamma's quantiles fall back toward the bound.
+        high = np.maximum(high, mean + reach * deviation)
+    else:
+        share = np.clip((mean - least) / (most - least), 1e-12, 1 - 1e-12)
+        size = np.clip(share * (1 - share) * ((most - least) / deviation) ** 2 - 1, 1e-3, 1e12)
+        low, high = least + (most - least) * betaincinv(share * size, (1 - share) * size, chances)
+    if link.reached:  # Neither distribution puts a value on a bound.
+        low = np.where(mean - reach * deviation <= least, least, low)
+        high = np.where(mean + reach * deviation >= most, most, high)
+    if link.whole:
+        low, high = np.minimum(np.round(low), mean), np.maximum(np.round(high), mean)
+    return np.clip(low, least, most), np.clip(high, least, most)

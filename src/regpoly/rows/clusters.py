@@ -1,0 +1,51 @@
+"""Rows that go together, known by a key that each batch can work out for itself."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from regpoly.rows.batches import Batch, Rows
+from regpoly.rows.dataset import Dataset, Groups
+from regpoly.rows.survey import MAX_LISTED_GROUPS
+from regpoly.support.compiled import Floats
+
+# With fewer values, leaving one out leaves nothing on either side of it to learn from.
+_LEAST_VALUES = 4
+
+
+def tallied(rows: Rows, key: Callable[[Batch], Floats | None]) -> Groups | None:
+    """The keys in order, and the rows that have each. None if they are too many to list."""
+    found = rows.reduce(partial(_tally, key), _merged, "Counting groups")
+    return found if len(found.keys) <= MAX_LISTED_GROUPS else None
+
+
+def _tally(key: Callable[[Batch], Floats | None], batch: Batch) -> Groups:
+    return Groups(*np.unique(np.asarray(key(batch)), return_counts=True))
+
+
+def _merged(a: Groups, b: Groups) -> Groups:
+    if len(a.keys) > MAX_LISTED_GROUPS:
+        return a
+    keys, places = np.unique(np.append(a.keys, b.keys), return_inverse=True)
+    return Groups(keys, np.bincount(places, np.append(a.counts, b.counts)).astype(np.int64))
+
+
+def group_of(batch: Batch) -> Floats | None:
+    return batch.groups
+
+
+def by_value(data: Dataset) -> Dataset:
+    """With the replicates of a lone input as groups: they vouch for each other at any degree."""
+    if len(data.columns) > 1 or not data.variables[0].is_own or data.reading.groups:
+        return data
+    values = data.plain.rows.sample(10_000).x[:, 0]
+    if not _LEAST_VALUES <= len(np.unique(values)) < len(values):
+        return data
+    data = data.mapped(_keyed)
+    return replace(data, groups=tallied(data.rows, group_of), grouped_by="value")
+
+
+def _keyed(batch: Batch) -> Batch:
+    return replace(batch, groups=batch.x[:, 0] + 0.0)

@@ -1,0 +1,21 @@
+"""Generalised least squares for rows that share a random effect with the others of their subject.
+
+With τ the effect's variance over that of a row of weight 1, and W a subject's weight, taking the
+share 1 − 1/√(1 + τW) of the subject's mean off each of its rows leaves their errors independent.
+"""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from regpoly.support.compiled import Floats, Ints
+
+
+def subject_sums(block: Floats, root: Floats, subjects: Ints, count: int) -> Floats:
+    """Σ w·column for each subject, of a block that is √w times columns × rows."""
+    members = csr_array((root, (np.arange(len(root)), subjects)), shape=(len(root), count))
+    return block @ members
+
+
+def shared_parts(sums: Floats, weights: Floats, ratio: float) -> Floats:
+    """What to take off each row, as columns × subjects."""
+    return sums * ((1 - 1 / np.sqrt(1 + ratio * weights)) / np.maximum(weights, 1e-300))
