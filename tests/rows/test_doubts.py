@@ -90,8 +90,10 @@ def test_indexes_that_disagree():
     for data, target in ((x, y), ({"x": x["x"], "y": y}, "y")):
         with pytest.raises(rp.RegpolyError, match=r"different orders.*y\.loc\[X\.index\]"):
             rp.fit(data, target, **LINE)
-    with pytest.warns(rp.RegpolyWarning, match="matched by position"):
+    with pytest.raises(rp.RegpolyError, match="different orders"):
         rp.PolynomialRegressor(1).fit(x, y)
+    with pytest.warns(rp.RegpolyWarning, match="matched by position"):
+        rp.PolynomialRegressor(1).fit(x, y.set_axis(y.index + 1))
     assert rp.fit(x, y.loc[x.index], **LINE).info.r_squared > 0.99
 
 

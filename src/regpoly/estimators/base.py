@@ -15,7 +15,7 @@ from regpoly.fitted.fitted import Fitted
 from regpoly.model.model import Model
 from regpoly.predict import prediction
 from regpoly.rows.arrays import as_numbers, from_arrays
-from regpoly.rows.beside import index_doubt, targets_of
+from regpoly.rows.beside import check_indexes, targets_of
 from regpoly.rows.dask_maps import is_dask, map_rows
 from regpoly.rows.dataset import Dataset
 from regpoly.rows.opening import from_xy
@@ -24,7 +24,7 @@ from regpoly.search.folds import splits_of
 from regpoly.solvers.fit import Certificate
 from regpoly.support.checks import is_whole
 from regpoly.support.compiled import Floats
-from regpoly.support.errors import ExtrapolationWarning, RegpolyError, warn
+from regpoly.support.errors import ExtrapolationWarning, RegpolyError
 from regpoly.tables.table import is_frame
 
 
@@ -92,8 +92,7 @@ class Regressor(RegressorMixin, BaseEstimator):
         x, targets = self._numbers(X, reset), _targets(y)
         if groups is not None or choices is not NO_CHOICES:
             return from_xy(X if is_frame(X) else x, targets, weights, groups, choices=choices)
-        if doubt := index_doubt([X, y, weights]):
-            warn(doubt[0])
+        check_indexes([X, y, weights])
         names = getattr(self, "feature_names_in_", None)
         names = None if names is None else names.tolist()
         named = targets_of(y if hasattr(y, "name") or is_frame(y) else targets, names or ["x"])

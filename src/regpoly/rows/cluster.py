@@ -9,7 +9,6 @@ import numpy as np
 
 from regpoly.rows.arrays import default_names
 from regpoly.rows.batches import merge_all
-from regpoly.rows.dask_maps import is_dask
 from regpoly.rows.encoding import as_floats
 from regpoly.rows.streams import Source
 from regpoly.support import progress
@@ -20,6 +19,8 @@ from regpoly.tables.table import NUMBER, Chunk, Kind, Table
 
 try:
     import dask
+
+    from regpoly.rows import pairing
 except ImportError:
     raise RegpolyError(
         "a cluster needs Dask. Install regpoly with its extra: regpoly[dask]."
@@ -163,8 +164,7 @@ def of_frame(frame: Any, options: ReadOptions, extras: Mapping[str, Any] | None 
             part = dict(part.items()) | dict(zip(names, others, strict=True))
         return _Partition(part, f"partition {number}", options)
 
-    lengths = tuple(_computed(frame.map_partitions(len)).tolist()) if extras else ()
-    parts = zip(frame.to_delayed(), *_blocks(extras or {}, lengths), strict=True)
+    parts = pairing.partitions(frame, extras or {}, _computed)
     pieces = [dask.delayed(table_of)(number, *own) for number, own in enumerate(parts)]
     empty = FrameTable(frame._meta)
 
@@ -189,36 +189,14 @@ def _kind_if_any(piece: FrameTable, name: str) -> Kind | None:
 
 def of_arrays(x: Any, extras: Mapping[str, Any]) -> Source:
     """From rows × inputs, and further vectors by name."""
-    x = _sized(x)
+    x = pairing.sized(x)
     x = (x[:, None] if x.ndim == 1 else x).rechunk({1: -1})
     every = [*default_names(x.shape[1]), *extras]
 
     def table_of(number: int, block: Any, *others: Any) -> Table:
         return _Partition(dict(zip(every, [*block.T, *others], strict=True)), f"block {number}")
 
-    blocks = zip(x.to_delayed().ravel(), *_blocks(extras, x.chunks[0]), strict=True)
+    vectors = [pairing.blocks(x, name, own, x.chunks[0]) for name, own in extras.items()]
+    blocks = zip(pairing.delayed_blocks(x), *vectors, strict=True)
     pieces = [dask.delayed(table_of)(number, *own) for number, own in enumerate(blocks)]
     return ClusterSource(_Outline("the Dask arrays", every, lambda _: NUMBER), pieces, noun="block")
-
-
-def _sized(array: Any) -> Any:
-    import dask.array as da
-
-    array = array.to_dask_array() if hasattr(array, "to_dask_array") else array
-    array = array if is_dask(array) else da.from_array(np.asanyarray(array))
-    return array.compute_chunk_sizes() if np.isnan(array.shape).any() else array
-
-
-def _blocks(vectors: Mapping[str, Any], lengths: tuple[int, ...]) -> list[Any]:
-    """Each vector as delayed blocks of these lengths."""
-    blocks = []
-    for name, values in vectors.items():
-        vector = _sized(values)
-        vector = vector[:, 0] if vector.shape[1:] == (1,) else vector
-        if vector.shape != (sum(lengths),):
-            raise RegpolyError(
-                f"the inputs have {sum(lengths):,} rows but {name} has the shape {vector.shape}. "
-                "Give one value for each row."
-            )
-        blocks.append(vector.rechunk((lengths,)).to_delayed())
-    return blocks

@@ -1,7 +1,7 @@
 """From whatever a user passes to a data set."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,7 +11,7 @@ from msgspec import structs
 from regpoly.rows.arrays import from_arrays
 from regpoly.rows.beside import (
     as_source,
-    index_doubt,
+    check_indexes,
     input_names,
     name_of,
     target_count,
@@ -23,7 +23,7 @@ from regpoly.rows.loading import load
 from regpoly.rows.request import NO_CHOICES, ColumnChoices
 from regpoly.rows.streams import Source
 from regpoly.support.checks import require
-from regpoly.support.errors import RegpolyError, warn
+from regpoly.support.errors import RegpolyError
 from regpoly.tables import ReadOptions
 from regpoly.tables.table import Table, is_frame
 
@@ -80,7 +80,7 @@ def opened_for(
         name = getattr(choices, option)
         require(name is None or isinstance(name, str), option, "a column's name", name)
     if isinstance(data, Mapping):
-        _check_indexes(data.values())
+        check_indexes(data.values())
     with opened(data, reading, scheduler) as source:
         yield Opened(source, names, choices)
 
@@ -143,15 +143,7 @@ def _is_plain(x: Any, choices: ColumnChoices) -> bool:
 def _check_beside(x: Any, y: Any, choices: ColumnChoices, scheduler: str | None) -> None:
     if scheduler is not None:
         raise RegpolyError("scheduler is for files, whose target is given by its name.")
-    _check_indexes([x, y, choices.weights, choices.groups, choices.by])
-
-
-def _check_indexes(parts: Iterable[Any]) -> None:
-    if doubt := index_doubt(parts):
-        message, is_reordered = doubt
-        if is_reordered:
-            raise RegpolyError(message)
-        warn(message)
+    check_indexes([x, y, choices.weights, choices.groups, choices.by])
 
 
 def _of_arrays(x: Any, y: Any, weights: Any) -> Dataset:
@@ -166,8 +158,7 @@ def from_xy(
 ) -> Dataset:  # fmt: skip
     """As the estimators take data: a gap is an error unless it is filled, or `drop_missing`."""
     choices = replace(choices, weights=weights, groups=groups)
-    if doubt := index_doubt([x, y, weights, groups]):
-        warn(doubt[0])
+    check_indexes([x, y, weights, groups])
     if _is_plain(x, choices) and not drop_missing:
         return _of_arrays(x, y, weights)
     own = Opened(*as_source(x, y, choices, _AS_FOUND), input_names(x) is not None)
