@@ -20,5 +20,10 @@ def contents(table, kinds=None):
     return columns
 
 
-def read(data, **options):
-    return contents(open_table(data, ReadOptions(**options)))
+def opened(data, *names, **options):
+    """As for a fit whose target is the first of the names."""
+    return open_table(data, ReadOptions(**options).naming(names[:1], names[1:]))
+
+
+def read(data, *names, **options):
+    return contents(opened(data, *names, **options))

@@ -10,9 +10,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import xarray as xr
-from tables_support import contents, read
+from tables_support import contents, opened, read
 
 from regpoly import RegpolyError
+from regpoly.rows.midnight import midnight_warnings
 from regpoly.tables import open_table, text
 from regpoly.tables.table import CATEGORICAL, CLOCK, NUMBER, Kind
 
@@ -123,17 +124,17 @@ def test_files_with_different_units(write):
 )
 def test_a_clock_that_passes_midnight(write, route, minutes, line):
     table = open_table(write("t,y\n" + "".join(f"{m // 60 % 24}:{m % 60:02},1\n" for m in minutes)))
-    doubts = table.doubts_on({"t": table.kind("t")})
+    doubts = midnight_warnings(table, {"t": table.kind("t")})
     assert [f"midnight at line {line} " in doubt for doubt in doubts] == [True] * bool(line)
 
 
 def test_hours_may_count_on_past_midnight():
     table = open_table({"t": ["23:30", "24:30:00", "125:00:00"]})
     assert contents(table)["t"] == [EPOCH + dt.timedelta(hours=h) for h in (23.5, 24.5, 125)]
-    assert table.doubts_on({"t": table.kind("t")}) == []
+    assert midnight_warnings(table, {"t": table.kind("t")}) == []
 
 
-def sheet(path, rows, formats=(), merged=(), epoch=None):
+def sheet(path, rows, formats=(), merged=(), epoch=None, names=()):
     book = openpyxl.Workbook()
     book.epoch = epoch or book.epoch
     for row in rows:
@@ -144,7 +145,7 @@ def sheet(path, rows, formats=(), merged=(), epoch=None):
     for cells in merged:
         book.active.merge_cells(cells)
     book.save(path / "book.xlsx")
-    return open_table(path / "book.xlsx")
+    return opened(path / "book.xlsx", *names)
 
 
 @pytest.mark.parametrize(
@@ -175,7 +176,7 @@ def test_merged_cells_are_filled(tmp_path):
         [None, "B", 20, 5],
     ]
     merged = ["B1:E1", "B2:B3", "C2:C3", "D2:E2", "B4:B5", "C4:C5", "D6:E6"]
-    assert contents(sheet(tmp_path, rows, merged=merged)) == {
+    assert contents(sheet(tmp_path, rows, merged=merged, names=["Temperature"])) == {
         "lot": ["A", "A", "B"],
         "load": [10, 10, 20],
         "Temperature": [1, 3, 5],

@@ -8,7 +8,7 @@ from unittest.mock import patch
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tables_support import contents
+from tables_support import contents, opened
 
 from regpoly import RegpolyError
 from regpoly.tables import ReadOptions, blocks, open_table
@@ -75,7 +75,7 @@ def test_both_routes_agree(path, rows, delimiter, kind):
 
 @st.composite
 def dressed_tables(draw):
-    """A file, its column `id`, and whether it was damaged so that a refusal is in order."""
+    """A file, its first column's name and values, and whether damage makes a refusal right."""
     delimiter = draw(st.sampled_from(",;\t|"))
     mark = "." if delimiter == "," else draw(st.sampled_from(".,"))
     number = NUMBERS.map(lambda cell: cell.replace(".", mark))
@@ -103,17 +103,16 @@ def dressed_tables(draw):
         stream, delimiter=delimiter, lineterminator=draw(st.sampled_from(["\n", "\r\n", "\r"]))
     )
     writer.writerows(lead + row + trail for row in (titles if header else []) + header + rows)
-    return stream.getvalue(), ids, bool(damage)
+    return stream.getvalue(), "id" if header else "column1", ids, bool(damage)
 
 
 @settings(max_examples=EXAMPLES)
 @given(dressed_tables())
 def test_no_row_is_lost(path, dressed):
-    content, ids, is_damaged = dressed
+    content, first, ids, is_damaged = dressed
     path.write_bytes(content.encode())
     try:
-        table = open_table(path)
-        first = table.names[0]
+        table = opened(path, first)
         found = contents(table, {first: table.kind(first)})[first]
         # Above a damaged column, a row of units is doubtful, and is kept as a row without an id.
         assert found == ids or (is_damaged and found == [None, *ids])

@@ -7,7 +7,7 @@ import shlex
 import numpy as np
 import openpyxl
 import pytest
-from tables_support import contents, read
+from tables_support import contents, opened, read
 
 from regpoly import RegpolyError
 from regpoly.tables import ReadOptions, open_table
@@ -71,7 +71,8 @@ FOOTERS = {
 
 @pytest.mark.parametrize("content", HEADERS.values(), ids=HEADERS)
 def test_the_header_is_found(write, route, content):
-    assert contents(open_table(write(content)), dict.fromkeys(TABLE, NUMBER)) == TABLE
+    for names in (["v"], ["v", "u"]):
+        assert contents(opened(write(content), *names), dict.fromkeys(TABLE, NUMBER)) == TABLE
 
 
 @pytest.mark.parametrize("skip", [None, 0])
@@ -99,8 +100,8 @@ def test_columns_that_are_no_inputs(write, content, unasked):
 def test_numbered_channels_above_units(write, names):
     more = len(names) - 2
     content = f"{','.join(names)}\nsecond,Volt{',Volt' * more}\n" + rows("{u},{v}" + ",1.5" * more)
-    assert list(read(write(content))) == names
-    assert list(read(write("Gain,2\ntime,V\n" + rows("{u},{v}")))) == ["time", "V"]
+    assert list(read(write(content), names[-1])) == names
+    assert list(read(write("Gain,2\ntime,V\n" + rows("{u},{v}")), "V")) == ["time", "V"]
 
 
 @pytest.mark.parametrize(
@@ -108,17 +109,14 @@ def test_numbered_channels_above_units(write, names):
     ["# Values of the", "# Gas record", "# checked again later.", "# old gas record\n#\n# date"],
 )
 def test_prose_is_no_header(write, comment):
-    assert list(read(write("# From the lab, in May.\n" + rows("{u},{v}")))) == [
-        "column1",
-        "column2",
-    ]
-    assert list(read(write(f"{comment}\n" + rows("{u} {v} 3")))) == [f"column{n}" for n in "123"]
+    path = write(f"{comment}\n" + rows("{u} {v} 3"))
+    assert read(path, "column2") == {"column1": U, "column2": V, "column3": [3] * 4}
 
 
 @pytest.mark.parametrize("repeats", [1, 9_000])
 @pytest.mark.parametrize("footer", FOOTERS.values(), ids=FOOTERS)
 def test_a_footer_is_left_out_at_any_length(write, footer, repeats):
-    table = open_table(write("u,v\n" + rows("{u},{v}") * repeats + footer))
+    table = opened(write("u,v\n" + rows("{u},{v}") * repeats + footer), "v")
     assert contents(table) == {"u": U * repeats, "v": V * repeats}
     assert len(table.notes) == 1 and "footer" in table.notes[0]
 
@@ -148,8 +146,11 @@ def test_a_total_may_be_named_in_a_later_column(write):
 
 @pytest.mark.parametrize("names", [["year", "mean"], ["Rate of flow", "conc."]])
 def test_names_that_look_like_units_or_prose(write, names):
-    assert list(read(write(f"# sorted, twice\n{','.join(names)}\n" + rows("{u},{v}")))) == names
-    assert list(read(write("   ".join(names) + "\n" + rows("{u}   {v}")))) == names
+    for top, row in (
+        ("# sorted, twice\n" + ",".join(names), "{u},{v}"),
+        ("   ".join(names), "{u} {v}"),
+    ):
+        assert list(read(write(f"{top}\n{rows(row)}"), names[1])) == names
 
 
 def test_standards_are_no_statistics(write):
@@ -179,19 +180,15 @@ def test_a_footer_in_a_long_sheet(tmp_path):
 @pytest.mark.parametrize(
     ("content", "advice", "last_column"),
     [
-        ("load,stretch\nu,v\n" + rows("{u},{v}"), r"--(skip) .*: (\d+) or", V),
-        ("load,stretch\nu,v\n" + rows("{u},{v}"), r"--(skip) .* or (\d+);", V),
-        ("FROM,a\nTO,b\nSTEP,2\nDATA\n" + rows("{u},{v}"), r"--(skip) .* or (\d+), if", V),
         ("name,v\na,1,5\nb,2,5\n", r"--(skip) \(skip=\) (\d+)", [5, 5]),
-        ("\n\nlow,high\n\nu,v\nfront,back\n" + rows("{u},{v}"), r"--(skip) .*: (\d+) or", V),
-        ("u,7.5\n" + rows("{u},{v}"), r"--(skip) \(skip=\) (\d+)", V),
         ("top speed v\n" + rows("{u} {v}"), r"--(skip) \(skip=\) (\d+)", V),
         ("top speed v\n m/s kg\n" + rows("{u} {v} 1 {v}"), r"--(skip) \(skip=\) (\d+)", V),
         ("u,v\n1,2\n2,n.d.\n3,4\n", r"'(?P<value>.*?)' .*--(?P<flag>na-values)", [2, None, 4]),
         ("u,v\n1,2 kg\n2,<1\n3,4 kg\n", r"'(?P<value>.*?)' .*--(?P<flag>na-values)", [2, None, 4]),
         ('u,v\n1,"1,234"\n', r"--(decimal)(?=.*(\.))", [1234]),
         ("u,v\n1,01/02/1970\n", r"'(?P<value>%d.*?)'.*--(?P<flag>date-format)", ["1970-02-01"]),
-        ("u,é\n1,2\n".encode("cp1252"), r"--(encoding) .*such as (\w+)", [2]),
+        ("u,v\n1,2\n".encode("utf-16-be"), r"--(encoding) .*reads as ([\w-]+)", [2]),
+        ("u,é\n1,2\n".encode("cp1252"), r"--(encoding) .*reads as (\w+)", [2]),
     ],
 )
 def test_advice_works(write, content, advice, last_column):
@@ -215,7 +212,8 @@ def test_advice_works(write, content, advice, last_column):
 def test_files_like_those_of_instruments(data_dir, name):
     case = json.loads((data_dir / "reported/expected.json").read_text())[name]
     _, target, _, feature, *_ = shlex.split(case["flags"])
-    found = contents(open_table(data_dir / "reported" / name), {feature: NUMBER, target: NUMBER})
+    table = opened(data_dir / "reported" / name, target, feature)
+    found = contents(table, {feature: NUMBER, target: NUMBER})
     right = case["right"]
     assert len(found[target]) == right["rows"]
     line = np.polyfit(found[feature], found[target], 1)

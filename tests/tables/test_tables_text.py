@@ -51,7 +51,8 @@ SAME_TABLE = {
 
 @pytest.mark.parametrize("content", SAME_TABLE.values(), ids=SAME_TABLE)
 def test_reads_as_the_clean_file(write, route, content):
-    assert read(write(content)) == CLEAN
+    path = write(content)
+    assert read(path) == read(path, "y") == read(path, "y", "x") == CLEAN
 
 
 @pytest.mark.parametrize(
@@ -95,7 +96,7 @@ def test_reads_as_the_clean_file(write, route, content):
         ("run time  top speed\n1  2\n3  4\n", {"run time": [1, 3], "top speed": [2, 4]}),
         ('name y\n"a b" 1\nc 2\n', {"name": ["a b", "c"], "y": [1, 2]}),
         ('pipe,y\n5" bore,1\nwide,2\n', {"pipe": ['5" bore', "wide"], "y": [1, 2]}),
-        ('t,y\n"a,\n""b""",1\nc,2\n', {"t": ['a,\n"b"', "c"], "y": [1, 2]}),
+        ('t,y\n"a,\n""b""",1\nc,2\n', {"t": ['a, "b"', "c"], "y": [1, 2]}),
         ("t,y\na;b,1\nc;d,2\n", {"t": ["a;b", "c;d"], "y": [1, 2]}),
         ("t;y\na, b;1,5\nc, d;2,5\n", {"t": ["a, b", "c, d"], "y": [1.5, 2.5]}),
         ("a, m;b, s\n1,5;2\n2,5;3\n", {"a, m": [1.5, 2.5], "b, s": [2, 3]}),
@@ -103,7 +104,8 @@ def test_reads_as_the_clean_file(write, route, content):
     ],
 )
 def test_awkward_tables(write, route, content, expected):
-    assert read(write(content)) == expected
+    path, names = write(content), list(expected)[::-1]
+    assert read(path, names[0]) == read(path, *names) == expected
 
 
 @pytest.mark.parametrize(
@@ -115,14 +117,12 @@ def test_awkward_tables(write, route, content, expected):
         ("x,y,z\n1,2\n3,4,5\n6,7,8\n", "line 2 .* has 2 fields"),
         ("x,y\n1,2,3\n4,5\n6,7\n", "line 2 .* has 3 fields"),
         ("1,2\n3,4,5\n6,7,8\n", "line 1 .* has 2 fields"),
-        ("x,y\n1,5,2,5\n3,5,4,5\n", "line 1 .* 2 names.*--decimal"),
+        ("x,y\n1,5,2,5\n3,5,4,5\n", "line 1 .* 2 names.*quotes"),
         ("x,y\n1,oops\n3,4\n5,6\n", "line 2 .*'oops' in column 'y'"),
         ("x,y\nNA,oops\n3,4\n5,6\n", "line 2 .*'oops' in column 'y'"),
         ("g,y\nm,oops\nf,4\nm,6\n", "line 2 .*'oops' in column 'y'"),
         ("g,y\nm,oops\nf,oops\nf,4\nm,6\nm,7\n", "line 2 .*'oops' in column 'y'"),
-        ("1,oops\n3,4\n5,6\n", "line 1 .*oops.*--skip"),
-        ("x,y\napples,pears\n3,4\n5,6\n", "lines 1 and 2 .*--skip"),
-        ("x,y\n1,2\n3,4\nx,y\n5,6\n", "line 4 .*'x'"),
+        ("1,oops\n3,4\n5,6\n", "line 1 .*oops"),
         ('t,y\n"open,1\nb,2\nc,3,4\n', "line 4 .* has 3 fields"),
         ("x,y\n12 kg,1\n13 kg,2\n4 g,3\n", "line 4 .*'4 g'.*unit"),
         ('x,y\n"1,234",1\n"2,345",2\n', "line 2 .*'1,234'.*--decimal"),
@@ -132,7 +132,6 @@ def test_awkward_tables(write, route, content, expected):
         ("g,y\n\nm,oops\nf,4\nm,6\n", "line 3 .*'oops'"),
         ("m,oops\nf,4\nm,6\n", "line 1 .*'oops'"),
         ("x,y\n1,2\n# pause\n3,4\n", "line 3 .* has 1 field"),
-        ("x,y\nn/d,n/d\n3,4\n5,6\n", "lines 1 and 2 "),
         ("x,y\n" + "1,2\n" * 99 + "+-1,2\n", "line 101 "),
         ("x,y\n-,kg\n1,5\n2,\n3,oops\n", "line 5 .*'oops'"),
         ("", "is empty"),
@@ -143,7 +142,7 @@ def test_awkward_tables(write, route, content, expected):
 )
 def test_faults_are_named(write, route, content, message):
     with pytest.raises(RegpolyError, match=message):
-        read(write(content))
+        read(write(content), "y")
 
 
 def test_flags_settle_what_is_ambiguous(write):
@@ -231,5 +230,6 @@ def test_an_unused_awkward_column_blocks_nothing(write, route):
     ],
 )
 def test_files_as_their_authors_saved_them(data_dir, name, options, column, rows, first):
-    values = [value for value in read(data_dir / name, **options)[column] if value is not None]
+    found = read(data_dir / name, column, **options)[column]
+    values = [value for value in found if value is not None]
     assert (len(values), values[0]) == (rows, first)

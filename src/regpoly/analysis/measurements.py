@@ -81,7 +81,10 @@ def measured(model: Fitted, data: Any, target: Any, weights: Any) -> tuple[Measu
             "residuals are listed row by row, in memory. Give data.compute(), or write them "
             "from the files with the command: regpoly residuals."
         )
-    reading, data = model.info.reading, opened(model, data)
+    reading, data = (
+        model.info.reading,
+        opened(model, data, model.target if target is None else target),
+    )
     if is_tabular(data) and all(isinstance(own, str | None) for own in (target, weights)):
         from regpoly.tables import open_table
 

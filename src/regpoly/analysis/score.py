@@ -21,7 +21,10 @@ class Score(NamedTuple):
 
 
 def score(model: Fitted, data: Any, target: Any) -> Score:
-    predictor, data = Predictor(model), opened(model, data)
+    predictor, data = (
+        Predictor(model),
+        opened(model, data, model.target if target is None else target),
+    )
     seen = rows = 0
     first = mean = total = error = 0.0
     for predicted, measured in _pairs(predictor, data, model.target if target is None else target):

@@ -49,7 +49,7 @@ def residuals(
 
     model = saved.one_model(model_file, key)
     with linear_algebra(options.jobs_of(n_jobs)):
-        table = saved.opened(model, files, reading)
+        table = saved.opened(model, files, reading, target or model.target)
         notes = residuals_to_file(model, table, output, target, weights)
     progress.listener.stage("")
     for note in notes:

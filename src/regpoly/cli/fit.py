@@ -118,8 +118,7 @@ def fit(
         knots=parsing.by_input(knots, "--knots", "x=4.1,12.2"),
     )  # fmt: skip
     choices = ColumnChoices(
-        features=parsing.all_names(features), exclude=parsing.all_names(exclude),
-        categorical=parsing.all_names(categorical), weights=weights, groups=groups,
-        missing=missing, unknown=unknown, by=by,
+        features=features or None, exclude=exclude, categorical=categorical, weights=weights,
+        groups=groups, missing=missing, unknown=unknown, by=by,
     )  # fmt: skip
     fit_files(files, target, spec, choices, reading, scheduler, n_jobs, output, report, json)

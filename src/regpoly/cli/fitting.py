@@ -2,10 +2,12 @@
 
 import shlex
 import sys
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from regpoly.cli import summary
+from regpoly.cli import parsing, summary
 from regpoly.fitted.finding import announce
 from regpoly.fitting.pipeline import fit_targets
 from regpoly.fitting.preparing import choices_for
@@ -26,12 +28,16 @@ def fit_files(
     files: list[str], targets: list[str], spec: Spec, choices: ColumnChoices, reading: ReadOptions,
     scheduler: str | None, n_jobs: int | None, output: Path | None, report: Path | None, json: bool,
 ) -> None:  # fmt: skip
-    choices = choices_for(spec, choices)
     with linear_algebra(jobs_of(n_jobs)):
-        table = open_table(files, reading)
+        others = [*_either_way(choices.features or ()), choices.groups, choices.by]
+        table = open_table(files, reading.naming(_either_way(targets), others))
+        lists = {key: getattr(choices, key) for key in ("features", "exclude", "categorical")}
+        named: dict[str, Any] = {key: own and _names_in(table, own) for key, own in lists.items()}
+        choices = choices_for(spec, replace(choices, **named))
         for path in filter(None, (output, report)):
             check_output(path, table.paths)
-        target = _target_in(table, targets)
+        targets = _names_in(table, targets) or targets
+        target = targets[0] if len(targets) == 1 else targets
         fit = _fit_many if is_many(table, target, choices) else _fit_one
         model, page = fit(table, target, spec, choices, reading, scheduler, bool(report))
     if output:
@@ -42,10 +48,22 @@ def fit_files(
     summary.show(summary.as_object(model) if json else summary.as_text(model, output, report))
 
 
-def _target_in(table: Table, given: list[str]) -> str | list[str]:
-    """Commas divide a name that no column has."""
-    names = [name for text in given for name in ([text] if has(table, text) else text.split(","))]
-    return names[0] if len(names) == 1 else names
+def _either_way(texts: Sequence[str]) -> list[str]:
+    """Until the header is found, a comma may divide two names or belong to one."""
+    return list(dict.fromkeys([*texts, *(parsing.all_names(list(texts)) or ())]))
+
+
+def _names_in(table: Table, texts: Sequence[str]) -> list[str]:
+    """Commas divide names, except within the name of a column."""
+    names = []
+    for text in texts:
+        parts = text.split(",") if '"' not in text or has(table, text) else []
+        names += [] if parts else parsing.names(text) or []
+        while parts:
+            whole = (n for n in range(len(parts), 1, -1) if has(table, ",".join(parts[:n])))
+            count = next(whole, 1)
+            names, parts = [*names, ",".join(parts[:count]).strip()], parts[count:]
+    return list(filter(None, names))
 
 
 def _fit_one(

@@ -50,14 +50,14 @@ def one_model(path: Path, key: str | None, remedy: str = "Choose") -> "Model":
     return found
 
 
-def opened(model: Any, files: list[str], reading: ReadOptions) -> "Table":
+def opened(model: Any, files: list[str], reading: ReadOptions, *targets: str) -> "Table":
     """Unless told otherwise, with the markers of missing values that the fit used."""
     from regpoly.tables import open_table
 
     first = model if isinstance(model, regpoly.Model) else next(iter(model.values()))
     if reading.na_values is None:
         reading = replace(reading, na_values=first.info.reading.na_values)
-    table = open_table(files, reading)
+    table = open_table(files, reading.naming(targets, [column.name for column in first.columns]))
     for note in table.notes:
         warn(note)
     return table

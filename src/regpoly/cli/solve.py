@@ -69,7 +69,7 @@ def invert(
     inverter = Inverter(model, level, kind == "confidence", ends, replicates)
     if is_table:
         reading = ReadOptions(delimiter, decimal, skip, None, encoding, sheet, na_values)
-        table = saved.opened(model, values, reading)
+        table = saved.opened(model, values, reading, target or model.target)
         if not json:
             invert_to_file(inverter, table, output, target, given)
             return

@@ -86,7 +86,7 @@ def score(
 
     reading = ReadOptions(delimiter, decimal, skip, date_format, encoding, sheet, na_values)
     model = saved.one_model(model_file, key)
-    found = score(model, saved.opened(model, files, reading), target)
+    found = score(model, saved.opened(model, files, reading, target or model.target), target)
     text = f"R^2 {found.r_squared:.6g}, RMSE {found.rmse:.6g}, on {found.rows:,} rows"
     summary.show({"target": model.target, **found._asdict()} if json else text)
 

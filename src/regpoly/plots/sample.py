@@ -12,14 +12,13 @@ from regpoly.model.model import Model
 from regpoly.plots.slices import places_of, variables_at
 from regpoly.predict.inputs import Inputs, is_tabular
 from regpoly.predict.precision import average_weight, ruled_noise
-from regpoly.predict.prediction import inputs_of
+from regpoly.predict.prediction import inputs_of, opened
 from regpoly.rows.arrays import as_vector
 from regpoly.rows.batches import Batch, joined
 from regpoly.rows.dask_maps import is_dask
 from regpoly.rows.encoding import as_floats, encode
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import RegpolyError, counted
-from regpoly.tables import open_table
 from regpoly.tables.table import NUMBER, TEXT, Chunk, Labels, Table
 
 # More dots than this show nothing new, and take longer to draw than the fit took.
@@ -105,7 +104,7 @@ def sample_of(
     if y is not None and not isinstance(y, str):
         batches: Iterable[Batch] = [_of_xy(model, data, y)]
     elif is_tabular(data):
-        batches = _of_table(model, open_table(data), y or model.target, group)
+        batches = _of_table(model, opened(model, data, y or model.target), y or model.target, group)
     else:
         raise RegpolyError("an array holds the inputs alone. Give the target's values too, as y.")
     return Sample(model, *_thinned(batches, most, watch))

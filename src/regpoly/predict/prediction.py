@@ -127,14 +127,14 @@ def points_of(model: Fitted, x: Floats) -> Points:
     return Points(x, encoded, np.zeros(len(x), dtype=bool))
 
 
-def opened(model: Fitted, data: Any) -> Any:
-    """A table is read with the markers of missing values that the fit used."""
-    markers = model.info.reading.na_values
-    if markers is None or not is_tabular(data):
+def opened(model: Fitted, data: Any, *targets: Any) -> Any:
+    """A table is found by the columns wanted, and read with the markers that the fit used."""
+    if not is_tabular(data):
         return data
     from regpoly.tables import ReadOptions, open_table
 
-    return open_table(data, ReadOptions(na_values=markers))
+    reading = ReadOptions(na_values=model.info.reading.na_values)
+    return open_table(data, reading.naming(targets, [column.name for column in model.columns]))
 
 
 def read_column(data: Any, name: str) -> Floats:

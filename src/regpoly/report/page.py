@@ -27,7 +27,7 @@ from regpoly.support.atomic import check_output, replacing
 from regpoly.support.checks import require
 from regpoly.support.errors import RegpolyWarning, counted
 from regpoly.support.names import printable
-from regpoly.tables import open_table
+from regpoly.tables import ReadOptions, open_table
 
 SAMPLE_ROWS = 5_000
 _COPYABLE_TERMS, _TYPESET_TERMS, _SHORTER_TERMS = 2_000, 24, 10
@@ -62,7 +62,7 @@ def write_report(model: Any, data: Any, path: str | os.PathLike[str], *, y: Any 
     True
     """
     if is_tabular(data) and not is_dask(data):
-        data = open_table(data)
+        data = open_table(data, _reading(getattr(model, "model_", model), y))
     files = getattr(data, "paths", ())
     check_output(Path(path), files)
     digest = provenance.RowDigest()
@@ -81,6 +81,11 @@ def write_report(model: Any, data: Any, path: str | os.PathLike[str], *, y: Any 
     page = _page(parts, None, provenance.of_files(files) or digest.facts(whose))
     with replacing(path) as draft:
         draft.write_text(page, encoding="utf-8")
+
+
+def _reading(model: Any, y: Any) -> ReadOptions:
+    first = next(iter(model.values())) if isinstance(model, Models) else model_of(model)
+    return ReadOptions().naming([first.target if y is None else y], first.features)
 
 
 def render(model: Model, sample: Batch, *, command: str | None = None, files: Files = ()) -> str:

@@ -14,6 +14,7 @@ from regpoly.rows.doubts import with_doubts
 from regpoly.rows.extent import Extent
 from regpoly.rows.kept import KeptTable
 from regpoly.rows.medians import medians
+from regpoly.rows.midnight import midnight_warnings
 from regpoly.rows.request import NO_CHOICES, ColumnChoices
 from regpoly.rows.roles import Roles, roles_in
 from regpoly.rows.streams import Recipe, Source, StreamedRows
@@ -139,7 +140,7 @@ def load_surveyed(
         roles.targets[0],
         extent,
         reading,
-        (*notices, *table.doubts_on(roles.kinds), *_dropping_warning(roles, found)),
+        (*notices, *midnight_warnings(table, roles.kinds), *_dropping_warning(roles, found)),
         _groups(found),
         other_targets=roles.targets[1:],
         place=partial(source.place, found.pieces),

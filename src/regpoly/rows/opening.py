@@ -81,6 +81,7 @@ def opened_for(
         require(name is None or isinstance(name, str), option, "a column's name", name)
     if isinstance(data, Mapping):
         check_indexes(data.values())
+    reading = reading.naming(names, [*(choices.features or ()), choices.groups, choices.by])
     with opened(data, reading, scheduler) as source:
         yield Opened(source, names, choices)
 

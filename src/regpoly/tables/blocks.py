@@ -1,4 +1,8 @@
-"""A block of text as columns: by Arrow where its lines are regular, and else record by record."""
+"""A block of text as columns: by Arrow where its lines are regular, and else record by record.
+
+Arrow alone will not do: it takes no runs of blanks or uneven rows, lets a stray quote swallow the
+rows below it, and cannot say on which line a row stands.
+"""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -13,8 +17,8 @@ from regpoly.support.errors import RegpolyError, counted
 from regpoly.tables import cells
 from regpoly.tables.file import File, with_line_feeds
 from regpoly.tables.layout import Layout
-from regpoly.tables.options import flag
 from regpoly.tables.records import FILLER, Record, split_records
+from regpoly.tables.spelling import is_number
 
 _LINE_FEED, _SPACE = 10, 32
 
@@ -35,6 +39,7 @@ class Parser:
     layout: Layout
     decimals: Mapping[int, str | None]
     """The fields to read. Those with a decimal mark may come as numbers, and the rest as text."""
+    met: dict[str, str]
 
     def parse(self, block: Block) -> tuple[int, dict[int, Any]]:
         """The number of rows, and the fields."""
@@ -48,11 +53,9 @@ class Parser:
                     read = dict(zip(map(int, table.column_names), table.columns, strict=True))
                     return len(table), {at: read.get(at, absent) for at in self.decimals}
         named = set(self.layout.fields.values())
-        rows = [
-            self._fitted(record, named)
-            for record in split_records(self.file.decoded(block.text), self.delimiter, block.line)
-            if record.cells != [""] or self.layout.width == 1
-        ]
+        records = split_records(self.file.decoded(block.text), self.delimiter, block.line)
+        filled = [own for own in records if own.cells != [""] or self.layout.width == 1]
+        rows = [self._fitted(record, named) for record in self.layout.rows(filled, self.met)]
         return len(rows), {at: cells.labels_of([row[at] for row in rows]) for at in self.decimals}
 
     def _fitted(self, record: Record, named: set[int]) -> list[str]:
@@ -67,9 +70,8 @@ class Parser:
                 fault = "has a value in a column without a name"
             shown = self.delimiter.join(record.cells)
             raise RegpolyError(
-                f"line {record.line} of {self.file.name} {fault}: "
-                f"{shown[:60] + '...' * (len(shown) > 60)!r}. Correct or remove the line; if the "
-                f"table was misjudged, give {flag('delimiter')} or {flag('skip')}."
+                f"{self.file.place(record.line)} {fault}: "
+                f"{shown[:60] + '...' * (len(shown) > 60)!r}. Correct or remove the line."
             )
         return record.cells + [""] * (last + 1 - found)
 
@@ -82,17 +84,18 @@ class Parser:
             return None
         if not self.delimiter.isascii():
             return None
-        mark = f"\\x{ord(self.delimiter):02x}"
+        mark = _escaped(self.delimiter)
         space = "" if is_aligned else " *"
         cell = rf'(?:"(?:[^"]|"")*"|{space}(?:[^" \n{mark}][^\n{mark}]*)?)'
         return block if not has_quotes or _matches(block, rf"^(?:{cell}[{mark}\n])*$") else None
 
     def _read(self, block: bytes, decimals: Mapping[int, str | None]) -> Any:
         fields = range(self.layout.width)
-        mark = next(filter(None, decimals.values()), ".")
+        mark = next((own for own in decimals.values() if own in (".", ",")), ".")
+        numbers = {mark: pa.float64(), cells.DOUBTFUL: pa.int64()}  # Whole numbers leave no doubt.
         wanted = {*self.decimals, *(set(fields) - set(self.layout.fields.values()))}
         types = {
-            str(at): pa.float64() if decimals.get(at) == mark else pa.string()
+            str(at): numbers.get(decimals.get(at) or "", pa.string())
             for at in [at for at in fields if at in wanted] or [0]
         }
         return csv.read_csv(
@@ -110,14 +113,22 @@ class Parser:
         )
 
     def _is_clean(self, table: Any, block: bytes) -> bool:
-        """Whether Arrow has neither taken a blank record for a row nor met an unnamed value."""
+        """Whether Arrow has met no unnamed value, and taken no blank record or header for a row."""
         unnamed = set(table.column_names) - set(map(str, self.layout.fields.values()))
         if any("".join(cells.as_labels(table[name]).levels).strip() for name in unnamed):
             return False
-        if any(column.type == pa.float64() and not column.null_count for column in table.columns):
+        heading = self.layout.heading
+        has_numbers = any(own.type != pa.string() and not own.null_count for own in table.columns)
+        if has_numbers and not any(map(is_number, heading)):
             return True
-        filler = "".join(f"\\x{byte:02x}" for byte in f'{FILLER}"{self.delimiter}'.encode())
-        return not _matches(block, rf"(?:^|[\r\n])[{filler}]+(?:[\r\n]|$)")
+        filler = _escaped(f'{FILLER}"{self.delimiter}')
+        name = _escaped(next(filter(None, heading), "\0"))
+        blank, repeat = rf"[{filler}]+(?:[\r\n]|$)", rf"[{filler}]*{name}(?:[{filler}\r\n]|$)"
+        return not _matches(block, rf"(?:^|[\r\n])(?:{blank}|{repeat})")
+
+
+def _escaped(text: str) -> str:
+    return "".join(f"\\x{byte:02x}" for byte in text.encode())
 
 
 def _matches(block: bytes, pattern: str) -> bool:

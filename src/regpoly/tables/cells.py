@@ -4,7 +4,6 @@ A source gives an Arrow array, a NumPy array, or `Labels` of untouched text. Tex
 is converted once for each distinct cell, not once for each row.
 """
 
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -55,17 +54,21 @@ class Style:
     @classmethod
     def of(cls, sample: Sequence[str], given: str | None, table: Callable[[], Any]) -> "Style":
         """The decimal mark is the one `given`, the sample's own, or else that of the `table`."""
+        sample = list(map(spelling.unmarked, sample))
         few = sample[:: len(sample) // 50 + 1]
         units = Counter("" if spelling.is_number(c) else spelling.split_unit(c)[1] for c in few)
         if unit := next((own for own, count in units.items() if 2 * count > len(few)), ""):
             sample = [spelling.split_unit(cell)[0] for cell in sample]
         decimal = given or spelling.decimal_of(sample)
-        if decimal is None and (decimal := table()) == "," and "." in "".join(sample):
-            decimal = DOUBTFUL
+        if decimal is None and (decimal := table()) != "." and "." in "".join(sample):
+            # Whoever writes 900 would not write one as 1.000.
+            has_zeros = any("." in cell and cell.endswith("00") for cell in sample)
+            decimal = DOUBTFUL if decimal or (has_zeros and any(map(str.isdigit, sample))) else None
         return cls(decimal, unit, spelling.are_numbers(few), not sample)
 
     def plain(self, cell: str) -> str | None:
         """The cell as `float` reads it, or None if it is not surely one such number."""
+        cell = spelling.unmarked(cell)
         cell, unit = spelling.split_unit(cell) if self.unit else (cell, "")
         is_doubtful = self.decimal == DOUBTFUL
         is_unclear = is_doubtful and "." in cell and not spelling.decimal_shown_by(cell)
@@ -155,33 +158,36 @@ def to_levels(stored: Any, style: Style, markers: Markers, known: frozenset[str]
     """Levels that are `known` keep their spelling, and are missing only on the user's word."""
     decimal = None if style.decimal == DOUBTFUL else style.decimal
     missing = markers.texts - known if markers.are_usual else markers.texts
+    # A model may know a level from before Unicode's forms and runs of blanks were merged.
+    older = {spelling.spell_level(own): own for own in known if not spelling.is_number(own)}
 
     def spell(cell: str) -> str | None:
         cell = cell.strip()
         level = cell if cell in known else spelling.spell_level(cell, decimal)
         if level in missing or cell in missing:
             return None
-        # A model may know a level from before Unicode's forms were merged.
-        is_new = known and level not in known
-        return old if is_new and (old := unicodedata.normalize("NFD", level)) in known else level
+        return level if level in known else older.get(level, level)
 
     return _respelled(as_labels(stored), spell)
 
 
-def to_numbers(stored: Any, style: Style, markers: Markers) -> NDArray[np.float64]:
+def to_numbers(stored: Any, style: Style, markers: Markers) -> tuple[NDArray[np.float64], str]:
+    """The numbers, and a cell that had a footnote mark, if one did."""
+    noted = ""
     is_plain = style.decimal in (".", None) and not style.unit
     cells = values_of(_parsed(stored, markers, [pa.float64()] if is_plain else []))
     if isinstance(cells, Labels) or cells.dtype.kind == "M":
         labels = _with_values(cells, markers)
         plain = list(map(style.plain, labels.levels))
         _refuse_unread(labels, plain, lambda cell: _why_no_number(cell, style))
+        noted = next((cell for cell in labels.levels if cell != spelling.unmarked(cell)), "")
         cells = np.array([*(float(text or "nan") for text in plain), np.nan])[labels.codes]
     for marker in markers.numbers:
         # In a column of float32, -99.99 is not the double -99.99.
         with np.errstate(over="ignore"):
             marked = cells == marker
         cells = np.where(marked, np.nan, cells) if marked.any() else cells
-    return cells.astype(np.float64, copy=False)
+    return cells.astype(np.float64, copy=False), noted
 
 
 def to_dates(stored: Any, date_format: str | None, markers: Markers) -> NDArray[np.datetime64]:

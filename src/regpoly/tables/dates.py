@@ -1,12 +1,11 @@
 """Dates and times of day that come as text."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
 from regpoly.tables.table import CLOCK
 
@@ -25,6 +24,7 @@ FORMATS = (
     *("%a, %d %b %Y", "%A, %d %b %Y", "%A, %b %d, %Y", "%a %b %d %Y"),
     *("%y-%m-%d", "%m/%Y", "%Y/%m", "%Y年%m月%d日"),
 )
+_DIGITS = ("%Y%m", "%Y%m%d", "%Y%m%d%H%M", "%Y%m%d%H%M%S")
 _ISO_DAYS = ("%Y-%m-%d", "%Y-%m")
 _CLOCK = re.compile(
     r"(?:^|(?<=\d)T|,?\s+)(?P<hour>\d{1,2}|\d{3,5}(?=:\d\d:)):(?P<minute>[0-5]\d)"
@@ -48,10 +48,6 @@ def looks_like_date(cell: str) -> bool:
     return bool(_DAY_SHAPE.fullmatch(day) if day else clock)
 
 
-def has_no_day(date_format: str | None) -> bool:
-    return date_format is not None and not re.search("%[dmYybBjcxG]", date_format)
-
-
 def is_clock(cell: str) -> bool:
     return not _split(cell)[0]
 
@@ -61,6 +57,8 @@ def parse_date(cell: str, date_format: str | None) -> int | None:
 
     A format need only describe the day: a time and a zone may follow in any usual spelling.
     """
+    if cell[:1] == "-" and cell[1:2].isdigit() and is_clock(cell):
+        return (ticks := parse_date(cell[1:], date_format)) and -ticks
     describes_time = date_format != CLOCK.date_format and re.search("%[HIM]", date_format or "")
     if date_format and describes_time and (whole := _strptime(cell, date_format)) is not None:
         return whole
@@ -77,6 +75,13 @@ def fits_format(cell: str, date_format: str) -> bool:
     if cell.isdigit() and len(cell) != len(date_format) + 2 * date_format.count("%Y"):
         return False
     return parse_date(cell, date_format) is not None
+
+
+def format_of_digits(cells: Sequence[str]) -> str | None:
+    """The format, such as "%Y%m%d", under which all these numbers are dates of our times."""
+    if len(set(cells)) < 3 or not all(re.fullmatch(r"(?:19|20)\d{4,12}", cell) for cell in cells):
+        return None  # So few could be dates by chance.
+    return next((form for form in _DIGITS if all(fits_format(cell, form) for cell in cells)), None)
 
 
 def days_needing_format(cells: Sequence[str]) -> set[str]:
@@ -98,22 +103,8 @@ def disputed_day(days: set[str], formats: Sequence[str]) -> str:
     return max(sorted(days), key=lambda day: len({_midnight(day, form) for form in formats}))
 
 
-def first_midnight(runs: Iterable[NDArray[np.datetime64]]) -> int | None:
-    """The first row at which clock times that run one way jump back by over twelve hours."""
-    steps, first, rows, last = np.zeros(5, int), dict[int, int](), 0, np.empty(0, DATETIME)
-    for times in runs:
-        known = np.flatnonzero(~np.isnat(times))
-        joined = np.append(last if last.size else times[known[:1]], times[known])
-        hours = np.diff(joined) / np.timedelta64(1, "h")
-        sizes = (np.sign(hours) * (1 + (np.abs(hours) > 12))).astype(int)
-        steps += np.bincount(sizes % 5, minlength=5)
-        first = {n: rows + int(known[sizes == n][0]) for n in {-2, 2} & set(sizes)} | first
-        rows, last = rows + len(times), joined[-1:]
-    ways = (way for way in (1, -1) if steps[way] > 10 * steps[-way] + steps[2 * way])
-    return next((first.get(-2 * way) for way in ways), None)
-
-
 def _split(cell: str) -> tuple[str, re.Match[str] | None]:
+    cell = cell.removeprefix("-") if re.match(r"-\d+:", cell) else cell
     clock = _CLOCK.search(cell) if ":" in cell and len(cell) < 80 else None
     return (cell[: clock.start()], clock) if clock else (cell, None)
 

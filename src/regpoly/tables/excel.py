@@ -1,153 +1,144 @@
-"""One sheet of a workbook, held in memory: the format allows only about a million rows."""
+"""A workbook's sheet, written out as text in memory and read as any other text is."""
 
-from collections.abc import Iterator, Sequence
+import csv
+import io
+import re
+import warnings
+import zipfile
+from contextlib import suppress
+from dataclasses import replace
 from datetime import date, datetime, time, timedelta
-from functools import cached_property
-from itertools import islice
 from typing import Any
-
-import numpy as np
 
 from regpoly.support.errors import RegpolyError, listed
 from regpoly.tables import cells, spelling
 from regpoly.tables.file import File
-from regpoly.tables.frames import FrameTable
-from regpoly.tables.layout import Layout
 from regpoly.tables.options import ReadOptions, flag
-from regpoly.tables.records import Record
 from regpoly.tables.stored import SAMPLE_ROWS
+from regpoly.tables.table import DURATION, NUMBER, Kind, Values
+from regpoly.tables.text import TextTable
 
-_Rows = dict[int, list[Any]]
-"""The rows that hold something, by their number."""
 _MARCH_1900 = datetime(1900, 3, 1)
 
 
-class ExcelTable(FrameTable):
-    def __init__(self, file: File, options: ReadOptions) -> None:
-        sheet, sheets, rows = _read_sheet(file, options.sheet)
-        rows = {number: row for number, row in rows.items() if number > (options.skip or 0)}
-        layout = Layout(_records(rows, list(rows)[:SAMPLE_ROWS]), file.name, options)
-        if layout.header_line and sheet.merged_cell_ranges:
-            _fill_merged(sheet, {layout.header_line}, rows)
-            layout = Layout(_records(rows, list(rows)[:SAMPLE_ROWS]), file.name, options)
-        numbers = [number for number in rows if number >= layout.first_line]
-        footer = layout.footer(_records(rows, numbers[-SAMPLE_ROWS:]))
-        self._sheet, self._numbers = sheet.name, numbers[: len(numbers) - len(footer)]
-        _fill_merged(sheet, set(self._numbers), rows)
-        self._written = {
-            name: _with_clocks([rows[number][at] for number in self._numbers])
-            for name, at in layout.fields.items()
-        }
-        super().__init__({name: _typed(own) for name, own in self._written.items()}, file, options)
-        self.name_columns(self.names, layout.unasked)
-        for name, column in self._columns.items():
-            # True numbers among text are spelled with its decimal mark.
-            if column.dtype == object and self.style(name).decimal == ",":
-                column[:] = [_text(c).replace(".", ",") if type(c) is float else c for c in column]
-        note = f"Read the sheet {sheet.name!r} of {file.name}; {flag('sheet')} chooses among "
-        is_chosen = options.sheet is None and len(sheets) > 1
-        self.notes = (*layout.notes, *[f"{note}{listed(sheets)}."] * is_chosen)
+class SheetTable(TextTable):
+    def __init__(self, file: File, sheet: Any, options: ReadOptions) -> None:
+        rows = sheet.to_python(skip_empty_area=False)
+        self._percentages = _amend(rows, file, sheet.name)
+        for (top, first), (bottom, last) in sheet.merged_cell_ranges or ():
+            for row in rows[top : bottom + 1]:
+                row[first : last + 1] = rows[top][first : first + 1] * len(row[first : last + 1])
+        columns = [_with_clocks(list(column)) for column in zip(*rows, strict=True)]
+        self._durations = {at for at, own in enumerate(columns) if timedelta in map(type, own)}
+        # Only cells typed as text have a decimal mark. True numbers are spelled with theirs.
+        typed = [cell.strip() for row in rows[:SAMPLE_ROWS] for cell in row if type(cell) is str]
+        mark = self.decimal_elsewhere = options.decimal or spelling.decimal_of(typed)
+        text = io.StringIO()
+        spelled = ([_text(cell, mark or ".") for cell in row] for row in zip(*columns, strict=True))
+        csv.writer(text, delimiter="\t").writerows(row if any(row) else () for row in spelled)
+        super().__init__(file.sheet(sheet.name, text.getvalue()), replace(options, delimiter="\t"))
 
-    def head(self, name: str) -> Iterator[str]:
-        """Only cells typed as text have a decimal mark, so true numbers lose their fractions."""
-        return (_text(int(cell) if type(cell) is float else cell) for cell in self._written[name])
+    def _judge(self, name: str) -> Kind:
+        kind = super()._judge(name)
+        return DURATION if kind == NUMBER and self.fields.get(name) in self._durations else kind
 
-    @cached_property
-    def decimal_elsewhere(self) -> str | None:
-        return spelling.decimal_of(c.strip() for n in self.names for c in islice(self.head(n), 100))
-
-    def place(self, row: int) -> str:
-        return f"row {self._numbers[row]} of sheet {self._sheet!r} in {self.source}"
+    def _convert(self, name: str, stored: Any, kind: Kind, first_row: int) -> Values:
+        """A cell shown as 5% is 5, as in text; but a model fitted on bare numbers gets its 0.05."""
+        values: Any = super()._convert(name, stored, kind, first_row)
+        is_shown = self.fields.get(name) in self._percentages and self.style(name).unit == "%"
+        return values / 100 if is_shown and kind.unit == "" else values
 
 
-def _typed(column: list[Any]) -> np.ndarray:
-    types = {type(cell) for cell in column if cell != ""}
-    dtype = float if types <= {float, int} else "m8[us]" if types == {timedelta} else object
-    return np.array([None if cell == "" else cell for cell in column], dtype)
-
-
-def _text(cell: Any) -> str:
-    return cells.spell_object(cell) or ""
-
-
-def _records(rows: _Rows, numbers: Sequence[int]) -> list[Record]:
-    return [Record(number, list(map(_text, rows[number]))) for number in numbers]
-
-
-def _fill_merged(sheet: Any, numbers: set[int], rows: _Rows) -> None:
-    """Give the cells of these rows the value of the range that they are merged into."""
-    left = (sheet.start or (0, 0))[1]
-    for (top, first), (bottom, last) in sheet.merged_cell_ranges or ():
-        value = rows.get(top + 1, [])[first - left :][:1] if first >= left else []
-        for number in numbers.intersection(range(top + 1, bottom + 2)) if value else ():
-            row, span = rows[number], slice(first - left, last - left + 1)
-            row[span] = value * len(row[span])
-
-
-def _with_clocks(column: list[Any]) -> list[Any]:
-    """A time of 24 hours or more comes as a date just after day 0; spell it as in "25:30:00"."""
-    days = {
-        at: datetime.fromisoformat(str(c)) for at, c in enumerate(column) if isinstance(c, date)
-    }
-    latest = max(days.values(), default=datetime.max)
-    if latest < _MARCH_1900 or (latest.year < 1905 and time in map(type, column)):
-        for at, moment in days.items():
-            # Excel takes 1900 for a leap year, and some workbooks count from 1904.
-            zero = datetime(1899, 12, 31 if moment < _MARCH_1900 else 30)
-            elapsed = moment - (datetime(1904, 1, 1) if moment.year == 1904 else zero)
-            column[at] = f"{24 * elapsed.days + moment.hour}{str(moment.time())[2:]}"
-    return column
-
-
-def _read_sheet(file: File, wanted: str | int | None) -> tuple[Any, list[str], _Rows]:
-    """The chosen sheet, the names of all, and its rows."""
+def open_sheet(file: File, options: ReadOptions) -> SheetTable:
+    """The first with most of the names over several rows of numbers, which a cover sheet lacks."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+    tried, visible = [], (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
     try:
         with open(file.path, "rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
             names = book.sheet_names
-            if wanted is not None:
-                sheet = book.get_sheet_by_name(_named_sheet(names, wanted, file.name))
-                return sheet, names, _filled_rows(sheet)
-            shown = [
-                sheet.name
-                for sheet in book.sheets_metadata
-                if (sheet.typ, sheet.visible) == (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
-            ]
-            sheet, rows = _first_table(book, shown or names)
-            return sheet, names, rows
+            shown = [own.name for own in book.sheets_metadata if (own.typ, own.visible) == visible]
+            for name in _named(names, options.sheet, file.name) or shown or names:
+                table = SheetTable(file, book.get_sheet_by_name(name), options)
+                held, has_values, *_ = table.layout.merit
+                is_table = has_values and (table.expected_rows or 0) > 2
+                tried.append(((held * has_values, is_table, held, bool(table.names)), name, table))
+                if is_table and held == len(options.names):
+                    break
     except (CalamineError, OSError) as error:
         raise RegpolyError(
             f"cannot read {file.name} as a workbook: {error}. "
             "Save it again as .xlsx or CSV, without a password."
         ) from error
+    _, name, table = max(tried, key=lambda found: found[0])
+    if options.sheet is None and len(names) > 1:
+        note = f"Read the sheet {name!r} of {file.name}; {flag('sheet')} chooses among "
+        table.notes += (f"{note}{listed(names)}.",)
+    return table
 
 
-def _named_sheet(names: list[str], wanted: str | int, source: str) -> str:
-    if isinstance(wanted, str):
-        for name in sorted(names, key=lambda name: name != wanted):
-            if name.strip().casefold() == wanted.strip().casefold():
-                return name
+def _named(names: list[str], wanted: str | int | None, source: str) -> list[str]:
+    if wanted is None:
+        return []
+    for name in sorted(names, key=lambda name: name != wanted) if isinstance(wanted, str) else ():
+        if name.strip().casefold() == str(wanted).strip().casefold():
+            return [name]
     if str(wanted).isdecimal() and 1 <= int(wanted) <= len(names):
-        return names[int(wanted) - 1]
+        return [names[int(wanted) - 1]]
     raise RegpolyError(
         f"{source} has no sheet {wanted!r}. Give {flag('sheet')} one of {listed(names, 30)}, "
         "or its number from 1."
     )
 
 
-def _first_table(book: Any, names: list[str]) -> tuple[Any, _Rows]:
-    """The first sheet with several rows of numbers, which a cover sheet does not have."""
-    passed = []
-    for sheet in map(book.get_sheet_by_name, names):
-        rows = _filled_rows(sheet)
-        texts = (map(_text, row) for row in islice(rows.values(), SAMPLE_ROWS))
-        if sum(any(map(spelling.is_number, row)) for row in texts) > 2:
-            return sheet, rows
-        passed.append((sheet, rows))
-    return max(passed, key=lambda found: bool(found[1]))
+def _amend(rows: list[list[Any]], file: File, name: str) -> set[int]:
+    """Put in what Calamine hides, and say which fields hold percentages.
+
+    openpyxl shows formats, errors and negative times, but is slow: it stops early if it meets none.
+    """
+    from openpyxl import load_workbook
+
+    percentages, stream = set[int](), io.BytesIO(file.path.read_bytes())
+    signs = rb't="e"|<v>-' if any(time in map(type, row) for row in rows) else rb't="e"'
+    with suppress(Exception), warnings.catch_warnings(action="ignore"):  # It knows only .xlsx.
+        archive, book = zipfile.ZipFile(stream), load_workbook(stream, True, data_only=True)
+        is_telling = any(re.search(signs, archive.read(part)) for part in archive.namelist())
+        book[name].reset_dimensions()
+        for number, (row, seen) in enumerate(zip(rows, book[name].iter_rows(), strict=False)):
+            if number > SAMPLE_ROWS and not (is_telling or percentages):
+                break
+            is_blank = all(cell == "" for cell in row)
+            for at, cell in enumerate(seen):
+                shown, value = re.sub(r'"[^"]*"|\\.', "", cell.number_format or ""), cell.value
+                if cell.data_type == "e" and is_blank:  # Nothing but errors is still a row.
+                    row[at] = "nan"
+                elif "%" in shown and type(value) in (int, float):
+                    row[at] = (100 * value, "%")
+                    percentages.add(at)
+                elif type(value) is datetime and value < book.epoch and "y" not in shown.lower():
+                    row[at] = "-" + _clock(book.epoch - value)
+    return percentages
 
 
-def _filled_rows(sheet: Any) -> _Rows:
-    numbered = enumerate(sheet.to_python(), (sheet.start or (0, 0))[0] + 1)
-    return {n: row for n, row in numbered if any(not isinstance(c, str) or c.strip() for c in row)}
+def _with_clocks(column: list[Any]) -> list[Any]:
+    """A time of 24 hours or more comes as a date just after day 0; spell it as in "25:30:00"."""
+    days = {n: datetime.fromisoformat(str(c)) for n, c in enumerate(column) if isinstance(c, date)}
+    end = datetime(1905, 1, 1) if days and time in map(type, column) else _MARCH_1900
+    early = {at: moment for at, moment in days.items() if moment < end}
+    for at, moment in early.items() if 2 * len(early) >= len(days) else ():
+        # Excel takes 1900 for a leap year, and some workbooks count from 1904.
+        zero = datetime(1899, 12, 31 if moment < _MARCH_1900 else 30)
+        column[at] = _clock(moment - (datetime(1904, 1, 1) if moment.year == 1904 else zero))
+    return column
+
+
+def _clock(elapsed: timedelta) -> str:
+    return f"{elapsed // timedelta(hours=1)}{str((datetime.min + elapsed).time())[2:]}"
+
+
+def _text(cell: Any, mark: str) -> str:
+    """On one line, so that lines are numbered as the rows are."""
+    if isinstance(cell, str):
+        return " ".join(cell.splitlines())
+    text = "{:.15g}{}".format(*cell) if isinstance(cell, tuple) else cells.spell_object(cell) or ""
+    return text if isinstance(cell, date | time) else text.replace(".", mark)

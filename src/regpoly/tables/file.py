@@ -1,11 +1,17 @@
 """A file as it was when opened, so that a later change is noticed, and the text that it holds."""
 
 import codecs
+import copy
+import io
+import json
 import lzma
 import os
+import re
 import sys
+import zipfile
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,29 +20,48 @@ import pyarrow as pa
 
 from regpoly.support.errors import RegpolyError
 from regpoly.tables.options import flag
+from regpoly.tables.packing import unpacker
 
 LONGEST_LINE = 1 << 24
 _LONGEST_CELL = 1 << 18
-_PACKINGS: dict[str, bytes | tuple[bytes, ...]] = {
-    "gzip": b"\x1f\x8b",
-    "zstd": b"\x28\xb5\x2f\xfd",
-    "xz": b"\xfd7zXZ",
-    "bz2": tuple(b"BZh%d1AY&SY" % level for level in range(1, 10)),
-}
+_WITH_MARK = ("utf-8-sig", "utf-16", "utf-32")
+_PACKING_ERRORS = (lzma.LZMAError, zipfile.BadZipFile, zlib.error)
+_ADVISED = ("cp1252", "gbk", "latin-1", "utf-16-le", "utf-16-be")
 
 
 class File:
     """Offsets count the bytes of its text, once that is unpacked and in UTF-8."""
+
+    noun, can_seek = "line", False
+    delimiter = ","
+    """It shows which quotes open a cell, within which no block may end."""
+    _text: bytes | None = None
 
     def __init__(self, path: Path, name: str, encoding: str, is_copy: bool = False) -> None:
         """`name` is for messages. `is_copy` says that `path` is this process's copy of a stream."""
         self.path, self.name, self.encoding, self.is_copy = path.resolve(), name, encoding, is_copy
         with open(path, "rb") as stream:
             status, self.signature = os.fstat(stream.fileno()), stream.read(10)
-        self.size, self._modified = status.st_size, status.st_mtime_ns
-        packings = (own for own, signs in _PACKINGS.items() if self.signature.startswith(signs))
-        self._packing = next(packings, None)
-        self.can_seek = not self._packing and codecs.lookup(encoding).name.startswith("utf-8")
+        self.size, self._modified, self._owner = status.st_size, status.st_mtime_ns, name
+
+    def sheet(self, name: str, text: str) -> "File":
+        """The same file, with the text of one of its sheets in place of its bytes."""
+        own = copy.copy(self)
+        own.noun, own._owner = "row", f"sheet {name!r} in {self.name}"
+        own._text, own.signature, own.encoding = text.encode(errors="replace"), b"", "utf-8"
+        return own
+
+    def place(self, line: int, last: int = 0) -> str:
+        span = f"{self.noun}s {line} to {last}" if last > line else f"{self.noun} {line}"
+        return f"{span} of {self._owner}"
+
+    def find_encoding(self) -> None:
+        """A byte order mark settles it. Without one, nothing is guessed."""
+        with self._stream("utf-8") as stream:
+            shown = json.detect_encoding(stream.read(4))
+        self.encoding = shown.removesuffix("-sig") if shown in _WITH_MARK else self.encoding
+        is_utf8 = codecs.lookup(self.encoding).name.startswith("utf-8")
+        self.can_seek = is_utf8 and not unpacker(self.signature) and self._text is None
 
     def check_unchanged(self) -> None:
         try:
@@ -54,12 +79,12 @@ class File:
 
     def blocks(self, size: int, start: int = 0, end: int = sys.maxsize) -> Iterator[bytes]:
         """The text between two offsets, in whole records of about `size` bytes together."""
-        with self._stream() as stream:
+        with self._stream(self.encoding) as stream:
             at, data = stream.seek(start) if self.can_seek else 0, b""
             while at < start and (passed := stream.read(min(start - at, 1 << 22))):
                 at += len(passed)
             while (more := stream.read(min(size, end - at))) or data:
-                if cut := _last_record_end(data) if more else len(data):
+                if cut := _last_record_end(data, self.delimiter) if more else len(data):
                     yield data[:cut]
                 elif len(data) > LONGEST_LINE:
                     raise RegpolyError(
@@ -80,27 +105,35 @@ class File:
         try:
             return with_line_feeds(block).decode("utf-8-sig")
         except UnicodeError as error:
-            raise self.not_text() from error
+            raise self.not_text(block) from error
 
-    def not_text(self) -> RegpolyError:
+    def not_text(self, block: bytes = b"") -> RegpolyError:
+        """Names those of the usual encodings that do make text of its head, and of this block."""
+        with self._stream("utf-8") as stream:
+            data, readable = block or stream.read(1 << 16), []
+        for encoding in _ADVISED[3:] if b"\0" in data else _ADVISED[:3]:
+            with suppress(UnicodeError):
+                text = codecs.getincrementaldecoder(encoding)().decode(data)
+                readable += [encoding] * ("\0" not in text and bool(re.search("[\r\n]", text)))
+        remedy = f"Name its encoding with {flag('encoding')}: it reads as {' or '.join(readable)}."
         return RegpolyError(
-            f"{self.name} is not {self.encoding} text. If it is text, name its encoding with "
-            f"{flag('encoding')}, such as cp1252, latin-1, gbk or utf-16; or remove its NUL bytes."
+            f"{self.name} is not {self.encoding} text. "
+            + (remedy if readable else "If it is a table, save it as UTF-8 without NUL bytes.")
         )
 
     @contextmanager
-    def _stream(self) -> Iterator[Any]:
+    def _stream(self, encoding: str) -> Iterator[Any]:
         self.check_unchanged()
-        opener, packing = (lzma.open, None) if self._packing == "xz" else (open, self._packing)
         try:
-            with opener(self.path, "rb") as stream:
-                if not self.can_seek:
-                    stream = pa.input_stream(stream, compression=packing)
-                    stream = pa.transcoding_input_stream(stream, self.encoding, "utf-8")
-                yield stream
+            with open(self.path, "rb") if self._text is None else io.BytesIO(self._text) as stream:
+                unpack = unpacker(self.signature)
+                source = unpack(stream) if unpack else stream
+                if not codecs.lookup(encoding).name.startswith("utf-8"):
+                    source = pa.transcoding_input_stream(pa.input_stream(source), encoding, "utf-8")
+                yield source
         except UnicodeError as error:
             raise self.not_text() from error
-        except (OSError, EOFError, lzma.LZMAError) as error:
+        except (OSError, EOFError, NotImplementedError, *_PACKING_ERRORS) as error:
             raise RegpolyError(
                 f"cannot read {self.name}: {error}. Check that it is complete and readable."
             ) from error
@@ -118,16 +151,25 @@ def count_lines(block: bytes) -> int:
     return int(np.count_nonzero(ends[:-1])) + bool(block)
 
 
-def _last_record_end(data: bytes) -> int:
+def _last_record_end(data: bytes, delimiter: str) -> int:
     """The offset after the last line end outside quotes; 0 if more text is needed to tell."""
 
     def line_start(at: int) -> int:
         return data.rfind(b"\n", 0, at) + 1 or data.rfind(b"\r", 0, at) + 1
 
-    last = cut = line_start(len(data) - data.endswith(b"\r"))
-    quotes = np.count_nonzero(np.frombuffer(data, np.uint8, cut) == ord('"')) if b'"' in data else 0
-    while quotes % 2 and last - cut < _LONGEST_CELL:
-        earlier = line_start(data.rfind(b'"', 0, cut))
-        quotes, cut = quotes - data.count(b'"', earlier, cut), earlier
-    # A quote that stays open for longer than a cell can be is a stray one, such as an inch mark.
-    return cut if last - cut < _LONGEST_CELL else last
+    cut = line_start(len(data) - data.endswith(b"\r"))
+    if b'"' not in data:
+        return cut
+    edges = (" \t" if delimiter == " " else delimiter).encode() + b"\r\n"
+    octets = np.frombuffer(data, np.uint8, cut)
+    quotes = np.flatnonzero(octets == ord('"'))
+    if not len(quotes) % 2 and np.isin(octets[quotes[::2] - 1], list(edges + b'"')).all():
+        return cut
+    # Counting will not do: an inch mark opens no cell, nor does a quote that is never closed.
+    edge = b"[" + re.escape(edges) + b"]"
+    quoted = rb'(?:^|(?<=%b)) *"(?:[^"]|""){0,%d}+(?:" *(?=%b)|"? *\Z)'
+    found = re.finditer(quoted % (edge, _LONGEST_CELL, edge), data)
+    for start, end in reversed([match.span() for match in found]):
+        if start < cut <= end:
+            cut = line_start(start)
+    return cut

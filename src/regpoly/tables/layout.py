@@ -1,110 +1,160 @@
-"""Where the table lies in a file or a sheet: its names, its fields, and its first and last rows."""
+"""Where the table lies in a file or a sheet: its names, its fields, and which records are rows."""
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
-from regpoly.support.errors import listed
-from regpoly.tables.header import Search
-from regpoly.tables.options import ReadOptions
-from regpoly.tables.records import Record
-from regpoly.tables.shape import VALUE, Row, Shape
-from regpoly.tables.spelling import Markers
+from regpoly.support.errors import counted, listed
+from regpoly.tables.file import File
+from regpoly.tables.footer import other_table, table_end
+from regpoly.tables.header import Search, is_series
+from regpoly.tables.options import ReadOptions, flag
+from regpoly.tables.records import FILLER, Record
+from regpoly.tables.shape import ROWS_JUDGED, VALUE, WORD, Row, is_units, sort_of
 from regpoly.tables.table import unique_names
-
-_ROWS_JUDGED = 300
-_SUMS = r"(?i)(?:(?:grand |sub-?)?totals?|sum|summe|gesamt|mean|average|mittelwert"
-_TOTAL = re.compile(_SUMS + r")(?: \(.*)?:?")
-# These could be levels too, so they begin a footer only where a number belongs.
-_STATISTIC = re.compile(
-    _SUMS + r"|avg|median|min|minimum|max|maximum|count|n|overall|all|variance|%? ?rsd|cv|sd|std$"
-    r"|(?:std?\.?|standard) ?(?:dev|err)\w*)\b\D*"
-)
 
 
 class Layout:
-    """From the first records. `lines` holds their text by its number; a sheet has none."""
+    """From the first records. `lines` holds their text by its number."""
 
     def __init__(
-        self, records: Sequence[Record], source: str, options: ReadOptions,
-        lines: Mapping[int, str] | None = None, is_aligned: bool = False,
+        self, records: Sequence[Record], file: File, options: ReadOptions,
+        lines: Mapping[int, str], is_aligned: bool,
     ) -> None:  # fmt: skip
-        self._source, self._noun = source, "row" if lines is None else "line"
-        self.shape = Shape(records[:_ROWS_JUDGED], Markers(options.na_values))
-        search = Search(records[:_ROWS_JUDGED], self.shape, lines or {}, is_aligned)
-        header = search.from_data(source, self._noun) if options.skip is None else search.from_top()
-        written, start = search.names(header), search.start(header)
-        self.header_line = None if header is None else records[header].line
-        below_all = records[-1].next_line() if records else 1
-        self.first_line = records[start].line if records[start:] else below_all
-        wanted = _wanted_names(written, records[start:], self.shape.width)
+        at, self._names, self.shape, fits = Search(records, options, lines, is_aligned).header()
+        self._file, self.width = file, self.shape.width or len(self._names)
+        start = at + 1 + self._first_row(records[at + 1 :], among_titles=at < 0)
+        top, rows = start if at < 0 else at, records[start:]
+        self._top = records[top] if records[top:] else Record(1, [""])
+        self.heading = _bare(self._top) if at >= 0 else []
+        """The header's cells, by which a repeat of it is known."""
+        self.first_line = rows[0].line if rows else records[-1].next_line() if records else 1
+        wanted = _wanted_names(self._names, rows[: other_table(rows, self.shape)], self.width)
         self.fields = dict(zip(unique_names(list(wanted.values())), wanted, strict=True))
         """The field that holds each named column. Every other field must be blank."""
-        # Between spaces, a name too many is likelier to be half of another than a whole one.
-        self.width = max(self.shape.width, len(written) * is_aligned)
-        extra = [name for name, at in self.fields.items() if at >= self.width]
-        self.unasked = dict.fromkeys(extra, "most rows end before it")
-        """Why some columns are no inputs."""
-        if written and len(wanted) > 2 and not written[min(wanted)]:
-            self.unasked["column1"] = "a first column without a name is taken for an index"
+        named = [field for name, field in self.fields.items() if options.held_by([name])]
+        self._reach = max(named, default=-1) if options.has_target else -1
+        titles = (Row(record, self.shape) for record in records[:top][:ROWS_JUDGED])
+        self._titles = {row.label for row in titles if row.start not in self.shape.used} - {""}
 
-        cut = start if header is None else header
+        plain = [row for own in rows[:ROWS_JUDGED] if (row := Row(own, self.shape)).is_plain]
+        digits = sum(c.isdigit() for row in plain for f in self.shape.valued for c in row.cells[f])
+        is_named = fits and (at == 0 or (at > 0 and bool(plain)))
+        self.merit = (len(named) * fits, bool(plain), is_named, is_named and self.width > 1)
+        self.merit += (len(plain) if is_named else digits,)  # type: ignore[assignment]
+        """How well the records make a table, for choosing among separators and among sheets."""
+        self.fault = "" if fits else self._misfit()
+
         self.notes: list[str] = []
-        self._note_skipped(records[:cut], "above the table")
-        self._note_skipped(records[cut + 1 : start], "as units or comments")
-        if header is None:
+        self._note_skipped(records[:top], "above the table")
+        self._note_skipped(records[top + 1 : start], "as units or comments")
+        if at < 0:
             names = listed(self.fields, 4)
-            self.notes.append(f"{source} has no header, so its columns are called {names}.")
-        if repeats := [name for name, at in self.fields.items() if name != wanted[at]]:
-            self.notes.append(f"{source} repeats names; the repeats are called {listed(repeats)}.")
+            self.notes.append(f"{file.name} has no header, so its columns are called {names}.")
+        elif Row(self._top, self.shape).is_plain:
+            self.notes.append(f"The numbers in {file.place(self._top.line)} are taken for names.")
+        if again := [name for name, field in self.fields.items() if name != wanted[field]]:
+            self.notes.append(f"{file.name} repeats names; the repeats are called {listed(again)}.")
+
+    def why_unasked(self, field: int) -> str:
+        """Why a column is no input, if it is none."""
+        if field >= self.width:
+            return "most rows end before it"
+        if not self._names or any(self._names[field : field + 1]):
+            return ""
+        if field == min(self.fields.values()) and len(self.fields) > 2:
+            return "a first column without a name is taken for an index"
+        is_remark = field in self.shape.texts and not any(self._names[field:])
+        return "words after the last name are taken for remarks" * is_remark
+
+    def hint(self, name: str) -> str:
+        """What the layout may have to do with a column that the table lacks."""
+        if self.heading and re.fullmatch(r"(?i)column\d+", name):
+            return f" To read the rows without names, give {flag('skip')} {self.first_line - 1}."
+        corner, *edge = _bare(self._top)
+        return (sort_of(corner) != VALUE and is_series(edge)) * (
+            f" It looks like a grid, with one input across {self._file.place(self._top.line)} and "
+            "one down the first column. Fit it as one row for each cell: read it with pandas, "
+            "giving index_col=0, and pass on "
+            f"frame.rename_axis(index='down', columns='across').stack().reset_index(name={name!r})."
+        )
 
     def footer(self, last: Sequence[Record]) -> Sequence[Record]:
         """Those of the last records that follow the table, which are noted.
 
-        A footer lies below every row that is plainly data, and begins with a record that cannot be
-        a damaged row: a total, a remark, words without values, or a label after a gap.
+        Their lines count from 1 if they are the whole table, and else from 0.
         """
-        ends = (at + 1 for at in reversed(range(len(last))) if self._is_plain(last[at]))
-        if (end := next(ends, 0)) < min(len(last) - end, 3):  # It is the table that was misjudged.
-            return ()
-        levels = {cell.strip() for record in last[:end] for cell in record.cells} - {""}
-        for at in range(end, len(last)):
-            row, follows_gap = Row(last[at], self.shape), last[at].line > last[at - 1].next_line()
-            is_known = self._label(row) in levels and not row.displaces_value
-            if not is_known and self._begins_footer(row, follows_gap):
-                which = f"{len(last) - at:,} {self._noun}s" if last[at + 1 :] else self._noun
-                self.notes.append(
-                    f"Left out the last {which} of {self._source} as a total or a footer: "
-                    f"{listed(map(Record.gist, last[at:]), 3)}."
+        last = self._runs(last)[-1]
+        if footer := last[table_end(last, self.shape, self._reach, self._titles) :]:
+            which = counted(len(footer), self._file.noun).removeprefix("1 ")
+            self.notes.append(
+                f"Left out the last {which} of {self._file.name} as a footer, another table or "
+                f"rows that end early: {listed(map(Record.gist, footer), 3)}."
+            )
+        return footer
+
+    def rows(self, records: Sequence[Record], met: dict[str, str]) -> list[Record]:
+        """Without repeats of the header, what goes with them, and remarks. Notes go to `met`."""
+        rows, runs = list[Record](), self._runs(records)
+        for number, run in enumerate(runs, 1):
+            run = run[self._first_row(run, among_titles=False) :] if number > 1 else run
+            is_last = number == len(runs)
+            rows += run if is_last else run[: table_end(run, self.shape, self._reach, self._titles)]
+        if skipped := runs[1:] and sorted({r.line for r in records} - {r.line for r in rows}):
+            where = self._file.place(skipped[0])
+            note = f"Skipped {where}, with each repeat of the header and its titles and totals."
+            met.setdefault("repeats", note)
+        end = max(self.fields.values(), default=0) + 1
+        # After a text, more words may be the rest of it; after values, they are a remark.
+        for at, record in enumerate(rows) if end - 1 not in self.shape.texts else ():
+            row = Row(record, self.shape) if "".join(record.cells[end:]).strip() else None
+            if row and row.sorts[end:].strip()[:1] == WORD and not row.words:
+                rows[at], where = (
+                    Record(record.line, record.cells[:end]),
+                    self._file.place(record.line),
                 )
-                return last[at:]
-        return ()
+                met.setdefault("remarks", f"Left out remarks after the last column, as in {where}.")
+        return rows
 
-    def _is_plain(self, record: Record) -> bool:
-        row = Row(record, self.shape)
-        return row.has_only_values and not _STATISTIC.fullmatch(self._label(row))
+    def _runs(self, records: Sequence[Record]) -> list[Sequence[Record]]:
+        """The records between repeats of the header."""
+        alike = (at for at, own in enumerate(records) if self.heading[0] in own.cells[0])
+        repeats = [at for at in alike if _bare(records[at]) == self.heading] if self.heading else []
+        return [records[above + 1 : at] for above, at in pairwise([-1, *repeats, len(records)])]
 
-    def _label(self, row: Row) -> str:
-        """The word that a record begins with, or else a "Total" among its levels."""
-        levels = (row.cells[at] for at in self.shape.texts if at < len(row.cells))
-        return row.label or next(filter(_TOTAL.fullmatch, levels), "")
+    def _first_row(self, records: Sequence[Record], among_titles: bool) -> int:
+        """The index of the first record that could be a row, however faulty."""
+        for at, row in enumerate(Row(record, self.shape) for record in records):
+            has_label = any(row.sorts[field] == WORD for field in self.shape.texts)
+            is_bare = row.fits and (not row.words or (row.words == 1 and row.filled > 1))
+            has_units = is_units(row.record) and (row.words or not has_label)
+            has_value = VALUE in row.sorts or (row.is_short and re.match(r"\W*\d", row.cells[0]))
+            if among_titles:  # They may hold numbers too.
+                has_value = row.values or row.sorts.count(VALUE) >= row.sorts.count(WORD)
+            is_like_row = has_value or row.has_level or (is_bare and not has_units)
+            if not self.shape.valued or (is_like_row and not (row.is_comment or row.is_rule)):
+                return at
+        return len(records)
 
-    def _begins_footer(self, row: Row, follows_gap: bool) -> bool:
-        if not (label := self._label(row)):
-            return (row.is_rule and not row.fits) or row.values <= 1 < row.words
-        if row.is_remark or (_STATISTIC if row.displaces_value else _TOTAL).fullmatch(label):
-            return True
-        is_sentence = row.filled == 1 and (":" in label or len(label.split()) > 2)
-        is_alien = not row.fits or (row.displaces_value and (self.width > 1 or follows_gap))
-        if VALUE in row.sorts:
-            return is_alien and (follows_gap or (not row.fits and row.words > 0))
-        return is_alien or is_sentence or follows_gap
+    def _misfit(self) -> str:
+        return (
+            f"{self._file.place(self._top.line)} has {counted(len(self._names), 'name')}, but the "
+            f"rows below have {counted(self.width, 'field')}. Give each field one name, and put "
+            "quotes round a name or a number that holds the separator. If it is no header, give "
+            f"{flag('skip')} {self.first_line - 1} to read the rows without names."
+        )
 
     def _note_skipped(self, records: Sequence[Record], why: str) -> None:
         if records:
-            first, last = records[0].line, records[-1].line
-            span = f"{self._noun} {first}" if first == last else f"{self._noun}s {first} to {last}"
-            gists = listed(map(Record.gist, records), 3)
-            self.notes.append(f"Skipped {span} of {self._source} {why}: {gists}.")
+            span, gists = (
+                self._file.place(records[0].line, records[-1].line),
+                map(Record.gist, records),
+            )
+            self.notes.append(f"Skipped {span} {why}: {listed(gists, 3)}.")
+
+
+def _bare(record: Record) -> list[str]:
+    return "\0".join(cell.strip(FILLER + '"') for cell in record.cells).rstrip("\0").split("\0")
 
 
 def _wanted_names(written: Sequence[str], rows: Sequence[Record], width: int) -> dict[int, str]:

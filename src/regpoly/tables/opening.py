@@ -6,14 +6,16 @@ import shutil
 import sys
 import tempfile
 import weakref
+import zipfile
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
-from regpoly.support.errors import RegpolyError, counted, listed
-from regpoly.tables.excel import ExcelTable
+from regpoly.support.errors import RegpolyError, counted
+from regpoly.tables.excel import open_sheet
 from regpoly.tables.file import File
+from regpoly.tables.folders import files_in
 from regpoly.tables.frames import FrameTable
 from regpoly.tables.options import DEFAULTS, ReadOptions, flag
 from regpoly.tables.parquet import ParquetTable
@@ -23,8 +25,6 @@ from regpoly.tables.table import Table
 from regpoly.tables.text import TextTable
 
 _PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")
-_TABLE_NAME = re.compile(r"(?is).+\.(?:[ct]sv(?:\.(?:gz|bz2|zst|xz))?|parquet|pq|parq)")
-_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def open_table(data: Any, options: ReadOptions = DEFAULTS) -> Table:
@@ -46,36 +46,15 @@ def open_table(data: Any, options: ReadOptions = DEFAULTS) -> Table:
 
 
 def _open_paths(given: Sequence[str], options: ReadOptions) -> Table:
-    found = [_files_at(os.path.expanduser(name)) for name in given]
+    found = [
+        files_in(name) if name != "-" and os.path.isdir(name) else ([name], [])
+        for name in map(os.path.expanduser, given)
+    ]
     names, notes = ([item for own in part for item in own] for part in zip(*found, strict=True))
     if len(names) == 1 and not notes:
         return _open_file(names[0], options)
     source = given[0] if len(given) == 1 else f"{given[0]} and {counted(len(given) - 1, 'other')}"
     return SeveralFiles([_open_file(name, options) for name in names], source, options, notes)
-
-
-def _files_at(folder: str) -> tuple[list[str], list[str]]:
-    """A file; or the tables in a folder, or else in its subfolders, and a note on the rest."""
-    if folder == "-" or not os.path.isdir(folder):
-        return [folder], []
-    root = Path(folder)
-    for pattern in ("*", "**/*"):
-        entries = sorted(
-            path
-            for path in root.glob(pattern)
-            if not any(part.startswith((".", "_")) for part in path.relative_to(root).parts)
-        )
-        named = {p for p in entries if _TABLE_NAME.fullmatch(p.name) and not p.is_dir()}
-        # Beside runs.csv, runs.csv.gz holds the same rows.
-        tables = sorted(path for path in named if path.with_suffix("") not in named)
-        if tables:
-            used = {*tables, *(parent for path in tables for parent in path.parents)}
-            others = [str(path.relative_to(root)) for path in entries if path not in used]
-            notes = [f"Passed over {listed(others, 5)} in {folder}."] if others else []
-            return list(map(str, tables)), notes
-    raise RegpolyError(
-        f"the folder {folder} holds no .csv, .tsv or .parquet file. Name the files themselves."
-    )
 
 
 def _open_file(name: str, options: ReadOptions) -> StoredTable:
@@ -87,8 +66,8 @@ def _open_file(name: str, options: ReadOptions) -> StoredTable:
         remedy = "Download it first: only local files are read" if is_address else "Check the path"
         reason = getattr(error, "strerror", None) or error
         raise RegpolyError(f"cannot read {name}: {reason}. {remedy}.") from error
-    if file.signature.startswith(_WORKBOOK_SIGNATURES):
-        return ExcelTable(file, options)
+    if _is_workbook(file):
+        return open_sheet(file, options)
     if options.sheet is not None:
         raise RegpolyError(f"{file.name} is not a workbook. Leave out {flag('sheet')}.")
     # The first page or the footer follows PAR1 with a control character, as no header does.
@@ -96,6 +75,14 @@ def _open_file(name: str, options: ReadOptions) -> StoredTable:
     if named_parquet or file.signature.startswith(b"PAR1\x15"):
         return ParquetTable(file, options)
     return TextTable(file, options)
+
+
+def _is_workbook(file: File) -> bool:
+    """A workbook is an old compound file, or an archive with a list of its parts."""
+    if file.signature.startswith(b"PK\x03\x04"):
+        with suppress(zipfile.BadZipFile), zipfile.ZipFile(file.path) as archive:
+            return not {"[Content_Types].xml", "mimetype"}.isdisjoint(archive.namelist())
+    return file.signature.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
 
 
 def _spooled(name: str, options: ReadOptions) -> File:

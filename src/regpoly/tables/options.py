@@ -2,8 +2,8 @@
 
 import io
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from numbers import Real
 from typing import Any
@@ -36,6 +36,10 @@ class ReadOptions:
 
     They are kept as a tuple of texts. An empty cell is always missing.
     """
+    names: tuple[str, ...] = ()
+    """The columns that are wanted, in lower case. The header is the line that holds them."""
+    has_target: bool = False
+    """Whether the first is a target, without which a row is of no use."""
 
     def __post_init__(self) -> None:
         if isinstance(self.delimiter, str):
@@ -47,6 +51,16 @@ class ReadOptions:
             value = getattr(self, keyword)
             is_unset = value is None and keyword != "encoding"
             require(is_unset or is_valid(value), flag(keyword), wanted, value)
+
+    def naming(self, targets: Sequence[Any], others: Sequence[Any]) -> "ReadOptions":
+        """With these columns wanted. What is no text, such as None, is passed over."""
+        folded = (own.strip().casefold() for own in (*targets, *others) if isinstance(own, str))
+        names = tuple(dict.fromkeys(filter(None, folded)))
+        return replace(self, names=names, has_target=any(isinstance(t, str) for t in targets))
+
+    def held_by(self, cells: Iterable[str]) -> int:
+        """How many of the names are among these cells."""
+        return len({cell.strip().replace("\n", " ").casefold() for cell in cells} & {*self.names})
 
 
 def _markers(given: Any) -> tuple[str, ...]:

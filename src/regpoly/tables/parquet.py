@@ -73,9 +73,11 @@ class ParquetTable(StoredTable):
         try:
             with pa.OSFile(str(self.file.path)) as stream:
                 # Without these settings, a whole row group is held at once.
+                # In nanoseconds, old INT96 timestamps wrap round outside the years 1677 to 2262.
                 yield ParquetFile(
-                    stream, pre_buffer=False, buffer_size=1 << 16, page_checksum_verification=True
-                )
+                    stream, pre_buffer=False, buffer_size=1 << 16, page_checksum_verification=True,
+                    coerce_int96_timestamp_unit="us",
+                )  # fmt: skip
         except (pa.ArrowException, OSError, UnicodeError) as error:
             self.check_unchanged()
             reason = str(error).partition("\n")[0].rstrip(". ")

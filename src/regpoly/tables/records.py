@@ -18,6 +18,9 @@ class Record(NamedTuple):
     def next_line(self) -> int:
         return self.line + 1 + "".join(self.cells).count("\n")
 
+    def is_apart_from(self, above: "Record") -> bool:
+        return self.line > above.next_line()
+
     def gist(self) -> str:
         text = " ".join(" ".join(self.cells).split())
         return text if len(text) <= 40 else text[:37] + "..."

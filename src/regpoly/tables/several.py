@@ -23,7 +23,14 @@ class SeveralFiles(StoredTable):
         for part in others:
             _check_same_columns(first, part)
         self.name_columns(first.names)
-        self.unasked, self.paths = first.unasked, tuple(p for file in files for p in file.paths)
+        self.paths = tuple(path for file in files for path in file.paths)
+        note = (
+            "{!r} was left out: it is part of the folders' names. To use it, name it in features."
+        )
+        keys = [
+            key for key in first.keys if any(p.keys.get(key) != first.keys[key] for p in others)
+        ]
+        self.unasked = {**first.unasked, **{key: note.format(key) for key in keys}}
         self.types = {
             name: type_
             for name, type_ in first.types.items()

@@ -42,7 +42,7 @@ _UNIT = re.compile(
     r"|(?i:sec|secs|seconds?|min|minutes?|h|hrs?|hours?|d|days?|weeks?|months?|yrs?|years?|t|deg"
     r"|deg ?[cf]|degrees?|celsius|kelvin|rad|rpm|pp[mb]|psi|atm|torr|mmhg|db|dbm|in|inch|inches|ft"
     r"|mi|miles|mph|mpg|kph|lbs?|oz|hp|cc|k?cal|usd|eur|gbp|chf|pct|percent|counts?|cps|units?|pcs"
-    r"|volts?|amps?|watts?|met(?:er|re)s?|grams?|newtons?)"
+    r"|volts?|units?:|amps?|watts?|met(?:er|re)s?|grams?|newtons?)"
 )
 
 
@@ -69,9 +69,17 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER["."].fullmatch(cell) or _NUMBER[","].fullmatch(cell))
 
 
+def unmarked(cell: str) -> str:
+    """A number without the marks that point to a footnote, as in "10.1*". Other cells stay."""
+    bare = cell.rstrip("*#†‡")
+    return bare if bare != cell and is_number(bare := bare.rstrip()) else cell
+
+
 def are_numbers(cells: Sequence[str]) -> bool:
     """Whether at least half of these cells are, with or without a unit."""
-    return 2 * sum(is_number(cell) or is_quantity(cell) for cell in cells) >= len(cells)
+    # Hotels of "3*" and "4*" are levels, but nothing is ranked as "10.1*".
+    bare = (unmarked(cell) if "." in cell or "," in cell else cell for cell in cells)
+    return 2 * sum(is_number(cell) or is_quantity(cell) for cell in bare) >= len(cells)
 
 
 def is_unit(cell: str) -> bool:
@@ -132,8 +140,8 @@ def spell_number(value: float) -> str:
 
 
 def spell_level(cell: str, decimal: str | None = None) -> str:
-    """One spelling for a level, from a file or from a frame."""
-    cell = unicodedata.normalize("NFC", cell.strip())
+    """One spelling for a level, from a file or from a frame. Any run of blanks is one space."""
+    cell = unicodedata.normalize("NFC", " ".join(cell.split()))
     if cell.lower() in ("true", "false"):
         return cell.lower()
     # Digits alone may be an identifier, with leading zeros or more digits than a float holds.

@@ -2,21 +2,33 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import filterfalse, islice
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 import numpy as np
 
-from regpoly.support.errors import RegpolyError
+from regpoly.support.errors import RegpolyError, listed
+from regpoly.support.limits import MAX_LEVELS
 from regpoly.support.names import find_name
 from regpoly.tables import cells, dates, spelling
 from regpoly.tables.cells import Style
 from regpoly.tables.file import File
+from regpoly.tables.folders import keys_above
 from regpoly.tables.options import ReadOptions, flag
-from regpoly.tables.table import CLOCK, NUMBER, TEXT, Chunk, Kind, Labels, Table, Values
+from regpoly.tables.table import (
+    CATEGORICAL,
+    CLOCK,
+    NUMBER,
+    TEXT,
+    Chunk,
+    Kind,
+    Labels,
+    Table,
+    Values,
+)
 
 CHUNK_ROWS = 65_536
 SAMPLE_ROWS = 1_000
@@ -38,6 +50,8 @@ class StoredTable(Table):
         self.source = origin.name if isinstance(origin, File) else origin
         self.paths = (self.file.path,) if self.file else ()
         self._kinds, self._styles = dict[str, Kind](), dict[str, Style]()
+        self._twins, self.met = dict[str, frozenset[str]](), dict[str, str]()
+        """A note on each kind of thing that a pass has met and decided."""
 
     def name_columns(self, names: Sequence[str], unasked: Mapping[str, str] = {}) -> None:
         """`unasked` says of some columns why they are no inputs."""
@@ -48,13 +62,8 @@ class StoredTable(Table):
             for name, why in {**dict.fromkeys(indexes, "it is an index"), **unasked}.items()
         }
         own = {name.strip().casefold() for name in names}
-        folders = Path(self.source).absolute().parent.parts if self.file else ()
-        pairs = (map(unquote, folder.split("=", 1)) for folder in folders if "=" in folder)
-        self.keys = {
-            key: [value.replace("__HIVE_DEFAULT_PARTITION__", "")]
-            for key, value in pairs
-            if key.casefold() not in own
-        }
+        keys = keys_above(Path(self.source).absolute()) if self.file else {}
+        self.keys = {key: [value] for key, value in keys.items() if key.casefold() not in own}
         """The one cell of each `key=value` folder above the file: a column for whoever names it."""
         self._styles |= dict.fromkeys(self.keys, Style())
 
@@ -97,7 +106,7 @@ class StoredTable(Table):
         self, kinds: Mapping[str, Kind], untouched: Sequence[str] = ()
     ) -> Iterator[tuple["StoredTable", dict[str, Any], Chunk]]:
         """For each run of rows: its part, some columns as stored there, and others as `kinds`."""
-        start = 0
+        start, kinds = 0, {name: self._with_twins(name, kind) for name, kind in kinds.items()}
         for part in self.parts():
             row, own = 0, {name: part.find(name) for name in (*untouched, *kinds)}
             names = [name for name in dict.fromkeys(own.values()) if name not in part.keys]
@@ -116,34 +125,20 @@ class StoredTable(Table):
             part.check_unchanged()
             part.rows = row
 
-    def complaint(self, row: int, name: str, bad: cells.BadCell) -> str:
-        shown = bad.text if len(bad.text) <= 60 else bad.text[:57] + "..."
-        return f"{self.place(row)}: {shown!r} in column {name!r} {bad.problem}"
-
     def notes_on(self, kinds: Mapping[str, Kind]) -> list[str]:
-        """Numbers in different units must not be mixed, so those are refused."""
-        units = {name: dict[str, str]() for name, kind in kinds.items() if kind == NUMBER}
-        for part in self.parts():
-            for name, own in zip(units, map(part.find, units), strict=True):
-                if not part.style(own).is_empty:
-                    units[name][part.style(own).unit] = part.source
-        for name in (name for name in units if len(units[name]) > 1):
-            each = (f"{unit or 'no unit'} in {source}" for unit, source in units[name].items())
-            raise RegpolyError(f"{name!r} has {' but '.join(each)}. Convert it to one unit.")
+        units = {name: self.unit(name) for name, kind in kinds.items() if kind == NUMBER}
         note = "Every cell of {!r} has the unit {!r}; the number beside it is read."
-        return [note.format(name, unit) for name in units for unit in units[name] if unit]
+        met = {key: own for part in (*self.parts(), self)[::-1] for key, own in part.met.items()}
+        return [*(note.format(*pair) for pair in units.items() if pair[1]), *met.values()]
 
-    def doubts_on(self, kinds: Mapping[str, Kind]) -> list[str]:
-        doubts = []
-        for name in (name for name, kind in kinds.items() if dates.has_no_day(kind.date_format)):
-            times: Any = (chunk.columns[name] for chunk in self.chunks({name: kinds[name]}))
-            if (row := dates.first_midnight(times)) is not None:
-                doubts.append(
-                    f"the clock in {name!r} seems to pass midnight at {self.place(row)}, but it "
-                    "is read as the time of day. For elapsed time, add the date to each cell, or "
-                    "count the hours on, as in 25:30:00."
-                )
-        return doubts
+    def unit(self, name: str) -> str:
+        """Numbers in different units must not be mixed, so those are refused."""
+        styles = ((part.style(part.find(name)), part.source) for part in self.parts())
+        units = {style.unit: source for style, source in styles if not style.is_empty}
+        if len(units) > 1:
+            each = (f"{unit or 'no unit'} in {source}" for unit, source in units.items())
+            raise RegpolyError(f"{name!r} has {' but '.join(each)}. Convert it to one unit.")
+        return next(iter(units), "")
 
     def pieces(self) -> list[Table]:
         if self.file and self.file.is_copy:
@@ -193,6 +188,23 @@ class StoredTable(Table):
                 break
         return found
 
+    def _with_twins(self, name: str, kind: Kind) -> Kind:
+        """Levels such as "1.1" and "1.10" are one number, but they stay as they are written."""
+        if kind.type != "text" or self.declared(own := self.find(name)) not in (None, CATEGORICAL):
+            return kind
+        if name not in self._twins:
+            written = dict[str, set[str]]()
+            has_numbers = any(map(spelling.is_number, self.sample(own)))
+            for _, stored, _ in self.scan({}, [own]) if has_numbers else ():
+                [found] = stored.values()
+                for cell in map(str.strip, cells.as_labels(found).levels):
+                    if re.fullmatch(r"\d+[.,]\d*[1-9]0*", cell) and len(written) <= MAX_LEVELS:
+                        written.setdefault(cell.rstrip("0"), set()).add(cell)
+            self._twins[name] = frozenset().union(*(c for c in written.values() if len(c) > 1))
+            if twins := sorted(self._twins[name]):
+                self.met[name] = f"{listed(twins, 4)} in {name!r} differ as text, and stay apart."
+        return replace(kind, levels=kind.levels | self._twins[name])
+
     def _convert(self, name: str, stored: Any, kind: Kind, first_row: int) -> Values:
         is_text, known = cells.is_text(stored), self.options.date_format or kind.date_format
         try:
@@ -200,12 +212,24 @@ class StoredTable(Table):
                 known = self.kind(name).date_format if is_text and not known else known
                 return cells.to_dates(stored, known, self.markers)
             style = self.style(name) if is_text else Style()
-            if kind.type == "number":
-                return cells.to_numbers(stored, style, self.markers)
-            return cells.to_levels(stored, style, self.markers, kind.levels)
+            if kind.type == "text":
+                return cells.to_levels(stored, style, self.markers, kind.levels)
+            if kind.unit and style.unit not in ("", kind.unit):
+                raise RegpolyError(
+                    f"{name!r} is in {style.unit!r} in {self.source}, but the model was fitted on "
+                    f"{kind.unit!r}. Convert it to that unit."
+                )
+            numbers, marked = cells.to_numbers(stored, style, self.markers)
+            if marked:
+                self.met.setdefault(
+                    name, f"Marked numbers in {name!r}, such as {marked}, are used."
+                )
+            return numbers
         except cells.BadCell as bad:
             self.check_unchanged()  # A half-written line is the symptom; this names the cause.
-            raise RegpolyError(self.complaint(first_row + bad.index, name, bad)) from None
+            shown = bad.text if len(bad.text) <= 60 else bad.text[:57] + "..."
+            place = self.place(first_row + bad.index)
+            raise RegpolyError(f"{place}: {shown!r} in column {name!r} {bad.problem}") from None
 
     def _judge(self, name: str) -> Kind:
         declared, given = self.declared(name), self.options.date_format
@@ -216,6 +240,9 @@ class StoredTable(Table):
             return declared or (NUMBER if words <= self.markers.texts else TEXT)
         if given and _mostly(sample, lambda cell: dates.fits_format(cell, given)):
             return Kind("date", given)
+        if not given and (digits := dates.format_of_digits(sample)):
+            self.met[name] = f"The digits in {name!r} are read as dates, written {digits}."
+            return Kind("date", digits)
         if declared or spelling.are_numbers(sample):
             return declared or NUMBER
         if not _mostly(sample, dates.looks_like_date):

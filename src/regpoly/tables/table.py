@@ -23,6 +23,8 @@ class Kind:
     """Cells of text that are levels as they stand, even if they usually mean "missing"."""
     duration: bool = field(default=False, compare=False)
     """Whether the numbers are durations, in seconds."""
+    unit: str | None = field(default=None, compare=False)
+    """The unit that a model's numbers were fitted in, "" for none; None takes any."""
 
 
 NUMBER = Kind("number")
@@ -89,9 +91,9 @@ class Table(ABC):
         """What is decided in reading these columns, such as a unit that is dropped."""
         return []
 
-    def doubts_on(self, kinds: Mapping[str, Kind]) -> list[str]:
-        """Warnings for a fit on these columns. A column of clock times is read through."""
-        return []
+    def unit(self, name: str) -> str:
+        """The unit that is written in every cell of a column of numbers, if there is one."""
+        return ""
 
     def pieces(self) -> list["Table"]:
         """Picklable tables that hold these rows between them, in order, for a cluster to read."""

@@ -8,13 +8,13 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
+from regpoly.support.errors import RegpolyError
 from regpoly.support.parallel import stream_map
 from regpoly.tables import cells, spelling
 from regpoly.tables.blocks import Block, Parser
-from regpoly.tables.dialect import find_delimiter
 from regpoly.tables.file import LONGEST_LINE, File, count_lines
 from regpoly.tables.layout import Layout
-from regpoly.tables.options import ReadOptions, flag
+from regpoly.tables.options import ReadOptions
 from regpoly.tables.records import split_records
 from regpoly.tables.stored import CHUNK_ROWS, SAMPLE_ROWS, Batch, StoredTable
 from regpoly.tables.table import Table
@@ -22,7 +22,7 @@ from regpoly.tables.table import Table
 BLOCK_SIZE = 1 << 22
 PIECE_SIZE = 1 << 24
 _HEAD_SIZE, _TAIL_SIZE = 1 << 19, 1 << 16
-_FEWEST_LINES, _MOST_TITLES, _MOST_PIECES = 8, 2, 1_024
+_FEWEST_LINES, _MOST_PIECES = 8, 1_024
 
 
 class TextTable(StoredTable):
@@ -30,17 +30,21 @@ class TextTable(StoredTable):
 
     def __init__(self, file: File, options: ReadOptions) -> None:
         super().__init__(file, options)
+        file.find_encoding()
         skip = options.skip or 0
         head = self._text_from(self._offset_below(skip))
         # Excel may name the separator on a first line of its own.
         if hint := re.match(r'"?sep=([^"\n])"?\n', head):
             head, skip = head[hint.end() :], skip + 1
         stated = options.delimiter or (hint[1] if hint else None)
-        self.delimiter = stated or find_delimiter(head, options.decimal)
-        first = list(islice(split_records(head, self.delimiter, skip + 1), SAMPLE_ROWS))
-        lines = dict(enumerate(head.split("\n", first[-1].line - skip if first else 0), skip + 1))
-        self.layout = layout = Layout(first, file.name, options, lines, self.delimiter == " ")
-        self.name_columns(list(layout.fields), layout.unasked)
+        layouts = self._layouts(head, skip + 1, stated)
+        self.delimiter = file.delimiter = max(layouts, key=lambda own: layouts[own].merit)
+        self.layout = layout = layouts[self.delimiter]
+        if layout.fault:
+            raise RegpolyError(layout.fault)
+        self.fields = layout.fields
+        reasons = {name: layout.why_unasked(field) for name, field in self.fields.items()}
+        self.name_columns(list(self.fields), {name: why for name, why in reasons.items() if why})
 
         line_size = max(len(head), 1) / max(head.count("\n"), 1)
         # However wide the table is, a block has enough rows to be worth a visit to each column.
@@ -48,29 +52,52 @@ class TextTable(StoredTable):
         self._block_size = round(min(size, LONGEST_LINE))
         self._start = self._offset_below(layout.first_line - 1)
         tail, self._end = file.tail(max(_TAIL_SIZE, round(_FEWEST_LINES * line_size)), self._start)
-        last = list(split_records(file.decoded(tail), self.delimiter, 0))
+        is_whole = len(tail) == self._end - self._start
+        last = list(split_records(file.decoded(tail), self.delimiter, int(is_whole)))
         if footer := layout.footer(last):
-            self._end -= sum(map(len, tail.splitlines(keepends=True)[footer[0].line :]))
+            self._end -= sum(map(len, tail.splitlines(True)[footer[0].line - is_whole :]))
         self.notes, size = tuple(layout.notes), self._end - self._start
-        self.expected_rows = len(last) - len(footer) if size <= len(tail) else int(size / line_size)
+        self.expected_rows = len(last) - len(footer) if is_whole else int(size / line_size)
         self._marks, self._stop = [(0, layout.first_line, self._start)], self._end
         """The row, the line and the offset at which each block begins, as far as they are known."""
 
+    def _layouts(self, head: str, line: int, stated: str | None) -> dict[str, Layout]:
+        """The head as each likely separator divides it; one that it lacks leaves one column."""
+        words = (rf"(?i)(?<!\w){re.escape(name)}(?!\w)" for name in self.options.names)
+        named = [found.start() for word in words if (found := re.search(word, head))]
+        count = head.count("\n", 0, max(named, default=0)) + SAMPLE_ROWS
+        lines = dict(zip(range(line, line + count), head.split("\n", count), strict=False))
+        text = "\n".join(lines.values())
+        likely = [own for own in "\t;|, " if own in text.replace("\t", "\t ")]
+        if not text or re.search(r"(?m)^[^\t;|,\n]+$", text):
+            likely += [own for own in ";|,\x1f" if own not in text][:1]
+        splits = {own: list(split_records(text, own, line)) for own in stated or likely or ","}
+        return {d: Layout(splits[d], self.file, self.options, lines, d == " ") for d in splits}
+
+    def find(self, name: str) -> str:
+        try:
+            return super().find(name)
+        except RegpolyError as error:
+            raise RegpolyError(f"{error}{self.layout.hint(str(name))}") from None
+
     def head(self, name: str) -> Iterable[str]:
-        at = self.layout.fields[name]
+        at = self.fields[name]
         return [row[at] for row in self._first_rows if at < len(row)]
 
     @cached_property
     def decimal_elsewhere(self) -> str | None:
         shown = spelling.decimal_of(cell.strip() for row in self._first_rows[:100] for cell in row)
-        # Semicolons suggest decimal commas, so a point elsewhere does not make "1,234" thousands.
-        return None if (self.delimiter, shown) == (";", ".") else shown
+        # Semicolons suggest decimal commas: a point elsewhere does not make "1,234" thousands,
+        # and without one, "1.000" may well be a thousand.
+        if self.delimiter == ";":
+            return {".": None, None: cells.DOUBTFUL}.get(shown, shown)
+        return shown
 
     def batches(self, names: Sequence[str], numbers: Sequence[str]) -> Iterator[Batch]:
-        fields = self.layout.fields
+        fields = self.fields
         decimals: dict[int, str | None] = {fields[name]: None for name in names}
         for name, style in zip(numbers, map(self.style, numbers), strict=True):
-            if style.decimal != cells.DOUBTFUL and not style.unit:
+            if not style.unit:
                 decimals[fields[name]] = style.decimal or "."
         for rows, columns in self._scan(decimals, *self._marks[0]):
             yield rows, {name: columns[fields[name]] for name in names}
@@ -83,10 +110,10 @@ class TextTable(StoredTable):
         after = bisect_right(self._marks, row, key=lambda mark: mark[0])
         (first, line, offset), (end_row, end_line, end) = self._marks[after - 1 : after + 1]
         if end_row - first == end_line - line:
-            return f"line {line + row - first} of {self.source}"
+            return self.file.place(line + row - first)
         block = self.file.decoded(b"".join(self.file.blocks(self._block_size, offset, end)))
-        records = list(split_records(block, self.delimiter, line))
-        return f"line {records[row - first].line} of {self.source}"
+        records = self.layout.rows(list(split_records(block, self.delimiter, line)), {})
+        return self.file.place(records[row - first].line)
 
     def pieces(self) -> list[Table]:
         """Reads the file once, without parsing it, for the bounds of records and their lines."""
@@ -99,16 +126,11 @@ class TextTable(StoredTable):
             pieces[-1]._stop = block.offset + len(block.text)
         return [*pieces] or whole
 
-    def complaint(self, row: int, name: str, bad: cells.BadCell) -> str:
-        hint = f" If this line is the header or lies above it, give {flag('skip')}."
-        is_early = row < _MOST_TITLES and self._marks[0][2] == self._start
-        could_be_title = is_early and not spelling.is_quantity(bad.text)
-        return super().complaint(row, name, bad) + (hint if could_be_title else "")
-
     @cached_property
     def _first_rows(self) -> list[list[str]]:
-        found = split_records(self._text_from(self._start, self._end), self.delimiter)
-        return [record.cells for record in islice(found, SAMPLE_ROWS)]
+        text = self._text_from(self._start, self._end)
+        found = split_records(text, self.delimiter, self.layout.first_line)
+        return [own.cells for own in self.layout.rows(list(islice(found, SAMPLE_ROWS)), self.met)]
 
     def _offset_below(self, lines: int) -> int:
         every = (own for block in self.file.blocks(_TAIL_SIZE) for own in block.splitlines(True))
@@ -133,7 +155,7 @@ class TextTable(StoredTable):
         self, decimals: Mapping[int, str | None], row: int, line: int, offset: int
     ) -> Iterator[tuple[int, Any]]:
         """The blocks from a mark on, parsed. Marks are kept of where they end."""
-        parse = Parser(self.file, self.delimiter, self.layout, decimals).parse
+        parse = Parser(self.file, self.delimiter, self.layout, decimals, self.met).parse
         for block, (rows, columns) in stream_map(
             lambda b: (b, parse(b)), self._blocks(line, offset)
         ):

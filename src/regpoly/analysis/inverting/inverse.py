@@ -258,7 +258,7 @@ def invert(
         y = y.item() if isinstance(y, np.ndarray) else y
         require(is_number(y, -math.inf), "y", "a finite number, several, or a table", y)
     if is_tabular(y):
-        found = inverter.of_table(opened(model, y), None, weight)
+        found = inverter.of_table(opened(model, y, model.target), None, weight)
     else:
         found = inverter.solve([y] if is_one else y, weight)
     inverter.warn()

@@ -17,6 +17,7 @@ from regpoly.model.models import Models
 from regpoly.predict.merging import merged_warnings
 from regpoly.rows.batches import Batch
 from regpoly.rows.loading import chosen_inputs, kept, notes_on
+from regpoly.rows.midnight import midnight_warnings
 from regpoly.rows.opening import opened_for, wants_several_targets
 from regpoly.rows.request import ColumnChoices
 from regpoly.rows.streams import Source
@@ -51,7 +52,8 @@ def fit_many(
         source, table = own.source, own.source.table
         roles, found, notices = chosen_inputs(source, own.targets, own.choices)
         request = Request(roles, replace(own.choices, exclude=()), spec, own.named, reading)
-        said = [(message, RegpolyWarning) for message in (*notices, *table.doubts_on(roles.kinds))]
+        notices = [*notices, *midnight_warnings(table, roles.kinds)]
+        said = [(message, RegpolyWarning) for message in notices]
         harvest = _Harvest(sample_rows, said, notes_on(table, roles, own.choices))
         groups = None
         if own.choices.by is None:

@@ -96,8 +96,8 @@ def groups_of(source: Source, request: Request, found: Survey) -> Groups:
 
 def _labels(table: Table, by: str, request: Request) -> Labels:
     asked = by in map(table.find, request.choices.categorical)
-    kind = CATEGORICAL if asked else table.kind(by)
-    labels = levels_of(table, by, kind if kind.type == "text" else TEXT)
+    # Among names, NA is one more; among numbers or dates, it is a gap.
+    labels = levels_of(table, by, CATEGORICAL if asked or table.kind(by) == TEXT else TEXT)
     if request.choices.missing == "fill" and MISSING_LEVEL not in labels.levels:
         completed = filled(labels, MISSING_LEVEL)
         assert isinstance(completed, Labels)
