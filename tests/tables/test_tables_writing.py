@@ -54,7 +54,7 @@ def test_text_never_becomes_a_formula(tmp_path, form, cell):
     predict(source, tmp_path / "out.csv")
     rows = rows_of(tmp_path / "out.csv")
     assert [row[0] for row in rows] == ["'=name", "'" + cell, "-1.5", "a-b", "c"]
-    assert rows[1][1:] == ["-3", "-1.0"]
+    assert rows[1][1:] == ["-3", "-1"]
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
@@ -108,7 +108,7 @@ def test_parquet_keeps_its_types(tmp_path):
 def test_a_taken_name_keeps_both_columns(write, capsys):
     predict(write("x,prediction,prediction_input\n3,a,b\n"), None)
     assert capsys.readouterr().out == (
-        "x,prediction_input_input,prediction_input,prediction\n3,a,b,1.0\n"
+        "x,prediction_input_input,prediction_input,prediction\n3,a,b,1\n"
     )
 
 

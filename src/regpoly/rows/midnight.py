@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from regpoly.tables.dates import DATETIME
-from regpoly.tables.stored import StoredTable
 from regpoly.tables.table import Kind, Table
 
 
 def midnight_warnings(table: Table, kinds: Mapping[str, Kind]) -> list[str]:
     """Each column of times without a day is read through."""
+    from regpoly.tables.stored import StoredTable
+
     warnings = []
     for name, kind in kinds.items():
         has_day = kind.date_format is None or re.search("%[dmYybBjcxG]", kind.date_format)
@@ -31,7 +31,7 @@ def midnight_warnings(table: Table, kinds: Mapping[str, Kind]) -> list[str]:
 
 def _first_midnight(runs: Iterable[NDArray[np.datetime64]]) -> int | None:
     """The first row at which clock times that run one way jump back by over twelve hours."""
-    steps, first, rows, last = np.zeros(5, int), dict[int, int](), 0, np.empty(0, DATETIME)
+    steps, first, rows, last = np.zeros(5, int), dict[int, int](), 0, np.empty(0, "M8[us]")
     for times in runs:
         known = np.flatnonzero(~np.isnat(times))
         joined = np.append(last if last.size else times[known[:1]], times[known])

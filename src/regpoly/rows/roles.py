@@ -8,6 +8,7 @@ import numpy as np
 
 from regpoly.axes import Weighting
 from regpoly.rows.encoding import as_floats, filled, gaps_in
+from regpoly.rows.levels import kept_apart
 from regpoly.rows.request import ColumnChoices
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.errors import RegpolyError, listed
@@ -92,7 +93,7 @@ def roles_in(table: Table, targets: Sequence[str], choices: ColumnChoices) -> Ro
     if weights in levelled:
         raise RegpolyError(f"{weights!r} holds the weights. Leave it out of categorical.")
     kinds = {
-        name: CATEGORICAL if name in levelled else table.kind(name)
+        name: kept_apart(table, name, CATEGORICAL if name in levelled else table.kind(name))
         for name in (*features, groups)
         if name is not None
     }

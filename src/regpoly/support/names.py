@@ -20,6 +20,20 @@ def find_name(name: str, names: Sequence[str], owner: str) -> str:
     raise RegpolyError(f"{owner} has no column {name!r}. Its columns are {listed(names, 30)}.")
 
 
+def unique_names(names: Sequence[str]) -> tuple[str, ...]:
+    """Keep the first of each name, and call its repeats name_2, name_3 and so on."""
+    taken, counts, unique = set(names), dict[str, int](), []
+    for name in names:
+        spelled = name
+        while name in counts and spelled in taken:
+            counts[name] += 1
+            spelled = f"{name}_{counts[name]}"
+        counts.setdefault(name, 1)
+        taken.add(spelled)
+        unique.append(spelled)
+    return tuple(unique)
+
+
 def printable(text: str) -> str:
     """`text` with control characters, and any others that do not show, as escapes."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

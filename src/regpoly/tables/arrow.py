@@ -1,4 +1,8 @@
-"""Arrow arrays to NumPy and back, by their buffers: Arrow's own ways would load pandas."""
+"""Arrow arrays to NumPy and back, by their buffers.
+
+`pa.array`, `pa.scalar` and `to_numpy` each import pandas if it is installed, which would hold up
+the start of every command.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -73,10 +77,13 @@ def from_numpy(values: NDArray[Any], missing: NDArray[np.bool_] | None = None) -
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [validity, data])
 
 
+def from_bytes(cells: Sequence[bytes]) -> Any:
+    buffers = map(pa.py_buffer, (np.cumsum([0, *map(len, cells)], dtype=np.int32), b"".join(cells)))
+    return pa.Array.from_buffers(pa.binary(), len(cells), [None, *buffers])
+
+
 def from_texts(texts: Sequence[str]) -> Any:
-    encoded = [text.encode(errors="backslashreplace") for text in texts]
-    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
-    return pa.StringArray.from_buffers(len(texts), *map(pa.py_buffer, (offsets, b"".join(encoded))))
+    return from_bytes([text.encode(errors="backslashreplace") for text in texts]).view(pa.string())
 
 
 def from_labels(labels: Labels) -> Any:

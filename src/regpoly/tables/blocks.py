@@ -14,7 +14,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 from regpoly.support.errors import RegpolyError, counted
-from regpoly.tables import cells
+from regpoly.tables import arrow, cells
 from regpoly.tables.file import File, with_line_feeds
 from regpoly.tables.layout import Layout
 from regpoly.tables.records import FILLER, Record, split_records
@@ -135,9 +135,7 @@ def _matches(block: bytes, pattern: str) -> bool:
     """Arrow's patterns are many times quicker than Python's, and leave other threads to run."""
     import pyarrow.compute as pc
 
-    buffers = [None, pa.py_buffer(np.array([0, len(block)], np.int32)), pa.py_buffer(block)]
-    text = pa.Array.from_buffers(pa.binary(), 1, buffers)
-    return pc.match_substring_regex(text, pattern)[0].as_py()
+    return pc.match_substring_regex(arrow.from_bytes([block]), pattern)[0].as_py()
 
 
 def _squeezed(block: bytes) -> bytes:

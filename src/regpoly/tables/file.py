@@ -4,12 +4,9 @@ import codecs
 import copy
 import io
 import json
-import lzma
 import os
 import re
 import sys
-import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -19,13 +16,12 @@ import numpy as np
 import pyarrow as pa
 
 from regpoly.support.errors import RegpolyError
+from regpoly.support.packing import READING_ERRORS, unpacker
 from regpoly.tables.options import flag
-from regpoly.tables.packing import unpacker
 
 LONGEST_LINE = 1 << 24
 _LONGEST_CELL = 1 << 18
 _WITH_MARK = ("utf-8-sig", "utf-16", "utf-32")
-_PACKING_ERRORS = (lzma.LZMAError, zipfile.BadZipFile, zlib.error)
 _ADVISED = ("cp1252", "gbk", "latin-1", "utf-16-le", "utf-16-be")
 
 
@@ -133,7 +129,7 @@ class File:
                 yield source
         except UnicodeError as error:
             raise self.not_text() from error
-        except (OSError, EOFError, NotImplementedError, *_PACKING_ERRORS) as error:
+        except READING_ERRORS as error:
             raise RegpolyError(
                 f"cannot read {self.name}: {error}. Check that it is complete and readable."
             ) from error

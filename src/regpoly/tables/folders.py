@@ -44,7 +44,7 @@ def _current(files: list[Path]) -> list[Path]:
     for folder in {parent for path in files for parent in path.resolve().parents}:
         if (folder / ".hoodie").is_dir() or any(folder.glob("metadata/*.metadata.json")):
             raise RegpolyError(
-                f"{folder} is an Iceberg or Hudi table, whose files may hold deleted rows. {_REMEDY}"
+                f"{folder} is an Iceberg or Hudi table, which keeps deleted rows. {_REMEDY}"
             )
         if (folder / "_delta_log").is_dir():
             live = _delta_files(folder)
@@ -53,7 +53,7 @@ def _current(files: list[Path]) -> list[Path]:
 
 
 def _delta_files(folder: Path) -> set[Path]:
-    """Replay the log from its last checkpoint. Delta's own library is larger than regpoly's others."""
+    """Replay the log from its last checkpoint. Delta's own library is too large to require."""
     from pyarrow.parquet import read_table
 
     log, live = folder / "_delta_log", dict[Path, Any]()

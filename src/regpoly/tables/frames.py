@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from regpoly.support.errors import RegpolyError, counted
+from regpoly.support.names import unique_names
 from regpoly.tables import cells
 from regpoly.tables.file import File
 from regpoly.tables.options import DEFAULTS, ReadOptions
 from regpoly.tables.stored import CHUNK_ROWS, Batch, StoredTable
-from regpoly.tables.table import Kind, unique_names
+from regpoly.tables.table import Kind
 
 
 class FrameTable(StoredTable):

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 from regpoly.support.errors import counted, listed
+from regpoly.support.names import unique_names
 from regpoly.tables.file import File
 from regpoly.tables.footer import other_table, table_end
 from regpoly.tables.header import Search, is_series
 from regpoly.tables.options import ReadOptions, flag
 from regpoly.tables.records import FILLER, Record
 from regpoly.tables.shape import ROWS_JUDGED, VALUE, WORD, Row, is_units, sort_of
-from regpoly.tables.table import unique_names
 
 
 class Layout:

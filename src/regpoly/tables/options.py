@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -60,7 +61,11 @@ class ReadOptions:
 
     def held_by(self, cells: Iterable[str]) -> int:
         """How many of the names are among these cells."""
-        return len({cell.strip().replace("\n", " ").casefold() for cell in cells} & {*self.names})
+        return len({cell.strip().replace("\n", " ").casefold() for cell in cells} & self._wanted)
+
+    @cached_property
+    def _wanted(self) -> frozenset[str]:
+        return frozenset(self.names)
 
 
 def _markers(given: Any) -> tuple[str, ...]:

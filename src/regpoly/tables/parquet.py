@@ -10,12 +10,13 @@ from typing import Any
 import pyarrow as pa
 
 from regpoly.support.errors import RegpolyError
+from regpoly.support.names import unique_names
 from regpoly.support.parallel import thread_count
 from regpoly.tables import arrow
 from regpoly.tables.file import File
 from regpoly.tables.options import ReadOptions
 from regpoly.tables.stored import CHUNK_ROWS, Batch, StoredTable
-from regpoly.tables.table import CATEGORICAL, Kind, Table, unique_names
+from regpoly.tables.table import CATEGORICAL, Kind, Table
 
 PIECE_ROWS = 1 << 20
 _BATCH_CELLS = 1 << 22

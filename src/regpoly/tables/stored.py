@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from itertools import filterfalse, islice
 from pathlib import Path
@@ -10,25 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from regpoly.support.errors import RegpolyError, listed
-from regpoly.support.limits import MAX_LEVELS
+from regpoly.support.errors import RegpolyError
 from regpoly.support.names import find_name
 from regpoly.tables import cells, dates, spelling
 from regpoly.tables.cells import Style
 from regpoly.tables.file import File
 from regpoly.tables.folders import keys_above
 from regpoly.tables.options import ReadOptions, flag
-from regpoly.tables.table import (
-    CATEGORICAL,
-    CLOCK,
-    NUMBER,
-    TEXT,
-    Chunk,
-    Kind,
-    Labels,
-    Table,
-    Values,
-)
+from regpoly.tables.table import CLOCK, NUMBER, TEXT, Chunk, Kind, Labels, Table, Values
 
 CHUNK_ROWS = 65_536
 SAMPLE_ROWS = 1_000
@@ -50,7 +38,7 @@ class StoredTable(Table):
         self.source = origin.name if isinstance(origin, File) else origin
         self.paths = (self.file.path,) if self.file else ()
         self._kinds, self._styles = dict[str, Kind](), dict[str, Style]()
-        self._twins, self.met = dict[str, frozenset[str]](), dict[str, str]()
+        self.met: dict[str, str] = {}
         """A note on each kind of thing that a pass has met and decided."""
 
     def name_columns(self, names: Sequence[str], unasked: Mapping[str, str] = {}) -> None:
@@ -106,7 +94,7 @@ class StoredTable(Table):
         self, kinds: Mapping[str, Kind], untouched: Sequence[str] = ()
     ) -> Iterator[tuple["StoredTable", dict[str, Any], Chunk]]:
         """For each run of rows: its part, some columns as stored there, and others as `kinds`."""
-        start, kinds = 0, {name: self._with_twins(name, kind) for name, kind in kinds.items()}
+        start = 0
         for part in self.parts():
             row, own = 0, {name: part.find(name) for name in (*untouched, *kinds)}
             names = [name for name in dict.fromkeys(own.values()) if name not in part.keys]
@@ -115,12 +103,9 @@ class StoredTable(Table):
                 stored = {k: Labels(np.zeros(rows, np.int32), part.keys[k]) for k in part.keys}
                 stored |= found
                 read = {n: part._convert(own[n], stored[own[n]], kinds[n], row) for n in kinds}
+                kept = {own[name]: stored[own[name]] for name in untouched}
                 if rows:
-                    yield (
-                        part,
-                        {own[n]: stored[own[n]] for n in untouched},
-                        Chunk(start, rows, read),
-                    )
+                    yield part, kept, Chunk(start, rows, read)
                 start, row = start + rows, row + rows
             part.check_unchanged()
             part.rows = row
@@ -188,23 +173,6 @@ class StoredTable(Table):
                 break
         return found
 
-    def _with_twins(self, name: str, kind: Kind) -> Kind:
-        """Levels such as "1.1" and "1.10" are one number, but they stay as they are written."""
-        if kind.type != "text" or self.declared(own := self.find(name)) not in (None, CATEGORICAL):
-            return kind
-        if name not in self._twins:
-            written = dict[str, set[str]]()
-            has_numbers = any(map(spelling.is_number, self.sample(own)))
-            for _, stored, _ in self.scan({}, [own]) if has_numbers else ():
-                [found] = stored.values()
-                for cell in map(str.strip, cells.as_labels(found).levels):
-                    if re.fullmatch(r"\d+[.,]\d*[1-9]0*", cell) and len(written) <= MAX_LEVELS:
-                        written.setdefault(cell.rstrip("0"), set()).add(cell)
-            self._twins[name] = frozenset().union(*(c for c in written.values() if len(c) > 1))
-            if twins := sorted(self._twins[name]):
-                self.met[name] = f"{listed(twins, 4)} in {name!r} differ as text, and stay apart."
-        return replace(kind, levels=kind.levels | self._twins[name])
-
     def _convert(self, name: str, stored: Any, kind: Kind, first_row: int) -> Values:
         is_text, known = cells.is_text(stored), self.options.date_format or kind.date_format
         try:
@@ -214,16 +182,9 @@ class StoredTable(Table):
             style = self.style(name) if is_text else Style()
             if kind.type == "text":
                 return cells.to_levels(stored, style, self.markers, kind.levels)
-            if kind.unit and style.unit not in ("", kind.unit):
-                raise RegpolyError(
-                    f"{name!r} is in {style.unit!r} in {self.source}, but the model was fitted on "
-                    f"{kind.unit!r}. Convert it to that unit."
-                )
             numbers, marked = cells.to_numbers(stored, style, self.markers)
             if marked:
-                self.met.setdefault(
-                    name, f"Marked numbers in {name!r}, such as {marked}, are used."
-                )
+                self.met.setdefault(name, f"Marked numbers in {name!r}, like {marked}, are used.")
             return numbers
         except cells.BadCell as bad:
             self.check_unchanged()  # A half-written line is the symptom; this names the cause.

@@ -105,17 +105,3 @@ class Table(ABC):
 
 def is_frame(data: object) -> bool:
     return hasattr(type(data), "columns") or hasattr(type(data), "data_vars")
-
-
-def unique_names(names: Sequence[str]) -> tuple[str, ...]:
-    """Keep the first of each name, and call its repeats name_2, name_3 and so on."""
-    taken, counts, unique = set(names), dict[str, int](), []
-    for name in names:
-        spelled = name
-        while name in counts and spelled in taken:
-            counts[name] += 1
-            spelled = f"{name}_{counts[name]}"
-        counts.setdefault(name, 1)
-        taken.add(spelled)
-        unique.append(spelled)
-    return tuple(unique)

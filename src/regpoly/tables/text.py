@@ -63,7 +63,7 @@ class TextTable(StoredTable):
 
     def _layouts(self, head: str, line: int, stated: str | None) -> dict[str, Layout]:
         """The head as each likely separator divides it; one that it lacks leaves one column."""
-        words = (rf"(?i)(?<!\w){re.escape(name)}(?!\w)" for name in self.options.names)
+        words = (rf"(?i)(?<!\w){re.escape(name)}(?!\w)" for name in self.options.names[:8])
         named = [found.start() for word in words if (found := re.search(word, head))]
         count = head.count("\n", 0, max(named, default=0)) + SAMPLE_ROWS
         lines = dict(zip(range(line, line + count), head.split("\n", count), strict=False))

@@ -2,23 +2,22 @@
 
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
+from pyarrow import csv
 
 from regpoly.support.atomic import check_output, replacing
 from regpoly.tables import arrow
-from regpoly.tables.csv_output import csv_lines, number_text, own_text
-from regpoly.tables.parquet_output import typed, types_of
+from regpoly.tables.copying import typed, types_of, without_formulas
 from regpoly.tables.stored import StoredTable
 from regpoly.tables.table import Chunk, Kind, Table
 
 Compute = Callable[[Chunk], Sequence[NDArray[Any]]]
-_Batches = Iterator[tuple[list[tuple[StoredTable, str, Any]], Sequence[NDArray[Any]]]]
-"""For each run of rows: the stored columns, each with its file and name, and the added ones."""
 
 
 def write_predictions(
@@ -36,52 +35,50 @@ def write_predictions(
     assert isinstance(table, StoredTable)
     names = list(dict.fromkeys([*table.names, *map(table.find, kinds)]))
     header = [*_kept_names(names, added_names), *added_names]
+    is_parquet = output is not None and output.suffix.lower() == ".parquet"
+    if output is not None:
+        check_output(output, table.paths)
+    types = types_of(table, names) if is_parquet else [pa.string()] * len(names)
     batches = (
-        ([(part, *column) for column in stored.items()], compute(chunk))
+        [typed(type_, part, *own) for type_, own in zip(types, stored.items(), strict=True)]
+        + [arrow.from_numpy(values, np.isnan(values)) for values in compute(chunk)]
         for part, stored, chunk in table.scan(kinds, names)
     )
+    # The first rows show the added types, and an early error then prints no header.
+    empty = [pa.nulls(0, type_) for type_ in (*types, *[pa.float64()] * len(added_names))]
+    tables = (pa.Table.from_arrays(own, header) for own in chain([next(batches, empty)], batches))
     if output is None:
         sys.stdout.flush()
-        sys.stdout.buffer.writelines(_csv(header, batches))  # UTF-8, whatever the terminal has.
-        sys.stdout.flush()
-        return
-    check_output(output, table.paths)
+        _write_csv(header, tables, sys.stdout.buffer)  # UTF-8, whatever the terminal has.
+        return sys.stdout.flush()
     with replacing(output) as draft, open(draft, "wb") as stream:
-        if output.suffix.lower() == ".parquet":
-            _write_parquet(header, types_of(table, names), batches, stream)
-        else:
-            stream.writelines(_csv(header, batches))
+        (_write_parquet if is_parquet else _write_csv)(header, tables, stream)
 
 
-def _csv(header: Sequence[str], batches: _Batches) -> Iterator[Any]:
-    """The header waits for the first rows, so that an early error prints nothing."""
-    blocks = (
-        csv_lines([*(own_text(*column) for column in kept), *map(number_text, added)])
-        for kept, added in batches
-    )
-    first = next(blocks, b"")
-    yield csv_lines([arrow.from_texts([name]) for name in header])
-    yield first
-    yield from blocks
+def _write_csv(header: list[str], tables: Iterator[Any], stream: BinaryIO) -> None:
+    names = pa.Table.from_arrays([arrow.from_texts([name]) for name in header], header)
+    for table in chain([names], tables):
+        safe = [
+            without_formulas(arrow.whole(c)) if c.type == pa.string() else c for c in table.columns
+        ]
+        try:
+            stream.write(_lines(pa.Table.from_arrays(safe, header), "none"))
+        except pa.ArrowInvalid:  # Arrow quotes every text or none.
+            stream.write(_lines(pa.Table.from_arrays(safe, header), "needed"))
 
 
-def _write_parquet(
-    header: Sequence[str], types: Sequence[Any], batches: _Batches, stream: BinaryIO
-) -> None:
+def _lines(table: Any, quoting: str) -> Any:
+    text = pa.BufferOutputStream()
+    csv.write_csv(table, text, csv.WriteOptions(include_header=False, quoting_style=quoting))
+    return text.getvalue()
+
+
+def _write_parquet(header: list[str], tables: Iterator[Any], stream: BinaryIO) -> None:
     from pyarrow.parquet import ParquetWriter
 
-    def as_table(kept: Sequence[Any], added: Sequence[NDArray[Any]]) -> Any:
-        arrays = [typed(type_, *column) for type_, column in zip(types, kept, strict=True)]
-        arrays += [arrow.from_numpy(values, np.isnan(values)) for values in added]
-        return pa.Table.from_arrays(arrays, list(header))
-
-    tables = (as_table(*batch) for batch in batches)
-    table = next(tables, None)
-    empty = pa.schema(zip(header, [*types, *[pa.float64()] * len(header)], strict=False))
-    with ParquetWriter(stream, empty if table is None else table.schema) as writer:
-        while table is not None:
+    with ParquetWriter(stream, (first := next(tables)).schema) as writer:
+        for table in chain([first], tables):
             writer.write_table(table)
-            table = next(tables, None)
 
 
 def _kept_names(names: Sequence[str], added: Sequence[str]) -> list[str]:

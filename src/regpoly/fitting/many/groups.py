@@ -16,6 +16,7 @@ from regpoly.rows.doubts import spelt_twice
 from regpoly.rows.encoding import filled
 from regpoly.rows.grouping import Sorting, chunk_of, levels_of, whole_columns
 from regpoly.rows.kept import KeptTable
+from regpoly.rows.levels import kept_apart
 from regpoly.rows.loading import kept
 from regpoly.rows.streams import Source
 from regpoly.rows.survey import Survey
@@ -97,7 +98,8 @@ def groups_of(source: Source, request: Request, found: Survey) -> Groups:
 def _labels(table: Table, by: str, request: Request) -> Labels:
     asked = by in map(table.find, request.choices.categorical)
     # Among names, NA is one more; among numbers or dates, it is a gap.
-    labels = levels_of(table, by, CATEGORICAL if asked or table.kind(by) == TEXT else TEXT)
+    kind = CATEGORICAL if asked or table.kind(by) == TEXT else TEXT
+    labels = levels_of(table, by, kept_apart(table, by, kind))
     if request.choices.missing == "fill" and MISSING_LEVEL not in labels.levels:
         completed = filled(labels, MISSING_LEVEL)
         assert isinstance(completed, Labels)

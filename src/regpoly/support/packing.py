@@ -8,11 +8,16 @@ import io
 import lzma
 import re
 import zipfile
+import zlib
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import pyarrow as pa
+
+READING_ERRORS = (
+    OSError, EOFError, NotImplementedError, lzma.LZMAError, zipfile.BadZipFile, zlib.error,
+)  # fmt: skip
 
 
 class _XzStreams(io.RawIOBase):

@@ -1,0 +1,38 @@
+"""Levels that are written differently, but that would be read as one number."""
+
+import re
+from dataclasses import replace
+
+from regpoly.support.errors import listed
+from regpoly.tables.table import CATEGORICAL, Kind, Table
+
+_FRACTION = re.compile(r"\d+[.,]\d+")
+_MOST_NUMBERS = 100_000
+
+
+def kept_apart(table: Table, name: str, kind: Kind) -> Kind:
+    """The kind under which "1.1" and "1.10" stay as they are, if the column holds both.
+
+    Alone, "1.10" is the level "1.1", as it would be in a data frame of numbers.
+    """
+    from regpoly.tables import cells
+    from regpoly.tables.stored import StoredTable
+
+    if kind.type != "text" or not isinstance(table, StoredTable):
+        return kind
+    is_text = table.declared(name) in (None, CATEGORICAL)
+    if not (is_text and any(map(_FRACTION.fullmatch, table.sample(name)))):
+        return kind
+    written: dict[str, set[str]] = {}
+    for _, stored, _ in table.scan({}, [name]):
+        [column] = stored.values()
+        for cell in filter(_FRACTION.fullmatch, map(str.strip, cells.as_labels(column).levels)):
+            # Whole numbers such as 2.0 and 2.00 are always one level.
+            if (bare := cell.rstrip("0"))[-1].isdigit() and (
+                bare in written or len(written) < _MOST_NUMBERS
+            ):
+                written.setdefault(bare, set()).add(cell)
+    twins = sorted(cell for own in written.values() if len(own) > 1 for cell in own)
+    if twins:
+        table.met[name] = f"{listed(twins, 4)} in {name!r} differ as text, so they stay apart."
+    return replace(kind, levels=kind.levels | set(twins))
