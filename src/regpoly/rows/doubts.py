@@ -1,5 +1,6 @@
 """What the first look at the rows gives cause to warn of."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -44,12 +45,18 @@ def spelt_twice(columns: Sequence[Column]) -> list[str]:
     for column in columns:
         spellings: dict[str, list[str]] = {}
         levels = column.levels if isinstance(column, Factor) else ()
-        for level in levels if len(set(map(str.casefold, levels))) < len(levels) else ():
-            spellings.setdefault(level.casefold(), []).append(level)
+        for level in levels:
+            spellings.setdefault(_folded(level), []).append(level)
         if twins := [listed(own) for own in spellings.values() if len(own) > 1]:
+            is_case = len(set(map(str.casefold, levels))) == len(spellings)
+            how = "case" if is_case else "case, the width of letters or a last full stop"
             warnings.append(
-                f"{column.name!r} has levels that differ only in case: {'; '.join(twins[:4])}"
+                f"{column.name!r} has levels that differ only in {how}: {'; '.join(twins[:4])}"
                 f"{'; and more' * (len(twins) > 4)}. They were fitted as different levels. "
                 "If they mean the same, spell them alike."
             )
     return warnings
+
+
+def _folded(level: str) -> str:
+    return unicodedata.normalize("NFKC", level).casefold().removesuffix(".")

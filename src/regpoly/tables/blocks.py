@@ -35,7 +35,6 @@ class Block(NamedTuple):
 @dataclass(frozen=True)
 class Parser:
     file: File
-    delimiter: str
     layout: Layout
     decimals: Mapping[int, str | None]
     """The fields to read. Those with a decimal mark may come as numbers, and the rest as text."""
@@ -53,7 +52,7 @@ class Parser:
                     read = dict(zip(map(int, table.column_names), table.columns, strict=True))
                     return len(table), {at: read.get(at, absent) for at in self.decimals}
         named = set(self.layout.fields.values())
-        records = split_records(self.file.decoded(block.text), self.delimiter, block.line)
+        records = split_records(self.file.decoded(block.text), self.file.delimiter, block.line)
         filled = [own for own in records if own.cells != [""] or self.layout.width == 1]
         rows = [self._fitted(record, named) for record in self.layout.rows(filled, self.met)]
         return len(rows), {at: cells.labels_of([row[at] for row in rows]) for at in self.decimals}
@@ -68,7 +67,7 @@ class Parser:
             fault = f"has {counted(found, 'field')}, where the table has {self.layout.width:,}"
             if found == self.layout.width:
                 fault = "has a value in a column without a name"
-            shown = self.delimiter.join(record.cells)
+            shown = self.file.delimiter.join(record.cells)
             raise RegpolyError(
                 f"{self.file.place(record.line)} {fault}: "
                 f"{shown[:60] + '...' * (len(shown) > 60)!r}. Correct or remove the line."
@@ -77,14 +76,14 @@ class Parser:
 
     def _regular(self, block: bytes) -> bytes | None:
         """The block as Arrow can take it, if Arrow is sure to split it as `split_records` does."""
-        has_quotes, is_aligned = b'"' in block, self.delimiter == " "
+        has_quotes, is_aligned = b'"' in block, self.file.delimiter == " "
         if has_quotes or is_aligned:
             block = with_line_feeds(block) + b"\n"
         if is_aligned and block != (block := _squeezed(block)) and has_quotes:
             return None
-        if not self.delimiter.isascii():
+        if not self.file.delimiter.isascii():
             return None
-        mark = _escaped(self.delimiter)
+        mark = _escaped(self.file.delimiter)
         space = "" if is_aligned else " *"
         cell = rf'(?:"(?:[^"]|"")*"|{space}(?:[^" \n{mark}][^\n{mark}]*)?)'
         return block if not has_quotes or _matches(block, rf"^(?:{cell}[{mark}\n])*$") else None
@@ -103,7 +102,7 @@ class Parser:
             csv.ReadOptions(
                 column_names=list(map(str, fields)), use_threads=False, block_size=len(block) + 16
             ),
-            csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=b'"' in block),
+            csv.ParseOptions(delimiter=self.file.delimiter, newlines_in_values=b'"' in block),
             csv.ConvertOptions(
                 column_types=types,
                 include_columns=list(types),
@@ -121,7 +120,7 @@ class Parser:
         has_numbers = any(own.type != pa.string() and not own.null_count for own in table.columns)
         if has_numbers and not any(map(is_number, heading)):
             return True
-        filler = _escaped(f'{FILLER}"{self.delimiter}')
+        filler = _escaped(f'{FILLER}"{self.file.delimiter}')
         name = _escaped(next(filter(None, heading), "\0"))
         blank, repeat = rf"[{filler}]+(?:[\r\n]|$)", rf"[{filler}]*{name}(?:[{filler}\r\n]|$)"
         return not _matches(block, rf"(?:^|[\r\n])(?:{blank}|{repeat})")

@@ -4,6 +4,7 @@ A source gives an Arrow array, a NumPy array, or `Labels` of untouched text. Tex
 is converted once for each distinct cell, not once for each row.
 """
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -18,17 +19,7 @@ from numpy.typing import NDArray
 from regpoly.tables import arrow, dates, spelling
 from regpoly.tables.options import flag
 from regpoly.tables.spelling import Markers
-from regpoly.tables.table import (
-    CATEGORICAL,
-    CLOCK,
-    DATE,
-    DURATION,
-    NUMBER,
-    TEXT,
-    Kind,
-    Labels,
-    Values,
-)
+from regpoly.tables.table import CATEGORICAL, DATE, DURATION, NUMBER, TEXT, Kind, Labels, Values
 
 DOUBTFUL = "?"
 """Stands for the decimal mark of a column in which "1.234" may well mean 1234."""
@@ -52,7 +43,7 @@ class Style:
     is_empty: bool = False
 
     @classmethod
-    def of(cls, sample: Sequence[str], given: str | None, table: Callable[[], Any]) -> "Style":
+    def of(cls, sample: Sequence[str], given: str | None, table: str | None) -> "Style":
         """The decimal mark is the one `given`, the sample's own, or else that of the `table`."""
         sample = list(map(spelling.unmarked, sample))
         few = sample[:: len(sample) // 50 + 1]
@@ -60,10 +51,10 @@ class Style:
         if unit := next((own for own, count in units.items() if 2 * count > len(few)), ""):
             sample = [spelling.split_unit(cell)[0] for cell in sample]
         decimal = given or spelling.decimal_of(sample)
-        if decimal is None and (decimal := table()) != "." and "." in "".join(sample):
+        if decimal is None and (decimal := table) != "." and "." in "".join(sample):
             # Whoever writes 900 would not write one as 1.000.
-            has_zeros = any("." in cell and cell.endswith("00") for cell in sample)
-            decimal = DOUBTFUL if decimal or (has_zeros and any(map(str.isdigit, sample))) else None
+            is_uneven = re.search(r"(?s)^(?=.*\.\d00\b).*\s\d{3}\s", f" {' '.join(sample)} ")
+            decimal = DOUBTFUL if decimal or is_uneven else None
         return cls(decimal, unit, spelling.are_numbers(few), not sample)
 
     def plain(self, cell: str) -> str | None:
@@ -196,9 +187,7 @@ def to_dates(stored: Any, date_format: str | None, markers: Markers) -> NDArray[
         return cells
     labels = _with_values(cells, markers)
     ticks = [dates.parse_date(cell, date_format) for cell in labels.levels]
-    wanted = f"date written {f'as {date_format!r} or ' * bool(date_format)}as 2024-01-31"
-    if date_format == CLOCK.date_format:
-        wanted = "time written as 8:15, 8:15:30 or 25:30:00"
+    wanted = dates.described(date_format)
     problem = f"is not a {wanted}. Correct it, or give {flag('date_format')}. {_REMEDIES}"
     _refuse_unread(labels, ticks, lambda _: problem)
     return np.array([*ticks, _NAT], np.int64).view(dates.DATETIME)[labels.codes]

@@ -70,6 +70,12 @@ def parse_date(cell: str, date_format: str | None) -> int | None:
     return None if midnight is None or elapsed is None else midnight + elapsed
 
 
+def described(date_format: str | None) -> str:
+    if date_format == CLOCK.date_format:
+        return "time written as 8:15, 8:15:30 or 25:30:00"
+    return f"date written {f'as {date_format!r} or ' * bool(date_format)}as 2024-01-31"
+
+
 def fits_format(cell: str, date_format: str) -> bool:
     # strptime would take the plain number 202411 for a "%Y%m%d".
     if cell.isdigit() and len(cell) != len(date_format) + 2 * date_format.count("%Y"):
@@ -96,11 +102,6 @@ def best_formats(days: set[str], formats: Sequence[str]) -> list[str]:
     hopeful = [form for form in formats if any(_midnight(day, form) is not None for day in few)]
     read = {form: sum(_midnight(day, form) is not None for day in days) for form in hopeful}
     return [form for form in hopeful if read[form] == max(read.values())]
-
-
-def disputed_day(days: set[str], formats: Sequence[str]) -> str:
-    """A day that the formats read differently, if there is one."""
-    return max(sorted(days), key=lambda day: len({_midnight(day, form) for form in formats}))
 
 
 def _split(cell: str) -> tuple[str, re.Match[str] | None]:

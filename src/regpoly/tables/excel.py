@@ -32,11 +32,12 @@ class SheetTable(TextTable):
         self._durations = {at for at, own in enumerate(columns) if timedelta in map(type, own)}
         # Only cells typed as text have a decimal mark. True numbers are spelled with theirs.
         typed = [cell.strip() for row in rows[:SAMPLE_ROWS] for cell in row if type(cell) is str]
-        mark = self.decimal_elsewhere = options.decimal or spelling.decimal_of(typed)
+        mark = options.decimal or spelling.decimal_of(typed)
         text = io.StringIO()
         spelled = ([_text(cell, mark or ".") for cell in row] for row in zip(*columns, strict=True))
         csv.writer(text, delimiter="\t").writerows(row if any(row) else () for row in spelled)
         super().__init__(file.sheet(sheet.name, text.getvalue()), replace(options, delimiter="\t"))
+        self.decimal_elsewhere = mark
 
     def _judge(self, name: str) -> Kind:
         kind = super()._judge(name)

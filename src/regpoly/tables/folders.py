@@ -60,9 +60,8 @@ def _delta_files(folder: Path) -> set[Path]:
     try:
         saved = sorted(log.glob("*.checkpoint.*parquet"))
         version = int(saved[-1].name[:20]) if saved else -1
-        actions = [
-            row for p in saved if int(p.name[:20]) == version for row in read_table(p).to_pylist()
-        ]
+        parts = (read_table(path) for path in saved if int(path.name[:20]) == version)
+        actions = [action for part in parts for action in part.to_pylist()]
         for path in sorted(p for p in log.glob("[0-9]" * 20 + ".json") if int(p.stem) > version):
             if int(path.stem) != (version := version + 1):
                 raise ValueError(f"version {version} is missing")
@@ -74,9 +73,7 @@ def _delta_files(folder: Path) -> set[Path]:
             settings = dict((action.get("metaData") or {}).get("configuration") or {})
             if action.get("sidecar") or settings.get("delta.columnMapping.mode", "none") != "none":
                 raise ValueError("it maps columns or has sidecar files")
-        if any(
-            entry and (entry.get("deletionVector") or not p.exists()) for p, entry in live.items()
-        ):
+        if any(e and (e.get("deletionVector") or not path.exists()) for path, e in live.items()):
             raise ValueError("it marks rows as deleted, or lists files that are not there")
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise RegpolyError(

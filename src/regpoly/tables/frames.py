@@ -93,12 +93,8 @@ def _column(name: Any, values: Any) -> Any:
         array = None
     if array is None or array.ndim > 1:
         raise RegpolyError(f"column {name!r} is not one-dimensional. Give it one value a row.")
-    # Among texts, NumPy would spell NaN out.
-    return (
-        np.array(values, object)
-        if array.dtype.kind == "U" and isinstance(values, list | tuple)
-        else array
-    )
+    is_spelled = array.dtype.kind == "U" and isinstance(values, list | tuple)
+    return np.array(values, object) if is_spelled else array  # Among texts, NumPy spells NaN out.
 
 
 def _plain(column: Any) -> Any:

@@ -48,12 +48,12 @@ class Search:
 
     def _guessed(self, records: Sequence[Record]) -> Header:
         # Titles come first, so the later records show best what a row is like.
-        shape = Shape(self._records[:ROWS_JUDGED][_longest_run(self._records) :], self._markers)
+        shape = Shape(self._records[min(len(self._records), ROWS_JUDGED) // 2 :], self._markers)
         rows = [Row(record, shape) for record in records]
         plain = (at for at, r in enumerate(rows) if r.is_plain and 2 * r.filled > len(shape.used))
         end = next(plain, len(rows))
         # Whoever asks for "column2" expects no header, so a doubtful one is then a title.
-        is_numbered = any(re.fullmatch(r"column\d+", name) for name in self._options.names)
+        is_numbered = self._options.counts_columns
         wordy = [
             at
             for at, row in enumerate(rows[:end])
@@ -78,7 +78,7 @@ class Search:
             return Header(at, ["", *names], shape)
         if count in shape.texts and count - 1 == max(shape.valued, default=0) > 0:  # Remarks.
             cut = [Record(record.line, record.cells[:count]) for record in below]
-            return Header(at, names, Shape(cut, self._markers))
+            return Header(at, names, Shape(cut, self._markers, key))
         # Between spaces, a name too many is likelier to be half of another than a whole one.
         has_excess = self._is_aligned and count > needed > 0
         return Header(at, names, shape, count >= needed and not has_excess)
@@ -99,7 +99,8 @@ class Search:
         for record in self._records[header.at + 1 : header.at + ROWS_JUDGED]:
             if (rows := rows + (row := Row(record, shape)).is_plain) == _FEWEST_ROWS:
                 break
-            is_rival = row.has_only_words and row.words and row.is_remark <= is_commented
+            is_words = row.has_only_words or (self._held(row.cells) and not row.values)
+            is_rival = is_words and row.words and row.is_remark <= is_commented
             for cells in self._ways(record) if is_rival and not is_units(record) else ():
                 fits = len(cells) == shape.width or not self._is_aligned
                 if fits and cells != own.cells and rank(cells) >= least:
@@ -135,11 +136,3 @@ def is_series(cells: Sequence[str]) -> bool:
     plain = [spelling.plain_number(cell.strip(), None) for cell in cells if cell.strip()]
     steps = {(b > a) - (b < a) for a, b in pairwise(float(cell or "nan") for cell in plain)}
     return steps in ({1}, {-1})
-
-
-def _longest_run(records: Sequence[Record]) -> int:
-    """Where the longest run of records that are alike begins."""
-    sorts = [[sort_of(cell) == WORD for cell in own.cells] for own in records[:ROWS_JUDGED]]
-    ends = [at for at in range(1, len(sorts)) if sorts[at] != sorts[at - 1]]
-    runs = pairwise([0, *ends, len(sorts)])
-    return max(runs, key=lambda run: sum(own.count(False) for own in sorts[slice(*run)]))[0]

@@ -13,6 +13,8 @@ from regpoly.tables.options import ReadOptions, flag
 from regpoly.tables.records import FILLER, Record
 from regpoly.tables.shape import ROWS_JUDGED, VALUE, WORD, Row, is_units, sort_of
 
+_ROWS_SCORED = 50
+
 
 class Layout:
     """From the first records. `lines` holds their text by its number."""
@@ -32,18 +34,24 @@ class Layout:
         wanted = _wanted_names(self._names, rows[: other_table(rows, self.shape)], self.width)
         self.fields = dict(zip(unique_names(list(wanted.values())), wanted, strict=True))
         """The field that holds each named column. Every other field must be blank."""
-        named = [field for name, field in self.fields.items() if options.held_by([name])]
-        self._reach = max(named, default=-1) if options.has_target else -1
+        folded = {name.casefold(): field for name, field in reversed(self.fields.items())}
+        self._reach = max([-1, *(folded.get(n, -1) for n in options.names if options.has_target)])
         titles = (Row(record, self.shape) for record in records[:top][:ROWS_JUDGED])
         self._titles = {row.label for row in titles if row.start not in self.shape.used} - {""}
 
-        plain = [row for own in rows[:ROWS_JUDGED] if (row := Row(own, self.shape)).is_plain]
+        plain = [row for own in rows[:_ROWS_SCORED] if (row := Row(own, self.shape)).is_plain]
         digits = sum(c.isdigit() for row in plain for f in self.shape.valued for c in row.cells[f])
-        is_named = fits and (at == 0 or (at > 0 and bool(plain)))
-        self.merit = (len(named) * fits, bool(plain), is_named, is_named and self.width > 1)
-        self.merit += (len(plain) if is_named else digits,)  # type: ignore[assignment]
+        held = options.held_by(self._names) * fits
+        is_named = fits and (at == 0 or (at > 0 and bool(plain))) and not options.counts_columns
+        size = len(plain) if is_named else digits
+        self.merit = (held, bool(plain), is_named, is_named and self.width > 1, size)
         """How well the records make a table, for choosing among separators and among sheets."""
-        self.fault = "" if fits else self._misfit()
+        self.fault = (not fits) * (
+            f"{file.place(self._top.line)} has {counted(len(self._names), 'name')}, but the rows "
+            f"below have {counted(self.width, 'field')}. Give each field one name, and put quotes "
+            "round a name or a number that holds the separator. If it is no header, give "
+            f"{flag('skip')} {self.first_line - 1} to read the rows without names."
+        )
 
         self.notes: list[str] = []
         self._note_skipped(records[:top], "above the table")
@@ -128,21 +136,13 @@ class Layout:
             has_label = any(row.sorts[field] == WORD for field in self.shape.texts)
             is_bare = row.fits and (not row.words or (row.words == 1 and row.filled > 1))
             has_units = is_units(row.record) and (row.words or not has_label)
-            has_value = VALUE in row.sorts or (row.is_short and re.match(r"\W*\d", row.cells[0]))
+            has_value = VALUE in row.sorts or (row.is_short and row.cells[0][:1].isdigit())
             if among_titles:  # They may hold numbers too.
-                has_value = row.values or row.sorts.count(VALUE) >= row.sorts.count(WORD)
+                has_value = row.values > 0 or row.sorts.count(VALUE) >= row.sorts.count(WORD)
             is_like_row = has_value or row.has_level or (is_bare and not has_units)
             if not self.shape.valued or (is_like_row and not (row.is_comment or row.is_rule)):
                 return at
         return len(records)
-
-    def _misfit(self) -> str:
-        return (
-            f"{self._file.place(self._top.line)} has {counted(len(self._names), 'name')}, but the "
-            f"rows below have {counted(self.width, 'field')}. Give each field one name, and put "
-            "quotes round a name or a number that holds the separator. If it is no header, give "
-            f"{flag('skip')} {self.first_line - 1} to read the rows without names."
-        )
 
     def _note_skipped(self, records: Sequence[Record], why: str) -> None:
         if records:

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -61,11 +60,12 @@ class ReadOptions:
 
     def held_by(self, cells: Iterable[str]) -> int:
         """How many of the names are among these cells."""
-        return len({cell.strip().replace("\n", " ").casefold() for cell in cells} & self._wanted)
+        found = {cell.strip().replace("\n", " ").casefold() for cell in cells}
+        return len(found.intersection(self.names))
 
-    @cached_property
-    def _wanted(self) -> frozenset[str]:
-        return frozenset(self.names)
+    @property
+    def counts_columns(self) -> bool:
+        return any(re.fullmatch(r"column\d+", name) for name in self.names)
 
 
 def _markers(given: Any) -> tuple[str, ...]:

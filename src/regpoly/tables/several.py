@@ -22,15 +22,10 @@ class SeveralFiles(StoredTable):
         first, *others = self._parts = filled or [max(files, key=lambda file: len(file.names))]
         for part in others:
             _check_same_columns(first, part)
-        self.name_columns(first.names)
+        keys = (k for k in first.keys if any(own.keys.get(k) != first.keys[k] for own in others))
+        self.name_columns(first.names, dict.fromkeys(keys, "it is part of the folders' names"))
+        self.unasked = {**first.unasked, **self.unasked}
         self.paths = tuple(path for file in files for path in file.paths)
-        note = (
-            "{!r} was left out: it is part of the folders' names. To use it, name it in features."
-        )
-        keys = [
-            key for key in first.keys if any(p.keys.get(key) != first.keys[key] for p in others)
-        ]
-        self.unasked = {**first.unasked, **{key: note.format(key) for key in keys}}
         self.types = {
             name: type_
             for name, type_ in first.types.items()

@@ -38,14 +38,15 @@ def is_units(record: Record) -> bool:
 
 
 class Shape:
-    """Of the first table in some records, whose rows reach the field `key`."""
+    """Of most of some records; or, with `key`, of the first table whose rows reach that field."""
 
-    def __init__(self, records: Sequence[Record], markers: spelling.Markers, key: int = 0) -> None:
+    def __init__(self, records: Sequence[Record], markers: spelling.Markers, key: int = -1) -> None:
         records, self.markers = records[:ROWS_JUDGED], markers
         found = Counter(pair for own in records for pair in enumerate(map(sort_of, own.cells)))
         # "12 kg" is a value in a column of its like, but "23 °C" above plain numbers is a word.
         self._with_units = {at for at, _ in found if found[at, _QUANTITY] > found[at, VALUE]}
-        rows = _first_run([(own, self.sorts_of(own.cells)) for own in records])
+        rows = [(own, self.sorts_of(own.cells)) for own in records]
+        rows = _first_run(rows) if key >= 0 else rows
         rows = [row for row in rows if not is_comment(row[0])] or rows
         # Values vote far more than words do, so that titles cannot outvote the data.
         votes = Counter[int]()
@@ -100,7 +101,7 @@ class Row:
         self.has_only_words = WORD in self.sorts and not (VALUE in self.sorts or self.has_level)
 
 
-def _first_run(rows: Sequence[tuple[Record, str]]) -> Sequence[tuple[Record, str]]:
+def _first_run(rows: list[tuple[Record, str]]) -> list[tuple[Record, str]]:
     """Down to the first title, or gap before words, where the rows above have values."""
     first = next((at for at, (_, sorts) in enumerate(rows) if VALUE in sorts), len(rows))
     for at, ((above, model), (record, sorts)) in enumerate(pairwise(rows[first:]), first + 1):

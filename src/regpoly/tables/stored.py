@@ -30,6 +30,8 @@ class StoredTable(Table):
     """The Arrow types that columns keep when they are written out again."""
     rows: int | None = None
     """Their number, once a pass has counted them."""
+    decimal_elsewhere: str | None = None
+    """The decimal mark that the table as a whole shows."""
 
     def __init__(self, origin: File | str, options: ReadOptions) -> None:
         """`origin` is the file behind the table, or else what to call it."""
@@ -68,11 +70,6 @@ class StoredTable(Table):
         for _, columns in islice(self.batches([name], ()), 1):
             labels = cells.as_labels(columns[name][:SAMPLE_ROWS])
             yield from (labels.levels[at] for at in labels.codes.tolist() if at >= 0)
-
-    @cached_property
-    def decimal_elsewhere(self) -> str | None:
-        """The decimal mark that the table as a whole shows."""
-        return None
 
     def parts(self) -> Iterator["StoredTable"]:
         """The single files or frames that make up the table."""
@@ -149,13 +146,10 @@ class StoredTable(Table):
         return found or self._late_samples.get(name, [])
 
     def style(self, name: str) -> Style:
-        if name not in self._styles:
-            is_typed = self.declared(name) not in (None, TEXT)
-            given, elsewhere = self.options.decimal, lambda: self.decimal_elsewhere
-            self._styles[name] = (
-                Style() if is_typed else Style.of(self.sample(name), given, elsewhere)
-            )
-        return self._styles[name]
+        if name not in self._styles and self.declared(name) in (None, TEXT):
+            given, elsewhere = self.options.decimal, self.decimal_elsewhere
+            self._styles[name] = Style.of(self.sample(name), given, elsewhere)
+        return self._styles.get(name, Style())
 
     def _filled(self, texts: Iterable[str]) -> list[str]:
         stripped = map(str.strip, texts)
@@ -220,7 +214,7 @@ class StoredTable(Table):
             days |= dates.days_needing_format(cells.as_labels(chunk.columns[name]).levels)
             formats = dates.best_formats(days, formats)
         if len(formats) > 1:
-            day = dates.disputed_day(days, formats)
+            day = max(sorted(days), key=lambda d: len({dates.parse_date(d, f) for f in formats}))
             raise RegpolyError(
                 f"the dates in column {name!r} of {self.source} are ambiguous: {day!r} could be "
                 f"{' or '.join(map(repr, formats))}. Say which with {flag('date_format')}."

@@ -58,6 +58,12 @@ class TextTable(StoredTable):
             self._end -= sum(map(len, tail.splitlines(True)[footer[0].line - is_whole :]))
         self.notes, size = tuple(layout.notes), self._end - self._start
         self.expected_rows = len(last) - len(footer) if is_whole else int(size / line_size)
+        # Semicolons suggest decimal commas: a point elsewhere does not make "1,234" thousands,
+        # and without one, "1.000" may well be a thousand.
+        shown = spelling.decimal_of(cell.strip() for row in self._first_rows[:100] for cell in row)
+        doubts = {".": None, None: cells.DOUBTFUL} if self.delimiter == ";" else {}
+        self.decimal_elsewhere = doubts.get(shown, shown)
+        self.forget_samples()  # A folder may have thousands of files.
         self._marks, self._stop = [(0, layout.first_line, self._start)], self._end
         """The row, the line and the offset at which each block begins, as far as they are known."""
 
@@ -83,15 +89,6 @@ class TextTable(StoredTable):
     def head(self, name: str) -> Iterable[str]:
         at = self.fields[name]
         return [row[at] for row in self._first_rows if at < len(row)]
-
-    @cached_property
-    def decimal_elsewhere(self) -> str | None:
-        shown = spelling.decimal_of(cell.strip() for row in self._first_rows[:100] for cell in row)
-        # Semicolons suggest decimal commas: a point elsewhere does not make "1,234" thousands,
-        # and without one, "1.000" may well be a thousand.
-        if self.delimiter == ";":
-            return {".": None, None: cells.DOUBTFUL}.get(shown, shown)
-        return shown
 
     def batches(self, names: Sequence[str], numbers: Sequence[str]) -> Iterator[Batch]:
         fields = self.fields
@@ -155,10 +152,9 @@ class TextTable(StoredTable):
         self, decimals: Mapping[int, str | None], row: int, line: int, offset: int
     ) -> Iterator[tuple[int, Any]]:
         """The blocks from a mark on, parsed. Marks are kept of where they end."""
-        parse = Parser(self.file, self.delimiter, self.layout, decimals, self.met).parse
-        for block, (rows, columns) in stream_map(
-            lambda b: (b, parse(b)), self._blocks(line, offset)
-        ):
+        parse = Parser(self.file, self.layout, decimals, self.met).parse
+        parsed = stream_map(lambda block: (block, parse(block)), self._blocks(line, offset))
+        for block, (rows, columns) in parsed:
             row, offset = row + rows, offset + len(block.text)
             if offset > self._marks[-1][2]:
                 self._marks.append((row, block.next_line, offset))

@@ -50,7 +50,8 @@ def write_predictions(
     if output is None:
         sys.stdout.flush()
         _write_csv(header, tables, sys.stdout.buffer)  # UTF-8, whatever the terminal has.
-        return sys.stdout.flush()
+        sys.stdout.flush()
+        return
     with replacing(output) as draft, open(draft, "wb") as stream:
         (_write_parquet if is_parquet else _write_csv)(header, tables, stream)
 
@@ -61,16 +62,11 @@ def _write_csv(header: list[str], tables: Iterator[Any], stream: BinaryIO) -> No
         safe = [
             without_formulas(arrow.whole(c)) if c.type == pa.string() else c for c in table.columns
         ]
-        try:
-            stream.write(_lines(pa.Table.from_arrays(safe, header), "none"))
-        except pa.ArrowInvalid:  # Arrow quotes every text or none.
-            stream.write(_lines(pa.Table.from_arrays(safe, header), "needed"))
-
-
-def _lines(table: Any, quoting: str) -> Any:
-    text = pa.BufferOutputStream()
-    csv.write_csv(table, text, csv.WriteOptions(include_header=False, quoting_style=quoting))
-    return text.getvalue()
+        # Arrow quotes every text or none.
+        texts = (bytes(own.buffers()[2] or b"") for own in safe if own.type == pa.string())
+        quoting = "needed" if any(sign in text for text in texts for sign in b',"\r\n') else "none"
+        options = csv.WriteOptions(include_header=False, quoting_style=quoting)
+        csv.write_csv(pa.Table.from_arrays(safe, header), stream, options)
 
 
 def _write_parquet(header: list[str], tables: Iterator[Any], stream: BinaryIO) -> None:
