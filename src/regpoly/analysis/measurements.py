@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regpoly.axes import variables_of
+from regpoly.axes import Weighting, variables_of
 from regpoly.fitted.fitted import Fitted
 from regpoly.predict.inputs import Inputs, is_tabular
 from regpoly.predict.points import Points
@@ -37,8 +37,9 @@ class Measurements:
         self.kinds = self.inputs.kinds(table)
         self._features = list(self.kinds)
         self._target = table.find(target or model.target)
-        if weights is None and reading.weights and not reading.weighting:
-            weights = reading.weights
+        self._rule = _outside_rule(model) if weights is None else None
+        if weights is None and reading.weights and (self._rule or not reading.weighting):
+            weights = self._rule.input if self._rule else reading.weights
             if not any(weights.casefold() == name.casefold() for name in table.names):
                 raise _no_weights(f", and {table.source} has no column {weights!r}")
         self._weights = weights and table.find(weights)
@@ -59,11 +60,18 @@ class Measurements:
         values = {name: _blanked(own, incomplete) for name, own in chunk.columns.items()}
         points = self.inputs.of_chunk(self.table, self._features, replace(chunk, columns=values))
         weights = as_floats(values[self._weights]) if self._weights else None
+        weights = self._rule.of(weights) if self._rule else weights
 
         def place(row: int) -> str:
             return self.table.place(chunk.start + row)
 
         return _measured(self._model, points, as_floats(values[self._target]), weights, place)
+
+
+def _outside_rule(model: Fitted) -> Weighting | None:
+    """The rule of the weights, if it follows a column that is neither an input nor the target."""
+    rule, own = model.info.reading.weighting, [column.name for column in model.columns]
+    return rule if rule and rule.input not in (*own, model.target) else None
 
 
 def _blanked(values: Values, rows: np.ndarray) -> Values:
@@ -81,10 +89,8 @@ def measured(model: Fitted, data: Any, target: Any, weights: Any) -> tuple[Measu
             "residuals are listed row by row, in memory. Give data.compute(), or write them "
             "from the files with the command: regpoly residuals."
         )
-    reading, data = (
-        model.info.reading,
-        opened(model, data, model.target if target is None else target),
-    )
+    data = opened(model, data, model.target if target is None else target)
+    reading = model.info.reading
     if is_tabular(data) and all(isinstance(own, str | None) for own in (target, weights)):
         from regpoly.tables import open_table
 
@@ -98,6 +104,10 @@ def measured(model: Fitted, data: Any, target: Any, weights: Any) -> tuple[Measu
         if not (is_tabular(data) and reading.weights != "sample_weight"):
             raise _no_weights("")
         weights = reading.weights
+    elif weights is None and (rule := _outside_rule(model)):
+        if not is_tabular(data):
+            raise _no_weights("")
+        weights = rule.of(read_column(data, rule.input))
     y = _vector(data, model.target if target is None else target, "target", len(points.x))
     weights = None if weights is None else _vector(data, weights, "weights", len(y))
     return _measured(model, points, y, weights, row_number), inputs
@@ -126,7 +136,7 @@ def _measured(
     (x, raw, missing, _), rule = points, model.info.reading.weighting
     if weights is None and rule is not None:
         names = [variable.column.name for variable in variables_of(model.columns)]
-        weights = rule.of(raw[:, names.index(rule.input)])
+        weights = rule.of(raw[:, names.index(rule.input)] if rule.input in names else y)
     elif weights is None:
         weights = np.ones(len(y))
     else:

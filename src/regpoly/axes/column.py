@@ -48,6 +48,8 @@ class Number(_Column, frozen=True, tag="number"):
     """Values, such as -999, that stand for a missing one."""
     unit: str | None = None
     """What followed or went before every number in training, such as "kg"."""
+    down: bool = False
+    """Whether a gap in a table counts as the value above it."""
 
 
 class Date(_Column, frozen=True, tag="date"):
@@ -61,6 +63,7 @@ class Date(_Column, frozen=True, tag="date"):
     held: Ends | None = None
     fill: float | None = None
     extras: tuple[Extra, ...] = ()
+    down: bool = False
 
     @property
     def transform(self) -> Power:
@@ -92,6 +95,7 @@ class Factor(_Column, frozen=True, tag="factor"):
     """What another level gives. With "average", each indicator is its level's share."""
     fill: str | None = None
     """The level that a missing value counts as."""
+    down: bool = False
 
     @property
     def indicated(self) -> tuple[str, ...]:
@@ -199,7 +203,7 @@ def spans_of(columns: Sequence[Column]) -> list[slice]:
 
 
 class Weighting(Struct, frozen=True, forbid_unknown_fields=True):
-    """Weights that follow an input: 1 / |value|^power, before any transform."""
+    """Weights that follow a column: 1 / |value|^power, before any transform."""
 
     input: str
     power: float

@@ -27,7 +27,7 @@ def fit(
     features: Annotated[Texts, _columns("The inputs, as a,b. [default: all others]")] = None,
     exclude: Annotated[Texts, _columns("Columns that are not inputs.")] = None,
     categorical: Annotated[Texts, _columns("Numeric columns that are factors.")] = None,
-    missing: Annotated[str, _columns("Gaps in inputs: auto, drop their rows, or fill.")] = "auto",
+    missing: Annotated[str, _columns("Gaps in inputs: auto, drop, fill or (fill) down.")] = "auto",
     unknown: Annotated[str, _columns("A new level predicts: error, average or nan.")] = "error",
     weights: Annotated[str | None, _columns("A column of weights, or a rule: 1/x^2.")] = None,
     by: Annotated[str | None, _columns("A model for each value of this column.")] = None,

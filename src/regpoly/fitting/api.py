@@ -25,7 +25,7 @@ def fit(
     features: Sequence[str] | None = None,
     exclude: Sequence[str] | None = None,
     categorical: Sequence[str] | None = None,
-    missing: Literal["auto", "drop", "fill"] = "auto",
+    missing: Literal["auto", "drop", "fill", "down"] = "auto",
     unknown: Literal["error", "average", "nan"] = "error",
     weights: Any = None,
     by: Any = None,
@@ -75,14 +75,16 @@ def fit(
         The inputs to use, or to leave out. By default, all other columns but empty ones and labels.
     categorical : list of str, optional
         Columns to read as factors, though they hold numbers.
-    missing : "auto", "drop" or "fill"
+    missing : "auto", "drop", "fill" or "down"
         "drop" leaves out rows with a gap, with a warning. With "fill", a gap in an input counts as
         its median, or as a level of its own, in prediction too. "auto" drops for a stated model.
         Otherwise it fills the inputs that have gaps, each with an indicator of the gap.
+        With "down", a gap in an input of a table counts as the value above it, in prediction too.
     unknown : "error", "average" or "nan"
         What predicting does with a level that was not seen in training.
     weights : str or array, optional
-        A column or values of precisions, 1/σ², or a rule such as "1/amount^2".
+        A column or values of precisions, 1/σ², or a rule such as "1/amount^2". It may name an
+        input, the target, or a column of uncertainties such as u or sd, which is then no input.
     by : str or array, optional
         Fit a model for each value of this column.
     terms : "auto", "complete", "adaptive", or list of str

@@ -78,6 +78,12 @@ class Inputs:
             wanted = listed(column.name for column in self._columns)
             raise RegpolyError(f"{table.source} needs a column for each of {wanted}, spelled so.")
         kinds = {name: kind_of(column) for name, column in zip(names, self._columns, strict=True)}
+        for name, kind in kinds.items():
+            if kind.unit and (unit := table.unit(name)) not in ("", kind.unit):
+                raise RegpolyError(
+                    f"{name!r} is in {unit!r} in {table.source}, but the model was fitted on "
+                    f"{kind.unit!r}. Convert it to that unit."
+                )
         if (effects := self._effects) and effects.column and has(table, effects.column):
             kinds.setdefault(
                 table.find(effects.column), Kind("text", levels=frozenset(effects.levels))

@@ -1,6 +1,7 @@
 """Values and intervals of many models, from one reading of the rows."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -204,7 +205,7 @@ def _kinds(models: Members, table: Table) -> dict[str, Kind]:
         if isinstance(columns[feature], Factor):
             factors = (c for m in members for c in m.columns if c.name == feature)
             known = (level for own in factors for level in getattr(own, "levels", ()))
-            kinds[name] = Kind("text", levels=frozenset(known))
+            kinds[name] = replace(kinds[name], levels=frozenset(known))
     return kinds
 
 

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from regpoly.axes import variables_of
+from regpoly.axes.coding import variables_from
 from regpoly.fitted.fitted import Fitted
+from regpoly.predict.points import Points, fitted_at
 from regpoly.rows.arrays import as_numbers, as_vector
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import RegpolyError, warn
@@ -26,16 +28,22 @@ def stated_noise(weights: Any, rows: int) -> Floats:
 
 
 def ruled_noise(model: Fitted) -> Noise | None:
-    """By the rule that weighted the training rows, if they followed one of the model's inputs."""
+    """By the rule that weighted the training rows, if they followed an input or the target."""
     rule = model.info.reading.weighting
     names = [variable.column.name for variable in variables_of(model.columns)]
-    if rule is None or rule.input not in names:
+    if rule is None or rule.input not in (*names, model.target):
         return None
-    followed = names.index(rule.input)
+
+    def followed(raw: Floats) -> Floats:
+        if rule.input in names:
+            return raw[:, names.index(rule.input)]
+        # A new measurement is not known yet, so its prediction stands in.
+        points = Points(variables_from(model.columns, raw), raw, np.zeros(len(raw), dtype=bool))
+        return model.scale.inverse(fitted_at(model, points))
 
     def noise(raw: Floats) -> Floats:
         with np.errstate(divide="ignore"):
-            return 1 / rule.of(raw[:, followed])
+            return 1 / rule.of(followed(raw))
 
     return noise
 

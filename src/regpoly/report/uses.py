@@ -11,7 +11,8 @@ from regpoly.analysis.sensitivity import Effect
 from regpoly.axes import Factor, Number
 from regpoly.export import formula_of
 from regpoly.model.model import Model
-from regpoly.predict.precision import average_weight
+from regpoly.predict.points import Points
+from regpoly.predict.precision import average_weight, ruled_noise
 from regpoly.report.grid import MOST_TABLE_ROWS, Grid, number
 from regpoly.support.errors import RegpolyError
 from regpoly.support.records import Records
@@ -58,12 +59,13 @@ def stationary(model: Model) -> list[Grid]:
 
 def limits(model: Model) -> Grid:
     """For a line or a parabola in one input whose values begin near zero, as amounts do."""
-    column, rule = model.columns[0], model.info.reading.weighting
+    column, rule = model.columns[0], ruled_noise(model)
     if len(model.columns) > 1 or not isinstance(column, Number) or model.info.degree > 2:
         return Grid()
     if not 0 <= column.low <= column.high / 4 or not model.info.residual_sd:
         return Grid()
-    weight = float(rule.of(column.low)) if rule else average_weight(model)
+    lowest = Points.at(model.columns, np.array([[column.low]])).encoded
+    weight = 1 / float(rule(lowest)[0]) if rule else average_weight(model)
     try:
         found = model.detection_limits(weight=weight)
     except RegpolyError:
@@ -168,7 +170,7 @@ def inverse(model: Model) -> Grid:
         return Grid()
     locator = LogLocator(subs=(1, 3)) if 0 < 100 * low < high < 1e8 * low else MaxNLocator(10)
     values = [y for y in locator.tick_values(low, high) if low < y < high]
-    weight = None if model.info.reading.weighting else average_weight(model)
+    weight = None if ruled_noise(model) else average_weight(model)
     found = [model.invert(float(y), weight=weight) for y in values]
     rows = [
         [number(inversion.y, 12), *(number(own, 6) for own in solution)]
@@ -189,5 +191,5 @@ def _interval_note(model: Model) -> str:
     kind = "exact" if model.uncertainty.exact else "approximate"
     reading = model.info.reading
     weight = " of average weight" if reading.weights else ""
-    weight = f" whose weight follows {reading.weights}" if reading.weighting else weight
+    weight = f" whose weight follows {reading.weights}" if ruled_noise(model) else weight
     return f"The intervals are {kind}, and are for one new measurement{weight}."

@@ -9,7 +9,7 @@ import numpy as np
 from regpoly.rows.arrays import as_matrix, as_numbers, as_vector, default_names
 from regpoly.rows.dask_maps import is_dask
 from regpoly.rows.request import ColumnChoices
-from regpoly.rows.roles import has
+from regpoly.rows.roles import has, uncertainties_in
 from regpoly.rows.streams import Source
 from regpoly.support.errors import RegpolyError, counted, warn
 from regpoly.tables import ReadOptions
@@ -96,7 +96,9 @@ def as_source(
         roles = [getattr(choices, role) for role in _VECTOR_NAMES]
         others = [name for name in roles if isinstance(name, str) and has(source.table, name)]
         taken = {source.table.find(name) for name in (*choices.exclude, *others)}
-        named["features"] = [name for name in inputs if name not in taken]
+        inputs = tuple(name for name in inputs if name not in taken)
+        errors = uncertainties_in(source.table, choices.weights)
+        named["features"] = [name for name in inputs if name != errors] or inputs
     return source, targets, replace(choices, **named)
 
 

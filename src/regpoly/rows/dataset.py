@@ -42,7 +42,7 @@ class Reading(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tru
     groups: str | None = None
     notes: tuple[str, ...] = ()
     weighting: Weighting | None = None
-    """The rule that gave the weights, if they follow an input."""
+    """The rule that gave the weights, if they follow a column's values."""
     equal_weights: bool = False
     """Whether the weights in a column are known to be all the same."""
     na_values: tuple[str, ...] | None = None

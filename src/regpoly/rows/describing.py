@@ -43,10 +43,19 @@ def columns_of(
         else:
             _, low, high = own.tolist()
             columns.append(
-                Number(name, low, high, fill=fill, duration=kind.duration, extras=extras)
+                Number(
+                    name,
+                    low,
+                    high,
+                    fill=fill,
+                    duration=kind.duration,
+                    extras=extras,
+                    unit=kind.unit,
+                )
             )
         extents += [own, *[[found.missing[name] / found.total, 0, 1]] * len(extras)]
     mean, low, high = np.array([*extents, *numbers]).T.copy()
+    columns = [structs.replace(own, down=roles.kinds[own.name].down) for own in columns]
     return tuple(columns), replace(measured, mean=mean, low=low, high=high)
 
 

@@ -9,7 +9,7 @@ from regpoly.axes import Column, Date, Factor, Number, spans_of, variables_of
 from regpoly.axes.coding import encode_number, variables_from
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import RegpolyError, listed
-from regpoly.tables.table import NUMBER, Kind, Labels, Values
+from regpoly.tables.table import Kind, Labels, Values
 
 Place = Callable[[int], str]
 
@@ -131,8 +131,10 @@ def transformed(columns: Sequence[Column], x: Floats, place: Place) -> Floats:
 def kind_of(column: Column) -> Kind:
     """How a table's column is read for this input."""
     if isinstance(column, Date):
-        return Kind("date", column.format)
-    return NUMBER if isinstance(column, Number) else Kind("text", levels=frozenset(column.levels))
+        return Kind("date", column.format, down=column.down)
+    if isinstance(column, Number):
+        return Kind("number", unit=column.unit or "", down=column.down)
+    return Kind("text", levels=frozenset(column.levels), down=column.down)
 
 
 def not_finite(name: str, value: float, where: str) -> RegpolyError:

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from regpoly.rows.batches import HeldRows, Rows, joined
+from regpoly.rows.blanks import advice_to_fill_down
 from regpoly.rows.counters import bookkeeping
 from regpoly.rows.dataset import Dataset, Groups, Reading
 from regpoly.rows.describing import MISSING_LEVEL, columns_of
@@ -44,6 +45,11 @@ def chosen_inputs(
 ) -> tuple[Roles, Survey, list[str]]:
     """The columns to use, a look at them, and a notice for each that was left out."""
     table = source.table
+    if choices.missing == "down" and source.remote:
+        raise RegpolyError(
+            "missing='down' needs the rows in order, and a cluster reads them in pieces. "
+            "Fill the gaps first, as ffill() does, or fit without the cluster."
+        )
     roles = roles_in(table, targets, choices)
     found = surveyed(source, roles)
     asked = {table.find(name) for name in choices.categorical}
@@ -82,7 +88,7 @@ def chosen_inputs(
 
 
 def _pooled(roles: Roles, found: Survey, asked: set[str]) -> str | None:
-    """The factor to take for subjects: that of the most levels, if they are many and well filled."""
+    """The factor to take for subjects: that of the most levels, if many and well filled."""
     counts = {name: len(found.seen[name]) for name in roles.of_type("text")}
     many = [
         name
@@ -99,6 +105,7 @@ def load_surveyed(
     notices: Sequence[str] = (), drop_missing: bool = True,
 ) -> Dataset:  # fmt: skip
     table, source = source.table, kept(source, roles, found)
+    downwards = advice_to_fill_down(source, roles, found)
     if choices.fills:
         roles = replace(roles, fills=_fills(source, roles, found, choices.missing == "fill"))
         found = surveyed(source, roles) if found.missing.keys() & roles.fills else found
@@ -116,10 +123,11 @@ def load_surveyed(
         and gappy
         and found.incomplete - lost > (found.total - lost) / 2
     ):
-        raise RegpolyError(
-            f"most rows would be lost. {_gaps(found, roles)} Leave {listed(gappy)} out with --exclude "
-            "(exclude=), or give --missing (missing=) as 'fill' or 'drop'."
+        remedy = downwards or (
+            f"Leave {listed(gappy)} out with --exclude (exclude=), or give --missing (missing=) "
+            "as 'fill' or 'drop'."
         )
+        raise RegpolyError(f"most rows would be lost. {_gaps(found, roles)} {remedy}")
     columns, extent = columns_of(roles, found, extent, choices)
     reading = Reading(
         table.source,
@@ -140,7 +148,7 @@ def load_surveyed(
         roles.targets[0],
         extent,
         reading,
-        (*notices, *midnight_warnings(table, roles.kinds), *_dropping_warning(roles, found)),
+        (*notices, *midnight_warnings(table, roles.kinds), *_gap_warning(roles, found, downwards)),
         _groups(found),
         other_targets=roles.targets[1:],
         place=partial(source.place, found.pieces),
@@ -155,6 +163,11 @@ def notes_on(table: Table, roles: Roles, choices: ColumnChoices) -> list[str]:
     named = {*roles.kinds, *map(table.find, choices.exclude)}
     unasked = [note for name, note in table.unasked.items() if name not in named]
     notes = [*table.notes, *unasked * (choices.features is None), *table.notes_on(roles.kinds)]
+    if roles.weighting and choices.features is None:
+        if (name := roles.weighting.input) not in (*roles.features, *roles.targets):
+            notes.append(f"{name!r} only weights the rows. To fit it too, name it in features.")
+        elif name in roles.features and len(roles.features) > 1:
+            notes.append(f"{name!r} weights the rows, and is an input too unless you exclude it.")
     if roles.counters:
         notes.append(
             f"Left out as bookkeeping: {listed(roles.counters)}. To use one, name it in features."
@@ -226,9 +239,11 @@ def _filling_note(roles: Roles, found: Survey) -> list[str]:
     return [f"Missing values were filled in: {', '.join(filled[:8])}{more}."] * bool(filled)
 
 
-def _dropping_warning(roles: Roles, found: Survey) -> list[str]:
+def _gap_warning(roles: Roles, found: Survey, downwards: str) -> list[str]:
     if not found.incomplete:
-        return []
+        return [f"gaps were filled without regard to the rows above. {downwards}"] * bool(downwards)
+    if downwards:
+        return [f"{_gaps(found, roles)} Such rows were left out. {downwards}"]
     can_fill = not roles.fills and not found.missing.keys().isdisjoint(roles.features)
     remedy = " To keep those that lack an input, give --missing fill (missing='fill')." * can_fill
     if any(name in found.missing and roles.kinds[name] == TEXT for name in roles.features):

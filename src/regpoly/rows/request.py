@@ -32,7 +32,7 @@ class ColumnChoices:
     """Whether a factor of very many levels may be taken for subjects."""
 
     def __post_init__(self) -> None:
-        require_one_of("missing", ("auto", "drop", "fill"), self.missing)
+        require_one_of("missing", ("auto", "drop", "fill", "down"), self.missing)
         require_one_of("unknown", get_args(Unknown), self.unknown)
         for option in ("features", "exclude", "categorical"):
             if option != "features" or self.features is not None:
@@ -49,7 +49,7 @@ class ColumnChoices:
         """Whether anything here refers to a column, or asks for more than plain numbers."""
         named = any(isinstance(role, str) for role in (self.weights, self.groups, self.by))
         picked = self.features is not None or self.exclude or self.categorical
-        return bool(named or picked or self.missing == "fill")
+        return bool(named or picked or self.missing in ("fill", "down"))
 
 
 def _names(names: Any, option: str) -> tuple[str, ...]:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,10 @@ from regpoly.tables.table import CATEGORICAL, NUMBER, Chunk, Kind, Table, Values
 _RULE = re.compile(r"\s*1\s*/(.+)", re.DOTALL)
 _POWER = re.compile(r"(.+)(?:\^|\*\*)\s*([-+]?(?:\d+\.?\d*|\.\d+))\s*", re.DOTALL)
 _LARGEST_POWER = 20
+_UNCERTAINTY = re.compile(
+    r"(?i)^[usσ±δ](?![^\W\d_])|^d[xy]$|±|(?<![a-z])(?:u|sd|se|sem|s\.[de]\.|std\w*|stdev|sigma\w*|"
+    r"err\w*|unc\w*|var|variance|dev|deviation|noise|scatter|spread|tolerance)(?![a-z])|err$"
+)
 
 
 @dataclass(frozen=True)
@@ -80,6 +85,8 @@ def roles_in(table: Table, targets: Sequence[str], choices: ColumnChoices) -> Ro
         for name in (None if weighting else choices.weights, choices.groups, choices.by)
     )
     features = _features(table, choices, {*targets, weights, groups, by})
+    if choices.features is None and (errors := uncertainties_in(table, choices.weights)):
+        features = tuple(name for name in features if name != errors) or features
     if not features:
         raise RegpolyError(
             f"there is no input besides the target {listed(targets)} in {table.source}. "
@@ -97,13 +104,29 @@ def roles_in(table: Table, targets: Sequence[str], choices: ColumnChoices) -> Ro
         for name in (*features, groups)
         if name is not None
     }
-    kinds |= {name: NUMBER for name in (*targets, weights) if name is not None}
-    if weighting and (weighting.input not in features or kinds[weighting.input].type != "number"):
+    for name in features:
+        unit = table.unit(name) if kinds[name] == NUMBER else ""
+        kinds[name] = replace(kinds[name], unit=unit or None, down=choices.missing == "down")
+    followed = weighting.input if weighting else None
+    if followed and followed in kinds and kinds[followed].type != "number":
         raise RegpolyError(
-            f"the weights {choices.weights!r} follow {weighting.input!r}, which must be one of "
-            "the model's numeric inputs. Make it one, or give the weights as a column."
+            f"the weights {choices.weights!r} follow {followed!r}, which is not fitted as "
+            "numbers. Name another column, or give the weights as a column."
         )
+    kinds |= {name: NUMBER for name in (*targets, weights) if name is not None}
+    if followed:
+        kinds.setdefault(followed, NUMBER)
     return Roles(features, targets, weights, weighting, groups, kinds)
+
+
+def uncertainties_in(table: Table, weights: Any) -> str | None:
+    """The column that a rule of weights follows, if it is named as uncertainties are.
+
+    Any other, such as the amount in "1/amount^2", is an input as well.
+    """
+    rule = _weighting(table, weights) if isinstance(weights, str) else None
+    words = rule and re.sub(r"(?<=[a-z])(?=[A-Z])", " ", rule.input)
+    return rule.input if rule and words and _UNCERTAINTY.search(words) else None
 
 
 def _features(table: Table, choices: ColumnChoices, taken: set[str | None]) -> tuple[str, ...]:

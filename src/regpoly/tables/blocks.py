@@ -79,9 +79,8 @@ class Parser:
         has_quotes, is_aligned = b'"' in block, self.file.delimiter == " "
         if has_quotes or is_aligned:
             block = with_line_feeds(block) + b"\n"
-        if is_aligned and block != (block := _squeezed(block)) and has_quotes:
-            return None
-        if not self.file.delimiter.isascii():
+        is_altered = is_aligned and block != (block := _squeezed(block))
+        if (is_altered and has_quotes) or not self.file.delimiter.isascii():
             return None
         mark = _escaped(self.file.delimiter)
         space = "" if is_aligned else " *"

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ from regpoly.tables.table import CATEGORICAL, DATE, DURATION, NUMBER, TEXT, Kind
 DOUBTFUL = "?"
 """Stands for the decimal mark of a column in which "1.234" may well mean 1234."""
 _KINDS = {"b": TEXT, "M": DATE, "m": DURATION} | dict.fromkeys("fiu", NUMBER)
-_NAT = np.iinfo(np.int64).min
+_NAT, _SECOND = np.iinfo(np.int64).min, np.timedelta64(1, "s")
 _ISO_TYPES = [pa.timestamp(unit, zone) for unit in ("us", "ns") for zone in (None, "UTC")]
 _REMEDIES = (
     f"If it means missing, list it in {flag('na_values')}; to fit an input as levels, name it "
@@ -89,10 +90,8 @@ def spell_object(value: Any) -> str | None:
         return value
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
-    if isinstance(value, np.timedelta64):
-        value = value / np.timedelta64(1, "s")
-    elif isinstance(value, timedelta):
-        value = value.total_seconds()
+    if isinstance(value, np.timedelta64 | timedelta):
+        value = value.total_seconds() if isinstance(value, timedelta) else value / _SECOND
     is_float = isinstance(value, float | np.floating)
     text = spelling.spell_number(float(value)) if is_float else str(value)
     return None if text in ("nan", "NaN", "NaT", "<NA>") else text
@@ -115,7 +114,7 @@ def values_of(stored: Any) -> Values:
         return as_labels(stored)
     data = stored if isinstance(stored, np.ndarray) else arrow.to_numpy(stored)
     if data.dtype.kind == "m":
-        return data / np.timedelta64(1, "s")
+        return data / _SECOND
     return data.astype(dates.DATETIME, copy=False) if data.dtype.kind == "M" else data
 
 
@@ -123,13 +122,13 @@ def as_labels(stored: Any) -> Labels:
     """Any stored cells as text."""
     if isinstance(stored, Labels):
         return stored
-    if not isinstance(stored, np.ndarray):
-        if (coded := arrow.coded(stored)) is not None:
-            return coded_labels(*coded)
-        if is_text(stored):
-            return _spelled(stored.to_pylist())
-    elif kind_of(stored) is None:
-        return _spelled(stored.tolist())
+    is_array = isinstance(stored, np.ndarray)
+    if not is_array and (coded := arrow.coded(stored)) is not None:
+        return coded_labels(*coded)
+    if kind_of(stored) is None or (not is_array and is_text(stored)):
+        objects = stored.tolist() if is_array else stored.to_pylist()
+        are_texts = set(map(type, objects)) <= {str, type(None)}
+        return labels_of(objects if are_texts else list(map(spell_object, objects)))
     cells: Any = stored if is_text(stored) else values_of(stored)
     distinct, codes = np.unique(cells, return_inverse=True)
     if cells.dtype.kind == "f":  # By way of text, float32's 0.1 stays "0.1".
@@ -193,6 +192,17 @@ def to_dates(stored: Any, date_format: str | None, markers: Markers) -> NDArray[
     return np.array([*ticks, _NAT], np.int64).view(dates.DATETIME)[labels.codes]
 
 
+def filled_down(values: Values, above: Any) -> Values:
+    """With the value above in each gap. `above` holds the rows before these, if there are any."""
+    if isinstance(values, Labels):
+        last = [above.levels[code] for code in above.codes[-1:] if code >= 0] if above else []
+        cells = [*map([*values.levels, None].__getitem__, values.codes.tolist())]
+        return labels_of([*accumulate([*last, *cells], lambda old, new: new or old)][len(last) :])
+    joined = values if above is None else np.append(above[-1:], values)
+    sources = np.maximum.accumulate(np.where(np.isnan(joined), 0, np.arange(len(joined))))
+    return joined[sources[len(joined) - len(values) :]]
+
+
 def _parsed(stored: Any, markers: Markers, types: Sequence[Any]) -> Any:
     """Text as the first of these types that Arrow can read it all as, or else as it was."""
     if not is_text(stored):
@@ -203,11 +213,6 @@ def _parsed(stored: Any, markers: Markers, types: Sequence[Any]) -> Any:
         with suppress(pa.ArrowInvalid):
             return arrow.nulled(text, list(markers.texts)).cast(type_)
     return stored
-
-
-def _spelled(objects: list[Any]) -> Labels:
-    are_texts = set(map(type, objects)) <= {str, type(None)}
-    return labels_of(objects if are_texts else list(map(spell_object, objects)))
 
 
 def _respelled(labels: Labels, spell: Callable[[str], str | None]) -> Labels:

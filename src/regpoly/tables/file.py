@@ -21,7 +21,6 @@ from regpoly.tables.options import flag
 
 LONGEST_LINE = 1 << 24
 _LONGEST_CELL = 1 << 18
-_WITH_MARK = ("utf-8-sig", "utf-16", "utf-32")
 _ADVISED = ("cp1252", "gbk", "latin-1", "utf-16-le", "utf-16-be")
 
 
@@ -55,7 +54,8 @@ class File:
         """A byte order mark settles it. Without one, nothing is guessed."""
         with self._stream("utf-8") as stream:
             shown = json.detect_encoding(stream.read(4))
-        self.encoding = shown.removesuffix("-sig") if shown in _WITH_MARK else self.encoding
+        if shown in ("utf-8-sig", "utf-16", "utf-32"):
+            self.encoding = shown.removesuffix("-sig")
         is_utf8 = codecs.lookup(self.encoding).name.startswith("utf-8")
         self.can_seek = is_utf8 and not unpacker(self.signature) and self._text is None
 

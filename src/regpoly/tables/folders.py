@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from regpoly.support.errors import RegpolyError, listed
 
 _TABLE_NAME = re.compile(r"(?is).+\.(?:[ct]sv(?:\.(?:gz|bz2|zst|xz))?|parquet|pq|parq)")
-_REMEDY = "Read it with its own library, and pass the data frame or write that as Parquet."
+_REMEDY = "Read the table with its own library, and pass the data frame or save it as Parquet."
 
 
 def files_in(folder: str) -> tuple[list[str], list[str]]:
@@ -43,9 +43,7 @@ def _current(files: list[Path]) -> list[Path]:
     """Tables with a history keep the files of deleted rows beside the others."""
     for folder in {parent for path in files for parent in path.resolve().parents}:
         if (folder / ".hoodie").is_dir() or any(folder.glob("metadata/*.metadata.json")):
-            raise RegpolyError(
-                f"{folder} is an Iceberg or Hudi table, which keeps deleted rows. {_REMEDY}"
-            )
+            raise RegpolyError(f"Iceberg or Hudi keeps deleted rows in {folder}. {_REMEDY}")
         if (folder / "_delta_log").is_dir():
             live = _delta_files(folder)
             files = [p for p in files if p.resolve() in live or folder not in p.resolve().parents]
@@ -76,7 +74,5 @@ def _delta_files(folder: Path) -> set[Path]:
         if any(e and (e.get("deletionVector") or not path.exists()) for path, e in live.items()):
             raise ValueError("it marks rows as deleted, or lists files that are not there")
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-        raise RegpolyError(
-            f"cannot follow the log of the Delta table {folder}: {error}. {_REMEDY}"
-        ) from error
+        raise RegpolyError(f"cannot read the Delta log of {folder}: {error}. {_REMEDY}") from error
     return {path for path, entry in live.items() if entry}

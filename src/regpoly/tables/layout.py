@@ -1,6 +1,5 @@
 """Where the table lies in a file or a sheet: its names, its fields, and which records are rows."""
 
-import re
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
@@ -77,7 +76,7 @@ class Layout:
 
     def hint(self, name: str) -> str:
         """What the layout may have to do with a column that the table lacks."""
-        if self.heading and re.fullmatch(r"(?i)column\d+", name):
+        if self.heading and name.rstrip("0123456789") == "column":
             return f" To read the rows without names, give {flag('skip')} {self.first_line - 1}."
         corner, *edge = _bare(self._top)
         return (sort_of(corner) != VALUE and is_series(edge)) * (
@@ -117,10 +116,8 @@ class Layout:
         for at, record in enumerate(rows) if end - 1 not in self.shape.texts else ():
             row = Row(record, self.shape) if "".join(record.cells[end:]).strip() else None
             if row and row.sorts[end:].strip()[:1] == WORD and not row.words:
-                rows[at], where = (
-                    Record(record.line, record.cells[:end]),
-                    self._file.place(record.line),
-                )
+                rows[at] = Record(record.line, record.cells[:end])
+                where = self._file.place(record.line)
                 met.setdefault("remarks", f"Left out remarks after the last column, as in {where}.")
         return rows
 
@@ -146,11 +143,8 @@ class Layout:
 
     def _note_skipped(self, records: Sequence[Record], why: str) -> None:
         if records:
-            span, gists = (
-                self._file.place(records[0].line, records[-1].line),
-                map(Record.gist, records),
-            )
-            self.notes.append(f"Skipped {span} {why}: {listed(gists, 3)}.")
+            span = self._file.place(records[0].line, records[-1].line)
+            self.notes.append(f"Skipped {span} {why}: {listed(map(Record.gist, records), 3)}.")
 
 
 def _bare(record: Record) -> list[str]:

@@ -94,6 +94,7 @@ class StoredTable(Table):
         start = 0
         for part in self.parts():
             row, own = 0, {name: part.find(name) for name in (*untouched, *kinds)}
+            above: dict[str, Any] = dict.fromkeys(name for name in kinds if kinds[name].down)
             names = [name for name in dict.fromkeys(own.values()) if name not in part.keys]
             texts = {own[name] for name in own if kinds.get(name) != NUMBER or name in untouched}
             for rows, found in part.batches(names, [name for name in names if name not in texts]):
@@ -102,6 +103,7 @@ class StoredTable(Table):
                 read = {n: part._convert(own[n], stored[own[n]], kinds[n], row) for n in kinds}
                 kept = {own[name]: stored[own[name]] for name in untouched}
                 if rows:
+                    read |= (above := {n: cells.filled_down(read[n], above[n]) for n in above})
                     yield part, kept, Chunk(start, rows, read)
                 start, row = start + rows, row + rows
             part.check_unchanged()

@@ -24,7 +24,9 @@ class Kind:
     duration: bool = field(default=False, compare=False)
     """Whether the numbers are durations, in seconds."""
     unit: str | None = field(default=None, compare=False)
-    """The unit that a model's numbers were fitted in, "" for none; None takes any."""
+    """The unit that a model's numbers were fitted in, "" for none."""
+    down: bool = field(default=False, compare=False)
+    """Whether a gap counts as the value above it."""
 
 
 NUMBER = Kind("number")

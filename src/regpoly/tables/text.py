@@ -38,8 +38,8 @@ class TextTable(StoredTable):
             head, skip = head[hint.end() :], skip + 1
         stated = options.delimiter or (hint[1] if hint else None)
         layouts = self._layouts(head, skip + 1, stated)
-        self.delimiter = file.delimiter = max(layouts, key=lambda own: layouts[own].merit)
-        self.layout = layout = layouts[self.delimiter]
+        file.delimiter = max(layouts, key=lambda own: layouts[own].merit)
+        self.layout = layout = layouts[self.file.delimiter]
         if layout.fault:
             raise RegpolyError(layout.fault)
         self.fields = layout.fields
@@ -53,7 +53,7 @@ class TextTable(StoredTable):
         self._start = self._offset_below(layout.first_line - 1)
         tail, self._end = file.tail(max(_TAIL_SIZE, round(_FEWEST_LINES * line_size)), self._start)
         is_whole = len(tail) == self._end - self._start
-        last = list(split_records(file.decoded(tail), self.delimiter, int(is_whole)))
+        last = list(split_records(file.decoded(tail), self.file.delimiter, int(is_whole)))
         if footer := layout.footer(last):
             self._end -= sum(map(len, tail.splitlines(True)[footer[0].line - is_whole :]))
         self.notes, size = tuple(layout.notes), self._end - self._start
@@ -61,7 +61,7 @@ class TextTable(StoredTable):
         # Semicolons suggest decimal commas: a point elsewhere does not make "1,234" thousands,
         # and without one, "1.000" may well be a thousand.
         shown = spelling.decimal_of(cell.strip() for row in self._first_rows[:100] for cell in row)
-        doubts = {".": None, None: cells.DOUBTFUL} if self.delimiter == ";" else {}
+        doubts = {".": None, None: cells.DOUBTFUL} if self.file.delimiter == ";" else {}
         self.decimal_elsewhere = doubts.get(shown, shown)
         self.forget_samples()  # A folder may have thousands of files.
         self._marks, self._stop = [(0, layout.first_line, self._start)], self._end
@@ -91,13 +91,12 @@ class TextTable(StoredTable):
         return [row[at] for row in self._first_rows if at < len(row)]
 
     def batches(self, names: Sequence[str], numbers: Sequence[str]) -> Iterator[Batch]:
-        fields = self.fields
-        decimals: dict[int, str | None] = {fields[name]: None for name in names}
+        decimals: dict[int, str | None] = {self.fields[name]: None for name in names}
         for name, style in zip(numbers, map(self.style, numbers), strict=True):
             if not style.unit:
-                decimals[fields[name]] = style.decimal or "."
+                decimals[self.fields[name]] = style.decimal or "."
         for rows, columns in self._scan(decimals, *self._marks[0]):
-            yield rows, {name: columns[fields[name]] for name in names}
+            yield rows, {name: columns[self.fields[name]] for name in names}
 
     def place(self, row: int) -> str:
         """Split at most the block that holds the row; a pass has usually marked where that is."""
@@ -109,7 +108,7 @@ class TextTable(StoredTable):
         if end_row - first == end_line - line:
             return self.file.place(line + row - first)
         block = self.file.decoded(b"".join(self.file.blocks(self._block_size, offset, end)))
-        records = self.layout.rows(list(split_records(block, self.delimiter, line)), {})
+        records = self.layout.rows(list(split_records(block, self.file.delimiter, line)), {})
         return self.file.place(records[row - first].line)
 
     def pieces(self) -> list[Table]:
@@ -126,7 +125,7 @@ class TextTable(StoredTable):
     @cached_property
     def _first_rows(self) -> list[list[str]]:
         text = self._text_from(self._start, self._end)
-        found = split_records(text, self.delimiter, self.layout.first_line)
+        found = split_records(text, self.file.delimiter, self.layout.first_line)
         return [own.cells for own in self.layout.rows(list(islice(found, SAMPLE_ROWS)), self.met)]
 
     def _offset_below(self, lines: int) -> int:

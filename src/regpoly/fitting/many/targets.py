@@ -30,7 +30,8 @@ class Request:
         others = [name for name in self.roles.targets if name not in targets]
         if not others:
             return self
-        kinds = {name: kind for name, kind in self.roles.kinds.items() if name not in others}
+        unread = set(others) - {self.roles.weighting.input if self.roles.weighting else None}
+        kinds = {name: kind for name, kind in self.roles.kinds.items() if name not in unread}
         roles = replace(self.roles, targets=tuple(targets), kinds=kinds)
         return replace(self, roles=roles, spec=without_targets(self.spec, others))
 
