@@ -13,7 +13,7 @@ import statsmodels.api as sm
 from truth import command
 
 import regpoly as rp
-from regpoly.cli.fitting import _target_in
+from regpoly.cli.fitting import _names_in
 from regpoly.fitting.many import fit, stacks
 from regpoly.storage import many as models_file
 from regpoly.tables import open_table
@@ -241,10 +241,10 @@ def test_the_export_predicts_as_the_models_do():
 
 
 @pytest.mark.parametrize(
-    ("given", "target"), [(["a,b"], "a,b"), (["y,z"], ["y", "z"]), (["y", "a,b"], ["y", "a,b"])]
+    ("given", "target"), [(["a,b"], ["a,b"]), (["y,z"], ["y", "z"]), (["y", "a,b"], ["y", "a,b"])]
 )
 def test_commas_divide_targets_unless_a_column_has_the_whole_name(given, target):
-    assert _target_in(open_table({"a,b": 1, "y": 2, "z": 3}), given) == target
+    assert _names_in(open_table({"a,b": 1, "y": 2, "z": 3}), given) == target
 
 
 def test_the_command_fits_and_streams(tmp_path):

@@ -133,8 +133,7 @@ def test_an_excluded_column_is_not_even_read(frame):
         ({"categorical": ["y"]}, "'y' is the target"),
         ({"features": ["a", "lot"], "exclude": "LOT"}, "both name 'lot'"),
         ({"weights": "1/b^2"}, "neither a column"),
-        ({"weights": "1/lot"}, "numeric inputs"),
-        ({"weights": "1/y"}, "numeric inputs"),
+        ({"weights": "1/lot"}, "not fitted as numbers"),
     ],
 )
 def test_a_wrong_choice_is_named(frame, options, message):

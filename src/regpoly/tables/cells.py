@@ -196,8 +196,9 @@ def filled_down(values: Values, above: Any) -> Values:
     """With the value above in each gap. `above` holds the rows before these, if there are any."""
     if isinstance(values, Labels):
         last = [above.levels[code] for code in above.codes[-1:] if code >= 0] if above else []
-        cells = [*map([*values.levels, None].__getitem__, values.codes.tolist())]
-        return labels_of([*accumulate([*last, *cells], lambda old, new: new or old)][len(last) :])
+        cells: list[Any] = [*last, *map([*values.levels, None].__getitem__, values.codes.tolist())]
+        filled: Any = accumulate(cells, lambda old, new: new or old)
+        return labels_of(list(filled)[len(last) :])
     joined = values if above is None else np.append(above[-1:], values)
     sources = np.maximum.accumulate(np.where(np.isnan(joined), 0, np.arange(len(joined))))
     return joined[sources[len(joined) - len(values) :]]
