@@ -195,8 +195,8 @@ class Calibration:
                 )
         if self.data.grouped_by not in (None, "value") and self.contest.folds.by_group:
             fields["new_rmse"] = fields["cv_rmse"]
-            # A factor's levels are taken to come again.
-            if self.data.reading.pooled:
+            # Whoever names the groups asks about a new one. Other subjects are taken to come again.
+            if self.data.reading.pooled or self.data.grouped_by == "subject":
                 fields["cv_rmse"] = fields.get("known_rmse", fields["cv_rmse"])
         return fields
 

@@ -91,11 +91,9 @@ def learnt(data: Dataset, spec: Spec) -> Trained:
         before, setting = setting, Setting.of(data, spec, learning := learning.completed())
         if contest is None or before is None or setting.errors or before.errors:
             contest = _polynomials(setting, spec)
-        rows = data.rows.count
-        most = np.clip(min(np.sqrt(_PASS_FLOPS / rows), rows / 2), 200, ADAPTIVE_TERMS)
-        plan = learning.pilot.proposal(
-            PROGRAMME_TERMS if spec.programme else int(most), rows / len(learning.sample)
-        )
+        affordable = np.clip(np.sqrt(_PASS_FLOPS / data.rows.count), 200, ADAPTIVE_TERMS)
+        most = PROGRAMME_TERMS if spec.programme else int(affordable)
+        plan = learning.pilot.proposal(most, data.rows.count / len(learning.sample))
         contest.enter_adaptive(setting.working, *plan, learning.pilot.posterior.optimism)
     if not contest.scores:
         raise contest.searchers["adaptive"].refusal(0)

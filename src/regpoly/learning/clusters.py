@@ -15,6 +15,8 @@ from regpoly.support.totals import totals_by
 _APART, _CHANCE, _NEIGHBOURS, _DIRECTIONS = 4.0, 1e-4, 12, 6
 # A variance between fewer clusters than this is no more than a few coefficients.
 _FEWEST = 5
+# Fewer repeats than this share of the rows do not flatter a fit.
+_LEAST_SHARE = 0.03
 # In nats. Chance alone gives as much once in a thousand tables.
 _CLEAR_GAIN = 5.0
 _LARGEST_RATIO = 1e6
@@ -76,12 +78,18 @@ def constant_together(settings: Floats) -> list[int]:
     return []
 
 
-def sharing(apart: Posterior, labels: Ints, values: Floats | None = None) -> Posterior | None:
-    """The posterior if rows with one label share an error, where the rows clearly say so.
+def are_many(labels: Ints) -> bool:
+    return bool(_FEWEST <= labels.max() + 1 <= (1 - _LEAST_SHARE) * len(labels))
 
-    With `values`, the terms have those in place of the rows' own.
+
+def sharing(apart: Posterior, labels: Ints, values: Floats | None = None) -> Posterior | None:
+    """The posterior if rows with one label share an error, or None.
+
+    Copies, whose terms have the `values` of their first row, must clearly show one. Subjects are
+    taken to have one unless the rows clearly deny it: a rough prior could mimic it on these rows,
+    and would be wrong on the next subject.
     """
-    if not _FEWEST <= labels.max() + 1 < len(labels):
+    if not are_many(labels):
         return None
     best = apart if values is None else replace(apart, values=values)
     # A fit that takes the rows for independent learns their clusters by heart, and leaves no sign
@@ -93,6 +101,12 @@ def sharing(apart: Posterior, labels: Ints, values: Floats | None = None) -> Pos
         best = best.on(replace(apart.response, subjects=labels, ratio=ratio), steps)
         if not (ratio := _ratio(best, labels)):
             return None
+    if values is None:
+        return (
+            best
+            if best.loss < apart.loss + _CLEAR_GAIN and best.response.shares.mean() > 0.5
+            else None
+        )
     return best if best.loss < apart.loss - _CLEAR_GAIN else None
 
 

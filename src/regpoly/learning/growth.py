@@ -56,16 +56,18 @@ class Growth:
             growth, best = replace(self, count=count, gain=gain), found
         return growth, best
 
-    def with_pieces(self, smooth: Posterior) -> list[Posterior]:
-        """The same with hats where the residuals point to any: all of an order, or just a few."""
-        best, (count, steps, _) = smooth, next(own for own in _ROUNDS if own[0] >= self.count)
-        for _ in range(2):
-            found = self.screen.pieces(best.pulls)
-            if best is smooth and not found:
-                return []
-            prior = best.prior.joined_by(found, {})
-            best = self._learnt(prior, best.response, max(count, _ROUNDS[1][0]), 2 * steps)
-        return [best, _thinned(best)]
+    def with_pieces(self, smooth: Posterior, pieced: dict[int, float]) -> list[Posterior]:
+        """The same with these families of hats: just a few of each order, and all."""
+        count, steps, _ = next(own for own in _ROUNDS if own[0] >= self.count)
+        count, response = max(count, _ROUNDS[1][0]), smooth.response
+        # The first round has every hat alone, since the coarse ones say little of the fine.
+        hats = np.flatnonzero(np.isin(self.study.functions.family, list(pieced)))[:, None]
+        first = self._learnt(
+            smooth.prior.joined_by(pieced, {}), response, count // 2, 2 * steps, hats
+        )
+        prior = first.prior.joined_by(self.screen.pieces(first.pulls), {})
+        best = self._learnt(prior, response, count + len(hats) // 2, steps)
+        return [_thinned(best), best]
 
     def _round(self, best: Posterior, count: int, steps: int, repeats: int) -> Posterior:
         """A prior learnt from one choice of terms may call for another of the same size."""
@@ -79,14 +81,14 @@ class Growth:
                 break
         return best
 
-    def _learnt(self, prior: Prior, response: Response, count: int, steps: int) -> Posterior:
+    def _learnt(
+        self, prior: Prior, response: Response, count: int, steps: int, *more: Ints
+    ) -> Posterior:
         least = np.log(NEGLIGIBLE / len(response.y))
-        parts = [
-            prior.likeliest(count, self.limits, least),
-            _lowest(prior),
-            *prior.paired(least + 4),
-        ]
-        return Posterior.of(*self.study.expanded(stacked(parts)), response, prior, steps)
+        # The terms of a pair come on top of the count, and so must be more than just possible.
+        parts = [prior.likeliest(count, self.limits, least), *prior.paired(least + 4)]
+        members = stacked([*parts, _lowest(prior), *more])
+        return Posterior.of(*self.study.expanded(members), response, prior, steps)
 
 
 def _lowest(prior: Prior) -> Ints:
@@ -104,11 +106,11 @@ def _thinned(posterior: Posterior) -> Posterior:
     """
     members, functions = posterior.members, posterior.prior.functions
     is_free = functions.is_local[members[:, 0]] & (members[:, 1:] < 0).all(axis=1)
-    for step in range(24):
+    for step in range(12):
         freedoms = np.maximum(posterior.evidence.freedoms(posterior.trial)[0], 1e-12)
         # At first no hat is held to a bar, so that those which matter can take over.
-        wanted = posterior.trial.scores**2 / freedoms / (1.0 if step < 8 else _STANDS_OUT)
-        lifts = np.clip(posterior.lifts + is_free * np.log(np.clip(wanted, 1e-2, 1e2)), -40, 20)
-        posterior = posterior.lifted(lifts, step % 4 == 3)
+        wanted = posterior.trial.scores**2 / freedoms / (1.0 if step < 4 else _STANDS_OUT)
+        lifts = np.clip(posterior.lifts + is_free * np.log(np.clip(wanted, 1e-3, 1e2)), -40, 20)
+        posterior = posterior.lifted(lifts, step % 3 == 2)
     chosen = (posterior.evidence.freedoms(posterior.trial)[0] * is_free).sum()
     return replace(posterior, parameters=posterior.parameters + float(chosen))

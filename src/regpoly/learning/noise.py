@@ -1,4 +1,7 @@
-"""How the noise varies: a Gamma regression of squared residuals, a profile at a time."""
+"""How the noise varies: a Gamma regression of the residuals' sizes, a profile at a time.
+
+Sizes and not squares, so that a few rows in a long tail do not decide it.
+"""
 
 import numpy as np
 from scipy.special import chdtrc
@@ -7,47 +10,47 @@ from regpoly.fitted.noise import EVEN, PREDICTION, Noise, Profile
 from regpoly.support.compiled import Floats
 
 # A profile is taken if chance would gain as much from any of them once in a hundred tables,
-# and it gains this many nats a row, which takes a spread that varies by a fifth.
-_CHANCE, _LEAST_GAIN = 0.01, 0.005
+# and it moves the deviation by a tenth.
+_CHANCE, _LEAST_CHANGE = 0.01, 0.1
 _MOST_PROFILES, _MOST_POINTS = 8, 7
+# Of the sizes of normal noise, relative to their mean.
+_NORMAL_DISPERSION = np.pi / 2 - 1
 
 
 def learnt_noise(
-    squares: Floats, settings: Floats, fitted: Floats, is_level: list[bool], insist: bool = False
+    residuals: Floats, settings: Floats, fitted: Floats, is_level: list[bool], insist: bool
 ) -> Noise:
-    """`squares` have the noise's variance for their mean. With `insist`, one profile is taken."""
-    if not squares.any():
+    """With `insist`, the likeliest profile is taken however faint it is."""
+    if not residuals.any():
         return EVEN
-    level, count = float(np.log(squares.mean())), len(squares)
-    squares = squares / squares.mean()
+    sizes, count = np.abs(residuals) / np.abs(residuals).mean(), len(residuals)
     along = {PREDICTION: fitted} | dict(enumerate(settings.T))
-    points = {at: _points(own, at >= 0 and is_level[at]) for at, own in along.items()}
-    hats = {at: _hats(along[at], own) for at, own in points.items() if 1 < len(own) < count / 2}
+    points = {at: _points(values, at >= 0 and is_level[at]) for at, values in along.items()}
+    hats = {at: _hats(along[at], at_) for at, at_ in points.items() if 1 < len(at_) < count / 2}
     chosen: list[int] = []
     logs, coef = np.zeros(count), np.zeros(1)
     while len(chosen) < min(_MOST_PROFILES, len(hats)):
-        excess = squares * np.exp(-logs) - 1
-        # Long tails scatter the squares more than normal noise does, and weaken the evidence.
-        dispersion = max(float(excess.var()), 2.0)
-        gains = {at: _explained(own, excess) for at, own in hats.items() if at not in chosen}
-        chances = {at: chdtrc(len(hats[at]) - 1, own / dispersion) for at, own in gains.items()}
+        excess = sizes * np.exp(-logs) - 1
+        dispersion = max(float(excess.var()), _NORMAL_DISPERSION)
+        gains = {at: _explained(each, excess) for at, each in hats.items() if at not in chosen}
+        chances = {at: chdtrc(len(hats[at]) - 1, gain / dispersion) for at, gain in gains.items()}
         best = min(gains, key=lambda at: (chances[at], -gains[at]))
-        is_clear = chances[best] * len(hats) < _CHANCE and gains[best] / 4 > _LEAST_GAIN * count
+        is_clear = chances[best] * len(hats) < _CHANCE and gains[best] > _LEAST_CHANGE**2 * count
         if not is_clear and (chosen or not insist):
             break
         chosen.append(best)
-        logs, coef = _fitted(
-            np.vstack([np.ones(count), *(hats[at] for at in chosen)]), squares, logs, dispersion
-        )
+        design = np.vstack([np.ones(count), *(hats[at] for at in chosen)])
+        logs, coef = _fitted(design, sizes, logs, dispersion)
     if not chosen:
         return EVEN
-    parts = np.split(coef[1:], np.cumsum([len(points[at]) for at in chosen])[:-1])
-    parts[0] = parts[0] + coef[0] + level
+    level = float(np.log(np.square(residuals * np.exp(-logs)).mean()))
+    parts = np.split(2 * coef[1:], np.cumsum([len(points[at]) for at in chosen])[:-1])
+    parts[0] = parts[0] + 2 * coef[0] + level
     profiles = (
-        Profile(at, tuple(points[at].tolist()), tuple(own.tolist()))
-        for at, own in zip(chosen, parts, strict=True)
+        Profile(at, tuple(points[at].tolist()), tuple(values.tolist()))
+        for at, values in zip(chosen, parts, strict=True)
     )
-    least, most = np.quantile(logs + level, [0.005, 1]).tolist()
+    least, most = np.quantile(2 * logs + level, [0.01, 1]).tolist()
     return Noise(tuple(profiles), (least, most))
 
 
@@ -60,24 +63,24 @@ def _points(values: Floats, is_level: bool) -> Floats:
 
 
 def _hats(values: Floats, points: Floats) -> Floats:
-    return np.array([np.interp(values, points, own) for own in np.eye(len(points))])
+    return np.array([np.interp(values, points, peak) for peak in np.eye(len(points))])
 
 
 def _explained(hats: Floats, excess: Floats) -> float:
     """The score statistic, but for the dispersion."""
     pulls = hats @ (excess - excess.mean())
-    return float(pulls @ np.linalg.lstsq(hats @ hats.T, pulls)[0])
+    return float(pulls @ np.linalg.solve(hats @ hats.T + 1e-9 * np.eye(len(hats)), pulls))
 
 
 def _fitted(
-    design: Floats, squares: Floats, logs: Floats, dispersion: float
+    design: Floats, sizes: Floats, logs: Floats, dispersion: float
 ) -> tuple[Floats, Floats]:
     """By Fisher scoring, with each value held loosely at zero. Steps are capped, for safety."""
-    hold = np.diag(np.append(0, np.full(len(design) - 1, dispersion / 4)))
+    hold = np.diag(np.append(0, np.full(len(design) - 1, dispersion)))
     inverse = np.linalg.inv(design @ design.T + hold)
     coef = inverse @ design @ logs
     for _ in range(40):
-        step = inverse @ (design @ (squares * np.exp(-coef @ design) - 1) - hold @ coef)
+        step = inverse @ (design @ (sizes * np.exp(-coef @ design) - 1) - hold @ coef)
         length = np.abs(step @ design).max()
         coef = coef + step / max(length, 1.0)
         if length < 0.01:

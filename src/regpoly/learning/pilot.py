@@ -22,6 +22,10 @@ from regpoly.terms import Terms, stacked
 
 # An outlier is gross only if it shows in a plot: this share of the target's usual spread.
 _VISIBLE = 0.02
+# Where the rows that seem noisy are only hard to fit, weights give them up, and the error shows it.
+_NO_LOSS = 1.01
+# Over a narrow range a link is all but a straight line, and would win or lose by a trifle.
+_LINK_COST = 1.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +43,8 @@ class Pilot:
     """The noise that weights the fit."""
     noise: Noise = EVEN
     """The noise that the rows show."""
+    subject_inputs: tuple[int, ...] = ()
+    """Those that identify a subject, where no column names it."""
     wild_limit: float = field(default=np.inf)
     """Of a working residual of weight 1."""
 
@@ -127,16 +133,17 @@ class Pilot:
         start = link.forward((np.where(self.is_wild, middle, self.y) + middle) / 2)
         ends = float(link.forward(middle)) - 12, float(start.max()) + 2
         rising = Noise((Profile(PREDICTION, ends, ends),)) if link.name == "log" else EVEN
-        pilot = replace(self, link=link, weighting=rising).refitted(3, 3, start)
-        return replace(pilot, posterior=self.growth.again(pilot.posterior)).refitted(2, 2)
+        return replace(self, link=link, weighting=rising).refitted(4, 3, start)
 
     def or_linked(self, links: list[Link]) -> "Pilot":
         """A link must earn its place. Where the noise is uneven, its largest rows drown a plain
         comparison, so one that does no worse may also win with rows counted by their precision."""
         linked = [self.linked(link) for link in links]
-        if not linked or (chosen := self.simplest(linked)) is not self:
-            return chosen if linked else self
+        if not linked:
+            return self
         rival = min(linked, key=lambda own: own.errors.mean())
+        if not is_as_good(self.errors, _LINK_COST * rival.errors):
+            return rival
         noise = rival._shown_noise(False)
         variances = noise(self.settings, rival.posterior.fitted) * rival.link.variance(
             rival.posterior.fitted
@@ -145,15 +152,27 @@ class Pilot:
             return self
         rival = replace(rival, weighting=noise).refitted(2, 3)
         even = replace(self, weights=self.weights / variances).refitted(1, 4)
-        is_better = not is_as_good(even.errors, rival.errors / variances[~self.is_wild])
+        is_better = not is_as_good(
+            even.errors, _LINK_COST * rival.errors / variances[~self.is_wild]
+        )
         return rival if is_better and is_as_good(rival.errors, self.errors) else self
 
-    def grown(self) -> "Pilot":
+    def grown(self, may_share: bool) -> "Pilot":
         """With as many terms as pay, and with pieces where held-out rows show that they do."""
         growth, posterior = self.growth.grown(self.posterior)
         smooth = replace(self, growth=growth, posterior=clusters.resized(posterior, 2))._settled()
-        pieced = growth.with_pieces(smooth.posterior)
-        return smooth.simplest([replace(smooth, posterior=own)._settled() for own in pieced])
+        if not (pieced := growth.screen.pieces(smooth.posterior.pulls)):
+            return smooth
+        found = growth.with_pieces(smooth.posterior, pieced)
+        best = smooth.simplest([replace(smooth, posterior=own)._settled() for own in found])
+        # Values of one input that differ at random are subjects, and no shape to follow.
+        position = growth.study.functions.families[next(iter(pieced))].position
+        labels = clusters.labels_of(self.settings[:, position])
+        if self.posterior.response.subjects is None and may_share and len(self.settings.T) > 1:
+            shared = clusters.sharing(smooth.posterior, labels)
+            if shared is not None and shared.loss < min(own.loss for own in found):
+                return replace(smooth, posterior=shared, subject_inputs=(position,))._settled()
+        return best
 
     def _settled(self) -> "Pilot":
         if self.link.name == "identity":
@@ -168,7 +187,7 @@ class Pilot:
             if not noise and not self.weighting:
                 return self
             pilot = replace(pilot, weighting=noise, noise=noise).refitted(1, 2)
-        if insist or is_as_good(pilot.errors, self.errors):
+        if insist or pilot.errors.mean() <= _NO_LOSS * self.errors.mean():
             return pilot
         return replace(self, noise=self._shown_noise(insist))
 
@@ -176,10 +195,16 @@ class Pilot:
         own, kept = self.posterior, ~self.is_wild
         if self.link.whole and self.link.bounds == (0, 1):
             return EVEN  # The mean of a yes or a no says all about its noise.
-        squares = own.studentized**2
-        squares *= self.weighting(self.settings, own.fitted) / max(squares[kept].mean(), 1e-300)
+        residuals = own.studentized / max(np.sqrt(np.square(own.studentized[kept]).mean()), 1e-150)
+        residuals *= np.sqrt(self.weighting(self.settings, own.fitted))
         is_level = [isinstance(column, Factor) for column in own.prior.functions.columns]
-        return learnt_noise(squares[kept], self.settings[kept], own.fitted[kept], is_level, insist)
+        return learnt_noise(
+            residuals[kept],
+            self.settings[kept],
+            own.fitted[kept],
+            is_level,
+            insist or bool(self.weighting),
+        )
 
     def guide(self) -> tuple[tuple[Column, ...], Polynomial]:
         """Its own fit, as a polynomial."""

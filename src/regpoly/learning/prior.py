@@ -25,6 +25,8 @@ from regpoly.terms import stacked
 _SHARED = np.array([[2.0, 100.0, np.inf], [0.0, 4.0, 0.0], [0.0, 4.0, 0.0]])
 _OF_INPUT = np.array([[-2.0, 9.0, 0.0], [-1.5, 2.0, -0.2], [0.0, 2.0, np.inf]])
 _OF_PAIR = np.array([[0.0, 16.0, np.inf]])
+HATS_SLOPE = -0.7
+"""Each order has twice as many hats, so this start gives each the same variance in all."""
 _TERMS_OF_PAIR = 30
 _COMMON_VARIANCE = 10
 _FEW_INPUTS = 8
@@ -96,7 +98,9 @@ class Prior:
     @cached_property
     def _start(self) -> Floats:
         start = self._table(0)
-        start[3 : 3 + len(self.families)] -= _crowding(len(self.functions.columns))
+        _, (a, s, _), _ = self._parts(start)
+        a -= _crowding(len(self.functions.columns))
+        s[[self.functions.families[family].is_local for family in self.families]] = HATS_SLOPE
         return start
 
     @property

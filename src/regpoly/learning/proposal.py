@@ -42,7 +42,6 @@ class Learning:
     members: Ints
     """For each row of the sample, the pilot's row that stands for it."""
     copies: Copies | None = None
-    subject_inputs: tuple[int, ...] = ()
 
     @classmethod
     def of(cls, data: Dataset, spec: Spec) -> "Learning | None":
@@ -84,7 +83,7 @@ class Learning:
         found = []
         for labels in proposed[: 1 + (proposed[-1].max() < exact.max())]:
             firsts = np.unique(labels, return_index=True)[1]
-            if len(firsts) < len(labels):
+            if clusters.are_many(labels):
                 values = pilot.posterior.values[:, firsts[labels]]
                 found.append((clusters.sharing(pilot.posterior, labels, values), labels, firsts))
         if not (
@@ -128,14 +127,18 @@ class Learning:
         if (posterior := clusters.sharing(pilot.posterior, clusters.labels_of(keys))) is None:
             return self
         posterior = clusters.resized(pilot.growth.again(posterior), 2)
-        return replace(self, pilot=replace(pilot, posterior=posterior), subject_inputs=inputs)
+        return replace(self, pilot=replace(pilot, posterior=posterior, subject_inputs=inputs))
 
     def completed(self) -> "Learning":
         """With the link, all the terms that pay, and the noise."""
         spec, pilot = self.spec, self.pilot
         first, *others = self._links()
         pilot = pilot.linked(first).or_linked(others)
-        pilot = pilot if spec.is_stated else pilot.grown()
+        pilot = (
+            pilot
+            if spec.is_stated
+            else pilot.grown(spec.models_errors and self.sample.groups is None)
+        )
         if spec.noise == "learnt" or (
             spec.noise == "auto" and spec.models_errors and spec.loss == "squared"
         ):
@@ -178,7 +181,7 @@ class Learning:
             pilot.link,
             pilot.weighting,
             copies=self.copies,
-            subject_inputs=self.subject_inputs,
+            subject_inputs=self.pilot.subject_inputs,
             has_subjects=pilot.posterior.response.subjects is not None,
         )
         # Huber's loss discounts rows by itself, and a tolerance is for all of them.
@@ -195,8 +198,8 @@ class Learning:
     def working(self, data: Dataset, errors: Errors) -> Dataset:
         """The rows on which least squares is the right fit, with dependent ones in groups."""
         response, data = self.pilot.posterior.response, data.mapped(errors)
-        if self.subject_inputs or (self.copies is not None and not data.reading.groups):
-            noun = "subject" if self.subject_inputs else "setting"
+        if self.pilot.subject_inputs or (self.copies is not None and not data.reading.groups):
+            noun = "subject" if self.pilot.subject_inputs else "setting"
             data = replace(data, groups=tallied(data.rows, group_of), grouped_by=noun)
         is_listed = data.groups is not None and len(data.groups.keys) <= MAX_SUBJECTS
         return replace(

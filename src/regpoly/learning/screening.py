@@ -4,6 +4,7 @@ Among many inputs only some can be in play, and a pair may matter though neither
 """
 
 import math
+from itertools import islice
 
 import numpy as np
 from scipy.special import chdtrc, ndtri
@@ -11,11 +12,11 @@ from scipy.special import chdtrc, ndtri
 from regpoly.axes import spans_of
 from regpoly.basis.hats import Hats
 from regpoly.learning.posterior import Study
-from regpoly.learning.prior import Limits, Pair
+from regpoly.learning.prior import HATS_SLOPE, Limits, Pair
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.parallel import spans
 
-_FIRST_INPUTS, _MORE_INPUTS, _MORE_PAIRS = 64, 60, 6
+_FIRST_INPUTS, _MORE_INPUTS, _MORE_PAIRS, _MORE_PIECED = 64, 60, 6, 3
 _DEGREES = 3
 _FALSE_ALARM = 0.05
 # All pairs cost rows × functions², so they are looked at once, and only up to this many functions.
@@ -53,25 +54,28 @@ class Screen:
         return self._best(alone, bar, _MORE_INPUTS), self._pairs(together, lines)
 
     def pieces(self, residual: Floats) -> dict[int, float]:
-        """The families of hats whose ranges differ in their residuals, with a guess at log λ."""
-        functions, found = self._study.functions, dict[int, float]()
+        """The families of hats whose ranges differ most in their residuals, the clearest first,
+        each with a guess at its log λ."""
+        functions, found = self._study.functions, []
         local = np.unique(functions.family[functions.is_local]).tolist()
         for number in local:
             hats = functions.families[number]
             assert isinstance(hats, Hats)
             values = self._study.x[:, spans_of(functions.columns)[hats.position].start]
             finest = np.sort(hats.corners[:, 1])
-            ranges = finest.searchsorted(values)
-            sums = np.array(
-                [np.bincount(ranges, own, len(finest) + 1) for own in (residual, residual**2)]
-            )
+            ranges, count = finest.searchsorted(values), len(finest) + 1
+            sums = np.array([np.bincount(ranges, each, count) for each in (residual, residual**2)])
             for order in range(int(hats.orders.max()), 0, -2):
                 cuts = finest.searchsorted(np.sort(hats.corners[hats.orders <= order, 1])) + 1
                 squares = np.square(_z(*np.add.reduceat(sums, [0, *cuts], axis=1))).sum()
-                if squares > len(cuts) and chdtrc(len(cuts), squares) * len(local) < _FALSE_ALARM:
-                    size = np.log((squares / len(cuts) - 1) / len(residual)) + 1.5 * (order - 1)
-                    found[number] = max(found.get(number, -np.inf), float(size))
-        return found
+                if chdtrc(len(cuts), squares) * len(local) < _FALSE_ALARM:
+                    size = np.log((squares / len(cuts) - 1) / len(residual))
+                    clearness = (squares - len(cuts)) / len(cuts) ** 0.5
+                    found.append((clearness, number, float(size - HATS_SLOPE * (order - 1))))
+        guesses: dict[int, float] = {}
+        for _, number, size in sorted(found, reverse=True):
+            guesses.setdefault(number, size)
+        return dict(islice(guesses.items(), _MORE_PIECED))
 
     def _pairs(self, together: Floats, lines: Ints) -> dict[Pair, float]:
         """By χ², over the products of two inputs' functions."""
