@@ -2,11 +2,10 @@
 
 from regpoly.export.bundle import Bundle
 from regpoly.export.centring import term_count, written
-from regpoly.export.formats import FORMATS
 from regpoly.export.formula import Formula, formula_of
 from regpoly.export.latex import latex
 from regpoly.export.mathml import mathml
-from regpoly.export.source import export
+from regpoly.export.source import FORMATS, export
 from regpoly.export.statement import printed_scale
 from regpoly.export.text import equation, term_names
 

@@ -36,7 +36,9 @@ class Bundle:
     def groups(self) -> Factor | None:
         """The column `by`, with the levels that have a model."""
         levels = tuple(dict.fromkeys(level for level, _ in self.formulas if level is not None))
-        return None if self.by is None else Factor(self.by, levels, unknown=self.unknown)
+        # Any other level has a place of its own in `numbers`, even if no model stands there.
+        unknown: Literal["error", "average"] = "error" if self.unknown == "error" else "average"
+        return None if self.by is None else Factor(self.by, levels, unknown=unknown)
 
     @cached_property
     def inputs(self) -> list[Column]:
@@ -50,6 +52,16 @@ class Bundle:
                         "Export the models one by one."
                     )
         return list(found.values())
+
+    @cached_property
+    def subject(self) -> Column | None:
+        """The column that names the subjects, if it is none of the inputs."""
+        named = filter(None, (formula.subject for formula in self.formulas.values()))
+        return next((c for c in named if c.name not in [i.name for i in self.inputs]), None)
+
+    @property
+    def parameters(self) -> list[Column]:
+        return [*self.inputs, *filter(None, [self.subject])]
 
     def numbers(self, target: str) -> list[int | None]:
         """The place in `formulas` of the model of `target` for each level, then for any other."""

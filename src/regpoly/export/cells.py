@@ -24,9 +24,10 @@ def numbered(column: Factor) -> dict[str, int]:
     return {text: k for k, level in enumerate(column.levels) for text in spellings(column, level)}
 
 
-def share_of(column: Factor, level: str) -> float:
+def share_of(column: Factor, level: str | None) -> float:
     """What the level's indicator is at a level that the model has not seen."""
-    return column.shares[column.levels.index(level)] if column.unknown == "average" else 0.0
+    is_shared = column.unknown == "average" and level is not None
+    return column.shares[column.levels.index(level)] if is_shared else 0.0
 
 
 def is_duration(column: Column) -> bool:

@@ -26,11 +26,13 @@ def described(
     what = "A polynomial model" if bundle.only else f"{len(bundle.formulas):,} polynomial models"
     # Python reads a comment on its first two lines for the file's encoding: no names stand there.
     lines = [f"{what}, written by regpoly.", "", f"Returns {_some(bundle.targets, None)}."]
-    for column in bundle.inputs:
+    for column in bundle.parameters:
         argument = arguments[column.name]
         source = "" if column.name == argument else f"{shown(column.name)}, "
         if column is bundle.groups:
             meaning = f"chooses the model, one of {_some(column.levels)}"
+        elif column is bundle.subject:
+            meaning = "optional: a subject that was fitted adds its effect, and any other none"
         elif column.name not in used:
             meaning = "has no effect"
         else:
@@ -86,4 +88,5 @@ def _training(column: Column) -> list[str]:
         details.append("and held there")
     elif column.held is not None:
         details.append(f"held within {' to '.join(map(value, column.held))}")
-    return details + ([] if column.fill is None else [f"{value(column.fill)} if missing"])
+    gaps = " or ".join(["missing", *map(spelled, column.markers)])
+    return details + ([] if column.fill is None else [f"{value(column.fill)} if {gaps}"])

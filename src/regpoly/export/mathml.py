@@ -2,26 +2,26 @@
 
 from html import escape
 
-from regpoly.axes.steps import forward
 from regpoly.export.digits import spelled
 from regpoly.export.formula import Formula
-from regpoly.export.notes import notes
-from regpoly.export.statement import Raised, Term, stated
+from regpoly.export.notes import notes, scopes
+from regpoly.export.statement import Term, stated
 from regpoly.export.steps import Grammar
+from regpoly.export.typography import LOOSE, Typography
 from regpoly.support.names import printable
 
 
 def mathml(formula: Formula) -> str:
     """The equation and its notes. A line breaks between terms, or failing that between factors."""
-    statement = stated(formula)
-    first, *others = statement.terms
-    minus = "<mo>−</mo>" * (first.coefficient < 0)
-    target = _MATHML.whole(forward(statement.transform), _name(statement.target))
-    blocks = [[target + _operator("=")], _term(minus, first)]
-    blocks += [_term(_operator("−" if term.coefficient < 0 else "+"), term) for term in others]
-    lines = "".join(f'<p class="equation-note">{escape(note)}</p>' for note in notes(statement))
-    terms = "".join(map(_block, blocks))
-    return f'<div class="equation" style="overflow-x: auto"><p>{terms}</p>{lines}</div>'
+    statement, lines = stated(formula), []
+    for (first, *others), scope in zip(statement.sums, scopes(statement), strict=True):
+        blocks = [[_text(f"{scope}: ")]] * bool(scope)
+        blocks += [[_MATHML.left_side(formula) + _operator("=")]]
+        blocks += [_term("<mo>−</mo>" * (first.coefficient < 0), first)]
+        blocks += [_term(_operator("−" if term.coefficient < 0 else "+"), term) for term in others]
+        lines.append(f"<p>{''.join(map(_block, blocks))}</p>")
+    lines += [f'<p class="equation-note">{escape(note)}</p>' for note in notes(statement)]
+    return f'<div class="equation" style="overflow-x: auto">{"".join(lines)}</div>'
 
 
 def _block(pieces: list[str]) -> str:
@@ -31,18 +31,8 @@ def _block(pieces: list[str]) -> str:
 
 
 def _term(sign: str, term: Term) -> list[str]:
-    size = abs(term.coefficient)
-    number = [] if size == 1 and term.powers else [_number(size)]
-    first, *others = [*number, *map(_power, term.powers)]
+    first, *others = _MATHML.factors(term)
     return [sign + first, *(_operator("·", "0.1em") + factor for factor in others)]
-
-
-def _power(power: Raised) -> str:
-    _, column, level, _ = power.base.variable
-    name = _name(column.name)
-    name = name if level is None else _fenced(f"{name}{_operator('=')}{_text(level)}", "[]")
-    text = _MATHML.factor(power.base.arithmetic, name)
-    return text if power.exponent == 1 else f"<msup>{text}<mn>{power.exponent}</mn></msup>"
 
 
 def _number(size: float) -> str:
@@ -62,22 +52,8 @@ def _fenced(text: str, fences: str = "()") -> str:
     return f"<mrow>{left}{text}{right}</mrow>"
 
 
-# Roots and fractions are set on one line: stretching their signs needs a mathematical font.
-_MATHML = Grammar(
-    {
-        "add": "{x}" + _operator("{sign}") + "{size}",
-        "divide": "{factor}" + _operator("/", "0") + "{0}",
-        "log": f"<mrow><mi>log</mi>{_fenced('{x}')}</mrow>",
-        "sqrt": f"<mrow><mi>sqrt</mi>{_fenced('{x}')}</mrow>",
-        "reciprocal": "<mn>1</mn>" + _operator("/", "0") + "{factor}",
-        "power": "<msup>{factor}<mrow>{0}</mrow></msup>",
-    },
-    _number,
-    loose=("add", "divide", "reciprocal", "power"),
-    bracketed=_fenced,
-    minus="−",
-    negative="<mo>−</mo>{}",
-)
+def _call(name: str, operand: str) -> str:
+    return f"<mrow><mi>{name}</mi>{_fenced(operand)}</mrow>"
 
 
 def _name(name: str) -> str:
@@ -91,3 +67,21 @@ def _text(text: str) -> str:
 def _unbroken(text: str) -> str:
     """Chromium breaks a long name at a space, and then does not draw the rest."""
     return escape(printable(text)).replace(" ", "&#160;")
+
+
+# Roots and fractions are set on one line: stretching their signs needs a mathematical font.
+_OVER = _operator("/", "0")
+_TEMPLATES = {
+    "level": _fenced("{x}" + _operator("=") + "{cell}", "[]"),
+    "missing": _fenced("{x}" + _text(" is missing"), "[]"),
+    "add": "{x}" + _operator("{sign}") + "{size}",
+    "divide": "{factor}" + _OVER + "{0}",
+    "reciprocal": "<mn>1</mn>" + _OVER + "{factor}",
+    "power": "<msup>{factor}<mrow>{0}</mrow></msup>",
+    "raised": "<msup>{factor}{0}</msup>",
+    "floor": _call("max", "<mn>0</mn><mo>,</mo>{x}"),
+    **{name: _call(name, "{x}") for name in ("log", "logit", "sqrt")},
+    **{name: _call(name, "{0}<mi>π</mi>{factor}" + _OVER + "{1}") for name in ("sin", "cos")},
+}
+_GRAMMAR = Grammar(_TEMPLATES, _number, LOOSE, _fenced, minus="−", negative="<mo>−</mo>{}")
+_MATHML = Typography(_GRAMMAR, _name, _text)

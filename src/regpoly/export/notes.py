@@ -1,38 +1,53 @@
 """What the reader of an equation needs besides its terms: the lines that begin with "where"."""
 
-import re
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from regpoly.axes import IDENTITY, Column, Date, Factor, Number
+from regpoly.axes import Column, Date, Factor, Variable
 from regpoly.export.digits import rounded, spelled
+from regpoly.export.formula import END_SHARE, Formula
 from regpoly.export.statement import Statement
-from regpoly.support.names import backticked, quoted
+from regpoly.export.steps import Centred
+from regpoly.export.typography import TEXT
+from regpoly.support.errors import counted
+from regpoly.support.names import quoted
 
-# Past this many inputs, those that the training ranges or medians describe are only counted.
-_MOST_NAMED = 8
-_MOST_FACTOR_LINES = 2
+# Past these, what the training rows themselves describe is only counted.
+_MOST_NAMED, _MOST_TRENDS, _MOST_FACTOR_LINES = 8, 4, 2
 
 
 def notes(statement: Statement) -> list[str]:
-    columns = statement.columns
+    formula, variables = statement.formula, statement.variables
+    used = {variable.position for variable in variables} | formula.other_inputs
+    columns = [formula.columns[position] for position in sorted(used)]
+    factors = [column for column in columns if isinstance(column, Factor)]
+    # An equation that has every digit leaves nothing out.
+    most = _MOST_NAMED if statement.tolerance else math.inf
     lines = [
-        *_indicators([column for column in columns if isinstance(column, Factor)]),
+        *_link(formula),
+        *_indicators(factors),
         *(
             f"{quoted(column.name)} is in {column.unit} since {origin_of(column)}"
             for column in columns
             if isinstance(column, Date)
         ),
-        *_holds(statement),
-        *_fills([column for column in columns if column.fill is not None]),
-        *_averages([c for c in columns if isinstance(c, Factor) and c.unknown == "average"]),
+        *_holds(statement, most),
+        *_trends(statement),
+        *_gaps([column for column in columns if column.fill is not None], most),
+        *["an unseen level counts as each level by its share of the rows"]
+        * any(factor.unknown == "average" for factor in factors),
+        *_effects(statement, most),
     ]
     return [f"where {line}" for line in lines]
 
 
-def level_text(level: str) -> str:
-    return level if re.fullmatch(r"[\w.+-]+( [\w.+-]+)*", level) else backticked(level)
+def scopes(statement: Statement) -> list[str]:
+    """The range of each sum in words, or nothing if there is one sum."""
+    name, knots = quoted(statement.formula.columns[0].name), [f"{k:.14g}" for k in statement.knots]
+    starts, stops = ["", *(f" from {k}" for k in knots)], [*(f" up to {k}" for k in knots), ""]
+    return [f"for {name}{a}{b}" * bool(knots) for a, b in zip(starts, stops, strict=True)]
 
 
 def origin_of(column: Date) -> str:
@@ -43,60 +58,111 @@ def origin_of(column: Date) -> str:
     return text if unit == "D" else f"{text.replace('T', ' ')} UTC"
 
 
+def _link(formula: Formula) -> Iterator[str]:
+    link, name = formula.link, quoted(formula.target)
+    if link.name != "identity":
+        yield f"{name} is the mean" + ", and logit(p) is log(p/(1 - p))" * (link.name == "logit")
+    elif not link.is_identity:
+        ends = (link.low, "below"), (link.high, "above")
+        limits = (f"{side} {spelled(end)}" for end, side in ends if end is not None)
+        yield f"{name} is held so that it is never {' or '.join(limits)}"
+
+
 def _indicators(factors: Sequence[Factor]) -> list[str]:
     if len(factors) <= _MOST_FACTOR_LINES:
         return [
             f"[{quoted(factor.name)} = ...] is 1 if so, else 0"
-            + f"; the baseline is {level_text(factor.levels[0])}" * factor.baseline
+            + f"; the baseline is {TEXT.level(factor.levels[0])}" * factor.baseline
             for factor in factors
         ]
-    baselines = ", ".join(
-        f"{quoted(factor.name)} = {level_text(factor.levels[0])}"
-        for factor in factors
-        if factor.baseline
-    )
+    baselines = ", ".join(f"{quoted(f.name)} = {_setting(f, 0)}" for f in factors if f.baseline)
     return ["[... = ...] is 1 if so, else 0" + f"; the baselines are {baselines}" * bool(baselines)]
 
 
-def _holds(statement: Statement) -> list[str]:
+def _holds(statement: Statement, most: float) -> Iterator[str]:
     """An end inside the training range changes the values there, so each of those is given."""
+    held: dict[tuple[int, tuple[float, ...]], list[Variable]] = {}
+    free = ""
+    for variable in statement.variables:
+        if ends := dict(Centred(variable).admission).get("hold"):
+            held.setdefault((variable.position, ends), []).append(variable)
+        elif variable.held and not variable.is_indicator:
+            free = ", except in sines and cosines"
     inner: list[str] = []
     outer: list[str] = []
-    for column in statement.columns:
-        if not isinstance(column, Factor) and column.held is not None:
-            low, high = column.held
-            is_inner = low > column.low or high < column.high
-            (inner if is_inner else outer).append(_held(column, statement.end_precision))
-    if len(inner) + len(outer) <= _MOST_NAMED or len(outer) < 2:
-        named = "; ".join(inner + outer)
-        return [f"values are held within their ends: {named}"] * bool(named)
-    rest = f"{len(outer):,} {'other ' * bool(inner)}inputs are held within their training ranges"
-    return [f"values are held within their ends: {'; '.join(inner)}"] * bool(inner) + [rest]
+    for (_, (low, high)), variables in held.items():
+        first, shown = variables[0], (_end(statement, variables, end) for end in (low, high))
+        text = f"{quoted(first.column.name)} {' to '.join(shown)}"
+        if (low, high) != first.held:
+            term = TEXT.grammar.whole(Centred(first).arithmetic, TEXT.input(first))
+            text += f" where it stands as {term}"
+        (outer if (low, high) == first.held == first.scale.ends else inner).append(text)
+    are_counted = len(held) > most and len(outer) > 1
+    if named := inner if are_counted else inner + outer:
+        yield f"values are held within their ends{free}: {'; '.join(named)}"
+    if are_counted:
+        others = f"{len(outer):,} {'other ' * bool(inner)}inputs"
+        yield f"{others} are held within their training ranges{free}"
 
 
-def _held(column: Number | Date, precision: float) -> str:
-    assert column.held is not None
-    low, high = column.held
-    transform = column.transform if isinstance(column, Number) else IDENTITY
-
-    def end(value: float) -> str:
-        # A power is steep near the end of its domain, which leaves less room there.
-        room = high - low if transform.power == 1 else min(high - low, value + transform.shift)
-        return spelled(rounded(value, room * precision / max(abs(transform.power), 1)))
-
-    return f"{quoted(column.name)} {end(low)} to {end(high)}"
+def _end(statement: Statement, variables: Sequence[Variable], end: float) -> str:
+    """A steep variable, or one that reaches little, leaves less room to round it."""
+    rate = max(abs(float(v.slope(end))) / ((v.high - v.low) or 1.0) for v in variables)
+    return spelled(rounded(end, statement.end_precision / rate if rate > 0 else 0.0))
 
 
-def _fills(columns: Sequence[Column]) -> list[str]:
-    if len(columns) > _MOST_NAMED:
-        return [f"a missing value is filled in, for {len(columns):,} inputs"]
-    fills = "; ".join(
-        f"{quoted(column.name)} "
-        + (level_text(fill) if isinstance(fill := column.fill, str) else f"{fill:.10g}")
-        for column in columns
-    )
-    return [f"a missing value is filled in: {fills}"] * bool(columns)
+def _trends(statement: Statement) -> Iterator[str]:
+    formula, texts = statement.formula, []
+    if len(formula.trends) > _MOST_TRENDS and statement.tolerance:
+        inputs = len({trend.position for trend in formula.trends})
+        yield f"a fading trend is added past the ends of {inputs:,} inputs"
+        return
+    for trend in formula.trends:
+        name = quoted(formula.columns[trend.position].name)
+        # Each of its three numbers may cost this much, up to a span past the end.
+        allowed = END_SHARE * statement.tolerance / (3 * len(formula.trends))
+        room = abs(trend.span) * min(allowed / abs(trend.gain), 0.01)
+        end, span = rounded(trend.end, room), spelled(rounded(abs(trend.span), room))
+        past = TEXT.grammar.factor([("add", (-end,))] * bool(end), name)
+        texts.append(
+            f"{spelled(rounded(trend.gain, allowed))}*log(1 {'+' if trend.span > 0 else '-'} "
+            f"{past}/{span}) if {name} {'>' if trend.span > 0 else '<'} {spelled(end)}"
+        )
+    if texts:
+        yield f"a fading trend is added past an end: {'; '.join(texts)}"
 
 
-def _averages(factors: Sequence[Factor]) -> list[str]:
-    return ["an unseen level counts as each level by its share of the rows"] * bool(factors)
+def _gaps(columns: Sequence[Column], most: float) -> Iterator[str]:
+    if len(columns) > most:
+        yield f"a missing value is filled in, for {len(columns):,} inputs"
+    elif columns:
+        fills = (
+            f"{quoted(column.name)} "
+            + (TEXT.level(fill) if isinstance(fill := column.fill, str) else f"{fill:.10g}")
+            for column in columns
+        )
+        yield f"a missing value is filled in: {'; '.join(fills)}"
+    marked = [c for c in columns if not isinstance(c, Factor) and c.markers]
+    if texts := [f"{quoted(c.name)} {' or '.join(map(spelled, c.markers))}" for c in marked]:
+        yield f"these count as missing: {'; '.join(texts)}"
+
+
+def _effects(statement: Statement, most: float) -> Iterator[str]:
+    columns, effects = statement.formula.subjects
+    names = ", ".join(quoted(column.name) for column in columns.values())
+    if len(effects) > most:
+        known = f"{len(effects):,} known subjects"
+        told = names if len(columns) <= most else counted(len(columns), "input")
+        low, high = min(effects.values()), max(effects.values())
+        yield f"each of {known}, told by {told}, adds an effect of {low:.3g} to {high:.3g}"
+    elif effects:
+        texts = (
+            f"{spelled(rounded(effect, END_SHARE * statement.tolerance))} at "
+            + ", ".join(map(_setting, columns.values(), settings))
+            for settings, effect in effects.items()
+        )
+        yield f"a known subject, told by {names}, adds an effect: {'; '.join(texts)}"
+
+
+def _setting(column: Column, value: float) -> str:
+    return TEXT.level(column.levels[int(value)]) if isinstance(column, Factor) else spelled(value)

@@ -1,11 +1,11 @@
 """From the name of a format to the model's source in it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from regpoly.export.bundle import Bundle
-from regpoly.export.formats import FORMATS
 from regpoly.export.formula import Formula
-from regpoly.export.languages.c import c_double, c_float
+from regpoly.export.languages.c import c
 from regpoly.export.languages.excel import excel
 from regpoly.export.languages.javascript import javascript
 from regpoly.export.languages.python import python
@@ -14,8 +14,11 @@ from regpoly.export.languages.symbolic import sympy
 from regpoly.export.latex import exact_latex
 from regpoly.support.errors import RegpolyError, listed
 
-_FUNCTIONS = {"python": python, "c": c_double, "c-float": c_float, "javascript": javascript}
+_FUNCTIONS: dict[str, Callable[[Bundle, str], str]] = {
+    "python": python, "c": c, "c-float": partial(c, kind="float"), "javascript": javascript,
+}  # fmt: skip
 _EXPRESSIONS = {"sql": sql, "latex": exact_latex, "sympy": sympy}
+FORMATS = (*_FUNCTIONS, "excel", *_EXPRESSIONS)
 
 
 def export(

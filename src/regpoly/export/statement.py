@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regpoly.axes import Column, Power, Variable
+from regpoly.axes import Variable
 from regpoly.export.centring import written
 from regpoly.export.digits import rounded
 from regpoly.export.formula import COEFFICIENT_SHARE, END_SHARE, Formula
+from regpoly.export.ranges import ranges_of
 from regpoly.export.steps import Centred
 from regpoly.polynomial import Polynomial
 from regpoly.support.compiled import Floats, Ints
@@ -29,24 +30,32 @@ class Term(NamedTuple):
 
 
 class Statement(NamedTuple):
-    """The transformed target equals the sum of the terms, which use `columns`."""
+    """The formula's left side equals a sum of terms: one for each range between the `knots`."""
 
-    target: str
-    transform: Power
-    terms: list[Term]
-    columns: list[Column]
+    formula: Formula
+    tolerance: float
+    sums: list[list[Term]]
+    knots: list[float]
+    variables: list[Variable]
+    """Those that the terms use."""
     end_precision: float
-    """The fraction of its range by which a held end may be rounded."""
+    """The fraction of its range by which a held variable may move when an end is rounded."""
 
 
-def stated(formula: Formula) -> Statement:
-    """The equation for a reader, with no more digits than the tolerance needs."""
-    return _statement(formula, written(formula), formula.tolerance)
-
-
-def stated_exactly(formula: Formula) -> Statement:
-    """The model's own terms, centre and coefficients, with every digit."""
-    return _statement(formula, formula.polynomial, 0.0)
+def stated(formula: Formula, exactly: bool = False) -> Statement:
+    """With no more digits than the tolerance needs, or with the model's centre and every digit."""
+    tolerance, (knots, pieces) = 0.0 if exactly else formula.tolerance, ranges_of(formula)
+    parts = [(part, part.polynomial if exactly else written(part)) for part in pieces or [formula]]
+    sums = [_terms(part, polynomial, tolerance) for part, polynomial in parts]
+    used = {int(v) for _, polynomial in parts for v in np.unique(polynomial.nonzero()[0])} - {-1}
+    precision = min(part.leeway(polynomial, END_SHARE) for part, polynomial in parts)
+    if pieces:  # The table is in the input's own units.
+        transform = formula.variables[0].transform
+        knots = np.sort(transform.inverse(np.array(knots))).tolist()
+        sums = sums if transform.is_rising else sums[::-1]
+        precision *= min(np.ptp(p.ranges) for p in pieces) / np.ptp(formula.ranges, axis=0)[0]
+    variables = [formula.variables[v] for v in sorted(used)]
+    return Statement(formula, tolerance, sums, knots, variables, 0.0 if exactly else precision)
 
 
 def powers_of(
@@ -59,15 +68,15 @@ def powers_of(
     ]
 
 
-def printed_scale(formula: Formula, polynomial: Polynomial) -> Floats:
-    """What the equation divides each variable by: 1, unless doubles could not hold its terms."""
+def printed_scale(formula: Formula, polynomial: Polynomial, keep: bool = False) -> Floats:
+    """What each variable is divided by: 1, unless doubles could not hold the terms, or `keep`."""
     basis, which = polynomial.basis, np.flatnonzero(polynomial.coef)
     reach = np.frexp(formula.reach(basis.centre))[1].astype(np.int64)
     product = polynomial.terms.total(np.abs(reach))[which]
     coefficient = np.frexp(polynomial.coef[which])[1] - basis.exponents(polynomial.terms)[which]
-    if np.maximum(product, np.abs(coefficient)).max(initial=0) < _LARGEST_EXPONENT:
+    if np.maximum(product, np.abs(coefficient)).max(initial=0) < _LARGEST_EXPONENT and not keep:
         return np.ones_like(basis.scale)
-    return np.where([v.level is None for v in formula.variables], basis.scale, 1.0)
+    return np.where([v.is_indicator for v in formula.variables], 1.0, basis.scale)
 
 
 def rescaled(polynomial: Polynomial, scale: Floats) -> Floats:
@@ -76,7 +85,7 @@ def rescaled(polynomial: Polynomial, scale: Floats) -> Floats:
     return np.ldexp(polynomial.coef, -polynomial.terms.total(removed))
 
 
-def _statement(formula: Formula, polynomial: Polynomial, tolerance: float) -> Statement:
+def _terms(formula: Formula, polynomial: Polynomial, tolerance: float) -> list[Term]:
     shown, scale = np.flatnonzero(polynomial.coef), printed_scale(formula, polynomial)
     share = COEFFICIENT_SHARE * tolerance / max(len(shown), 1)
     with np.errstate(over="ignore"):
@@ -84,17 +93,9 @@ def _statement(formula: Formula, polynomial: Polynomial, tolerance: float) -> St
         precision = np.minimum(share / sizes, 1.0)
     monomials = polynomial.terms.monomials(shown)
     powers = powers_of(monomials, formula.variables, polynomial.basis.centre, scale)
-    terms = [
+    return [
         Term(rounded(coefficient, abs(coefficient) * relative), factors)
         for coefficient, relative, factors in zip(
             rescaled(polynomial, scale)[shown].tolist(), precision.tolist(), powers, strict=True
         )
-    ]
-    used = sorted({formula.variables[v].position for v in np.unique(monomials) if v >= 0})
-    return Statement(
-        formula.target,
-        formula.target_transform,
-        terms or [Term(0.0, [])],
-        [formula.columns[position] for position in used],
-        formula.leeway(polynomial, END_SHARE) if tolerance else 0.0,
-    )
+    ] or [Term(0.0, [])]

@@ -12,7 +12,7 @@ operator or or_eq private protected public register reinterpret_cast requires re
 short signed sizeof static static_assert static_cast struct switch template this thread_local throw
 true try typedef typeid typename typeof typeof_unqual union unsigned using virtual void volatile
 wchar_t while xor xor_eq errno i386 linux math_errhandling sun unix
-isnan exp expf log logf pow powf sqrt sqrtf
+isnan cos cosf sin sinf exp expf log logf pow powf sqrt sqrtf
 """
 RESERVED = frozenset(_WORDS.split())
 

@@ -1,19 +1,19 @@
 """A spreadsheet formula for each target, with English names and commas between arguments."""
 
-import math
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from regpoly.axes import MICROSECONDS, Column, Date, Factor, Variable
-from regpoly.axes.steps import Step
+from regpoly.axes.steps import added
 from regpoly.export.bundle import Bundle
 from regpoly.export.cells import MISSING_NUMBERS, is_clock, is_duration, share_of, spellings
-from regpoly.export.digits import rounded, spelled
-from regpoly.export.formula import Formula
+from regpoly.export.digits import spelled
+from regpoly.export.formula import Formula, Table
 from regpoly.export.nested import Notation, nested
-from regpoly.export.steps import Centred, Grammar
+from regpoly.export.steps import Centred, Grammar, code_grammar
 from regpoly.support.errors import RegpolyError, counted, listed
 
 # Excel's limits on a formula as typed and as stored. Its limit of 64 nested functions is far off.
@@ -29,14 +29,16 @@ _MOST_CHOICES = 254
 
 def excel(bundle: Bundle, cells: Sequence[str] | str | None) -> str:
     """A formula a line."""
-    names = [column.name for column in bundle.inputs]
-    references = dict(zip(names, _references(bundle.inputs, cells), strict=True))
+    names = [column.name for column in bundle.parameters]
+    references = dict(zip(names, _references(bundle, cells), strict=False))
     formulas = list(bundle.formulas.values())
+    if len(references) < len(names):  # No cell names the subject.
+        formulas = [f if f.subject is None else replace(f, effects=None) for f in formulas]
     lines = []
     for target in bundle.targets:
         numbers = bundle.numbers(target)
-        polynomials = (formulas[k].polynomial for k in numbers if k is not None)
-        terms = sum(int(np.count_nonzero(own.coef)) for own in polynomials)
+        chosen = [formulas[k] for k in numbers if k is not None]
+        terms = sum(int(np.count_nonzero(f.polynomial.coef)) + len(f.subjects[1]) for f in chosen)
         # No term takes fewer than four characters, so a huge formula need not be written to know.
         if 4 * terms > MAX_CHARACTERS or len(numbers) > _MOST_CHOICES:
             raise _too_long(terms)
@@ -58,12 +60,23 @@ def _expression(formula: Formula, references: Mapping[str, str]) -> str:
     form = nested(formula)
     inputs = [(c, references[c.variable.column.name]) for c in form.variables.values()]
     variables = {v: _variable(*each) for v, each in zip(form.variables, inputs, strict=True)}
+
+    def effect(keys: Sequence[str], effects: Table) -> str:
+        columns = [form.variables[v].variable.column for v in form.keys]
+        cells = [references[column.name] for column in columns]
+        products = (
+            "*".join([notation.grammar.signed(value), *map(_is_at, columns, cells, keys, settings)])
+            for settings, value in effects.items()
+        )
+        return f"({notation.added(list(products))})"
+
     number = _exact if _needs_every_digit(formula) else _short
-    text = Notation(variables, number, "{}^{}", space="").expression(form.root)
+    notation = Notation(variables, replace(_EXCEL, number=number), "{}^{}", space="")
+    text = notation.whole(form, effect)
     text = _EXCEL.whole(form.result, text, loose=True)
     # A blank cell would count as 0, and an unknown level as the baseline.
     kinds = "*".join(_valid(column, references[column.name]) for column in form.columns.values())
-    domains = "*".join(test for each in inputs for test in _within_domain(*each))
+    domains = "*".join(dict.fromkeys(test for each in inputs for test in _within_domain(*each)))
     text = f"IF({domains},{text},NA())" if domains else text
     return f"IF({kinds},{text},NA())" if kinds else text
 
@@ -83,50 +96,38 @@ def _needs_every_digit(formula: Formula) -> bool:
     return bool(5e-15 * formula.sizes(formula.polynomial)[1:].sum() > 1e-6 * formula.tolerance)
 
 
-def _constant(value: float) -> str:
-    """A power of two, as a scale is, may have many more digits than Excel keeps."""
-    fraction, exponent = math.frexp(value)
-    return (
-        f"2^{exponent - 1}" if fraction == 0.5 and float(_short(value)) != value else _exact(value)
-    )
-
-
 # The domains are tested once, ahead of the sum, and not at each use of a variable.
-_EXCEL = Grammar(
-    {
-        "fill": "IF(ISNUMBER({cell}),{x},{0})",
-        "hold": "MEDIAN({x},{0},{1})",
-        "floor": "MAX({x},0)",
-        "add": "{x}{sign}{size}",
-        "divide": "{factor}/{0}",
-        "log": "LN({x})",
-        "exp": "EXP({x})",
-        "sqrt": "SQRT({x})",
-        "reciprocal": "1/{factor}",
-        "power": "POWER({x},{0})",
-    },
-    _constant,
-)
-_DOMAINS = Grammar({**_EXCEL.templates, "over": "({x}>{0})", "from": "({x}>={0})"}, _constant)
+_SPACED = code_grammar(
+    lambda name, operand: f"{name.upper()}({operand})",
+    "IF({},{},{})", "NOT(ISNUMBER({cell}))", "NA()", _exact, "=",
+    fill="IF(ISNUMBER({cell}),{x},{0})", hold="MEDIAN({x},{0},{1})", floor="MAX({x},0)",
+    log="LN({x})", power="POWER({x},{0})", logistic="1/(1+EXP(-MAX({x},-700)))",
+    sin="SIN({0}*PI()*{factor}/{1})", cos="COS({0}*PI()*{factor}/{1})", **{"over": "", "from": ""},
+)  # fmt: skip
+_EXCEL = Grammar({key: text.replace(" ", "") for key, text in _SPACED.templates.items()}, _exact)
+_DOMAINS = Grammar({**_EXCEL.templates, "over": "({x}>{0})", "from": "({x}>={0})"}, _exact)
 
 
 def _variable(centred: Centred, cell: str) -> str:
-    allowed = 1e-14 * (centred.variable.high - centred.variable.low)
-    steps = [*Centred(centred.variable).steps, *_in_two(-centred.centre, allowed)]
-    steps += [Step("divide", (centred.scale,))] * (centred.scale != 1)
-    return _EXCEL.factor(steps, _read(centred.variable, cell), cell=cell)
+    variable, short = centred.variable, float(_short(centred.centre))
+    if abs(short - centred.centre) <= 1e-14 * (variable.high - variable.low):
+        centred = centred._replace(centre=short)
+    return _EXCEL.factor(centred.steps, _read(variable, cell), cell)
 
 
-def _in_two(value: float, allowed: float) -> list[Step]:
-    """Adds in two steps where the digits past the fifteenth matter once the others have gone."""
-    leading = float(_short(value))
-    rest = rounded(value - leading, allowed) if abs(value - leading) > allowed else 0.0
-    return [Step("add", (float(_short(part)),)) for part in (leading, rest) if part]
+def _is_at(column: Column, cell: str, key: str, setting: float) -> str:
+    """A time is a fraction of a day in a cell, so it matches to the millisecond."""
+    if isinstance(column, Factor):
+        return _among(column, [column.levels[int(setting)]], cell)
+    if not isinstance(column, Date) and not is_duration(column):
+        return f"({key}={_EXCEL.signed(setting)})"
+    unit = MICROSECONDS[column.unit if isinstance(column, Date) else "seconds"]
+    return f"(ABS({_EXCEL.whole(added(-setting), key)})<{1e3 / unit:.0E})"
 
 
 def _within_domain(centred: Centred, cell: str) -> list[str]:
     steps = centred.admission
-    if not steps or steps[-1].operation not in ("over", "from"):
+    if not steps or steps[-1][0] not in ("over", "from"):
         return []
     return [_DOMAINS.whole(steps, _read(centred.variable, cell), cell=cell)]
 
@@ -135,7 +136,7 @@ def _read(variable: Variable, cell: str) -> str:
     """Excel counts dates, times and durations alike in days."""
     _, column, level, _ = variable
     if isinstance(column, Factor):
-        test, share = _among(column, [str(level)], cell), share_of(column, str(level))
+        test, share = _among(column, [str(level)], cell), share_of(column, level)
         known = _among(column, column.levels, cell) if share else ""
         return f"IF({known},1*{test},{_short(share)})" if share else test
     if isinstance(column, Date):
@@ -151,7 +152,7 @@ def _elapsed(column: Date, cell: str) -> str:
         )
     zero = np.datetime64("1970-01-01") if is_clock(column) else _DAY_ZERO
     origin = float((column.moment(0) - zero) / np.timedelta64(1, "D"))
-    days = _EXCEL.factor(_in_two(-origin, math.ulp(origin) / 100), cell)
+    days = _EXCEL.factor(added(-origin), cell)
     per_day = MICROSECONDS["days"] // MICROSECONDS[column.unit]
     return days if per_day == 1 else f"({days}*{per_day})"
 
@@ -185,15 +186,17 @@ def _string(text: str) -> str:
     return "&".join(pieces) or '""'
 
 
-def _references(columns: Sequence[Column], cells: Sequence[str] | str | None) -> list[str]:
+def _references(bundle: Bundle, cells: Sequence[str] | str | None) -> list[str]:
+    columns = bundle.inputs
     if cells is None:
         return [f"{_letters(position)}2" for position in range(len(columns))]
     given = [str(cell).strip() for cell in (cells.split(",") if isinstance(cells, str) else cells)]
-    if len(given) != len(columns):
+    if len(given) not in (len(columns), len(bundle.parameters)):
         raise RegpolyError(
             f"cells names {counted(len(given), 'cell')}, and the model has "
             f"{counted(len(columns), 'input')}. Give one for each of "
             f"{listed(column.name for column in columns)}, in that order."
+            + (f" One more may name the subject, {c.name!r}." if (c := bundle.subject) else "")
         )
     for cell in given:
         if not _REFERENCE.fullmatch(cell):

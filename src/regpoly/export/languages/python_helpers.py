@@ -39,23 +39,7 @@ def _where(test, value, other):
     return numpy.where(test, value, other)
 
 
-def _fill(value, fill):
-    return _where(value == value, value, fill)
-
-
-def _hold(value, low, high):
-    return _where(value < low, low, _where(value > high, high, value))
-
-
-def _over(value, least):
-    return _where(value > least, value, _math.nan)
-
-
-def _from(value, least):
-    return _where(value >= least, value, _math.nan)
-
-
-def _function(name, value, *others):
+def _call(name, value, *others):
     """From math or from NumPy. A result that is too large is infinite, and no error."""
     if isinstance(value, float):
         try:
@@ -68,19 +52,15 @@ def _function(name, value, *others):
         return getattr(numpy, {"pow": "power"}.get(name, name))(value, *others)
 
 
-def _log(value):
-    return _function("log", value)
+def _effect(effects, *keys):
+    if all(map(_is_scalar, keys)):
+        return effects.get(keys, 0.0)
+    import numpy
+
+    return numpy.vectorize(lambda *key: effects.get(key, 0.0), otypes=[float])(*keys)
 
 
-def _exp(value):
-    return _function("exp", value)
-
-
-def _power(value, power):
-    return _function("pow", value, power)
-
-
-def _level(value, levels, missing=_math.nan, unseen=None):
+def _level(value, levels, missing, unseen):
     """The number of a level. True stands for "true", and 3 or 3.0 for "3"."""
     if _is_missing(value):
         return missing

@@ -1,16 +1,18 @@
 """One SQL expression for each target, in what SQLite, DuckDB and PostgreSQL have in common."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from regpoly.axes import Column, Factor
-from regpoly.axes.steps import Step
 from regpoly.export.bundle import Bundle
+from regpoly.export.formula import Table
 from regpoly.export.languages import sql_cells as cells
 from regpoly.export.nested import Nested, Notation, nested
-from regpoly.export.steps import Centred, Grammar
+from regpoly.export.steps import AnyStep, code_grammar
 from regpoly.support.errors import RegpolyError, listed
 
 # Databases take longer than in proportion to plan an expression.
@@ -19,24 +21,14 @@ MAX_SQL_TERMS = 10_000
 _LONGEST_FLAT, _LEAST_SAVING = 10_000, 4
 
 # What has no value is NULL: DuckDB and PostgreSQL would end the whole query at LN(0) or EXP(800).
-_SQL = Grammar(
-    {
-        "fill": "CASE WHEN {missing} THEN {0} ELSE {x} END",
-        "hold": "CASE WHEN {x} < {0} THEN {0} WHEN {x} > {1} THEN {1} ELSE {x} END",
-        "over": "CASE WHEN {x} > {0} THEN {x} END",
-        "from": "CASE WHEN {x} >= {0} THEN {x} END",
-        "floor": "({x} + ABS({x})) / 2e0",
-        "add": "{x} {sign} {size}",
-        "divide": "{factor} / {0}",
-        "log": "LN({x})",
-        "exp": "CASE WHEN ABS({x}) < 708e0 THEN EXP({x}) END",
-        "sqrt": "SQRT({x})",
-        "reciprocal": "1e0 / {factor}",
-        "power": "POWER({x}, {0})",
-    },
-    cells.number,
-    loose=("add", "divide", "reciprocal", "floor"),
-)
+_HOLD = "CASE WHEN {x} < {0} THEN {0} WHEN {x} > {1} THEN {1} ELSE {x} END"
+_SQL = code_grammar(
+    lambda name, operand: f"{name.upper()}({operand})",
+    "CASE WHEN {} THEN {} ELSE {} END", "{cell}", "NULL", cells.number, "=",
+    hold=_HOLD, log="LN({x})", power="POWER({x}, {0})",
+    exp="CASE WHEN ABS({x}) < 708e0 THEN EXP({x}) END",
+    logistic=f"1e0 / (1e0 + EXP(-{_HOLD.format('-7e2', '7e2', x='{x}')}))",
+)  # fmt: skip
 
 
 def sql(bundle: Bundle) -> str:
@@ -64,39 +56,50 @@ def _chosen(groups: Factor, numbers: list[int | None], expressions: list[str]) -
 
 
 def _expression(form: Nested) -> str:
-    variables = {v: _variable(centred) for v, centred in form.variables.items()}
-    steps = form.result
-    if any(step.operation in ("reciprocal", "power") and step.numbers[0] < 0 for step in steps):
-        steps = [Step("over", (0.0,)), *steps[1:]]  # In place of the floor: SQL has no infinity.
-    notation = Notation(variables, cells.number, "POWER({}, {})")
-    value = _SQL.whole(steps, notation.expression(form.root), loose=True)
+    variables = {
+        v: _SQL.factor(c.steps, cells.value_of(c.variable), cells.is_missing(c.variable.column))
+        for v, c in form.variables.items()
+    }
+    steps: list[AnyStep] = [*form.result]
+    if any(operation in ("reciprocal", "power") and numbers[0] < 0 for operation, numbers in steps):
+        steps[0] = "over", (0.0,)  # In place of the floor: SQL has no infinity.
+    notation = Notation(variables, _SQL, "POWER({}, {})")
+    value = _SQL.whole(steps, notation.whole(form, partial(_effect, form)), loose=True)
     if len(value) > _LONGEST_FLAT:
         named = _with_names(form, notation, steps)
         value = named if len(value) > _LEAST_SAVING * len(named) else value
     # Each check adds 0 or NULL. Inside a CASE, DuckDB would compute every repeat of a variable.
     tests = filter(None, map(cells.is_readable, form.columns.values()))
-    return f"({notation.added([value, *(f'CASE WHEN {test} THEN 0e0 END' for test in tests)])})"
+    total = notation.added([value, *(f"CASE WHEN {test} THEN 0e0 END" for test in tests)])
+    # PostgreSQL takes 1e0 for a NUMERIC, and only a column would make the sum a double.
+    return f"CAST({total} AS DOUBLE PRECISION)"
 
 
-def _with_names(form: Nested, notation: Notation, steps: list[Step]) -> str:
+def _effect(form: Nested, keys: Sequence[str], effects: Table) -> str:
+    def test(v: int, key: str, setting: float) -> str:
+        if isinstance(column := form.variables[v].variable.column, Factor):
+            return f"({cells.is_among(column, [column.levels[int(setting)]])})"
+        return f"{key} = {_SQL.signed(setting)}"
+
+    cases = (
+        f"WHEN {' AND '.join(map(test, form.keys, keys, settings))} THEN {_SQL.signed(effect)}"
+        for settings, effect in effects.items()
+    )
+    return f"CASE {' '.join(cases)} ELSE 0e0 END"
+
+
+def _with_names(form: Nested, notation: Notation, steps: list[AnyStep]) -> str:
     """A subquery that computes each variable once. LIMIT keeps a planner from undoing that."""
     prefix = "u"
     while any(re.fullmatch(rf"(?i){prefix}\d*", column.name) for column in form.columns.values()):
         prefix += "_"
     names = {v: f"{prefix}{v}" for v in notation.variables}
     variables = ", ".join(f"{notation.variables[v]} AS {name}" for v, name in names.items())
-    polynomial = replace(notation, variables=names).expression(form.root)
+    polynomial = replace(notation, variables=names).whole(form, partial(_effect, form))
     inner = (
         f"SELECT {polynomial} AS {prefix} FROM (SELECT {variables} LIMIT 1) AS variables LIMIT 1"
     )
     return f"(SELECT {_SQL.whole(steps, prefix)} FROM ({inner}) AS polynomial)"
-
-
-def _variable(centred: Centred) -> str:
-    variable = centred.variable
-    return _SQL.factor(
-        centred.steps, cells.value_of(variable), missing=cells.is_missing(variable.column)
-    )
 
 
 def _check_size(bundle: Bundle) -> None:

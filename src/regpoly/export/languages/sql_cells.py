@@ -13,6 +13,8 @@ from regpoly.export.cells import MISSING_NUMBERS, is_clock, is_duration, share_o
 from regpoly.export.digits import spelled
 
 _DIGITS = "0123456789"
+# All that a fit strips from a level. The three databases share no way to escape a character.
+_SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))
 # The days from the first of March to the first of each month, January first.
 _MONTHS = "306337000031061092122153184214245275"
 
@@ -31,7 +33,7 @@ def value_of(variable: Variable) -> str:
     """The input as a number, safe to multiply. It means nothing unless `is_readable`."""
     _, column, level, _ = variable
     if isinstance(column, Factor):
-        share = share_of(column, str(level))
+        share = share_of(column, level)
         unseen = f"WHEN NOT ({is_among(column, column.levels)}) THEN {number(share)} " * bool(share)
         return f"CASE WHEN {is_among(column, [str(level)])} THEN 1e0 {unseen}ELSE 0e0 END"
     if isinstance(column, Date):
@@ -44,12 +46,16 @@ def is_missing(column: Column) -> str:
 
 
 def is_given(column: Factor) -> str:
-    return f"{_level(column)} <> ''"
+    """SQLite reads the name of a column that is not there as text, which is then no level."""
+    others = ["", *{column.name.strip()} - set(column.levels)]
+    return f"{_level(column)} NOT IN ({_strings(others)})"
 
 
 def is_readable(column: Column) -> str | None:
     """The test that a cell must pass, or None if `value_of` is NULL where it would fail."""
     if isinstance(column, Factor):
+        if column.fill == "":  # A subject, who may be anyone or no one.
+            return None
         is_open = column.unknown == "average"
         return is_given(column) if is_open else is_among(column, column.levels)
     if isinstance(column, Date) or is_duration(column):
@@ -58,7 +64,13 @@ def is_readable(column: Column) -> str | None:
     # its cast, unless it is an integer too large for a double. The others put NaN above infinity.
     name, cast = identifier(column.name), _double(identifier(column.name))
     test = f"({name} = {cast} OR ABS({cast}) > 9e15) AND ABS({cast}) < 1.79e308"
-    return test if column.fill is None else f"{is_missing(column)} OR {test}"
+    test = test if column.fill is None else f"{is_missing(column)} OR {test}"
+    # A name such as NA or 850 would pass as text. Only a true column's text equals a number.
+    is_number = re.fullmatch(r" *[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)? *", column.name, re.ASCII)
+    if not is_number and column.name not in MISSING_NUMBERS:
+        return test
+    is_there = f"COALESCE(CAST({name} AS TEXT), '') <> {_strings([column.name])}"
+    return f"({test}) AND ({is_there}{f' OR {name} = {column.name}' * bool(is_number)})"
 
 
 def is_among(column: Factor, levels: Sequence[str]) -> str:
@@ -72,7 +84,7 @@ def is_among(column: Factor, levels: Sequence[str]) -> str:
 
 
 def _level(column: Factor) -> str:
-    if column.fill is None:
+    if not column.fill:
         return _text(column)
     return f"COALESCE(NULLIF({_text(column)}, ''), {_strings([column.fill])})"
 
@@ -82,7 +94,8 @@ def _strings(texts: Sequence[str]) -> str:
 
 
 def _text(column: Column) -> str:
-    return f"TRIM(CAST({identifier(column.name)} AS TEXT))"
+    spaces = f", '{_SPACES}'" * isinstance(column, Factor)
+    return f"TRIM(CAST({identifier(column.name)} AS TEXT){spaces})"
 
 
 def _double(value: str) -> str:
