@@ -10,7 +10,7 @@ from datetime import UTC, datetime, time, timedelta
 
 import pytest
 
-from regpoly.export import export
+from regpoly.export import Bundle, export
 
 
 def program(name):
@@ -100,7 +100,7 @@ def query(database, expression, names, rows, types=None):
 
 
 def run_sql(database, formula, rows, types=None):
-    names = [column.name for column in formula.columns]
+    names = [column.name for column in Bundle.of(formula).parameters]
     return [value for (value,) in query(database, export(formula, "sql"), names, rows, types)]
 
 

@@ -24,7 +24,7 @@ from export_runners import defined, output, program, run_c, run_javascript
 from msgspec.structs import replace as replace_fields
 
 from regpoly.axes import Date, Factor, Number, Power
-from regpoly.export import FORMATS, export
+from regpoly.export import FORMATS, Bundle, export
 from regpoly.export.languages.c_names import is_taken
 from regpoly.support.errors import RegpolyError
 
@@ -75,7 +75,8 @@ def test_python_takes_every_kind_of_date():
 def test_javascript_takes_every_kind_of_date(tmp_path):
     source = export(SECONDS, "javascript")
     texts = [["2024-01-02"], ["2024-01-01 00:00:01.000250"], ["2024-01-01T02:00:05+02:00"]]
-    assert run_javascript(source, texts, tmp_path) == [86_400, 1.00025, 5]
+    texts += [[f"2024-01-01 00:00:05{zone}"] for zone in ("+00", "+0000", "-01", " -0130", "Z")]
+    assert run_javascript(source, texts, tmp_path) == [86_400, 1.00025, 5, 5, 5, 3605, 5405, 5]
     assert run_javascript(source, [], tmp_path, "[predict(new Date(1704067207000))]") == [7]
 
 
@@ -91,7 +92,8 @@ def test_python_gives_no_answer_for_bad_inputs():
 
 def for_c(example):
     """A missing number is NAN, and a missing level NULL."""
-    gaps = [None if isinstance(column, Factor) else math.nan for column in example.formula.columns]
+    columns = Bundle.of(example.formula).parameters
+    gaps = [None if isinstance(column, Factor) else math.nan for column in columns]
     return [
         [gap if cell is None else cell for cell, gap in zip(row, gaps, strict=True)]
         for row in example.rows
@@ -101,7 +103,8 @@ def for_c(example):
 @pytest.mark.parametrize("name", NAMES)
 def test_c_matches(name, tmp_path):
     example = case(name)
-    example.check(run_c(export(example.formula, "c"), for_c(example), tmp_path))
+    function = "predict_for" if name == "named subjects" else "predict"
+    example.check(run_c(export(example.formula, "c"), for_c(example), tmp_path, function))
 
 
 @pytest.mark.parametrize("to", ["c", "c-float"])
@@ -127,6 +130,12 @@ IN_FLOATS = [
     "powers",
     "lenient",
     "times",
+    "shapes",
+    "ranges",
+    "falling ranges",
+    "log link",
+    "logit link",
+    "capped link",
 ]
 
 
@@ -209,9 +218,14 @@ def test_sympy_matches(name):
     expression, symbols = defined(source, "expression"), defined(source, "symbols")
     plain = [replace_fields(c, transform=Power(1)) if isinstance(c, Number) else c for c in columns]
     plain = [c if isinstance(c, Factor) else replace_fields(c, held=None) for c in plain]
-    x = variables_at(plain, example.rows)
+    given = [v.is_own or v.is_indicator for v in example.formula.variables]
+    x = variables_at(plain, example.rows)[:, given]
     points = [dict(zip(symbols, map(sympy.Float, row), strict=True)) for row in x]
-    example.check([expression.xreplace(point) for point in points])
+    expressions = [expression] * len(points)
+    if name == "named subjects":
+        for_subject = defined(source, "for_subject")
+        expressions = [for_subject(row[-1]) for row in example.rows]
+    example.check([e.xreplace(point) for e, point in zip(expressions, points, strict=True)])
 
 
 def test_sympy_can_differentiate_the_expression():
