@@ -15,6 +15,7 @@ from regpoly.fitting.finishing import given_choice, trained
 from regpoly.fitting.setting import Setting
 from regpoly.fitting.shortest import shortest, with_front
 from regpoly.learning.inputs import logarithm_for
+from regpoly.learning.plans import proposed
 from regpoly.learning.proposal import Learning
 from regpoly.rows.dataset import Dataset
 from regpoly.search.folds import Folds, folds_for
@@ -93,8 +94,10 @@ def learnt(data: Dataset, spec: Spec) -> Trained:
             contest = _polynomials(setting, spec)
         affordable = np.clip(np.sqrt(_PASS_FLOPS / data.rows.count), 200, ADAPTIVE_TERMS)
         most = PROGRAMME_TERMS if spec.programme else int(affordable)
-        plan = learning.pilot.proposal(most, data.rows.count / len(learning.sample))
-        contest.enter_adaptive(setting.working, *plan, learning.pilot.posterior.optimism)
+        pilot = learning.pilot
+        rows = len(pilot.y) * data.rows.count // len(learning.sample)
+        plan = proposed(pilot.growth, pilot.posterior, most, rows)
+        contest.enter_adaptive(setting.working, *plan, pilot.posterior.optimism)
     if not contest.scores:
         raise contest.searchers["adaptive"].refusal(0)
     return _decided(contest, setting, spec)
@@ -139,7 +142,10 @@ def _decided(contest: Contest, setting: Setting, spec: Spec) -> Trained:
         )
         choice = rivals[at]
     else:
-        found = with_front(trained(contest, choice, setting), contest.folds)
+        found = trained(contest, choice, setting)
+        while not found.model.info.certificate.optimal and contest.withdraw(choice):
+            found = trained(contest, choice := contest.choice(unseen), setting)
+        found = with_front(found, contest.folds)
     is_law = contest.is_law(choice, found.model.link.name != "identity")
     found = continued(
         found, is_law or (bool(spec.structure.through) and choice.source != "adaptive"), setting

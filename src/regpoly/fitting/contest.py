@@ -139,8 +139,9 @@ class Contest:
         """`unseen` is what a polynomial adds to its error between the rows. It takes a fit, so it
         is asked only of one that would win."""
         classes: dict[object, Scores] = {}
-        for candidate, errors in (among or self.scores).items():
-            classes.setdefault(candidate.complexity, {})[candidate] = errors
+        among = among or self.scores
+        for candidate in [own for own in among if own.certified] or among:
+            classes.setdefault(candidate.complexity, {})[candidate] = among[candidate]
         rule, scores = self.rule, Scores()
         for own in classes.values():
             scores |= {pick: own[pick] for pick in (rule.choose(own), best_of(own, rule.floor))}
@@ -149,6 +150,17 @@ class Contest:
             self.handicaps[chosen] = self.handicaps.get(chosen, 0.0) + unseen(chosen)
             examined.add(chosen)
         return chosen
+
+    def withdraw(self, failed: Candidate) -> bool:
+        """A polynomial that cannot be solved on all the rows leaves, with those of higher degree."""
+        others = {
+            own: errors
+            for own, errors in self.scores.items()
+            if own.source != failed.source or own.degree < failed.degree
+        }
+        if is_replaceable := bool(others) and failed.source != "adaptive":
+            self.scores = others
+        return is_replaceable
 
     def is_exact(self) -> bool:
         """Whether a polynomial is right to five digits, which leaves nothing else to gain."""

@@ -17,8 +17,8 @@ _ROUNDS = ((150, 8, 4), (300, 6, 4), (600, 4, 1))
 _REPEAT, _REPEAT_PER_ROW = 10.0, 0.005
 NEGLIGIBLE = 1e-3
 """A term whose λ·n is under this is all but zero, whatever the rows say."""
-# A hat that stands alone must show by two standard errors.
-_STANDS_OUT = 4.0
+# Slopes of log λ from which learning sets out afresh.
+_SLOW, _FAST = -0.2, -4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,7 @@ class Growth:
     def grown(self, best: Posterior) -> tuple["Growth", Posterior]:
         growth = self
         for count, steps, repeats in _ROUNDS[1:]:
-            # Rows cannot decide more terms than they number, nor can a prior want more than it took.
+            # Rows cannot decide more terms than they number, and the prior may want no more.
             if growth.count > len(best.response.y) or len(best.members) < growth.count / 2:
                 break
             found = self._round(best, count, steps, repeats)
@@ -56,18 +56,21 @@ class Growth:
             growth, best = replace(self, count=count, gain=gain), found
         return growth, best
 
-    def with_pieces(self, smooth: Posterior, pieced: dict[int, float]) -> list[Posterior]:
-        """The same with these families of hats: just a few of each order, and all."""
+    def sharper(self, smooth: Posterior, pieced: dict[int, float]) -> list[Posterior]:
+        """Where these families of hats have found something that the curve misses: the same with
+        higher powers, with just a few hats of each order, and with all."""
         count, steps, _ = next(own for own in _ROUNDS if own[0] >= self.count)
         count, response = max(count, _ROUNDS[1][0]), smooth.response
-        # The first round has every hat alone, since the coarse ones say little of the fine.
-        hats = np.flatnonzero(np.isin(self.study.functions.family, list(pieced)))[:, None]
-        first = self._learnt(
-            smooth.prior.joined_by(pieced, {}), response, count // 2, 2 * steps, hats
-        )
+        family, curves = self.study.functions.family, np.array(list(pieced)) - 1
+        # Low orders say little of high ones, so each family comes whole.
+        powers, hats = (np.flatnonzero(np.isin(family, of))[:, None] for of in (curves, [*pieced]))
+        prior = smooth.prior.joined_by(dict.fromkeys(curves.tolist()), {}).sloped(curves, _SLOW)
+        wavy = self._learnt(prior, response, self.count, steps, powers)
+        prior = smooth.prior.joined_by(pieced, {})
+        first = self._learnt(prior, response, count // 2, 2 * steps, hats)
         prior = first.prior.joined_by(self.screen.pieces(first.pulls), {})
         best = self._learnt(prior, response, count + len(hats) // 2, steps)
-        return [_thinned(best), best]
+        return [wavy, _thinned(best, curves), best]
 
     def _round(self, best: Posterior, count: int, steps: int, repeats: int) -> Posterior:
         """A prior learnt from one choice of terms may call for another of the same size."""
@@ -99,18 +102,21 @@ def _lowest(prior: Prior) -> Ints:
     ]
 
 
-def _thinned(posterior: Posterior) -> Posterior:
+def _thinned(posterior: Posterior, curves: Ints) -> Posterior:
     """With a variance of its own for each hat that stands alone, by MacKay's fixed point.
 
     A knee takes one hat of each order. The others of that order are then let go.
     """
     members, functions = posterior.members, posterior.prior.functions
     is_free = functions.is_local[members[:, 0]] & (members[:, 1:] < 0).all(axis=1)
+    # High powers that stood in for a knee would keep the hats from taking over.
+    posterior = posterior.under(posterior.prior.sloped(curves, _FAST), posterior.lifts, 0)
     for step in range(12):
         freedoms = np.maximum(posterior.evidence.freedoms(posterior.trial)[0], 1e-12)
-        # At first no hat is held to a bar, so that those which matter can take over.
-        wanted = posterior.trial.scores**2 / freedoms / (1.0 if step < 4 else _STANDS_OUT)
+        # The bar is Schwarz's. At first there is none, so that the hats which matter can take over.
+        bar = np.log(len(posterior.response.y)) if step >= 4 else 1.0
+        wanted = posterior.trial.scores**2 / freedoms / bar
         lifts = np.clip(posterior.lifts + is_free * np.log(np.clip(wanted, 1e-3, 1e2)), -40, 20)
-        posterior = posterior.lifted(lifts, step % 3 == 2)
+        posterior = posterior.under(posterior.prior, lifts, step % 3 == 2)
     chosen = (posterior.evidence.freedoms(posterior.trial)[0] * is_free).sum()
     return replace(posterior, parameters=posterior.parameters + float(chosen))

@@ -4,21 +4,16 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from regpoly.axes import NO_LINK, Column, Factor, Link
-from regpoly.basis.functions import Functions
+from regpoly.axes import NO_LINK, Factor, Link
 from regpoly.fitted.noise import EVEN, PREDICTION, Noise, Profile
 from regpoly.learning import clusters, wild
 from regpoly.learning.errors import DISCOUNTED, working
-from regpoly.learning.evidence import bounded
-from regpoly.learning.growth import NEGLIGIBLE, Growth
+from regpoly.learning.growth import Growth
 from regpoly.learning.noise import learnt_noise
 from regpoly.learning.posterior import Posterior, Response
-from regpoly.polynomial import Polynomial
 from regpoly.search.rules import is_as_good
-from regpoly.support.compiled import Floats, Ints
+from regpoly.support.compiled import Floats
 from regpoly.support.lazy import lazy
-from regpoly.support.totals import totals_by
-from regpoly.terms import Terms, stacked
 
 # An outlier is gross only if it shows in a plot: this share of the target's usual spread.
 _VISIBLE = 0.02
@@ -163,7 +158,7 @@ class Pilot:
         smooth = replace(self, growth=growth, posterior=clusters.resized(posterior, 2))._settled()
         if not (pieced := growth.screen.pieces(smooth.posterior.pulls)):
             return smooth
-        found = growth.with_pieces(smooth.posterior, pieced)
+        found = growth.sharper(smooth.posterior, pieced)
         best = smooth.simplest([replace(smooth, posterior=own)._settled() for own in found])
         # Values of one input that differ at random are subjects, and no shape to follow.
         position = growth.study.functions.families[next(iter(pieced))].position
@@ -205,38 +200,3 @@ class Pilot:
             is_level,
             insist or bool(self.weighting),
         )
-
-    def guide(self) -> tuple[tuple[Column, ...], Polynomial]:
-        """Its own fit, as a polynomial."""
-        own = self.posterior
-        functions, tree, members = own.prior.functions.limited_to(own.members)
-        powers = functions.in_powers(tree)
-        coef = np.append(own.coef[0], _looked_up(own.members, own.coef[1:], members))
-        return functions.columns, Polynomial.of(
-            powers.monomials, powers.basis, powers.of_terms.T @ coef
-        )
-
-    def proposal(self, most: int, growth_of_rows: float) -> tuple[Functions, Terms, Floats]:
-        """For so many times as many rows: at most about `most` terms, and each one's precision."""
-        own, prior, rows = self.posterior, self.posterior.prior, len(self.y)
-        say = own.trial.variances * rows
-        members = own.members[
-            np.argsort(-say, kind="stable")[: max(min((say > 10 * NEGLIGIBLE).sum(), most), 1)]
-        ]
-        # A last round that still gained a hundredth of a nat a row cut the RMSE by a hundredth.
-        wanted = most if self.growth.gain > 0.01 * rows else int(len(members) * growth_of_rows**0.5)
-        if min(wanted, most) > len(members):
-            least = np.log(NEGLIGIBLE / rows / growth_of_rows)
-            more = prior.likeliest(min(wanted, most), self.growth.limits, least)
-            members = stacked([members, more[_looked_up(own.members, own.lifts, more) == 0]])
-        functions, tree, members = prior.functions.limited_to(members)
-        logs = prior.design(members) @ prior.values + _looked_up(own.members, own.lifts, members)
-        variances = bounded(logs, np.full(len(logs), float(rows)))[0]
-        return functions, tree, np.append(1.0, own.response.weights.mean() / variances)
-
-
-def _looked_up(known: Ints, values: Floats, members: Ints) -> Floats:
-    """The value of each of these terms, or 0 for one that is not among the known."""
-    both = stacked([known, members])
-    numbers = np.unique(both, axis=0, return_inverse=True)[1].ravel()
-    return totals_by(numbers[: len(known)], values, numbers.max() + 1)[numbers[len(known) :]]

@@ -122,9 +122,9 @@ class Posterior:
         found = Posterior.of(self.members, self.values, response, self.prior, steps, self.lifts)
         return found if steps else replace(found, parameters=self.parameters)
 
-    def lifted(self, lifts: Floats, steps: int) -> "Posterior":
-        evidence = Evidence(self.members, self.gram, len(self.response.y), self.prior, lifts)
-        trial, parameters = evidence.learnt(self.prior, steps)
+    def under(self, prior: Prior, lifts: Floats, steps: int) -> "Posterior":
+        evidence = Evidence(self.members, self.gram, len(self.response.y), prior, lifts)
+        trial, parameters = evidence.learnt(prior, steps)
         return replace(self, evidence=evidence, trial=trial, parameters=parameters, lifts=lifts)
 
     @property

@@ -84,6 +84,13 @@ class Prior:
         lifts = [max(pairs[two] - eta - h - a[families.searchsorted(two)].sum(), 0) for two in new]
         return replace(prior, offset=np.append(prior.offset, lifts), pairs=(*self.pairs, *new))
 
+    def sloped(self, families: Ints, slope: float) -> "Prior":
+        """With another s for these families."""
+        offset = self.offset.copy()
+        at = self.families.searchsorted(families[np.isin(families, self.families)])
+        self._parts(offset)[1][1, at] = slope - self._parts(self._start)[1][1, at]
+        return replace(self, offset=offset)
+
     def moved(self, step: Floats) -> "Prior":
         return replace(self, offset=np.minimum(self.offset + step, self.room))
 

@@ -16,6 +16,7 @@ from regpoly.learning.errors import Copies, Errors, working
 from regpoly.learning.growth import Growth
 from regpoly.learning.inputs import families_of, smoothed
 from regpoly.learning.pilot import Pilot
+from regpoly.learning.plans import polynomial_of
 from regpoly.learning.posterior import Study
 from regpoly.learning.prior import Limits
 from regpoly.learning.screening import Screen
@@ -188,7 +189,7 @@ class Learning:
         discounts = self.spec.models_errors and self.spec.loss == "squared"
         is_sampled = len(self.sample) < plain.rows.count
         if errors or (discounts and (is_sampled or self._is_wild.any())):
-            errors = replace(errors, guide=pilot.guide())
+            errors = replace(errors, guide=polynomial_of(pilot.posterior))
         if discounts and is_sampled:
             work = partial(_wild_rows, errors, pilot.wild_limit, _target_markers(self.data))
             wild = plain.rows.reduce(work, add, "Looking for wild rows")
