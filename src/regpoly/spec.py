@@ -251,7 +251,7 @@ def _check_programme(spec: Spec) -> None:
         ),
         (
             "monotone", "knots", structure.monotone and isinstance(spec.knots, Mapping),
-            "a slope's sign is not held across given knots. Leave knots out, and the default places them",
+            "a slope's sign is not held across given knots. Without them, the default places some",
         ),
         (
             "monotone", "mixture", structure.monotone and structure.mixture,

@@ -37,7 +37,8 @@ class AdaptiveRegressor(Regressor):
         What predicting does with a level that was not seen in training.
     transforms : mapping, optional
         The `transform` of `regpoly.fit`. To scikit-learn, that name would make this a transformer.
-    terms, structure, tolerance, loss, link, noise, seasons, knots, categorical, cv, random_state, n_jobs
+    terms, structure, tolerance, loss, link, noise, seasons, knots, categorical, cv, random_state, \
+n_jobs
         As in `regpoly.fit`.
 
     Attributes

@@ -14,8 +14,8 @@ from regpoly.fitted.finding import announce
 from regpoly.fitted.fitted import Fitted
 from regpoly.model.model import Model
 from regpoly.predict import prediction
-from regpoly.rows.arrays import as_numbers, from_arrays
-from regpoly.rows.beside import check_indexes, targets_of
+from regpoly.rows.arrays import as_numbers, check_indexes, from_arrays
+from regpoly.rows.beside import targets_of
 from regpoly.rows.dask_maps import is_dask, map_rows
 from regpoly.rows.dataset import Dataset
 from regpoly.rows.opening import from_xy

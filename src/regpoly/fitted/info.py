@@ -105,7 +105,7 @@ class Info(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True, 
     known_rmse: float | None = None
     new_rmse: float | None = None
     """Where rows go together: the held-out error of a new row of a known subject or setting, and
-    of a new subject or setting. `cv_rmse` is the second, unless the subjects are a factor's levels."""
+    of a new subject or setting. `cv_rmse` is the second, for copies and named groups."""
     knots: dict[str, tuple[float, ...]] = field(default_factory=dict)
     """For each input that has pieces, where they join, in its own units."""
     mean_weight: float | None = None

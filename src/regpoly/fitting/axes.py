@@ -80,7 +80,8 @@ def _hinges(column: Number | Date, knots: Sequence[Any]) -> list[Hinge]:
         if not column.low < value < column.high:
             shown = column.moment if isinstance(column, Date) else "{:.10g}".format
             raise RegpolyError(
-                f"the knot {shown(value) if np.isfinite(value) else value} lies outside the rows of {column.name!r}, which run from "
+                f"the knot {shown(value) if np.isfinite(value) else value} lies outside the "
+                f"rows of {column.name!r}, which run from "
                 f"{shown(column.low)} to {shown(column.high)}. Give knots between those."
             )
     return sorted(

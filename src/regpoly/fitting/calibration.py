@@ -41,16 +41,14 @@ class Calibration:
         return bool(self.contest.scores) and self.contest.folds.holds_out
 
     @property
-    def _optimism(self) -> float:
+    def optimism(self) -> float:
         return self.contest.optimism if self.choice.source == "adaptive" else 1.0
 
     @lazy
     def _held_out(self) -> tuple[list[Batch], list[Floats]]:
         """The rows of each fold, and its fit there."""
-        scorers, found = (
-            self.contest.searchers[self.choice.source].scorers,
-            self.contest.in_folds(self.choice),
-        )
+        scorers = self.contest.searchers[self.choice.source].scorers
+        found = self.contest.in_folds(self.choice)
         if self.contest.folds.is_forward and self.choice.source == "adaptive":
             return scorers.held_out, list(continued(self.data, scorers, found))
         pairs = zip(found, scorers.held_out, strict=True)
@@ -64,17 +62,15 @@ class Calibration:
         is_own = not self.setting.errors and self.solved.link.is_identity
         if is_own or not self._is_held_out or self.solved.info.loss != "squared":
             return self.choice.mean_mse
-        tests, fitted = self._held_out
-        y, weights = own_units(self.solved, joined(tests))
-        # One step from the pilot can overshoot, which a link would magnify.
-        every = self.solved.polynomial(joined(tests).x)
-        near = np.clip(
-            np.concatenate(fitted), every.min() - np.ptp(every) / 4, every.max() + np.ptp(every) / 4
-        )
-        own = np.concatenate(fitted) if self.solved.link.name == "identity" else near
-        return (
-            float(np.average(squared_errors(self.solved, own, y), weights=weights)) * self._optimism
-        )
+        rows, fitted = joined(self._held_out[0]), np.concatenate(self._held_out[1])
+        y, weights = own_units(self.solved, rows)
+        if self.solved.link.name != "identity":
+            # One step from the pilot can overshoot, which a link would magnify.
+            final = self.solved.polynomial(rows.x)
+            margin = np.ptp(final) / 4
+            fitted = np.clip(fitted, final.min() - margin, final.max() + margin)
+        squares = squared_errors(self.solved, fitted, y)
+        return float(np.average(squares, weights=weights)) * self.optimism
 
     @lazy
     def _residuals(self) -> tuple[Batch, Floats, Floats, Floats]:
@@ -90,13 +86,8 @@ class Calibration:
         if model.link.name != "identity":
             noise /= np.maximum(model.link.slope(own), 1e-100) ** 2
         unit = replace(model.uncertainty, sigma=1.0).variance(rows.x)
-        # A fit that has not seen a row is less sure of it.
-        return (
-            rows,
-            np.square(rows.y - np.concatenate(fitted)[kept]),
-            noise,
-            unit / np.maximum(1 - unit / noise, 0.1),
-        )
+        unit /= np.maximum(1 - unit / noise, 0.1)  # A fit that has not seen a row is less sure.
+        return rows, np.square(rows.y - np.concatenate(fitted)[kept]), noise, unit
 
     @lazy
     def _variance(self) -> float | None:
@@ -105,31 +96,26 @@ class Calibration:
         is_textbook = not self.setting.errors and self.choice.source != "adaptive"
         if learning is None or is_textbook or self.solved.info.loss != "squared":
             return None if own.sigma is None else own.sigma**2
-        if (
-            self.solved.link.whole
-            and self.solved.link.bounds == (0, 1)
-            and self.solved.info.reading.weights is None
-        ):
+        link = self.solved.link
+        if link.whole and link.bounds == (0, 1) and self.solved.info.reading.weights is None:
             return 1.0
         if self._is_held_out and not (self.data.subject_variance or self.contest.folds.is_forward):
             _, squares, noise, of_fit = self._residuals
-            return _covering(squares / (noise + of_fit)) * self._optimism
+            return _covering(squares / (noise + of_fit)) * self.optimism
         # The rows held out were of new subjects or a later time, and have more than noise in them.
         pilot = learning.pilot
-        squares = pilot.posterior.studentized[~pilot.is_wild] ** 2
-        squares *= (
-            pilot.weighting(pilot.settings, pilot.posterior.fitted)
-            / pilot.noise(pilot.settings, pilot.posterior.fitted)
-        )[~pilot.is_wild]
+        at = pilot.settings, pilot.posterior.fitted
+        squares = pilot.posterior.studentized**2 * pilot.weighting(*at) / pilot.noise(*at)
+        squares = squares[~pilot.is_wild]
         tail = _covering(squares) / max(squares.mean(), 1e-300)
         share = len(learning.sample) / len(pilot.y)
-        return None if own.sigma is None else own.sigma**2 * share * tail * self._optimism
+        return None if own.sigma is None else own.sigma**2 * share * tail * self.optimism
 
     @lazy
     def _excess(self) -> tuple[Batch, Floats]:
         """What the errors on held-out rows have beyond the noise and the fit's own variance."""
         rows, squares, noise, of_fit = self._residuals
-        return rows, squares * self._optimism - (self._variance or 0.0) * (noise + of_fit)
+        return rows, squares * self.optimism - (self._variance or 0.0) * (noise + of_fit)
 
     @lazy
     def drift(self) -> dict[int, float]:
@@ -143,30 +129,23 @@ class Calibration:
         ahead = dates - edges[np.maximum(edges.searchsorted(dates) - 1, 0)]
         return {position: max(float(excess.sum() / max(ahead.sum(), 1e-300)), 0.0)}
 
+    @property
+    def _freedom(self) -> float:
+        """Rows that depend on each other count as their clusters do."""
+        freedom, rows = self.solved.uncertainty.freedom, self.data.rows.count
+        if not self.setting.errors and self.choice.source != "adaptive":
+            return freedom
+        groups = self.data.groups if self.setting.errors else None
+        units = rows if groups is None else len(groups.keys)
+        freedom = min(freedom, units - 1 if self.data.subject_variance else freedom * units / rows)
+        return max(freedom, min(_FEW_DEGREES, units - 1.0), 1.0)
+
     @lazy
     def model(self) -> Fitted:
-        model, variance, learning = self.solved, self._variance, self.setting.learning
-        own = model.uncertainty
-        if learning is None or variance is None:
-            return model
-        units = (
-            self.data.rows.count
-            if self.data.groups is None or not self.setting.errors
-            else len(self.data.groups.keys)
-        )
-        freedom = own.freedom
-        if self.setting.errors or self.choice.source == "adaptive":
-            freedom = max(
-                min(
-                    freedom,
-                    freedom * units / self.data.rows.count
-                    if not self.data.subject_variance
-                    else units - 1,
-                ),
-                min(_FEW_DEGREES, units - 1.0),
-                1.0,
-            )
-        model = replace(model, uncertainty=replace(own, sigma=variance**0.5, freedom=freedom))
+        if self.setting.learning is None or (variance := self._variance) is None:
+            return self.solved
+        uncertainty = replace(self.solved.uncertainty, sigma=variance**0.5, freedom=self._freedom)
+        model = replace(self.solved, uncertainty=uncertainty)
         if not (ratio := self.data.subject_variance):
             return model
         between = ratio * variance
@@ -186,16 +165,13 @@ class Calibration:
         fields["cv_rmse"], learning = self.error**0.5, self.setting.learning
         if learning is not None and self.model.effects is not None:
             pilot = learning.pilot
-            fields["known_rmse"] = (
-                float(pilot.errors.sum() / pilot.weights[~pilot.is_wild].sum()) ** 0.5
-            )
+            known = float(pilot.errors.sum() / pilot.weights[~pilot.is_wild].sum()) ** 0.5
             if not self.data.target_transform.is_identity:
-                fields["known_rmse"] *= abs(
-                    float(self.model.scale.slope(self.data.extent.mean[-1]))
-                )
+                known *= abs(float(self.model.scale.slope(self.data.extent.mean[-1])))
+            fields["known_rmse"] = known
         if self.data.grouped_by not in (None, "value") and self.contest.folds.by_group:
             fields["new_rmse"] = fields["cv_rmse"]
-            # Whoever names the groups asks about a new one. Other subjects are taken to come again.
+            # Whoever names groups asks about a new one. Other subjects are taken to come again.
             if self.data.reading.pooled or self.data.grouped_by == "subject":
                 fields["cv_rmse"] = fields.get("known_rmse", fields["cv_rmse"])
         return fields

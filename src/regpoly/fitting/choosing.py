@@ -1,17 +1,17 @@
 """From rows and a request to the candidate that the rule takes, and its fit."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 from msgspec import structs
 
-from regpoly.axes import Factor, Number, coding
+from regpoly.axes import Number
 from regpoly.fitted.finding import note
 from regpoly.fitting.assembly import Trained, with_findings
 from regpoly.fitting.beyond import continued
 from regpoly.fitting.contest import Contest
 from regpoly.fitting.finishing import given_choice, trained
+from regpoly.fitting.handicaps import Handicaps
 from regpoly.fitting.setting import Setting
 from regpoly.fitting.shortest import shortest, with_front
 from regpoly.learning.inputs import logarithm_for
@@ -21,9 +21,6 @@ from regpoly.rows.dataset import Dataset
 from regpoly.search.folds import Folds, folds_for
 from regpoly.search.logs import with_chosen_logs
 from regpoly.search.rules import Candidate
-from regpoly.solvers.columns import predictions
-from regpoly.solvers.solve import Solve
-from regpoly.solvers.training import SummarisedTraining
 from regpoly.spec import Spec
 from regpoly.summary.store import Summaries
 from regpoly.support.errors import RegpolyError
@@ -80,12 +77,8 @@ def learnt(data: Dataset, spec: Spec) -> Trained:
         own = Setting.of(data, spec, learning.completed() if learning else None)
         return stated(own, spec, folds_for(own.working, spec))
     # An exact law needs no more learning, and what is learnt of its rounding would hide it.
-    contest, setting = None, None
-    if (
-        spec.terms == "auto"
-        and learning.pilot.errors.mean()
-        < 0.01 * np.var(learning.pilot.y) * learning.pilot.weights.mean()
-    ):
+    contest, setting, pilot = None, None, learning.pilot
+    if spec.terms == "auto" and pilot.errors.mean() < 0.01 * np.var(pilot.y) * pilot.weights.mean():
         contest = _polynomials(setting := Setting.of(data, spec, learning), spec)
     is_given = spec.link not in ("auto", "identity") or spec.noise == "learnt"
     if contest is None or setting is None or is_given or not contest.is_exact():
@@ -104,7 +97,7 @@ def learnt(data: Dataset, spec: Spec) -> Trained:
 
 
 def _polynomials(setting: Setting, spec: Spec) -> Contest:
-    """Complete terms by ridge, least squares and subsets: of the inputs, and of their logarithms."""
+    """Complete terms by ridge, least squares and subsets: of the inputs, and their logarithms."""
     data = setting.working
     # Long and short are fitted alike, and shortened afterwards.
     unlimited = replace(spec.structure, max_terms=None)
@@ -116,20 +109,21 @@ def _polynomials(setting: Setting, spec: Spec) -> Contest:
     budget = min(CONTEST_TERMS, max(2 * data.rows.count, 70))
     contest.enter(Summaries(data, contest.folds, True), budget)
     assert setting.learning is not None
+    logged = list(data.columns)
     capped = {data.position(name, "max_degree") for name in spec.structure.max_degree}
-    logged = [
-        structs.replace(column, transform=logarithm_for(column, np.sort(values)))
-        if isinstance(column, Number) and column.transform.is_identity and at not in capped and not any(own.highest_power > 1 for own in column.extras)
-        else column
-        for at, (column, values) in enumerate(zip(data.columns, setting.learning.pilot.settings.T, strict=True))
-    ]  # fmt: skip
+    for at, column in enumerate(data.columns):
+        if isinstance(column, Number) and column.transform.is_identity and at not in capped:
+            values = np.sort(setting.learning.pilot.settings[:, at])
+            if all(extra.highest_power <= 1 for extra in column.extras):
+                logged[at] = structs.replace(column, transform=logarithm_for(column, values))
     if tuple(logged) != data.columns and not (contest.is_exact() or spec.structure.through):
         contest.enter(Summaries(data.recoded(logged), contest.folds, True), budget, "logarithms")
     return contest
 
 
 def _decided(contest: Contest, setting: Setting, spec: Spec) -> Trained:
-    unseen = _between_rows(contest, setting)
+    assert setting.learning is not None
+    unseen = Handicaps(contest, setting.learning.pilot)
     choice = contest.choice(unseen)
     if spec.structure.max_terms or (spec.tolerance is not None and not spec.programme):
         sides = (
@@ -147,9 +141,8 @@ def _decided(contest: Contest, setting: Setting, spec: Spec) -> Trained:
             found = trained(contest, choice := contest.choice(unseen), setting)
         found = with_front(found, contest.folds)
     is_law = contest.is_law(choice, found.model.link.name != "identity")
-    found = continued(
-        found, is_law or (bool(spec.structure.through) and choice.source != "adaptive"), setting
-    )
+    is_law |= bool(spec.structure.through) and choice.source != "adaptive"
+    found = continued(found, is_law, setting)
     info = found.model.info
     if info.cv_rmse is None or info.loss != "squared" or info.search is None:
         return found
@@ -160,40 +153,3 @@ def _decided(contest: Contest, setting: Setting, spec: Spec) -> Trained:
         f"{info.target_deviation:.5g}: what was fitted may be only noise."
     )
     return replace(found, model=with_findings(found.model, [note("only noise", doubt)]))
-
-
-def _between_rows(contest: Contest, setting: Setting) -> Callable[[Candidate], float]:
-    """Held-out rows lie where the others do. Between them the smooth posterior is the judge: a
-    polynomial is charged for what it adds there to its distance from that, and to its doubt."""
-    if setting.learning is None or "adaptive" not in contest.searchers:
-        return lambda _: 0.0
-    pilot, random = setting.learning.pilot, np.random.default_rng(0)
-    own, study, count = pilot.posterior, pilot.growth.study, 400
-    first, second = pilot.settings[random.integers(len(pilot.y), size=(2, count))]
-    is_number = [not isinstance(column, Factor) for column in study.functions.columns]
-    settings = np.vstack(
-        [first, first + random.uniform(size=(count, 1)) * (second - first) * is_number]
-    )
-
-    def variables(columns: tuple) -> np.ndarray:
-        return coding.variables_from(columns, coding.encoded_from(columns, settings))
-
-    values = replace(study, x=variables(study.functions.columns)).expanded(own.members)[1]
-    mean, variance = own.coef @ values, own.trial.noise * own.leverages(values)
-    target = setting.working.target_transform.inverse
-
-    def unseen(candidate: Candidate) -> float:
-        summaries = contest.searchers[candidate.source].summaries
-        (found,) = Solve(SummarisedTraining(summaries), contest.plan(candidate))(
-            np.array([candidate.alpha])
-        )
-        with np.errstate(all="ignore"):
-            fitted = predictions(found.scaling, found.phi, variables(summaries.data.columns))[0]
-            misses = np.square(target(fitted) - target(mean)) + np.square(
-                target(mean + np.sqrt(variance)) - target(mean)
-            )
-            return float(
-                np.fmin(np.maximum(misses[count:].mean() - misses[:count].mean(), 0.0), 1e280)
-            )
-
-    return unseen

@@ -152,7 +152,7 @@ class Contest:
         return chosen
 
     def withdraw(self, failed: Candidate) -> bool:
-        """A polynomial that cannot be solved on all the rows leaves, with those of higher degree."""
+        """A polynomial that cannot be solved on all rows leaves, with those of higher degree."""
         others = {
             own: errors
             for own, errors in self.scores.items()

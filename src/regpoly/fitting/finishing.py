@@ -76,10 +76,11 @@ def trained(contest: Contest, choice: Candidate, setting: Setting) -> Trained:
         fit, data.rows.count, is_exact and not was_chosen,
         choice.mean_mse if is_comparable and not setting.errors else None,
     )  # fmt: skip
+    mean_weight = setting.data.extent.weight / data.rows.count if setting.errors else None
     model = assemble(
         Context.of(data, spec), spec, choice, fit, uncertainty, terms=len(plan.terms),
         term_source="adaptive" if is_adaptive else "listed" if spec.listed else "complete",
-        chosen_least_squares=is_exact and was_chosen, mean_weight=setting.data.extent.weight / data.rows.count if setting.errors else None,
+        chosen_least_squares=is_exact and was_chosen, mean_weight=mean_weight,
         shorter=front_of(fit, choice.alpha) if is_adaptive or setting.errors else None,
         **record,
     )  # fmt: skip
@@ -98,10 +99,10 @@ def trained(contest: Contest, choice: Candidate, setting: Setting) -> Trained:
     if setting.errors.copies is not None and changes.get("known_rmse") is None:
         changes["known_rmse"] = changes["train_rmse"]
     info = structs.replace(model.info, findings=(*model.info.findings, *found), **changes)
-    is_plain = not (is_adaptive or setting.errors)
+    standardized = None if is_adaptive or setting.errors else Standardized.of(fit, plan.terms)
     return Trained(
-        replace(model, info=info), data, setting.data, Standardized.of(fit, plan.terms) if is_plain else None,
-        None if plan.wide else training, contest.optimism if is_adaptive else 1.0, largest, calibration.drift,
+        replace(model, info=info), data, setting.data, standardized,
+        None if plan.wide else training, calibration.optimism, largest, calibration.drift,
     )  # fmt: skip
 
 

@@ -27,7 +27,7 @@ def labels_of(keys: Floats) -> Ints:
 
 
 def near_copies(settings: Floats) -> Ints:
-    """A label for each row, which it shares with those that lie next to it and far from the rest."""
+    """A label for each row, shared with those that lie next to it and far from the rest."""
     from scipy.sparse.csgraph import connected_components
 
     _, firsts, exact = np.unique(keys_of(settings), return_index=True, return_inverse=True)
@@ -36,7 +36,7 @@ def near_copies(settings: Floats) -> Ints:
     spread = settings[firsts] / np.maximum(settings.std(axis=0), 1e-300)
     distances, nearest = _neighbours(spread)
     jumps = np.maximum(distances[:, 1:], 1e-150) / np.maximum(distances[:, :-1], 1e-150)
-    # Among rows at random in d directions, k lie g times nearer than the next with the chance g^-kd.
+    # Of rows at random in d directions, k lie g times nearer than the next with the chance g^-kd.
     surprise = (
         np.log(jumps) * np.arange(1, jumps.shape[1] + 1) * min(settings.shape[1], _DIRECTIONS)
     )

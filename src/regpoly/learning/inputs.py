@@ -28,7 +28,7 @@ from regpoly.basis.legendre import HIGHEST_DEGREE, Legendre
 from regpoly.support.compiled import Floats
 
 SKEWED = 1.0
-"""Past this skewness most rows crowd into a small part of the range, and a logarithm spreads them."""
+"""Past this skewness most rows crowd into a corner of the range, and a logarithm spreads them."""
 # A tail is the outer 0.2% of the rows. It is cut off if it adds 15% to the width of the rest.
 _TAIL, _LONG_TAIL = 0.002, 0.15
 

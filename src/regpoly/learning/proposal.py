@@ -46,7 +46,7 @@ class Learning:
 
     @classmethod
     def of(cls, data: Dataset, spec: Spec) -> "Learning | None":
-        """As far as which rows are wild and which go together. None if there is nothing to learn."""
+        """As far as which rows are wild and which go together. None if nothing can be learnt."""
         plain = data.plain
         sample = plain.rows.sample(
             min(LEARNT_ROWS, max(1000, LEARNT_VALUES // len(plain.variables)))

@@ -1,6 +1,6 @@
 """Training data from plain arrays, used where they lie."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,12 +8,13 @@ import numpy as np
 
 from regpoly.axes import Number
 from regpoly.rows.batches import Batch, HeldRows
+from regpoly.rows.dask_maps import is_dask
 from regpoly.rows.dataset import Dataset, Reading, row_number
 from regpoly.rows.doubts import with_doubts
 from regpoly.rows.encoding import not_finite
 from regpoly.rows.extent import Extent
 from regpoly.support.compiled import Floats
-from regpoly.support.errors import RegpolyError, counted
+from regpoly.support.errors import RegpolyError, counted, warn
 
 __all__ = ["as_matrix", "as_numbers", "as_vector", "default_names", "from_arrays", "row_number"]
 
@@ -122,3 +123,19 @@ def _weighted(batch: Batch, weights: Floats) -> Batch:
     if weights.all():
         return replace(batch, weights=weights)
     return replace(batch, weights=weights, origins=np.arange(len(batch))).take(weights > 0)
+
+
+def check_indexes(parts: Iterable[Any]) -> None:
+    """Rows are matched by position: refuse labels in two orders, and warn of other labels."""
+    indexes = [own.index for own in parts if hasattr(own, "iloc") and not is_dask(own)]
+    for index in indexes[1:]:
+        if len(index) == len(indexes[0]) and not index.equals(indexes[0]):
+            reordered = bool(index.isin(indexes[0]).all() and indexes[0].isin(index).all())
+            how = "the same labels in different orders" if reordered else "different labels"
+            message = (
+                f"the indexes of the data have {how}, but rows are matched by position. To match "
+                "them by label, use y.loc[X.index]; if position is meant, use y.to_numpy()."
+            )
+            if reordered:
+                raise RegpolyError(message)
+            return warn(message)

@@ -1,6 +1,6 @@
 """Inputs as an array or a frame, with the targets and other roles as vectors beside them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +11,7 @@ from regpoly.rows.dask_maps import is_dask
 from regpoly.rows.request import ColumnChoices
 from regpoly.rows.roles import has, uncertainties_in
 from regpoly.rows.streams import Source
-from regpoly.support.errors import RegpolyError, counted, warn
+from regpoly.support.errors import RegpolyError, counted
 from regpoly.tables import ReadOptions
 from regpoly.tables.table import is_frame
 
@@ -136,19 +136,3 @@ def _series(frame: Any) -> list[Any]:
     if hasattr(frame, "items"):
         return [series for _, series in frame.items()]
     return [frame[name] for name in input_names(frame) or ()]
-
-
-def check_indexes(parts: Iterable[Any]) -> None:
-    """Rows are matched by position: refuse labels in two orders, and warn of other labels."""
-    indexes = [own.index for own in parts if hasattr(own, "iloc") and not is_dask(own)]
-    for index in indexes[1:]:
-        if len(index) == len(indexes[0]) and not index.equals(indexes[0]):
-            reordered = bool(index.isin(indexes[0]).all() and indexes[0].isin(index).all())
-            how = "the same labels in different orders" if reordered else "different labels"
-            message = (
-                f"the indexes of the data have {how}, but rows are matched by position. To match "
-                "them by label, use y.loc[X.index]; if position is meant, use y.to_numpy()."
-            )
-            if reordered:
-                raise RegpolyError(message)
-            return warn(message)

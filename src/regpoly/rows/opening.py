@@ -8,10 +8,9 @@ from typing import Any
 
 from msgspec import structs
 
-from regpoly.rows.arrays import from_arrays
+from regpoly.rows.arrays import check_indexes, from_arrays
 from regpoly.rows.beside import (
     as_source,
-    check_indexes,
     input_names,
     name_of,
     target_count,

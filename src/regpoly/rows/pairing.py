@@ -6,7 +6,7 @@ from typing import Any
 import dask
 import numpy as np
 
-from regpoly.rows.beside import check_indexes
+from regpoly.rows.arrays import check_indexes
 from regpoly.rows.dask_maps import is_dask
 from regpoly.support.errors import RegpolyError
 

@@ -30,7 +30,7 @@ class Candidate(Struct, frozen=True, forbid_unknown_fields=True, array_like=True
     determined: bool = True
     """False for least squares that is not unique in some fold."""
     source: str = "complete"
-    """Of its terms; or "logarithms", for complete terms in those of skewed inputs; or "adaptive"."""
+    """Of its terms; or "logarithms", for complete terms in those of inputs; or "adaptive"."""
 
     @property
     def complexity(self) -> tuple[bool, int, bool, float]:

@@ -126,7 +126,7 @@ class Searcher:
         return found
 
     def try_subsets(self, outcome: Outcome) -> None:
-        """Least squares on a few of the terms, up to the best degree. A sparse law needs no more."""
+        """Least squares on a few of the terms, up to the best degree, as a sparse law needs."""
         if (
             len(self.summaries.data.columns) == 1
             or self.spec.programme

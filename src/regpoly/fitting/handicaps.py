@@ -1,0 +1,80 @@
+"""What a polynomial would add to its error in use, and held-out rows cannot show."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from regpoly.axes import Column, Factor, coding
+from regpoly.fitting.contest import Contest
+from regpoly.learning.pilot import Pilot
+from regpoly.search.rules import Candidate
+from regpoly.solvers.columns import predictions
+from regpoly.solvers.solve import Solve
+from regpoly.solvers.training import SummarisedTraining
+from regpoly.support.compiled import Floats
+from regpoly.support.lazy import lazy
+
+_PAIRS = 400
+
+
+class Handicaps:
+    """The pilot's smooth posterior stands in for the truth."""
+
+    def __init__(self, contest: Contest, pilot: Pilot) -> None:
+        self._contest, self._pilot = contest, pilot
+
+    def __call__(self, candidate: Candidate) -> float:
+        contest, pilot = self._contest, self._pilot
+        if "adaptive" not in contest.searchers:
+            return 0.0
+        summaries = contest.searchers[candidate.source].summaries
+        solve = Solve(SummarisedTraining(summaries), contest.plan(candidate))
+        (found,) = solve(np.array([candidate.alpha]))
+
+        def fitted(settings: Floats) -> Floats:
+            x = _variables(summaries.data.columns, settings)
+            return predictions(found.scaling, found.phi, x)[0]
+
+        with np.errstate(all="ignore"):
+            added = self._between_rows(fitted(self._settings))
+            if pilot.posterior.response.subjects is not None:
+                added += candidate.mean_mse * self._within_subjects(fitted(pilot.settings))
+        return float(np.fmin(added, 1e280))
+
+    @lazy
+    def _settings(self) -> Floats:
+        """Some rows, and then as many points on the way from each to another."""
+        pilot, random = self._pilot, np.random.default_rng(0)
+        first, second = pilot.settings[random.integers(len(pilot.y), size=(2, _PAIRS))]
+        columns = pilot.growth.study.functions.columns
+        is_number = [not isinstance(column, Factor) for column in columns]
+        steps = random.uniform(size=(_PAIRS, 1)) * (second - first) * is_number
+        return np.vstack([first, first + steps])
+
+    @lazy
+    def _posterior(self) -> tuple[Floats, Floats]:
+        """Its mean and deviation there."""
+        posterior, study = self._pilot.posterior, self._pilot.growth.study
+        there = replace(study, x=_variables(study.functions.columns, self._settings))
+        values = there.expanded(posterior.members)[1]
+        variances = posterior.trial.noise * posterior.leverages(values)
+        return posterior.coef @ values, np.sqrt(variances)
+
+    def _between_rows(self, fitted: Floats) -> float:
+        """Held-out rows lie where the others do. This is how much more it misses by elsewhere."""
+        target = self._contest.searchers["adaptive"].summaries.data.target_transform.inverse
+        mean, deviation = self._posterior
+        misses = np.square(target(np.array([fitted, mean + deviation])) - target(mean)).sum(axis=0)
+        return float(np.maximum(misses[_PAIRS:].mean() - misses[:_PAIRS].mean(), 0.0))
+
+    def _within_subjects(self, fitted: Floats) -> float:
+        """Held-out subjects are new. This is the share by which it does worse on known ones."""
+        posterior = self._pilot.posterior
+        response = posterior.response
+        residuals = response.whitened(((response.y - fitted) * response.root)[None])
+        usual = np.square(posterior.studentized).mean() * posterior.optimism
+        return float(np.maximum(np.square(residuals).mean() / usual - 1, 0.0))
+
+
+def _variables(columns: tuple[Column, ...], settings: Floats) -> Floats:
+    return coding.variables_from(columns, coding.encoded_from(columns, settings))
