@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import regpoly as rp
-from regpoly.fitted.adequacy import AdequacyWarning
+from regpoly import AdequacyWarning
 
 
 def warned(x, y, degree=2, **options):

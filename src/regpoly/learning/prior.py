@@ -43,6 +43,8 @@ class Limits:
     interaction: int
     alone: tuple[int, ...] = ()
     """Inputs that multiply no other."""
+    monotone: tuple[int, ...] = ()
+    """Inputs that multiply one other at most. A slope with more has too many dips to be held."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -186,6 +188,9 @@ class Prior:
             term = np.repeat(np.arange(len(score)), reach)
             by = joining[np.arange(len(term)) - np.repeat(reach.cumsum() - reach, reach)]
             later = owner[by] > own.input[members[term, -1]]
+            if len(levels) > 1:
+                inputs = np.column_stack([own.input[members[term]], owner[by]])
+                later &= ~np.isin(inputs, limits.monotone).any(axis=1)
             term, by = term[later], by[later]
             score = score[term] + cost[by]
             kept = score > _bar([*scores, score], count)

@@ -57,9 +57,9 @@ class Learning:
             return None
         structure = spec.structure
         interaction = min(structure.max_interaction or _MOST_INTERACTION, _MOST_INTERACTION)
-        limits = Limits(
-            interaction, tuple(data.position(own, "blocks") for own in structure.blocks)
-        )
+        blocks = tuple(data.position(name, "blocks") for name in structure.blocks)
+        monotone = tuple(data.position(name, "monotone") for name in structure.monotone)
+        limits = Limits(interaction, blocks, monotone)
         settings, weights = coding.settings_of(plain.columns, sample.x), sample.weights_or_ones()
         pilot = Pilot.of(
             Growth(study, limits, Screen(study, limits)), sample.y, weights, settings, is_coded
@@ -118,6 +118,8 @@ class Learning:
 
     def _with_subjects(self) -> "Learning":
         pilot, inputs = self.pilot, tuple[int, ...]()
+        if self.spec.loss != "squared":  # Only squares let a subject's effect be taken out.
+            return self
         if self.sample.groups is not None:
             keys = np.zeros(len(pilot.y))
             keys[self.members] = self.sample.groups
@@ -135,14 +137,10 @@ class Learning:
         spec, pilot = self.spec, self.pilot
         first, *others = self._links()
         pilot = pilot.linked(first).or_linked(others)
-        pilot = (
-            pilot
-            if spec.is_stated
-            else pilot.grown(spec.models_errors and self.sample.groups is None)
-        )
-        if spec.noise == "learnt" or (
-            spec.noise == "auto" and spec.models_errors and spec.loss == "squared"
-        ):
+        is_free = spec.models_errors and spec.loss == "squared"
+        if not spec.is_stated:
+            pilot = pilot.grown(is_free and self.sample.groups is None)
+        if spec.noise == "learnt" or (spec.noise == "auto" and is_free):
             pilot = pilot.with_noise(spec.noise == "learnt")
         elif pilot.weighting:
             pilot = replace(pilot, weighting=EVEN).refitted(2, 2)
@@ -203,9 +201,7 @@ class Learning:
             noun = "subject" if self.pilot.subject_inputs else "setting"
             data = replace(data, groups=tallied(data.rows, group_of), grouped_by=noun)
         is_listed = data.groups is not None and len(data.groups.keys) <= MAX_SUBJECTS
-        return replace(
-            data, subject_variance=response.ratio * (is_listed and not self.spec.programme)
-        )
+        return replace(data, subject_variance=response.ratio * is_listed)
 
 
 def _target_markers(data: Dataset) -> list[float]:

@@ -1,5 +1,6 @@
 """Writing and reading model files, of any version."""
 
+import numpy as np
 import os
 from pathlib import Path
 
@@ -22,7 +23,7 @@ class _Header(msgspec.Struct):
 
 def encoded(model: Fitted) -> bytes:
     # A line for each part keeps the file readable without spreading every number over a line.
-    whole = msgspec.json.encode(file_of(model))
+    whole = msgspec.json.encode(file_of(model), enc_hook=np.generic.item)
     parts = msgspec.json.decode(whole, type=dict[str, msgspec.Raw]).items()
     lines = [b' "%s": %s' % (name.encode(), msgspec.json.encode(part)) for name, part in parts]
     return b"{\n" + b",\n".join(lines) + b"\n}\n"
