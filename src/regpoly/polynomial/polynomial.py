@@ -71,7 +71,16 @@ class Polynomial:
         return values
 
     def derivative(self, variable: int) -> "Polynomial":
-        """With respect to x, not u."""
+        """With respect to x, not u. It is kept, since a search asks for it at every step."""
+        if variable not in self._derivatives:
+            self._derivatives[variable] = self._differentiated(variable)
+        return self._derivatives[variable]
+
+    @cached_property
+    def _derivatives(self) -> dict[int, "Polynomial"]:
+        return {}
+
+    def _differentiated(self, variable: int) -> "Polynomial":
         monomials, coef = self.nonzero()
         power = (monomials == variable).sum(axis=1)
         monomials, coef = monomials[power > 0], (coef * power)[power > 0]

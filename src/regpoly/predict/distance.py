@@ -6,6 +6,7 @@ from regpoly.axes import variables_of
 from regpoly.fitted.fitted import Fitted
 from regpoly.fitted.footprint import Footprint
 from regpoly.fitted.outline import spread_over
+from regpoly.predict.points import Points
 from regpoly.predict.precision import ruled_noise
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import ExtrapolationWarning, RegpolyError, counted, warn
@@ -87,6 +88,7 @@ def _most_leverage(model: Fitted, x: Floats) -> float:
         most = max(most, uncertainty.weight * float(ruled(np.array([raw]))[0]))
     if len(model.columns) == 1 and uncertainty.spread is not None:
         # With one input, the ends of a range and every level are rows, whatever their weight.
-        ends = [[variables[0].low], [variables[0].high]] if variables[0].level is None else [x]
-        most = max(most, float(uncertainty.spread.leverage(np.array(ends)).max()))
+        ends = np.array(variables[0].scale.ends)[:, None]
+        ends = Points.at(model.columns, ends).x if variables[0].level is None else x[None]
+        most = max(most, float(uncertainty.spread.leverage(ends).max()))
     return most

@@ -66,6 +66,12 @@ def noise_at(model: Fitted, points: Points, fitted: Floats) -> Floats:
     return variance
 
 
+def working_noise(model: Fitted, points: Points, fitted: Floats) -> Floats:
+    """As `noise_at`, but always on the polynomial's scale."""
+    slope = 1.0 if model.link.name == "identity" else model.link.slope(fitted)
+    return noise_at(model, points, fitted) / np.maximum(slope, 1e-100) ** 2
+
+
 def slopes_at(model: Fitted, points: Points) -> Floats:
     """Of `fitted_at` along each input in its own units: rows × inputs, with 0 for a factor."""
     slopes = np.zeros((len(model.columns), len(points.x)))

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from regpoly.axes import Date, Factor, Variable
+from regpoly.axes import MICROSECONDS, Column, Date, Factor, Variable
 from regpoly.support.checks import require
+from regpoly.support.compiled import Floats
 from regpoly.support.errors import ExtrapolationWarning, RegpolyError, listed, warn
 from regpoly.support.names import find_name, printable
 
@@ -55,6 +56,19 @@ def from_user(variable: Variable, value: Any) -> float:
             "Give a range as (low, high), or to the command as LOW..HIGH."
         )
     return min(max(number, -_LARGEST), _LARGEST)
+
+
+def recounted(old: Column, new: Column, values: Floats) -> Floats:
+    """Values of one model's input as another counts them: dates may have different origins."""
+    if isinstance(old, Date) and isinstance(new, Date) and old != new:
+        return unit_ratio(old, new) * values + new.elapsed(np.array(old.moment(0)).astype(float))
+    return values
+
+
+def unit_ratio(old: Column, new: Column) -> float:
+    if isinstance(old, Date) and isinstance(new, Date):
+        return MICROSECONDS[old.unit] / MICROSECONDS[new.unit]
+    return 1.0
 
 
 def named_bounds(bounds: Mapping[str, Any] | None, names: Sequence[str]) -> dict[str, Any]:
