@@ -1,27 +1,32 @@
 """Which inputs matter: Sobol's indices, exactly, from the coefficients.
 
-Written in products of each input's orthonormal functions, the polynomial's variance is the sum of
-its squared coefficients, and each square belongs to the inputs that its term holds.
+A term is a product of *parts*, one for each of its inputs. Written in products of each input's
+orthonormal functions, the polynomial's variance is the sum of its squared coefficients, and each
+square belongs to the inputs that its term holds.
 """
 
-from collections.abc import Mapping
-from itertools import groupby
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from regpoly.axes import Factor, Variable, variables_of
+from regpoly.axes import Factor, Variable, spans_of, variables_of
 from regpoly.fitted.fitted import Fitted
-from regpoly.fitted.marginals import powers_in_orthonormal, recurrences
+from regpoly.fitted.footprint import Footprint
+from regpoly.fitted.marginals import gauss_rule
+from regpoly.polynomial import Basis
 from regpoly.predict.distance import footprint_of
+from regpoly.predict.points import Points
 from regpoly.predict.ranges import levels_of, named_bounds, range_of
+from regpoly.predict.sections import resolved
 from regpoly.support.compiled import Floats, Ints
-from regpoly.support.errors import RegpolyError, listed
+from regpoly.support.errors import RegpolyError, listed, warn
 from regpoly.support.records import Records
 
-_PANELS = 48
-_NOTABLE_CORRELATION = 0.5
+_PANELS, _MOST_PANELS = 48, 5_000
+_NOTABLE_CORRELATION, _STEADY_SHARE = 0.5, 0.05
 
 
 class Effect(NamedTuple):
@@ -45,99 +50,128 @@ def sensitivity(model: Fitted, bounds: Mapping[str, Any] | None) -> Effects:
         )
     bounds = named_bounds(bounds, model.features)
     monomials, coef = model.polynomial.nonzero()
-    powers, degrees = _numbered_powers(monomials, model.polynomial.terms.variables)
-    blocks, is_known = _expansions(model, degrees, bounds)
-    change, owner = _joined(blocks)
+    inputs = np.array([*(variable.position for variable in variables_of(model.columns)), -1])
+    parts, terms = _parts(monomials, inputs)
+    powers = (parts[:, :, None] == parts[:, None, :]).sum(axis=2) * (parts >= 0)
+    footprint = footprint_of(model)
+    if footprint and (powers > np.array(footprint.degrees)[parts]).any():
+        footprint = None
+    starts = inputs[parts[:, 0]].searchsorted(np.arange(len(model.columns) + 1))
     with np.errstate(over="ignore", invalid="ignore"):
-        first, total = _indices(*_changed(powers, coef, change), owner, len(model.columns))
+        rules = _rules(model, footprint, bounds, parts.shape[1])
+        blocks = [
+            _expansion(model.polynomial.basis, parts[start:stop], *rule)
+            for (start, stop), rule in zip(pairwise(starts), rules, strict=True)
+        ]
+        # Each input's trend is one more part of it, which stands alone in a term.
+        terms += (terms > 0) * np.append(0, inputs[parts[:, 0]])[terms]
+        trends = np.zeros((len(blocks), terms.shape[1]), dtype=np.int64)
+        trends[:, 0] = starts[1:] + np.arange(1, len(blocks) + 1)
+        terms, coef = np.vstack([terms, trends]), np.append(coef, np.ones(len(blocks)))
+        change, owner = _joined(blocks)
+        first, total = _indices(*_changed(terms, coef, change), owner, len(model.columns))
     if not np.isfinite(total).all():
         raise RegpolyError("the model overflows within these bounds. Narrow them.")
     rows = map(Effect, model.features, first.tolist(), total.tolist())
     kept = (row for row in rows if row.input not in model.info.blocks)
-    return Effects(kept, _notes(model, bounds, is_known, total))
+    return Effects(kept, _notes(model, bounds, footprint is not None, total))
 
 
-def _numbered_powers(monomials: Ints, variables: int) -> tuple[Ints, Ints]:
-    """Each term as its variables' powers, and each variable's highest.
-
-    Powers are numbered from 1, variable by variable and then upward. 0 pads a term.
-    """
-    power = (monomials >= 0).astype(np.int64)
-    for place in range(1, monomials.shape[1]):
-        repeats = (monomials[:, place] == monomials[:, place - 1]) & (monomials[:, place] >= 0)
-        power[repeats, place] += power[repeats, place - 1]
-        power[repeats, place - 1] = 0
-    degrees = np.ones(variables, dtype=np.int64)
-    np.maximum.at(degrees, monomials, power)
-    numbers = np.where(power > 0, (degrees.cumsum() - degrees)[monomials] + power, 0)
-    return -np.sort(-numbers)[:, : (power > 0).sum(axis=1).max(initial=0)], degrees
+def warn_if_unsteady(model: Fitted) -> None:
+    """The error of a standardised coefficient is √((1 − R²)/n), inflated by 1/√(1 − r²)."""
+    info, outline = model.info, model.info.footprint and model.info.footprint.outline
+    if not outline or (r := outline.correlation) <= _NOTABLE_CORRELATION:
+        return
+    if (1 - info.r_squared + 1e-12) / info.rows > _STEADY_SHARE**2 * (1 - r**2):
+        warn(
+            f"some inputs move together in the data (correlation {r:.3f}), and the rows cannot "
+            "tell their effects apart: another sample would divide the shares differently. Read "
+            "those inputs as one, leave one of them out, or measure where they differ."
+        )
 
 
-def _expansions(
-    model: Fitted, degrees: Ints, bounds: Mapping[str, Any]
-) -> tuple[list[Floats], bool]:
-    """For each input, a row for each of its powers: the mean, then the orthonormal coordinates.
+def _parts(monomials: Ints, inputs: Ints) -> tuple[Ints, Ints]:
+    """The distinct parts, as monomials in order; and each term's, numbered from 1 and padded."""
+    width = max(monomials.shape[1], 1)
+    padded = np.pad(monomials, ((0, 0), (0, 2 * width - monomials.shape[1])), constant_values=-1)
+    is_first = (np.diff(inputs[padded], prepend=-1) != 0) & (padded >= 0)
+    term, place = np.nonzero(is_first)
+    onward = padded[term[:, None], place[:, None] + np.arange(width)]
+    onward[inputs[onward] != inputs[onward[:, :1]]] = -1
+    parts, numbers = np.unique(onward, axis=0, return_inverse=True)
+    terms = np.zeros((len(monomials), is_first.sum(axis=1).max(initial=1)), dtype=np.int64)
+    terms[term, is_first.cumsum(axis=1)[term, place] - 1] = 1 + numbers
+    return parts, terms
 
-    With them comes whether the training rows' distribution is known.
-    """
-    footprint, basis = footprint_of(model), model.polynomial.basis
-    is_known = footprint is not None and bool((degrees <= footprint.degrees).all())
-    known = footprint.recurrences() if footprint and is_known else None
-    blocks = []
-    for column, members in groupby(enumerate(variables_of(model.columns)), lambda m: m[1].column):
-        own, variables = map(list, zip(*members, strict=True))
-        trained = None if known is None or bounds.get(column.name) is not None else known
+
+def _rules(
+    model: Fitted, footprint: Footprint | None, bounds: Mapping[str, Any], degree: int
+) -> Iterator[tuple[slice, Floats, Floats, Floats]]:
+    """For each input: its variables, points of them, its trend there and the weights' roots."""
+    known, samples = (footprint.recurrences(), footprint.samples()) if footprint else ([], {})
+    spans = spans_of(model.columns)
+    for position, (column, span) in enumerate(zip(model.columns, spans, strict=True)):
+        given, width = bounds.get(column.name), span.stop - span.start
+        is_trained = footprint is not None and given is None
         if isinstance(column, Factor):
-            wanted = levels_of(column, bounds.get(column.name))
+            wanted = levels_of(column, given)
             shares = np.isin(column.indicated, wanted) / len(wanted)
-            if trained is not None:
-                shares = np.array([trained[v][0, 0] for v in own])
-            if column.name in model.info.blocks:
-                shares = np.zeros(len(own))
-            rows = _indicators(np.clip(shares, 0, 1), basis.centre[own]) / basis.scale[own, None]
-            blocks.append(np.repeat(rows, degrees[own], axis=0))
-            continue
-        v = own[0]
-        if trained is None:
-            points, shares = _uniform(variables[0], bounds.get(column.name), int(degrees[v]))
-            recurrence = recurrences(points[:, None], shares, degrees[own])
+            shares = np.array([first[0, 0] for first in known[span]]) if is_trained else shares
+            shares = np.clip(shares, 0, 1) * (column.name not in model.info.blocks)
+            shares = np.append(shares, max(1 - shares.sum(), 0.0))
+            yield span, np.eye(width + 1, width), np.zeros(width + 1), np.sqrt(shares)
+        elif is_trained and position not in samples:
+            nodes, roots = gauss_rule(known[span.start])
+            yield span, np.outer(nodes, np.eye(1, width)), 0 * nodes, roots
         else:
-            recurrence = trained[v][: degrees[v]]
-        blocks.append(powers_in_orthonormal(recurrence, basis.centre[v], basis.scale[v])[1:])
-    return blocks, is_known
+            values, shares = (
+                samples[position] if is_trained else _uniform(model, position, given, degree)
+            )
+            points = Points.at([column], values[:, None])
+            trends = [t(points.encoded[:, 0]) for t in model.trends if t.position == position]
+            yield span, points.x, sum(trends, np.zeros(len(values))), np.sqrt(shares)
 
 
-def _indicators(shares: Floats, centre: Floats) -> Floats:
-    """The coordinates of a centred function of a factor are √share times its value at a level."""
-    root = np.sqrt(np.append(shares, max(1 - shares.sum(), 0.0)))
-    centred = np.eye(len(shares), len(root)) - shares[:, None]
-    return np.column_stack([shares - centre, centred * root])
+def _expansion(
+    basis: Basis, parts: Ints, span: slice, x: Floats, trend: Floats, roots: Floats
+) -> Floats:
+    """For each of an input's parts, and its trend: the mean, then the orthonormal coordinates."""
+    scaled = np.column_stack([(x - basis.centre[span]) / basis.scale[span], np.ones(len(x))])
+    values = np.ones((len(x), len(parts)))
+    for variables in np.where(parts < 0, -1, parts - span.start).T:
+        values *= scaled[:, variables]
+    values = np.column_stack([values, trend])
+    # Differences from one point leave an input that is held with no variance at all.
+    offsets = values - values[np.abs(roots).argmax()]
+    centred = (offsets - roots**2 @ offsets) * roots[:, None]
+    return np.column_stack([roots**2 @ values, np.linalg.qr(centred, mode="r").T])
 
 
-def _uniform(variable: Variable, bounds: Any, degree: int) -> tuple[Floats, Floats]:
-    """Gauss's rule for an input that is uniform in its own units: the variable, and its weights."""
-    column, transform = variable.column, variable.transform
-    assert not isinstance(column, Factor)
-    ends = range_of(variable, bounds, (column.low, column.high))
+def _uniform(model: Fitted, position: int, bounds: Any, degree: int) -> tuple[Floats, Floats]:
+    """Gauss's rule for an input that is uniform in its own units: its values and their weights."""
+    variable = Variable(position, model.columns[position])
+    ends, transform = range_of(variable, bounds, variable.scale.ends), variable.transform
     low, high = np.sort(transform.inverse(np.array(ends)))
     if low == high:
-        return variable.of(np.array([low])), np.ones(1)
-    edges = [low, high, *(variable.held or ())]
+        return np.array([low]), np.ones(1)
+    edges = np.linspace(low, high, _PANELS if model.trends else 2)
     if transform.power != 1:
         # A transform bends most near the end of its domain.
         near, far = low + transform.shift, high + transform.shift
-        edges += (np.geomspace(near or 1e-12 * far, far, _PANELS) - transform.shift).tolist()
-    cuts = np.unique(np.clip(edges, low, high))
+        edges = np.append(edges, np.geomspace(near or 1e-12 * far, far, _PANELS) - transform.shift)
+    cuts = resolved(model, position, np.clip(edges, low, high), _MOST_PANELS)
     nodes, weights = np.polynomial.legendre.leggauss(degree + 4)
     widths = np.diff(cuts)[:, None]
     values = cuts[:-1, None] + widths * (nodes + 1) / 2
-    return variable.of(values.ravel()), (widths * weights).ravel() / (2 * (high - low))
+    return values.ravel(), (widths * weights).ravel() / (2 * (high - low))
 
 
 def _joined(blocks: list[Floats]) -> tuple[sparse.csr_array, Ints]:
-    """From numbered powers to numbered functions, where 0 is the constant; and each one's input."""
+    """From numbered parts to numbered functions, where 0 is the constant; and each one's input."""
     means = np.concatenate([[1.0], *(block[:, 0] for block in blocks)])
-    rest = sparse.block_diag([np.zeros((1, 0)), *(block[:, 1:] for block in blocks)])
+    rest = sparse.block_diag(
+        [sparse.coo_array((1, 0)), *(sparse.coo_array(b[:, 1:]) for b in blocks)]
+    )
     change = sparse.csr_array(sparse.hstack([sparse.coo_array(means[:, None]), rest]))
     change.eliminate_zeros()
     widths = [1, *(block.shape[1] - 1 for block in blocks)]
@@ -177,9 +211,9 @@ def _notes(model: Fitted, bounds: Mapping[str, Any], is_known: bool, total: Floa
     if not total.any():
         return ["The model is constant here, so no input has an effect."]
     info, footprint = model.info, model.info.footprint
-    of = model.target_transform.written(model.target)
+    of = model.scale.written(model.target)
     notes = [f"Shares of the variance of {of} as modelled: alone (first), and in all (total)."]
-    if not model.target_transform.is_identity:
+    if of != model.target:
         notes.append(f"They are of the transformed target, not of {model.target} itself.")
     if len(model.columns) == 1:
         return notes

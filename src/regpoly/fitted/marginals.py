@@ -42,12 +42,10 @@ def _lanczos(x: Floats, shares: Floats, degrees: Ints, room: Floats, found: Floa
             step += 1
 
 
-def powers_in_orthonormal(recurrence: Floats, centre: float, scale: float) -> Floats:
-    """Row k holds ((x − centre) / scale)^k as a sum of φ₀ = 1, φ₁, and so on."""
-    alpha, beta = (recurrence[:, 0] - centre) / scale, recurrence[:, 1] / scale
-    powers = np.eye(len(recurrence) + 1)
-    for k in range(1, len(powers)):
-        below = powers[k - 1, :-1]
-        powers[k] = np.append(alpha * below, 0) + np.append(0, beta * below)
-        powers[k, :-1] += beta * powers[k - 1, 1:]
-    return powers
+def gauss_rule(recurrence: Floats) -> tuple[Floats, Floats]:
+    """Points that have the same moments, and the roots of their weights, after Golub and Welsch."""
+    alpha, beta = recurrence.T
+    # The last α changes no moment that is known, and the mean keeps the points among the rows.
+    jacobi = np.diag(np.append(alpha - alpha[0], 0.0)) + np.diag(beta, -1)
+    nodes, vectors = np.linalg.eigh(jacobi)
+    return alpha[0] + nodes, vectors[0]

@@ -2,10 +2,13 @@
 
 import numpy as np
 
+from regpoly.axes import Factor, spans_of
+from regpoly.axes.coding import recoded
 from regpoly.fitted.fitted import Fitted
 from regpoly.fitted.footprint import Footprint
 from regpoly.fitted.marginals import recurrences
 from regpoly.fitted.outline import MOST_WATCHED, outline_of, spread_over
+from regpoly.predict.sections import GOLDEN
 from regpoly.rows.dataset import Dataset
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.packed import pack
@@ -13,7 +16,7 @@ from regpoly.support.packed import pack
 # Every fit pays for the footprint, so each part looks at a bounded number of rows.
 _MOST_ROWS, _MOST_VALUES = 10_000, 1_000_000
 _OUTLINED_ROWS = 2_000
-_MOST_OUTLYING = 32
+_MOST_OUTLYING, _QUANTILES = 32, 256
 
 
 def footprint_of(model: Fitted, data: Dataset) -> Footprint | None:
@@ -31,7 +34,39 @@ def footprint_of(model: Fitted, data: Dataset) -> Footprint | None:
     return Footprint(
         len(x), tuple(degrees.tolist()), pack(marginals), outline,
         _largest_leverage(model, few, distances), _total(model, data, few),
+        _quantiles(model, data, len(x)),
     )  # fmt: skip
+
+
+def _quantiles(model: Fitted, data: Dataset, count: int) -> dict[int, bytes]:
+    """Of each input of which the polynomial uses more than its own variable. NaN is a gap."""
+    used, variables = set(model.polynomial.terms.variable[1:].tolist()), data.variables
+    positions = {variables[v].position for v in used if not variables[v].is_own}
+    positions -= {at for at, column in enumerate(model.columns) if isinstance(column, Factor)}
+    if not positions:
+        return {}
+    rows = recoded(data.plain.columns, model.columns, data.plain.rows.sample(count).x)
+    spans, found = spans_of(model.columns), {}
+    for position in sorted(positions):
+        gaps = [
+            v for v, own in enumerate(variables) if own.position == position and own.is_indicator
+        ]
+        values = np.where(rows[:, gaps].any(axis=1), np.nan, rows[:, spans[position].start])
+        found[position] = pack(_thinned(np.sort(values)))
+    return found
+
+
+def _thinned(values: Floats) -> Floats:
+    """Sorted values as a few, with their shares. The strata narrow toward the tails."""
+    distinct, counts = np.unique(values, return_counts=True)
+    if len(distinct) > _QUANTILES:
+        edges = np.unique(
+            np.round(len(values) * np.sin(np.linspace(0, np.pi / 2, _QUANTILES)) ** 2)
+        )
+        counts = np.diff(edges)
+        # The same place in every stratum could fall in with a season.
+        distinct = values[(edges[:-1] + counts * (GOLDEN * np.arange(len(counts)) % 1)).astype(int)]
+    return np.array([distinct, counts / len(values)])
 
 
 def _total(model: Fitted, data: Dataset, x: Floats) -> float | None:
