@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from scipy.stats import f as snedecor
+from truth import quietly
 
 import regpoly as rp
 
@@ -173,3 +174,16 @@ def test_the_published_blocked_experiment(data_dir):
     assert (row.df, round(row.f, 4), round(row.p_value, 4)) == (3, 0.5307, 0.6851)
     figures = info.adjusted_r_squared, info.adequacy.press, info.predicted_r_squared
     assert [round(own, 5) for own in figures] == [0.99644, 0.76026, 0.99218]
+
+
+@pytest.mark.parametrize("penalty", ["lasso", "ridge", "elasticnet"])
+def test_the_table_of_a_penalised_fit_agrees_with_its_summary(penalty):
+    runs = {"a": [-1, 1, -1, 1] + [0] * 5, "b": [-1, -1, 1, 1] + [0] * 5}
+    runs["y"] = [19.2, 20.9, 20.1, 21.6, 20.3, 20.5, 20.8, 20.2, 20.6]
+    with quietly():
+        model = rp.fit(runs, "y", degree=2, penalty=penalty)
+    rows = {row.source: row for row in model.anova()}
+    parts = set(rows) - {"lack of fit", "pure error", "total"}
+    assert sum(rows[name].df for name in parts) == pytest.approx(8)
+    agrees = rows["residual"].mean_sq == pytest.approx(model.info.residual_sd**2)
+    assert agrees != ("judged on held-out rows" in str(model.anova()))

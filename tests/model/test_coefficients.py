@@ -1,7 +1,5 @@
 """The table of coefficients, and equations within a number of terms."""
 
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -28,13 +26,15 @@ def test_coded_coefficients_are_those_of_a_fit_in_coded_units():
     assert table.p_at_centre is None and "evenly in (1/b)" in str(table)
 
 
-def test_the_helicopters_tests_are_shown_at_the_centre(data_dir):
+def test_the_helicopters_tests_are_each_of_their_own_row(data_dir):
     model = blocked(lab(data_dir, "helicopter"), "ave", "block")
     tests = {row.term: row.p_value for row in model.coefficients(coded=True)}
     assert (tests["A"], tests["W"]) == pytest.approx((0.898, 0.700), abs=5e-4)
     table = model.coefficients()
     assert table.p_at_centre == pytest.approx(list(tests.values()))
-    assert re.search(r"^A  .* 0\.9$", str(table), re.M) and "p at centre" in table._repr_html_()
+    assert all((row.p_value < 0.05) == (row.low * row.high > 0) for row in table)
+    assert [table.cells(row)[-1] for row in table] == [f"{row.p_value:.2g}" for row in table]
+    assert table.heading()[-1] == "p" and "coded coefficients test each term" in str(table)
     assert model.coefficients(plain=True).p_at_centre is None
 
 

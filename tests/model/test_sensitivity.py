@@ -124,3 +124,12 @@ def test_what_the_indices_cannot_mean_is_said(data_dir):
         scheffe(lab(data_dir, "yarn"), ["A", "B", "C"]).sensitivity()
     with pytest.raises(rp.RegpolyError, match="no column 'z'"):
         together.sensitivity({"z": (0, 1)})
+
+
+def test_shares_that_the_rows_cannot_divide_are_warned_of():
+    data = uniform(200, names="abc")
+    data["b"] = data.a + data.b / 30
+    data["y"] = data.a + data.b + data.c
+    assert fitted(data, degree=1).sensitivity()[0].total == pytest.approx(1 / 3, abs=0.05)
+    with pytest.warns(rp.RegpolyWarning, match="cannot tell their effects apart"):
+        fitted(data.assign(y=data.y + noise(200, 0.2)), degree=1).sensitivity()

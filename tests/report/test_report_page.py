@@ -37,7 +37,7 @@ def test_every_kind_of_model_has_a_modest_page_that_loads_nothing(kind):
 
 def test_coefficients_are_exact_only_for_unselected_least_squares():
     exact, chosen = (section(page_of(k), "coefficients") for k in ("least squares", "searched"))
-    assert "are exact" in exact and rows_of(exact)[0][-1] == "p at centre"
+    assert "are exact" in exact and rows_of(exact)[0][-1] == "p"
     assert "pproximate" in chosen and "are exact" not in chosen
     expected = np.polyfit(*parabola().values(), 2)[::-1]
     np.testing.assert_allclose([float(row[1]) for row in rows_of(exact)[1:]], expected, rtol=1e-6)

@@ -43,16 +43,20 @@ class Anova(Records[Source]):
 
 
 def anova(model: Fitted) -> Anova:
-    info, uncertainty, spread = model.info, model.uncertainty, model.uncertainty.spread
+    info, spread = model.info, model.uncertainty.spread
     if spread is None:
         raise RegpolyError(
             "this model has far more coefficients than rows, so its variance cannot be split "
             "among them. Use the lasso, or max_terms, for a model with fewer."
         )
     residual, total = _sums(model)
-    freedom, obstacle = uncertainty.freedom, why_no_projection(model)
+    freedom, obstacle = residual_freedom(model), why_no_projection(model)
     with linear_algebra(1):
         groups = _groups(model, spread)
+    whole = info.rows - (info.fit_intercept or bool(info.mixture))
+    if obstacle and (counted := sum(count for _, count, _ in groups)):
+        # A penalty leaves each term less than one, and the fit knows only their sum.
+        groups = [(name, n * (whole - freedom) / counted, squares) for name, n, squares in groups]
     rows = [
         _row(
             name, count, squares, None if obstacle else FTest.of(squares, count, residual, freedom)
@@ -65,9 +69,20 @@ def anova(model: Fitted) -> Anova:
         squares = repeats.lack_of_fit if left > 0 or obstacle else 0.0
         rows.append(_row("lack of fit", left, squares, lack_of_fit(model)))
         rows.append(_row("pure error", repeats.freedom, repeats.pure_error))
-    centred = info.fit_intercept or bool(info.mixture)
-    rows.append(Source("total", info.rows - centred, total, None))
-    return Anova(rows, _notes(model, obstacle, len(groups)))
+    rows.append(Source("total", whole, total, None))
+    return Anova(rows, _notes(model, obstacle, len(groups), rows[len(groups)].mean_sq))
+
+
+def residual_freedom(model: Fitted) -> float:
+    """That of Student's t is another where the noise was judged on held-out rows."""
+    info, uncertainty = model.info, model.uncertainty
+    freedom, is_learnt = uncertainty.freedom, info.reweighted or info.term_source == "adaptive"
+    if uncertainty.spread is None or info.loss != "squared" or not why_no_projection(model):
+        return freedom
+    if uncertainty.sigma and info.adequacy and not is_learnt:
+        implied = info.adequacy.residual_squares / uncertainty.sigma**2
+        freedom = implied if implied < (1 - 1e-6) * freedom else freedom
+    return max(freedom, info.rows - uncertainty.spread.intercept - len(uncertainty.spread.mean))
 
 
 def lack_of_fit(model: Fitted) -> FTest | None:
@@ -75,7 +90,7 @@ def lack_of_fit(model: Fitted) -> FTest | None:
     adequacy = model.info.adequacy
     if adequacy is None or adequacy.repeats is None or model.info.loss != "squared":
         return None
-    return adequacy.repeats.test(model.uncertainty.freedom)
+    return adequacy.repeats.test(residual_freedom(model))
 
 
 def why_no_projection(model: Fitted) -> str | None:
@@ -87,6 +102,8 @@ def why_no_projection(model: Fitted) -> str | None:
         return "is penalised"
     if info.constraints:
         return "is constrained"
+    if info.reweighted:
+        return "reweighted its rows"
     return None if info.certificate.optimal else "is short of its optimum"
 
 
@@ -102,23 +119,23 @@ def _sums(model: Fitted) -> tuple[float, float]:
     info, weight = model.info, model.uncertainty.weight
     if info.adequacy is not None:
         return info.adequacy.residual_squares, info.adequacy.total_squares
-    if not model.target_transform.is_identity or info.mixture:
+    if not model.scale.is_identity or info.mixture:
         raise RegpolyError(
             "this model does not hold its sums of squares. Fit its terms with regpoly.fit."
         )
     return weight * info.train_rmse**2, weight * info.target_deviation**2
 
 
-def _groups(model: Fitted, spread: Spread) -> list[tuple[str, int, float]]:
+def _groups(model: Fitted, spread: Spread) -> list[tuple[str, float, float]]:
     """Each group's name, degrees of freedom and sequential sum of squares."""
     info, uncertainty, count = model.info, model.uncertainty, len(spread.mean)
     names = _group_of_each_term(model, spread)
     # In one memory order, so that a loaded model rounds as the fitted one did.
     factor = np.ascontiguousarray(spread.factor)
     fit = factor @ (_coefficients(model, spread) * spread.deviation)
-    is_aliased = round(info.rows - uncertainty.freedom) - spread.intercept < count
+    is_aliased = round(info.rows - residual_freedom(model)) - spread.intercept < count
     least = _ALIASED if is_aliased and not why_no_projection(model) else 0.0
-    spanned, found = np.zeros((count, 0)), []
+    spanned, found = np.zeros((count, 0)), list[tuple[str, float, float]]()
     for group in sorted(set(names)):
         columns = factor[:, [name == group for name in names]]
         for _ in range(2):  # Once leaves rounding errors as large as what is new in a high power.
@@ -138,11 +155,11 @@ def _groups(model: Fitted, spread: Spread) -> list[tuple[str, int, float]]:
 def _coefficients(model: Fitted, spread: Spread) -> Floats:
     """Of the spread's terms, in its order."""
     monomials, values = model.polynomial.in_basis(spread.basis).nonzero()
-    known = dict(zip(map(_unpadded, monomials.tolist()), values.tolist(), strict=True))
-    return np.array([known.get(_unpadded(own), 0.0) for own in spread.monomials.tolist()])
+    known = dict(zip(map(unpadded, monomials.tolist()), values.tolist(), strict=True))
+    return np.array([known.get(unpadded(own), 0.0) for own in spread.monomials.tolist()])
 
 
-def _unpadded(monomial: list[int]) -> tuple[int, ...]:
+def unpadded(monomial: list[int]) -> tuple[int, ...]:
     return tuple(v for v in monomial if v >= 0)
 
 
@@ -152,7 +169,11 @@ def _group_of_each_term(model: Fitted, spread: Spread) -> list[tuple[int, int, s
 
     def group(monomial: tuple[int, ...]) -> tuple[int, int, str]:
         degree, first = len(monomial), variables[monomial[0]]
-        if degree > 3 and len(variables) > 1:
+        members = [variables[v] for v in monomial]
+        is_alone = all(member.position == first.position for member in members)
+        if is_alone and not all(member.is_own or member.is_indicator for member in members):
+            return 5, first.position, f"shape of {first.column.name}"
+        if degree > 3 and len(model.columns) > 1:
             return 4, 0, "higher degrees"
         if degree > 2:
             return degree, 0, f"degree {degree}"
@@ -162,17 +183,24 @@ def _group_of_each_term(model: Fitted, spread: Spread) -> list[tuple[int, int, s
             return 0, 0, "linear blending"
         if first.column.name in info.blocks:
             return 1, 0, "blocks"
-        return (1, 2, "linear") if first.level is None else (1, 1, "factors")
+        return (1, 1, "factors") if first.is_indicator else (1, 2, "linear")
 
-    return [group(_unpadded(monomial)) for monomial in spread.monomials.tolist()]
+    return [group(unpadded(monomial)) for monomial in spread.monomials.tolist()]
 
 
-def _notes(model: Fitted, obstacle: str | None, groups: int) -> list[str]:
+def _notes(
+    model: Fitted, obstacle: str | None, groups: int, mean_square: float | None
+) -> list[str]:
     info, notes = model.info, []
     if groups > 1:
         notes.append("Each group's sum of squares is what it adds to those above it.")
-    if not model.target_transform.is_identity:
+    if not model.scale.is_identity:
         notes.append(f"The sums of squares are of {fitted_target(model)}.")
+    sigma = info.residual_sd
+    if sigma and mean_square and abs(mean_square / sigma**2 - 1) > 1e-3 and info.loss == "squared":
+        notes.append(
+            f"The noise, {sigma:.4g}, is judged on held-out rows, and not from this table."
+        )
     if not (info.fit_intercept or info.mixture):
         notes.append("The total is about zero, not the mean, as the model has no constant.")
     if obstacle:
@@ -191,7 +219,7 @@ def _notes(model: Fitted, obstacle: str | None, groups: int) -> list[str]:
 
 def why_untested(model: Fitted) -> str | None:
     """Why there is no test of lack of fit, if there is none."""
-    adequacy, freedom = model.info.adequacy, model.uncertainty.freedom
+    adequacy, freedom = model.info.adequacy, residual_freedom(model)
     if adequacy is None:
         return "this model does not hold its pure error. Fit it again with regpoly.fit"
     if adequacy.too_many_settings:

@@ -7,12 +7,14 @@ import msgspec
 import numpy as np
 from scipy.special import stdtr
 
-from regpoly.axes import IDENTITY, Number, Variable
+from regpoly.analysis.anova import unpadded
+from regpoly.axes import IDENTITY, Number, Variable, variables_of
 from regpoly.export import formula_of, printed_scale, term_names, written
 from regpoly.fitted.exactness import has_tests, why_inexact
 from regpoly.fitted.fitted import Fitted
 from regpoly.polynomial import Basis, Polynomial
 from regpoly.predict.ranges import span
+from regpoly.predict.sections import shapes_of
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.errors import RegpolyError
 from regpoly.support.records import Records
@@ -41,22 +43,29 @@ class CoefficientTable(Records[Coefficient]):
         self.level, self.exact = level, exact
         self.p_at_centre = p_at_centre
         """Where a term's own test would be made far from the data, each one's at the centre."""
-        tests = p_at_centre or [row.p_value for row in self.rows]
-        self._shown_tests = {
-            row.term: p for row, p in zip(self.rows, tests, strict=True) if p is not None
-        }
+        self._has_tests = any(row.p_value is not None for row in self.rows)
 
     def heading(self) -> list[str]:
-        tests = ["p at centre" if self.p_at_centre else "p"] * bool(self._shown_tests)
-        return ["term", "coefficient", "std. error", f"{100 * self.level:g}% from", "to", *tests]
+        ends = f"{100 * self.level:g}% from", "to"
+        return ["term", "coefficient", "std. error", *ends, *["p"] * self._has_tests]
 
     def cells(self, row: Coefficient) -> list[str]:
-        tests = [f"{self._shown_tests[row.term]:.2g}"] if self._shown_tests else []
         numbers = f"{row.value:.7g}", f"{row.std_error:.3g}", f"{row.low:.5g}", f"{row.high:.5g}"
-        return [row.term, *numbers, *tests]
+        return [row.term, *numbers, *([f"{row.p_value:.2g}"] if self._has_tests else [])]
 
     def __str__(self) -> str:
         return self.text()
+
+
+class Covariance(Records[tuple[float, ...]]):
+    """A row and a column for each of `terms`."""
+
+    def __init__(self, terms: list[str], matrix: Floats, notes: list[str]) -> None:
+        super().__init__(map(tuple, matrix.tolist()), notes)
+        self.terms = tuple(terms)
+
+    def heading(self) -> list[str]:
+        return list(self.terms)
 
 
 class _Estimates(NamedTuple):
@@ -66,12 +75,20 @@ class _Estimates(NamedTuple):
     monomials: Ints
     values: Floats
     roots: Floats
-    """The standard errors, in units of σ."""
+    """Times its own transpose and σ², the covariance of the values."""
 
 
-def coefficient_table(model: Fitted, level: float, plain: bool, coded: bool) -> CoefficientTable:
+class _Table(NamedTuple):
+    polynomial: Polynomial
+    estimates: _Estimates
+    names: list[str]
+    factors: Floats
+    exponents: Ints
+    """With `factors`, the powers of two that give each coefficient its units."""
+
+
+def _table(model: Fitted, plain: bool, coded: bool) -> _Table:
     uncertainty, own = model.uncertainty, model.polynomial
-    reach = uncertainty.quantile(level)
     if uncertainty.spread is None:
         raise RegpolyError(
             "this model has far more coefficients than rows, so they have no standard errors. "
@@ -86,10 +103,25 @@ def coefficient_table(model: Fitted, level: float, plain: bool, coded: bool) -> 
             own.about(np.zeros(own.terms.variables)) if plain else written(formula_of(model))
         )
     found = _estimates(model, polynomial)
-    names, factors, exponents = (_coded if coded else _printed)(model, polynomial, found)
+    return _Table(polynomial, found, *(_coded if coded else _printed)(model, polynomial, found))
+
+
+def covariance(model: Fitted, plain: bool, coded: bool) -> Covariance:
+    sigma, (_, found, names, factors, exponents) = (
+        model.uncertainty.deviation,
+        _table(model, plain, coded),
+    )
+    with np.errstate(all="ignore"):
+        root = sigma * np.ldexp(found.roots * factors[:, None], exponents[:, None])
+        return Covariance(names, root @ root.T, _notes(model, coded, False))
+
+
+def coefficient_table(model: Fitted, level: float, plain: bool, coded: bool) -> CoefficientTable:
+    uncertainty, reach = model.uncertainty, model.uncertainty.quantile(level)
+    polynomial, found, names, factors, exponents = _table(model, plain, coded)
     with np.errstate(all="ignore"):
         values = np.ldexp(found.values * factors, exponents)
-        roots = np.ldexp(found.roots * np.abs(factors), exponents)
+        roots = np.ldexp(np.linalg.norm(found.roots, axis=1) * np.abs(factors), exponents)
         ends = values - reach * roots, values + reach * roots
         numbers = np.array([values, uncertainty.sigma * roots, *ends]).tolist()
     tests = _tests(model, found).tolist() if has_tests(model) else [None] * len(names)
@@ -109,19 +141,20 @@ def _estimates(model: Fitted, polynomial: Polynomial) -> _Estimates:
     monomials = polynomial.terms.monomials()
     is_offered = np.array([key in offered for key in _keys(monomials)])
     shown = np.flatnonzero((polynomial.coef != 0) | is_offered)
-    variances = spread.of_coefficients(polynomial.basis, monomials[shown])
-    roots = np.sqrt(variances / model.uncertainty.weight)
+    roots = (
+        spread.of_coefficients(polynomial.basis, monomials[shown]) / model.uncertainty.weight**0.5
+    )
     return _Estimates(shown, monomials[shown], polynomial.coef[shown], roots)
 
 
 def _keys(monomials: Ints) -> list[tuple[int, ...]]:
-    return [tuple(v for v in monomial if v >= 0) for monomial in monomials.tolist()]
+    return list(map(unpadded, monomials.tolist()))
 
 
 def _tests(model: Fitted, found: _Estimates) -> Floats:
     assert model.uncertainty.sigma is not None
     with np.errstate(all="ignore"):
-        t = found.values / (model.uncertainty.sigma * found.roots)
+        t = found.values / (model.uncertainty.sigma * np.linalg.norm(found.roots, axis=1))
     return 2 * stdtr(model.uncertainty.freedom, -np.abs(t))
 
 
@@ -140,14 +173,14 @@ def _coded(
     model: Fitted, polynomial: Polynomial, found: _Estimates
 ) -> tuple[list[str], Floats, Ints]:
     """As `_printed`. A coded variable goes by its input's bare name."""
-    variables = formula_of(model).variables
+    variables = variables_of(model.columns)
     halves = np.array([_half(own) if _is_coded(model, own) else 1.0 for own in variables])
     factors = np.append(halves / polynomial.basis.scale, 1.0)[found.monomials].prod(axis=1)
     bare = [
-        msgspec.structs.replace(own, transform=IDENTITY, held=None)
-        if isinstance(own, Number) and own.name not in model.info.mixture
-        else own
-        for own in model.columns
+        msgspec.structs.replace(column, transform=IDENTITY, held=None)
+        if isinstance(column, Number) and _is_coded(model, Variable(position, column))
+        else column
+        for position, column in enumerate(model.columns)
     ]
     names = term_names(found.monomials, bare, np.zeros(len(variables)))
     return names, factors, np.zeros(len(names), dtype=np.int64)
@@ -160,11 +193,13 @@ def _half(variable: Variable) -> float:
 
 
 def _is_coded(model: Fitted, variable: Variable) -> bool:
-    return variable.level is None and variable.column.name not in model.info.mixture
+    """A knot or a period is in its input's own units, so such an input keeps them."""
+    is_free = variable.is_own and variable.column.name not in model.info.mixture
+    return is_free and not shapes_of(model, variable.position)
 
 
 def _centre(model: Fitted) -> Floats:
-    variables = formula_of(model).variables
+    variables = variables_of(model.columns)
     return np.array([(own.low + own.high) / 2 * _is_coded(model, own) for own in variables])
 
 
@@ -176,7 +211,7 @@ def _tests_at_centre(
     None if that point is among the data, if no such slope depends on it, or if the model has other
     terms about another point: then each term's own test, of leaving it out, is the one to show.
     """
-    variables, centre = formula_of(model).variables, polynomial.basis.centre
+    variables, centre = variables_of(model.columns), polynomial.basis.centre
     coded = {v for v, own in enumerate(variables) if _is_coded(model, own)}
     remote = {v for v in coded if not variables[v].low <= centre[v] <= variables[v].high}
     keys = _keys(found.monomials)
@@ -192,18 +227,18 @@ def _tests_at_centre(
 
 def _notes(model: Fitted, coded: bool, is_at_centre: bool) -> list[str]:
     notes = []
-    if not model.target_transform.is_identity:
-        notes.append(f"The coefficients are of {model.target_transform.written(model.target)}.")
+    if not model.scale.is_identity:
+        notes.append(f"The coefficients are of {model.scale.written(model.target)}.")
     if coded:
-        codings = [_coding(own) for own in formula_of(model).variables if _is_coded(model, own)]
+        codings = [_coding(own) for own in variables_of(model.columns) if _is_coded(model, own)]
         more = f" and {len(codings) - _MOST_CODINGS:,} more" * (len(codings) > _MOST_CODINGS)
         listing = ", ".join(codings[:_MOST_CODINGS])
         notes += [f"Coded from -1 to 1: {listing}{more}."] * bool(codings)
         notes += ["The shares of a mixture are not coded."] * bool(model.info.mixture)
     if is_at_centre:
         notes.append(
-            "Zero lies outside the data, so the tests are at the centre of the ranges, as for "
-            "coded coefficients."
+            "Zero lies outside the data, so a term under a higher one is a slope far from them. "
+            "The coded coefficients test each term at the centre of the ranges."
         )
     if why := why_inexact(model):
         ignored = " The p-values ignore the choice of degree." * has_tests(model)

@@ -83,8 +83,7 @@ def coefficients(models: Members, level: float, plain: bool, coded: bool) -> Rec
         start = (target,) if group is None else (group, target)
         kind = TargetCoefficient if group is None else GroupCoefficient
         rows += [kind(*start, *row) for row in own]
-    # Tests are shown as the rows have them, and not at the centre.
-    shown = [note for note in notes if "tests are at the centre" not in note]
+    shown = list(notes)
     more = [f"And {counted(len(shown) - _MOST_NOTES, 'more note')} in the models' own tables."]
     return Records(rows, shown[:_MOST_NOTES] + more * (len(shown) > _MOST_NOTES))
 

@@ -7,22 +7,27 @@ number, their mean and their error are all those of the fit.
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
 
-from regpoly.analysis.anova import why_no_projection
+from regpoly.analysis.anova import residual_freedom, why_no_projection
 from regpoly.analysis.measurements import Measured, Measurements, measured
-from regpoly.axes import Number
+from regpoly.axes import Number, Variable
 from regpoly.diagnostics.symptoms import LEAST_ROOM, OUTLIER_LEVEL
 from regpoly.fitted.fitted import Fitted
 from regpoly.fitted.wording import fitted_target
+from regpoly.predict.points import Points, fitted_at, variance_at, working_noise
+from regpoly.predict.sections import reach_of, shapes_of, to_input
+from regpoly.rows.dask_maps import is_dask
 from regpoly.support import progress
 from regpoly.support.compiled import Floats
-from regpoly.support.errors import counted, warn
+from regpoly.support.errors import RegpolyError, counted, warn
 from regpoly.support.records import Records
+from regpoly.tables import write_predictions
 from regpoly.tables.table import Chunk, Table
 
 
@@ -35,15 +40,10 @@ class Residual(NamedTuple):
     outlier: bool
 
 
-class CalibrationResidual(NamedTuple):
-    predicted: float
-    residual: float
-    studentized: float
-    leverage: float
-    cooks_distance: float
-    outlier: bool
-    back_calculated: float
-    error_percent: float
+_READ_BACK = [("back_calculated", float), ("error_percent", float)]
+CalibrationResidual: Any = NamedTuple(  # type: ignore[misc]
+    "CalibrationResidual", [*Residual.__annotations__.items(), *_READ_BACK]
+)
 
 
 class Residuals(Records[Any]):
@@ -62,19 +62,25 @@ class _Census(NamedTuple):
 
 
 def residuals(model: Fitted, data: Any, target: Any = None, weights: Any = None) -> Residuals:
-    rows, inputs = measured(model, data, target, weights)
-    census = _census(model, [rows])
+    if is_dask(data):
+        raise RegpolyError(
+            "residuals are listed row by row, in memory. Give data.compute(), or write them "
+            "from the files with the command: regpoly residuals."
+        )
+    source, inputs = measured(model, data, target, weights)
+    if not (parts := list(source)):
+        raise RegpolyError("the data have no rows. Give the rows whose residuals you want.")
+    census = _census(model, parts)
     inputs.warn_of_range()
-    columns = (column.tolist() for column in _columns(model, rows, census))
-    return Residuals(map(_row_type(model), *columns), _notes(model, census))
+    columns = zip(*(_columns(model, part, census) for part in parts), strict=True)
+    rows = map(_row_type(model), *(np.concatenate(column).tolist() for column in columns))
+    return Residuals(rows, _notes(model, census))
 
 
 def residuals_to_file(
     model: Fitted, table: Table, output: Path | None, target: str | None, weights: str | None
 ) -> list[str]:
     """Writes the table out again with its residuals, in two passes. Returns the notes."""
-    from regpoly.tables import write_predictions
-
     progress.listener.stage("Reading")
     census = _census(model, Measurements(model, table, target, weights))
     source = Measurements(model, table, target, weights)
@@ -97,14 +103,16 @@ def _row_type(model: Fitted) -> Any:
 def _census(model: Fitted, parts: Iterable[Measured]) -> _Census:
     info, sums, count = model.info, np.zeros(3), 0
     for part in parts:
-        used = ~np.isnan(part.y) & (part.weights > 0)
-        y, weights = part.y[used], part.weights[used]
+        weights = _weights(model, part)
+        used = ~np.isnan(part.y) & (weights > 0)
         with np.errstate(over="ignore", invalid="ignore"):
-            errors = y - model.target_transform.inverse(model.polynomial(part.x[used]))
+            errors = (part.y - model.scale.inverse(fitted_at(model, part.points)))[used]
+            y, weights = part.y[used], weights[used] * ~is_wild(model, errors)
             sums += weights.sum(), weights @ (y - info.target_mean), weights @ errors**2
         count += len(y)
     is_training = count == info.rows
-    if is_training:
+    # Wild rows that the fit does not list cannot be left out of the sums.
+    if is_training and (info.wild is None or info.wild.count == len(info.wild.rows)):
         size = abs(info.target_mean) + info.target_deviation
         # The stated error may come from a summary, which keeps only half the digits of a close fit.
         slack = 1e-4 * info.train_rmse + 1e-6 * info.target_deviation + 1e-13 * size
@@ -120,67 +128,83 @@ def _census(model: Fitted, parts: Iterable[Measured]) -> _Census:
     return _Census(count, bool(is_training))
 
 
+def _weights(model: Fitted, rows: Measured) -> Floats:
+    if rows.weights is None and (name := model.info.reading.weights):
+        raise RegpolyError(
+            f"the model was fitted with weights, and the data have no column {name!r}. A residual "
+            "is judged by its row's weight, so give them as weights."
+        )
+    return np.ones(len(rows.y)) if rows.weights is None else rows.weights
+
+
+def is_wild(model: Fitted, errors: Floats) -> np.ndarray:
+    """Which residuals are those of rows that the fit lists as left out of account."""
+    listed = np.sort([-np.inf, *(model.info.wild.residuals if model.info.wild else ()), np.inf])
+    slack = 1e-7 * np.abs(np.nan_to_num(errors))
+    return listed.searchsorted(errors - slack) < listed.searchsorted(errors + slack)
+
+
 def _columns(model: Fitted, rows: Measured, census: _Census) -> list[Any]:
-    transform = model.target_transform
-    with np.errstate(all="ignore"):
-        y = transform.forward(rows.y)
-        found = diagnosed(model, rows.x, y, rows.weights, census.is_training, census.rows)
-        if _row_type(model) is Residual:
-            return list(found.values())
-        x, known = _back_calculated(model, rows.x[:, 0], y), rows.raw[:, 0]
-        percent = np.where(known != 0, 100 * (x - known) / np.abs(known), np.nan)
-    return [*found.values(), x, percent]
+    weights = _weights(model, rows)
+    found = diagnosed(model, rows.points, rows.y, weights, census.is_training, census.rows)
+    read = read_back(model, rows.points, rows.y) if _row_type(model) is not Residual else ()
+    return [*found.values(), *read]
 
 
-def _back_calculated(model: Fitted, x: Floats, y: Floats) -> Floats:
-    """The input nearest to each row's own at which the polynomial is y; NaN if there is none.
+def read_back(model: Fitted, points: Points, y: Floats) -> tuple[Floats, Floats]:
+    """The input nearest each row's own at which the model is y, or NaN; and its error in %.
 
     It may lie beyond the training range, as it does for half the readings of an end standard.
     """
-    from regpoly.analysis.inverting.curve import Curve
+    from regpoly.analysis.inverting.inverse import on_scale, traced
 
-    curve, found = Curve(model, "back-calculating"), np.full(len(x), np.nan)
-    variable, (least, most), rows = (
-        curve.variable,
-        curve.reach(),
-        np.flatnonzero(np.isfinite(x + y)),
-    )
-    reach = 100 * curve.width
-    of, roots = curve.roots(
-        y[rows], max(variable.low - reach, least), min(variable.high + reach, most)
-    )
-    order = np.lexsort((np.abs(roots - x[rows][of]), of))
-    solved, nearest = np.unique(of[order], return_index=True)
-    found[rows[solved]] = roots[order[nearest]]
-    return variable.transform.inverse(found)
+    variable, known = Variable(0, model.columns[0]), points.encoded[:, 0]
+    # A shape that goes on turning has its nearest solution near.
+    reach = (1 if shapes_of(model, 0) else 100) * (variable.high - variable.low or 1.0)
+    ends = np.clip([variable.low - reach, variable.high + reach], *reach_of(model, 0)).tolist()
+    population = fitted_at(model, points._replace(subjects=None))
+    found = np.full(len(y), np.nan)
+    with np.errstate(all="ignore"):
+        wanted = on_scale(model, y) - (fitted_at(model, points) - population)
+        for curves, rows, of in traced(model, 0, ends, np.zeros(points.x.shape)):
+            which, roots = curves.roots(wanted[rows], of)
+            order = np.lexsort((np.abs(roots - points.x[rows[which], 0]), which))
+            solved, nearest = np.unique(which[order], return_index=True)
+            found[rows[solved]] = to_input(variable, roots[order[nearest]])
+        return found, np.where(known != 0, 100 * (found - known) / np.abs(known), np.nan)
+
+
+def working_residuals(model: Fitted, fitted: Floats, y: Floats) -> Floats:
+    """On the polynomial's scale. Under a link that is along its tangent, which any y lies on."""
+    with np.errstate(all="ignore"):
+        if model.link.name == "identity":
+            return model.target_transform.forward(y) - fitted
+        return (y - model.link.inverse(fitted)) / model.link.slope(fitted)
 
 
 def diagnosed(
-    model: Fitted, x: Floats, y: Floats, weights: Floats | None = None,
-    is_training: bool = True, count: int | None = None,
-) -> dict[str, Any]:  # fmt: skip
-    """The fields of `Residual`, for variables and a target as the polynomial has them.
-
-    The rows are some of `count`, which sets the bar for an outlier.
-    """
-    info, uncertainty, transform = model.info, model.uncertainty, model.target_transform
-    weights = np.ones(len(y)) if weights is None else weights
-    fitted = np.where(np.isnan(y), np.nan, model.polynomial(x))
+    model: Fitted, points: Points, y: Floats, weights: Floats, is_training: bool, count: int
+) -> dict[str, Any]:
+    """The fields of `Residual`. The rows are some of `count`, which sets the bar for an outlier."""
+    info, uncertainty = model.info, model.uncertainty
+    fitted = np.where(np.isnan(y), np.nan, fitted_at(model, points))
+    # A leverage is a ratio of two variances, and so needs no σ.
+    known = replace(model, uncertainty=replace(uncertainty, sigma=uncertainty.sigma or 1.0))
     leverage = studentized = distance = np.full(len(y), np.nan)
     bar = math.inf
     with np.errstate(all="ignore"):
-        predicted = transform.inverse(fitted)
-        residual = transform.inverse(y) - predicted
+        predicted = model.scale.inverse(fitted)
+        residual, noise = y - predicted, working_noise(known, points, fitted) / weights
         if uncertainty.spread is not None:
-            leverage = uncertainty.spread.leverage(x) * weights / uncertainty.weight + 0 * fitted
+            leverage = variance_at(known, points) / noise + 0 * fitted
         if uncertainty.sigma:
-            scaled = np.copysign(y - fitted, residual) * np.sqrt(weights) / uncertainty.sigma
+            scaled = np.copysign(working_residuals(model, fitted, y), residual) / np.sqrt(noise)
             scaled[weights == 0] = np.nan
             studentized = scaled / np.sqrt(1 + leverage)
-            if is_training:
-                studentized, distance = _of_training_rows(model, scaled, leverage)
-            tail = OUTLIER_LEVEL / 2 / max(info.rows if count is None else count, 1)
-            bar = -stdtrit(uncertainty.freedom - is_training, tail)
+            if is_training:  # A wild row did not pull the fit, and so stands to it as a new one.
+                pulled, wild = _of_training_rows(model, scaled, leverage), is_wild(model, residual)
+                studentized, distance = np.where(wild, [studentized, np.zeros(len(y))], pulled)
+            bar = -stdtrit(uncertainty.freedom - is_training, OUTLIER_LEVEL / 2 / max(count, 1))
     # The residuals of an exact fit are rounding errors, which may have any distribution.
     is_real = np.abs(residual) > 1e-11 * (abs(info.target_mean) + info.target_deviation)
     columns = predicted, residual, studentized, leverage, distance
@@ -196,7 +220,9 @@ def _of_training_rows(model: Fitted, scaled: Floats, leverage: Floats) -> tuple[
     internal = scaled / np.sqrt(room)
     if model.info.loss != "squared":  # Cook's formula is of how least squares moves.
         return internal, np.full(len(internal), np.nan)
-    distance = internal**2 * leverage / room / (model.info.rows - freedom)
+    distance = internal**2 * leverage / room / (model.info.rows - residual_freedom(model))
+    if model.info.reweighted:  # Its noise was not estimated from these residuals alone.
+        return internal, distance
     # The variance without a row, over that with it. Only least squares says how the others move.
     if why_no_projection(model):
         variance = (freedom - scaled**2) / (freedom - room)

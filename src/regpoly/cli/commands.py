@@ -42,9 +42,11 @@ app.command(rich_help_panel="Fit and use", context_settings={"ignore_unknown_opt
     solve.invert
 )
 _using(solve.optimize)
+app.command("next", rich_help_panel="Fit and use")(solve.next_runs)
 _examining(use.show)
 _examining(evidence.anova)
 _examining(evidence.residuals)
 _examining(use.sensitivity)
 _examining(use.score)
+_examining(evidence.verify)
 _examining(solve.limits)

@@ -29,10 +29,12 @@ Bounds = Annotated[
 ]
 
 
-def loaded(path: Path, key: str | None) -> Any:
-    """A Model, or without a key whatever the file holds."""
+def loaded(path: Path, key: str | None, target: str | None = None) -> Any:
+    """A Model, or without a key whatever the file holds. `target` is the flag of that name."""
     found = regpoly.load(path)
     if key is None:
+        if target and not isinstance(found, regpoly.Model):
+            raise RegpolyError("--target is for one model. Choose one with --model.")
         return found
     if isinstance(found, regpoly.Model):
         raise RegpolyError(f"{path} holds one model. Leave --model out.")
@@ -42,12 +44,20 @@ def loaded(path: Path, key: str | None) -> Any:
 def one_model(path: Path, key: str | None, remedy: str = "Choose") -> "Model":
     found = loaded(path, key)
     if not isinstance(found, regpoly.Model):
-        keys = (own if isinstance(own, str) else ",".join(own) for own in found)
         raise RegpolyError(
             f"{path} holds {len(found):,} models, and this takes one. {remedy} one with "
-            f"--model: {listed(keys)}."
+            f"--model: {listed(map(spelled, found))}."
         )
     return found
+
+
+def spelled(key: Any) -> str:
+    """As --model takes it."""
+    return key if isinstance(key, str) else ",".join(key)
+
+
+def targets(model: Any, target: str | None) -> tuple[str, ...]:
+    return (target or model.target,) if isinstance(model, regpoly.Model) else model.targets
 
 
 def opened(model: Any, files: list[str], reading: ReadOptions, *targets: str) -> "Table":

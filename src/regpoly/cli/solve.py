@@ -32,6 +32,10 @@ def invert(
     weight: Annotated[str | None, Option(help="The readings' weight, or its column.")] = None,
     replicates: Replicates = 1,
     bounds: Annotated[str | None, Option(help="Look in LOW..HIGH, not the training range.")] = None,
+    at: Annotated[
+        list[str] | None,
+        Option(help="Hold another input: NAME=VALUE, or NAME for the table's column. Repeat it."),
+    ] = None,
     target: saved.Target = None,
     output: saved.TableOutput = None,
     key: saved.Key = None,
@@ -43,7 +47,7 @@ def invert(
     sheet: flags.Sheet = None,
     na_values: flags.NaValues = None,
 ) -> None:
-    """Find x from y, with its interval, for a model of one input.
+    """Find x from y, with its interval. Any other inputs are held.
 
     A table is written out again, with the columns `estimate`, `low` and `high`.
     """
@@ -61,15 +65,19 @@ def invert(
         checks.require(not json, "-o", "left out with --json", str(output))
         check_output(output, [model_file])
 
+    from regpoly.analysis.inverting.held import Held
     from regpoly.analysis.inverting.inverse import Inverter
     from regpoly.cli.streaming import invert_to_file
 
     model = saved.one_model(model_file, key)
     ends = None if bounds is None else parsing.interval(bounds)
-    inverter = Inverter(model, level, kind == "confidence", ends, replicates)
-    if is_table:
-        reading = ReadOptions(delimiter, decimal, skip, None, encoding, sheet, na_values)
-        table = saved.opened(model, values, reading, target or model.target)
+    reading = ReadOptions(delimiter, decimal, skip, None, encoding, sheet, na_values)
+    table = saved.opened(model, values, reading, target or model.target) if is_table else None
+    pairs = [text.partition("=") for text in at or ()]
+    stated = {name: [value] for name, equals, value in pairs if equals}
+    held = Held(model, stated or None, [name for name, equals, _ in pairs if not equals], table)
+    inverter = Inverter(model, level, kind == "confidence", ends, replicates, held)
+    if table is not None:
         if not json:
             invert_to_file(inverter, table, output, target, given)
             return
@@ -168,6 +176,20 @@ def optimize(
     title = {"max": "Maximum ", "min": "Minimum "}.get(wanted, "") + printable(model.target)
     text = "\n\n".join(f"{title} = {optimum}" for optimum in optima)
     summary.show(about | {"optima": list(map(asdict, optima))} if json else text)
+
+
+def next_runs(
+    model_file: flags.ModelFile,
+    n: Annotated[int, Argument(metavar="N", help="How many runs.")] = 1,
+    bounds: saved.Bounds = None,
+    key: saved.Key = None,
+    json: flags.Json = False,
+) -> None:
+    """Propose the runs that would most reduce the average variance of predictions."""
+    from regpoly.cli import summary
+
+    runs = saved.one_model(model_file, key).next_runs(n, parsing.bounds(bounds))
+    summary.show({"runs": saved.as_objects(runs), "notes": runs.notes} if json else runs.text())
 
 
 def _compromise(models: Any, texts: list[str], bounds: dict[str, Any]) -> Any:

@@ -60,17 +60,20 @@ def invert_to_file(
     target: str | None, weights: float | str | None,
 ) -> None:  # fmt: skip
     """Add `estimate`, `low` and `high`, which are empty without exactly one solution."""
-    if isinstance(inverter.model.columns[0], Date):
+    if isinstance(inverter.variable.column, Date):
         raise RegpolyError("the solutions are dates, which no added column holds. Use --json.")
     readings = table.find(target or inverter.model.target)
     column = table.find(weights) if isinstance(weights, str) else None
-    kinds = dict.fromkeys(filter(None, [readings, column]), NUMBER)
+    inputs = inverter.held.inputs
+    held = inputs.kinds(table) if inputs else {}
+    kinds = held | dict.fromkeys(filter(None, [readings, column]), NUMBER)
     for note in table.notes_on(kinds):
         warn(note)
 
     def compute(chunk: Chunk) -> list[Floats]:
         own = weights if column is None else chunk.columns[column]
-        found = inverter.solve(chunk.columns[readings], own)
+        encoded = inputs.of_chunk(table, list(held), chunk).encoded if inputs else None
+        found = inverter.solve(chunk.columns[readings], own, encoded)
         rows = [(np.nan,) * 3 if each.problem else each.solutions[0] for each in found]
         return list(np.array(rows, dtype=np.float64).reshape(-1, 3).T.copy())
 

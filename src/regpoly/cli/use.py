@@ -12,6 +12,7 @@ from regpoly.cli import flags, parsing, saved
 from regpoly.support import checks, progress
 from regpoly.support.atomic import check_output, replacing
 from regpoly.support.errors import RegpolyError
+from regpoly.support.names import printable
 from regpoly.tables import ReadOptions
 
 Output = Annotated[Path | None, Option("--output", "-o", help="[default: standard output]")]
@@ -81,14 +82,24 @@ def score(
     na_values: flags.NaValues = None,
 ) -> None:
     """Print R^2 and the RMSE on a table that holds the target too."""
-    from regpoly.analysis.score import score
+    from regpoly.analysis.score import score, scores
     from regpoly.cli import summary
 
     reading = ReadOptions(delimiter, decimal, skip, date_format, encoding, sheet, na_values)
-    model = saved.one_model(model_file, key)
-    found = score(model, saved.opened(model, files, reading, target or model.target), target)
-    text = f"R^2 {found.r_squared:.6g}, RMSE {found.rmse:.6g}, on {found.rows:,} rows"
-    summary.show({"target": model.target, **found._asdict()} if json else text)
+    model = saved.loaded(model_file, key, target)
+    table = saved.opened(model, files, reading, *saved.targets(model, target))
+    if isinstance(model, regpoly.Model):
+        found = score(model, table, target)
+        summary.show({"target": model.target, **found._asdict()} if json else _spelled(found))
+        return
+    each = scores(model.members, table).items()
+    text = "\n".join(f"{printable(saved.spelled(key))}: {_spelled(found)}" for key, found in each)
+    objects = [{"model": key, **found._asdict()} for key, found in each]
+    summary.show({"scores": objects} if json else text)
+
+
+def _spelled(score: Any) -> str:
+    return f"R^2 {score.r_squared:.6g}, RMSE {score.rmse:.6g}, on {score.rows:,} rows"
 
 
 def show(

@@ -98,7 +98,7 @@ class Spread:
         return covering(np.vstack(both), len(self.basis.centre), closed)
 
     def of_coefficients(self, basis: Basis, wanted: Ints) -> Floats:
-        """As `leverage`, for the coefficients of the monomials `wanted` in another basis."""
+        """As `_root`, for the coefficients of the monomials `wanted` in another basis."""
         count = len(self.mean)
         moves = not basis.same_as(self.basis)
         terms, places = self._tree_with(wanted, closed=moves)
@@ -106,8 +106,7 @@ class Spread:
         root[np.append(0, places[:count])] = self._root()
         if moves:
             root = BasisChange(terms, old=basis, new=self.basis).of_columns(root)
-        with np.errstate(over="ignore"):
-            return np.square(root[places[count:]]).sum(axis=1)
+        return root[places[count:]]
 
 
 @dataclass(frozen=True, eq=False)

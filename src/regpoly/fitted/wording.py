@@ -9,8 +9,7 @@ _SOLVER_NAMES = {"gd": "by gradient descent", "sgd": "by stochastic gradient des
 
 def fitted_target(model: Fitted) -> str:
     """The target after its transform, as it stands alone."""
-    transform = model.target_transform
-    text = transform.written(model.target)
+    transform, text = model.target_transform, model.scale.written(model.target)
     return text if transform.is_identity or transform.power in (0, 0.5) else text[1:-1]
 
 

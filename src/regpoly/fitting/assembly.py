@@ -79,11 +79,19 @@ class Trained:
     """For a date, the variance that each unit of time ahead adds."""
 
     def sample(self, most: int) -> Batch:
-        """Rows as they are encoded for the fit, with the target in its own units."""
+        """Rows as they are encoded for the fit, with the target in its own units.
+
+        Their `groups` are the numbers of their subjects, where those have effects.
+        """
         plain = self.given.plain
         rows = plain.rows.sample(most)
         x = coding.recoded(plain.columns, self.model.columns, rows.x)
-        return replace(rows, x=x, y=self.model.target_transform.inverse(rows.y))
+        groups, subjects = self.data.groups, None
+        if groups is not None and rows.groups is not None and self.model.effects is not None:
+            order = np.argsort(groups.keys)
+            subjects = 1.0 * order[groups.keys[order].searchsorted(rows.groups)]
+        y = self.model.target_transform.inverse(rows.y)
+        return replace(rows, x=x, y=y, groups=subjects)
 
 
 def assemble(

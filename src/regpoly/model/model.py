@@ -45,17 +45,20 @@ class Model(Fitted):
     interval = predicting.interval
     gradient = predicting.gradient
     score = predicting.score
+    verify = predicting.verify
     residuals = predicting.residuals
 
     invert = solving.invert
     detection_limits = solving.detection_limits
     optimize = solving.optimize
     stationary_point = solving.stationary_point
+    next_runs = solving.next_runs
 
     equation = explaining.equation
     export = explaining.export
     shortened = explaining.shortened
     coefficients = explaining.coefficients
+    covariance = explaining.covariance
     sensitivity = explaining.sensitivity
     anova = explaining.anova
     summary = explaining.summary

@@ -142,6 +142,58 @@ class Models(Mapping[Any, Model]):
         _, low, high = evaluate(self.members, data, by, level, kind == "confidence", weights)
         return self._shaped(low), self._shaped(high)
 
+    def score(self, data: Any) -> dict[Any, float]:
+        """The R² of each model on its own rows, as `Model.score` gives it.
+
+        Parameters
+        ----------
+        data : data frame, mapping or path
+            With the targets, and the `by` column if there is one.
+
+        Returns
+        -------
+        dict
+            For each key that has rows. It is NaN where the target does not vary.
+
+        Examples
+        --------
+        >>> import regpoly as rp
+        >>> data = {"x": [0, 1, 2, 3], "up": [1, 3, 5, 8], "down": [3, 2, 1, 1]}
+        >>> round(rp.fit(data, ["up", "down"], degree=1, alpha=0).score(data)["up"], 3)
+        0.989
+        """
+        from regpoly.analysis.score import scores
+
+        return {key: score.r_squared for key, score in scores(self.members, data).items()}
+
+    def verify(self, data: Any, *, tolerance: float | str, full_scale: float | None = None) -> Any:
+        """Judge each model on its own reference readings.
+
+        Parameters
+        ----------
+        data
+            As for `score`.
+        tolerance, full_scale
+            As for `Model.verify`.
+
+        Returns
+        -------
+        table
+            As `Model.verify` gives, of all the readings. `units` has one for each key that has
+            rows. A unit fails if none of its rows can be judged.
+
+        Examples
+        --------
+        >>> import regpoly as rp
+        >>> data = {"x": [0, 1, 2, 3] * 2, "probe": list("aaaabbbb"), "y": [1, 3, 5, 7, 0, 3, 6, 8]}
+        >>> result = rp.fit(data, "y", by="probe", degree=1, alpha=0).verify(data, tolerance=0.1)
+        >>> result.passed, {key: unit.passed for key, unit in result.units.items()}
+        (False, {'a': True, 'b': False})
+        """
+        from regpoly.analysis.verification import verify_many
+
+        return verify_many(self.members, data, tolerance, full_scale)
+
     def coefficients(
         self, level: float = 0.95, *, plain: bool | None = None, coded: bool = False
     ) -> Records[Any]:

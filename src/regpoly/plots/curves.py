@@ -102,7 +102,7 @@ def fit(
 def _inputs(scene: Scene, features: Sequence[str] | None, room: int | None) -> list[Input]:
     model = scene.first
     if features is None:
-        chosen = most_influential(model, scene.sample.rows.x, room or MOST_PANELS)
+        chosen = most_influential(model, scene.sample.points.x, room or MOST_PANELS)
     else:
         chosen = named_inputs(model, features)
     if room is not None and room < len(chosen):

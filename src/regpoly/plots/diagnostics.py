@@ -12,6 +12,7 @@ from regpoly.plots import style, text
 from regpoly.plots.manual import documented
 from regpoly.plots.sample import Sample, sample_of
 from regpoly.plots.subjects import model_of
+from regpoly.predict.points import noise_at
 from regpoly.predict.precision import average_weight
 from regpoly.support.compiled import Floats
 
@@ -22,18 +23,7 @@ _ROWS_IN_A_MEAN, _JOINED_ROWS = 25, 100
 def predicted_vs_actual(model: Any, data: Any, y: Any = None, *, ax: Axes | None = None) -> Axes:
     """Each row's prediction against its measured value. A perfect fit lies on the diagonal.
 
-    Parameters
-    ----------
-    $model
-    $rows
-    $ax
-
-    $returns
-
-    Examples
-    --------
-    $curve
-    >>> model = rp.fit(data, "y", degree=2, alpha=0)
+    $of_rows
     >>> rp.plots.predicted_vs_actual(model, data).get_ylabel()
     'predicted y'
     """
@@ -42,22 +32,11 @@ def predicted_vs_actual(model: Any, data: Any, y: Any = None, *, ax: Axes | None
 
 @documented
 def residuals(model: Any, data: Any, y: Any = None, *, ax: Axes | None = None) -> Axes:
-    """Actual minus predicted, against predicted; scaled by √weight if the rows have weights.
+    """Actual minus predicted, against predicted; scaled by √weight where weights or the noise vary.
 
     A curve in them is a missing term, and a funnel calls for weights. Outliers are ringed.
 
-    Parameters
-    ----------
-    $model
-    $rows
-    $ax
-
-    $returns
-
-    Examples
-    --------
-    $curve
-    >>> model = rp.fit(data, "y", degree=2, alpha=0)
+    $of_rows
     >>> rp.plots.residuals(model, data).get_xlabel()
     'predicted y'
     """
@@ -68,18 +47,7 @@ def residuals(model: Any, data: Any, y: Any = None, *, ax: Axes | None = None) -
 def qq(model: Any, data: Any, y: Any = None, *, ax: Axes | None = None) -> Axes:
     """The studentized residuals against normal quantiles. Normal noise follows the line.
 
-    Parameters
-    ----------
-    $model
-    $rows
-    $ax
-
-    $returns
-
-    Examples
-    --------
-    $curve
-    >>> model = rp.fit(data, "y", degree=2, alpha=0)
+    $of_rows
     >>> rp.plots.qq(model, data).get_xlabel()
     'normal quantile'
     """
@@ -90,18 +58,7 @@ def qq(model: Any, data: Any, y: Any = None, *, ax: Axes | None = None) -> Axes:
 def run_order(model: Any, data: Any, y: Any = None, *, ax: Axes | None = None) -> Axes:
     """The studentized residuals in the order of the rows, where a drift or a step shows.
 
-    Parameters
-    ----------
-    $model
-    $rows
-    $ax
-
-    $returns
-
-    Examples
-    --------
-    $curve
-    >>> model = rp.fit(data, "y", degree=2, alpha=0)
+    $of_rows
     >>> rp.plots.run_order(model, data).get_ylabel()
     'studentized residual'
     """
@@ -134,10 +91,13 @@ def draw_predictions(ax: Axes, sample: Sample) -> Axes:
 
 
 def draw_residuals(ax: Axes, sample: Sample) -> Axes:
-    model, predicted, weights = sample.model, sample.predicted, sample.rows.weights
+    model, predicted, weights = sample.model, sample.predicted, sample.known_weights
     errors, name = sample.given.y - predicted, "residual"
     if weights is not None:
         errors, name = errors * np.sqrt(weights / average_weight(model)), "weighted residual"
+    if model.noise:  # The funnel that the model knows of would hide one that it does not.
+        noise = noise_at(model, sample.points, sample.fitted)
+        errors, name = errors * np.sqrt(np.nanmean(noise) / noise), "weighted residual"
     if style.spans_decades(predicted):
         style.logarithmic(ax, "x", predicted.max() / predicted.min())
     _about_zero(ax, sample, predicted, errors)
@@ -178,7 +138,7 @@ def _standardised(sample: Sample) -> tuple[Floats, str]:
     studentized = sample.diagnosis["studentized"]
     if np.isfinite(studentized).any():
         return studentized, "studentized residual"
-    errors = sample.diagnosis["residual"] * np.sqrt(sample.rows.weights_or_ones())
+    errors = sample.diagnosis["residual"] * np.sqrt(sample.weights)
     return errors / (np.sqrt(np.nanmean(errors**2)) or 1.0), "residual over its deviation"
 
 

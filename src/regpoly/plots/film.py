@@ -126,7 +126,7 @@ def _curve(ax: Axes, sample: Sample, truth: Callable[[Any], Any] | None) -> Move
     entries = panel.draw_rows(ax, panel.y_limits())
 
     def heights(polynomial: Polynomial) -> Any:
-        return model.target_transform.inverse(polynomial(panel.grid_rows))
+        return model.scale.inverse(polynomial(panel.grid_rows.x))
 
     last = heights(model.polynomial)
     (line,) = ax.plot(along.shown(panel.grid), last, **style.line_style(0))
@@ -137,6 +137,6 @@ def _curve(ax: Axes, sample: Sample, truth: Callable[[Any], Any] | None) -> Move
 
 
 def _cloud(ax: Axes, sample: Sample) -> Mover:
-    dots, own = draw_predictions(ax, sample).collections[-1], sample.model.target_transform.inverse
-    actual, x = sample.given.y, sample.rows.x
+    dots, own = draw_predictions(ax, sample).collections[-1], sample.model.scale.inverse
+    actual, x = sample.given.y, sample.points.x
     return lambda polynomial: dots.set_offsets(np.column_stack([actual, own(polynomial(x))]))

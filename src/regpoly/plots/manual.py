@@ -35,11 +35,25 @@ _PARTS = {
         >>> a, b, noise = np.random.default_rng(0).uniform(-1, 1, (3, 100))
         >>> data = {"a": a, "b": b, "y": np.sin(3 * a) + a * b + noise / 20}""",
 }
+_OF_ROWS = """
+    Parameters
+    ----------
+    $model
+    $rows
+    $ax
+
+    $returns
+
+    Examples
+    --------
+    $curve
+    >>> model = rp.fit(data, "y", degree=2, alpha=0)"""
 
 
 def documented(picture: Picture) -> Picture:
     """Fills in each `$part` of a docstring."""
     if picture.__doc__:  # There is none under python -OO.
         parts = {name: cleandoc(text) for name, text in _PARTS.items()}
+        parts["of_rows"] = Template(cleandoc(_OF_ROWS)).substitute(parts)
         picture.__doc__ = Template(cleandoc(picture.__doc__)).substitute(parts)
     return picture

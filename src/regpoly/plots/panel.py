@@ -12,14 +12,15 @@ from regpoly.axes import Factor
 from regpoly.model.model import Model
 from regpoly.plots import style, text
 from regpoly.plots.sample import Sample
-from regpoly.plots.slices import Input, encoded, moved, typical_places, variables_at
+from regpoly.plots.slices import Input, moved, points_at, typical_settings
 from regpoly.plots.span import Span
 from regpoly.predict.intervals import band
-from regpoly.predict.points import Points
+from regpoly.predict.points import Points, fitted_at
 from regpoly.predict.precision import average_weight, ruled_noise
+from regpoly.predict.sections import resolved
 from regpoly.support.compiled import Floats
 
-_GRID = 400
+_GRID, _FINEST_GRID = 400, 2_000
 _NAMED_LEVELS = 24
 
 Entries = list[tuple[Any, str]]
@@ -42,12 +43,7 @@ class Scene:
 
     @cached_property
     def typical(self) -> Floats:
-        return typical_places(self.first, self.sample.places)
-
-    @cached_property
-    def residuals(self) -> Floats:
-        """Of the target as it was fitted, where the effects of the inputs add."""
-        return self.sample.rows.y - self.first.polynomial(self.sample.rows.x)
+        return typical_settings(self.first, self.sample.settings)
 
     @cached_property
     def is_log(self) -> bool:
@@ -58,10 +54,10 @@ class Panel:
     def __init__(self, scene: Scene, along: Input) -> None:
         self._scene, self._along = scene, along
         self._is_factor = isinstance(along.column, Factor)
-        self._places = scene.sample.places[:, along.position]
+        self._places = scene.sample.settings[:, along.position]
         self._span = None if self._is_factor else Span.of(along, self._places, scene.x_range)
         self.grid = self._grid()
-        self.grid_rows = self._rows(scene.first, self.grid)[1]
+        self.grid_rows = self._rows(scene.first, self.grid)
         self._heights = self._row_heights()
         self._curves = [self._curve(model) for _, model in scene.models]
         self._truth = None
@@ -77,43 +73,39 @@ class Panel:
         # A wide view must not leave the fitted range with only a few points.
         inner = np.clip(np.linspace(column.low, column.high, _GRID // 2), span.low, span.high)
         is_wide = span.high - span.low > 2 * (column.high - column.low)
-        return np.union1d(span.grid(_GRID), inner if is_wide else [])
+        grid = np.union1d(span.grid(_GRID), inner if is_wide else [])
+        return resolved(self._scene.first, self._along.position, grid, _FINEST_GRID)
 
-    def _rows(self, model: Model, places: Floats) -> tuple[Floats, Floats]:
-        """Typical rows with this input at each place: encoded, and then as variables."""
+    def _rows(self, model: Model, places: Floats) -> Points:
+        """Typical rows with this input at each place."""
         scene = self._scene
         at = moved(scene.first, scene.typical, {self._along.position: places})
-        raw = encoded(model, at, scene.first)
-        return raw, variables_at(model, raw)
+        return points_at(model, at, scene.first)
 
     def _row_heights(self) -> Floats:
         """With several inputs, each row's residual about this panel's curve."""
-        scene, model = self._scene, self._scene.first
+        sample, model = self._scene.sample, self._scene.first
         if len(model.features) == 1:
-            return scene.sample.given.y
-        if self._is_factor:
-            on_curve = model.polynomial(self.grid_rows)[self._places.astype(np.int64)]
-        else:
-            on_curve = model.polynomial(self._rows(model, self._places)[1])
-        return model.target_transform.inverse(on_curve + scene.residuals)
+            return sample.given.y
+        on_curve = fitted_at(model, self._rows(model, self._places))
+        with np.errstate(all="ignore"):
+            # The effects of the inputs add on the fit's scale, which a row on a bound is off.
+            shifted = model.scale.inverse(
+                on_curve + model.scale.forward(sample.given.y) - sample.fitted
+            )
+        return np.where(model.link.refuses(sample.given.y), sample.given.y, shifted)
 
     def _curve(self, model: Model) -> Floats:
         """The fit over the grid, and then the two edges of its band if there is one."""
-        scene, (raw, x) = self._scene, self._rows(model, self.grid)
-        fitted = model.polynomial(x)
-        values = model.target_transform.inverse(fitted)
+        scene, points = self._scene, self._rows(model, self.grid)
+        fitted = fitted_at(model, points)
+        values = model.scale.inverse(fitted)
         if scene.band is None:
             return values[None]
         rule = ruled_noise(model)
-        noise = rule(raw) if rule else 1 / average_weight(model)
+        noise = rule(points.encoded) if rule else 1 / average_weight(model)
         with np.errstate(over="ignore", invalid="ignore"):
-            edges = band(
-                model,
-                Points(x, raw, np.zeros(len(x), dtype=bool)),
-                fitted,
-                scene.level,
-                noise * (scene.band == "prediction"),
-            )
+            edges = band(model, points, fitted, scene.level, noise * (scene.band == "prediction"))
         return np.array([values, *edges])
 
     def y_limits(self) -> tuple[float, float]:

@@ -7,19 +7,18 @@ from typing import Any
 
 import numpy as np
 
+from regpoly.analysis.measurements import Measured, measured, ruled_weights
 from regpoly.analysis.residuals import diagnosed
+from regpoly.axes import Factor
+from regpoly.axes.coding import settings_of
 from regpoly.model.model import Model
-from regpoly.plots.slices import places_of, variables_at
-from regpoly.predict.inputs import Inputs, is_tabular
-from regpoly.predict.precision import average_weight, ruled_noise
-from regpoly.predict.prediction import inputs_of, opened
-from regpoly.rows.arrays import as_vector
+from regpoly.predict.points import Points, fitted_at
+from regpoly.predict.precision import average_weight
+from regpoly.predict.sections import points_from
 from regpoly.rows.batches import Batch, joined
 from regpoly.rows.dask_maps import is_dask
-from regpoly.rows.encoding import as_floats, encode
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import RegpolyError, counted
-from regpoly.tables.table import NUMBER, TEXT, Chunk, Labels, Table
 
 # More dots than this show nothing new, and take longer to draw than the fit took.
 DRAWN_ROWS = 20_000
@@ -31,7 +30,8 @@ _WILD = 20
 class Sample:
     model: Model
     given: Batch
-    """Filled and encoded, but neither held nor transformed; the target in its own units."""
+    """Filled and encoded, but neither held nor transformed; the target in its own units.
+    Its `groups` are the subjects of `Points`."""
     total: int
     """How many usable rows there were to choose from."""
     off_scale: int = 0
@@ -46,38 +46,48 @@ class Sample:
         return len(self.given)
 
     @cached_property
-    def rows(self) -> Batch:
-        """As the polynomial has them, with the weights that the model's rule gives them."""
-        model, given = self.model, self.given
-        rule = ruled_noise(model) if given.weights is None else None
-        with np.errstate(divide="ignore"):
-            weights = given.weights if rule is None else 1 / rule(given.x)
-        x, y = variables_at(model, given.x), model.target_transform.forward(given.y)
-        return replace(given, x=x, y=y, weights=weights)
+    def points(self) -> Points:
+        model, given, subjects = self.model, self.given, None
+        if given.groups is not None:
+            subjects = given.groups.astype(np.int64)
+        elif model.effects is not None:
+            subjects = model.effects.subjects_at(settings_of(model.columns, given.x))
+        return points_from(model, given.x)._replace(subjects=subjects)
 
     @cached_property
-    def places(self) -> Floats:
-        return places_of(self.model, self.given.x)
+    def settings(self) -> Floats:
+        """A level that the model never saw is drawn at the nearest."""
+        found, columns = settings_of(self.model.columns, self.given.x), self.model.columns
+        return np.where([isinstance(column, Factor) for column in columns], found.round(), found)
 
     @cached_property
+    def fitted(self) -> Floats:
+        return fitted_at(self.model, self.points)
+
+    @property
     def predicted(self) -> Floats:
-        return self.model.target_transform.inverse(self.model.polynomial(self.rows.x))
+        return self.model.scale.inverse(self.fitted)
+
+    @cached_property
+    def known_weights(self) -> Floats | None:
+        given = self.given.weights
+        return ruled_weights(self.model, self.points) if given is None else given
 
     @property
     def weights(self) -> Floats:
         """A row of unknown weight has the average one."""
-        known = self.rows.weights
+        known = self.known_weights
         return np.full(len(self), average_weight(self.model)) if known is None else known
 
     @cached_property
     def diagnosis(self) -> dict[str, Any]:
         """The columns of `Model.residuals`."""
-        model, rows, is_training = self.model, self.rows, self.total == self.model.info.rows
-        return diagnosed(model, rows.x, rows.y, self.weights, is_training, self.total)
+        model, is_training = self.model, self.total == self.model.info.rows
+        return diagnosed(model, self.points, self.given.y, self.weights, is_training, self.total)
 
     def in_view(self) -> "Sample":
-        """Without the wild rows that a Huber fit sets aside. Any other fit must show its own."""
-        if self.model.info.huber is None:
+        """Without the wild rows that the fit set aside. Any other fit must show its own."""
+        if (self.model.info.huber or self.model.info.wild) is None:
             return self
         wild = np.abs(self.diagnosis["studentized"]) > _WILD
         if not 0 < wild.sum() < len(self) / 2:
@@ -101,60 +111,16 @@ def sample_of(
     """
     if is_dask(data):
         raise RegpolyError("pictures take rows that are at hand. Give data.sample(...).compute().")
-    if y is not None and not isinstance(y, str):
-        batches: Iterable[Batch] = [_of_xy(model, data, y)]
-    elif is_tabular(data):
-        batches = _of_table(model, opened(model, data, y or model.target), y or model.target, group)
-    else:
-        raise RegpolyError("an array holds the inputs alone. Give the target's values too, as y.")
-    return Sample(model, *_thinned(batches, most, watch))
+    return Sample(model, *_thinned(_usable(measured(model, data, y, None, group)[0]), most, watch))
 
 
-def _of_xy(model: Model, data: Any, y: Any) -> Batch:
-    parts = [(own.missing, own.encoded) for own in inputs_of(model).read(data)]
-    if not parts:
-        raise _no_rows()
-    missing, raw = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
-    batch = Batch(raw, as_vector(y, "y", len(raw)), origins=np.arange(len(raw)))
-    usable = ~missing & np.isfinite(batch.y)
-    return batch if usable.all() else batch.take(usable)
-
-
-def _of_table(
-    model: Model, table: Table, target: str, group: tuple[str, str] | None
-) -> Iterator[Batch]:
-    kinds, reading = (
-        Inputs(model.columns, model.info.reading.named).kinds(table),
-        model.info.reading,
-    )
-    roles = [table.find(target)]
-    if reading.weights in table.names and reading.weighting is None:
-        roles.append(reading.weights)
-    by = {table.find(group[0]): TEXT} if group else {}
-    for chunk in table.chunks(kinds | dict.fromkeys(roles, NUMBER) | by):
-        needed = [n for n, c in zip(kinds, model.columns, strict=True) if c.fill is None] + roles
-        usable = np.logical_and.reduce([np.isfinite(as_floats(chunk.columns[n])) for n in needed])
-        for name in roles[1:]:
-            usable &= as_floats(chunk.columns[name]) > 0
-        for name in by:
-            labels = chunk.columns[name]
-            assert isinstance(labels, Labels) and group
-            usable &= np.array([*(own == group[1] for own in labels.levels), False])[labels.codes]
-        yield _of_chunk(model, table, chunk, [*kinds, *roles], np.flatnonzero(usable))
-
-
-def _of_chunk(model: Model, table: Table, chunk: Chunk, names: list[str], kept: Any) -> Batch:
-    """Rows that the fit left out go before encoding: they may hold levels that it never saw."""
-
-    def place(row: int) -> str:
-        return table.place(chunk.start + int(kept[row]))
-
-    values, count = [chunk.columns[name][kept] for name in names], len(model.columns)
-    raw = encode(model.columns, values[:count], place)
-    missing = inputs_of(model).checked(raw, place).missing
-    y, *weights = map(as_floats, values[count:])
-    batch = Batch(raw, y, weights[0] if weights else None, origins=chunk.start + kept)
-    return batch.take(~missing) if missing.any() else batch
+def _usable(parts: Iterable[Measured]) -> Iterator[Batch]:
+    start = 0
+    for points, y, weights in parts:
+        subjects = None if points.subjects is None else 1.0 * points.subjects
+        batch = Batch(points.encoded, y, weights, subjects, start + np.arange(len(y)))
+        usable, start = ~np.isnan(y) & (batch.weights_or_ones() > 0), start + len(y)
+        yield batch if usable.all() else batch.take(usable)
 
 
 def _thinned(
@@ -177,9 +143,5 @@ def _thinned(
             held, lots = [joined(held).take(kept)], lots[kept]
             highest = lots.max()
     if not total:
-        raise _no_rows()
+        raise RegpolyError("the data have no complete row to draw. Give rows with every value.")
     return joined(held), total
-
-
-def _no_rows() -> RegpolyError:
-    return RegpolyError("the data have no complete row to draw. Give rows with every value.")

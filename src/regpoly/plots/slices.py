@@ -1,7 +1,4 @@
-"""A model along some inputs, with the others held at typical values.
-
-A *place* along an input is its own value, a date's time since its origin, or a level's number.
-"""
+"""A model along some inputs, with the others held at typical values."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from regpoly.axes import MICROSECONDS, Column, Date, Factor, variables_of
+from regpoly.axes import MICROSECONDS, Column, Date, Factor, spans_of
 from regpoly.model.model import Model
 from regpoly.options import names_of
+from regpoly.predict.points import Points
+from regpoly.predict.ranges import recounted
 from regpoly.support.checks import require
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import RegpolyError, listed
@@ -27,21 +26,16 @@ class Input:
     column: Column
     variables: slice
 
-    def shown(self, places: Any) -> Any:
-        """Places as the user knows them: dates, where they are."""
+    def shown(self, settings: Any) -> Any:
+        """Settings as the user knows them: dates, where they are."""
         if isinstance(self.column, Date):
-            offsets = np.round(places * MICROSECONDS[self.column.unit]).astype("m8[us]")
+            offsets = np.round(settings * MICROSECONDS[self.column.unit]).astype("m8[us]")
             return np.datetime64(self.column.origin, "us") + offsets
-        return places
+        return settings
 
 
 def inputs_of(model: Model) -> list[Input]:
-    widths = [len(c.indicated) if isinstance(c, Factor) else 1 for c in model.columns]
-    ends = np.cumsum(widths).tolist()
-    return [
-        Input(at, column, slice(ends[at] - widths[at], ends[at]))
-        for at, column in enumerate(model.columns)
-    ]
+    return list(map(Input, range(len(model.columns)), model.columns, spans_of(model.columns)))
 
 
 def named_inputs(model: Model, features: Sequence[str]) -> list[Input]:
@@ -51,63 +45,37 @@ def named_inputs(model: Model, features: Sequence[str]) -> list[Input]:
     return [by_name[find_name(name, model.features, "the model")] for name in names]
 
 
-def places_of(model: Model, raw: Floats) -> Floats:
-    """Rows × inputs, from encoded rows."""
-
-    def along(own: Input) -> Floats:
-        part = raw[:, own.variables]
-        if not isinstance(own.column, Factor):
-            return part[:, 0]
-        baseline = [1 - part.sum(axis=1)] * own.column.baseline
-        return np.column_stack([*baseline, part]).argmax(axis=1)
-
-    return np.column_stack([along(own) for own in inputs_of(model)]).astype(np.float64)
+def points_at(model: Model, settings: Floats, of: Model) -> Points:
+    """At the settings of a model that may count its dates otherwise. NaN is nowhere."""
+    columns = zip(of.columns, model.columns, settings.T, strict=True)
+    points = Points.at(model.columns, np.transpose([recounted(*each) for each in columns]))
+    return points._replace(missing=np.isnan(settings).any(axis=1))
 
 
-def encoded(model: Model, places: Floats, of: Model) -> Floats:
-    """The inverse of `places_of`, for places of a model that may count its dates otherwise."""
-    parts = []
-    for own, column, values in zip(inputs_of(of), model.columns, places.T, strict=True):
-        if isinstance(column, Factor):
-            values = values == np.arange(column.baseline, len(column.levels))[:, None]
-        elif isinstance(column, Date) and column != own.column:
-            values = column.elapsed(own.shown(values).astype(np.int64).astype(np.float64))
-        parts.append(values)
-    return np.vstack(parts, dtype=np.float64).T
-
-
-def variables_at(model: Model, raw: Floats) -> Floats:
-    """Encoded rows, held and transformed; NaN outside a transform's domain."""
-    x = np.array(raw, order="F")
-    for v, variable in enumerate(variables_of(model.columns)):
-        x[:, v] = variable.of(x[:, v])
-    return x
-
-
-def typical_places(model: Model, places: Floats) -> Floats:
+def typical_settings(model: Model, settings: Floats) -> Floats:
     """Each number at its median, each factor at its commonest level, and a mixture at its mean."""
-    row = np.median(places, axis=0)
+    row = np.median(settings, axis=0)
     for at, column in enumerate(model.columns):
         if isinstance(column, Factor):
-            row[at] = np.bincount(places[:, at].astype(np.int64)).argmax()
+            row[at] = np.bincount(settings[:, at].astype(np.int64)).argmax()
         elif column.name in model.info.mixture:
-            row[at] = places[:, at].mean()
+            row[at] = settings[:, at].mean()
     return row
 
 
-def moved(model: Model, row: Floats, settings: Mapping[int, Floats]) -> Floats:
+def moved(model: Model, row: Floats, chosen: Mapping[int, Floats]) -> Floats:
     """Copies of `row` with some inputs set. The rest of a mixture makes way, in proportion."""
-    places = np.tile(row, (len(next(iter(settings.values()))), 1))
-    places[:, list(settings)] = np.column_stack(list(settings.values()))
+    settings = np.tile(row, (len(next(iter(chosen.values()))), 1))
+    settings[:, list(chosen)] = np.column_stack(list(chosen.values()))
     shares = [model.features.index(name) for name in model.info.mixture]
-    others = [at for at in shares if at not in settings]
+    others = [at for at in shares if at not in chosen]
     if len(others) < len(shares):
         total = row[shares].sum()
-        left = total - places[:, [at for at in shares if at in settings]].sum(axis=1)
+        left = total - settings[:, [at for at in shares if at in chosen]].sum(axis=1)
         left[left < -1e-6 * total] = np.nan
         with np.errstate(invalid="ignore"):
-            places[:, others] = left[:, None] * row[others] / row[others].sum()
-    return places
+            settings[:, others] = left[:, None] * row[others] / row[others].sum()
+    return settings
 
 
 def what_is_held(model: Model, moving: int) -> list[str]:
@@ -150,13 +118,10 @@ def _few(x: Floats) -> Floats:
 
 def _shuffled(model: Model, x: Floats, inputs: Sequence[Input]) -> Floats:
     """The polynomial's values where each row has these inputs from the row before."""
-    kept = [x[:, own.variables].copy() for own in inputs]
-    for own, part in zip(inputs, kept, strict=True):
-        x[:, own.variables] = np.roll(part, 1, axis=0)
-    values = model.polynomial(x)
-    for own, part in zip(inputs, kept, strict=True):
-        x[:, own.variables] = part
-    return values
+    shuffled = x.copy()
+    for along in inputs:
+        shuffled[:, along.variables] = np.roll(x[:, along.variables], 1, axis=0)
+    return model.polynomial(shuffled)
 
 
 def check_comparable(first: Model, other: Model) -> None:

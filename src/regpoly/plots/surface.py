@@ -15,16 +15,16 @@ from regpoly.plots.manual import documented
 from regpoly.plots.sample import Sample, sample_of
 from regpoly.plots.slices import (
     Input,
-    encoded,
     interactions,
     moved,
     named_inputs,
-    typical_places,
-    variables_at,
+    points_at,
+    typical_settings,
     what_is_held,
 )
 from regpoly.plots.span import Span
 from regpoly.plots.subjects import model_of
+from regpoly.predict.points import fitted_at
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import RegpolyError
 
@@ -69,7 +69,7 @@ def contours(
 
 def _pair(model: Model, sample: Sample, features: Sequence[str] | None) -> list[Input]:
     if features is None:
-        pair = [own for _, *both in interactions(model, sample.rows.x)[:1] for own in both]
+        pair = [own for _, *both in interactions(model, sample.points.x)[:1] for own in both]
     else:
         pair = named_inputs(model, features)
     names = {own.column.name for own in pair if not isinstance(own.column, Factor)}
@@ -85,13 +85,12 @@ def draw_contours(
     ax: Axes, sample: Sample, across: Input, up: Input, remarks: Sequence[str] = ()
 ) -> Axes:
     model, pair = sample.model, (across, up)
-    spans = [Span.of(own, sample.places[:, own.position]) for own in pair]
+    spans = [Span.of(own, sample.settings[:, own.position]) for own in pair]
     mesh = np.meshgrid(*(span.grid(_MESH) for span in spans))
     settings = {own.position: grid.ravel() for own, grid in zip(pair, mesh, strict=True)}
-    places = moved(model, typical_places(model, sample.places), settings)
-    fitted = model.polynomial(variables_at(model, encoded(model, places, model)))
-    fitted[np.isnan(places).any(axis=1)] = np.nan
-    heights = np.ma.masked_invalid(model.target_transform.inverse(fitted).reshape(_MESH, _MESH))
+    places = moved(model, typical_settings(model, sample.settings), settings)
+    fitted = fitted_at(model, points_at(model, places, model))
+    heights = np.ma.masked_invalid(model.scale.inverse(fitted).reshape(_MESH, _MESH))
     levels = _levels(heights.compressed(), sample.given.y)
     x, y = (own.shown(grid) for own, grid in zip(pair, mesh, strict=True))
     if len(levels):
@@ -104,7 +103,7 @@ def draw_contours(
     if len(levels):
         lines = ax.contour(x, y, heights, levels, colors=style.INK, linewidths=0.7, linestyles="-")
         ax.clabel(lines, fmt="%.8g", fontsize="x-small")
-    x, y = (own.shown(sample.places[:, own.position]) for own in pair)
+    x, y = (own.shown(sample.settings[:, own.position]) for own in pair)
     style.scatter(ax, x, y, style.INK)
     ax.grid(False)
     text.label_axes(ax, *(text.shortened(own.column.name) for own in pair))

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from regpoly.axes import Factor, Power, variables_of
+from regpoly.axes import Factor, Power
 from regpoly.fitted.fitted import Fitted
 from regpoly.predict.distance import FarRows
 from regpoly.predict.inputs import Inputs, is_tabular
@@ -115,16 +115,6 @@ def target_slope(model: Fitted, fitted: Floats) -> Floats:
     return np.where(
         is_unreachable(model.target_transform, fitted), np.nan, model.scale.slope(fitted)
     )
-
-
-def points_of(model: Fitted, x: Floats) -> Points:
-    """From rows of variables, where each input's own lies within its held ends."""
-    encoded = np.array(x, order="F")
-    for v, variable in enumerate(variables_of(model.columns)):
-        if not variable.is_indicator:
-            own = variable.transform.inverse(x[:, v]) if variable.is_own else encoded[:, v - 1]
-            encoded[:, v] = own
-    return Points(x, encoded, np.zeros(len(x), dtype=bool))
 
 
 def opened(model: Fitted, data: Any, *targets: Any) -> Any:

@@ -5,6 +5,8 @@ import math
 import numpy as np
 
 from regpoly.analysis.coefficients import Coefficient, CoefficientTable
+from regpoly.analysis.residuals import read_back
+from regpoly.analysis.verification import Verification
 from regpoly.axes import Factor, Number
 from regpoly.model.model import Model
 from regpoly.plots.sample import Sample
@@ -23,7 +25,7 @@ def _is_small(model: Model) -> bool:
 
 
 def coefficients(model: Model) -> list[Grid]:
-    """The equation's, and for a surface whose zero is outside the data the coded ones too."""
+    """The equation's, and where zero is outside the data the coded ones too."""
     if model.uncertainty.spread is not None and not _is_small(model):
         return [Grid(notes=["There are too many to list here. model.coefficients() gives them."])]
     try:
@@ -35,7 +37,7 @@ def coefficients(model: Model) -> list[Grid]:
         "is least squares on terms that were fixed beforehand."
     )
     grids = [_of_coefficients(table, [exact] * table.exact + list(table.notes))]
-    if table.p_at_centre and len(model.columns) > 1 and len(table) <= MOST_TABLE_ROWS:
+    if table.p_at_centre and len(table) <= MOST_TABLE_ROWS:
         coded = model.coefficients(coded=True)
         grids.append(_of_coefficients(coded, [n for n in coded.notes if n not in table.notes]))
     return grids
@@ -50,19 +52,18 @@ def _of_coefficients(table: CoefficientTable, notes: list[str]) -> Grid:
             f"These are the {_CLEAREST} of {len(table):,} coefficients that are largest beside "
             "their standard errors, and make no equation. model.coefficients() gives them all."
         )
-    tests = table.p_at_centre or [row.p_value for row in table]
     head = table.heading()
-    return Grid(head, [_coefficient_cells(table[i], tests[i])[: len(head)] for i in shown], notes)
+    return Grid(head, [_coefficient_cells(table[i])[: len(head)] for i in shown], notes)
 
 
 def _clearness(row: Coefficient) -> float:
     return abs(row.value) / row.std_error if row.std_error else math.inf
 
 
-def _coefficient_cells(row: Coefficient, p: float | None) -> list[str]:
+def _coefficient_cells(row: Coefficient) -> list[str]:
     term = "constant" if row.term == "1" else row.term
     bounds = number(row.low, 5), number(row.high, 5)
-    p_value = "< 1e-300" if p == 0 else number(p, 2)
+    p_value = "< 1e-300" if row.p_value == 0 else number(row.p_value, 2)
     return [term, number(row.value, 7), number(row.std_error, 3), *bounds, p_value]
 
 
@@ -74,7 +75,7 @@ def anova(model: Model) -> Grid:
 
 
 def discounted(model: Model) -> Grid:
-    if (huber := model.info.huber) is None:
+    if (set_aside := model.info.huber or model.info.wild) is None:
         return Grid()
     source = f" of {model.info.reading.source}"
     rows = [
@@ -82,11 +83,23 @@ def discounted(model: Model) -> Grid:
         for _, place, residual, weight in model.info.discounted[:_DISCOUNTED]
     ]
     note = (
-        f"The Huber loss discounts the {counted(huber.count, 'row')} whose residuals pass "
-        f"{number(huber.threshold, 3)}. Normal noise alone takes 18% of rows that far."
+        f"The Huber loss discounts the {counted(set_aside.count, 'row')} whose residuals pass "
+        f"{number(set_aside.threshold, 3)}. Normal noise alone takes 18% of rows that far."
     )
-    rest = f" These are the worst {len(rows)}." * (len(rows) < huber.count)
+    if model.info.huber is None:
+        note = f"The fit leaves {counted(set_aside.count, 'wild row')} out of account."
+    rest = f" These are the worst {len(rows)}." * (len(rows) < set_aside.count)
     return Grid(["row", "residual", "weight kept"], rows, [note + rest])
+
+
+def verified(verification: Verification) -> Grid:
+    """Its readings. Where there are too many to list, those that failed come first."""
+    rows = list(verification)
+    if len(rows) > _MOST_POINTS:
+        rows.sort(key=lambda row: row.passed is not False)
+    failed = [at for at, row in enumerate(rows[:_MOST_POINTS]) if row.passed is False]
+    cells, notes = list(map(verification.cells, rows)), list(verification.notes[:-1])
+    return Grid(verification.heading(), cells, notes, marked=failed).cut(_MOST_POINTS)
 
 
 def points(sample: Sample) -> Grid:
@@ -94,10 +107,10 @@ def points(sample: Sample) -> Grid:
     model, given = sample.model, sample.given
     if sample.total > _MOST_POINTS or len(sample) < sample.total:
         return Grid()
-    inputs, found = most_influential(model, sample.rows.x, _SHOWN_INPUTS), sample.diagnosis
+    inputs, found = most_influential(model, sample.points.x, _SHOWN_INPUTS), sample.diagnosis
     columns = [
         ("row", [str(row + 1) for row in given.positions()]),
-        *((own.column.name, _settings(own, sample.places[:, own.position])) for own in inputs),
+        *((own.column.name, _settings(own, sample.settings[:, own.position])) for own in inputs),
         (model.target, [number(value, 8) for value in given.y]),
         ("predicted", [number(value, 6) for value in sample.predicted]),
         ("residual", [number(value, 3) for value in given.y - sample.predicted]),
@@ -109,9 +122,8 @@ def points(sample: Sample) -> Grid:
         "count the rows of data in memory from 0."
     ]
     if len(model.columns) == 1 and isinstance(model.columns[0], Number) and _varies(model):
-        read = model.residuals(given.x, given.y, sample.weights)
-        columns.append(("read back", [number(row.back_calculated, 6) for row in read]))
-        columns.append(("error %", _fixed(np.array([row.error_percent for row in read]), 2)))
+        read, percent = read_back(model, sample.points, given.y)
+        columns += [("read back", [number(x, 6) for x in read]), ("error %", _fixed(percent, 2))]
         notes.append(
             f"Read back is the {model.features[0]} at which the curve has the row's value."
         )

@@ -10,6 +10,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from regpoly.analysis.verification import Verification
 from regpoly.document.display import within
 from regpoly.export import formula_of, mathml
 from regpoly.fitted.wording import fitted_target
@@ -36,7 +37,14 @@ _MOST_IN_FULL, _MOST_IN_BRIEF, _MOST_LISTED = 6, 12, 500
 Files = Sequence[str | os.PathLike[str]]
 
 
-def write_report(model: Any, data: Any, path: str | os.PathLike[str], *, y: Any = None) -> None:
+def write_report(
+    model: Any,
+    data: Any,
+    path: str | os.PathLike[str],
+    *,
+    y: Any = None,
+    verification: Verification | None = None,
+) -> None:
     """Write one HTML page that says whether a model is adequate, and shows the evidence.
 
     Parameters
@@ -48,6 +56,8 @@ def write_report(model: Any, data: Any, path: str | os.PathLike[str], *, y: Any 
         A file that is there is replaced only on success.
     y : array or str, optional
         The target's values, if `data` holds the inputs alone; or the name of its column.
+    verification : optional
+        What `model.verify` gave, to show at the top of the page.
 
     Examples
     --------
@@ -61,6 +71,8 @@ def write_report(model: Any, data: Any, path: str | os.PathLike[str], *, y: Any 
     ...     "No check speaks against this model" in page.read_text("utf-8")
     True
     """
+    is_valid = isinstance(verification, Verification | None)
+    require(is_valid, "verification", "the result of model.verify", verification)
     if is_tabular(data) and not is_dask(data):
         data = open_table(data, _reading(getattr(model, "model_", model), y))
     files = getattr(data, "paths", ())
@@ -77,6 +89,8 @@ def write_report(model: Any, data: Any, path: str | os.PathLike[str], *, y: Any 
         parts = _many(model, lambda level, own: sample(own, (by, level) if by else None))
     else:
         parts = _one(sample(model_of(model)))
+    if verification is not None:
+        parts |= {"verification": verification, "readings": evidence.verified(verification)}
     whose = " by the models shown in turn" * isinstance(model, Models)
     page = _page(parts, None, provenance.of_files(files) or digest.facts(whose))
     with replacing(path) as draft:
@@ -187,7 +201,9 @@ def _page(parts: dict[str, Any], command: str | None, digests: provenance.Facts)
     )  # fmt: skip
     environment.filters |= {"counted": counted, "number": number, "sentence": sentence}
     origin = provenance.provenance(command) + digests
-    return environment.get_template("page.html").render(parts, provenance=origin)
+    return environment.get_template("page.html").render(
+        {"verification": None} | parts, provenance=origin
+    )
 
 
 def _visible(value: Any) -> Any:

@@ -72,7 +72,7 @@ def _fit(sample: Sample, most: int) -> Drawn:
     alone = len(model.features) == 1
     band = None if model.info.residual_sd is None else "prediction" if alone else "confidence"
     scene = Scene([("fit", model)], sample, band)
-    inputs = most_influential(model, sample.rows.x, most)
+    inputs = most_influential(model, sample.points.x, most)
     axes = [_axes(_SIZE if len(inputs) < 3 else _SMALL_SIZE) for _ in inputs]
     entries = draw_panels([Panel(scene, along) for along in inputs], axes)
     legend(axes[0], entries, loc="best")
@@ -100,7 +100,7 @@ def _effects(model: Model, effects: Sequence[Effect] | None) -> Drawn:
 def _contours(sample: Sample) -> Drawn:
     return [
         (draw_contours(_axes(), sample, a, b), f"Contours over {a.column.name} and {b.column.name}")
-        for share, a, b in interactions(sample.model, sample.rows.x)[:_MOST_PAIRS]
+        for share, a, b in interactions(sample.model, sample.points.x)[:_MOST_PAIRS]
         if share >= _INTERACTING
     ]
 

@@ -9,9 +9,8 @@ from matplotlib.ticker import LogLocator, MaxNLocator
 from regpoly.analysis.optimizing.optimum import Optimum
 from regpoly.analysis.sensitivity import Effect
 from regpoly.axes import Factor, Number
-from regpoly.export import formula_of
 from regpoly.model.model import Model
-from regpoly.predict.points import Points
+from regpoly.predict.points import Points, fitted_at
 from regpoly.predict.precision import average_weight, ruled_noise
 from regpoly.report.grid import MOST_TABLE_ROWS, Grid, number
 from regpoly.support.errors import RegpolyError
@@ -160,18 +159,20 @@ def _by_level(factors: list[str], highest: list[Optimum], lowest: list[Optimum])
 
 def inverse(model: Model) -> Grid:
     """For one numeric input, where the curve takes some round values."""
-    if len(model.features) > 1 or isinstance(model.columns[0], Factor):
+    if len(model.features) > 1 or isinstance(column := model.columns[0], Factor):
         return Grid()
-    variable = formula_of(model).variables[0]
-    fitted = model.polynomial(np.linspace(variable.low, variable.high, 500)[:, None])
-    curve = model.target_transform.inverse(fitted)
+    grid = np.linspace(column.low, column.high, 500)
+    curve = model.scale.inverse(fitted_at(model, Points.at(model.columns, grid[:, None])))
     low, high = curve.min(), curve.max()
     if not np.isfinite(curve).all() or high - low <= 1e-12 * np.abs(curve).max():
         return Grid()
     locator = LogLocator(subs=(1, 3)) if 0 < 100 * low < high < 1e8 * low else MaxNLocator(10)
     values = [y for y in locator.tick_values(low, high) if low < y < high]
     weight = None if ruled_noise(model) else average_weight(model)
-    found = [model.invert(float(y), weight=weight) for y in values]
+    try:
+        found = model.invert(values, weight=weight).inversions
+    except RegpolyError as refusal:
+        return Grid(notes=[f"There is no table: {refusal}"])
     rows = [
         [number(inversion.y, 12), *(number(own, 6) for own in solution)]
         for inversion in found

@@ -1,165 +1,186 @@
-"""A model of one input as a curve: where it takes given values, and where its band does.
+"""A model as curves along one input: where they take given values, and where their bands do.
 
-All of it is in the polynomial's own variable and values. Every scale comes from the training
-range, so that bounds choose among the solutions and change none of them.
+All of it is in the input's own variable. Every scale comes from the training range, so that
+bounds choose among the solutions and change none of them.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
-from numpy.polynomial import Chebyshev, polynomial
+from numpy.polynomial import chebyshev
 from scipy.optimize import brentq
 from scipy.optimize.elementwise import find_root
 
-from regpoly.axes import Factor, variables_of
+from regpoly.axes import Variable
 from regpoly.fitted.fitted import Fitted
-from regpoly.predict.precision import Noise, even_noise
+from regpoly.predict.intervals import band
+from regpoly.predict.points import Points, fitted_at, slopes_at
+from regpoly.predict.precision import Noise
+from regpoly.predict.sections import corners_of, moved, resolved, to_input
 from regpoly.support.compiled import Floats, Ints
-from regpoly.support.errors import RegpolyError, listed
-from regpoly.support.parallel import spans
+from regpoly.support.errors import RegpolyError
 
-# An interval that is still open this many training ranges away is taken to have no end.
-_FURTHEST = 1e6
+# In training ranges. An interval that is still open at the last is taken to have no end.
+_STEPS = np.geomspace(1e-3, 1e6, 160)
+_STEPS_AT_ONCE, _MOST_POINTS = 16, 200_000
 # SciPy's solver for arrays takes as long to start as this many roots take one by one.
 _SOLVED_ALONE = 4
 
 
-class Curve:
-    def __init__(self, model: Fitted, purpose: str) -> None:
-        if len(model.columns) != 1 or isinstance(model.columns[0], Factor):
-            raise RegpolyError(
-                f"{purpose} needs a model of one numeric input, and this one has "
-                f"{listed(model.features)}. Fit it with one feature."
-            )
-        self._model, self.variable = model, variables_of(model.columns)[0]
-        self._low, self._high = self.variable.low, self.variable.high
-        self.width = self._high - self._low or abs(self._low) or 1.0
-        self._turns = self._turning_points()
+class Curves:
+    """One for each encoded row in `held`. Wherever `of` is asked for, it numbers them."""
 
-    def __call__(self, x: Floats) -> Floats:
-        return self._model.polynomial(x.reshape(-1, 1)).reshape(x.shape)
+    def __init__(
+        self, model: Fitted, position: int, ends: tuple[float, float], held: Floats
+    ) -> None:
+        self._model, self._held, self._ends = model, held, ends
+        self._variable = variable = Variable(position, model.columns[position])
+        self._low, self._high = variable.low, variable.high
+        self._width = self._high - self._low or abs(self._low) or 1.0
+        with np.errstate(all="ignore"):
+            far = self._width * 4.0 ** np.arange(250)
+            self._far = np.append(self._low - far, self._high + far)
+            self.turns = self._turning_points()
+            """Curves × points, between which none turns. Further points do no harm."""
 
-    def reach(self) -> tuple[float, float]:
-        """The values that the variable can take."""
-        if self.variable.held:
-            return self._low, self._high
-        return -np.inf if self.variable.transform.power in (0, 1) else 0.0, np.inf
+    def _points(self, x: Floats, of: Ints) -> Points:
+        x, of = np.broadcast_arrays(x, of)
+        values = to_input(self._variable, x.ravel())
+        return moved(self._model, self._held[of.ravel()], self._variable.position, values)
+
+    def __call__(self, x: Floats, of: Ints) -> Floats:
+        return fitted_at(self._model, self._points(x, of)).reshape(np.broadcast(x, of).shape)
+
+    def _slopes(self, x: Floats, of: Ints) -> Floats:
+        slopes = slopes_at(self._model, self._points(x, of))[:, self._variable.position]
+        return slopes.reshape(np.broadcast(x, of).shape)
 
     def _turning_points(self) -> Floats:
-        """With others, which do no harm. Chebyshev's basis is for those among the rows."""
-        own = self._model.polynomial
-        if own.terms.degree < 2:
-            return np.zeros(0)
-        domain = [self._low, self._low + self.width]
-        inner = Chebyshev.interpolate(self, own.terms.degree, domain).deriv().trim().roots().real
-        slope = polynomial.polyder(own.coef)
-        outer = polynomial.polyroots(polynomial.polytrim(slope, 1e-200 * np.abs(slope).max())).real
-        outer = own.basis.centre[0] + own.basis.scale[0] * outer
-        is_inner = (self._low <= inner) & (inner <= self._high)
-        return np.append(inner[is_inner], outer[(outer <= self._low) | (outer >= self._high)])
+        """A polynomial's are the roots of its slope. Any other shape's are bracketed on a grid."""
+        model, variable, every = self._model, self._variable, np.arange(len(self._held))[:, None]
+        degree = max(model.polynomial.terms.degree, 1)
+        nodes = chebyshev.chebpts1(degree + 1)
+        values = np.nan_to_num(self(self._low + self._width * (nodes + 1) / 2, every))
+        slopes = chebyshev.chebder(chebyshev.chebfit(nodes, values.T, degree))
+        turns = [self._low + self._width * (chebyshev.chebroots(s).real + 1) / 2 for s in slopes.T]
+        grid = self._grid()
+        rises = self._slopes(grid, every) > 0
+        of, after = np.nonzero(rises[:, 1:] != rises[:, :-1])
+        found = zeros(self._slopes, grid[after], grid[after + 1], self._width, of)
+        turns = list(map(np.append, turns, np.split(found, of.searchsorted(every[1:, 0]))))
+        corners = variable.transform.forward(corners_of(model, variable.position))
+        padded = np.full((len(turns), 1 + max(map(len, turns))), self._low)
+        for row, points in zip(padded, turns, strict=True):
+            row[: len(points)] = points
+        return np.hstack([padded, np.tile(corners, (len(turns), 1))])
 
-    def knots(self, low: float, high: float) -> tuple[Floats, Floats]:
-        """Points from low to high between which the curve does not turn, and its values there."""
-        with np.errstate(over="ignore"):
-            steps = self.width * 4.0 ** np.arange(250)
-        x = np.concatenate([self._turns, self._low - steps, self._high + steps])
-        x = np.unique([low, *x[(low < x) & (x < high)], high])
-        values = self(x)
-        return x[np.isfinite(values)], values[np.isfinite(values)]
+    def _grid(self) -> Floats:
+        variable, steps = self._variable, self._width * _STEPS
+        outer = np.clip([*(self._low - steps), *(self._high + steps)], *self._ends)
+        grid = to_input(variable, np.append(np.linspace(self._low, self._high, 200), outer))
+        grid = resolved(self._model, variable.position, grid[np.isfinite(grid)], _MOST_POINTS)
+        if len(grid) >= _MOST_POINTS:
+            raise RegpolyError(
+                f"the model turns too often along {variable.column.name!r} to list its solutions. "
+                "Narrow the bounds."
+            )
+        # At a corner the slope is that of one side, so the other is looked at too.
+        corners = corners_of(self._model, variable.position)
+        beside = np.append(corners, corners) + np.repeat([-1e-12, 1e-12], len(corners)) * np.ptp(
+            variable.scale.ends
+        )
+        grid = variable.transform.forward(np.append(grid, beside))
+        return np.unique(grid[np.isfinite(grid)])
 
-    def roots(self, y: Floats, low: float, high: float) -> tuple[Ints, Floats]:
-        """Each solution, in order, and the position of the value that it is for."""
-        knots, values = self.knots(low, high)
-        if not len(knots) or (low < high and np.ptp(values) == 0):
-            return np.zeros(0, dtype=np.int64), np.zeros(0)
-        own = self._model.polynomial
-        with np.errstate(over="ignore"):
-            u = np.abs(knots - own.basis.centre[0]) / own.basis.scale[0]
-            sizes = np.minimum(polynomial.polyval(u, np.abs(own.coef)), 1e300)
-        usual = np.abs(self(np.array([self._low, self._high]))).max()
-        misses = values - y[:, None]
-        rounding = 4e-16 * sizes + 1e-14 * (usual + np.abs(y[:, None]))
-        signs = np.sign(misses) * (np.abs(misses) > rounding)
+    def knots(self) -> tuple[Floats, Floats]:
+        """For each curve, points from end to end between which it does not turn, and its values."""
+        shared = np.unique(np.clip([*self._far, *self._ends], *self._ends))
+        x = np.hstack([self.turns, np.tile(shared, (len(self.turns), 1))])
+        x = np.sort(np.clip(x, *self._ends))
+        values = self(x, np.arange(len(x))[:, None])
+        return x, np.where(np.isfinite(values), values, np.nan)
+
+    def roots(self, y: Floats, of: Ints) -> tuple[Ints, Floats]:
+        """Each x at which a curve is y, on the fit's scale, and the position of that y."""
+        (knots, values), every = self.knots(), np.arange(len(self._held))[:, None]
+        polynomial, centre = self._model.polynomial, self._model.polynomial.basis.centre
+        absolute = replace(polynomial, coef=np.abs(polynomial.coef))
+        with np.errstate(all="ignore"):
+            sizes = absolute(centre + np.abs(self._points(knots, every).x - centre))
+            usual = np.abs(self(np.array([self._low, self._high]), every)).max(axis=1)
+            rounding = 4e-16 * np.fmin(sizes, 1e300).reshape(knots.shape) + 1e-14 * usual[:, None]
+        is_level = np.fmin.reduce(values, axis=1) == np.fmax.reduce(values, axis=1)
+        values[is_level & (self._ends[0] < self._ends[1])] = np.nan
+        misses = values[of] - y[:, None]
+        signs = np.sign(misses) * (np.abs(misses) > rounding[of] + 1e-14 * np.abs(y[:, None]))
         # Neighbouring knots that both touch the value are one flat root.
         touches = signs == 0
         touches[:, 1:] &= signs[:, :-1] != 0
         touched, at = np.nonzero(touches)
         crossed, after = np.nonzero(signs[:, :-1] * signs[:, 1:] < 0)
-        found = self.zeros(lambda x, y: self(x) - y, knots[after], knots[after + 1], y[crossed])
-        which, x = np.append(touched, crossed), np.append(knots[at], found)
-        order = np.lexsort((x, which))
-        return which[order], x[order]
+        a, b = knots[of[crossed], after], knots[of[crossed], after + 1]
+        found = zeros(lambda x, y, of: self(x, of) - y, a, b, self._width, y[crossed], of[crossed])
+        return np.append(touched, crossed), np.append(knots[of[touched], at], found)
 
-    def zeros(self, function: Callable[..., Floats], a: Floats, b: Floats, *args: Floats) -> Floats:
-        """Between each a and b. Where rounding hides the change of sign, it is a."""
-        low, high, tolerance = np.minimum(a, b), np.maximum(a, b), 1e-17 * self.width
+    def edges(
+        self, roots: Floats, y: Floats, of: Ints, level: float, noise: Noise, share: Floats
+    ) -> Floats:
+        """Fieller's interval: the stretch around each root whose own intervals hold its y.
 
-        def alone(own: slice) -> float:
-            def at(x: float) -> float:
-                return float(function(np.array([x]), *(values[own] for values in args))[0])
+        y is in the target's units, and has `share` times the noise that `noise` gives.
+        """
 
-            ends = low[own.start], high[own.start]
-            if not np.sign(at(ends[0])) * np.sign(at(ends[1])) <= 0:
-                return float(a[own.start])
-            return float(brentq(at, *ends, xtol=tolerance, maxiter=2000))
+        def slack(x: Floats, root: Ints) -> Floats:
+            points, each = self._points(x, of[root]), np.broadcast_to(root, x.shape).ravel()
+            fitted = fitted_at(self._model, points)
+            low, high = band(
+                self._model, points, fitted, level, share[each] * noise(points.encoded)
+            )
+            return np.fmin(np.minimum(y[each] - low, high - y[each]), 1e300).reshape(x.shape)
 
-        with np.errstate(all="ignore"):
-            if len(a) <= _SOLVED_ALONE:
-                return np.array([alone(slice(i, i + 1)) for i in range(len(a))], dtype=np.float64)
-            found = find_root(function, (low, high), args=args, tolerances={"xatol": tolerance})
-        return np.where(found.success, found.x, a)
-
-    def grid(self) -> Floats:
-        """Points close enough together to see where a band first lets go of a value."""
-        steps = np.geomspace(1e-3, _FURTHEST, 200) * self.width
         # Noise that follows the input, and transforms, change fastest near zero.
-        small = np.geomspace(1e-12, 1, 120) * self.width
-        inner = np.linspace(self._low, self._high, 500)
-        x = np.concatenate(
-            [inner, self._turns, self._low - steps, self._high + steps, small, -small, [0.0]]
-        )
-        least, most = self.reach()
-        x = np.unique(x[(least <= x) & (x <= most)])
-        return x[np.abs(x - self._low) <= 2 * _FURTHEST * self.width]
-
-    def half_widths(self, x: Floats, level: float, noise: Noise, share: Floats | float) -> Floats:
-        """For the mean of measurements whose noise is `share` times that which `noise` gives."""
-        with np.errstate(all="ignore"):
-            own = share * noise(self.variable.transform.inverse(x)[:, None])
-            uncertainty = self._model.uncertainty
-            variance = uncertainty.variance(x[:, None]) + uncertainty.deviation**2 * own
-            return uncertainty.reach(level) * np.sqrt(variance)
-
-    def edges(self, roots: Floats, y: Floats, level: float, noise: Noise, share: Floats) -> Floats:
-        """Fieller's interval: the stretch around each root whose own intervals hold its y."""
-
-        def slack(x: Floats, y: Floats, share: Floats) -> Floats:
-            return np.fmin(self.half_widths(x, level, noise, share), 1e300) - np.abs(self(x) - y)
-
-        grid, edges = self.grid(), np.tile([-np.inf, np.inf], (len(roots), 1))
-        beyond = self._first_beyond(grid, roots, y, level, noise, share)
-        root, side = np.nonzero(beyond >= 0)
-        at = beyond[root, side]
-        before = grid[np.clip(at + 1 - 2 * side, 0, len(grid) - 1)]
-        # The grid point on the near side may lie past the root, which is then the nearer start.
-        is_between = (before - roots[root]) * (grid[at] - before) > 0
-        start = np.where(is_between, before, roots[root])
-        edges[root, side] = self.zeros(slack, start, grid[at], y[root], share[root])
+        small = self._width * np.append(np.geomspace(1e-12, 1e-2, 11), 0)
+        stops = np.hstack([self.turns[of], np.tile([*small, *-small], (len(of), 1))])
+        edges = np.tile([-np.inf, np.inf], (len(roots), 1))
+        for edge, way in zip(edges.T, (-1, 1), strict=True):
+            ahead = way * (stops - roots[:, None])
+            steps = np.tile(np.append(0, self._width * _STEPS), (len(of), 1))
+            steps = np.hstack([steps, np.where(ahead > 0, ahead, np.inf)])
+            path = roots[:, None] + way * np.sort(np.minimum(steps, self._width * _STEPS[-1]))
+            beyond = np.zeros(len(roots), dtype=np.int64)
+            for start in range(1, path.shape[1], _STEPS_AT_ONCE):
+                if not len(root := np.flatnonzero(beyond == 0)):
+                    break
+                with np.errstate(all="ignore"):
+                    misses = slack(path[root, start : start + _STEPS_AT_ONCE], root[:, None]) < 0
+                beyond[root] = (start + misses.argmax(axis=1)) * misses.any(axis=1)
+            root = np.flatnonzero(beyond)
+            a, b = path[root, beyond[root] - 1], path[root, beyond[root]]
+            edge[root] = zeros(slack, a, b, self._width, root)
         return edges
 
-    def _first_beyond(
-        self, grid: Floats, roots: Floats, y: Floats, level: float, noise: Noise, share: Floats
-    ) -> Ints:
-        """Below and above each root, the nearest grid point whose interval misses y, or -1."""
-        values, found = self(grid), np.empty((len(roots), 2), dtype=np.int64)
-        with np.errstate(all="ignore"):
-            of_mean = self.half_widths(grid, level, even_noise, 0.0) ** 2
-            raw = self.variable.transform.inverse(grid)[:, None]
-            of_noise = self._model.uncertainty.quantile(level) ** 2 * noise(raw)
-            for rows in spans(len(roots), 200):
-                misses = np.square(values - y[rows, None]) > of_mean + share[rows, None] * of_noise
-                below = (misses & (grid < roots[rows, None]))[:, ::-1]
-                above = misses & (grid > roots[rows, None])
-                found[rows, 0] = np.where(below.any(axis=1), len(grid) - 1 - below.argmax(1), -1)
-                found[rows, 1] = np.where(above.any(axis=1), above.argmax(axis=1), -1)
-        return found
+
+def zeros(
+    function: Callable[..., Floats], a: Floats, b: Floats, width: float, *args: np.ndarray
+) -> Floats:
+    """Between each a and b, to the precision of `width`. If rounding hides it, it is a."""
+    low, high, tolerance = np.minimum(a, b), np.maximum(a, b), 1e-17 * width
+
+    def at(x: Floats, which: Floats) -> Floats:
+        return function(x, *(values[which.astype(np.int64)] for values in args))
+
+    def alone(i: int) -> float:
+        def value(x: float) -> float:
+            return float(at(np.array([x]), np.array([i]))[0])
+
+        if not np.sign(value(low[i])) * np.sign(value(high[i])) <= 0:
+            return float(a[i])
+        return float(brentq(value, low[i], high[i], xtol=tolerance, maxiter=2000))
+
+    with np.errstate(all="ignore"):
+        if len(a) <= _SOLVED_ALONE:
+            return np.array([alone(i) for i in range(len(a))], dtype=np.float64)
+        every = np.arange(len(a))
+        found = find_root(at, (low, high), args=(every,), tolerances={"xatol": tolerance})
+    return np.where(found.success, found.x, a)

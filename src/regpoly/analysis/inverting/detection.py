@@ -6,14 +6,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regpoly.analysis.inverting.curve import Curve
-from regpoly.axes import Number
+from regpoly.analysis.inverting.curve import zeros
+from regpoly.axes import Factor, Number
 from regpoly.fitted.exactness import why_inexact
 from regpoly.fitted.fitted import Fitted
-from regpoly.predict.precision import even_noise, noise_of, ruled_noise, stated_noise
+from regpoly.predict.intervals import band
+from regpoly.predict.points import (
+    Points,
+    fitted_at,
+    slopes_at,
+    variance_at,
+    working_noise,
+)
+from regpoly.predict.precision import noise_of, ruled_noise, stated_noise
+from regpoly.predict.sections import reach_of
 from regpoly.support.checks import is_number, is_whole, require
 from regpoly.support.compiled import Floats
-from regpoly.support.errors import ExtrapolationWarning, RegpolyError, warn
+from regpoly.support.errors import ExtrapolationWarning, RegpolyError, listed, warn
 from regpoly.support.names import printable
 
 
@@ -56,51 +65,69 @@ def detection_limits(
     require(is_number(beta, 1e-12, 0.5), "beta", "over 0, and at most 0.5", beta)
     require(is_number(k, 1), "k", "a number from 1 up, such as 3", k)
     require(is_whole(replicates, 1), "replicates", "a whole number from 1 up", replicates)
-    curve = Curve(model, "a detection limit")
-    variable, column = curve.variable, _amount(curve)
-    blank = variable.of(np.zeros(1))
+    column = _amount(model)
     if weight is None and ruled_noise(model):
         raise RegpolyError(
             f"by the weights {model.info.reading.weights!r} a blank has no noise, so every limit "
             "would be too low. Give the weight of a reading near zero, such as that of the lowest "
             "standard, as weight= or --weight."
         )
-    noise = noise_of(model)(blank[:, None]) if weight is None else stated_noise(weight, 1)
 
-    def half_widths(x: Floats, level: float) -> Floats:
-        return curve.half_widths(x, level, even_noise, float(noise[0]) / replicates)
+    def at(x: Floats) -> Points:
+        return Points.at(model.columns, x[:, None])
 
-    amounts = np.append(0, column.high * np.geomspace(1e-12, 1 if column.held else 1e3, 1500))
-    start, top = curve(np.append(blank, variable.of(column.high)))
-    way = np.sign(top - start)
-    if not way:
+    blank = at(np.zeros(1))
+    noise = noise_of(model)(blank.encoded) if weight is None else stated_noise(weight, 1)
+    noise, scale = float(noise[0]) / replicates, model.scale
+    start, top = fitted_at(model, at(np.array([0, column.high])))
+    if not (way := np.sign(top - start)):
         raise RegpolyError("the model does not change with its input, so it detects nothing.")
-    decided = float(half_widths(blank, 1 - 2 * alpha)[0])
-    detected = decided + (float(half_widths(blank, 1 - 2 * beta)[0]) if beta < 0.5 else 0.0)
-    derivative = model.polynomial.derivative(0)
+    ahead = int((way > 0) == scale.is_rising)
+    signal = float(band(model, blank, np.array([start]), 1 - 2 * alpha, noise)[ahead][0])
 
-    def beyond(height: float) -> float:
-        return _first(curve, lambda x: way * (curve(variable.of(x)) - start) - height, amounts)
+    def passed(level: float) -> Callable[[Floats], Floats]:
+        """How far the near end of an amount's readings lies past the signal.
+
+        As in the standards, the fit's own error is that at the blank.
+        """
+
+        def margin(x: Floats) -> Floats:
+            points = at(x)
+            fitted = fitted_at(model, points)
+            as_blank = points._replace(x=np.repeat(blank.x, len(x), axis=0))
+            near = band(model, as_blank, fitted, level, noise)[1 - ahead] if level else None
+            return (2 * ahead - 1) * ((scale.inverse(fitted) if near is None else near) - signal)
+
+        return margin
 
     def precision(x: Floats) -> Floats:
-        at = variable.of(x)
-        slope = np.nan_to_num(x * derivative(at[:, None]) * variable.slope(x))
-        return way * slope - k * half_widths(at, 1 - alpha)
+        points = at(x)
+        scatter = noise * working_noise(model, points, fitted_at(model, points))
+        half = model.uncertainty.reach(1 - alpha) * np.sqrt(variance_at(model, points) + scatter)
+        return way * np.nan_to_num(x * slopes_at(model, points)[:, 0]) - k * half
 
-    limits = beyond(decided), beyond(detected), _first(curve, precision, amounts)
-    signal = float(model.target_transform.inverse(start + way * decided))
+    furthest = 1e3 if np.isinf(reach_of(model, 0)).any() else 1
+    amounts = np.append(0, column.high * np.geomspace(1e-12, furthest, 1500))
+    decision, detection = (_first(passed(level), amounts) for level in (0, 1 - 2 * beta))
+    limits = decision, detection, _first(precision, amounts)
     notes = _notes(model, column, limits, replicates)
     return DetectionLimits(model.features[0], *limits, signal, alpha, beta, k, replicates, notes)
 
 
-def _amount(curve: Curve) -> Number:
+def _amount(model: Fitted) -> Number:
     """The input, which must be one that a blank has none of."""
-    column = curve.variable.column
+    column = model.columns[0]
+    if len(model.columns) != 1 or isinstance(column, Factor):
+        raise RegpolyError(
+            "a detection limit needs a model of one numeric input, and this one has "
+            f"{listed(model.features)}. Fit it with one feature."
+        )
     if not isinstance(column, Number) or column.high <= 0:
         raise RegpolyError(
             f"a detection limit is of an amount, and {column.name!r} is not a positive number."
         )
-    if column.transform.refuses(0.0) or (column.held and column.held[0] > 0):
+    is_undefined = not np.isfinite(Points.at([column], np.zeros((1, 1))).x).all()
+    if is_undefined or (column.held and column.held[0] > 0):
         raise RegpolyError(
             f"the model does not reach down to a blank, {column.name!r} = 0, because it holds or "
             "transforms that input. Fit the low standards with degree=1, and no transform."
@@ -108,14 +135,14 @@ def _amount(curve: Curve) -> Number:
     return column
 
 
-def _first(curve: Curve, function: Callable[[Floats], Floats], amounts: Floats) -> float:
+def _first(function: Callable[[Floats], Floats], amounts: Floats) -> float:
     """The least amount at which a function is no longer negative."""
     with np.errstate(all="ignore"):
         reached = np.flatnonzero(function(amounts) >= 0)
     if not len(reached) or not reached[0]:
         return 0.0 if len(reached) else math.inf
     before, after = amounts[reached[0] - 1 : reached[0] + 1, None]
-    return float(curve.zeros(function, before, after)[0])
+    return float(zeros(function, before, after, after[0])[0])
 
 
 def _notes(

@@ -1,28 +1,33 @@
-"""x from y, for a model of one input."""
+"""x from y, with any other inputs held."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from regpoly.analysis.inverting.curve import Curve
-from regpoly.axes import Date
+from regpoly.analysis.inverting.curve import Curves
+from regpoly.analysis.inverting.held import Held
+from regpoly.axes import Date, Variable
 from regpoly.fitted.exactness import why_inexact
 from regpoly.fitted.fitted import Fitted
 from regpoly.predict.inputs import is_tabular
 from regpoly.predict.precision import Noise, even_noise, noise_of, stated_noise
 from regpoly.predict.prediction import opened, read_column
 from regpoly.predict.ranges import is_outside, range_of, shown, span, to_user, warn_if_outside
+from regpoly.predict.sections import reach_of
 from regpoly.rows.arrays import as_vector
 from regpoly.support.checks import is_number, is_whole, require
-from regpoly.support.compiled import Floats
+from regpoly.support.compiled import Floats, Ints
 from regpoly.support.errors import ExtrapolationWarning, RegpolyError, counted, warn
 from regpoly.support.lazy import lazy
 from regpoly.support.names import printable
 from regpoly.support.parallel import spans
 from regpoly.support.records import Records
+
+# Curves that are traced together, and readings that are solved together on them.
+_CURVES, _READINGS = 200, 5_000
 
 
 class Solution(NamedTuple):
@@ -110,9 +115,10 @@ class Inverter:
     """Serves one call, however many chunks of readings it has, and then warns once."""
 
     def __init__(
-        self, model: Fitted, level: float, is_of_mean: bool, bounds: Any, replicates: int
-    ) -> None:
-        self.curve = Curve(model, "inverting")
+        self, model: Fitted, level: float, is_of_mean: bool, bounds: Any, replicates: int,
+        held: Held,
+    ) -> None:  # fmt: skip
+        self.held, self.variable = held, Variable(held.position, model.columns[held.position])
         require(is_whole(replicates, 1), "replicates", "a whole number from 1 up", replicates)
         if is_of_mean and replicates != 1:
             raise RegpolyError(
@@ -122,14 +128,16 @@ class Inverter:
         self.model, self._level = model, level
         self._share = 0.0 if is_of_mean else 1 / replicates
         self.note = _note(model, level)
-        self._asked = range_of(self.curve.variable, bounds)
-        self._ends = tuple(np.clip(self._asked, *self.curve.reach()).tolist())
-        if self._ends[0] > self._asked[1] or self._ends[1] < self._asked[0]:
+        reach = reach_of(model, held.position)
+        asked = range_of(self.variable, bounds, self.variable.scale.ends)
+        low, high = self._ends = tuple(np.clip(asked, *reach).tolist())
+        if low > asked[1] or high < asked[0]:
             raise RegpolyError(
-                f"the model holds {model.features[0]!r} within "
-                f"{span(self.curve.variable, self.curve.reach())}, so it is constant between these "
-                "bounds. Fit with terms='complete' to extrapolate."
+                f"the model holds {self.variable.column.name!r} within "
+                f"{span(self.variable, (self.variable.low, self.variable.high))}, so it is "
+                "constant between these bounds. Fit with terms='complete' to extrapolate."
             )
+        self._can_widen = reach != (self.variable.low, self.variable.high)
         self._unstated: Noise | None = None
         self._readings = self._problems = 0
         self._first_problem: str | None = None
@@ -138,36 +146,43 @@ class Inverter:
     def of_table(self, data: Any, target: str | None, weights: Any) -> list[Inversion]:
         """`weights` may name a column."""
         weights = read_column(data, weights) if isinstance(weights, str) else weights
-        return self.solve(read_column(data, target or self.model.target), weights)
+        readings = read_column(data, target or self.model.target)
+        return self.solve(readings, weights, data)
 
-    def solve(self, readings: Any, weights: Any) -> list[Inversion]:
+    def solve(self, readings: Any, weights: Any, table: Any = None) -> list[Inversion]:
+        """`table` is as for `Held.rows`."""
         y = as_vector(readings, "y", len(readings))
         stated = None if weights is None else stated_noise(weights, len(y))
-        with np.errstate(all="ignore"):
-            fitted = np.asarray(self.model.target_transform.forward(y))
+        held = self.held.rows(len(y), table)
         solutions: list[list[Solution]] = [[] for _ in y]
-        usable = np.flatnonzero(np.isfinite(fitted))
-        for rows in spans(len(usable), 20_000):
-            which, roots = self.curve.roots(fitted[usable[rows]], *self._ends)
-            which = usable[rows][which]
-            edges = self._edges(roots, fitted[which], None if stated is None else stated[which])
-            self._outside += roots[is_outside(self.curve.variable, roots)].tolist()
-            for row, own in zip(which.tolist(), self._in_own_units(roots, edges), strict=True):
-                solutions[row].append(own)
-        return list(map(self._inversion, y.tolist(), solutions))
+        ranges = np.full((len(y), 2), np.nan)
+        for curves, rows, of in traced(self.model, self.held.position, self._ends, held):
+            which, roots = curves.roots(on_scale(self.model, y[rows]), of)
+            solved = rows[which]
+            noise = None if stated is None else stated[solved]
+            edges = self._edges(curves, roots, y[solved], of[which], noise)
+            self._outside += roots[is_outside(self.variable, roots)].tolist()
+            for row, found in zip(solved.tolist(), self._in_own_units(roots, edges), strict=True):
+                solutions[row].append(found)
+            values = self.model.scale.inverse(curves.knots()[1])
+            ranges[rows] = np.transpose([np.fmin.reduce(values, 1), np.fmax.reduce(values, 1)])[of]
+        return list(map(self._inversion, y.tolist(), solutions, ranges.tolist()))
 
-    def _edges(self, roots: Floats, fitted: Floats, stated: Floats | None) -> Floats:
+    def _edges(
+        self, curves: Curves, roots: Floats, y: Floats, of: Ints, stated: Floats | None
+    ) -> Floats:
         if self.model.uncertainty.sigma is None or not len(roots):
             return np.full((len(roots), 2), np.nan)
         share = self._share * (np.ones(len(roots)) if stated is None else stated)
         noise: Noise = even_noise
         if stated is None and self._share:
             noise = self._unstated = self._unstated or noise_of(self.model)
-        edges = self.curve.edges(roots, fitted, self._level, noise, share)
-        return np.where(np.isnan(share)[:, None], np.nan, edges)
+        parts = spans(len(roots), max(1, 2_000_000 // curves.turns.shape[1]))
+        edges = [curves.edges(roots[p], y[p], of[p], self._level, noise, share[p]) for p in parts]
+        return np.where(np.isnan(share)[:, None], np.nan, np.vstack(edges))
 
     def _in_own_units(self, roots: Floats, edges: Floats) -> list[Solution]:
-        variable = self.curve.variable
+        variable = self.variable
         if variable.transform.power < 0:
             edges = edges[:, ::-1]
         return [
@@ -175,32 +190,34 @@ class Inverter:
             for own in np.column_stack([roots, edges]).tolist()
         ]
 
-    def _inversion(self, y: float, solutions: list[Solution]) -> Inversion:
+    def _inversion(self, y: float, solutions: list[Solution], values: list[float]) -> Inversion:
         problem = None
         if len(solutions) != 1:
             solutions.sort(key=lambda solution: solution.x)
-            problem = printable(self._problem(y, solutions))
+            problem = printable(self._problem(y, solutions, *values))
             self._problems += 1
             self._first_problem = self._first_problem or problem
         self._readings += 1
-        name, exact = self.model.features[0], self.model.uncertainty.exact
+        name, exact = self.variable.column.name, self.model.uncertainty.exact
         return Inversion(name, y, self._level, exact, tuple(solutions), problem, self.note)
 
-    def _problem(self, y: float, solutions: list[Solution]) -> str:
-        model, variable = self.model, self.curve.variable
+    def _problem(self, y: float, solutions: list[Solution], low: float, high: float) -> str:
+        model = self.model
         if not math.isfinite(y):
             return f"{model.target} is {'missing' if math.isnan(y) else 'infinite'}."
         wanted = f"{model.target} = {y:.8g}"
         if solutions:
             return (
                 f"{wanted} has more than one solution, {counted(len(solutions), 'value')} of "
-                f"{self._where}: {', '.join(shown(own.x) for own in solutions)}. "
+                f"{self._where}: {', '.join(shown(each.x) for each in solutions[:12])}"
+                f"{' and more' * (len(solutions) > 12)}. "
                 "Narrow the bounds to choose one."
             )
-        low, high = self._values
+        if math.isnan(low):
+            return f"{wanted} has no solution: a held input is missing."
         if low == high:
             return f"{wanted} has no single solution: the model is constant at {low:.8g}."
-        remedy = "fit with terms='complete'" if variable.held else "widen the bounds"
+        remedy = "widen the bounds" if self._can_widen else "fit with terms='complete'"
         return (
             f"{wanted} has no solution for {self._where}, where the model runs from {low:.8g} to "
             f"{high:.8g}. Check the value, or {remedy} to extrapolate."
@@ -208,15 +225,11 @@ class Inverter:
 
     @lazy
     def _where(self) -> str:
-        return f"{self.model.features[0]} from {span(self.curve.variable, self._ends)}"
-
-    @lazy
-    def _values(self) -> tuple[float, float]:
-        values = self.model.target_transform.inverse(self.curve.knots(*self._ends)[1])
-        return float(values.min(initial=np.inf)), float(values.max(initial=-np.inf))
+        return f"{self.variable.column.name} from {span(self.variable, self._ends)}"
 
     def warn(self) -> None:
-        variable = self.curve.variable
+        self.held.warn()
+        variable = self.variable
         if self._readings == 1 or len(self._outside) == 1:
             for root in self._outside:
                 warn_if_outside(variable, root)
@@ -236,6 +249,26 @@ class Inverter:
             warn(self._first_problem)
 
 
+def on_scale(model: Fitted, y: Floats) -> Floats:
+    """The values of the polynomial that give these targets; NaN where none does."""
+    with np.errstate(all="ignore"):
+        fitted = model.scale.forward(y)
+    return np.where(np.isfinite(fitted), fitted, np.nan)
+
+
+def traced(
+    model: Fitted, position: int, ends: Any, held: Floats
+) -> Iterator[tuple[Curves, Ints, Ints]]:
+    """The curves of complete encoded rows, a few at a time, with the rows and the curve of each."""
+    complete = np.flatnonzero(~np.isnan(held).any(axis=1))
+    distinct, of = np.unique(held[complete], axis=0, return_inverse=True)
+    for some in spans(len(distinct), _CURVES):
+        curves = Curves(model, position, ends, distinct[some])
+        among = np.flatnonzero((some.start <= of) & (of < some.stop))
+        for part in spans(len(among), _READINGS):
+            yield curves, complete[among[part]], of[among[part]] - some.start
+
+
 def _note(model: Fitted, level: float) -> str | None:
     require(
         is_number(level, 0, 1) and 0 < level < 1, "level", "between 0 and 1, such as 0.95", level
@@ -250,19 +283,22 @@ def _note(model: Fitted, level: float) -> str | None:
 
 def invert(
     model: Fitted, y: Any, level: float, is_of_mean: bool,
-    weight: Any, bounds: Any, replicates: int,
+    weight: Any, bounds: Any, replicates: int, at: Any,
 ) -> Inversion | Readings:  # fmt: skip
-    inverter = Inverter(model, level, is_of_mean, bounds, replicates)
+    table = opened(model, y, model.target) if is_tabular(y) else None
+    are_names = isinstance(at, list | tuple) and all(isinstance(name, str) for name in at)
+    held = Held(model, None, at, table) if are_names else Held(model, at, None, table)
+    inverter = Inverter(model, level, is_of_mean, bounds, replicates, held)
     is_one = not is_tabular(y) and not isinstance(y, list | tuple) and not np.ndim(y)
     if is_one:
         y = y.item() if isinstance(y, np.ndarray) else y
         require(is_number(y, -math.inf), "y", "a finite number, several, or a table", y)
     if is_tabular(y):
-        found = inverter.of_table(opened(model, y, model.target), None, weight)
+        found = inverter.of_table(table, None, weight)
     else:
         found = inverter.solve([y] if is_one else y, weight)
     inverter.warn()
     if is_one:
         return replace(found[0], y=y)
-    is_date = isinstance(model.columns[0], Date)
+    is_date = isinstance(inverter.variable.column, Date)
     return Readings(found, np.datetime64("NaT", "us") if is_date else math.nan)

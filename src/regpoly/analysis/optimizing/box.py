@@ -8,7 +8,7 @@ scale comes from where the training rows are, so that wide bounds hide nothing t
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
@@ -24,6 +24,13 @@ _SAMPLES, _SWEPT, _SWEEPS, _POLISHED = 4096, 192, 3, 8
 _SWEEP_WORK = 2e9
 
 
+class Marks(NamedTuple):
+    """Along one axis: where the slope may jump, and what a sweep must look at besides its grid."""
+
+    corners: Floats
+    stops: Floats
+
+
 @dataclass(frozen=True, eq=False)
 class Box:
     low: Floats
@@ -33,7 +40,8 @@ class Box:
     """With `usual_low`, the training ranges."""
     shares: np.ndarray
     """Which axes add up to `total`."""
-    total: float = 0.0
+    total: float
+    marks: Sequence[Marks]
 
     @lazy
     def inner(self) -> "Box":
@@ -93,11 +101,21 @@ class Box:
             if end != bound:
                 steps = np.geomspace(min(self.widths[axis] / abs(bound - end), 1) / 4, 1, count)
                 grid = np.concatenate([grid, end + (bound - end) * steps[:-1], [bound]])
+        grid = np.append(grid, np.clip(self.marks[axis].stops, self.low[axis], self.high[axis]))
         lines = np.repeat(points[:, None], len(grid) + 1, axis=1)
         lines[:, 1:, axis] = grid
         if self.shares[axis]:
             return self.admitted(lines.reshape(-1, lines.shape[2])).reshape(lines.shape)
         return lines
+
+    def cornered(self, point: Floats) -> tuple[Floats, list[int]]:
+        """The point on the corners that it is all but on, and their axes."""
+        point, axes = point.copy(), []
+        for axis in self.free:
+            corners = self.marks[axis].corners
+            for corner in corners[np.abs(corners - point[axis]) < 1e-3 * self.widths[axis]][:1]:
+                point[axis], axes = corner, [*axes, axis]
+        return self.holding(axes, point).admitted(point[None])[0], axes
 
     def distance(self, points: Floats) -> Floats:
         """Squared, from the middle, in widths."""
@@ -110,7 +128,7 @@ def along(cost: Cost, lines: Floats) -> Floats:
 
 
 def lowest(
-    cost: Cost, box: Box, polish: Callable[[Floats], Floats], degree: int, terms: int
+    cost: Cost, box: Box, polish: Callable[[Box, Floats], Floats], degree: int, terms: int
 ) -> Floats:
     """`polish` goes to the bottom of a point's basin. `degree` and `terms` are the cost's."""
     points = box.inner.samples()
@@ -119,7 +137,8 @@ def lowest(
     ranked = points[np.argsort(cost(points), kind="stable")]
     if not box.free:
         return ranked[0]
-    work = 2 * _SWEEPS * len(box.free) * (4 * degree + 6) * (terms + 4 * len(box.low))
+    swept = sum(4 * degree + 6 + len(box.marks[axis].stops) for axis in box.free)
+    work = 2 * _SWEEPS * swept * (terms + 4 * len(box.low))
     count = int(np.clip(_SWEEP_WORK / work, 2, _SWEPT))
     # The best samples crowd into one basin, so as many again are taken as they come.
     starts = np.vstack([ranked[:count], points[:count]])
@@ -128,7 +147,13 @@ def lowest(
         starts = lines[np.arange(len(starts)), along(cost, lines).argmin(axis=1)]
     _, distinct = np.unique(cost(starts), return_index=True)
     starts = starts[distinct[:_POLISHED]]
-    ends = np.array([*map(polish, starts), starts[0]])
+    found = [polish(box, start) for start in starts]
+    # A search by slopes stalls on a corner, so there it goes on along the other axes.
+    for point, axes in list(map(box.cornered, found)):
+        if axes:
+            rest = box.holding(axes, point)
+            found.append(polish(rest, point) if rest.free else point)
+    ends = np.array([*found, starts[0]])
     return ends[along(cost, ends[None])[0].argmin()]
 
 

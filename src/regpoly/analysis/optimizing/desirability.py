@@ -149,10 +149,10 @@ def _described(
 ) -> Compromise:  # fmt: skip
     values = {}
     for name, response in responses.items():
-        transform, fitted = response.model.target_transform, response(point[None])[0]
-        values[name] = float(transform.inverse(fitted))
-        if is_unreachable(transform, fitted):
-            warn_of_unreachable(response.model, "at the optimum")
+        model, fitted = response.model, response(point[None])[0]
+        values[name] = float(model.scale.inverse(fitted))
+        if is_unreachable(model.target_transform, fitted):
+            warn_of_unreachable(model, "at the optimum")
     each = {name: float(goal.desirability(values[name])) for name, goal in goals.items()}
     weight = sum(goal.weight for goal in goals.values())
     overall = math.prod(each[name] ** (goal.weight / weight) for name, goal in goals.items())
@@ -177,12 +177,12 @@ class _Aim:
         self._weights = weights / weights.sum()
 
     def best(self) -> Floats:
-        terms = [response.polynomial.terms for response in self._responses]
+        terms = [response.model.polynomial.terms for response in self._responses]
         degree = max(own.degree for own in terms)
         return lowest(self.cost, self._box, self._polish, degree, sum(map(len, terms)))
 
     def _values(self, points: Floats) -> Floats:
-        values = [own.model.target_transform.inverse(own(points)) for own in self._responses]
+        values = [own.model.scale.inverse(own(points)) for own in self._responses]
         return np.clip(values, -1e150, 1e150)
 
     def _each(self, points: Floats) -> Floats:
@@ -197,10 +197,10 @@ class _Aim:
         distance = np.minimum(self._box.distance(points), 1e3)
         return self._cost_of(self._each(points)) + 1e-13 * distance
 
-    def _polish(self, start: Floats) -> Floats:
+    def _polish(self, box: Box, start: Floats) -> Floats:
         """The optimum often lies on a kink. With each desirability an unknown of its own, kept
         under its ramps, the problem is smooth."""
-        steps, each = Steps(self._box, start), self._each(start[None])[:, 0]
+        steps, each = Steps(box, start), self._each(start[None])[:, 0]
         free, scale = len(steps.free), max(1.0, float(self._cost_of(each)))
         ramps = [
             (g, end, goal.best - end) for g, goal in enumerate(self._goals) for end in _limits(goal)

@@ -10,9 +10,10 @@ from scipy.optimize import brentq
 
 from regpoly.analysis.optimizing.box import Box, Steps, along, lowest
 from regpoly.analysis.optimizing.region import Region, Response, warn_of_far
+from regpoly.axes import Power, variables_of
 from regpoly.fitted.fitted import Fitted
 from regpoly.predict.intervals import band
-from regpoly.predict.prediction import is_unreachable, points_of, warn_of_unreachable
+from regpoly.predict.prediction import is_unreachable, warn_of_unreachable
 from regpoly.predict.ranges import setting_lines
 from regpoly.support.checks import is_number, require
 from regpoly.support.compiled import Floats
@@ -48,20 +49,25 @@ class Optimum:
 def optimize(model: Fitted, goal: Any, bounds: Mapping[str, Any] | None) -> list[Optimum]:
     is_extreme = isinstance(goal, str) and goal in ("max", "min")
     require(is_extreme or is_number(goal, -math.inf), "goal", "'max', 'min' or a number", goal)
-    transform, region = model.target_transform, Region([model], bounds)
-    if not is_extreme and transform.refuses(goal):
+    scale, region = model.scale, Region([model], bounds)
+    if not is_extreme and scale.refuses(goal):
+        gives = (
+            scale.domain
+            if isinstance(scale, Power)
+            else "values between {:g} and {:g}".format(*scale.bounds)
+        )
         raise RegpolyError(
-            f"the model is of {transform.written(model.target)!r}, so it gives {transform.domain} "
+            f"the model is of {scale.written(model.target)!r}, so it gives {gives} "
             f"and never {goal:g}. Choose such a goal."
         )
     found, points = [], []
     for levels in region.combinations():
         if is_extreme:
-            sign = -1.0 if (goal == "max") == (transform.power >= 0) else 1.0
+            sign = -1.0 if (goal == "max") == scale.is_rising else 1.0
             point, idle = _extreme(model, region, levels, sign)
             rank = sign * Response(model, region, levels)(point[None])[0], 0.0
         else:
-            point, miss = _nearest(model, region, levels, float(transform.forward(goal)))
+            point, miss = _nearest(model, region, levels, float(scale.forward(goal)))
             idle, rank = [], (miss, region.box.distance(point[None])[0])
         points.append(point)
         found.append((rank, _described(model, region, levels, point, idle)))
@@ -84,15 +90,15 @@ def _described(
     model: Fitted, region: Region, levels: dict[str, str], point: Floats, idle: list[int]
 ) -> Optimum:
     response = Response(model, region, levels)
-    x, fitted = response.variables(point[None]), response(point[None])
+    fitted = response(point[None])
     if not np.isfinite(fitted[0]):
         raise RegpolyError("the model overflows within these bounds. Narrow them.")
     inputs = region.inputs(point, levels)
-    value, interval = float(model.target_transform.inverse(fitted[0])), None
+    value, interval = float(model.scale.inverse(fitted[0])), None
     if is_unreachable(model.target_transform, fitted[0]):
         warn_of_unreachable(model, "at the optimum")
     if model.uncertainty.sigma is not None:
-        low, high = band(model, points_of(model, x), fitted, 0.95, 0.0)
+        low, high = band(model, response.rows(point[None]), fitted, 0.95, 0.0)
         interval = float(low[0]), float(high[0])
     far = response.is_far(point)
     no_effect = tuple(region.axes[a].column.name for a in sorted(idle))
@@ -112,18 +118,17 @@ def _extreme(
     if len(remote) and np.isfinite(response(point[None])[0]):
         # Beside the huge value out there the other inputs' effects round away, so it is taken off.
         centre = model.polynomial.basis.centre.copy()
-        moved = [response.variable_of[a] for a in remote.tolist()]
-        centre[moved] = response.variables(point[None])[0, moved]
+        inputs = [variable.position for variable in variables_of(model.columns)]
+        moved = np.isin(inputs, [response.position_of[a] for a in remote.tolist()])
+        centre[moved] = response.rows(point[None]).x[0, moved]
         about = model.polynomial.about(centre)
-        rest = replace(about, coef=np.append(0.0, about.coef[1:]))
-        point, idle = _lowest(
-            Response(model, region, levels, rest), box.holding(remote, point), sign
-        )
+        rest = replace(model, polynomial=replace(about, coef=np.append(0.0, about.coef[1:])))
+        point, idle = _lowest(Response(rest, region, levels), box.holding(remote, point), sign)
     return point, idle
 
 
 def _lowest(response: Response, box: Box, sign: float) -> tuple[Floats, list[int]]:
-    terms, samples = response.polynomial.terms, box.inner.samples(256)
+    terms, samples = response.model.polynomial.terms, box.inner.samples(256)
     values = response(samples)
     spread, size = float(np.ptp(values)), float(np.abs(values).max())
     negligible = _NO_EFFECT * spread + 1e-15 * size
@@ -133,7 +138,7 @@ def _lowest(response: Response, box: Box, sign: float) -> tuple[Floats, list[int
     idle = [a for a, effect in zip(alone, effects, strict=True) if effect <= negligible]
     box = box.holding(idle, box.middle)
 
-    def polish(start: Floats) -> Floats:
+    def polish(box: Box, start: Floats) -> Floats:
         steps, base = Steps(box, start), response(start[None])[0]
 
         def cost(moves: Floats) -> tuple[float, Floats]:

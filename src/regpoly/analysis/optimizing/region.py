@@ -8,22 +8,28 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from regpoly.analysis.optimizing.box import Box
-from regpoly.axes import IDENTITY, MICROSECONDS, Column, Date, Factor, Variable, variables_of
+from regpoly.analysis.optimizing.box import Box, Marks
+from regpoly.axes import IDENTITY, Column, Date, Factor, Variable
 from regpoly.fitted.fitted import Fitted
-from regpoly.polynomial import Polynomial
 from regpoly.predict.distance import is_far
+from regpoly.predict.points import Points, fitted_at, slopes_at
 from regpoly.predict.ranges import (
     is_outside,
     levels_of,
     named_bounds,
     range_of,
+    recounted,
     to_user,
+    unit_ratio,
     warn_if_outside,
 )
+from regpoly.predict.sections import corners_of, reach_of, resolved, to_input
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import ExtrapolationWarning, RegpolyError, listed, warn
 from regpoly.support.limits import MAX_LEVELS
+
+# Of the further points that a sweep along an input with seasons or pieces looks at.
+_MOST_STOPS = 1_000
 
 
 class Region:
@@ -43,12 +49,19 @@ class Region:
         mixture = mixed.info.mixture if mixed else ()
         numeric = [own for own in uses.values() if not isinstance(own[0], Factor)]
         self.axes = [_axis(own, own[0].name in mixture) for own in numeric]
+        self._users = {
+            name: [
+                (model, model.features.index(name)) for model in models if name in model.features
+            ]
+            for name in self.names
+        }
         ends = np.array([self._ends(axis) for axis in self.axes]).reshape(-1, 4)
         shares = np.array([axis.column.name in mixture for axis in self.axes], dtype=bool)
         low, high, usual_low, usual_high = ends.T.copy()
         total = _total(mixed, low[shares].sum(), high[shares].sum()) if mixed else 0.0
-        self.box = Box(low, high, usual_low, usual_high, shares, total)
-        self._factors = {
+        marks = list(map(self._marks, self.axes, ends))
+        self.box = Box(low, high, usual_low, usual_high, shares, total, marks)
+        self.factors = {
             name: self._levels(own) for name, own in uses.items() if isinstance(own[0], Factor)
         }
 
@@ -58,8 +71,20 @@ class Region:
         assert not isinstance(column, Factor)
         low, high = range_of(axis, self.bounds.get(column.name), (column.low, column.high))
         if axis.held:
-            low, high = np.clip([axis.low, axis.high], low, high).tolist()
+            reaches = [reach_of(*user) for user in self._users[column.name]]
+            low, high = np.clip([np.min(reaches), np.max(reaches)], low, high).tolist()
         return low, high, axis.low, axis.high
+
+    def _marks(self, axis: Variable, ends: Floats) -> Marks:
+        corners, stops = [], []
+        for model, position in self._users[axis.column.name]:
+            column = model.columns[position]
+            grid = recounted(axis.column, column, to_input(axis, ends[:2]))
+            corners += recounted(column, axis.column, corners_of(model, position)).tolist()
+            grid = resolved(model, position, grid, _MOST_STOPS)[1:-1]
+            stops += recounted(column, axis.column, grid).tolist()
+        found = (np.unique(axis.transform.forward(np.array(each))) for each in (corners, stops))
+        return Marks(*(x[(ends[0] < x) & (x < ends[1])] for x in found))
 
     def _levels(self, columns: list[Any]) -> tuple[str, ...]:
         common = [own for own in columns[0].levels if all(own in c.levels for c in columns)]
@@ -70,13 +95,13 @@ class Region:
         return levels[:1] if is_unasked_block else levels
 
     def combinations(self) -> list[dict[str, str]]:
-        if (count := math.prod(map(len, self._factors.values()))) > MAX_LEVELS:
+        if (count := math.prod(map(len, self.factors.values()))) > MAX_LEVELS:
             raise RegpolyError(
                 f"the factors have {count:,} combinations of levels, and the limit is "
                 f"{MAX_LEVELS:,}. Hold some of them at one level, with bounds."
             )
-        choices = product(*self._factors.values())
-        return [dict(zip(self._factors, levels, strict=True)) for levels in choices]
+        choices = product(*self.factors.values())
+        return [dict(zip(self.factors, levels, strict=True)) for levels in choices]
 
     def inputs(self, point: Floats, levels: Mapping[str, str]) -> dict[str, Any]:
         """A point in the user's units."""
@@ -109,31 +134,19 @@ def _axis(columns: list[Any], is_share: bool) -> Variable:
     first = columns[0]
     if any(type(own) is not type(first) for own in columns):
         raise RegpolyError(f"the models read {first.name!r} as different kinds. Fit them together.")
-    ranges = [_moved(own, first, np.array([own.low, own.high])) for own in columns]
+    ranges = [recounted(own, first, np.array([own.low, own.high])) for own in columns]
     low, high = float(max(own[0] for own in ranges)), float(min(own[1] for own in ranges))
     if low > high:
         raise RegpolyError(
             f"the models were fitted on ranges of {first.name!r} that do not overlap. "
             "Fit them on the same runs."
         )
-    is_alike = all(own == first for own in columns)
+    is_alike = all((c.held, c.transform) == (first.held, first.transform) for c in columns)
+    is_alike &= all(np.array_equal(ranges[0], each) for each in ranges)
     changes = {"low": low, "high": high, "held": first.held if is_alike and not is_share else None}
     if not isinstance(first, Date) and (is_share or (first.held and not is_alike)):
         changes["transform"] = IDENTITY
     return Variable(0, msgspec.structs.replace(first, **changes))
-
-
-def _moved(old: Column, new: Column, values: Floats) -> Floats:
-    """Values of one model's input as another counts them: dates may have different origins."""
-    if isinstance(old, Date) and isinstance(new, Date):
-        return _date_ratio(old, new) * values + new.elapsed(np.array(old.moment(0)).astype(float))
-    return values
-
-
-def _date_ratio(old: Column, new: Column) -> float:
-    if isinstance(old, Date) and isinstance(new, Date):
-        return MICROSECONDS[old.unit] / MICROSECONDS[new.unit]
-    return 1.0
 
 
 def _total(model: Fitted, least: float, most: float) -> float:
@@ -151,65 +164,54 @@ def _total(model: Fitted, least: float, most: float) -> float:
 
 
 class Response:
-    """A model's polynomial at points of a region, for one combination of levels."""
+    """A model on its own scale at points of a region. `levels` are one for all, or one for each."""
 
-    def __init__(
-        self, model: Fitted, region: Region, levels: Mapping[str, str],
-        polynomial: Polynomial | None = None,
-    ) -> None:  # fmt: skip
-        self.model, self.polynomial = model, polynomial or model.polynomial
-        self._axes, self._variables = region.axes, variables_of(model.columns)
-        place = {axis.column.name: a for a, axis in enumerate(self._axes)}
-        self._fixed = np.array(
-            [own.level is not None and levels[own.column.name] == own.level
-             for own in self._variables], dtype=np.float64,
-        )  # fmt: skip
-        self.variable_of = {
-            place[own.column.name]: v for v, own in enumerate(self._variables) if own.level is None
+    def __init__(self, model: Fitted, region: Region, levels: Mapping[str, Any]) -> None:
+        self.model, self._axes = model, region.axes
+        positions = {name: position for position, name in enumerate(model.features)}
+        names = (axis.column.name for axis in self._axes)
+        self.position_of = {a: positions[name] for a, name in enumerate(names) if name in positions}
+        """For each axis that the model has, its input."""
+        self._levels = {
+            position: list(map(column.levels.index, np.atleast_1d(levels[column.name])))
+            for position, column in enumerate(model.columns)
+            if isinstance(column, Factor)
         }
-        """For each axis that the model has, its variable."""
-        self._converted = {
-            a: v
-            for a, v in self.variable_of.items()
-            if self._variables[v].held or self._axes[a].column != self._variables[v].column
-        }
-        self._derivatives: dict[int, Polynomial] = {}
 
-    def variables(self, points: Floats) -> Floats:
-        if list(self.variable_of) == list(range(len(self._fixed))) and not self._converted:
-            return points[:, : len(self._fixed)]
-        x = np.tile(self._fixed, (len(points), 1))
-        x[:, list(self.variable_of.values())] = points[:, list(self.variable_of)]
-        for a, v in self._converted.items():
-            x[:, v] = self._variables[v].of(self._raw(points, a))
-        return x
+    def _settings(self, points: Floats) -> Floats:
+        settings = np.empty((len(points), len(self.model.columns)), order="F")
+        for position, levels in self._levels.items():
+            settings[:, position] = levels
+        for a, position in self.position_of.items():
+            axis, column = self._axes[a], self.model.columns[position]
+            settings[:, position] = recounted(axis.column, column, to_input(axis, points[:, a]))
+        return settings
 
-    def _raw(self, points: Floats, a: int) -> Floats:
-        axis, column = self._axes[a], self._variables[self.variable_of[a]].column
-        return _moved(axis.column, column, axis.transform.inverse(points[:, a]))
+    def rows(self, points: Floats) -> Points:
+        return Points.at(self.model.columns, self._settings(points))
 
     def __call__(self, points: Floats) -> Floats:
-        return self.polynomial(self.variables(points))
+        return fitted_at(self.model, self.rows(points))
 
     def slopes(self, points: Floats, axes: Sequence[int]) -> Floats:
         """Points × axes."""
-        x, slopes = self.variables(points), np.zeros((len(points), len(axes)))
-        for slope, a in zip(slopes.T, axes, strict=True):
-            if (v := self.variable_of.get(a)) is None:
-                continue
-            if v not in self._derivatives:
-                self._derivatives[v] = self.polynomial.derivative(v)
-            slope[:] = self._derivatives[v](x)
-            axis, variable = self._axes[a], self._variables[v]
-            if axis.column != variable.column:
-                with np.errstate(all="ignore"):
-                    own = axis.transform.derivative(axis.transform.inverse(points[:, a]))
-                    chain = variable.slope(self._raw(points, a)) / own
-                slope *= np.nan_to_num(chain) * _date_ratio(axis.column, variable.column)
-        return slopes
+        settings, chain = self._settings(points), np.zeros(points.shape)
+        for a, position in self.position_of.items():
+            axis, values = self._axes[a], settings[:, position]
+            if (transform := axis.transform).power != 1:
+                # A root is upright at the end of its domain, so it is taken just inside.
+                inside = np.nextafter(-transform.shift, np.inf) + 1e-30 * (transform.power > 0)
+                np.maximum(values, inside, out=values)
+            ratio = unit_ratio(axis.column, self.model.columns[position])
+            with np.errstate(all="ignore"):
+                chain[:, a] = ratio / transform.derivative(values)
+        slopes = slopes_at(self.model, Points.at(self.model.columns, settings))
+        with np.errstate(all="ignore"):
+            slopes = slopes[:, [self.position_of.get(a, 0) for a in axes]] * chain[:, axes]
+        return np.where(np.isnan(slopes), 0.0, slopes)
 
     def is_far(self, point: Floats) -> bool:
-        return is_far(self.model, self.variables(point[None])[0])
+        return is_far(self.model, self.rows(point[None]).x[0])
 
 
 def warn_of_far(what: str, model: Fitted) -> None:

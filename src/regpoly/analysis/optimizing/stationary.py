@@ -8,10 +8,11 @@ import numpy as np
 from scipy.linalg import null_space
 
 from regpoly.analysis.optimizing.region import Region, Response, warn_of_far
-from regpoly.axes import variables_of
+from regpoly.axes import spans_of, variables_of
 from regpoly.fitted.fitted import Fitted
 from regpoly.predict.prediction import is_unreachable, target_slope
 from regpoly.predict.ranges import setting_lines
+from regpoly.predict.sections import shapes_of
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import RegpolyError, listed
 from regpoly.support.names import printable
@@ -79,7 +80,7 @@ def stationary_point(model: Fitted, at: Mapping[str, Any] | None) -> StationaryP
     eigenvalues = np.where(is_flat, 0.0, eigenvalues * target_slope(model, fitted)[0])
     order = np.argsort(-eigenvalues, kind="stable")
     directions = tuple(dict(zip(names, _signed(own), strict=True)) for own in vectors.T[order])
-    value, inputs = float(model.target_transform.inverse(fitted[0])), region.inputs(point, levels)
+    value, inputs = float(model.scale.inverse(fitted[0])), region.inputs(point, levels)
     far = response.is_far(point)
     if not region.warn_of_range([point]) and far:
         warn_of_far("the stationary point", model)
@@ -92,8 +93,15 @@ def _moving_axes(model: Fitted, region: Region, response: Response) -> list[int]
     """The free axes that the model uses. It must be a quadratic in them, the same at each level."""
     monomials, variables = model.polynomial.nonzero()[0], variables_of(model.columns)
     used = set(np.unique(monomials).tolist())
-    axes = [a for a in region.box.free if response.variable_of[a] in used or region.box.shares[a]]
-    degrees = np.isin(monomials, [response.variable_of[a] for a in axes]).sum(axis=1)
+    free = {a: response.position_of[a] for a in region.box.free}
+    if shaped := [model.features[at] for at in free.values() if shapes_of(model, at)]:
+        raise RegpolyError(
+            f"a stationary point needs one quadratic, and the model has pieces, seasons or a "
+            f"second transform of {listed(shaped)}. Hold those inputs with at, or use optimize."
+        )
+    spans = spans_of(model.columns)
+    axes = [a for a, at in free.items() if spans[at].start in used or region.box.shares[a]]
+    degrees = np.isin(monomials, [spans[free[a]].start for a in axes]).sum(axis=1)
     if degrees.max(initial=0) > 2:
         raise RegpolyError(
             f"a stationary point needs a model of degree 2, and this one has degree "
@@ -124,7 +132,7 @@ def _checked_value(model: Fitted, region: Region, response: Response, point: Flo
     box = region.box
     for a in box.free:
         axis = region.axes[a]
-        is_held = axis.held is not None and not box.low[a] <= point[a] <= box.high[a]
+        is_held = axis.held is not None and not axis.low <= point[a] <= axis.high
         if is_held or is_unreachable(axis.transform, point[a]):
             raise RegpolyError(
                 f"the model has no stationary point: it would lie beyond the values of "

@@ -9,7 +9,7 @@ from regpoly.export import formula_of
 from regpoly.fitted.fitted import AnyFitted, Fitted
 
 if TYPE_CHECKING:
-    from regpoly.analysis.coefficients import CoefficientTable
+    from regpoly.analysis.coefficients import CoefficientTable, Covariance
     from regpoly.analysis.sensitivity import Effects
     from regpoly.support.records import Records
 
@@ -114,7 +114,7 @@ def coefficients(
     table
         Rows of `term`, `value`, `std_error`, `low`, `high` and `p_value`, the constant first.
         Only least squares has p-values. Where those would test a slope at a zero that lies outside
-        the data, the table prints the tests at the centre, `p_at_centre`, in their place.
+        the data, the table says so, and `p_at_centre` has those of the coded table.
 
     Examples
     --------
@@ -130,11 +130,38 @@ def coefficients(
     return coefficient_table(self, level, plain, coded)
 
 
+def covariance(self: Fitted, *, plain: bool = False, coded: bool = False) -> "Covariance":
+    """The covariance of the coefficients, in the order of `coefficients`.
+
+    Parameters
+    ----------
+    plain, coded : bool
+        As for `coefficients`.
+
+    Returns
+    -------
+    table
+        A row and a column for each of its `terms`. `numpy.asarray` makes it a matrix.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import regpoly as rp
+    >>> model = rp.fit([0, 1, 2, 3, 4], [0.1, 1.9, 4.1, 5.9, 8.0], degree=1, alpha=0)
+    >>> np.asarray(model.covariance()).round(4).tolist()
+    [[0.0072, -0.0024], [-0.0024, 0.0012]]
+    """
+    from regpoly.analysis.coefficients import covariance
+
+    return covariance(self, plain, coded)
+
+
 def sensitivity(self: Fitted, bounds: Mapping[str, Any] | None = None) -> "Effects":
     """Which inputs matter: Sobol's indices, exactly, from the coefficients.
 
     Inputs vary independently, each as it does in the training rows. The indices are of the
-    polynomial, and so of a transformed target's transform.
+    polynomial, before a link or a transform is undone. It warns where inputs move together so
+    closely that the rows cannot divide their shares.
 
     Parameters
     ----------
@@ -159,9 +186,11 @@ def sensitivity(self: Fitted, bounds: Mapping[str, Any] | None = None) -> "Effec
     a 0.25 1.0
     b 0.0 0.75
     """
-    from regpoly.analysis.sensitivity import sensitivity
+    from regpoly.analysis.sensitivity import sensitivity, warn_if_unsteady
 
-    return sensitivity(self, bounds)
+    effects = sensitivity(self, bounds)
+    warn_if_unsteady(self)
+    return effects
 
 
 def anova(self: Fitted) -> "Records[Any]":

@@ -11,6 +11,7 @@ from regpoly.support.checks import require_one_of
 from regpoly.support.compiled import Floats
 
 if TYPE_CHECKING:
+    from regpoly.analysis.verification import Verification
     from regpoly.support.records import Records
 
 
@@ -135,6 +136,44 @@ def score(self: Fitted, data: Any, target: Any = None) -> float:
     from regpoly.analysis.score import score
 
     return score(self, data, target).r_squared
+
+
+def verify(
+    self: Fitted,
+    data: Any,
+    target: Any = None,
+    *,
+    tolerance: float | str,
+    full_scale: float | None = None,
+) -> "Verification":
+    """Judge the model on reference readings: is every error within a tolerance?
+
+    Parameters
+    ----------
+    data, target
+        As for `score`.
+    tolerance : float or str
+        In the target's units, or a share of each reading ("0.5%") or of full scale ("0.1%FS").
+    full_scale : float, optional
+        By default the span of the reference values.
+
+    Returns
+    -------
+    table
+        With `passed` and `max_error`, and for each reading its `row`, `reference`, `predicted`,
+        `error`, `allowed` and `passed`.
+
+    Examples
+    --------
+    >>> import regpoly as rp
+    >>> model = rp.fit([0, 1, 2, 3, 4], [1, 2, 5, 10, 17], degree=2, alpha=0)
+    >>> result = model.verify({"x": [1, 3], "y": [2.05, 10.02]}, tolerance="1%")
+    >>> result.passed, round(result.max_error, 6), [row.passed for row in result]
+    (False, 0.05, [False, True])
+    """
+    from regpoly.analysis.verification import verify
+
+    return verify(self, data, target, tolerance, full_scale)
 
 
 def residuals(self: Fitted, data: Any, target: Any = None, weights: Any = None) -> "Records[Any]":

@@ -9,6 +9,7 @@ from regpoly.support.checks import require_one_of
 if TYPE_CHECKING:
     from regpoly.analysis.inverting.detection import DetectionLimits
     from regpoly.analysis.optimizing.optimum import Optimum
+    from regpoly.analysis.optimizing.runs import Runs
     from regpoly.analysis.optimizing.stationary import StationaryPoint
 
 
@@ -21,8 +22,9 @@ def invert(
     weight: Any = None,
     bounds: tuple[Any, Any] | None = None,
     replicates: int = 1,
+    at: Any = None,
 ) -> Any:
-    """For a model of one input, find x from y, with Fieller's interval.
+    """Find x from y, with Fieller's interval. Any other inputs are held.
 
     Parameters
     ----------
@@ -38,6 +40,9 @@ def invert(
         Where to look; by default the training range. They do not limit the interval.
     replicates : int
         How many measurements each y is the mean of.
+    at : mapping, data frame, path or list of str, optional
+        Every input but the one to find: one value of each, or one for each reading. If y is a
+        table they may be its own columns, which need naming only if it holds x too.
 
     Returns
     -------
@@ -58,7 +63,7 @@ def invert(
     from regpoly.analysis.inverting.inverse import invert
 
     require_one_of("kind", ("prediction", "confidence"), kind)
-    return invert(self, y, level, kind == "confidence", weight, bounds, replicates)
+    return invert(self, y, level, kind == "confidence", weight, bounds, replicates, at)
 
 
 def detection_limits(
@@ -172,3 +177,32 @@ def stationary_point(self: Fitted, at: Mapping[str, Any] | None = None) -> "Stat
     from regpoly.analysis.optimizing.stationary import stationary_point
 
     return stationary_point(self, at)
+
+
+def next_runs(self: Fitted, n: int, bounds: Mapping[str, Any] | None = None) -> "Runs":
+    """Where to measure next: the runs that most reduce the average variance of predictions.
+
+    They take the model's terms as right. A setting that comes twice is to be measured twice.
+
+    Parameters
+    ----------
+    n : int
+        How many runs, up to 1,000.
+    bounds : mapping, optional
+        Where to run and to predict, as for `optimize`. A mixture keeps its total.
+
+    Returns
+    -------
+    table
+        A row for each run, with a column for each input.
+
+    Examples
+    --------
+    >>> import regpoly as rp
+    >>> model = rp.fit([0, 1, 1, 1, 4], [0.1, 1.9, 2.1, 2.0, 8.0], degree=1, alpha=0)
+    >>> [run.x for run in model.next_runs(1)]
+    [4.0]
+    """
+    from regpoly.analysis.optimizing.runs import next_runs
+
+    return next_runs(self, n, bounds)
