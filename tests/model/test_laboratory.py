@@ -63,6 +63,7 @@ def test_each_row_holds_its_own_values(bridge, tmp_path):
         ({"T": [1, 2], "lot": "u"}, "at has 2 rows"),
         ({"T": 1, "lot": "w"}, "'w'"),
         (["T", "lot"], "unless y is a table"),
+        ({"T": 1, "lot": "u", "z": 1}, "no column 'z'"),
         (40, "at must be"),
     ],
 )

@@ -107,6 +107,19 @@ def test_learnt_noise_shapes_inverses_limits_and_residuals():
     assert [studentized[:200].std(), studentized[400:].std()] == pytest.approx([1, 1], abs=0.2)
 
 
+def test_residuals_know_the_subjects_and_the_wild_rows():
+    data = uniform(300).assign(who=[f"s{k % 20}" for k in range(300)])
+    data["y"] = 3 * data.a + data.b + np.tile(noise(20, 1, 2), 15) + noise(300, 0.1)
+    with quietly():
+        of_subjects = rp.fit(data, "y", groups="who")
+        mistyped = data[["a", "b"]].assign(y=3 * data.a + noise(300, 0.1) + 900 * (data.index == 7))
+        of_mistyped = rp.fit(mistyped, "y")
+    rows = pd.DataFrame(of_subjects.residuals(data))
+    assert [rows.residual.std(), rows.studentized.std()] == pytest.approx([0.1, 1], rel=0.2)
+    rows = pd.DataFrame(of_mistyped.residuals(mistyped))
+    assert rows.outlier[7] and rows.cooks_distance[7] == 0
+
+
 def test_a_trend_is_followed_beyond_a_held_end_when_the_bounds_ask():
     held = holding(fitted({"x": X, "y": X + noise(81, 1e-9)}, degree=1), x=(0.0, 4.0))
     model = replace(held, trends=(Trend(0, 4.0, 4.0, 4.0, 0.0, 0.0),))

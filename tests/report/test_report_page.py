@@ -20,7 +20,7 @@ from regpoly.rows.batches import Batch
 @cache
 def page_of(kind):
     model, data = case(kind)
-    return render(model, sample_of(model, data).rows)
+    return render(model, sample_of(model, data).given)
 
 
 @pytest.mark.filterwarnings("error")

@@ -17,7 +17,6 @@ from regpoly.rows.encoding import Place, as_floats, not_finite
 from regpoly.rows.roles import has
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import RegpolyError
-from regpoly.tables import open_table
 from regpoly.tables.table import NUMBER, TEXT, Chunk, Labels, Table, Values
 
 
@@ -102,7 +101,7 @@ def measured(
             return iter(source), source.inputs
         weights = _column(model, data) if weights is None else weights
     elif isinstance(target, str | None) or isinstance(weights, str):
-        raise RegpolyError("an array holds the inputs alone. Give the target's values as a vector.")
+        raise RegpolyError("an array holds the inputs alone. Give the target's values too, as y.")
     inputs = inputs_of(model)
     if not (parts := list(inputs.read(data))):
         return iter([]), inputs

@@ -6,6 +6,7 @@ number, their mean and their error are all those of the fit.
 """
 
 import math
+from collections import namedtuple
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -20,6 +21,7 @@ from regpoly.axes import Number, Variable
 from regpoly.diagnostics.symptoms import LEAST_ROOM, OUTLIER_LEVEL
 from regpoly.fitted.fitted import Fitted
 from regpoly.fitted.wording import fitted_target
+from regpoly.predict.intervals import band
 from regpoly.predict.points import Points, fitted_at, variance_at, working_noise
 from regpoly.predict.sections import reach_of, shapes_of, to_input
 from regpoly.rows.dask_maps import is_dask
@@ -40,9 +42,8 @@ class Residual(NamedTuple):
     outlier: bool
 
 
-_READ_BACK = [("back_calculated", float), ("error_percent", float)]
-CalibrationResidual: Any = NamedTuple(  # type: ignore[misc]
-    "CalibrationResidual", [*Residual.__annotations__.items(), *_READ_BACK]
+CalibrationResidual = namedtuple(  # type: ignore[misc]
+    "CalibrationResidual", [*Residual._fields, "back_calculated", "error_percent"]
 )
 
 
@@ -207,10 +208,13 @@ def diagnosed(
             bar = -stdtrit(uncertainty.freedom - is_training, OUTLIER_LEVEL / 2 / max(count, 1))
     # The residuals of an exact fit are rounding errors, which may have any distribution.
     is_real = np.abs(residual) > 1e-11 * (abs(info.target_mean) + info.target_deviation)
-    columns = predicted, residual, studentized, leverage, distance
-    return dict(
-        zip(Residual._fields, (*columns, is_real & (np.abs(studentized) > bar)), strict=True)
-    )
+    outlier = is_real & (np.abs(studentized) > bar)
+    if model.link.name != "identity" and outlier.any():  # Its noise is skewed away from a bound.
+        with np.errstate(all="ignore"):
+            low, high = band(model, points, fitted, 1 - OUTLIER_LEVEL / count, 1 / weights)
+        outlier &= (y < low) | (y > high)
+    columns = predicted, residual, studentized, leverage, distance, outlier
+    return dict(zip(Residual._fields, columns, strict=True))
 
 
 def _of_training_rows(model: Fitted, scaled: Floats, leverage: Floats) -> tuple[Floats, Floats]:

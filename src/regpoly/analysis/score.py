@@ -17,7 +17,6 @@ from regpoly.rows.encoding import as_floats, not_finite
 from regpoly.rows.grouping import Sorting, levels_of
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.errors import RegpolyError, counted, warn
-from regpoly.tables import open_table
 from regpoly.tables.table import NUMBER, Kind
 
 

@@ -144,7 +144,7 @@ def _expansion(
     # Differences from one point leave an input that is held with no variance at all.
     offsets = values - values[np.abs(roots).argmax()]
     centred = (offsets - roots**2 @ offsets) * roots[:, None]
-    return np.column_stack([roots**2 @ values, np.linalg.qr(centred, mode="r").T])
+    return np.column_stack([roots**2 @ values, np.asarray(np.linalg.qr(centred, "r")).T])
 
 
 def _uniform(model: Fitted, position: int, bounds: Any, degree: int) -> tuple[Floats, Floats]:

@@ -41,7 +41,7 @@ class Verification(Records[Check]):
         errors = [abs(row.error) for row in self.rows if row.passed is not None]
         failures = sum(row.passed is False for row in self.rows)
         self.max_error = max(errors, default=math.nan)
-        self.passed = bool(errors) and not failures and all(u.passed for u in units.values())
+        self.passed: bool = bool(errors) and not failures and all(u.passed for u in units.values())
         self.verdict = (
             f"{'Passed' if self.passed else 'Failed'}: {len(errors) - failures:,} of "
             f"{counted(len(errors), 'reading')} within {tolerance}."

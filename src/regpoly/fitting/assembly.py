@@ -89,7 +89,7 @@ class Trained:
         groups, subjects = self.data.groups, None
         if groups is not None and rows.groups is not None and self.model.effects is not None:
             order = np.argsort(groups.keys)
-            subjects = 1.0 * order[groups.keys[order].searchsorted(rows.groups)]
+            subjects = order[groups.keys[order].searchsorted(rows.groups)].astype(np.float64)
         y = self.model.target_transform.inverse(rows.y)
         return replace(rows, x=x, y=y, groups=subjects)
 

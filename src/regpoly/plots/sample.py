@@ -117,7 +117,7 @@ def sample_of(
 def _usable(parts: Iterable[Measured]) -> Iterator[Batch]:
     start = 0
     for points, y, weights in parts:
-        subjects = None if points.subjects is None else 1.0 * points.subjects
+        subjects = None if points.subjects is None else points.subjects.astype(np.float64)
         batch = Batch(points.encoded, y, weights, subjects, start + np.arange(len(y)))
         usable, start = ~np.isnan(y) & (batch.weights_or_ones() > 0), start + len(y)
         yield batch if usable.all() else batch.take(usable)

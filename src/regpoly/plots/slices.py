@@ -49,7 +49,7 @@ def points_at(model: Model, settings: Floats, of: Model) -> Points:
     """At the settings of a model that may count its dates otherwise. NaN is nowhere."""
     columns = zip(of.columns, model.columns, settings.T, strict=True)
     points = Points.at(model.columns, np.transpose([recounted(*each) for each in columns]))
-    return points._replace(missing=np.isnan(settings).any(axis=1))
+    return points._replace(missing=np.isnan(settings.sum(axis=1)))
 
 
 def typical_settings(model: Model, settings: Floats) -> Floats:

@@ -20,6 +20,7 @@ from regpoly.predict.precision import Noise
 from regpoly.predict.sections import corners_of, moved, resolved, to_input
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.errors import RegpolyError
+from regpoly.support.parallel import spans
 
 # In training ranges. An interval that is still open at the last is taken to have no end.
 _STEPS = np.geomspace(1e-3, 1e6, 160)
@@ -65,7 +66,8 @@ class Curves:
         slopes = chebyshev.chebder(chebyshev.chebfit(nodes, values.T, degree))
         turns = [self._low + self._width * (chebyshev.chebroots(s).real + 1) / 2 for s in slopes.T]
         grid = self._grid()
-        rises = self._slopes(grid, every) > 0
+        parts = spans(len(every), _MOST_POINTS // len(grid) or 1)
+        rises = np.vstack([self._slopes(grid, every[part]) > 0 for part in parts])
         of, after = np.nonzero(rises[:, 1:] != rises[:, :-1])
         found = zeros(self._slopes, grid[after], grid[after + 1], self._width, of)
         turns = list(map(np.append, turns, np.split(found, of.searchsorted(every[1:, 0]))))
@@ -87,9 +89,7 @@ class Curves:
             )
         # At a corner the slope is that of one side, so the other is looked at too.
         corners = corners_of(self._model, variable.position)
-        beside = np.append(corners, corners) + np.repeat([-1e-12, 1e-12], len(corners)) * np.ptp(
-            variable.scale.ends
-        )
+        beside = np.add.outer(corners, 1e-12 * np.ptp(variable.scale.ends) * np.array([-1, 1]))
         grid = variable.transform.forward(np.append(grid, beside))
         return np.unique(grid[np.isfinite(grid)])
 

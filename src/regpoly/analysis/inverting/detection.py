@@ -77,8 +77,8 @@ def detection_limits(
         return Points.at(model.columns, x[:, None])
 
     blank = at(np.zeros(1))
-    noise = noise_of(model)(blank.encoded) if weight is None else stated_noise(weight, 1)
-    noise, scale = float(noise[0]) / replicates, model.scale
+    of_one = noise_of(model)(blank.encoded) if weight is None else stated_noise(weight, 1)
+    noise, scale = float(of_one[0]) / replicates, model.scale
     start, top = fitted_at(model, at(np.array([0, column.high])))
     if not (way := np.sign(top - start)):
         raise RegpolyError("the model does not change with its input, so it detects nothing.")

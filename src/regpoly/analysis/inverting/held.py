@@ -1,5 +1,6 @@
 """The inputs that are held while another is solved for."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from regpoly.axes import Factor, variables_of
 from regpoly.fitted.fitted import Fitted
 from regpoly.predict.inputs import Inputs, is_tabular
 from regpoly.predict.prediction import opened
+from regpoly.rows.roles import has
 from regpoly.support.checks import require
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import RegpolyError, listed
@@ -15,16 +17,17 @@ from regpoly.support.names import find_name
 
 
 class Held:
-    """`at` has values, or is None. `named` are columns of the readings' table, or else it has all
-    but one of the other inputs, or none."""
+    """`at` has values of some inputs, and `named` are columns of the readings' `table`.
+
+    If none are named and several inputs are left, all that the table has are read from it.
+    """
 
     def __init__(self, model: Fitted, at: Any, named: Any, table: Any) -> None:
-        from regpoly.rows.roles import has
-        from regpoly.tables import open_table
-
         wanted = "a mapping such as {'T': 40}, a table, or names of the readings' columns"
         require(at is None or is_tabular(at), "at", wanted, at)
         require(table is not None or not named, "at", "values, unless y is a table", named)
+        for name in at if isinstance(at, Mapping) else ():
+            find_name(name, [*model.features, model.target], "the model")
         at, self._model = opened(model, at), model
         given = [name for name in model.features if at is not None and has(at, name)]
         rest = [name for name in model.features if name not in given]

@@ -26,8 +26,8 @@ from regpoly.support.names import printable
 from regpoly.support.parallel import spans
 from regpoly.support.records import Records
 
-# Curves that are traced together, and readings that are solved together on them.
-_CURVES, _READINGS = 200, 5_000
+# Curves that are traced together, and the most readings × turning points in one array.
+_CURVES, _CELLS = 200, 2_000_000
 
 
 class Solution(NamedTuple):
@@ -177,7 +177,7 @@ class Inverter:
         noise: Noise = even_noise
         if stated is None and self._share:
             noise = self._unstated = self._unstated or noise_of(self.model)
-        parts = spans(len(roots), max(1, 2_000_000 // curves.turns.shape[1]))
+        parts = _parts(len(roots), curves)
         edges = [curves.edges(roots[p], y[p], of[p], self._level, noise, share[p]) for p in parts]
         return np.where(np.isnan(share)[:, None], np.nan, np.vstack(edges))
 
@@ -265,14 +265,16 @@ def traced(
     for some in spans(len(distinct), _CURVES):
         curves = Curves(model, position, ends, distinct[some])
         among = np.flatnonzero((some.start <= of) & (of < some.stop))
-        for part in spans(len(among), _READINGS):
+        for part in _parts(len(among), curves):
             yield curves, complete[among[part]], of[among[part]] - some.start
 
 
+def _parts(count: int, curves: Curves) -> list[slice]:
+    return spans(count, _CELLS // (curves.turns.shape[1] + 500) or 1)
+
+
 def _note(model: Fitted, level: float) -> str | None:
-    require(
-        is_number(level, 0, 1) and 0 < level < 1, "level", "between 0 and 1, such as 0.95", level
-    )
+    model.uncertainty.reach(level)  # A wrong level is an error, and not a reason.
     try:
         model.uncertainty.quantile(level)
     except RegpolyError as refusal:

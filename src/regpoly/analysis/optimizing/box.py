@@ -87,9 +87,10 @@ class Box:
         near = 1e-13 * abs(self.total)
         return np.where(x <= low + near, low, np.where(x >= high - near, high, x))
 
-    def samples(self, count: int = _SAMPLES) -> Floats:
-        """Always the same points, with a good share of them on the bounds themselves."""
+    def samples(self, count: int = _SAMPLES, steps: Any = None) -> Floats:
+        """Always the same points, many of them on the bounds; with `steps`, on such a lattice."""
         shares = np.random.default_rng(0).uniform(-0.15, 1.15, (count, len(self.low)))
+        shares = shares if steps is None else np.round(shares * steps) / steps
         points = np.where(shares >= 1, self.high, self.low + shares * (self.high - self.low))
         return self.admitted(points)
 
@@ -110,7 +111,7 @@ class Box:
 
     def cornered(self, point: Floats) -> tuple[Floats, list[int]]:
         """The point on the corners that it is all but on, and their axes."""
-        point, axes = point.copy(), []
+        point, axes = point.copy(), list[int]()
         for axis in self.free:
             corners = self.marks[axis].corners
             for corner in corners[np.abs(corners - point[axis]) < 1e-3 * self.widths[axis]][:1]:

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from regpoly.analysis.optimizing.box import Box, Marks
-from regpoly.axes import IDENTITY, Column, Date, Factor, Variable
+from regpoly.axes import IDENTITY, Date, Factor, Variable
 from regpoly.fitted.fitted import Fitted
 from regpoly.predict.distance import is_far
 from regpoly.predict.points import Points, fitted_at, slopes_at
@@ -39,9 +39,11 @@ class Region:
     """
 
     def __init__(self, models: Sequence[Fitted], bounds: Mapping[str, Any] | None) -> None:
-        uses: dict[str, list[Column]] = {}
-        for column in (column for model in models for column in model.columns):
-            uses.setdefault(column.name, []).append(column)
+        self._users: dict[str, list[tuple[Fitted, int]]] = {}
+        for model in models:
+            for position, name in enumerate(model.features):
+                self._users.setdefault(name, []).append((model, position))
+        uses = {name: [m.columns[at] for m, at in users] for name, users in self._users.items()}
         self.names = list(uses)
         self.bounds = named_bounds(bounds, self.names)
         self.blocks = {name for model in models for name in model.info.blocks}
@@ -49,12 +51,6 @@ class Region:
         mixture = mixed.info.mixture if mixed else ()
         numeric = [own for own in uses.values() if not isinstance(own[0], Factor)]
         self.axes = [_axis(own, own[0].name in mixture) for own in numeric]
-        self._users = {
-            name: [
-                (model, model.features.index(name)) for model in models if name in model.features
-            ]
-            for name in self.names
-        }
         ends = np.array([self._ends(axis) for axis in self.axes]).reshape(-1, 4)
         shares = np.array([axis.column.name in mixture for axis in self.axes], dtype=bool)
         low, high, usual_low, usual_high = ends.T.copy()

@@ -41,10 +41,11 @@ def next_runs(model: Fitted, count: int, bounds: Mapping[str, Any] | None) -> Ru
         )
     # The choice does not depend on σ, which a saturated design does not know.
     model = replace(model, uncertainty=replace(model.uncertainty, sigma=1.0))
-    region, generator = Region([model], bounds), np.random.default_rng(0)
+    region, generator = Region([model], bounds), np.random.default_rng(1)
     levels = {name: generator.choice(each, _POINTS) for name, each in region.factors.items()}
     response, uses = Response(model, region, levels), _uniform(region.box, generator)
-    offered = _lattice(region.box)
+    # Round settings. The best are often corners and middles, so half have three levels.
+    offered = region.box.samples(_POINTS, np.resize([2, 20, 2, 200], (_POINTS, 1)))
     rows, fitted = response.rows(offered), response(offered)
     weights = ruled_weights(model, rows)
     with np.errstate(all="ignore"):
@@ -54,7 +55,7 @@ def next_runs(model: Fitted, count: int, bounds: Mapping[str, Any] | None) -> Ru
         terms = _whitened(model, rows)
     if not (np.isfinite(terms).all() and np.isfinite(used).all()):
         raise RegpolyError("the model overflows within these bounds. Narrow them.")
-    chosen, left = _chosen(terms, np.linalg.qr(used.T, mode="r"), noise, count)
+    chosen, left = _chosen(terms, np.asarray(np.linalg.qr(used.T, "r")), noise, count)
     region.warn_of_range(list(offered[chosen]))
     # Columns may have any name, which a plain named tuple's fields may not.
     run = type("Run", (namedtuple("Run", region.names, rename=True),), {"_fields": region.names})
@@ -72,14 +73,6 @@ def _uniform(box: Box, generator: np.random.Generator) -> Floats:
         is_over = (blends > box.high[free]).any(axis=1)
         points[:, free] = blends[np.argsort(is_over, kind="stable")[:_POINTS]]
     return box.admitted(points)
-
-
-def _lattice(box: Box) -> Floats:
-    """Round settings. The best are often corners and middles, so half have three levels."""
-    steps = np.resize([2, 20, 2, 200], (_POINTS, 1))
-    shares = np.random.default_rng(1).uniform(-0.15, 1.15, (_POINTS, len(box.low)))
-    shares = np.round(shares * steps) / steps
-    return box.admitted(np.where(shares >= 1, box.high, box.low + shares * (box.high - box.low)))
 
 
 def _whitened(model: Fitted, rows: Points) -> Floats:
@@ -105,7 +98,7 @@ def _chosen(terms: Floats, root: Floats, noise: Floats, count: int) -> tuple[lis
             matrix -= np.outer(matrix[:, run], covariances / size)
         return gain
 
-    chosen, left = [], whole
+    chosen, left = list[int](), whole
     for step in range(count * (1 + _EXCHANGES)):
         if step >= count:
             left -= change(chosen.pop(0), -1)
