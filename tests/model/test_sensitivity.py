@@ -133,3 +133,6 @@ def test_shares_that_the_rows_cannot_divide_are_warned_of():
     assert fitted(data, degree=1).sensitivity()[0].total == pytest.approx(1 / 3, abs=0.05)
     with pytest.warns(rp.RegpolyWarning, match="cannot tell their effects apart"):
         fitted(data.assign(y=data.y + noise(200, 0.2)), degree=1).sensitivity()
+    blend = uniform(200, names="abcd").assign(e=lambda rows: rows.sum(axis=1) + noise(200, 0.01))
+    with pytest.warns(rp.RegpolyWarning, match="cannot tell their effects apart"):
+        fitted(blend.assign(y=blend.e + noise(200, 0.2, 5)), degree=1).sensitivity()

@@ -26,7 +26,9 @@ from regpoly.support.errors import RegpolyError, listed, warn
 from regpoly.support.records import Records
 
 _PANELS, _MOST_PANELS = 48, 5_000
-_NOTABLE_CORRELATION, _STEADY_SHARE = 0.5, 0.05
+_NOTABLE_CORRELATION = 0.5
+# The textbook's bar for collinearity, and the error beyond which a share says little.
+_COLLINEAR, _STEADY_SHARE = 10, 0.05
 
 
 class Effect(NamedTuple):
@@ -78,13 +80,13 @@ def sensitivity(model: Fitted, bounds: Mapping[str, Any] | None) -> Effects:
 
 
 def warn_if_unsteady(model: Fitted) -> None:
-    """The error of a standardised coefficient is √((1 − R²)/n), inflated by 1/√(1 − r²)."""
-    info, outline = model.info, model.info.footprint and model.info.footprint.outline
-    if not outline or (r := outline.correlation) <= _NOTABLE_CORRELATION:
-        return
-    if (1 - info.r_squared + 1e-12) / info.rows > _STEADY_SHARE**2 * (1 - r**2):
+    """A standardised coefficient has the variance (1 − R²)/n, times its inflation factor."""
+    info = model.info
+    inflation = info.footprint.inflation if info.footprint else 1.0
+    variance = inflation * max(1 - info.r_squared, 1e-9) / info.rows
+    if inflation > _COLLINEAR and variance > _STEADY_SHARE**2:
         warn(
-            f"some inputs move together in the data (correlation {r:.3f}), and the rows cannot "
+            f"some inputs move together (variance inflation {inflation:.3g}), and the rows cannot "
             "tell their effects apart: another sample would divide the shares differently. Read "
             "those inputs as one, leave one of them out, or measure where they differ."
         )

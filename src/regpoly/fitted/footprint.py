@@ -22,6 +22,8 @@ class Footprint(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=T
     """What the inputs of a mixture add up to."""
     quantiles: dict[int, bytes] = field(default_factory=dict)
     """For each input whose several variables vary together: some values, and their shares."""
+    inflation: float = 1.0
+    """The largest variance inflation factor among the numbers of most effect."""
 
     def __post_init__(self) -> None:
         marginals = floats(self.marginals)

@@ -30,12 +30,22 @@ def footprint_of(model: Fitted, data: Dataset) -> Footprint | None:
     degrees, sizes = _degrees_and_sizes(model)
     marginals = recurrences(x, np.full(len(x), 1 / len(x)), degrees)
     few = x[spread_over(len(x), _OUTLINED_ROWS)]
-    outline, distances = outline_of(few, *_watched(model, data, sizes))
+    watched, inputs = _watched(model, data, sizes)
+    outline, distances = outline_of(few, watched, inputs)
     return Footprint(
         len(x), tuple(degrees.tolist()), pack(marginals), outline,
         _largest_leverage(model, few, distances), _total(model, data, few),
-        _quantiles(model, data, len(x)),
+        _quantiles(model, data, len(x)), _inflation(few[:, watched[data.centred[watched] > 0]]),
     )  # fmt: skip
+
+
+def _inflation(x: Floats) -> float:
+    x = x[:, np.ptp(x, axis=0) > 0]
+    z = (x - x.mean(axis=0)) / np.ptp(x, axis=0)
+    z /= np.linalg.norm(z, axis=0)
+    values, vectors = np.linalg.eigh(z.T @ z)
+    # Rounded, so that a model file does not depend on the machine's last digits.
+    return float(f"{(vectors**2 @ (1 / np.maximum(values, 1e-12))).max(initial=1.0):.3g}")
 
 
 def _quantiles(model: Fitted, data: Dataset, count: int) -> dict[int, bytes]:

@@ -25,7 +25,7 @@ def _is_small(model: Model) -> bool:
 
 
 def coefficients(model: Model) -> list[Grid]:
-    """The equation's, and where zero is outside the data the coded ones too."""
+    """The equation's, and for a surface whose zero is outside the data the coded ones too."""
     if model.uncertainty.spread is not None and not _is_small(model):
         return [Grid(notes=["There are too many to list here. model.coefficients() gives them."])]
     try:
@@ -37,7 +37,7 @@ def coefficients(model: Model) -> list[Grid]:
         "is least squares on terms that were fixed beforehand."
     )
     grids = [_of_coefficients(table, [exact] * table.exact + list(table.notes))]
-    if table.p_at_centre and len(table) <= MOST_TABLE_ROWS:
+    if table.p_at_centre and len(model.columns) > 1 and len(table) <= MOST_TABLE_ROWS:
         coded = model.coefficients(coded=True)
         grids.append(_of_coefficients(coded, [n for n in coded.notes if n not in table.notes]))
     return grids
