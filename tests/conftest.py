@@ -34,3 +34,13 @@ def closed_figures():
     yield
     if pyplot := sys.modules.get("matplotlib.pyplot"):
         pyplot.close("all")
+
+
+@pytest.fixture
+def streamed(monkeypatch):
+    """No rows are kept from one pass to the next."""
+    from regpoly.rows import kept, loading
+
+    monkeypatch.setattr(loading, "MAX_KEPT_BYTES", 0)
+    monkeypatch.setattr(kept, "MAX_KEPT_BYTES", 0)
+    monkeypatch.setattr(kept, "MAX_SCRATCH_BYTES", 0)

@@ -105,3 +105,12 @@ def exact_least_squares(x, y, powers, weights=None):
         for j in set(range(len(system))) - {i}:
             system[j] = system[j] - system[j, i] * system[i]
     return system[:, -1].astype(float)
+
+
+def rmse(a, b):
+    return float(np.sqrt(np.mean(np.square(np.subtract(a, b)))))
+
+
+def covered(model, rows, y):
+    low, high = model.interval(rows)
+    return (low <= y) & (y <= high)

@@ -109,7 +109,9 @@ class Solve:
         plan, training = self._plan, self._training
         design = training.design(plan if alpha else replace(plan, center=True), self._precise)
         if design not in self._solvers:
-            self._solvers[design] = Solver(design.problem, plan, training.sampled)
+            self._solvers[design] = Solver(
+                design.problem, plan, training.sampled, training.is_whitened
+            )
         return self._solvers[design], design
 
     def _programmed(self, alpha: float) -> Solutions:

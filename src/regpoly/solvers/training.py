@@ -28,6 +28,8 @@ class Training(ABC):
     rows: Rows | None = None
     """For a pass over them. None for a fold, and where only their summary is left."""
 
+    is_whitened = False
+
     def __init__(self) -> None:
         self._lock = threading.RLock()
         self._shared: dict[Hashable, Any] = {}
@@ -64,8 +66,8 @@ class SummarisedTraining(Training):
         self.summaries, whole = summaries, summaries.partition.whole
         self.parts = whole if parts is None else parts
         # The rows as they are say nothing of a fit that takes their subjects' effects out.
-        is_whole = self.parts == whole and not summaries.data.subject_variance
-        self.rows = summaries.data.rows if is_whole else None
+        self.is_whitened = bool(summaries.data.subject_variance)
+        self.rows = summaries.data.rows if self.parts == whole and not self.is_whitened else None
 
     def sampled(self) -> Rows:
         if self.rows is not None:

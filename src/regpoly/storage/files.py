@@ -1,10 +1,10 @@
 """Writing and reading model files, of any version."""
 
-import numpy as np
 import os
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
 from regpoly.fitted.fitted import Fitted
 from regpoly.storage.migrations import MIGRATIONS

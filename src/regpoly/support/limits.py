@@ -31,4 +31,4 @@ MAX_SUBJECTS = 10_000
 # A pilot fit learns from this many rows, and fewer if they would hold more values than this.
 LEARNT_ROWS, LEARNT_VALUES = 10_000, 10_000_000
 # The default's budgets: for complete terms, for adaptive ones, and for those of a programme.
-CONTEST_TERMS, ADAPTIVE_TERMS, PROGRAMME_TERMS = 170, 1_200, 600
+CONTEST_TERMS, ADAPTIVE_TERMS, PROGRAMME_TERMS = 170, 1_200, 400

@@ -15,6 +15,7 @@ from regpoly.solvers.convex.cuts import Cuts
 from regpoly.solvers.convex.frame import Frame, Passes
 from regpoly.solvers.convex.losses import LOSSES
 from regpoly.solvers.convex.programme import TINY, Programme
+from regpoly.solvers.convex.squared import Squared
 from regpoly.solvers.fit import Certificate, Fit
 from regpoly.solvers.plan import Plan
 from regpoly.solvers.problem import Problem, Solutions
@@ -24,7 +25,11 @@ _CLOSER_LOOKS = 20
 
 
 class Solver:
-    def __init__(self, problem: Problem, plan: Plan, rows: Callable[[], Rows]) -> None:
+    def __init__(
+        self, problem: Problem, plan: Plan, rows: Callable[[], Rows], is_whitened: bool
+    ) -> None:
+        """`is_whitened` where the problem is not that of the rows as they are."""
+        self._is_whitened = is_whitened
         self._problem, self._plan, self._rows = problem, plan, rows
         self._frame, self._z = Frame.of(problem)
         self._loss = LOSSES[plan.loss](self._frame, problem, Passes(self._frame, rows))
@@ -84,7 +89,11 @@ class Solver:
     def _finished(self, programme: Programme, z: Floats, polynomial: Polynomial, route: str) -> Fit:
         problem, cuts = self._problem, self._cuts
         alpha, l1_ratio = programme.alpha, programme.l1_ratio
-        evidence, (scaling, phi) = self._loss.evidence(polynomial, z), self._frame.split(z)
+        scaling, phi = self._frame.split(z)
+        if self._is_whitened and isinstance(self._loss, Squared):
+            evidence = self._loss.of_summary(z)
+        else:
+            evidence = self._loss.evidence(polynomial, z)
         gap = max(
             duality.gap_of(programme, evidence, polynomial, z),
             self._unseen(programme, evidence.cost),

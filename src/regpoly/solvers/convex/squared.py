@@ -16,19 +16,23 @@ _MOST_STEPS = 30
 class Squared(Loss):
     def minimise(self, programme: Programme, z: Floats) -> tuple[Floats, bool]:
         """The first step is the answer, and later ones remove what rounding left of it."""
-        frame, problem, last = self.frame, self.problem, np.inf
+        frame, last = self.frame, np.inf
         for _ in range(_MOST_STEPS):
-            scaling, phi = frame.split(z)
-            offset = scaling.y_mean - problem.scaling.y_mean
-            size = max(
-                (problem.mean_squared_error(phi) + offset**2) ** 0.5, frame.rounding(z), TINY
-            )
-            step = programme.step(z, frame.firmness, frame.gradient(problem, z), size)
+            here = self.of_summary(z)
+            size = max(here.error**0.5, frame.rounding(z), TINY)
+            step = programme.step(z, here.root, here.gradient, size)
             z = z + step.change
             if programme.is_small(step.length, z, size) or last / 2 < step.length < 1e-5 * size:
                 return z, True
             last = step.length
         return z, False
+
+    def of_summary(self, z: Floats) -> Evidence:
+        frame, problem = self.frame, self.problem
+        scaling, phi = frame.split(z)
+        error = problem.mean_squared_error(phi) + (scaling.y_mean - problem.scaling.y_mean) ** 2
+        gradient = frame.gradient(problem, z)
+        return Evidence(cost=error / 2, gradient=gradient, root=frame.firmness, error=error)
 
     def evidence(self, polynomial: Polynomial, z: Floats) -> Evidence:
         sums = self.passes(partial(_sums, polynomial), operator.add, "Checking")

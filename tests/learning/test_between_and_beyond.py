@@ -1,0 +1,102 @@
+"""The default away from its rows, against the laws that made them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from truth import covered, quietly, rmse
+
+import regpoly as rp
+
+pytestmark = pytest.mark.filterwarnings("ignore::regpoly.RegpolyWarning")
+
+
+def test_a_gap_between_clusters_gets_a_smooth_curve_and_a_wider_interval():
+    rng = np.random.default_rng(0)
+    x = np.append(rng.uniform(1, 2, 60), rng.uniform(7, 8, 60))
+    model, grid = rp.fit(x, np.log(x) + rng.normal(0, 0.02, 120)), np.linspace(2, 7, 50)
+    assert rmse(model.predict(grid), np.log(grid)) < 0.08
+    assert covered(model, grid, np.log(grid)).all()
+    near, far = np.diff(model.interval([1.5, 4.5]), axis=0)[0]
+    assert far > 1.5 * near
+
+
+def test_a_sensor_calibrated_at_three_temperatures_is_right_at_a_fourth():
+    def readings(rng, temperatures, loads):
+        t, load = (own.ravel() for own in np.meshgrid(temperatures, loads))
+        signal = 40 + 0.3 * t + load * 12 * np.exp(-t / 300) + rng.normal(0, 0.2, t.size)
+        return pd.DataFrame({"signal": signal, "t": t + rng.normal(0, 0.02, t.size), "load": load})
+
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        model = rp.fit(readings(rng, [0, 30, 70], np.linspace(0, 200, 9)), "load")
+        new = readings(rng, [15, 50], np.linspace(20, 180, 15))
+        assert rmse(model.predict(new), new["load"]) < 0.2
+        assert covered(model, new, new["load"]).mean() > 0.85
+
+
+def test_a_dilution_series_rises_all_the_way_and_inverts():
+    dose = np.repeat(800 / 3.0 ** np.arange(6), 2)
+    for seed in range(4):
+        signal = 2 * dose / (dose + 250) * np.random.default_rng(seed).normal(1, 0.015, 12)
+        model = rp.fit(dose, signal)
+        assert (np.diff(model.predict(np.linspace(dose.min(), 800, 200))) > 0).all()
+        assert model.invert(2 * 500 / 750).x == pytest.approx(500, rel=0.12)
+
+
+def test_a_line_stays_a_line_and_a_curve_is_still_found():
+    lines = curves = 0
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        x = np.sort(rng.uniform(0, 10, 8 + seed % 8))
+        y = 3 + 0.5 * x + rng.normal(0, 0.2, len(x))
+        bends = np.diff(rp.fit(x, y).predict(np.linspace(x[0], x[-1], 9)), 2)
+        lines += np.abs(bends).max() < 1e-9
+        curves += seed < 20 and rp.fit(x, y + 0.12 * x**2).info.degree > 1
+    assert lines >= 57 and curves >= 19
+
+
+def test_a_screening_design_keeps_its_active_factors_and_no_others():
+    first = np.array([1, 1, -1, 1, 1, 1, -1, -1, -1, 1, -1])
+    design = np.vstack([*(np.roll(first, k) for k in range(11)), -np.ones(11)])
+    exact = 0
+    for seed in range(8):
+        y = 20 + design[:, [1, 4, 9]] @ [5, -3, 4] + np.random.default_rng(seed).normal(0, 0.5, 12)
+        slopes = np.asarray(rp.fit(design, y).gradient(np.zeros((1, 11))))[0]
+        exact += np.flatnonzero(slopes).tolist() == [1, 4, 9]
+    assert exact >= 7
+
+
+def test_an_exact_law_continues_as_itself():
+    x = np.linspace(0, 5, 30)
+    assert rp.fit(x, 2 - x + 0.5 * x**3).predict([20.0]) == pytest.approx(3982, rel=1e-9)
+
+
+def test_a_trend_is_followed_and_its_interval_grows():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 30, 500)
+    model = rp.fit(x, 2 * x + 3 * np.sin(x) + rng.normal(0, 0.3, 500))
+    beyond = np.array([33.0, 36.0, 40.0])
+    truth = 2 * beyond + 3 * np.sin(beyond)
+    assert rmse(model.predict(beyond), truth) < 0.5 * rmse(model.predict([x.max()]), truth)
+    assert covered(model, beyond, truth).all()
+    assert (np.diff(np.diff(model.interval([29.0, *beyond]), axis=0)) > 0).all()
+    assert model.predict([3000.0]) < 3 * 3000
+
+
+def test_a_stated_model_extrapolates_as_its_equation_does():
+    x = np.linspace(0, 3, 40)
+    y = np.sin(x) + np.random.default_rng(0).normal(0, 0.1, 40)
+    expected = np.polyval(np.polyfit(x, y, 5), 9.0)
+    assert rp.fit(x, y, degree=5, alpha=0).predict([9.0]) == pytest.approx(expected, rel=1e-8)
+
+
+def test_a_wandering_series_is_validated_forwards_and_forecast_near_its_end():
+    months, hits = pd.date_range("2015-01-01", periods=60, freq="MS"), []
+    for seed in range(8):
+        level = 200 + np.random.default_rng(seed).normal(1, 4, 60).cumsum()
+        table = pd.DataFrame({"month": months, "sales": level})
+        with quietly():
+            model = rp.fit(table[:48], "sales")
+        assert np.abs(model.predict(table[48:]) - level[47]).max() < 50
+        hits.append(covered(model, table[48:], level[48:]))
+    assert np.mean(hits) > 0.85 and "month" in model.info.search.description

@@ -1,0 +1,73 @@
+"""Counters, gaps, markers and wild rows."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from truth import rmse
+
+import regpoly as rp
+
+pytestmark = pytest.mark.filterwarnings("ignore::regpoly.RegpolyWarning")
+
+
+def rows(count, seed=0):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.uniform(1, 3, (count, 3)), columns=list("abc"))
+    return table.assign(y=law(table) + rng.normal(0, 0.1, count))
+
+
+def law(table):
+    return table.a**2 + np.sin(2 * table.b) + 0.3 * table.c
+
+
+NEW = rows(1000, 1)
+
+
+def test_a_counter_is_left_out_unless_it_is_named():
+    table = rows(200).sort_values("y").assign(id=np.arange(1, 201))
+    model = rp.fit(table, "y")
+    assert model.features == ["a", "b", "c"] and "'id'" in " ".join(model.info.reading.notes)
+    assert "id" in rp.fit(table, "y", features=["id", "a"]).features
+
+
+def test_no_row_is_lost_to_a_column_that_is_often_empty():
+    table = rows(400)
+    table = table.assign(c=table.c.where(np.arange(400) % 10 == 0))
+    model = rp.fit(table, "y")
+    assert model.info.rows == 400
+    assert rmse(model.predict(NEW.assign(c=np.nan)), law(NEW.assign(c=2))) < 0.08
+    with pytest.raises(rp.RegpolyError, match="'c'"):
+        rp.fit(table, "y", degree=2)
+
+
+def test_a_gap_that_means_something_is_learnt():
+    table = rows(400)
+    is_gap = np.arange(400) % 3 == 0
+    model = rp.fit(table.assign(c=table.c.mask(is_gap), y=table.y + 2 * is_gap), "y")
+    assert np.mean(model.predict(NEW.assign(c=np.nan)) - law(NEW)) == pytest.approx(2, abs=0.1)
+
+
+@pytest.mark.parametrize("column", ["b", "y"])
+def test_a_marker_does_not_bend_the_fit(column):
+    table = rows(400)
+    table.loc[::25, column] = -999
+    assert rmse(rp.fit(table, "y").predict(NEW), law(NEW)) < 0.05
+
+
+@pytest.mark.parametrize("factor", [10, -1, 1000])
+def test_mistyped_targets_are_discounted_and_listed(factor):
+    table = rows(300)
+    table.loc[[7, 150], "y"] *= factor
+    with pytest.warns(rp.AdequacyWarning, match="2 rows far from all the others"):
+        model = rp.fit(table, "y")
+    assert len(model.info.discounted) == 2 and rmse(model.predict(NEW), law(NEW)) < 0.04
+    assert not rp.fit(table, "y", degree=3).info.discounted
+
+
+def test_a_long_tail_is_not_cut():
+    rng = np.random.default_rng(0)
+    table = rows(3000)
+    table = table.assign(y=np.exp(table.a) * rng.lognormal(-0.5, 1.0, 3000))
+    model = rp.fit(table, "y")
+    assert not model.info.discounted
+    assert model.predict(NEW).sum() / np.exp(NEW.a).sum() == pytest.approx(1, abs=0.05)

@@ -1,0 +1,92 @@
+"""Copies and subjects: the error that is reported is the one that new rows show."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from truth import covered, rmse
+
+import regpoly as rp
+
+pytestmark = pytest.mark.filterwarnings("ignore::regpoly.RegpolyWarning")
+
+
+def plain(rng, count):
+    table = pd.DataFrame(rng.uniform(0, 2, (count, 3)), columns=list("abc"))
+    return table.assign(y=np.exp(table.a) - table.b * table.c + rng.normal(0, 0.4, count))
+
+
+@pytest.mark.parametrize("jitter", [0, 1e-4])
+def test_copies_do_not_flatter_the_error(jitter):
+    rng = np.random.default_rng(0)
+    table = pd.concat([plain(rng, 150)] * 4).sample(frac=1, random_state=0)
+    model, new = rp.fit(table + rng.normal(0, jitter, table.shape), "y"), plain(rng, 2000)
+    assert model.info.cv_rmse == pytest.approx(rmse(model.predict(new), new.y), rel=0.15)
+    assert rmse(model.predict(new), new.y) < 0.45 and covered(model, new, new.y).mean() > 0.9
+
+
+def patients(rng, first, count, visits=10):
+    """Each has a weight, an age and an effect of their own."""
+    own = pd.DataFrame({
+        "patient": [f"p{k}" for k in range(first, first + count)],
+        "weight": rng.uniform(50, 100, count), "age": rng.uniform(20, 80, count),
+        "effect": rng.normal(0, 2, count),
+    })  # fmt: skip
+    return visited(rng, own.loc[own.index.repeat(visits)])
+
+
+def visited(rng, table):
+    table = table.assign(hours=rng.uniform(0, 8, len(table)))
+    mean = 12 * np.exp(-table.hours / 4) - 0.1 * table.weight + table.effect
+    return table.assign(y=mean + rng.normal(0, 0.3, len(table)))
+
+
+@pytest.mark.parametrize("groups", [None, "patient"])
+def test_subjects_get_an_error_for_the_known_and_one_for_the_new(groups):
+    rng = np.random.default_rng(0)
+    table = patients(rng, 0, 60)
+    model = rp.fit(table, "y", features=["weight", "age", "hours"], groups=groups)
+    again, new = visited(rng, table), patients(rng, 60, 400, 2)
+    assert model.info.known_rmse == pytest.approx(rmse(model.predict(again), again.y), rel=0.15)
+    assert model.info.new_rmse == pytest.approx(rmse(model.predict(new), new.y), rel=0.2)
+    assert model.info.known_rmse < 0.4 and model.info.new_rmse < 2.4
+    for rows in (again, new):
+        assert 0.9 < covered(model, rows, rows.y).mean() < 0.99
+    text = model.summary().text()
+    assert "known subject" in text and "new subject" in text
+
+
+def test_a_factor_of_many_levels_is_used_and_an_unseen_level_gets_the_population():
+    rng = np.random.default_rng(0)
+    table = patients(rng, 0, 1500, 6)
+    model = rp.fit(table, "y", features=["patient", "weight", "hours"])
+    again, new = visited(rng, table), patients(rng, 1500, 500, 1)
+    assert rmse(model.predict(again), again.y) < 0.35
+    assert rmse(model.predict(new), new.y - new.effect) < 0.35
+
+
+def test_models_by_group_know_their_subjects_too():
+    rng = np.random.default_rng(0)
+    table = patients(rng, 0, 60).assign(arm=np.repeat(["a", "b"], 300))
+    models = rp.fit(table, "y", features=["weight", "hours"], groups="patient", by="arm")
+    again = visited(rng, table)
+    assert rmse(models.predict(again), again.y) < 0.4
+
+
+def test_independent_rows_get_no_subjects():
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        grid = rng.integers(0, 5, (200, 2)).astype(float)
+        model = rp.fit(grid, grid[:, 0] * grid[:, 1] + rng.normal(size=200))
+        assert model.effects is None
+
+
+def test_the_error_allows_for_a_prior_that_has_seen_every_row():
+    """With few rows and many inputs, folds alone would promise too much."""
+    ratios = []
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        x = rng.uniform(-1, 1, (1060, 12))
+        y = np.sin(2 * x[:, 0]) + x[:, 1] * x[:, 2] + rng.normal(0, 0.5, 1060)
+        model = rp.fit(x[:60], y[:60], terms="adaptive")
+        ratios.append(rmse(model.predict(x[60:]), y[60:]) / model.info.cv_rmse)
+    assert 0.85 < np.mean(ratios) < 1.1

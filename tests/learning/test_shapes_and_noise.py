@@ -1,0 +1,128 @@
+"""Pieces, seasons, links and uneven noise, against the laws that made the rows."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+from truth import covered, rmse
+
+import regpoly as rp
+
+pytestmark = pytest.mark.filterwarnings("ignore::regpoly.RegpolyWarning")
+GRID = np.linspace(0.02, 0.98, 300)
+
+
+def test_a_knee_gets_knots_and_a_smooth_law_gets_none():
+    rng = np.random.default_rng(0)
+    x, noise = rng.random(600), rng.normal(0, 0.01, 600)
+    model = rp.fit({"x": x, "y": np.minimum(8 * x, 5) - 2 + noise}, "y")
+    assert min(abs(knot - 0.625) for knot in model.info.knots["x"]) < 0.01
+    assert rmse(model.predict(GRID), np.minimum(8 * GRID, 5) - 2) < 0.005
+    for law in (np.exp, np.sin, np.tanh):
+        assert not rp.fit(x, law(3 * x) + noise).info.knots
+
+
+def test_stated_knots_give_least_squares_on_pieces_that_join():
+    rng = np.random.default_rng(0)
+    x, y = rng.random(80), rng.normal(size=80)
+    model = rp.fit({"x": x, "y": y}, "y", degree=2, alpha=0, knots={"x": [0.3, 0.6]})
+    hinges = [np.maximum(x - knot, 0) ** power for knot in (0, 0.3, 0.6) for power in (1, 2)]
+    design = np.column_stack([np.ones(80), *hinges])
+    np.testing.assert_allclose(model.predict(x), design @ np.linalg.lstsq(design, y)[0], atol=1e-9)
+    assert len(model.coefficients()) == 7 and not model.info.warnings
+
+
+def test_dates_offer_the_year_and_the_week():
+    days = pd.date_range("2019-01-01", periods=1400)
+    t = np.arange(1400)
+    truth = 10 + 0.002 * t + 3 * np.cos(2 * np.pi * t / 365.25) + 2 * (days.dayofweek > 4)
+    table = pd.DataFrame({"day": days, "y": truth + np.random.default_rng(0).normal(0, 0.3, 1400)})
+    model = rp.fit(table[:1100], "y")
+    assert rmse(model.predict(table[1100:]), truth[1100:]) < 0.3 and "cos(" in model.equation()
+    assert "cos(" not in rp.fit(table[:1100], "y", seasons=None).equation()
+
+
+def test_an_angle_comes_round():
+    rng = np.random.default_rng(0)
+    angle = rng.uniform(0, 360, 200)
+    y = np.sin(np.radians(2 * angle + 20)) + rng.normal(0, 0.05, 200)
+    model = rp.fit({"angle": angle, "y": y}, "y", seasons={"angle": [360]})
+    at = np.array([10.0, 370.0, -350.0])
+    np.testing.assert_allclose(model.predict(at), np.sin(np.radians(40)), atol=0.03)
+
+
+def newton(design, y, inverse, slope):
+    coef = np.zeros(design.shape[1])
+    for _ in range(50):
+        mean = inverse(design @ coef)
+        coef += np.linalg.solve(design.T * slope(mean) @ design, design.T @ (y - mean))
+    return inverse(design @ coef)
+
+
+@pytest.mark.parametrize("link", ["log", "logit"])
+def test_a_stated_link_is_poisson_or_logistic_regression(link):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-1, 1, 500)
+    y = rng.poisson(np.exp(x)) if link == "log" else rng.random(500) < expit(2 * x)
+    how = (np.exp, lambda m: m) if link == "log" else (expit, lambda m: m * (1 - m))
+    model = rp.fit(x, 1.0 * y, degree=2, alpha=0, link=link)
+    assert model.info.certificate.optimal
+    np.testing.assert_allclose(model.predict(x), newton(np.vander(x, 3), y, *how), rtol=2e-3)
+
+
+@pytest.mark.parametrize("kind", ["count", "share", "yes or no", "price"])
+def test_predictions_are_means_and_stay_within_what_the_target_can_be(kind):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-1, 1, (5000, 2))
+    score = 3 * x[:, 0] + np.sin(2 * x[:, 1]) - 1
+    mean = np.exp(score) if kind in ("count", "price") else expit(1.5 * score)
+    y = {
+        "count": lambda: rng.poisson(mean),
+        "share": lambda: rng.beta(30 * mean, 30 * (1 - mean)),
+        "yes or no": lambda: rng.random(5000) < mean,
+        "price": lambda: mean * rng.gamma(5, 0.2, 5000),
+    }[kind]() * 1.0
+    model = rp.fit(x[:2000], y[:2000])
+    low, high = model.interval(x[2000:])
+    assert model.link.name != "identity" and model.info.certificate.optimal
+    assert low.min() >= 0 and (kind in ("count", "price") or high.max() <= 1)
+    assert model.predict(x[2000:]).sum() / mean[2000:].sum() == pytest.approx(1, abs=0.05)
+    assert rmse(model.predict(x[2000:]), mean[2000:]) < 0.1 * mean.std()
+    assert covered(model, x[2000:], y[2000:]).mean() > 0.92
+
+
+def test_a_plain_line_through_positive_values_stays_one():
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        x = rng.uniform(1, 5, 100)
+        model = rp.fit(x, 20 + 3 * x + rng.normal(0, 1, 100))
+        assert (model.link.name, model.info.degree, bool(model.noise)) == ("identity", 1, False)
+
+
+def test_noise_that_follows_an_input_shapes_intervals_and_inversion():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 10, 6000)
+    y = 2 * x - 5 + rng.normal(size=6000) * (0.1 + 0.1 * x)
+    model = rp.fit(x[:1000], y[:1000])
+    inside = covered(model, x[1000:], y[1000:])[np.argsort(x[1000:])]
+    assert all(0.91 < fifth.mean() < 0.985 for fifth in np.split(inside, 5))
+    quiet, loud = (model.invert(reading) for reading in (-3.0, 13.0))
+    assert (loud.high - loud.low) / (quiet.high - quiet.low) == pytest.approx(5, rel=0.3)
+    assert "rises with" in model.summary().text()
+    assert not rp.fit(x[:1000], y[:1000], noise="constant").noise
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"link": "log"}, "link='log'"),
+        ({"link": "logit"}, "link='logit'"),
+        ({"knots": {"x": [7]}}, "outside the rows"),
+        ({"seasons": {"x": [500]}}, "period"),
+        ({"seasons": {"x": [0.01]}}, "period"),
+    ],
+)
+def test_what_the_rows_cannot_bear_is_refused(options, message):
+    x = np.linspace(0, 5, 51)
+    with pytest.raises(rp.RegpolyError, match=message):
+        rp.fit({"x": x, "y": x - 2}, "y", **options)
