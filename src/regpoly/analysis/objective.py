@@ -5,6 +5,7 @@ So for any coefficients ψ of those terms, error + penalty = floor + ‖t − U�
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -22,6 +23,8 @@ from regpoly.terms import Terms, covering
 
 # For a model that keeps no spread: its largest terms, on points drawn in place of the rows.
 _STAND_IN_TERMS, _STAND_IN_ROWS = 300, 3000
+# A point is missed by 1/weight² of the error. A search squares the weight, so its own is milder.
+_PIN, _PIN_IN_SEARCH = 1e7, 1e2
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +47,11 @@ class Objective:
     error: float
     """The model's own mean squared error."""
     is_exact: bool = True
+    discounted: tuple[Floats, float] | None = None
+    """Where wild rows must not choose the terms, `target` is the model's own. With these s and c,
+    the rows' error exceeds the objective's by c + 2·s·(t − Uψ)."""
+    pins: int = 0
+    """How many of the last columns are points to pass through, at a weight that holds them."""
 
     @lazy
     def degrees(self) -> Ints:
@@ -53,6 +61,7 @@ class Objective:
     def gram(self) -> Floats:
         """With the target last."""
         bordered = np.vstack([self.root, self.target])
+        bordered[:, len(self.target) - self.pins :] *= _PIN_IN_SEARCH / _PIN
         return bordered @ bordered.T
 
     def values(self, x: Floats) -> Floats:
@@ -95,9 +104,26 @@ class Objective:
 
     def through_origin(self) -> "Objective":
         """The same with the constant held at zero."""
+        return replace(self._with_constant_from(0 * self.mean, 0.0), intercept=False)
+
+    def through(self, points: Floats) -> "Objective":
+        """`points` are rows of variables and then a value. The first settles the constant."""
+        terms, places = self.tree
+        at, y = expand(terms, self.basis, points[:, :-1])[places], points[:, -1]
+        held, first = self, int(self.intercept)
+        if self.intercept:
+            held = self._with_constant_from(at[:, 0], float(y[0]))
         return replace(
-            self, mean=0 * self.mean, root=np.column_stack([self.root, self.mean]),
-            target=np.append(self.target, self.target_mean), target_mean=0.0, intercept=False,
+            held, root=np.hstack([held.root, _PIN * (at - held.mean[:, None])[:, first:]]),
+            target=np.append(held.target, _PIN * (y - held.target_mean)[first:]),
+            pins=len(y) - first,
+        )  # fmt: skip
+
+    def _with_constant_from(self, values: Floats, y: float) -> "Objective":
+        """It no longer meets the means, and the miss there is one more residual."""
+        return replace(
+            self, mean=values, root=np.column_stack([self.root, self.mean - values]),
+            target=np.append(self.target, self.target_mean - y), target_mean=y,
         )  # fmt: skip
 
 
@@ -116,16 +142,29 @@ def objective_of(model: Fitted) -> Objective:
     phi = by_place[places[:count]] * spread.deviation
     penalty, pull = _penalty(model, spread, spread.basis.exponents(terms)[places[:count]])
     # The lasso's pull is let go: the shorter model is fitted without it.
-    released = solve_triangular(spread.factor, pull * np.sign(phi), trans="T", check_finite=False)
-    error, deviation = _error(model), spread.deviation[:, None]
-    floor = error + np.square(penalty @ phi).sum() - released @ released
-    return Objective(
+    whiten = partial(solve_triangular, spread.factor, trans="T", check_finite=False)
+    released, offset = whiten(pull * np.sign(phi)), 0.0
+    info, front = model.info, model.info.shorter or Front()
+    error, deviation, discounted = _error(model), spread.deviation[:, None], None
+    if front.residuals:
+        mean_residual = front.residuals[0]
+        slopes = np.array(front.residuals[1:]) - whiten(penalty @ phi @ penalty)
+        if info.loss == "huber":
+            shift, rest = slopes - released, (front.error or info.train_rmse**2) - error
+            at_means = [mean_residual] * bool(front.through and spread.intercept)
+            discounted = np.append(shift, at_means), rest - 2 * float(shift @ released)
+        else:
+            released, offset = slopes, mean_residual
+    floor = error + np.square(penalty @ phi).sum() - released @ released - offset**2
+    objective = Objective(
         spread.basis, spread.monomials, (terms, places[:count]), spread.mean,
         spread.factor.T * deviation,
         (spread.basis, penalty.T * deviation), spread.factor @ phi + released,
-        float(by_place[0] + by_place[places[:count]] @ spread.mean), max(float(floor), 0.0),
-        spread.intercept, error, model.info.loss == "squared" and not model.info.constraints,
+        float(by_place[0] + by_place[places[:count]] @ spread.mean) + offset,
+        max(float(floor), 0.0), spread.intercept, error,
+        info.loss == "squared" or bool(front.residuals), discounted,
     )  # fmt: skip
+    return objective.through(np.array(front.through)) if front.through else objective
 
 
 def _penalty(model: Fitted, spread: Spread, exponents: Ints) -> tuple[Floats, Floats]:
@@ -149,9 +188,11 @@ def _penalty(model: Fitted, spread: Spread, exponents: Ints) -> tuple[Floats, Fl
 
 def _error(model: Fitted) -> float:
     kept, own = (model.info.shorter or Front()).error, model.uncertainty
-    if kept is not None:
+    # Wild rows would swamp Huber's, whose noise is the measure of what a term is worth.
+    is_wild = model.info.loss == "huber" and own.sigma is not None
+    if kept is not None and not is_wild:
         return kept
-    if model.target_transform.is_identity:
+    if model.target_transform.is_identity and not is_wild:
         return model.info.train_rmse**2
     return (own.sigma or 0.0) ** 2 * own.freedom / own.weight
 

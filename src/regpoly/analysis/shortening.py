@@ -12,7 +12,7 @@ from scipy.linalg import solve_triangular
 
 from regpoly.analysis.objective import Objective, objective_of
 from regpoly.axes import variables_of
-from regpoly.fitted.finding import Finding, note
+from regpoly.fitted.finding import note
 from regpoly.fitted.fitted import AnyFitted, Fitted
 from regpoly.fitted.front import Front, Penalty
 from regpoly.fitted.info import Certificate, Info, knots_of
@@ -22,7 +22,7 @@ from regpoly.solvers.subsets import Gram, Subsets
 from regpoly.support import lapack
 from regpoly.support.checks import is_whole, require
 from regpoly.support.compiled import Floats
-from regpoly.support.errors import counted
+from regpoly.support.errors import RegpolyError, counted
 from regpoly.support.parallel import linear_algebra, parallel_map
 
 # Plain powers read best, so they are kept unless their error is this many times the centred ones'.
@@ -31,6 +31,10 @@ _TOLERANCE = 1e-9
 _THREADED_TERMS = 200
 # The kinds of finding that are as true of a shortened model.
 _LASTING = ("wild", "link", "noise", "marker")
+_OF_LOSSES = {
+    "max": "It is least squares, and so does not keep the long model's largest error.",
+    "huber": "It is least squares on the long model's values, which wild rows did not sway.",
+}
 
 
 def length(model: Fitted) -> int:
@@ -43,9 +47,27 @@ def shortened(model: AnyFitted, max_terms: int) -> AnyFitted:
     require(is_whole(max_terms, 1), "max_terms", "a whole number, 1 or more", max_terms)
     if length(model) <= max_terms:
         return model
+    if why := why_not_shorter(model):
+        raise RegpolyError(
+            f"a shortened model would not keep to {why}. Fit again, with a lower degree or a list "
+            "of terms."
+        )
     with linear_algebra(None):
         *_, last = islice(shorts(model), max_terms + 1)
+        if not last.meets_its_points():
+            raise RegpolyError(
+                f"no {counted(max_terms, 'term')} were found that pass through all the points of "
+                "through. Allow more terms."
+            )
         return last.of(model)
+
+
+def why_not_shorter(model: Fitted) -> str | None:
+    """What a model obeys that only its rows could make a shorter one obey."""
+    info, points = model.info, len((model.info.shorter or Front()).through)
+    if len(info.constraints) > points:
+        return f"monotone or through: {'; '.join(info.constraints[: -points or None])}"
+    return None
 
 
 def shorts(model: Fitted) -> Iterator["Short"]:
@@ -103,7 +125,8 @@ class Short:
     def _triangle(self) -> Floats:
         """R, from the QR factorisation of the chosen columns and the target."""
         own = self.objective
-        bordered = np.vstack([own.root[list(self.chosen)], own.target])
+        # Householder's method keeps its digits if the heavy rows come first.
+        bordered = np.roll(np.vstack([own.root[list(self.chosen)], own.target]), own.pins, axis=1)
         return lapack.triangulate(np.pad(bordered, ((0, 0), (0, 1)))).T
 
     @cached_property
@@ -118,6 +141,15 @@ class Short:
         return max(own.floor + float(self._triangle[-1, -1] ** 2 - paid), 0.0)
 
     @cached_property
+    def _misses(self) -> Floats:
+        return self.objective.target - self.coef @ self.objective.root[list(self.chosen)]
+
+    def meets_its_points(self) -> bool:
+        pinned = slice(len(self._misses) - self.objective.pins, None)
+        size = np.abs(self.objective.target).max(initial=0)
+        return bool((np.abs(self._misses[pinned]) <= 1e-6 * size).all())
+
+    @cached_property
     def polynomial(self) -> Polynomial:
         own, chosen = self.objective, list(self.chosen)
         monomials = np.pad(own.monomials[chosen], ((1, 0), (0, 0)), constant_values=-1)
@@ -128,7 +160,11 @@ class Short:
         """On the training rows, in the target's own units."""
         long = self.objective.error
         if _is_plain(model):
-            return math.sqrt(self.error)
+            excess = model.info.train_rmse**2 - long if model.info.huber else 0.0
+            if self.objective.discounted is not None:
+                shift, rest = self.objective.discounted
+                excess = rest + 2 * float(shift @ self._misses[: len(shift)])
+            return math.sqrt(max(self.error + excess, 0.0))
         if (measured := self._measured(model)[0]) is not None:
             return measured
         slope = abs(float(model.scale.slope(self.objective.target_mean)))
@@ -149,7 +185,9 @@ class Short:
         roots = np.pad(own.penalty(chosen) / deviation[:, None], ((0, 0), (0, len(self))))
         penalty = Penalty.of(lapack.triangulate(roots).T)
         uncertainty = self._uncertainty(model, spread)
-        info = self._info(model, uncertainty, Front(penalty=penalty, error=self.error))
+        through = (model.info.shorter or Front()).through
+        front = Front(penalty=penalty, error=self.error, through=through)
+        info = self._info(model, uncertainty, front)
         variables = variables_of(model.columns)
         used = {variables[v].position for v in monomials[monomials >= 0].tolist()}
         return replace(
@@ -175,9 +213,9 @@ class Short:
         """The normal equations of these terms, in an objective that the long fit vouches for."""
         own = self.objective
         columns = own.root[list(self.chosen)]
-        slopes = columns @ (own.target - self.coef @ columns) / np.linalg.norm(columns, axis=1)
+        slopes = columns @ self._misses / np.linalg.norm(columns, axis=1)
         gap = float(np.abs(slopes).max(initial=0) / (np.linalg.norm(own.target) or 1.0))
-        optimal = long.optimal and own.is_exact and gap <= _TOLERANCE
+        optimal = long.optimal and own.is_exact and own.discounted is None and gap <= _TOLERANCE
         return Certificate(optimal, max(gap, long.gap), max(_TOLERANCE, long.tolerance))
 
     def _info(self, model: Fitted, uncertainty: Uncertainty, shorter: Front) -> Info:
@@ -185,12 +223,8 @@ class Short:
         about_zero = info.fit_intercept and not own.intercept
         deviation = math.hypot(info.target_deviation, info.target_mean * about_zero)
         findings = [own for own in info.findings if own.level == "warning" or own.kind in _LASTING]
-        if info.constraints:
-            text = (
-                "the shortened model need not obey the constraints of the long one. "
-                "Use the long one where they matter."
-            )
-            findings.append(Finding("constraints", text))
+        findings = [finding for finding in findings if finding.kind != "between rows"]
+        findings += [note("loss", _OF_LOSSES[info.loss])] if info.loss in _OF_LOSSES else []
         is_derived = _is_plain(model) or self._measured(model)[0] is not None
         text = f"Shortened from {counted(length(model), 'term')}"
         text += (
@@ -220,7 +254,6 @@ class Short:
             new_rmse=None,
             knots=knots_of(model.columns, self.polynomial),
             loss="squared",
-            constraints=(),
             adequacy=None,
             chosen_least_squares=False,
             shorter=shorter,

@@ -9,6 +9,8 @@ import numpy as np
 from regpoly.support.checks import is_number, require
 
 _LARGEST_POWER = 20
+# x^p is 1 + p·log(x) + ..., so nearer to 0 it loses more digits than it differs from the logarithm.
+_LEAST_POWER = 1e-8
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class Power:
     Parameters
     ----------
     power : float
-        From -20 to 20. 0 is "log", 0.5 is "sqrt" and -1 is "reciprocal".
+        From -20 to 20. 0, or within 1e-8 of it, is "log", 0.5 is "sqrt" and -1 is "reciprocal".
     shift : float
         Added first, as 273.15 is to degrees Celsius.
 
@@ -42,7 +44,8 @@ class Power:
         valid = is_number(self.power, -_LARGEST_POWER, _LARGEST_POWER)
         require(valid, "power", f"from -{_LARGEST_POWER} to {_LARGEST_POWER}", self.power)
         require(is_number(self.shift, -math.inf), "shift", "a finite number", self.shift)
-        object.__setattr__(self, "power", float(self.power) + 0.0)
+        power = float(self.power)
+        object.__setattr__(self, "power", power if abs(power) >= _LEAST_POWER else 0.0)
         object.__setattr__(self, "shift", float(self.shift) + 0.0)
 
     @property

@@ -169,7 +169,10 @@ def _shorter(model: Fitted) -> list[Block]:
     short = [step for step in front[:-1] if step.terms <= _SHORT_TERMS]
     good = 1.05 * min((step.cv_rmse for step in short), default=0)
     chosen = min((step for step in short if step.cv_rmse <= good), default=None)
-    shorter = shortened(model, chosen.terms if chosen else _UNMEASURED_TERMS)
+    try:
+        shorter = shortened(model, chosen.terms if chosen else _UNMEASURED_TERMS)
+    except RegpolyError:  # Such as one that would not stay monotone.
+        return []
     info = shorter.info
     error = f"training RMSE {info.train_rmse:#.5g}, R^2 {share(info.r_squared)}"
     error = f"held-out RMSE {chosen.cv_rmse:#.5g}, {error}" if chosen else error

@@ -6,7 +6,7 @@ from regpoly import export
 from regpoly.export import formula_of
 from regpoly.fitted.fitted import Fitted
 from regpoly.support.checks import is_whole, require
-from regpoly.support.errors import counted
+from regpoly.support.errors import RegpolyError, counted
 
 
 def equation(model: Fitted, max_terms: int | None) -> str:
@@ -30,7 +30,10 @@ def within(model: Fitted, max_terms: int | None) -> tuple[Fitted, str | None]:
         return model, None
     from regpoly.analysis.shortening import shortened
 
-    shorter = shortened(model, max_terms)
+    try:
+        shorter = shortened(model, max_terms)
+    except RegpolyError:
+        return model, "(the whole model: a shorter one would not obey all that it does)"
     return shorter, None if shorter is model else f"({shorter_note(model, shorter)})"
 
 

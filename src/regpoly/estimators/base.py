@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from regpoly.axes import Number
 from regpoly.fitted.finding import announce
 from regpoly.fitted.fitted import Fitted
 from regpoly.model.model import Model
+from regpoly.options import Descent, Structure
 from regpoly.predict import prediction
 from regpoly.rows.arrays import as_numbers, check_indexes, from_arrays
 from regpoly.rows.beside import targets_of
@@ -33,6 +35,27 @@ class Regressor(RegressorMixin, BaseEstimator):
     certificate_: Certificate
     _models: list[Model]
     _refuses_gaps: ClassVar[bool] = True
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """With `deep`, the fields of a structure or a solver too, as `structure__max_terms`."""
+        params = super().get_params(deep)
+        return params | {
+            f"{name}__{field}": value
+            for name, options in params.items()
+            if deep and isinstance(options, Structure | Descent)
+            for field, value in vars(options).items()
+        }
+
+    def set_params(self, **params: Any) -> Self:
+        """A structure or a solver is immutable, so one with other fields takes its place."""
+        current = self.get_params(deep=False) | params
+        for key in list(params):
+            name, _, field = key.partition("__")
+            options = current.get(name, ())
+            options = Structure() if name == "structure" and options is None else options
+            if isinstance(options, Structure | Descent) and field in vars(options):
+                params[name] = current[name] = replace(options, **{field: params.pop(key)})
+        return super().set_params(**params)
 
     def predict(self, X: Any) -> Any:
         """A value for each row of X, or after a y of several columns, a row of values."""

@@ -56,6 +56,10 @@ class Front(Struct, frozen=True, forbid_unknown_fields=True):
     """Where `alpha` does not tell it."""
     error: float | None = None
     """The polynomial's mean squared error, before any transform of the target is undone."""
+    residuals: tuple[float, ...] = ()
+    """Under another loss or constraints: their mean, then its product with each whitened term."""
+    through: tuple[tuple[float, ...], ...] = ()
+    """The points to pass through: their variables, and last the polynomial's value."""
 
     def __post_init__(self) -> None:
         errors = [*(step.cv_rmse for step in self.steps), *self.train_rmse, self.error or 0.0]

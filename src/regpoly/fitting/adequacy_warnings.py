@@ -12,7 +12,7 @@ from regpoly.diagnostics.symptoms import Outliers, Residuals
 from regpoly.fitted.adequacy import FTest, Repeats, Symptom
 from regpoly.fitted.fitted import Fitted
 from regpoly.rows.dataset import Dataset
-from regpoly.support.compiled import Floats
+from regpoly.support.compiled import Floats, Ints
 from regpoly.support.errors import counted
 from regpoly.support.lazy import lazy
 
@@ -166,22 +166,26 @@ class Examination:
         return (
             f"the residuals' spread grows with the prediction: it is {ratio:,.1f} times as wide in "
             "the highest third of the rows as in the lowest, so intervals are too narrow at one "
-            f"end and too wide at the other. {self._steadier_noise()}"
+            f"end and too wide at the other. {self._steadier_noise(fair, levels[0])}"
         )
 
-    def _steadier_noise(self) -> str:
-        model, weights = self.model, "weights of 1/variance"
-        numeric = [(v, own.column) for v, own in enumerate(self.data.variables) if own.is_own]
-        v, column = numeric[0] if len(numeric) == 1 else (0, None)
-        if model.info.reading.weights:
-            weights = "weights that fall faster"
-        elif isinstance(column, Number) and column.low > 0:
-            ends = model.polynomial(self.kept.x[np.argsort(self.kept.x[:, v])[[0, -1]]])
-            rising = (abs(ends[1]) > abs(ends[0])) == (column.transform.power >= 0)
-            weights = f'weights="1/{column.name}^2"' if rising else weights
-        if model.target_transform.is_identity and self.data.extent.low[-1] > 0:
-            return f'Try {weights}, or link="log" with noise="learnt".'
-        return f'Try {weights}, or noise="learnt".'
+    def _steadier_noise(self, fair: Ints, level: Floats) -> str:
+        """It names the likeliest rule for weights, if that leaves the residuals even."""
+        trials, sizes = [], self._sizes[fair]
+        weights = self.kept.weights[fair]
+        for v, variable in enumerate(self.data.variables):
+            column = variable.column
+            if variable.is_own and isinstance(column, Number) and column.low > 0:
+                values = variable.transform.inverse(self.kept.x[fair, v]) / column.high
+                for power, written in ((1, ""), (2, "^2")):
+                    evened = sizes / np.sqrt(weights * np.maximum(values, 1e-60) ** power)
+                    deviance = np.log(np.mean(evened**2)) + power * np.log(values).mean()
+                    trials.append((deviance, f"1/{column.name}{written}", evened))
+        if trials:
+            _, rule, evened = min(trials, key=lambda trial: trial[0])
+            if not (symptoms.growth(evened, level) or symptoms.growth(evened, level.max() - level)):
+                return f'Try weights="{rule}", or noise="learnt".'
+        return 'Try noise="learnt", or give each row\'s 1/variance as weights.'
 
     def _is_rounding(self, deviation: float) -> bool:
         return deviation <= 0.5 * math.sqrt(np.mean(self._steps**2))

@@ -7,19 +7,24 @@ import numpy as np
 from regpoly.axes import Column, variables_of
 from regpoly.export import term_names
 from regpoly.fitted.finding import Finding
+from regpoly.rows.batches import Rows
 from regpoly.search.rules import Candidate
 from regpoly.search.search import Outcome
 from regpoly.solvers.fit import Fit
 from regpoly.solvers.problem import Problem
 from regpoly.solvers.ridge import rank_of
 from regpoly.spec import Spec
-from regpoly.support.compiled import Ints
+from regpoly.support.compiled import Floats, Ints
 from regpoly.support.errors import counted, listed
+from regpoly.terms import Terms
 
 _SHOWN_TWINS = 3
+_SAMPLED_ROWS, _MOST_EXAMINED = 2_000, 500
 
 
-def about_fit(fit: Fit, columns: Sequence[Column], intercept: bool) -> list[Finding]:
+def about_fit(
+    fit: Fit, columns: Sequence[Column], intercept: bool, rows: Rows | None = None
+) -> list[Finding]:
     doubts = list(fit.warnings)
     if fit.certificate.violation:
         doubts.append(
@@ -34,12 +39,14 @@ def about_fit(fit: Fit, columns: Sequence[Column], intercept: bool) -> list[Find
             "standardised terms."
         )
     found = [Finding("uncertified", doubt) for doubt in doubts]
-    if fit.rank is not None and (message := _undetermined(fit, fit.rank, columns, intercept)):
+    if fit.rank is not None and (message := _undetermined(fit, fit.rank, columns, intercept, rows)):
         found.append(Finding("undetermined", message))
     return found
 
 
-def _undetermined(fit: Fit, rank: int, columns: Sequence[Column], intercept: bool) -> str:
+def _undetermined(
+    fit: Fit, rank: int, columns: Sequence[Column], intercept: bool, rows: Rows | None
+) -> str:
     assert fit.scaling is not None
     problem, terms, variables = fit.problem, fit.scaling.terms, variables_of(columns)
     offered = fit.scaling.ids if problem is None else problem.scaling.ids
@@ -52,6 +59,15 @@ def _undetermined(fit: Fit, rank: int, columns: Sequence[Column], intercept: boo
     supported = 0
     while problem is not None and _supports(problem, offered, supported + 1):
         supported += 1
+    if rows is not None and problem is not None and supported > 1:
+        limit = _limit(terms, rows.sample(_SAMPLED_ROWS).x)
+        if limit > supported:
+            return (
+                f"double precision resolves only {rank + intercept:,} of the "
+                f"{counted(len(offered) + intercept, 'coefficient')} at degree {terms.degree}. The "
+                f"data support degree {limit}, but powers past {supported} are too alike to tell "
+                "apart. Lower the degree, add a penalty, or fit ranges, with knots."
+            )
     support = f": they support degree {supported}" if problem is not None else ""
     fixed = [variable.column.name for variable in variables if variable.low == variable.high]
     cause = f" {listed(fixed)} never varies." if fixed else ""
@@ -66,6 +82,24 @@ def _undetermined(fit: Fit, rank: int, columns: Sequence[Column], intercept: boo
         "coefficients, and away from the data it is arbitrary. Lower the degree, add a penalty, "
         "or measure at more distinct values."
     )
+
+
+def _limit(terms: Terms, x: Floats) -> int:
+    """The highest degree that these rows determine, in a basis that is orthonormal on them.
+
+    As in Arnoldi's method, each function is its parent's times a variable, less the earlier ones.
+    """
+    x = (x - x.mean(axis=0)) / np.maximum(np.ptp(x, axis=0), 1e-300)
+    count = min(len(terms), _MOST_EXAMINED) if terms.closed else 1
+    basis = np.full((count, len(x)), len(x) ** -0.5)
+    for j in range(1, count):
+        values = basis[terms.parent[j]] * x[:, terms.variable[j]]
+        for _ in range(2):  # Once leaves too much rounding.
+            values -= basis[:j] @ values @ basis[:j]
+        if (size := np.linalg.norm(values)) < 1e-7:
+            return int(terms.degrees[j]) - 1
+        basis[j] = values / size
+    return terms.degree if count == len(terms) else 0
 
 
 def _supports(problem: Problem, offered: Ints, degree: int) -> bool:

@@ -24,7 +24,7 @@ from regpoly.rows.batches import Batch
 from regpoly.rows.dataset import Dataset
 from regpoly.search.folds import Unsplit
 from regpoly.search.rules import Candidate
-from regpoly.solvers.constraints import Infeasible
+from regpoly.solvers.constraints import Infeasible, Stalled
 from regpoly.solvers.convex.duality import TOLERANCE
 from regpoly.solvers.fit import Certificate, Fit
 from regpoly.solvers.plan import Plan
@@ -59,14 +59,14 @@ def trained(contest: Contest, choice: Candidate, setting: Setting) -> Trained:
     solve = Solve(training, plan)
     try:
         fit = solve.fit(choice.alpha)
-    except Infeasible:
-        raise searcher.refusal(choice.degree) from None
+    except Infeasible as error:
+        raise error if isinstance(error, Stalled) else searcher.refusal(choice.degree) from None
     if setting.errors.link != NO_LINK:
         data, fit = _reweighted(setting, data, plan, choice.alpha, fit)
     is_adaptive, learning = choice.source == "adaptive", setting.learning
     link, noise = (learning.link(), learning.pilot.noise) if learning else (NO_LINK, EVEN)
     record = programmes.record_of(fit, plan, data)
-    found = doubts.about_fit(fit, data.columns, spec.intercept)
+    found = doubts.about_fit(fit, data.columns, spec.intercept, data.rows)
     found += programmes.findings_on(fit, plan, data, record.get("huber"))
     was_chosen = "boxcox" in spec.transforms.values() or spec.choose_logs or not spec.is_stated
     was_chosen |= any(own.degree != choice.degree for own in contest.scores)
@@ -84,6 +84,7 @@ def trained(contest: Contest, choice: Candidate, setting: Setting) -> Trained:
         shorter=front_of(fit, choice.alpha) if is_adaptive or setting.errors else None,
         **record,
     )  # fmt: skip
+    model = programmes.with_record_for_shortening(model, plan, data)
     calibration = Calibration(
         replace(model, link=link, noise=noise), data, contest, choice, setting
     )

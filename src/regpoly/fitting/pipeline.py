@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import structs
 
 from regpoly.fitted.finding import Finding
+from regpoly.fitted.fitted import Fitted
 from regpoly.fitting.adequacy import adequacy_of
 from regpoly.fitting.assembly import Trained
 from regpoly.fitting.choosing import learnt, stated
@@ -14,6 +15,7 @@ from regpoly.fitting.footprint import footprint_of
 from regpoly.fitting.powers import advice_on
 from regpoly.fitting.preparing import prepared, transforms_a_target
 from regpoly.fitting.setting import Setting
+from regpoly.fitting.tolerance import about_tolerance
 from regpoly.fitting.turning import about_turning
 from regpoly.rows.clusters import by_value
 from regpoly.rows.dataset import Dataset
@@ -68,11 +70,16 @@ def _examined(found: Trained, spec: Spec, earlier: list[Finding], evidence: bool
         parts["footprint"] = footprint_of(model, data)
         parts["adequacy"], symptoms = adequacy_of(model, data, found.largest)
         findings += symptoms + ([] if spec.structure.monotone else about_turning(model, data))
+        findings += about_tolerance(model, data, spec, parts["adequacy"].max_error)
         # Advice compares fits by plain least squares, and the default has tried it already.
         if found.standardized and spec.is_stated and not (spec.transforms or spec.choose_logs):
-            findings += advice_on(model, data, found.standardized.terms)
+            findings += advice_on(model, data, spec, found.standardized.terms, _refitted)
     info = structs.replace(model.info, findings=tuple(findings), **parts)
     return replace(found, model=replace(model, info=info))
+
+
+def _refitted(data: Dataset, spec: Spec) -> Fitted:
+    return fit_targets(data, spec, evidence=False)[0].model
 
 
 def _for_target(spec: Spec, data: Dataset, target: int) -> Spec:

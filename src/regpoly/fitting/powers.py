@@ -1,7 +1,8 @@
 """Powers of the target and of inputs by likelihood: Box–Cox, and advice on a fit that has none."""
 
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from scipy.linalg import qr
@@ -9,9 +10,10 @@ from scipy.linalg import qr
 from regpoly.axes import NAMED_TRANSFORMS, Number, Power
 from regpoly.fitted.finding import Finding, note
 from regpoly.fitted.fitted import Fitted
+from regpoly.fitted.info import Info
 from regpoly.polynomial import Basis
 from regpoly.polynomial.expansion import expand
-from regpoly.rows.batches import Batch
+from regpoly.rows.batches import Batch, HeldRows
 from regpoly.rows.dataset import Dataset
 from regpoly.search.offer import Offer
 from regpoly.spec import Spec
@@ -21,8 +23,8 @@ from regpoly.support.names import quoted
 from regpoly.terms import TermSet
 
 _TARGET = -1
-_REACH = 4.0
-_CHI_SQUARED_95 = 3.841458820694124
+_REACH, _MOST_STEPS = 4.0, 60
+_NORMAL_95 = 1.959963984540054
 _ROWS, _TERMS, _DEGREE = 20_000, 300, 4
 _ADVICE_ROWS, _ADVICE_TERMS, _ADVICE_COLUMNS = 400, 60, 9
 # Advice needs this much evidence, and a mean squared error that falls to this share.
@@ -39,17 +41,40 @@ class _Deviance:
         self._rows, self._terms, self._intercept = rows, terms, intercept
         self._centring = centring * terms.movable * intercept
         self._root = np.sqrt(rows.weights_or_ones())
+        self._size = float(np.linalg.norm(self._root * rows.y)) or 1.0
         self._last: tuple[Powers | None, Floats] = None, np.zeros(0)
 
     def __call__(self, powers: Powers) -> float:
+        residuals = self.residuals(powers)
+        return len(residuals) * float(np.log(residuals @ residuals + 1e-26))
+
+    def residuals(self, powers: Powers) -> Floats:
+        """As shares of the target's size. Those that overflow are merely huge."""
         y = self._rows.y
-        if _TARGET in powers:
-            # In units of the geometric mean, the Jacobian is the same for every power.
-            middle = np.exp(np.log(y).mean())
-            y = middle * _scaled_power(y, middle, powers[_TARGET], self._intercept)
-        target, span = self._root * y, self._span({v: p for v, p in powers.items() if v != _TARGET})
-        squares = np.square(target - span @ (target @ span)).sum()
-        return len(y) * float(np.log(squares + 1e-26 * (target @ target) + 1e-300))
+        with np.errstate(over="ignore", invalid="ignore"):
+            if _TARGET in powers:
+                # In units of the geometric mean, the Jacobian is the same for every power.
+                middle = np.exp(np.log(y).mean())
+                y = middle * _scaled_power(y, middle, powers[_TARGET], self._intercept)
+            span = self._span({v: power for v, power in powers.items() if v != _TARGET})
+            target = self._root * y / self._size
+            return np.fmax(np.fmin(target - span @ (target @ span), 1e50), -1e50)
+
+    def refined(self, start: Powers, held: int | None = None) -> Powers:
+        """The nearest optimum. Powers trade off along a narrow valley, so they move together."""
+        from scipy.optimize import least_squares
+
+        if not (free := [v for v in start if v != held]):
+            return start
+
+        def moved(values: Floats) -> Powers:
+            return {**start, **dict(zip(free, values.tolist(), strict=True))}
+
+        found = least_squares(
+            lambda values: self.residuals(moved(values)), [start[v] for v in free],
+            bounds=(-_REACH, _REACH), method="dogbox", gtol=None, max_nfev=_MOST_STEPS,
+        )  # fmt: skip
+        return moved(found.x)
 
     def _span(self, powers: Powers) -> Floats:
         if self._last[0] != powers:
@@ -87,9 +112,7 @@ def box_cox(data: Dataset, spec: Spec, names: list[str]) -> tuple[dict[str, Powe
     trials = []
     for degree in degrees:
         deviance = _Deviance(rows, offer.terms(degree), data.centred, spec.intercept)
-        powers = dict.fromkeys(places.values(), 1.0)
-        for v in [*powers] * (1 if len(powers) == 1 else 4):
-            powers[v] = _lowest(partial(_along, deviance, powers, v))
+        powers = _likeliest(deviance, list(places.values()))
         # Among degrees, Schwarz's criterion keeps extra terms from doing the power's work.
         trials.append(
             (deviance(powers) + offer.count(degree) * np.log(len(rows)), deviance, powers)
@@ -98,7 +121,8 @@ def box_cox(data: Dataset, spec: Spec, names: list[str]) -> tuple[dict[str, Powe
     sampled = f", from {len(rows):,} of the rows" * (len(rows) < data.rows.count)
     notes = [
         f"Box–Cox power of {quoted(name)}: {powers[v]:.4g} "
-        f"(95% interval {_interval(partial(_along, deviance, powers, v), powers[v])}{sampled})."
+        f"(95% interval {_end(deviance, powers, v, -1)} to {_end(deviance, powers, v, 1)}"
+        f"{sampled})."
         for name, v in places.items()
     ]
     return {name: Power(powers[v]) for name, v in places.items()}, notes
@@ -114,36 +138,48 @@ def _place(data: Dataset, name: str) -> int:
     return place
 
 
-def _along(deviance: _Deviance, powers: Powers, v: int, power: float) -> float:
-    with np.errstate(over="ignore", invalid="ignore"):
-        return float(np.fmin(deviance({**powers, v: float(power)}), 1e300))
-
-
-def _lowest(deviance: "partial[float]") -> float:
-    from scipy.optimize import minimize_scalar
-
-    start = min(np.arange(-_REACH, _REACH + 0.25, 0.5), key=deviance)
-    bounds = max(start - 0.5, -_REACH), min(start + 0.5, _REACH)
-    found = minimize_scalar(deviance, bounds=bounds, method="bounded", options={"xatol": 1e-6})
+def _likeliest(deviance: _Deviance, places: list[int]) -> Powers:
+    """From the best half-integer of each column in turn, and from a law of powers."""
+    coarse: Powers = dict.fromkeys(places, 1.0)
+    for v in places:
+        grid = np.arange(-_REACH, _REACH + 0.25, 0.5).tolist()
+        coarse = min(({**coarse, v: power} for power in grid), key=deviance)
+    starts = [coarse, dict.fromkeys(places, 0.0)]
+    best = min(map(deviance.refined, starts[: len(places)]), key=deviance)
     # Closer to zero than this, a power would lose the digits that the logarithm keeps.
-    return round(float(found.x), 4) * (abs(found.x) > 1e-3)
+    return {v: round(power, 4) * (abs(power) > 1e-3) for v, power in best.items()}
 
 
-def _interval(deviance: "partial[float]", power: float) -> str:
+def _end(deviance: _Deviance, best: Powers, v: int, side: int) -> str:
+    """Of a profile interval: at each value of this power, the others take their likeliest."""
     from scipy.optimize import brentq
 
-    limit = deviance(power) + _CHI_SQUARED_95
-    low, high = (
-        f"{brentq(lambda own: deviance(own) - limit, power, end, xtol=1e-5):.3g}"
-        if deviance(end) > limit
-        else f"past {end:g}"
-        for end in (-_REACH, _REACH)
-    )
-    return f"{low} to {high}"
+    lowest, profile = deviance(best), {0.0: best}
+
+    @cache
+    def deviations(step: float) -> float:
+        nearest = profile[min(profile, key=lambda known: abs(known - step))]
+        profile[step] = deviance.refined({**nearest, v: best[v] + side * step}, held=v)
+        return max(deviance(profile[step]) - lowest, 0.0) ** 0.5
+
+    furthest = _REACH - side * best[v]
+    inner, outer = 0.0, min(0.01, furthest)
+    while (reached := deviations(outer)) < _NORMAL_95:
+        if outer == furthest:
+            return f"past {side * _REACH:g}"
+        inner, outer = outer, min(outer * 1.2 * _NORMAL_95 / max(reached, 0.2), furthest)
+    step = brentq(lambda step: deviations(step) - _NORMAL_95, inner, outer, xtol=1e-5)
+    return f"{best[v] + side * step:.3g}"
 
 
-def advice_on(model: Fitted, data: Dataset, terms: TermSet) -> list[Finding]:
-    """A note names the transform that would clearly help the same terms, if there is one."""
+def advice_on(
+    model: Fitted, data: Dataset, spec: Spec, terms: TermSet,
+    refit: Callable[[Dataset, Spec], Fitted],
+) -> list[Finding]:  # fmt: skip
+    """A note names the transform or link that would clearly help the same terms, if one does.
+
+    The likelihood proposes it, and a fit that follows the advice must bear it out.
+    """
     extent, info = data.extent, model.info
     names = {
         v: own.column.name
@@ -167,9 +203,32 @@ def advice_on(model: Fitted, data: Dataset, terms: TermSet) -> list[Finding]:
     share = np.exp((best - plain) / len(rows))
     if plain - best < _CLEAR_DEVIANCE or share > _CLEAR_SHARE:
         return []
-    written = NAMED_TRANSFORMS[name].written(quoted(names[v]))
-    advice = (
-        f"The same terms fit clearly better with {written}: "
-        f"try transform={{{names[v]!r}: {name!r}}} (--transform)."
+    transform = NAMED_TRANSFORMS[name]
+    if is_link := v == _TARGET and name == "log":
+        if spec.descent or spec.tolerance or spec.structure.through:
+            return []
+        advice = 'with a link: try link="log" (--link log)'
+    else:
+        advice = (
+            f"with {transform.written(quoted(names[v]))}: "
+            f"try transform={{{names[v]!r}: {name!r}}} (--transform)"
+        )
+    sample = replace(data.plain, rows=HeldRows(data.plain.rows.sample(_ADVICE_ROWS)), groups=None)
+    sample, spec = sample.mapped(lambda batch: batch), _settled(spec, info)
+    advised = (
+        replace(spec, link="log") if is_link else replace(spec, transforms={names[v]: transform})
     )
-    return [note("advice", advice)]
+    try:
+        before, after = (refit(sample, request).info.train_rmse for request in (spec, advised))
+    except RegpolyError:
+        return []
+    is_better = after**2 < _CLEAR_SHARE * before**2
+    return [note("advice", f"The same terms fit clearly better {advice}.")] * is_better
+
+
+def _settled(spec: Spec, info: Info) -> Spec:
+    """With what the fit chose, and nothing left to choose."""
+    return replace(
+        spec, degrees=None if spec.listed else (info.degree,), alphas=(info.alpha,),
+        penalty=info.penalty, center=info.center, cv=None, tolerance=None,
+    )  # fmt: skip

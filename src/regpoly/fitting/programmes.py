@@ -1,13 +1,23 @@
 """What a model records of its loss and its constraints, and what its user must be told of them."""
 
+from functools import partial
+from operator import add
 from typing import Any
 
+import numpy as np
 from msgspec import structs
 
 from regpoly.fitted.finding import Finding, note
+from regpoly.fitted.fitted import Fitted
+from regpoly.fitted.front import Front
+from regpoly.fitted.uncertainty import Spread
+from regpoly.fitting.assembly import with_info
+from regpoly.polynomial import Polynomial
+from regpoly.rows.batches import Batch
 from regpoly.rows.dataset import Dataset
 from regpoly.solvers.fit import Discounted, Fit
 from regpoly.solvers.plan import Plan
+from regpoly.support.compiled import Floats
 from regpoly.support.errors import counted
 from regpoly.support.limits import PLACED_ROWS
 
@@ -29,6 +39,25 @@ def record_of(fit: Fit, plan: Plan, data: Dataset) -> dict[str, Any]:
     if (own := fit.discounted) is not None:
         record["huber"] = _placed(own, data)
     return record
+
+
+def with_record_for_shortening(model: Fitted, plan: Plan, data: Dataset) -> Fitted:
+    """Least squares leaves residuals orthogonal to its terms. Others must say how theirs lie."""
+    constraints, spread = plan.constraints, model.uncertainty.spread
+    if not plan.is_programme or spread is None or (constraints and constraints.directions):
+        return model
+    sums = data.rows.reduce(partial(_products, model.polynomial, spread), add, "Measuring")
+    points = np.column_stack([constraints.x, constraints.y]).tolist() if constraints else []
+    front = structs.replace(
+        model.info.shorter or Front(), residuals=tuple((sums / data.extent.weight).tolist()),
+        through=tuple(map(tuple, points)),
+    )  # fmt: skip
+    return with_info(model, shorter=front)
+
+
+def _products(polynomial: Polynomial, spread: Spread, batch: Batch) -> Floats:
+    residuals = batch.weights_or_ones() * (batch.y - polynomial(batch.x))
+    return np.append(residuals.sum() * spread.intercept, spread.whitened(batch.x) @ residuals)
 
 
 def _placed(own: Discounted, data: Dataset) -> Discounted:

@@ -24,7 +24,8 @@ _SMALL_CONSTANT = 0.05
 def with_front(found: Trained, folds: Folds) -> Trained:
     """A long model that was cross-validated, with the held-out error of shorter ones."""
     info = found.model.info
-    if length(found.model) <= FRONT_TERMS or info.cv_rmse is None or info.loss != "squared":
+    is_programme = info.loss != "squared" or info.constraints
+    if length(found.model) <= FRONT_TERMS or info.cv_rmse is None or is_programme:
         return found
     return replace(found, model=scored(found, folds, FRONT_TERMS).model)
 

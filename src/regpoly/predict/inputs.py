@@ -37,10 +37,12 @@ class Inputs:
     def __init__(
         self, columns: Sequence[Column], named: bool, refuse_missing: bool = False,
         watch: Watch | None = None, effects: Effects | None = None,
+        unused: Callable[[], list[int]] = list,
     ) -> None:  # fmt: skip
+        """`unused` gives the variables of inputs that nothing depends on, whose gaps do no harm."""
         self._columns, self._named, self._refuse_missing = columns, named, refuse_missing
         self._variables, self._watch = variables_of(columns), watch
-        self._effects = effects
+        self._effects, self._unused = effects, unused
         bounds = [v.scale.ends if v.is_own else (-_HUGE, _HUGE) for v in self._variables]
         self._low, self._high = np.array(bounds, dtype=np.float64).T.copy()
         # For each variable the rows outside its range, then the rows outside any, then all rows.
@@ -132,9 +134,17 @@ class Inputs:
             self._refuse(x, bool(counts[-1]), place)
         counts[-1] = len(x)
         self._counts += counts
+        unplaced = missing | outside
+        if missing.any() and (unused := self._unused()):
+            x = np.array(x)
+            anywhere = encoded_from(
+                self._columns, np.array([[getattr(c, "high", 0) for c in self._columns]])
+            )
+            x[:, unused] = np.where(np.isnan(x[:, unused]), anywhere[:, unused], x[:, unused])
+            missing = np.isnan(x).any(axis=1)
         variables = transformed(self._columns, x, place)
         if self._watch is not None:
-            self._watch(variables, missing | outside)
+            self._watch(variables, unplaced)
         if self._effects is None:
             return Points(variables, x, missing)
         return Points(

@@ -1,5 +1,6 @@
 """Values, intervals and slopes at new rows, in the target's own units."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,14 +22,24 @@ def inputs_of(model: Fitted) -> Inputs:
     return Inputs(model.columns, model.info.reading.named, effects=model.effects)
 
 
+def _unused(model: Fitted) -> list[int]:
+    """The variables of the inputs on which neither a prediction nor its noise depends."""
+    variables, monomials = variables_of(model.columns), model.polynomial.nonzero()[0]
+    used = {variables[v].position for v in np.unique(monomials[monomials >= 0]).tolist()}
+    used |= {part.position for part in (*model.trends, *model.noise.profiles)}
+    used |= set(model.effects.inputs if model.effects else ())
+    return [v for v, variable in enumerate(variables) if variable.position not in used]
+
+
 class Predictor:
     """Serves one call, however many chunks it has, and then gives each warning once."""
 
     def __init__(self, model: Fitted, refuse_missing: bool = False) -> None:
         self._model, self._far, self._unreachable = model, FarRows(model), 0
         self.inputs = Inputs(
-            model.columns, model.info.reading.named, refuse_missing, self._far, model.effects
-        )
+            model.columns, model.info.reading.named, refuse_missing, self._far, model.effects,
+            partial(_unused, model),
+        )  # fmt: skip
 
     def fitted(self, points: Points) -> Floats:
         """The values on the fit's own scale."""

@@ -49,6 +49,8 @@ class Reading(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tru
     """The markers of missing values that were given in place of the usual ones."""
     pooled: bool = False
     """Whether `groups` are the levels of a factor that has too many for indicators."""
+    folders: tuple[str, ...] = ()
+    """Those of its files, which a model file leaves out of all that it says."""
 
 
 @dataclass(frozen=True)

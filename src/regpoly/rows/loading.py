@@ -140,6 +140,7 @@ def load_surveyed(
         roles.weighting,
         roles.weights is not None and bool(found.weight_ends[0] == found.weight_ends[1]),
         pooled=roles.pooled,
+        folders=tuple(sorted({str(path.parent) for path in table.paths} - {"."})),
     )
     recipe = Recipe(replace(roles, all_usable=extent.rows == found.total), columns)
     data = Dataset(
@@ -189,7 +190,9 @@ def kept(source: Source, roles: Roles, found: Survey) -> Source:
     if found.chunks is None:
         return source
     table = source.table
-    return Source(KeptTable(table.source, roles.kinds, found.chunks, found.total, table.place))
+    held = KeptTable(table.source, roles.kinds, found.chunks, found.total, table.place)
+    held.paths = table.paths
+    return Source(held)
 
 
 def _not_inputs(roles: Roles, found: Survey, asked: set[str]) -> dict[str, str]:

@@ -92,11 +92,10 @@ class Scorers:
             return judge(rows, self.fitted(batch, solutions))
 
     def _worst_of_all(self, solutions: Solutions) -> Floats:
-        """A tolerance on the training rows holds for every one of them, and not for a sample."""
+        """A tolerance on the training rows holds for every one of them, whatever its weight."""
         data = self._summaries.data
         work = partial(_largest_square, data.target_transform, solutions)
-        square = data.rows.reduce(work, lambda a, b: np.maximum(a, b), "Finding the largest error")
-        return square * data.rows.count / data.extent.weight
+        return data.rows.reduce(work, lambda a, b: np.maximum(a, b), "Finding the largest error")
 
     @lazy
     def _judge(self) -> Judge:
@@ -155,9 +154,7 @@ def target_ends(data: Dataset) -> Floats:
 def _largest_square(transform: Power, solutions: Solutions, batch: Batch) -> Floats:
     with np.errstate(over="ignore", invalid="ignore"):
         fitted = transform.inverse(predictions(solutions.scaling, solutions.phi, batch.x))
-        return (np.square(fitted - transform.inverse(batch.y)) * batch.weights_or_ones()).max(
-            axis=1
-        )
+        return np.square(fitted - transform.inverse(batch.y)).max(axis=1)
 
 
 class _OnSummary:

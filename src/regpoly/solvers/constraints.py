@@ -11,6 +11,10 @@ class Infeasible(RegpolyError):
     """No polynomial in the terms on offer obeys all the constraints."""
 
 
+class Stalled(Infeasible):
+    """The solver gave up without showing that. A search passes over such a fit too."""
+
+
 class Direction(NamedTuple):
     """`sign` times the polynomial's slope along `variable` is nowhere negative."""
 

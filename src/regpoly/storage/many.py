@@ -10,6 +10,7 @@ from regpoly.fitted.fitted import Fitted
 from regpoly.fitted.members import Members
 from regpoly.fitted.stack import FACTOR, FACTS, INPUT_FACTS, Stack
 from regpoly.storage.files import MODELS_FORMAT, decoded, encoded
+from regpoly.storage.privacy import folder_remover
 from regpoly.support import progress
 from regpoly.support.atomic import replacing
 from regpoly.support.errors import RegpolyError
@@ -69,10 +70,12 @@ def write(path: str | os.PathLike[str], models: Members) -> None:
         _Stack(_raw(own.template), pack(own.facts), pack(own.inputs), pack(own.parts))
         for own in (() if in_full else models.stacks.values())
     ]
+    bare = folder_remover(model.info.reading for model in models.distinct())
     file = _File(
         MODELS_FORMAT, VERSION, models.targets, models.has_targets, models.features, models.by,
-        models.levels, models.unknown, models.warnings, models.notes,
-        tuple(_Failure(*pair, reason) for pair, reason in models.reasons.items()),
+        models.levels, models.unknown, tuple(map(bare, models.warnings)),
+        tuple(map(bare, models.notes)),
+        tuple(_Failure(*pair, bare(reason)) for pair, reason in models.reasons.items()),
         tuple(_Member(level, _raw(model)) for level, model in members), tuple(stacks),
     )  # fmt: skip
     parts = msgspec.structs.asdict(file).items()

@@ -16,6 +16,7 @@ from regpoly.fitted.trend import Trend
 from regpoly.fitted.uncertainty import Spread, Uncertainty
 from regpoly.polynomial import Basis, Polynomial
 from regpoly.solvers.history import History
+from regpoly.storage.privacy import without_folders
 from regpoly.support import packed
 from regpoly.support.compiled import Floats, Ints
 
@@ -81,7 +82,7 @@ def file_of(model: Fitted) -> File:
             basis.centre.tolist(), basis.scale.tolist(), _listed(monomials),
             coef.tolist(), polynomial.low[polynomial.coef != 0].tolist(),
         ),
-        model.info,
+        without_folders(model.info),
         _Uncertainty(
             uncertainty.exact, uncertainty.sigma, uncertainty.freedom, uncertainty.weight,
             uncertainty.typical_leverage,

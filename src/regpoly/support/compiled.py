@@ -12,6 +12,7 @@ from numba.core import event
 from numpy.typing import NDArray
 
 from regpoly.support import progress
+from regpoly.support.errors import RegpolyError
 from regpoly.support.kernel_cache import KernelCache
 
 Floats = NDArray[np.float64]
@@ -64,6 +65,11 @@ def kernel(*signature: Any, exact: bool = False) -> Callable[[Callable[..., Any]
 
 
 def _compile(dispatcher: Any, signature: tuple[Any, ...]) -> None:
+    if not hasattr(dispatcher, "compile"):
+        raise RegpolyError(
+            "NUMBA_DISABLE_JIT is set, but regpoly's kernels use vector instructions, which run "
+            "only when compiled. Unset it, or set it to 0."
+        )
     with suppress(RuntimeError):  # With no writable folder the kernel works all the same.
         dispatcher._cache = KernelCache(dispatcher)
     dispatcher.compile(signature)

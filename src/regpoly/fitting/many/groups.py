@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -43,12 +44,15 @@ class Groups:
     source: str
     place: Callable[[int], str]
     warnings: Sequence[str]
+    paths: tuple[Path, ...]
 
     def source_of(self, number: int) -> Source:
         """The group's rows as a table of their own."""
         rows = self.sorting.order[self.sorting.span(number)]
         chunks, place = [chunk_of(self.columns, rows, len(rows))], partial(self._place, rows)
-        return Source(KeptTable(self.source, self.request.roles.kinds, chunks, len(rows), place))
+        table = KeptTable(self.source, self.request.roles.kinds, chunks, len(rows), place)
+        table.paths = self.paths
+        return Source(table)
 
     def _place(self, rows: Ints, row: int) -> str:
         return self.place(int(rows[row]))
@@ -91,8 +95,9 @@ def groups_of(source: Source, request: Request, found: Survey) -> Groups:
     columns = whole_columns(kept(source, roles, found).table.chunks(roles.kinds))
     place = table.place if len(labels.levels) <= FEW_GROUPS else row_number
     return Groups(
-        by, labels.levels, labels.codes, sorting, columns, request, table.source, place, warnings
-    )
+        by, labels.levels, labels.codes, sorting, columns, request, table.source, place, warnings,
+        table.paths,
+    )  # fmt: skip
 
 
 def _labels(table: Table, by: str, request: Request) -> Labels:

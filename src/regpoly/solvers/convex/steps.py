@@ -10,13 +10,16 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.linalg.lapack import dtrtri
 
-from regpoly.solvers.constraints import Infeasible
+from regpoly.solvers.constraints import Infeasible, Stalled
 from regpoly.summary.precision import EPS
 from regpoly.support import lapack
 from regpoly.support.compiled import Floats
 from regpoly.support.parallel import checkpoint
 
 _EQUALITY = 5  # DAQP's mark of one
+# Its exit flags. It is also optimal with soft slack (2), or inexactly (4); a certificate decides.
+_OPTIMAL, _OUT_OF_ITERATIONS = (1, 2, 4), -4
+_CONTRADICTORY = -1, -6  # The limits, or the equalities among them
 _FEASIBILITY = 1e-14, 1e-12, 1e-10, 1e-8
 _FINER = 1e-2  # HiGHS takes no tolerance under 1e-10, so its unit is made smaller.
 _DUST, _LOOSE = 1e-10, 30.0
@@ -129,19 +132,28 @@ def _nearest(goal: Floats, limits: Limits, inverse: Floats, size: float) -> tupl
         np.maximum(least / size, -1e30), (_EQUALITY * equal).astype(np.int32),
     )  # fmt: skip
     # Limits that all but coincide can pass for a contradiction, until they are given more room.
+    flags: list[int] = []
     for tolerance in _FEASIBILITY:
+        iterations = (200 + 20 * len(goal)) * 10 ** min(flags.count(_OUT_OF_ITERATIONS), 2)
         found, _, flag, info = daqp.solve(
             *(own.copy() for own in problem), primal_tol=tolerance, sing_tol=1e-14,
-            progress_tol=0.0, cycle_tol=100, iter_limit=200 + 20 * len(goal),
+            progress_tol=0.0, cycle_tol=100, iter_limit=iterations,
         )  # fmt: skip
-        if flag == 1:
+        if flag in _OPTIMAL:
             # DAQP works with the limits' Gram matrix, which has half their digits.
             held = equal | (info["lam"] != 0)
             misses = least[held] / size - rows[held] @ found
             if np.abs(misses).max(initial=0.0) > _FEASIBILITY[0]:
                 found = found + np.linalg.lstsq(rows[held], misses, rcond=1e-9)[0]
             return found * size, -info["lam"] * size / lengths
-    raise Infeasible
+        flags.append(flag)
+    if flag in _CONTRADICTORY:
+        raise Infeasible
+    cause = "ran out of iterations" if flag == _OUT_OF_ITERATIONS else f"ended with the flag {flag}"
+    raise Stalled(
+        f"the solver of quadratic programmes, DAQP, {cause}. That does not show the constraints "
+        "to conflict. Try a lower degree, a penalty, or centred and standardised terms."
+    )
 
 
 def linear(cost: Floats, inverse: Floats, limits: Limits, size: float) -> Step:
