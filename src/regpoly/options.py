@@ -204,6 +204,23 @@ def names_of(names: Any, option: str) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(map(str, names))
 
 
+def uncertainties_of(given: Any) -> dict[str, str | float]:
+    wanted = "a mapping such as {'y': 'u_y', 'x': 0.2}"
+    require(given is None or isinstance(given, Mapping), "uncertainty", wanted, given)
+    for name, source in (given or {}).items():
+        valid = isinstance(source, str) or is_number(source, 0, 1e120)
+        wanted = "a column's name, or a finite number, 0 or more"
+        require(valid, f"the uncertainty of {name!r}", wanted, source)
+    pairs = (given or {}).items()
+    return {
+        str(name): source if isinstance(source, str) else float(source) for name, source in pairs
+    }
+
+
+def columns_among(uncertainties: Mapping[str, str | float]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name for name in uncertainties.values() if isinstance(name, str)))
+
+
 def jobs_of(n_jobs: Any) -> int | None:
     valid = n_jobs is None or (is_whole(n_jobs, -1024, 1024) and n_jobs != 0)
     require(valid, "n_jobs", "a number of threads, or -1 or None for every core", n_jobs)

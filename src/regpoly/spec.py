@@ -16,7 +16,9 @@ from regpoly.options import (
     StochasticGradientDescent,
     Structure,
     check_seed,
+    columns_among,
     names_of,
+    uncertainties_of,
 )
 from regpoly.support.checks import is_flag, is_number, is_whole, require, require_one_of
 from regpoly.support.errors import RegpolyError, listed, warn
@@ -46,6 +48,10 @@ class Spec:
     seasons: Any = "auto"
     knots: Any = "auto"
     """Each of these two is "auto", None, or a tuple for each of some inputs."""
+    uncertainty: Mapping[str, str | float] = field(default_factory=dict)
+    """By the name of an input or a target: a column's name, or a number."""
+    uncertain_columns: tuple[str, ...] = ()
+    """Those that it names, for any target, in the order in which the rows carry them."""
     kept_complete: tuple[str, ...] = ()
     """The options that kept adaptive terms out of the contest, though no model was stated."""
     penalty: str = "auto"
@@ -84,6 +90,12 @@ class Spec:
     def is_stated(self) -> bool:
         """Whether the terms are complete or listed. Then "auto" adds nothing to the model."""
         return self.terms in ("complete", "listed")
+
+    @property
+    def ranged(self) -> str | None:
+        """The input whose knots are to be found."""
+        knots = self.knots if isinstance(self.knots, Mapping) else {}
+        return next((name for name, given in knots.items() if "auto" in map(str, given)), None)
 
     @property
     def learns(self) -> bool:
@@ -125,6 +137,7 @@ class Spec:
         """The others given that are about the terms of a complete polynomial."""
         given = {
             "fit_intercept": not self.fit_intercept,
+            "uncertainty": self.uncertainty,
             **{name: getattr(self.structure, name) for name in _COMPLETE_STRUCTURE},
         }
         return [option for option, is_given in given.items() if is_given]
@@ -170,7 +183,7 @@ _COMPLETE_STRUCTURE = ("refit", "keep_parents", "drop", "mixture")
 def spec_of(
     *, terms: Any = "complete", degree: Any = None, alpha: Any = None, transform: Any = None,
     log: Any = None, structure: Any = None, solver: Any = "exact", seasons: Any = "auto",
-    knots: Any = "auto", **others: Any,
+    knots: Any = "auto", uncertainty: Any = None, **others: Any,
 ) -> Spec:  # fmt: skip
     """From the arguments of `regpoly.fit`."""
     valid = structure is None or isinstance(structure, Structure)
@@ -180,13 +193,14 @@ def spec_of(
     is_source = isinstance(terms, str) and terms in ("auto", "complete", "adaptive")
     own = () if is_source else terms_of(terms, "terms")
     transforms, copies = _transforms(transform, logged, own)
+    known = uncertainties_of(uncertainty)
     given = Spec(
         terms=terms if is_source else "listed", listed=own, degrees=degrees_of(degree),
         alphas=alphas_of(alpha), transforms=transforms, copies=copies,
         seasons=_by_input(seasons, "seasons", "{'date': ['year'], 'angle': [360]}"),
         knots=_by_input(knots, "knots", "{'x': [4.1, 12.2]}"),
         choose_logs=choose_logs, structure=structure or _PLAIN, descent=_descent_of(solver),
-        **others,
+        uncertainty=known, uncertain_columns=columns_among(known), **others,
     )  # fmt: skip
     spec = _settled(given)
     if spec.cv is None and (open_choices := spec.open_choices) and not _needs_no_folds(spec):
@@ -225,6 +239,7 @@ def _settled(spec: Spec) -> Spec:
     if spec.programme:
         _check_programme(spec)
     _check_errors(spec)
+    _check_calibration(spec)
     if spec.terms == "auto" and (spec.stating or spec.complete_only or spec.cv is None):
         spec = replace(
             spec, terms="complete", kept_complete=tuple(spec.complete_only) * (not spec.stating)
@@ -232,7 +247,7 @@ def _settled(spec: Spec) -> Spec:
     # The default tries logarithms unasked.
     spec = replace(spec, choose_logs=spec.choose_logs and spec.is_stated)
     plain = spec.listed or spec.loss == "max" or (spec.tolerance is not None and spec.cv is None)
-    if plain and spec.penalty == "auto" and spec.alphas is None:
+    if (plain or spec.uncertainty) and spec.penalty == "auto" and spec.alphas is None:
         spec = replace(spec, alphas=(0.0,))
     return spec
 
@@ -279,6 +294,25 @@ def _check_errors(spec: Spec) -> None:
                 f"{option} does not combine with {clash[0]}: it is fitted by reweighted least "
                 "squares. Leave one of them out."
             )
+
+
+def _check_calibration(spec: Spec) -> None:
+    clashes = {
+        f"loss={spec.loss!r}": spec.loss != "squared", "descent": spec.descent,
+        f"link={spec.link!r}": spec.link in ("log", "logit"),
+        "noise='learnt'": spec.noise == "learnt", "'boxcox'": "boxcox" in spec.transforms.values(),
+    }  # fmt: skip
+    if spec.uncertainty and (clash := [option for option, is_given in clashes.items() if is_given]):
+        raise RegpolyError(
+            f"uncertainty does not combine with {clash[0]}: it takes the exact solver, and normal "
+            "errors of the stated sizes. Leave one of them out."
+        )
+    is_whole_request = spec.tolerance and spec.loss == "max" and len(spec.degrees or ()) == 1
+    if spec.ranged and not (is_whole_request and spec.degrees != (0,) and not spec.choose_logs):
+        raise RegpolyError(
+            f"finding the knots of {spec.ranged!r} takes one degree of 1 or more, loss='max' and "
+            "a tolerance, and no log='auto'. Give those, or give the knots."
+        )
 
 
 def _by_input(given: Any, option: str, example: str) -> Any:

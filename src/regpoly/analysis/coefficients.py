@@ -155,7 +155,7 @@ def _tests(model: Fitted, found: _Estimates) -> Floats:
     assert model.uncertainty.sigma is not None
     with np.errstate(all="ignore"):
         t = found.values / (model.uncertainty.sigma * np.linalg.norm(found.roots, axis=1))
-    return 2 * stdtr(model.uncertainty.freedom, -np.abs(t))
+    return 2 * stdtr(model.uncertainty.noise_freedom, -np.abs(t))
 
 
 def _printed(

@@ -194,6 +194,8 @@ def _error(model: Fitted) -> float:
         return kept
     if model.target_transform.is_identity and not is_wild:
         return model.info.train_rmse**2
+    if model.info.chi_squared is not None:
+        return model.info.chi_squared.value / own.weight
     return (own.sigma or 0.0) ** 2 * own.freedom / own.weight
 
 

@@ -16,6 +16,7 @@ from regpoly.fitted.finding import note
 from regpoly.fitted.fitted import AnyFitted, Fitted
 from regpoly.fitted.front import Front, Penalty
 from regpoly.fitted.info import Certificate, Info, knots_of
+from regpoly.fitted.known import ChiSquared
 from regpoly.fitted.uncertainty import Spread, Uncertainty
 from regpoly.polynomial import Polynomial
 from regpoly.solvers.subsets import Gram, Subsets
@@ -67,6 +68,8 @@ def why_not_shorter(model: Fitted) -> str | None:
     info, points = model.info, len((model.info.shorter or Front()).through)
     if len(info.constraints) > points:
         return f"monotone or through: {'; '.join(info.constraints[: -points or None])}"
+    if info.uncertainties.keys() - {model.target}:
+        return "the uncertainty of its inputs"
     return None
 
 
@@ -201,6 +204,8 @@ class Short:
         freedom = rows - len(self) - spread.intercept
         if freedom <= 0:
             return replace(long, exact=False, spread=spread)
+        if long.is_known:
+            return replace(long, exact=False, spread=spread, freedom=float(freedom))
         variance = max(self.error * long.weight / freedom, (long.sigma or 0.0) ** 2)
         if model.info.reweighted and self.objective.error:
             between = 0.0 if model.effects is None else model.effects.between
@@ -225,6 +230,9 @@ class Short:
         findings = [own for own in info.findings if own.level == "warning" or own.kind in _LASTING]
         findings = [finding for finding in findings if finding.kind != "between rows"]
         findings += [note("loss", _OF_LOSSES[info.loss])] if info.loss in _OF_LOSSES else []
+        squares = self.error * uncertainty.weight
+        test = ChiSquared(squares, uncertainty.freedom) if uncertainty.is_known else None
+        findings += test.findings() if test else []
         is_derived = _is_plain(model) or self._measured(model)[0] is not None
         text = f"Shortened from {counted(length(model), 'term')}"
         text += (
@@ -244,7 +252,10 @@ class Short:
             train_rmse=rmse,
             cv_rmse=self._measured(model)[1],
             r_squared=1 - (rmse / deviation) ** 2 if deviation else 1.0,
-            residual_sd=uncertainty.sigma,
+            residual_sd=math.sqrt(squares / max(uncertainty.freedom, 1.0))
+            if test
+            else uncertainty.sigma,
+            chi_squared=test,
             target_deviation=deviation,
             certificate=self._certificate(info.certificate),
             search=None,

@@ -30,6 +30,7 @@ def fit(
     missing: Annotated[str, _columns("Gaps in inputs: auto, drop, fill or (fill) down.")] = "auto",
     unknown: Annotated[str, _columns("A new level predicts: error, average or nan.")] = "error",
     weights: Annotated[str | None, _columns("A column of weights, or a rule: 1/x^2.")] = None,
+    uncertainty: flags.Uncertainty = None,
     by: Annotated[str | None, _columns("A model for each value of this column.")] = None,
     terms: Annotated[Texts, _model("auto, complete, adaptive, or a list: a,a^2,log(b).")] = None,
     degree: Annotated[Texts, _model("One degree, a list or a range such as 1-5.")] = None,
@@ -43,7 +44,7 @@ def fit(
     link: Annotated[str, _model("auto, identity, log or logit.")] = "auto",
     noise: Annotated[str, _model("auto, constant or learnt.")] = "auto",
     seasons: Annotated[Texts, _model("auto, none, or periods: date=year,week.")] = None,
-    knots: Annotated[Texts, _model("auto, none, or where pieces join: x=4.1,12.2.")] = None,
+    knots: Annotated[Texts, _model("auto, none, or joins: x=4.1,12.2 or x=auto.")] = None,
     max_terms: Annotated[int | None, _short("At most this many terms.")] = None,
     refit: Annotated[
         bool, _short("Refit the chosen terms without the penalty.", "--refit")
@@ -116,6 +117,7 @@ def fit(
         random_state=random_state, link=link, noise=noise,
         seasons=parsing.by_input(seasons, "--seasons", "date=year,week"),
         knots=parsing.by_input(knots, "--knots", "x=4.1,12.2"),
+        uncertainty=parsing.uncertainties(uncertainty),
     )  # fmt: skip
     choices = ColumnChoices(
         features=features or None, exclude=exclude, categorical=categorical, weights=weights,

@@ -29,6 +29,10 @@ Level = Annotated[float, Option(help="The intervals' level.")]
 IntervalKind = Annotated[
     str, Option(help="prediction (of a new measurement) or confidence (of the mean).")
 ]
+Uncertainty = Annotated[
+    list[str] | None,
+    Option(help="Known standard uncertainties, each a column or a number: y=u_y,x=0.2."),
+]
 Jobs = Annotated[int | None, Option(help="Threads to use. [default: every core]")]
 
 Delimiter = Annotated[str | None, _reading("The separator: a character, tab or space.")]

@@ -113,6 +113,11 @@ def by_input(texts: list[str] | None, flag: str, example: str) -> Any:
     return {name: [_number_if_any(own) for own in names(values) or ()] for name, values in pairs}
 
 
+def uncertainties(texts: list[str] | None) -> dict[str, float | str] | None:
+    pairs = [_assignment(text, "--uncertainty", "y=u_y,x=0.2") for text in all_names(texts) or ()]
+    return {name: _number_if_any(source) for name, source in pairs} or None
+
+
 def _number_if_any(text: str) -> float | str:
     try:
         return float(text)

@@ -1,14 +1,14 @@
 """Predictions and inverses for a table of any size, written as they are made."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from regpoly.analysis.inverting.inverse import Inverter
 from regpoly.axes import Date
 from regpoly.model.model import Model
-from regpoly.predict.intervals import band
-from regpoly.predict.precision import noise_of, stated_noise
+from regpoly.predict.budget import Budget
 from regpoly.predict.prediction import Predictor
 from regpoly.rows.encoding import as_floats
 from regpoly.support import progress
@@ -20,17 +20,18 @@ from regpoly.tables.table import NUMBER, Chunk, Table
 
 def predict_to_file(
     model: Model, table: Table, output: Path | None,
-    level: float | None, kind: str, weights: str | None,
+    level: float | None, kind: str, weights: str | None, uncertainty: Any = None,
 ) -> None:  # fmt: skip
-    """Add `prediction` to the table's columns, and with a `level`, `low` and `high` too."""
+    """Add `prediction` to the table's columns, and with a `level`, `low` and `high` too.
+
+    Where uncertainties are known, `uncertainty` follows: that of what the interval is for.
+    """
     predictor, empty = Predictor(model), 0
     kinds = predictor.inputs.kinds(table)
-    names, unstated = list(kinds), None
-    if weights is not None:
-        weights = table.find(weights)
-        kinds[weights] = NUMBER
-    elif level is not None and kind == "prediction":
-        unstated = noise_of(model)
+    names = list(kinds)
+    budget = Budget(model, table, level is None or kind == "confidence", weights, uncertainty)
+    kinds |= {table.find(name): NUMBER for name in budget.columns if table.find(name) not in kinds}
+    has_standard = bool(uncertainty or (level and model.info.uncertainties))
     for note in table.notes_on(kinds):
         warn(note)
 
@@ -41,14 +42,14 @@ def predict_to_file(
         values = model.scale.inverse(fitted)
         empty += int(points.missing.sum())
         progress.listener.advance(chunk.rows)
-        if level is None:
-            return [values]
-        noise = 0.0 if unstated is None else unstated(points.encoded)
-        if weights is not None and kind == "prediction":
-            noise = stated_noise(as_floats(chunk.columns[weights]), chunk.rows)
-        return [values, *band(model, points, fitted, level, noise)]
 
-    added = ["prediction"] if level is None else ["prediction", "low", "high"]
+        def read(name: str) -> Floats:
+            return as_floats(chunk.columns[table.find(name)])
+
+        ends = () if level is None else budget.band(points, fitted, level, read)
+        return [values, *ends, *([budget.standard(points, fitted, read)] if has_standard else [])]
+
+    added = ["prediction", *["low", "high"] * (level is not None), *["uncertainty"] * has_standard]
     write_predictions(table, kinds, compute, added, output)
     predictor.warn()
     if empty:

@@ -6,7 +6,6 @@ import numpy as np
 
 from regpoly.model.models import Models
 from regpoly.predict.many import Evaluation
-from regpoly.predict.precision import stated_noise
 from regpoly.support import progress
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import counted, warn
@@ -24,7 +23,7 @@ def predict_to_file(
     by = None if models.by is None else table.find(models.by)
     if by is not None:
         kinds[by] = evaluation.by_kind()
-    weights = None if weights is None or kind == "confidence" else table.find(weights)
+    weights, as_noise = evaluation.weighting(weights)
     if weights is not None:
         kinds[weights] = NUMBER
     for note in table.notes_on(kinds):
@@ -34,7 +33,7 @@ def predict_to_file(
         nonlocal empty
         labels = None if by is None else chunk.columns[by]
         assert labels is None or isinstance(labels, Labels)
-        noise = None if weights is None else stated_noise(chunk.columns[weights], chunk.rows)
+        noise = None if weights is None else as_noise(chunk.columns[weights], chunk.rows)
         found = evaluation.of_chunk(chunk, labels, noise)
         empty += int(np.isnan(found[0]).any(axis=0).sum())
         progress.listener.advance(chunk.rows)

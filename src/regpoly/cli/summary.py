@@ -62,7 +62,7 @@ def as_object(model: "Model | Models") -> dict[str, Any]:
     info, adequacy, freedom = model.info, model.info.adequacy, model.uncertainty.freedom
     by_degree = info.search.best_by_degree() if info.search else []
     equation, _, notes = model.equation().partition("\n")
-    test = lack_of_fit(model)
+    test, chi = lack_of_fit(model), info.chi_squared
     return {
         "target": model.target,
         "features": model.features,
@@ -73,6 +73,8 @@ def as_object(model: "Model | Models") -> dict[str, Any]:
         "predicted_r_squared_is_estimate": adequacy and adequacy.sampled,
         "lack_of_fit": test
         and {"f": test.f, "df": [test.freedom, test.error_freedom], "p_value": test.p_value},
+        "chi_squared": chi and {"value": chi.value, "df": chi.df, "p_value": chi.p_value},
+        "knots": info.knots,
         "equation": equation,
         "equation_notes": notes.splitlines(),
         "certificate": info.certificate,

@@ -1,6 +1,7 @@
 """The subcommands that predict with a saved model, export it and describe it."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -30,6 +31,7 @@ def predict(
     level: flags.Level = 0.95,
     kind: flags.IntervalKind = "prediction",
     weights: Annotated[str | None, Option(help="A column of the new rows' weights.")] = None,
+    uncertainty: flags.Uncertainty = None,
     key: saved.Key = None,
     delimiter: flags.Delimiter = None,
     decimal: flags.Decimal = None,
@@ -50,18 +52,19 @@ def predict(
 
     from regpoly.support.parallel import linear_algebra
 
-    model = saved.loaded(model_file, key)
+    known = parsing.uncertainties(uncertainty)
+    model = saved.one_model(model_file, key) if known else saved.loaded(model_file, key)
     with linear_algebra(options.jobs_of(n_jobs)):
         table = saved.opened(model, files, reading)
         progress.listener.stage("Predicting" if output else "", table.expected_rows)
-        _writer(model)(model, table, output, level if interval else None, kind, weights)
+        _writer(model, known)(model, table, output, level if interval else None, kind, weights)
 
 
-def _writer(model: Any) -> Any:
+def _writer(model: Any, uncertainty: Any) -> Any:
     if isinstance(model, regpoly.Model):
         from regpoly.cli.streaming import predict_to_file
 
-        return predict_to_file
+        return partial(predict_to_file, uncertainty=uncertainty)
     from regpoly.cli import streaming_many
 
     return streaming_many.predict_to_file

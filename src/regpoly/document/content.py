@@ -14,7 +14,13 @@ from regpoly.export import formula_of, term_count
 from regpoly.fitted.fitted import Fitted
 from regpoly.fitted.info import Info, Search
 from regpoly.fitted.members import Members
-from regpoly.fitted.wording import error_name, fitted_target, method, penalty_name
+from regpoly.fitted.wording import (
+    error_name,
+    fitted_target,
+    method,
+    penalty_name,
+    stated_uncertainties,
+)
 from regpoly.support.errors import RegpolyError, counted
 
 # An equation is short, or can still be read, or else is left to `regpoly show`.
@@ -92,6 +98,7 @@ def _reading(model: Fitted) -> list[str]:
         "inputs": _some([_described(column, info) for column in model.columns]),
         "mixture": ", ".join(info.mixture),
         "weights": read.weights,
+        "uncertainties": stated_uncertainties(model),
         "groups": read.groups,
     }
     return [

@@ -16,6 +16,7 @@ def figures(model: Fitted) -> list[tuple[str, str]]:
         "Training RMSE": f"{info.train_rmse:#.5g}  ({_explained(model)})",
         "Cross-validated RMSE" if is_rmse else "Cross-validated": _held_out(model),
         "Residual deviation": _deviation(model),
+        "Chi-squared": info.chi_squared and str(info.chi_squared),
         "Largest error": adequacy and f"{adequacy.max_error:#.5g}  at {adequacy.max_error_row}",
         "Lack of fit": adequacy and _lack_of_fit(model, adequacy),
         "Solver": _verdict(info.certificate),
@@ -41,7 +42,8 @@ def _held_out(model: Fitted) -> str | None:
 def _explained(model: Fitted) -> str:
     info = model.info
     name = "R^2" if is_centred(model) else "uncentred R^2"
-    how = "weighted; " * bool(info.reading.weights) + "discounted rows in full; " * bool(info.huber)
+    how = "weighted; " * bool(info.reading.weights or info.uncertainties)
+    how += "discounted rows in full; " * bool(info.huber)
     parts = [f"{how}{name} {share(info.r_squared)}"]
     if info.adjusted_r_squared is not None:
         parts.append(f"adjusted {share(info.adjusted_r_squared)}")
@@ -51,8 +53,10 @@ def _explained(model: Fitted) -> str:
     return ", ".join(parts)
 
 
-def _deviation(model: Fitted) -> str:
+def _deviation(model: Fitted) -> str | None:
     info, uncertainty, transform = model.info, model.uncertainty, model.target_transform
+    if uncertainty.is_known:
+        return None
     if uncertainty.sigma is None:
         return "unknown: no degree of freedom is left"
     count = spelled_freedom(uncertainty.freedom)

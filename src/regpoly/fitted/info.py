@@ -12,6 +12,7 @@ from regpoly.fitted.adequacy import Adequacy
 from regpoly.fitted.finding import Finding
 from regpoly.fitted.footprint import Footprint
 from regpoly.fitted.front import Front, Step
+from regpoly.fitted.known import ChiSquared, Known
 from regpoly.polynomial import Polynomial
 from regpoly.rows.dataset import Reading
 from regpoly.search.rules import Candidate
@@ -108,6 +109,10 @@ class Info(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True, 
     of a new subject or setting. `cv_rmse` is the second, for copies and named groups."""
     knots: dict[str, tuple[float, ...]] = field(default_factory=dict)
     """For each input that has pieces, where they join, in its own units."""
+    uncertainties: dict[str, Known] = field(default_factory=dict)
+    """The standard uncertainties that were given, by the name of an input or of the target."""
+    chi_squared: ChiSquared | None = None
+    """Their test: its `value`, `df` and `p_value`."""
     mean_weight: float | None = None
     """Of the user's weights, where the fit was `reweighted`."""
     adequacy: Adequacy | None = None

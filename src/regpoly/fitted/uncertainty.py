@@ -119,6 +119,13 @@ class Uncertainty:
     spread: Spread | None
     typical_leverage: float
     """Stands in everywhere for the spread of a model with too many terms to keep one."""
+    is_known: bool = False
+    """Whether the weights are absolute, so that σ is 1 and was not estimated."""
+
+    @property
+    def noise_freedom(self) -> float:
+        """The degrees of freedom of σ, for Student's t."""
+        return np.inf if self.is_known else self.freedom
 
     @property
     def deviation(self) -> float:
@@ -134,7 +141,7 @@ class Uncertainty:
         """Student's t."""
         valid = is_number(level, 0, 1) and 0 < level < 1
         require(valid, "level", "between 0 and 1, such as 0.95", level)
-        return float(stdtrit(self.freedom, (1 + level) / 2))
+        return float(stdtrit(self.noise_freedom, (1 + level) / 2))
 
     def quantile(self, level: float) -> float:
         return self.reach(level) * self.deviation

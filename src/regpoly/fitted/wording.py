@@ -19,6 +19,11 @@ def is_centred(model: Fitted) -> bool:
     return info.fit_intercept or bool(info.mixture) or not model.target_transform.is_identity
 
 
+def stated_uncertainties(model: Fitted) -> str:
+    known = model.info.uncertainties.items()
+    return ", ".join(f"u({name}) = {u.column or format(u.typical, 'g')}" for name, u in known)
+
+
 def penalty_name(penalty: str, alpha: float, loss: str) -> str:
     if not alpha:
         return "least squares" if loss == "squared" else "no penalty"
@@ -41,6 +46,8 @@ def method(model: Fitted) -> str:
             parts.append(penalty_name(info.penalty, info.alpha, info.loss))
         if info.alpha and info.refit:
             parts.append("refitted without the penalty")
+    if info.uncertainties.keys() - {model.target}:
+        parts.append("by generalised distance regression")
     others = _LOSS_NAMES.get(info.loss), _SOLVER_NAMES.get(info.solver)
     return ", ".join([*parts, *filter(None, others)])
 

@@ -28,6 +28,7 @@ def fit(
     missing: Literal["auto", "drop", "fill", "down"] = "auto",
     unknown: Literal["error", "average", "nan"] = "error",
     weights: Any = None,
+    uncertainty: Mapping[str, str | float] | None = None,
     by: Any = None,
     terms: str | Sequence[str] = "auto",
     degree: int | Iterable[int] | None = None,
@@ -85,6 +86,9 @@ def fit(
     weights : str or array, optional
         A column or values of precisions, 1/σ², or a rule such as "1/amount^2". It may name an
         input, the target, or a column of uncertainties such as u or sd, which is then no input.
+    uncertainty : mapping, optional
+        Known standard uncertainties of the target or of inputs, each a column or a number, as
+        {"y": "u_y", "x": 0.2}. The residuals do not rescale them: `info.chi_squared` tests them.
     by : str or array, optional
         Fit a model for each value of this column.
     terms : "auto", "complete", "adaptive", or list of str
@@ -117,7 +121,8 @@ def fit(
         "auto", dates offer the first three to adaptive terms.
     knots : "auto", None or mapping
         Where the pieces of some inputs join, as {"mV": [4.1, 12.2]}. With "auto", adaptive terms
-        take knots where held-out rows show that they pay.
+        take knots where held-out rows show that they pay. {"mV": "auto"}, with a degree,
+        loss="max" and a tolerance, finds the fewest ranges that meet it.
     penalty : "auto", "ridge", "lasso" or "elasticnet"
         "auto" tries all three, and takes least squares unless one clearly helps.
     alpha : float or list of float, optional
@@ -174,7 +179,7 @@ def fit(
         tolerance=tolerance, loss=loss, penalty=penalty, alpha=alpha, l1_ratio=l1_ratio,
         center=center, standardize=standardize, fit_intercept=fit_intercept, solver=solver, cv=cv,
         time_ordered=time_ordered, rule=rule, random_state=random_state, link=link, noise=noise,
-        seasons=seasons, knots=knots,
+        seasons=seasons, knots=knots, uncertainty=uncertainty,
     )  # fmt: skip
     choices = ColumnChoices(
         features=features, exclude=exclude, categorical=categorical, weights=weights,

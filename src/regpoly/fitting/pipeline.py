@@ -12,8 +12,10 @@ from regpoly.fitting.adequacy import adequacy_of
 from regpoly.fitting.assembly import Trained
 from regpoly.fitting.choosing import learnt, stated
 from regpoly.fitting.footprint import footprint_of
+from regpoly.fitting.known import made_absolute, with_known
 from regpoly.fitting.powers import advice_on
 from regpoly.fitting.preparing import prepared, transforms_a_target
+from regpoly.fitting.ranges import with_ranges
 from regpoly.fitting.setting import Setting
 from regpoly.fitting.tolerance import about_tolerance
 from regpoly.fitting.turning import about_turning
@@ -29,10 +31,19 @@ from regpoly.support.parallel import parallel_map
 def fit_targets(data: Dataset, spec: Spec, evidence: bool = True) -> list[Trained]:
     """One for each target, from the same summaries where they can be. Nothing is warned of here."""
     count, learns = len(data.targets), spec.learns or data.reading.pooled
-    if count > 1 and (learns or transforms_a_target(data, spec) or spec.structure.through):
+    is_apart = learns or spec.uncertainty or spec.ranged
+    if count > 1 and (is_apart or transforms_a_target(data, spec) or spec.structure.through):
         narrowed = (_for_target(spec, data, j) for j in range(count))
         return [fit_targets(data.only(j), own, evidence)[0] for j, own in enumerate(narrowed)]
+    if spec.ranged:
+        plain = prepared(data, replace(spec, knots=None))[0]
+        return [with_ranges(plain, spec, lambda knotted: fit_targets(data, knotted)[0])]
     data, findings = prepared(data, spec)
+    if spec.uncertainty:
+        found = with_known(
+            data, spec, lambda rows: stated(Setting.of(rows, spec), spec, folds_for(rows, spec))
+        )
+        return [made_absolute(_examined(found, spec, findings, True))]
     if learns:
         return [_examined(learnt(data, spec), spec, findings, evidence)]
     if isinstance(spec.cv, str) and spec.open_choices and not spec.time_ordered:
@@ -72,7 +83,8 @@ def _examined(found: Trained, spec: Spec, earlier: list[Finding], evidence: bool
         findings += symptoms + ([] if spec.structure.monotone else about_turning(model, data))
         findings += about_tolerance(model, data, spec, parts["adequacy"].max_error)
         # Advice compares fits by plain least squares, and the default has tried it already.
-        if found.standardized and spec.is_stated and not (spec.transforms or spec.choose_logs):
+        is_plain = not (spec.transforms or spec.choose_logs or spec.uncertainty)
+        if found.standardized and spec.is_stated and is_plain:
             findings += advice_on(model, data, spec, found.standardized.terms, _refitted)
     info = structs.replace(model.info, findings=tuple(findings), **parts)
     return replace(found, model=replace(model, info=info))
@@ -94,4 +106,7 @@ def without_targets(spec: Spec, others: list[str]) -> Spec:
         return {name: own for name, own in by_name.items() if name.strip().casefold() not in folded}
 
     structure = replace(spec.structure, through=[kept(point) for point in spec.structure.through])
-    return replace(spec, transforms=kept(spec.transforms), structure=structure)
+    return replace(
+        spec, transforms=kept(spec.transforms), structure=structure,
+        uncertainty=kept(spec.uncertainty),
+    )  # fmt: skip

@@ -22,6 +22,10 @@ _MIXTURE_ROWS = 10_000
 
 def choices_for(spec: Spec, choices: ColumnChoices) -> ColumnChoices:
     """Listed terms name their own inputs, and a block is a factor even if it is a number."""
+    if spec.uncertainty and choices.weights is not None:
+        raise RegpolyError(
+            "uncertainty does not combine with weights: it sets them. Leave one of them out."
+        )
     blocks, features = spec.structure.blocks, choices.features
     if features is None and spec.listed:
         features = [piece.name for term in spec.listed for piece in term.pieces] or None
@@ -35,7 +39,8 @@ def choices_for(spec: Spec, choices: ColumnChoices) -> ColumnChoices:
         features=features,
         categorical=(*choices.categorical, *blocks),
         is_stated=spec.is_stated,
-        pools=not spec.programme,
+        pools=not (spec.programme or spec.uncertainty),
+        uncertainties=spec.uncertain_columns,
     )
 
 

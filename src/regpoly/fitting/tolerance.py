@@ -50,17 +50,15 @@ def about_tolerance(model: Fitted, data: Dataset, spec: Spec, largest: float) ->
         )
         return [Finding("between rows", text)]
     found, name = between(model, data), model.columns[0].name
-    if spec.tolerance is None:
-        is_off = found.misses - found.doubt > _SWING * promised
-    else:
-        is_off = found.misses - found.error > promised
+    is_met = spec.tolerance is not None and largest <= spec.tolerance
+    is_off = found.misses - found.doubt > promised * (1 if is_met else _SWING)
     if is_off.any():
         at = int(np.argmax(found.misses * is_off))
         text = (
             f"the largest error at a row is {largest:.3g}, but between the rows the model is off "
             f"by about {found.misses[at]:.3g}, at {name} = {found.x[at]:.6g}. {remedy}"
         )
-    elif spec.tolerance is not None and (bound := found.misses + found.error).max() > promised:
+    elif is_met and (bound := found.misses + found.error).max() > promised:
         text = (
             f"the rows are too sparse to tell that the tolerance of {spec.tolerance:g} holds "
             f"between them, above all near {name} = {found.x[bound.argmax()]:.6g}. Add rows there."
@@ -84,6 +82,7 @@ def curve_of(data: Dataset) -> tuple[Floats, Floats]:
 def between(model: Fitted, data: Dataset) -> Between:
     """The spline is of the degree that best predicts every other row: straight, under noise."""
     from scipy.interpolate import make_interp_spline
+    from scipy.ndimage import maximum_filter1d
 
     (x, y), column = curve_of(data), model.columns[0]
     assert not isinstance(column, Factor)
@@ -99,7 +98,9 @@ def between(model: Fitted, data: Dataset) -> Between:
     settings = column.transform.inverse(fine)
     values = model.scale.inverse(fitted_at(model, Points.at(model.columns, settings[:, None])))
     misses = np.abs(values - make_interp_spline(x, y, degree)(fine))
-    return Between(settings, misses, np.interp(fine, x[~is_kept], trials[degree]), degree + 1)
+    # A sharp bend shows in only one of the rows beside it.
+    doubt = np.interp(fine, x[~is_kept], maximum_filter1d(trials[degree], 3))
+    return Between(settings, misses, doubt, degree + 1)
 
 
 def _gain(model: Fitted, data: Dataset) -> float:

@@ -10,11 +10,15 @@ from regpoly.support.compiled import Floats
 
 
 def band(
-    model: Fitted, points: Points, fitted: Floats, level: float, noise: Floats | float
-) -> tuple[Floats, Floats]:
-    """`noise` is 1/w for new measurements in a prediction interval, and 0 in a confidence one."""
+    model: Fitted, points: Points, fitted: Floats, level: float, noise: Floats | float,
+    added: Floats | float = 0.0,
+) -> tuple[Floats, Floats]:  # fmt: skip
+    """`noise` is 1/w for new measurements in a prediction interval, and 0 in a confidence one.
+
+    `added` is any further variance, on the polynomial's scale.
+    """
     reach, link, scale = model.uncertainty.reach(level), model.link, model.scale
-    variance, own = variance_at(model, points), noise * noise_at(model, points, fitted)
+    variance, own = variance_at(model, points) + added, noise * noise_at(model, points, fitted)
     if link.name == "identity" or not np.any(noise):
         half = reach * np.sqrt(variance + own)
         ends = scale.inverse(fitted - half), scale.inverse(fitted + half)

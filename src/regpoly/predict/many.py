@@ -14,7 +14,7 @@ from regpoly.fitted.stack import LEVERAGE, OUTSIDE, VALUE, WEIGHT, Stack
 from regpoly.predict.inputs import Inputs, is_tabular
 from regpoly.predict.intervals import band
 from regpoly.predict.merging import merged_warnings
-from regpoly.predict.precision import noise_of, stated_noise
+from regpoly.predict.precision import found_noise, noise_of, stated_noise, weights_column
 from regpoly.predict.prediction import Predictor, opened
 from regpoly.rows.describing import MISSING_LEVEL
 from regpoly.rows.encoding import as_floats, encode, not_finite, unseen_level
@@ -51,6 +51,15 @@ class Evaluation:
         self._outside = np.zeros(len(models.levels), np.int64)
         self._failed: dict[str, int] = {}
         self._rows = 0
+
+    def weighting(self, weights: Any) -> tuple[Any, Callable[[Any, int], Floats]]:
+        """The weights or their column, by default the fit's; and the way from those to the noise."""
+        model = self._models.distinct()[0]
+        if self._level is None or self._of_mean:
+            return None, stated_noise
+        if weights is None and (column := weights_column(model, self._table)):
+            return self._table.find(column), lambda values, _: found_noise(model, values)
+        return self._table.find(weights) if isinstance(weights, str) else weights, stated_noise
 
     def by_kind(self) -> Kind:
         failed = (level for level, _ in self._models.reasons)
@@ -220,14 +229,15 @@ def evaluate(
     table = open_table(opened(models.distinct()[0], columns))
     evaluation = Evaluation(models, table, level, of_mean)
     kinds = dict(evaluation.kinds)
+    weights, as_noise = evaluation.weighting(weights)
     if isinstance(weights, str):
-        kinds[weights := table.find(weights)] = NUMBER
+        kinds[weights] = NUMBER
     columns = whole_columns(table.chunks(kinds))
     if not columns:
         return np.zeros((1 if level is None else 3, len(models.targets), 0))
     rows = len(as_floats(next(iter(columns.values()))))
     weights = columns[weights] if isinstance(weights, str) else weights
-    noise = None if weights is None or of_mean else stated_noise(weights, rows)
+    noise = None if weights is None else as_noise(weights, rows)
     labels = _labels(models, table, by, evaluation.by_kind(), rows)
     found = evaluation.of_chunk(Chunk(0, rows, columns), labels, noise)
     evaluation.warn()

@@ -11,8 +11,10 @@ from regpoly.axes.coding import variables_from
 from regpoly.fitted.fitted import Fitted
 from regpoly.predict.points import Points, fitted_at
 from regpoly.rows.arrays import as_numbers, as_vector
+from regpoly.rows.roles import has
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import RegpolyError, warn
+from regpoly.tables.table import Table
 
 Noise = Callable[[Floats], Floats]
 """From rows × variables, neither held nor transformed, to the noise at each."""
@@ -48,6 +50,44 @@ def ruled_noise(model: Fitted) -> Noise | None:
     return noise
 
 
+def weights_column(model: Fitted, table: Table | None) -> str | None:
+    """The column that weighted the training rows, if new rows have it too."""
+    reading = model.info.reading
+    name = reading.weighting.input if reading.weighting else reading.weights
+    is_there = name is not None and table is not None and has(table, name)
+    return name if is_there and ruled_noise(model) is None else None
+
+
+def found_noise(model: Fitted, values: Floats) -> Floats:
+    """From that column. A row that has no weight there gets no interval."""
+    rule = model.info.reading.weighting
+    weights = rule.of(values) if rule else values
+    return 1 / np.where(weights > 0, weights, np.nan)
+
+
+def known_in(model: Fitted, name: str, table: Table | None) -> str | float:
+    """An uncertainty that the fit was given: its column if new rows have it, or else a number."""
+    known = model.info.uncertainties[name]
+    if known.column is not None and table is not None and has(table, known.column):
+        return known.column
+    if known.varies:
+        warn(
+            f"this interval assumes an uncertainty of {known.typical:.3g} in {name!r}, which is "
+            f"typical of the training rows. Give the new readings' own, as uncertainty."
+        )
+    return known.typical
+
+
+def known_noise(model: Fitted, uncertainty: float) -> Noise:
+    """Of a measurement of the target with this standard uncertainty."""
+
+    def noise(raw: Floats) -> Floats:
+        points = Points(variables_from(model.columns, raw), raw, np.zeros(len(raw), dtype=bool))
+        return (uncertainty / model.scale.slope(fitted_at(model, points))) ** 2
+
+    return noise
+
+
 def average_weight(model: Fitted) -> float:
     """Of the training rows, as the user gave them."""
     return model.info.mean_weight or model.uncertainty.weight / model.info.rows
@@ -55,6 +95,9 @@ def average_weight(model: Fitted) -> float:
 
 def noise_of(model: Fitted) -> Noise:
     """For rows of unstated weight: by the rule, or else of weight 1, which it may warn of."""
+    if known := model.info.uncertainties:
+        typical = known_in(model, model.target, None) if model.target in known else 0.0
+        return known_noise(model, float(typical))
     if ruled := ruled_noise(model):
         return ruled
     reading, average = model.info.reading, average_weight(model)

@@ -7,11 +7,10 @@ import numpy as np
 
 from regpoly.axes import Factor, Power
 from regpoly.fitted.fitted import Fitted
+from regpoly.predict.budget import Budget, Estimate
 from regpoly.predict.distance import FarRows
 from regpoly.predict.inputs import Inputs, is_tabular
-from regpoly.predict.intervals import band
 from regpoly.predict.points import Points, fitted_at, slopes_at
-from regpoly.predict.precision import noise_of, stated_noise
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import ExtrapolationWarning, counted, warn
 from regpoly.support.parallel import threads
@@ -88,23 +87,34 @@ def predict(model: Fitted, data: Any, n_jobs: int | None, refuse_missing: bool =
 
 
 def interval(
-    model: Fitted, data: Any, level: float, is_of_mean: bool, weights: Any
+    model: Fitted, data: Any, level: float, is_of_mean: bool, weights: Any, uncertainty: Any = None
 ) -> tuple[Floats, Floats]:
     model.uncertainty.quantile(level)
-    predictor, data = Predictor(model), opened(model, data)
-    parts = list(predictor.inputs.read(data))
-    if not parts:
-        return np.zeros(0), np.zeros(0)
-    points = Points.joined(parts)
+    points, fitted, table = _whole(model, data)
+    budget = Budget(model, table, is_of_mean, weights, uncertainty)
+    return budget.band(points, fitted, level, partial(read_column, table))
+
+
+def estimate(model: Fitted, data: Any, uncertainty: Any) -> Estimate:
+    points, fitted, table = _whole(model, data)
+    budget = Budget(model, table, True, None, uncertainty)
+    standard = budget.standard(points, fitted, partial(read_column, table))
+    return Estimate(model.scale.inverse(fitted), standard)
+
+
+def _whole(model: Fitted, data: Any) -> tuple[Points, Floats, Any]:
+    """All the rows, the fit there, and their table if they are one."""
+    from regpoly.tables import open_table
+
+    predictor, table = (
+        Predictor(model),
+        open_table(opened(model, data)) if is_tabular(data) else None,
+    )
+    parts = list(predictor.inputs.read(data if table is None else table))
+    points = Points.joined(parts or [Points.at(model.columns, np.zeros((0, len(model.columns))))])
     fitted = predictor.fitted(points)
     predictor.warn()
-    if is_of_mean:
-        return band(model, points, fitted, level, 0.0)
-    if isinstance(weights, str) and is_tabular(data):
-        weights = read_column(data, weights)
-    if weights is None:
-        return band(model, points, fitted, level, noise_of(model)(points.encoded))
-    return band(model, points, fitted, level, stated_noise(weights, len(fitted)))
+    return points, fitted, table
 
 
 def gradient(model: Fitted, data: Any) -> Floats:

@@ -73,6 +73,8 @@ def scores(model: Model) -> list[Score]:
         unseen = "not measured: there was no cross-validation"
     if info.residual_sd is None:
         noise = "unknown: no rows are left over to measure it"
+    elif info.uncertainties:
+        noise = "the scatter of the rows, as a multiple of their stated uncertainties"
     elif info.reading.weights:
         noise += " of weight 1"
     if info.residual_sd is not None and not model.target_transform.is_identity:

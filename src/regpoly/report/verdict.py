@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from regpoly.analysis.anova import lack_of_fit, why_untested
 from regpoly.fitted.adequacy import Symptom
+from regpoly.fitted.wording import stated_uncertainties
 from regpoly.model.model import Model
 from regpoly.report.facts import worst_row
 from regpoly.report.grid import number
@@ -44,12 +45,17 @@ def verdict(model: Model) -> Verdict:
         _solver(model),
     ]
     info = model.info
+    if chi := info.chi_squared:
+        tone: Tone = "unknown" if chi.p_value is None else "bad" if chi.fails else "good"
+        finding = f"With {stated_uncertainties(model)}, χ² is {chi}."
+        checks.insert(0, Check("Chi-squared", tone, finding))
     symptoms = (info.adequacy.symptoms if info.adequacy else None) or ()
     has_outliers = "outliers" in symptoms or _sets_rows_aside(model)
     is_bounded = info.loss == "max" and info.max_error is not None
     headlines: list[tuple[bool, Tone, str]] = [
         (solver.tone == "bad", "bad", "The solver may have stopped short of the best fit."),
         (new_rows.tone == "bad", "bad", "The model predicts no better than the mean."),
+        (bool(chi and chi.fails), "bad", "The model misses by more than the stated uncertainties."),
         (lack.tone == "bad", "bad", "The model misses the data by more than their noise."),
         ("spread" in symptoms, "doubt", "The noise is uneven, so the intervals mislead."),
         (has_outliers, "doubt", "Some rows lie far from the fit. Check them."),

@@ -34,6 +34,8 @@ class Batch:
     """The targets after the first, which is `y`."""
     measured: tuple[Floats, ...] = ()
     """Where `y` and `weights` are working ones: the user's own, and each row's settings."""
+    uncertainties: tuple[Floats, ...] = ()
+    """The columns of standard uncertainties that were asked for."""
 
     @property
     def targets(self) -> tuple[Floats, ...]:
@@ -57,7 +59,7 @@ class Batch:
         return Batch(
             self.x[which], self.y[which], part(self.weights), part(self.groups),
             part(self.origins), start, tuple(map(part, self.others)),
-            tuple(map(part, self.measured)),
+            tuple(map(part, self.measured)), tuple(map(part, self.uncertainties)),
         )  # fmt: skip
 
     def weights_or_ones(self) -> Floats:
@@ -83,7 +85,7 @@ def joined(batches: Sequence[Batch]) -> Batch:
         )
 
     fields = {field: whole(field) for field in ("x", "y", "weights", "groups", "origins")}
-    return Batch(**fields, others=each("others"), measured=each("measured"))
+    return Batch(**fields, **{name: each(name) for name in ("others", "measured", "uncertainties")})
 
 
 def merged(merge: Callable[[T, T], T], a: T | None, b: T | None) -> T | None:

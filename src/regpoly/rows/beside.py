@@ -95,6 +95,7 @@ def as_source(
         inputs = source.table.names[: -len(extras)]
         roles = [getattr(choices, role) for role in _VECTOR_NAMES]
         others = [name for name in roles if isinstance(name, str) and has(source.table, name)]
+        others += choices.uncertainties
         taken = {source.table.find(name) for name in (*choices.exclude, *others)}
         inputs = tuple(name for name in inputs if name not in taken)
         errors = uncertainties_in(source.table, choices.weights)

@@ -30,6 +30,8 @@ class ColumnChoices:
     """False where regpoly chooses the model, which can then have an indicator of each gap."""
     pools: bool = False
     """Whether a factor of very many levels may be taken for subjects."""
+    uncertainties: tuple[str, ...] = ()
+    """Columns of standard uncertainties, which the rows carry."""
 
     def __post_init__(self) -> None:
         require_one_of("missing", ("auto", "drop", "fill", "down"), self.missing)
@@ -49,7 +51,7 @@ class ColumnChoices:
         """Whether anything here refers to a column, or asks for more than plain numbers."""
         named = any(isinstance(role, str) for role in (self.weights, self.groups, self.by))
         picked = self.features is not None or self.exclude or self.categorical
-        return bool(named or picked or self.missing in ("fill", "down"))
+        return bool(named or picked or self.uncertainties or self.missing in ("fill", "down"))
 
 
 def _names(names: Any, option: str) -> tuple[str, ...]:

@@ -41,6 +41,7 @@ class Roles:
     """Whether `groups` is a factor of too many levels for indicators."""
     all_usable: bool = False
     """Whether every row is known to be in use, so that none needs checking again."""
+    uncertainties: tuple[str, ...] = ()
 
     def of_type(self, *types: str) -> list[str]:
         return [name for name in self.features if self.kinds[name].type in types]
@@ -84,7 +85,10 @@ def roles_in(table: Table, targets: Sequence[str], choices: ColumnChoices) -> Ro
         None if name is None else table.find(name)
         for name in (None if weighting else choices.weights, choices.groups, choices.by)
     )
-    features = _features(table, choices, {*targets, weights, groups, by})
+    uncertainties = tuple(map(table.find, choices.uncertainties))
+    features = _features(table, choices, {*targets, weights, groups, by, *uncertainties})
+    for name in set(uncertainties) & {*features, *targets, groups, by}:
+        raise RegpolyError(f"{name!r} holds uncertainties, and cannot be anything else too.")
     if choices.features is None and (errors := uncertainties_in(table, choices.weights)):
         features = tuple(name for name in features if name != errors) or features
     if not features:
@@ -113,10 +117,10 @@ def roles_in(table: Table, targets: Sequence[str], choices: ColumnChoices) -> Ro
             f"the weights {choices.weights!r} follow {followed!r}, which is not fitted as "
             "numbers. Name another column, or give the weights as a column."
         )
-    kinds |= {name: NUMBER for name in (*targets, weights) if name is not None}
+    kinds |= {name: NUMBER for name in (*targets, weights, *uncertainties) if name is not None}
     if followed:
         kinds.setdefault(followed, NUMBER)
-    return Roles(features, targets, weights, weighting, groups, kinds)
+    return Roles(features, targets, weights, weighting, groups, kinds, uncertainties=uncertainties)
 
 
 def uncertainties_in(table: Table, weights: Any) -> str | None:

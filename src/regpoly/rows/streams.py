@@ -95,6 +95,7 @@ class Recipe:
             positions + rows_above if rows_above else positions,
             start,
             tuple(others),
+            uncertainties=tuple(as_floats(values[name]) for name in roles.uncertainties),
         )
 
 

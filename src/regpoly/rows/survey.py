@@ -101,6 +101,7 @@ def survey(table: Table, roles: Roles, keep: bool) -> Survey:
 def _look(table: Table, roles: Roles, chunk: Chunk) -> Survey:
     gaps = _gaps(table, chunk)
     columns = roles.completed(chunk)
+    _check_uncertainties(table, roles, chunk, gaps)
     unfilled = [mask for name, mask in gaps.items() if name not in roles.fills]
     incomplete = np.flatnonzero(np.logical_or.reduce(unfilled)) if unfilled else np.zeros(0, int)
     weightless = [] if roles.weights is None else [_weightless(table, chunk, roles.weights)]
@@ -138,6 +139,20 @@ def _gaps(table: Table, chunk: Chunk) -> dict[str, np.ndarray]:
         if (mask := gaps_in(values)).any():
             gaps[name] = mask
     return gaps
+
+
+def _check_uncertainties(
+    table: Table, roles: Roles, chunk: Chunk, gaps: Mapping[str, np.ndarray]
+) -> None:
+    """A row that lacks a value is left out anyway, and needs none."""
+    for name in roles.uncertainties:
+        values = as_floats(chunk.columns[name])
+        lacking = [gaps[other] for other in gaps.keys() - {*roles.fills, *roles.uncertainties}]
+        for row in np.flatnonzero(~(values >= 0) & ~np.any(lacking, axis=0))[:1].tolist():
+            raise RegpolyError(
+                f"the uncertainty {name!r} is {'missing' if np.isnan(values[row]) else 'negative'} "
+                f"at {table.place(chunk.start + row)}. Give one of zero or more, or remove the row."
+            )
 
 
 def _weightless(table: Table, chunk: Chunk, name: str) -> np.ndarray:

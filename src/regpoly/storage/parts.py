@@ -157,7 +157,8 @@ def _basis(
 
 def _uncertainty(file: File, basis: Basis) -> Uncertainty:
     own, spread = file.uncertainty, None
-    _check(own.sigma is None or own.freedom > 0, "its degrees of freedom are wrong")
+    is_known = file.info.chi_squared is not None
+    _check(own.sigma is None or own.freedom > 0 or is_known, "its degrees of freedom are wrong")
     if own.spread is not None:
         count, values = len(own.spread.terms), packed.floats(own.spread.factor)
         whole = len(own.spread.mean) == len(own.spread.deviation) == count
@@ -170,7 +171,9 @@ def _uncertainty(file: File, basis: Basis) -> Uncertainty:
             basis, _padded(own.spread.terms, len(basis.centre)), np.array(own.spread.mean),
             np.array(own.spread.deviation), factor, file.info.fit_intercept,
         )  # fmt: skip
-    return Uncertainty(own.exact, own.sigma, own.freedom, own.weight, spread, own.typical_leverage)
+    return Uncertainty(
+        own.exact, own.sigma, own.freedom, own.weight, spread, own.typical_leverage, is_known
+    )
 
 
 def _check_history(history: History, variables: int) -> None:

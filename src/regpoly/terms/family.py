@@ -72,6 +72,7 @@ def _generate(family: Family, degree: int) -> Terms:
         )
         alone = last[parent] < 0
         allowed = (caps[variable] > 0) & (alone | (joins[variable] & joins[last[parent]]))
+        allowed &= (variable == last[parent]) | (variable >= next_input[last[parent]])
         parent, variable = parent[allowed], variable[allowed]
         repeated = variable == last[parent]
         power, joined = np.where(repeated, power[parent] + 1, 1), joined[parent] + ~repeated

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from regpoly.support.records import Records
 
 
-def predict(self: Fitted, data: Any, *, n_jobs: int | None = None) -> Any:
+def predict(self: Fitted, data: Any, *, uncertainty: Any = None, n_jobs: int | None = None) -> Any:
     """Predict the target.
 
     It warns of rows outside the training ranges, and of rows far from all the training rows.
@@ -24,6 +24,10 @@ def predict(self: Fitted, data: Any, *, n_jobs: int | None = None) -> Any:
     ----------
     data : data frame, mapping, path or array
         Columns are matched by name. An array is rows × inputs, in the order of `features`.
+    uncertainty : mapping, optional
+        The new readings' standard uncertainties, each a number or a column, as {"x": 0.2}. With
+        it, even if it is empty, the result is a pair: `value`, and its standard `uncertainty`,
+        which includes the model's own.
     n_jobs : int, optional
         Threads to use; by default every core.
 
@@ -39,6 +43,8 @@ def predict(self: Fitted, data: Any, *, n_jobs: int | None = None) -> Any:
     >>> model.predict([0.5, 2.5]).round(6).tolist()
     [1.25, 7.25]
     """
+    if uncertainty is not None:
+        return prediction.estimate(self, data, uncertainty)
     if is_dask(data):
         return map_rows(
             partial(predict, self), data, self.features if self.info.reading.named else None
@@ -52,6 +58,7 @@ def interval(
     level: float = 0.95,
     kind: Literal["prediction", "confidence"] = "prediction",
     weights: Any = None,
+    uncertainty: Any = None,
 ) -> tuple[Floats, Floats]:
     """Bounds for a new measurement at each row, or for the true value there.
 
@@ -65,8 +72,11 @@ def interval(
         For one new measurement, or for the mean of many (of a transformed target, their median).
     weights : float, array or str, optional
         The precision of the new measurements, on the scale of the training weights: one number,
-        one for each row, or a column's name. By default they follow the rule of the fit, such as
-        "1/x^2". Without one they are 1, with a warning if the training weights were not.
+        one for each row, or a column's name. By default they follow the fit's rule, such as
+        "1/x^2", or its column. Otherwise they are 1, with a warning if the training ones were not.
+    uncertainty : mapping, optional
+        The new readings' standard uncertainties, each a number or a column, as {"x": 0.2}. The
+        target's takes the place of the noise. A new measurement has those of the fit by default.
 
     Returns
     -------
@@ -82,7 +92,7 @@ def interval(
     3.62 to 4.38
     """
     require_one_of("kind", ("prediction", "confidence"), kind)
-    return prediction.interval(self, data, level, kind == "confidence", weights)
+    return prediction.interval(self, data, level, kind == "confidence", weights, uncertainty)
 
 
 def gradient(self: Fitted, data: Any) -> Floats:
