@@ -94,7 +94,14 @@ def _is_plain(model: Fitted) -> bool:
 
 def _centrings(model: Fitted) -> list[Objective]:
     """In plain powers, and about round numbers near the inputs' means."""
-    own = objective_of(model)
+    with np.errstate(all="ignore"):
+        own = objective_of(model)
+        size = np.square(own.root).sum() + own.target @ own.target + own.floor
+    if not np.isfinite(size):
+        raise RegpolyError(
+            "the model's numbers are too large to shorten it. If it is from a file, that may be "
+            "damaged: restore it from a copy, or fit the model again."
+        )
     if not own.may_move:
         return [own]
     variables, centre = variables_of(model.columns), np.zeros(len(own.basis.centre))

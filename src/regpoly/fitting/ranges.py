@@ -173,7 +173,8 @@ def _proposals(curve: _Curve, column: Number) -> Iterator[tuple[float, ...]]:
         if count > least:
             yield _rounded(curve, column, error, edges)
         # The error peaks at a knot, where only a row can hold it down.
-        nearest = curve.x[np.abs(curve.x - edges[1:-1, None]).argmin(axis=1)]
+        places = np.interp(edges[1:-1], curve.x, np.arange(len(curve.x)))
+        nearest = curve.x[(places + 0.6).astype(int)]  # Those halfway all go the same way.
         yield tuple(float(f"{knot:.14g}") for knot in column.transform.inverse(nearest))
 
 

@@ -53,7 +53,7 @@ class Evaluation:
         self._rows = 0
 
     def weighting(self, weights: Any) -> tuple[Any, Callable[[Any, int], Floats]]:
-        """The weights or their column, by default the fit's; and the way from those to the noise."""
+        """The weights or their column, by default the fit's; and how they give the noise."""
         model = self._models.distinct()[0]
         if self._level is None or self._of_mean:
             return None, stated_noise

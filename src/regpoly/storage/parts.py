@@ -7,9 +7,21 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta, Struct
 
-from regpoly.axes import IDENTITY, NO_LINK, Column, Date, Factor, Link, Power, variables_of
+from regpoly.axes import (
+    IDENTITY,
+    NO_LINK,
+    Column,
+    Date,
+    Factor,
+    Link,
+    Number,
+    Power,
+    Wave,
+    variables_of,
+)
 from regpoly.fitted.effects import Effects
 from regpoly.fitted.fitted import Fitted
+from regpoly.fitted.front import Front
 from regpoly.fitted.info import Info
 from regpoly.fitted.noise import EVEN, PREDICTION, Noise
 from regpoly.fitted.trend import Trend
@@ -23,8 +35,11 @@ from regpoly.support.compiled import Floats, Ints
 FORMAT, VERSION = "regpoly model", 3
 
 Monomial = Annotated[list[Annotated[int, Meta(ge=0, lt=2**31)]], Meta(max_length=1000)]
-Positive = Annotated[float, Meta(gt=0)]
-NotNegative = Annotated[float, Meta(ge=0)]
+# No fit reaches it, and the square of a larger number would overflow.
+_LARGEST = 1e150
+Bounded = Annotated[float, Meta(ge=-_LARGEST, le=_LARGEST)]
+Positive = Annotated[float, Meta(ge=1e-300, le=_LARGEST)]
+NotNegative = Annotated[float, Meta(ge=0, le=_LARGEST)]
 
 
 class _Part(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -35,13 +50,13 @@ class _Polynomial(_Part, frozen=True):
     centre: list[float]
     scale: list[float]
     terms: list[Monomial]
-    coefficients: list[float]
+    coefficients: list[Bounded]
     corrections: list[float]
 
 
 class _Spread(_Part, frozen=True):
     terms: list[Monomial]
-    mean: list[float]
+    mean: list[Bounded]
     deviation: list[Positive]
     factor: bytes
 
@@ -51,7 +66,7 @@ class _Uncertainty(_Part, frozen=True):
     sigma: NotNegative | None
     freedom: NotNegative
     weight: Positive
-    typical_leverage: NotNegative
+    typical_leverage: Annotated[float, Meta(ge=0)]
     spread: _Spread | None
 
 
@@ -112,8 +127,8 @@ def model_of(file: File) -> Fitted:
     )
     polynomial = Polynomial.of(_padded(own.terms, variables), basis, coef, low)
     info = file.info
-    _check(info.rows > 0 and min(info.train_rmse, info.target_deviation) >= 0, "its info is wrong")
-    _check(info.search is None or info.search.candidates, "its search is empty")
+    _check_info(file, variables)
+    _check_sizes(file)
     footprint = info.footprint
     _check(footprint is None or len(footprint.degrees) == variables, "its footprint does not match")
     if info.history is not None:
@@ -127,6 +142,37 @@ def model_of(file: File) -> Fitted:
         file.target, info, columns, polynomial, _uncertainty(file, basis), file.target_transform,
         file.link, file.noise, file.trends, file.effects,
     )  # fmt: skip
+
+
+def _check_info(file: File, variables: int) -> None:
+    info, spread = file.info, file.uncertainty.spread
+    errors = info.train_rmse, info.target_deviation, info.cv_rmse or 0, info.mean_weight or 0
+    _check(info.rows > 0 and all(0 <= error <= _LARGEST for error in errors), "its info is wrong")
+    _check(info.alpha >= 0 and 0 <= info.l1_ratio <= 1, "its penalty is wrong")
+    _check(info.search is None or info.search.candidates, "its search is empty")
+    numbers = {column.name for column in file.columns if isinstance(column, Number)}
+    is_named = info.uncertainties.keys() <= {file.target, *numbers}
+    is_tested = bool(info.uncertainties) == (info.chi_squared is not None)
+    _check(is_named and is_tested, "its known uncertainties are wrong")
+    front = info.shorter or Front()
+    is_whole = len(front.residuals) in (0, 1 + len(spread.terms) if spread else 0)
+    is_placed = all(len(point) == variables + 1 for point in front.through)
+    _check(is_whole and is_placed, "its shorter models are wrong")
+
+
+def _check_sizes(file: File) -> None:
+    axes = [axis for column in file.columns for axis in getattr(column, "extras", ())]
+    numbers = [
+        file.info.target_mean, file.link.low or 0, file.link.high or 0,
+        *(getattr(axis, "knot", 0) for axis in axes),
+        *(1 / axis.period for axis in axes if isinstance(axis, Wave)),
+        *(column.fill or 0 for column in file.columns if not isinstance(column, Factor)),
+        *(size for t in file.trends for size in (t.end, t.span, 1 / t.span, t.gain, t.deviation)),
+        *(file.effects.values if file.effects else ()),
+    ]  # fmt: skip
+    _check(all(abs(number) <= _LARGEST for number in numbers), "a number is out of range")
+    low, high = file.noise.limits
+    _check(-700 <= low <= high <= 700, "the limits of its noise are wrong")
 
 
 def _check_columns(columns: tuple[Column, ...]) -> None:
