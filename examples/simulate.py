@@ -64,6 +64,25 @@ def thermistor(random):
     write_csv("thermistor.csv", "R,T", rows)
 
 
+def gauge(random):
+    """A pressure gauge against a reference. Each has a standard uncertainty in every row."""
+    rows = []
+    for true in range(10, 101, 10):
+        u_pressure, u_reading = 0.02 + 0.0005 * true, 0.004 + 0.00002 * true
+        reading = random.normal(4 + 0.16 * true - 4e-5 * true**2, u_reading)
+        pressure = random.normal(true, u_pressure)
+        rows.append((f"{pressure:.3f}", f"{u_pressure:.3f}", f"{reading:.4f}", f"{u_reading:.4f}"))
+    write_csv("gauge.csv", "pressure,u_pressure,reading,u_reading", rows)
+
+
+def thermocouple(_):
+    """A reference table, without noise, of a voltage that has a slight hump."""
+    celsius = np.arange(0, 401, 4)
+    voltage = 0.039 * celsius + 6e-6 * celsius**2 + 0.1 * np.exp(-(((celsius - 130) / 90) ** 2))
+    rows = [(f"{v - voltage[0]:.6f}", str(t)) for v, t in zip(voltage, celsius, strict=True)]
+    write_csv("thermocouple.csv", "mV,T", rows)
+
+
 def curing(random):
     """A central composite design: its cube on one day and its star on the next."""
     cube, star = [*product((-1, 1), repeat=2)], [(-1.4, 0), (1.4, 0), (0, -1.4), (0, 1.4)]
@@ -88,5 +107,5 @@ def blend(random):
     write_csv("blend.csv", "resin,filler,solvent,gloss", rows)
 
 
-for table in (sensor, load_cell, reaction, assay, thermistor, curing, blend):
+for table in (sensor, load_cell, reaction, assay, thermistor, gauge, thermocouple, curing, blend):
     table(np.random.default_rng(1))

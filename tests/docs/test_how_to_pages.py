@@ -125,6 +125,6 @@ def test_the_page_on_exports():
 def test_the_example_tables_are_what_the_simulation_writes():
     runpy.run_path("examples/simulate.py")
     written = list(Path().glob("*.csv"))
-    assert len(written) == 6
+    assert len(written) == 8
     for path in written:
         assert path.read_text() == Path("examples", path).read_text()

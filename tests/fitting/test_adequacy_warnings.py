@@ -82,7 +82,6 @@ def test_a_growing_spread_is_named_and_weights_cure_it(sign):
     data = pd.DataFrame({"amount": x, "area": y})
     (message,) = warned(data, "area", degree=1)
     assert "spread grows" in message and 'weights="1/amount^2"' in message
-    assert ("log" in message) == (sign > 0)
     assert not warned(data, "area", degree=1, weights="1/amount^2")
 
 

@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 import regpoly as rp
 from regpoly.cli.commands import app
+from regpoly.report.verdict import verdict
 
 NORMAL = stats.norm.ppf(0.975)
 BOTH = {"x": "u_x", "y": "u_y"}
@@ -102,7 +103,7 @@ def test_two_points_make_a_line_with_intervals_and_no_test(tmp_path):
 def test_a_scatter_beyond_the_uncertainties_is_warned_of():
     with pytest.warns(rp.AdequacyWarning, match="larger than the stated"):
         model = rp.fit(measured(cubic), "y", features=["x"], degree=3, uncertainty={"y": 0.01})
-    assert "more than the stated uncertainties" in model.report()
+    assert "more than the stated uncertainties" in verdict(model).headline
 
 
 def test_a_new_reading_s_uncertainty_is_propagated(tmp_path):

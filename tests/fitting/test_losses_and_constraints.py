@@ -1,5 +1,6 @@
 """Losses and constraints as users meet them: searches, files, messages and the command."""
 
+import os
 from pathlib import Path
 
 import dask.dataframe as dd
@@ -40,7 +41,9 @@ def test_a_wild_temperature_leaves_the_curve_where_it_was(tmp_path, row):
     assert worst.row == row and worst.place.startswith(f"line {row + 2} of")
     assert worst.place in str(model.summary())
     model.save(tmp_path / "m.json")
-    assert rp.load(tmp_path / "m.json").info.discounted == model.info.discounted
+    saved = rp.load(tmp_path / "m.json").info.discounted
+    assert [row[2:] for row in saved] == [row[2:] for row in model.info.discounted]
+    assert saved[0].row == row and saved[0].place == worst.place.replace(f"{tmp_path}{os.sep}", "")
 
 
 def test_discounted_rows_count_the_rows_that_were_dropped():

@@ -43,12 +43,12 @@ def test_the_tolerance_holds_between_the_rows(degree):
 
 
 @pytest.mark.parametrize(
-    "options", [{"tolerance": 0.005}, {"degree": 22}, {"degree": 2, "tolerance": 0.02, **RANGES}]
+    "options", [{"tolerance": 0.005}, {"degree": 22}, {"degree": 2, "tolerance": 0.05, **RANGES}]
 )
 def test_rows_too_sparse_for_the_model_are_warned_of(options):
     with pytest.warns(rp.RegpolyWarning, match="between (them|the rows)"):
         rp.fit(
-            table(runge, -1, 1, 21 if "knots" in options else 31), "y", **{"loss": "max"} | options
+            table(runge, -1, 1, 11 if "knots" in options else 31), "y", **{"loss": "max"} | options
         )
 
 

@@ -109,7 +109,7 @@ def test_a_note_names_a_transform_that_clearly_helps_and_no_other():
         " ".join(rp.fit(x, y, degree=1, alpha=0).info.notes)
         for y in (np.exp(x + rng.normal(0, 0.05, 60)), 1 + x + rng.normal(0, 0.05, 60))
     ]
-    assert "transform={'y': 'log'}" in notes[0] and "transform=" not in notes[1]
+    assert 'link="log"' in notes[0] and "clearly better" not in notes[1]
 
 
 def test_published_values(data_dir):

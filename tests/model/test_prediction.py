@@ -74,9 +74,9 @@ def test_an_interval_says_what_weight_it_assumed(tmp_path):
     data = uniform(30, names="xy").assign(w=np.tile([0.5, 1.5], 15))
     model = fitted(data, degree=1, weights="w")
     uses = [
-        lambda: model.interval(data),
+        lambda: model.interval(data[["x"]]),
         lambda: model.invert(model.predict([0.5])[0]),
-        lambda: streamed(model, data, tmp_path),
+        lambda: streamed(model, data[["x"]], tmp_path),
     ]
     for use in uses:
         with pytest.warns(rp.RegpolyWarning, match="assumes a measurement of weight 1") as caught:
@@ -88,6 +88,7 @@ def test_an_interval_says_what_weight_it_assumed(tmp_path):
         model.interval(data, kind="confidence")
         fitted(data.assign(w=1.0), degree=1, weights="w").interval(data)
         np.testing.assert_allclose(streamed(model, data, tmp_path, "w")[["low", "high"]].T, stated)
+        np.testing.assert_allclose(streamed(model, data, tmp_path)[["low", "high"]].T, stated)
 
 
 def test_the_score_is_r_squared_wherever_the_target_is(tmp_path):

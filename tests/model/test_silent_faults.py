@@ -127,8 +127,10 @@ def test_a_model_file_names_no_folder(tmp_path, random, options):
     paths = [tmp_path / folder / "runs.csv" for folder in ("secret one", "secret two")]
     for path in paths:
         path.parent.mkdir()
-        y = random.normal(X, 0.1) + 50 * (X == X[9]) * (path == paths[1])
-        rows = pd.DataFrame({"x": X, "g": ["a", "b"] * 30, "y": np.where(X == X[4], np.nan, y)})
+        y = random.normal(X, 0.1) + 50 * (np.arange(60) == 9) * (path == paths[1])
+        rows = pd.DataFrame(
+            {"x": X, "g": ["a", "b"] * 30, "y": np.where(np.arange(60) == 4, np.nan, y)}
+        )
         rows.to_csv(path, index=False)
     for data in (paths[1], paths, paths[1].parent):
         rp.fit(data, "y", **LINE, **options).save(tmp_path / "m.json")

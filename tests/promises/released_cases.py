@@ -169,7 +169,9 @@ def results(name, model):
     rows = EVERY[name][0]()[:6]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", rp.RegpolyWarning)
-        found = {"predict": model.predict(rows), "interval": model.interval(rows)}
+        # The recorded intervals are of rows whose weights are not known.
+        unweighted = rows.drop(columns=EVERY[name][1].get("weights", []), errors="ignore")
+        found = {"predict": model.predict(rows), "interval": model.interval(unweighted)}
         if isinstance(model, rp.Model):
             found["gradient"] = model.gradient(rows)[:, :3]
             info = model.info

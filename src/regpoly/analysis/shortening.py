@@ -188,6 +188,8 @@ class Short:
         """As a whole model."""
         own, chosen = self.objective, list(self.chosen)
         factor = self._triangle[:-1, :-1]
+        if own.pins:  # They hold the coefficients, but are no rows to measure the spread by.
+            factor = lapack.triangulate(np.array(own.root[chosen, : -own.pins], order="C")).T
         deviation = np.linalg.norm(factor, axis=0)
         monomials = own.monomials[chosen][:, : own.degrees[chosen].max(initial=0)]
         factor = factor * np.sign(factor.diagonal())[:, None] / deviation
@@ -258,7 +260,7 @@ class Short:
             solver="exact",
             train_rmse=rmse,
             cv_rmse=self._measured(model)[1],
-            r_squared=1 - (rmse / deviation) ** 2 if deviation else 1.0,
+            r_squared=1 - min(rmse / deviation, 1e150) ** 2 if deviation else 1.0,
             residual_sd=math.sqrt(squares / max(uncertainty.freedom, 1.0))
             if test
             else uncertainty.sigma,

@@ -27,12 +27,8 @@ class Between(NamedTuple):
     misses: Floats
     doubt: Floats
     """Of the spline itself: how far one through every other row misses those left out."""
-    order: int
-
-    @property
-    def error(self) -> Floats:
-        """With all the rows, the spline's gaps are half as wide as when it was tried."""
-        return self.doubt / 2**self.order
+    error: Floats
+    """What is left of that with all the rows, whose gaps are half as wide."""
 
 
 def about_tolerance(model: Fitted, data: Dataset, spec: Spec, largest: float) -> list[Finding]:
@@ -80,27 +76,34 @@ def curve_of(data: Dataset) -> tuple[Floats, Floats]:
 
 
 def between(model: Fitted, data: Dataset) -> Between:
-    """The spline is of the degree that best predicts every other row: straight, under noise."""
+    """The spline is of the degree that best predicts each row from every other one."""
     from scipy.interpolate import make_interp_spline
     from scipy.ndimage import maximum_filter1d
 
     (x, y), column = curve_of(data), model.columns[0]
     assert not isinstance(column, Factor)
     if len(x) < 3:
-        return Between(column.transform.inverse(x), 0 * x, np.full(len(x), np.inf), 0)
-    is_kept = (np.arange(len(x)) % 2 == 0) | (x == x[-1])
-    trials = {
-        degree: np.abs(make_interp_spline(x[is_kept], y[is_kept], degree)(x) - y)[~is_kept]
-        for degree in range(1, min(is_kept.sum(), 6))
-    }
-    degree = min(trials, key=lambda degree: trials[degree].max())
+        return Between(column.transform.inverse(x), 0 * x, *np.full((2, len(x)), np.inf))
+
+    def held_out(degree: int) -> Floats:
+        errors = np.zeros(len(x))
+        for first in (1, 2):
+            kept = np.delete(np.arange(len(x)), slice(first, -1, 2))
+            errors += np.abs(make_interp_spline(x[kept], y[kept], degree)(x) - y)
+        return errors
+
+    trials = {degree: held_out(degree) for degree in range(1, min((len(x) + 1) // 2, 6))}
+    # Under noise a curved spline overshoots, so it must do clearly better than straight lines.
+    degree = min(trials, key=lambda degree: trials[degree].max() * min(degree, 2))
     fine = (x[:-1, None] + np.diff(x)[:, None] * _STEPS).ravel()
     settings = column.transform.inverse(fine)
     values = model.scale.inverse(fitted_at(model, Points.at(model.columns, settings[:, None])))
     misses = np.abs(values - make_interp_spline(x, y, degree)(fine))
     # A sharp bend shows in only one of the rows beside it.
-    doubt = np.interp(fine, x[~is_kept], maximum_filter1d(trials[degree], 3))
-    return Between(settings, misses, doubt, degree + 1)
+    doubt = np.interp(fine, x, maximum_filter1d(trials[degree], 3))
+    # At an end the function may be steep without bound, and a spline then closes in slowly.
+    is_inner = (x[1] < fine) & (fine < x[-2])
+    return Between(settings, misses, doubt, doubt / np.where(is_inner, 2 ** (degree + 1), 2))
 
 
 def _gain(model: Fitted, data: Dataset) -> float:
