@@ -89,6 +89,8 @@ def test_each_group_and_each_target_has_its_own():
     for target, weights in (("y", 1 / part.u_y), ("z", np.ones(15))):
         squares = np.polyfit(part.x, part[target], 3, w=weights, full=True)[1][0]
         assert models["b", target].info.chi_squared.value == pytest.approx(squares)
+    alone = models["b", "y"].interval(part)
+    np.testing.assert_allclose(np.array(models.interval(part))[..., 0], alone)
 
 
 def test_two_points_make_a_line_with_intervals_and_no_test(tmp_path):

@@ -1,5 +1,6 @@
 """Predictions and inverses for a table of any size, written as they are made."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +9,8 @@ import numpy as np
 from regpoly.analysis.inverting.inverse import Inverter
 from regpoly.axes import Date
 from regpoly.model.model import Model
-from regpoly.predict.budget import Budget
+from regpoly.predict.budget import Budget, column_in
 from regpoly.predict.prediction import Predictor
-from regpoly.rows.encoding import as_floats
 from regpoly.support import progress
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import RegpolyError, counted, warn
@@ -42,10 +42,7 @@ def predict_to_file(
         values = model.scale.inverse(fitted)
         empty += int(points.missing.sum())
         progress.listener.advance(chunk.rows)
-
-        def read(name: str) -> Floats:
-            return as_floats(chunk.columns[table.find(name)])
-
+        read = partial(column_in, table, chunk)
         ends = () if level is None else budget.band(points, fitted, level, read)
         return [values, *ends, *([budget.standard(points, fitted, read)] if has_standard else [])]
 

@@ -13,7 +13,7 @@ from operator import add
 
 import numpy as np
 
-from regpoly.axes import Number, coding, spans_of
+from regpoly.axes import Column, Number, Power, coding, spans_of
 from regpoly.fitted.finding import Finding
 from regpoly.fitted.fitted import Fitted
 from regpoly.fitted.known import ChiSquared, Known
@@ -35,9 +35,10 @@ _TOLERANCE = 1e-9
 
 @dataclass(frozen=True, eq=False)
 class _Working:
-    """It takes rows as they are encoded for `data.plain`, to working rows."""
+    """It takes rows as they are encoded for `read`, to working rows."""
 
-    data: Dataset
+    read: tuple[Column, ...]
+    transform: Power
     sources: Mapping[int, str | float]
     """For the position of an input, or -1 for the target: a column's name, or a number."""
     names: tuple[str, ...]
@@ -46,29 +47,27 @@ class _Working:
 
     def uncertainties(self, batch: Batch) -> Floats:
         """Rows × (inputs and target)."""
-        found = np.zeros((len(batch), len(self.data.columns) + 1))
+        found = np.zeros((len(batch), len(self.read) + 1))
+        columns = dict(zip(self.names, batch.uncertainties, strict=True))
         for at, given in self.sources.items():
-            is_column = isinstance(given, str)
-            found[:, at] = batch.uncertainties[self.names.index(str(given))] if is_column else given
+            found[:, at] = columns[given] if isinstance(given, str) else given
         return found
 
+    def variances(self, batch: Batch) -> tuple[Floats, Floats]:
+        """Of the inputs, and of the target as it is fitted."""
+        squares, slope = self.uncertainties(batch) ** 2, self.transform.slope(batch.y)
+        with np.errstate(all="ignore"):
+            return squares[:, :-1], squares[:, -1] / slope**2
+
     def __call__(self, batch: Batch) -> Batch:
-        transform, squares = self.data.target_transform, self.uncertainties(batch) ** 2
-        of_y = squares[:, -1] * transform.derivative(transform.inverse(batch.y)) ** 2
-        if not (exact := ~squares.any(axis=1) | ~np.isfinite(of_y)).any():
-            if self.guide is not None:
-                return self._nearest(batch, self.guide, squares[:, :-1], of_y)
-            return replace(batch, weights=1 / of_y if set(self.sources) == {-1} else None)
-        raise RegpolyError(
-            f"{self.data.place(int(batch.positions()[exact.argmax()]))} has no uncertainty, in the "
-            "target as it is fitted or in any input, so its weight would be infinite. Give it one, "
-            "or make it a point to pass through (through)."
-        )
+        of_x, of_y = self.variances(batch)
+        if self.guide is not None:
+            return self._nearest(batch, self.guide, of_x, of_y)
+        return replace(batch, weights=1 / of_y if set(self.sources) == {-1} else None)
 
     def _nearest(self, batch: Batch, model: Fitted, of_x: Floats, of_y: Floats) -> Batch:
         """A row's steps shorten if they overshoot, or leave a transform's domain."""
-        read = self.data.plain.columns
-        x = coding.settings_of(read, batch.x)
+        x = coding.settings_of(self.read, batch.x)
         unit = np.divide(1, np.sqrt(of_x), out=np.zeros(x.shape), where=of_x > 0)
         moves, last, share = np.zeros(x.shape), np.zeros(x.shape), np.ones((len(x), 1))
         points = Points.at(model.columns, x)
@@ -81,17 +80,26 @@ class _Working:
             if np.square(share * step * unit).sum(axis=1).max() <= _SETTLED:
                 break
             share[((2 * step + last) * last * unit**2).sum(axis=1) < 0] /= 2
-            is_lost = ~np.isfinite(Points.at(model.columns, x + moves + share * step).x).all(axis=1)
+            is_lost = np.isnan(Points.at(model.columns, x + moves + share * step).x.sum(axis=1))
             moves, last = moves + share * step * ~is_lost[:, None], step
             share[is_lost] /= 2
             points = Points.at(model.columns, x + moves)
-        widths = [span.stop - span.start for span in spans_of(read)]
+        widths = [span.stop - span.start for span in spans_of(self.read)]
         return replace(batch, x=batch.x + np.repeat(moves, widths, 1), y=y, weights=1 / variance)
 
 
 def with_known(data: Dataset, spec: Spec, fit: Callable[[Dataset], Trained]) -> Trained:
     """`fit` solves working rows."""
-    rows = _Working(data, _sources(data, spec), spec.uncertain_columns)
+    plain = data.plain
+    rows = _Working(
+        plain.columns, data.target_transform, _sources(data, spec), spec.uncertain_columns
+    )
+    for position in plain.rows.reduce(partial(_first_exact, rows), add, "Checking")[:1]:
+        raise RegpolyError(
+            f"{data.place(position)} has no uncertainty, in the target as it is fitted or in any "
+            "input, so its weight would be infinite. Give it one, or make it a point to pass "
+            "through (through)."
+        )
     found, gap = fit(data.mapped(rows)), 0.0
     if set(rows.sources) != {-1}:
         if spec.open_choices or spec.structure.max_terms or spec.choose_logs:
@@ -99,9 +107,9 @@ def with_known(data: Dataset, spec: Spec, fit: Callable[[Dataset], Trained]) -> 
                 "uncertainty in an input takes one polynomial, since held-out rows cannot judge "
                 "a distance from it. Give one degree or a list of terms, without max_terms."
             )
-        found, gap = _settled(rows, found, fit)
+        found, gap = _settled(data, rows, found, fit)
     model, proof = found.model, found.model.info.certificate
-    squares = data.plain.rows.reduce(partial(_ends, rows), _merged, "Measuring")
+    squares = plain.rows.reduce(partial(_ends, rows), _merged, "Measuring")
     names = [*model.features, model.target]
     known = {
         names[at]: Known(
@@ -144,12 +152,12 @@ def _sources(data: Dataset, spec: Spec) -> dict[int, str | float]:
 
 
 def _settled(
-    rows: _Working, found: Trained, fit: Callable[[Dataset], Trained]
+    data: Dataset, rows: _Working, found: Trained, fit: Callable[[Dataset], Trained]
 ) -> tuple[Trained, float]:
     """With what the last step gained, as a share of χ². Steps shorten if they fail to close in."""
     guide, share, last = found.model, 1.0, np.inf
     for _ in range(_MOST_STEPS):
-        found = fit(rows.data.mapped(replace(rows, guide=guide)))
+        found = fit(data.mapped(replace(rows, guide=guide)))
         model, weight = found.model, found.data.extent.weight
         gain, size = found.data.rows.reduce(partial(_gain, guide, model), add, "Reweighting")
         gap = gain / max(size, 1.0, 1e-13 * weight * float(found.data.extent.mean[-1]) ** 2)
@@ -166,6 +174,12 @@ def _gain(before: Fitted, after: Fitted, batch: Batch) -> Floats:
     return (
         np.square([before.polynomial(batch.x) - fitted, batch.y - fitted]) @ batch.weights_or_ones()
     )
+
+
+def _first_exact(rows: _Working, batch: Batch) -> list[int]:
+    of_x, of_y = rows.variances(batch)
+    variance = of_x.sum(axis=1) + of_y
+    return batch.positions()[~((variance > 0) & (variance < np.inf))][:1].tolist()
 
 
 def _ends(rows: _Working, batch: Batch) -> Floats:

@@ -17,10 +17,11 @@ from regpoly.predict.precision import (
     stated_noise,
     weights_column,
 )
+from regpoly.rows.encoding import as_floats
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import RegpolyError
 from regpoly.support.names import find_name
-from regpoly.tables.table import Table
+from regpoly.tables.table import Chunk, Table
 
 Read = Callable[[str], Floats]
 """From a column's name to its values."""
@@ -91,6 +92,10 @@ class Budget:
                 (slope := model.scale.slope(fitted)) != 0, slope, 1.0
             )
         return sum((slopes[name] * values_of(given, read)) ** 2 for name, given in sources.items())
+
+
+def column_in(table: Table, chunk: Chunk, name: str) -> Floats:
+    return as_floats(chunk.columns[table.find(name)])
 
 
 def sources_of(model: Fitted, uncertainty: Any, weights: Any) -> dict[str, str | float]:

@@ -141,7 +141,7 @@ class Inputs:
                 self._columns, np.array([[getattr(c, "high", 0) for c in self._columns]])
             )
             x[:, unused] = np.where(np.isnan(x[:, unused]), anywhere[:, unused], x[:, unused])
-            missing = np.isnan(x).any(axis=1)
+            missing[:] = np.isnan(x).any(axis=1)
         variables = transformed(self._columns, x, place)
         if self._watch is not None:
             self._watch(variables, unplaced)

@@ -11,6 +11,7 @@ from regpoly.axes import Factor
 from regpoly.fitted.fitted import Fitted
 from regpoly.fitted.members import Members, Pair
 from regpoly.fitted.stack import LEVERAGE, OUTSIDE, VALUE, WEIGHT, Stack
+from regpoly.predict.budget import Budget, column_in
 from regpoly.predict.inputs import Inputs, is_tabular
 from regpoly.predict.intervals import band
 from regpoly.predict.merging import merged_warnings
@@ -20,6 +21,7 @@ from regpoly.rows.describing import MISSING_LEVEL
 from regpoly.rows.encoding import as_floats, encode, not_finite, unseen_level
 from regpoly.rows.grouping import Sorting, chunk_of, levels_of, whole_columns
 from regpoly.rows.kept import KeptTable
+from regpoly.rows.roles import has
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.errors import (
     ExtrapolationWarning,
@@ -45,6 +47,9 @@ class Evaluation:
         self._models, self._table, self._level, self._of_mean = models, table, level, of_mean
         self.kinds = _kinds(models, table)
         self._names = list(self.kinds)
+        known = (u.column for m in models.distinct() for u in m.info.uncertainties.values())
+        for name in filter(None, known if level and not of_mean else ()):
+            self.kinds |= {table.find(name): NUMBER} if has(table, name) else {}
         self._predictors: dict[Pair, Predictor] = {}
         self._noises: dict[Pair, Any] = {}
         self._said: dict[Pair, list[Any]] = {}
@@ -145,6 +150,11 @@ class Evaluation:
         if model.uncertainty.sigma is None and self._models.by is not None:
             self._said[pair] = [("no degree of freedom is left for an interval.", None)]
             return values, *np.full((2, len(values)), np.nan)
+        if model.info.uncertainties and noise is None:
+            with gathered() as self._said[pair]:
+                budget = Budget(model, self._table, self._of_mean, None, None)
+            read = partial(column_in, self._table, chunk)
+            return values, *budget.band(points, fitted, self._level, read)
         noise = self._noise(pair, model, points.encoded, noise)
         return values, *band(model, points, fitted, self._level, noise)
 

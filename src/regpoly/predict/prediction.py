@@ -25,7 +25,8 @@ def _unused(model: Fitted) -> list[int]:
     """The variables of the inputs on which neither a prediction nor its noise depends."""
     variables, monomials = variables_of(model.columns), model.polynomial.nonzero()[0]
     used = {variables[v].position for v in np.unique(monomials[monomials >= 0]).tolist()}
-    used |= {part.position for part in (*model.trends, *model.noise.profiles)}
+    used |= {trend.position for trend in model.trends}
+    used |= {profile.position for profile in model.noise.profiles}
     used |= set(model.effects.inputs if model.effects else ())
     return [v for v, variable in enumerate(variables) if variable.position not in used]
 
