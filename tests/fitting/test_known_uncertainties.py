@@ -129,6 +129,31 @@ def test_a_new_reading_s_uncertainty_is_propagated(tmp_path):
     np.testing.assert_allclose(pd.read_csv(files[2]).uncertainty, standard)
 
 
+def test_an_inverse_has_the_uncertainty_of_its_reading_and_of_held_inputs(tmp_path):
+    a, t = np.reshape(np.meshgrid([0.0, 1, 2], [-1.0, 0, 1]), (2, -1))
+    model = rp.fit({"a": a, "t": t, "y": 2 * a + 3 * t}, "y", degree=1, uncertainty={"y": 0.01})
+    # At the centre of a design the model's own variance is that of a mean of nine.
+    standard = np.sqrt(0.01**2 / 9 + 0.2**2 / 4 + (3 * 0.1) ** 2) / 2
+    found = model.invert(2, at={"t": 0}, uncertainty={"y": 0.2, "t": 0.1}, replicates=4)
+    assert found.uncertainty == pytest.approx(standard)
+    assert found.solutions[0].high == pytest.approx(1 + NORMAL * standard, abs=1e-4)
+    assert model.invert(2, at={"t": 0}).uncertainty == pytest.approx(0.01 * (10 / 9) ** 0.5 / 2)
+
+    files = [str(tmp_path / name) for name in ("m.json", "new.csv", "out.csv")]
+    model.save(files[0])
+    pd.DataFrame({"y": [2, 2], "t": 0, "u": 0.1}).to_csv(files[1], index=False)
+    CliRunner().invoke(app, ["invert", *files[:2], "-o", files[2], "--uncertainty", "y=u,t=u"])
+    np.testing.assert_allclose(pd.read_csv(files[2]).uncertainty, standard)
+
+
+@pytest.mark.parametrize("known", [{"y": "u_y"}, BOTH])
+def test_residuals_are_in_units_of_the_known_uncertainties(known):
+    rows = measured(lambda x: 0.2 * x)
+    model = rp.fit(rows, "y", features=["x"], degree=1, uncertainty=known)
+    squares = sum(row.studentized**2 * (1 - row.leverage) for row in model.residuals(rows))
+    assert squares == pytest.approx(model.info.chi_squared.value)
+
+
 @pytest.mark.parametrize(
     ("cells", "options", "message"),
     [

@@ -2,21 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from regpoly.axes import Weighting
 from regpoly.fitted.fitted import Fitted
+from regpoly.predict.budget import Budget, column_in
 from regpoly.predict.inputs import Inputs, is_tabular
-from regpoly.predict.points import Points
-from regpoly.predict.precision import ruled_noise
+from regpoly.predict.points import Points, fitted_at
+from regpoly.predict.precision import ruled_noise, weights_column
 from regpoly.predict.prediction import inputs_of, opened, read_column
 from regpoly.rows.arrays import as_vector, bad_weight, row_number
 from regpoly.rows.encoding import Place, as_floats, not_finite
-from regpoly.rows.roles import has
 from regpoly.support.compiled import Floats
-from regpoly.support.errors import RegpolyError
+from regpoly.support.errors import RegpolyError, gathered
 from regpoly.tables.table import NUMBER, TEXT, Chunk, Labels, Table, Values
 
 
@@ -43,9 +44,17 @@ class Measurements:
         self.kinds = self.inputs.kinds(table)
         self._features = list(self.kinds)
         self._rule = reading.weighting if weights is None else None
-        self._target, weights = table.find(target or model.target), weights or _column(model, table)
+        self._target, weights = (
+            table.find(target or model.target),
+            weights or weights_column(model, table),
+        )
         self._weights = weights and table.find(weights)
         self.kinds |= {name: NUMBER for name in (self._target, self._weights) if name}
+        self._budget = None
+        if model.info.uncertainties and not weights:
+            with gathered():  # A score needs no weights, so the want of a column is no concern.
+                self._budget = Budget(model, table, False, None, None)
+            self.kinds |= dict.fromkeys(map(table.find, self._budget.columns), NUMBER)
         # A fit leaves out the rows that have no group.
         if reading.groups in table.names:
             self.kinds.setdefault(reading.groups, table.kind(reading.groups))
@@ -66,19 +75,15 @@ class Measurements:
         values = {name: _blanked(cells, incomplete) for name, cells in chunk.columns.items()}
         points = self.inputs.of_chunk(self.table, self._features, replace(chunk, columns=values))
         weights = as_floats(values[self._weights]) if self._weights else None
+        if self._budget is not None:
+            fitted, read = fitted_at(self._model, points), partial(column_in, self.table, chunk)
+            weights = 1 / np.maximum(self._budget.added(points, fitted, read), 1e-300)
 
         def place(row: int) -> str:
             return self.table.place(chunk.start + row)
 
         y = as_floats(values[self._target])
         return _measured(self._model, points, y, weights, self._rule, place)
-
-
-def _column(model: Fitted, table: Table) -> str | None:
-    """That of the fit's weights, or a further one that their rule follows, if the table has it."""
-    rule = model.info.reading.weighting
-    name = rule.input if rule else model.info.reading.weights
-    return name if name and not ruled_noise(model) and has(table, name) else None
 
 
 def _blanked(values: Values, rows: np.ndarray) -> Values:
@@ -99,7 +104,7 @@ def measured(
         if all(isinstance(given, str | None) for given in (target, weights)):
             source = Measurements(model, data, target, weights, only)
             return iter(source), source.inputs
-        weights = _column(model, data) if weights is None else weights
+        weights = weights_column(model, data) if weights is None else weights
     elif isinstance(target, str | None) or isinstance(weights, str):
         raise RegpolyError("an array holds the inputs alone. Give the target's values too, as y.")
     inputs = inputs_of(model)

@@ -112,8 +112,12 @@ def _census(model: Fitted, parts: Iterable[Measured]) -> _Census:
             sums += weights.sum(), weights @ (y - info.target_mean), weights @ errors**2
         count += len(y)
     is_training = count == info.rows
+    if info.chi_squared is not None and _is_linearised(model):
+        is_training = is_training and math.isclose(
+            (sums[2] / sums[0]) ** 0.5, info.train_rmse, rel_tol=0.05
+        )
     # Wild rows that the fit does not list cannot be left out of the sums.
-    if is_training and (info.wild is None or info.wild.count == len(info.wild.rows)):
+    elif is_training and (info.wild is None or info.wild.count == len(info.wild.rows)):
         size = abs(info.target_mean) + info.target_deviation
         # The stated error may come from a summary, which keeps only half the digits of a close fit.
         slack = 1e-4 * info.train_rmse + 1e-6 * info.target_deviation + 1e-13 * size
@@ -127,6 +131,11 @@ def _census(model: Fitted, parts: Iterable[Measured]) -> _Census:
             "distance. For the diagnostics of the fit itself, give all its rows, unchanged."
         )
     return _Census(count, bool(is_training))
+
+
+def _is_linearised(model: Fitted) -> bool:
+    """Whether known uncertainties pass through slopes, which differ a little from row to fit."""
+    return set(model.info.uncertainties) != {model.target} or not model.scale.is_identity
 
 
 def _weights(model: Fitted, rows: Measured) -> Floats:
@@ -205,7 +214,9 @@ def diagnosed(
             if is_training:  # A wild row did not pull the fit, and so stands to it as a new one.
                 pulled, wild = _of_training_rows(model, scaled, leverage), is_wild(model, residual)
                 studentized, distance = np.where(wild, [studentized, np.zeros(len(y))], pulled)
-            bar = -stdtrit(uncertainty.freedom - is_training, OUTLIER_LEVEL / 2 / max(count, 1))
+            bar = -stdtrit(
+                uncertainty.noise_freedom - is_training, OUTLIER_LEVEL / 2 / max(count, 1)
+            )
     # The residuals of an exact fit are rounding errors, which may have any distribution.
     is_real = np.abs(residual) > 1e-11 * (abs(info.target_mean) + info.target_deviation)
     outlier = is_real & (np.abs(studentized) > bar)
@@ -225,7 +236,9 @@ def _of_training_rows(model: Fitted, scaled: Floats, leverage: Floats) -> tuple[
     if model.info.loss != "squared":  # Cook's formula is of how least squares moves.
         return internal, np.full(len(internal), np.nan)
     distance = internal**2 * leverage / room / (model.info.rows - residual_freedom(model))
-    if model.info.reweighted:  # Its noise was not estimated from these residuals alone.
+    if (
+        model.info.reweighted or model.uncertainty.is_known
+    ):  # Its noise was not estimated from these residuals alone.
         return internal, distance
     # The variance without a row, over that with it. Only least squares says how the others move.
     if why_no_projection(model):

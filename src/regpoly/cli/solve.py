@@ -30,6 +30,7 @@ def invert(
     level: flags.Level = 0.95,
     kind: flags.IntervalKind = "prediction",
     weight: Annotated[str | None, Option(help="The readings' weight, or its column.")] = None,
+    uncertainty: flags.Uncertainty = None,
     replicates: Replicates = 1,
     bounds: Annotated[str | None, Option(help="Look in LOW..HIGH, not the training range.")] = None,
     at: Annotated[
@@ -76,16 +77,17 @@ def invert(
     pairs = [text.partition("=") for text in at or ()]
     stated = {name: [value] for name, equals, value in pairs if equals}
     held = Held(model, stated or None, [name for name, equals, _ in pairs if not equals], table)
-    inverter = Inverter(model, level, kind == "confidence", ends, replicates, held)
+    known, is_of_mean = parsing.uncertainties(uncertainty), kind == "confidence"
+    inverter = Inverter(model, level, is_of_mean, ends, replicates, held, table, given, known)
     if table is not None:
         if not json:
-            invert_to_file(inverter, table, output, target, given)
+            invert_to_file(inverter, table, output, target)
             return
-        found = inverter.of_table(table, target, given)
+        found = inverter.of_table(table, target)
     else:
-        found = inverter.solve(numbers, given)
+        found = inverter.solve(numbers)
     inverter.warn()
-    _show_inversions(model, found, json)
+    _show_inversions(model, found, json, inverter.shows_standard)
     if not is_table and not all(own.solutions for own in found):
         raise SystemExit(1)
 
@@ -98,7 +100,9 @@ def _number(text: Any) -> Any:
         return text
 
 
-def _show_inversions(model: "Model", found: "list[Inversion]", json: bool) -> None:
+def _show_inversions(
+    model: "Model", found: "list[Inversion]", json: bool, with_standard: bool
+) -> None:
     from regpoly.cli import summary
 
     if json:
@@ -110,7 +114,7 @@ def _show_inversions(model: "Model", found: "list[Inversion]", json: bool) -> No
     lines = [
         f"{printable(model.target)} = {own.y:.8g}:  {line}"
         for own in found
-        for line in own.lines() or ["no solution in range"]
+        for line in own.lines(with_standard) or ["no solution in range"]
     ]
     notes = {own.note for own in found if own.solutions and own.note}
     summary.show("\n".join([*lines, *notes]))

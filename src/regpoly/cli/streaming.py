@@ -54,28 +54,29 @@ def predict_to_file(
 
 
 def invert_to_file(
-    inverter: Inverter, table: Table, output: Path | None,
-    target: str | None, weights: float | str | None,
-) -> None:  # fmt: skip
-    """Add `estimate`, `low` and `high`, which are empty without exactly one solution."""
+    inverter: Inverter, table: Table, output: Path | None, target: str | None
+) -> None:
+    """Add `estimate`, `low` and `high`, which are empty without exactly one solution.
+
+    Where uncertainties are known, `uncertainty` follows.
+    """
     if isinstance(inverter.variable.column, Date):
         raise RegpolyError("the solutions are dates, which no added column holds. Use --json.")
     readings = table.find(target or inverter.model.target)
-    column = table.find(weights) if isinstance(weights, str) else None
+    added = ["estimate", "low", "high", *["uncertainty"] * inverter.shows_standard]
     inputs = inverter.held.inputs
     held = inputs.kinds(table) if inputs else {}
-    kinds = held | dict.fromkeys(filter(None, [readings, column]), NUMBER)
+    kinds = held | dict.fromkeys([readings, *map(table.find, inverter.budget.columns)], NUMBER)
     for note in table.notes_on(kinds):
         warn(note)
 
     def compute(chunk: Chunk) -> list[Floats]:
-        own = weights if column is None else chunk.columns[column]
         encoded = inputs.of_chunk(table, list(held), chunk).encoded if inputs else None
-        found = inverter.solve(chunk.columns[readings], own, encoded)
-        rows = [(np.nan,) * 3 if each.problem else each.solutions[0] for each in found]
-        return list(np.array(rows, dtype=np.float64).reshape(-1, 3).T.copy())
+        found = inverter.solve(chunk.columns[readings], partial(column_in, table, chunk), encoded)
+        rows = [(np.nan,) * 4 if e.problem else (*e.solutions[0], e.uncertainty) for e in found]
+        return list(np.array(rows, dtype=np.float64).reshape(-1, 4).T.copy())[: len(added)]
 
-    write_predictions(table, kinds, compute, ["estimate", "low", "high"], output)
+    write_predictions(table, kinds, compute, added, output)
     inverter.warn()
     if inverter.note:
         warn(inverter.note)

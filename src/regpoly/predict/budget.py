@@ -9,8 +9,9 @@ from regpoly.axes import Number
 from regpoly.fitted.fitted import Fitted
 from regpoly.options import columns_among, uncertainties_of
 from regpoly.predict.intervals import band
-from regpoly.predict.points import Points, noise_at, slopes_at, variance_at
+from regpoly.predict.points import Points, slopes_at, variance_at, working_noise
 from regpoly.predict.precision import (
+    Noise,
     found_noise,
     known_in,
     noise_of,
@@ -20,6 +21,7 @@ from regpoly.predict.precision import (
 from regpoly.rows.encoding import as_floats
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import RegpolyError
+from regpoly.support.lazy import lazy
 from regpoly.support.names import find_name
 from regpoly.tables.table import Chunk, Table
 
@@ -40,76 +42,90 @@ class Budget:
     """
 
     def __init__(
-        self, model: Fitted, table: Table | None, is_of_mean: bool, weights: Any, uncertainty: Any
-    ) -> None:
-        self._model, self._weights, self._unstated = model, None if is_of_mean else weights, None
-        self._sources = sources_of(model, uncertainty, weights)
-        self._column = None
+        self, model: Fitted, table: Table | None, is_of_mean: bool, weights: Any,
+        uncertainty: Any, sought: str | None = None,
+    ) -> None:  # fmt: skip
+        """`sought` is an input that is being solved for, and so has no reading."""
+        self._model, self._weights = model, None if is_of_mean else weights
+        self.sources, self._column = _sources(model, uncertainty, weights, sought), None
         if not is_of_mean and weights is None:
-            unsaid = [name for name in model.info.uncertainties if name not in self._sources]
-            self._sources |= {name: known_in(model, name, table) for name in unsaid}
-            if not (model.info.uncertainties or model.target in self._sources):
-                self._column = weights_column(model, table)
-                self._unstated = None if self._column else noise_of(model)
+            unsaid = [name for name in model.info.uncertainties if name not in self.sources]
+            self.sources |= {n: known_in(model, n, table) for n in unsaid if n != sought}
+        is_known = model.info.uncertainties or model.target in self.sources
+        self._is_unstated = not (is_of_mean or is_known) and weights is None
+        if self._is_unstated and (column := weights_column(model, table)):
+            self._column, self._is_unstated = column, False
         named = [name for name in (self._weights, self._column) if isinstance(name, str)]
-        self.columns = [*columns_among(self._sources), *named]
+        self.columns = [*columns_among(self.sources), *named]
         """Those to read."""
         if table is None and self.columns:
             raise RegpolyError(
-                f"{self.columns[0]!r} names a column, but the data are an array. Give a number, "
-                "or a table."
+                f"{self.columns[0]!r} names a column, but the readings are no table. "
+                "Give a number, or a table."
             )
 
     def band(
         self, points: Points, fitted: Floats, level: float, read: Read
     ) -> tuple[Floats, Floats]:
-        noise, added = self._noise(points, read), self._added(points, fitted, read)
-        return band(self._model, points, fitted, level, noise, added)
+        noise = self.stated(len(fitted), read) + self.unstated(points.encoded)
+        return band(self._model, points, fitted, level, noise, self.added(points, fitted, read))
 
     def standard(self, points: Points, fitted: Floats, read: Read) -> Floats:
-        model, slope = self._model, self._model.scale.slope(fitted)
-        variance = slope**2 * (variance_at(model, points) + self._added(points, fitted, read))
-        noise = self._noise(points, read) * noise_at(model, points, fitted)
-        variance += noise * (slope**2 if model.link.name == "identity" else 1.0)
-        return np.where(points.missing, np.nan, np.sqrt(variance))
+        """In the target's own units."""
+        noise = self.stated(len(fitted), read) + self.unstated(points.encoded)
+        deviation = deviation_at(
+            self._model, points, fitted, noise, self.added(points, fitted, read)
+        )
+        return np.where(points.missing, np.nan, deviation * np.abs(self._model.scale.slope(fitted)))
 
-    def _noise(self, points: Points, read: Read) -> Floats | float:
+    def stated(self, rows: int, read: Read) -> Floats:
+        """1/w for rows whose weights are given, and else 0."""
         if self._weights is not None:
             weights = read(self._weights) if isinstance(self._weights, str) else self._weights
-            return stated_noise(weights, len(points.x))
-        if self._column is not None:
-            return found_noise(self._model, read(self._column))
-        return 0.0 if self._unstated is None else self._unstated(points.encoded)
+            return stated_noise(weights, rows)
+        return found_noise(self._model, read(self._column)) if self._column else np.zeros(rows)
 
-    def _added(self, points: Points, fitted: Floats, read: Read) -> Floats | float:
-        """On the polynomial's scale."""
-        if not (sources := self._sources):
-            return 0.0
-        model = self._model
+    @lazy
+    def unstated(self) -> Noise:
+        """1/w for the others."""
+        return noise_of(self._model) if self._is_unstated else lambda raw: np.zeros(len(raw))
+
+    def added(self, points: Points, fitted: Floats, read: Read, replicates: int = 1) -> Floats:
+        """The variance from known uncertainties, on the polynomial's scale."""
+        model, variance = self._model, np.zeros(len(fitted))
+        if not self.sources:
+            return variance
         slopes = dict(zip(model.features, slopes_at(model, points).T, strict=True))
-        with np.errstate(all="ignore"):
-            slopes[model.target] = 1 / np.where(
-                (slope := model.scale.slope(fitted)) != 0, slope, 1.0
-            )
-        return sum((slopes[name] * values_of(given, read)) ** 2 for name, given in sources.items())
+        of_scale = model.scale.slope(fitted)
+        slopes[model.target] = replicates**-0.5 / np.where(of_scale != 0, of_scale, 1.0)
+        for name, given in self.sources.items():
+            if np.any((values := read(given) if isinstance(given, str) else given) < 0):
+                raise RegpolyError(f"the uncertainty {given!r} is negative. Give 0 or more.")
+            variance += (slopes[name] * values) ** 2
+        return variance
+
+
+def deviation_at(
+    model: Fitted, points: Points, fitted: Floats, noise: Floats, added: Floats
+) -> Floats:
+    """On the polynomial's scale. `noise` and `added` are as for `band`."""
+    return np.sqrt(
+        variance_at(model, points) + added + noise * working_noise(model, points, fitted)
+    )
 
 
 def column_in(table: Table, chunk: Chunk, name: str) -> Floats:
     return as_floats(chunk.columns[table.find(name)])
 
 
-def sources_of(model: Fitted, uncertainty: Any, weights: Any) -> dict[str, str | float]:
+def _sources(
+    model: Fitted, uncertainty: Any, weights: Any, sought: str | None
+) -> dict[str, str | float]:
     """By the model's own names."""
-    names = [column.name for column in model.columns if isinstance(column, Number)]
-    owner = "the list of the target and numeric inputs for uncertainty"
+    names = [c.name for c in model.columns if isinstance(c, Number) and c.name != sought]
+    owner = "the list of readings that may have an uncertainty"
     given = uncertainties_of(uncertainty).items()
     sources = {find_name(name, [*names, model.target], owner): source for name, source in given}
     if weights is not None and model.target in sources:
         raise RegpolyError("weights and the target's uncertainty say the same. Give one of them.")
     return sources
-
-
-def values_of(source: str | float, read: Read) -> Floats | float:
-    if np.any((values := read(source) if isinstance(source, str) else source) < 0):
-        raise RegpolyError(f"the uncertainty {source!r} has a negative value. Give 0 or more.")
-    return values

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from regpoly.axes import Factor, Power
+from regpoly.axes import Factor, Power, variables_of
 from regpoly.fitted.fitted import Fitted
 from regpoly.predict.budget import Budget, Estimate
 from regpoly.predict.distance import FarRows

@@ -45,16 +45,16 @@ class Curves:
             self.turns = self._turning_points()
             """Curves × points, between which none turns. Further points do no harm."""
 
-    def _points(self, x: Floats, of: Ints) -> Points:
+    def points(self, x: Floats, of: Ints) -> Points:
         x, of = np.broadcast_arrays(x, of)
         values = to_input(self._variable, x.ravel())
         return moved(self._model, self._held[of.ravel()], self._variable.position, values)
 
     def __call__(self, x: Floats, of: Ints) -> Floats:
-        return fitted_at(self._model, self._points(x, of)).reshape(np.broadcast(x, of).shape)
+        return fitted_at(self._model, self.points(x, of)).reshape(np.broadcast(x, of).shape)
 
     def _slopes(self, x: Floats, of: Ints) -> Floats:
-        slopes = slopes_at(self._model, self._points(x, of))[:, self._variable.position]
+        slopes = slopes_at(self._model, self.points(x, of))[:, self._variable.position]
         return slopes.reshape(np.broadcast(x, of).shape)
 
     def _turning_points(self) -> Floats:
@@ -107,7 +107,7 @@ class Curves:
         polynomial, centre = self._model.polynomial, self._model.polynomial.basis.centre
         absolute = replace(polynomial, coef=np.abs(polynomial.coef))
         with np.errstate(all="ignore"):
-            sizes = absolute(centre + np.abs(self._points(knots, every).x - centre))
+            sizes = absolute(centre + np.abs(self.points(knots, every).x - centre))
             usual = np.abs(self(np.array([self._low, self._high]), every)).max(axis=1)
             rounding = 4e-16 * np.fmin(sizes, 1e300).reshape(knots.shape) + 1e-14 * usual[:, None]
         is_level = np.fmin.reduce(values, axis=1) == np.fmax.reduce(values, axis=1)
@@ -124,19 +124,20 @@ class Curves:
         return np.append(touched, crossed), np.append(knots[of[touched], at], found)
 
     def edges(
-        self, roots: Floats, y: Floats, of: Ints, level: float, noise: Noise, share: Floats
-    ) -> Floats:
+        self, roots: Floats, y: Floats, of: Ints, level: float, noise: Noise, stated: Floats,
+        added: Floats,
+    ) -> Floats:  # fmt: skip
         """Fieller's interval: the stretch around each root whose own intervals hold its y.
 
-        y is in the target's units, and has `share` times the noise that `noise` gives.
+        y is in the target's units, and has the `stated` noise and what `noise` gives. `added` is
+        as for `band`.
         """
 
         def slack(x: Floats, root: Ints) -> Floats:
-            points, each = self._points(x, of[root]), np.broadcast_to(root, x.shape).ravel()
+            points, each = self.points(x, of[root]), np.broadcast_to(root, x.shape).ravel()
             fitted = fitted_at(self._model, points)
-            low, high = band(
-                self._model, points, fitted, level, share[each] * noise(points.encoded)
-            )
+            whole = stated[each] + noise(points.encoded)
+            low, high = band(self._model, points, fitted, level, whole, added[each])
             return np.fmin(np.minimum(y[each] - low, high - y[each]), 1e300).reshape(x.shape)
 
         # Noise that follows the input, and transforms, change fastest near zero.

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,8 +13,9 @@ from regpoly.analysis.inverting.held import Held
 from regpoly.axes import Date, Variable
 from regpoly.fitted.exactness import why_inexact
 from regpoly.fitted.fitted import Fitted
+from regpoly.predict.budget import Budget, deviation_at
 from regpoly.predict.inputs import is_tabular
-from regpoly.predict.precision import Noise, even_noise, noise_of, stated_noise
+from regpoly.predict.points import slopes_at
 from regpoly.predict.prediction import opened, read_column
 from regpoly.predict.ranges import is_outside, range_of, shown, span, to_user, warn_if_outside
 from regpoly.predict.sections import reach_of
@@ -25,6 +27,7 @@ from regpoly.support.lazy import lazy
 from regpoly.support.names import printable
 from regpoly.support.parallel import spans
 from regpoly.support.records import Records
+from regpoly.tables.table import Table
 
 # Curves that are traced together, and the most readings × turning points in one array.
 _CURVES, _CELLS = 200, 2_000_000
@@ -50,6 +53,13 @@ class Inversion:
     """Says so if there is no solution in range, or more than one."""
     note: str | None = None
     """Why the intervals are approximate, or why there are none."""
+    uncertainties: tuple[float, ...] = ()
+    """The standard uncertainty of each solution, to first order. A date's is in its unit."""
+
+    @property
+    def uncertainty(self) -> float:
+        """That of the only solution, or else NaN."""
+        return math.nan if self.problem else self.uncertainties[0]
 
     @property
     def x(self) -> Any:
@@ -58,13 +68,14 @@ class Inversion:
             raise RegpolyError(self.problem)
         return self.solutions[0].x
 
-    def lines(self) -> list[str]:
+    def lines(self, with_standard: bool = False) -> list[str]:
         """One for each solution."""
         kind = f"{'' if self.exact else 'approximate '}{100 * self.level:g}% interval"
         return [
             f"{printable(self.feature)} = {shown(x)}  "
             + ("(no interval)" if _is_nan(low) else f"({kind}: {shown(low)} to {shown(high)})")
-            for x, low, high in self.solutions
+            + f"  u = {standard:.4g}" * with_standard
+            for (x, low, high), standard in zip(self.solutions, self.uncertainties, strict=True)
         ]
 
     def __str__(self) -> str:
@@ -99,6 +110,10 @@ class Readings(Records[Reading]):
     def x(self) -> np.ndarray:
         return np.array([row.x for row in self.rows])
 
+    @property
+    def uncertainty(self) -> np.ndarray:
+        return np.array([inversion.uncertainty for inversion in self.inversions])
+
     def heading(self) -> list[str]:
         return ["y", "x", "low", "high", "problem" * any(row.problem for row in self.rows[:200])]
 
@@ -116,7 +131,7 @@ class Inverter:
 
     def __init__(
         self, model: Fitted, level: float, is_of_mean: bool, bounds: Any, replicates: int,
-        held: Held,
+        held: Held, table: Table | None, weights: Any, uncertainty: Any,
     ) -> None:  # fmt: skip
         self.held, self.variable = held, Variable(held.position, model.columns[held.position])
         require(is_whole(replicates, 1), "replicates", "a whole number from 1 up", replicates)
@@ -126,7 +141,9 @@ class Inverter:
                 "Leave one of them out."
             )
         self.model, self._level = model, level
-        self._share = 0.0 if is_of_mean else 1 / replicates
+        self._replicates, name = replicates, self.variable.column.name
+        self.budget = Budget(model, table, is_of_mean, weights, uncertainty, name)
+        self.shows_standard = bool(self.budget.sources or model.info.uncertainties)
         self.note = _note(model, level)
         reach = reach_of(model, held.position)
         asked = range_of(self.variable, bounds, self.variable.scale.ends)
@@ -138,48 +155,60 @@ class Inverter:
                 "constant between these bounds. Fit with terms='complete' to extrapolate."
             )
         self._can_widen = reach != (self.variable.low, self.variable.high)
-        self._unstated: Noise | None = None
         self._readings = self._problems = 0
         self._first_problem: str | None = None
         self._outside: list[float] = []
 
-    def of_table(self, data: Any, target: str | None, weights: Any) -> list[Inversion]:
-        """`weights` may name a column."""
-        weights = read_column(data, weights) if isinstance(weights, str) else weights
-        readings = read_column(data, target or self.model.target)
-        return self.solve(readings, weights, data)
+    def of_table(self, data: Any, target: str | None) -> list[Inversion]:
+        read = partial(read_column, data)
+        return self.solve(read(target or self.model.target), read, data)
 
-    def solve(self, readings: Any, weights: Any, table: Any = None) -> list[Inversion]:
-        """`table` is as for `Held.rows`."""
+    def solve(self, readings: Any, read: Any = None, table: Any = None) -> list[Inversion]:
+        """`read` gives the budget's columns, and `table` is as for `Held.rows`."""
         y = as_vector(readings, "y", len(readings))
-        stated = None if weights is None else stated_noise(weights, len(y))
+        columns = {name: read(name) for name in self.budget.columns}
+        stated = self.budget.stated(len(y), columns.__getitem__) / self._replicates
         held = self.held.rows(len(y), table)
-        solutions: list[list[Solution]] = [[] for _ in y]
+        solutions: list[list[tuple[Solution, float]]] = [[] for _ in y]
         ranges = np.full((len(y), 2), np.nan)
         for curves, rows, of in traced(self.model, self.held.position, self._ends, held):
             which, roots = curves.roots(on_scale(self.model, y[rows]), of)
             solved = rows[which]
-            noise = None if stated is None else stated[solved]
-            edges = self._edges(curves, roots, y[solved], of[which], noise)
+            cells = {name: values[solved] for name, values in columns.items()}
+            doubts = self._doubts(curves, roots, y[solved], of[which], stated[solved], cells)
             self._outside += roots[is_outside(self.variable, roots)].tolist()
-            for row, found in zip(solved.tolist(), self._in_own_units(roots, edges), strict=True):
-                solutions[row].append(found)
+            found = zip(
+                self._in_own_units(roots, doubts[:, :2]), doubts[:, 2].tolist(), strict=True
+            )
+            for row, pair in zip(solved.tolist(), found, strict=True):
+                solutions[row].append(pair)
             values = self.model.scale.inverse(curves.knots()[1])
             ranges[rows] = np.transpose([np.fmin.reduce(values, 1), np.fmax.reduce(values, 1)])[of]
         return list(map(self._inversion, y.tolist(), solutions, ranges.tolist()))
 
-    def _edges(
-        self, curves: Curves, roots: Floats, y: Floats, of: Ints, stated: Floats | None
-    ) -> Floats:
-        if self.model.uncertainty.sigma is None or not len(roots):
-            return np.full((len(roots), 2), np.nan)
-        share = self._share * (np.ones(len(roots)) if stated is None else stated)
-        noise: Noise = even_noise
-        if stated is None and self._share:
-            noise = self._unstated = self._unstated or noise_of(self.model)
-        parts = _parts(len(roots), curves)
-        edges = [curves.edges(roots[p], y[p], of[p], self._level, noise, share[p]) for p in parts]
-        return np.where(np.isnan(share)[:, None], np.nan, np.vstack(edges))
+    def _doubts(
+        self, curves: Curves, roots: Floats, y: Floats, of: Ints, stated: Floats,
+        cells: dict[str, Floats],
+    ) -> Floats:  # fmt: skip
+        """For each root, the ends of its interval and its standard uncertainty."""
+        model, budget = self.model, self.budget
+        if model.uncertainty.sigma is None or not len(roots):
+            return np.full((len(roots), 3), np.nan)
+
+        def noise(raw: Floats) -> Floats:
+            return budget.unstated(raw) / self._replicates
+
+        points, fitted = curves.points(roots, of), on_scale(model, y)
+        added = budget.added(points, fitted, cells.__getitem__, self._replicates)
+        edges = [
+            curves.edges(roots[p], y[p], of[p], self._level, noise, stated[p], added[p])
+            for p in _parts(len(roots), curves)
+        ]
+        with np.errstate(all="ignore"):
+            standard = deviation_at(model, points, fitted, stated + noise(points.encoded), added)
+            standard /= np.abs(slopes_at(model, points)[:, self.held.position])
+        doubts = np.column_stack([np.vstack(edges), standard])
+        return np.where(np.isnan(stated + added)[:, None], np.nan, doubts)
 
     def _in_own_units(self, roots: Floats, edges: Floats) -> list[Solution]:
         variable = self.variable
@@ -190,16 +219,21 @@ class Inverter:
             for own in np.column_stack([roots, edges]).tolist()
         ]
 
-    def _inversion(self, y: float, solutions: list[Solution], values: list[float]) -> Inversion:
-        problem = None
+    def _inversion(
+        self, y: float, found: list[tuple[Solution, float]], values: list[float]
+    ) -> Inversion:
+        found.sort(key=lambda pair: pair[0].x)
+        problem, solutions = None, [solution for solution, _ in found]
         if len(solutions) != 1:
-            solutions.sort(key=lambda solution: solution.x)
             problem = printable(self._problem(y, solutions, *values))
             self._problems += 1
             self._first_problem = self._first_problem or problem
         self._readings += 1
         name, exact = self.variable.column.name, self.model.uncertainty.exact
-        return Inversion(name, y, self._level, exact, tuple(solutions), problem, self.note)
+        standard = tuple(uncertainty for _, uncertainty in found)
+        return Inversion(
+            name, y, self._level, exact, tuple(solutions), problem, self.note, standard
+        )
 
     def _problem(self, y: float, solutions: list[Solution], low: float, high: float) -> str:
         model = self.model
@@ -285,20 +319,22 @@ def _note(model: Fitted, level: float) -> str | None:
 
 def invert(
     model: Fitted, y: Any, level: float, is_of_mean: bool,
-    weight: Any, bounds: Any, replicates: int, at: Any,
+    weight: Any, bounds: Any, replicates: int, at: Any, uncertainty: Any = None,
 ) -> Inversion | Readings:  # fmt: skip
     table = opened(model, y, model.target) if is_tabular(y) else None
     are_names = isinstance(at, list | tuple) and all(isinstance(name, str) for name in at)
     held = Held(model, None, at, table) if are_names else Held(model, at, None, table)
-    inverter = Inverter(model, level, is_of_mean, bounds, replicates, held)
+    inverter = Inverter(
+        model, level, is_of_mean, bounds, replicates, held, table, weight, uncertainty
+    )
     is_one = not is_tabular(y) and not isinstance(y, list | tuple) and not np.ndim(y)
     if is_one:
         y = y.item() if isinstance(y, np.ndarray) else y
         require(is_number(y, -math.inf), "y", "a finite number, several, or a table", y)
     if is_tabular(y):
-        found = inverter.of_table(table, None, weight)
+        found = inverter.of_table(table, None)
     else:
-        found = inverter.solve([y] if is_one else y, weight)
+        found = inverter.solve([y] if is_one else y)
     inverter.warn()
     if is_one:
         return replace(found[0], y=y)

@@ -23,6 +23,7 @@ def invert(
     bounds: tuple[Any, Any] | None = None,
     replicates: int = 1,
     at: Any = None,
+    uncertainty: Any = None,
 ) -> Any:
     """Find x from y, with Fieller's interval. Any other inputs are held.
 
@@ -43,13 +44,16 @@ def invert(
     at : mapping, data frame, path or list of str, optional
         Every input but the one to find: one value of each, or one for each reading. If y is a
         table they may be its own columns, which need naming only if it holds x too.
+    uncertainty : mapping, optional
+        The standard uncertainties of y and of held inputs, each a number or a column of y's table,
+        as {"y": 0.2}. By default, those that the fit was given.
 
     Returns
     -------
     Inversion or table
-        For one reading, `solutions` of (x, low, high), and `x` if there is just one. For several,
-        a row of `y`, `x`, `low`, `high` and `problem` for each. It warns where there is no
-        solution or more than one.
+        For one reading, `solutions` of (x, low, high), and `x` with its standard
+        `uncertainty` if there is just one. For several, a row of `y`, `x`, `low`, `high` and
+        `problem` for each. It warns where there is no solution or more than one.
 
     Examples
     --------
@@ -63,7 +67,7 @@ def invert(
     from regpoly.analysis.inverting.inverse import invert
 
     require_one_of("kind", ("prediction", "confidence"), kind)
-    return invert(self, y, level, kind == "confidence", weight, bounds, replicates, at)
+    return invert(self, y, level, kind == "confidence", weight, bounds, replicates, at, uncertainty)
 
 
 def detection_limits(
