@@ -71,6 +71,7 @@ def run_page(page):
 def test_the_calibrations_give_back_what_was_simulated():
     found = run_page("calibration.md")
     assert found["low"] < np.roots([-0.18, 120, 4 - 250]).min() < found["high"]
+    assert found["reading"] == pytest.approx(4 + 0.16 * 50 - 4e-5 * 50**2, abs=0.01)
     assert not pd.read_csv("standards.csv").outlier.any()
 
     subprocess.run(["cc", "-shared", "-fPIC", "celsius.c", "-lm", "-o", "celsius.so"], check=True)

@@ -170,22 +170,33 @@ class Examination:
         )
 
     def _steadier_noise(self, fair: Ints, level: Floats) -> str:
-        """It names the likeliest rule for weights, if that leaves the residuals even."""
-        trials, sizes = [], self._sizes[fair]
-        weights = self.kept.weights[fair]
-        for v, variable in enumerate(self.data.variables):
-            column = variable.column
-            if variable.is_own and isinstance(column, Number) and column.low > 0:
-                values = variable.transform.inverse(self.kept.x[fair, v]) / column.high
-                for power, written in ((1, ""), (2, "^2")):
-                    evened = sizes / np.sqrt(weights * np.maximum(values, 1e-60) ** power)
-                    deviance = np.log(np.mean(evened**2)) + power * np.log(values).mean()
-                    trials.append((deviance, f"1/{column.name}{written}", evened))
-        if trials:
-            _, rule, evened = min(trials, key=lambda trial: trial[0])
-            if not (symptoms.growth(evened, level) or symptoms.growth(evened, level.max() - level)):
+        """It names the likeliest rule for weights, if a fit by that rule has even residuals."""
+        inputs = {
+            column.name: variable.transform.inverse(self.kept.x[fair, v]) / column.high
+            for v, variable in enumerate(self.data.variables)
+            if variable.is_own and isinstance(column := variable.column, Number) and column.low > 0
+        }
+        if inputs:
+            name = max(
+                inputs, key=lambda name: np.cov(self._sizes[fair], np.log(inputs[name]))[0, 1]
+            )
+            trials = {
+                rule: self._reweighted(fair, np.maximum(inputs[name], 1e-60) ** power)
+                for rule, power in ((f"1/{name}", 1), (f"1/{name}^2", 2))
+            }
+            rule = min(trials, key=lambda rule: trials[rule] @ trials[rule])
+            if not any(symptoms.growth(trials[rule], way * level) for way in (1, -1)):
                 return f'Try weights="{rule}", or noise="learnt".'
         return 'Try noise="learnt", or give each row\'s 1/variance as weights.'
+
+    def _reweighted(self, rows: Ints, variances: Floats) -> Floats:
+        """The sizes of a fit's residuals. Variances of geometric mean 1 keep likelihoods alike."""
+        roots = np.sqrt(np.exp(np.log(variances).mean()) / variances / self.kept.weights[rows])
+        terms, left = (
+            (self.residuals.whitened[:, rows] * roots).T,
+            self.residuals.values[rows] * roots,
+        )
+        return np.abs(left - terms @ np.linalg.lstsq(terms, left)[0])
 
     def _is_rounding(self, deviation: float) -> bool:
         return deviation <= 0.5 * math.sqrt(np.mean(self._steps**2))
