@@ -12,7 +12,7 @@ from regpoly import AdequacyWarning
 
 def warned(x, y, degree=2, **options):
     model = rp.fit(x, y, **{"degree": degree, "alpha": 0, "cv": None} | options)
-    return model.info.adequacy.warnings
+    return tuple(found.text for found in model.info.findings if found.level == "adequacy")
 
 
 def curve(x):

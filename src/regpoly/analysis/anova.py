@@ -197,7 +197,8 @@ def _notes(
     if not model.scale.is_identity:
         notes.append(f"The sums of squares are of {fitted_target(model)}.")
     sigma = info.residual_sd
-    if sigma and mean_square and abs(mean_square / sigma**2 - 1) > 1e-3 and info.loss == "squared":
+    differs = sigma and mean_square and abs(mean_square / sigma / sigma - 1) > 1e-3
+    if differs and info.loss == "squared":
         notes.append(
             f"The noise, {sigma:.4g}, is judged on held-out rows, and not from this table."
         )
