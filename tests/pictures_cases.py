@@ -70,7 +70,7 @@ def _kinds():
     rising = rp.Structure(monotone={"x": "increasing"})
     exact = {"x": np.arange(4.0), "y": np.array([1.0, 3, 2, 5])}
     return {
-        "searched": (line, {}),
+        "searched": (line, {"terms": "complete"}),
         "least squares": (line, {"degree": 2, **fixed}),
         "degree 0": (line, {"degree": 0}),
         "constant target": (line | {"y": np.full(60, 7.0)}, {}),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from numbers import Integral
 from typing import Any, Literal
 
 from regpoly.axes import LOG, NAMED_TRANSFORMS, Power
@@ -106,6 +107,11 @@ class Spec:
     def models_errors(self) -> bool:
         """A tolerance and the largest error are of the rows as they are."""
         return not self.is_stated and self.tolerance is None and self.loss != "max"
+
+    @property
+    def has_splits(self) -> bool:
+        """Whoever gives the splits has said which rows are new, and nothing is inferred of that."""
+        return self.cv is not None and not isinstance(self.cv, str | Integral)
 
     @property
     def open_choices(self) -> list[str]:
@@ -265,7 +271,8 @@ def _check_programme(spec: Spec) -> None:
             "its power is chosen for normal errors. Give the power, as rp.Power(0.5)",
         ),
         (
-            "monotone", "knots", structure.monotone and isinstance(spec.knots, Mapping),
+            "monotone", "knots",
+            isinstance(spec.knots, Mapping) and structure.monotone.keys() & spec.knots.keys(),
             "a slope's sign is not held across given knots. Without them, the default places some",
         ),
         (

@@ -29,7 +29,7 @@ def folder(tmp_path, monkeypatch):
 def test_the_main_job(data_dir, tmp_path):
     table = data_dir / "real" / "power-plant.csv"
     fit = command("fit", table, "--target", "net_power_output", "-o", tmp_path / "m.json")
-    for part in "9,568 rows", "adaptive", "net_power_output = ", "shorter", "Cross-validated":
+    for part in "9,568 rows", "net_power_output = ", "Cross-validated":
         assert part in fit.stdout
     assert command("predict", tmp_path / "m.json", table, "-o", tmp_path / "o.csv").returncode == 0
     out = pd.read_csv(tmp_path / "o.csv")

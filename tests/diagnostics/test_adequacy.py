@@ -97,12 +97,13 @@ def test_dask_and_streams_agree_with_memory(tmp_path, monkeypatch):
     held = rp.fit(data, "y", weights="w", **QUADRATIC).info.adequacy
     monkeypatch.setattr("regpoly.rows.loading._HELD_VALUES", 0)
     for source in (dd.from_pandas(data, npartitions=5), tmp_path / "rows.parquet"):
-        own = rp.fit(source, "y", weights="w", **QUADRATIC).info.adequacy
+        info = rp.fit(source, "y", weights="w", **QUADRATIC).info
+        own = info.adequacy
         assert own.repeats.freedom == held.repeats.freedom
         assert (own.press, own.max_error, own.repeats.pure_error) == pytest.approx(
             (held.press, held.max_error, held.repeats.pure_error), rel=1e-9
         )
-        assert len(own.warnings) == 1 and own.max_error_row in own.warnings[0]
+        assert len(info.warnings) == 1 and own.max_error_row in info.warnings[0]
 
 
 @pytest.mark.parametrize("beyond", [0, 1])

@@ -51,12 +51,10 @@ def test_the_winner_shows_the_search_that_it_beat():
     assert info.cv_rmse < shown.mean_mse**0.5 == pytest.approx(rival.cv_rmse, rel=0.05)
 
 
-@pytest.mark.parametrize(("rows", "noise"), [(30, 0.1), (300, 0.0)])
-def test_few_rows_and_exact_tables_need_no_adaptive_terms(monkeypatch, rows, noise):
-    monkeypatch.setattr(contest.Adaptive, "of", None)
-    x = np.linspace(0, 2, rows)
-    y = np.exp(x) + np.random.default_rng(0).normal(0, noise, rows)
-    assert rp.fit(x, y).info.term_source == "complete"
+def test_an_exact_table_needs_no_adaptive_terms(monkeypatch):
+    monkeypatch.setattr(contest.Contest, "enter_adaptive", None)
+    x = np.linspace(0, 2, 300)
+    assert rp.fit(x, np.exp(x)).info.term_source == "complete"
 
 
 @pytest.mark.parametrize("shape", [(50, 20), (300, 10)])

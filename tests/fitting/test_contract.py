@@ -127,7 +127,7 @@ def test_groups_and_targets_each_get_what_they_would_alone():
 
 def test_adaptive_terms_pass_through_a_point():
     table, truth, _ = case("number")
-    structure = rp.Structure(through=[({"x": 0.0, "z": 0.0}, 3.0)])
+    structure = rp.Structure(through=[{"x": 0.0, "z": 0.0, "y": 3.0}])
     model = rp.fit(table, "y", structure=structure, terms="adaptive")
     assert model.predict({"x": [0.0], "z": [0.0]}) == pytest.approx(3, abs=1e-9)
     assert model.info.certificate.optimal and rmse(model.predict(table), truth) < 0.7 * NOISE

@@ -221,7 +221,6 @@ def at(*pairs):
         ({"max_terms": 2}, {"loss": "max"}, "does not combine with max_terms"),
         ({"refit": True, "through": at((1, 1))}, {}, "through does not combine with refit"),
         ({}, {"loss": "huber", "transform": {"y": "boxcox"}}, "does not combine with 'boxcox'"),
-        ({}, {"loss": "max", "terms": "adaptive"}, "does not combine with 'loss'"),
         ({"monotone": RISING.monotone, "mixture": ["x", "z"]}, {}, "does not combine with mixture"),
     ],
 )

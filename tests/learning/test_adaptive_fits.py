@@ -83,8 +83,7 @@ def test_the_result_is_an_ordinary_model(model, tmp_path):
 def test_one_input_inverts():
     rng = np.random.default_rng(0)
     x = np.exp(rng.uniform(-4, 4, 400))
-    model = rp.fit({"x": x, "y": np.arcsinh(x) + rng.normal(0, 0.01, 400)}, "y")
-    assert model.info.term_source == "adaptive"
+    model = rp.fit({"x": x, "y": np.arcsinh(x) + rng.normal(0, 0.01, 400)}, "y", terms="adaptive")
     assert model.invert(2.0).x == pytest.approx(np.sinh(2.0), rel=0.01)
 
 
@@ -98,7 +97,7 @@ def test_weights_count_and_their_scale_does_not():
 
 def test_the_structure_limits_the_terms():
     structure = rp.Structure(max_degree={"a": 3}, max_interaction=1)
-    model = fitted(TRAIN, terms="adaptive", structure=structure)
+    model = fitted(TRAIN, terms="adaptive", structure=structure, seasons=None)
     terms = [row.term for row in model.coefficients()]
     assert "a^3" in terms and "a^4" not in terms and not any("*" in term for term in terms)
 

@@ -26,7 +26,7 @@ NEW = rows(1000, 1)
 def test_a_counter_is_left_out_unless_it_is_named():
     table = rows(200).sort_values("y").assign(id=np.arange(1, 201))
     model = rp.fit(table, "y")
-    assert model.features == ["a", "b", "c"] and "'id'" in " ".join(model.info.reading.notes)
+    assert model.features == ("a", "b", "c") and "'id'" in " ".join(model.info.reading.notes)
     assert "id" in rp.fit(table, "y", features=["id", "a"]).features
 
 

@@ -106,7 +106,7 @@ def test_noise_that_follows_an_input_shapes_intervals_and_inversion():
     model = rp.fit(x[:1000], y[:1000])
     inside = covered(model, x[1000:], y[1000:])[np.argsort(x[1000:])]
     assert all(0.91 < fifth.mean() < 0.985 for fifth in np.split(inside, 5))
-    quiet, loud = (model.invert(reading) for reading in (-3.0, 13.0))
+    quiet, loud = (model.invert(reading).solutions[0] for reading in (-3.0, 13.0))
     assert (loud.high - loud.low) / (quiet.high - quiet.low) == pytest.approx(5, rel=0.3)
     assert "rises with" in model.summary().text()
     assert not rp.fit(x[:1000], y[:1000], noise="constant").noise

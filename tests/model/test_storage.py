@@ -27,8 +27,8 @@ def test_a_version_1_file_opens_whole():
 
 
 def test_a_newer_file_asks_for_an_upgrade(tmp_path):
-    (tmp_path / "m.json").write_text('{"format": "regpoly model", "version": 3, "new": 1}')
-    with pytest.raises(rp.RegpolyError, match=r"version 3.*Upgrade"):
+    (tmp_path / "m.json").write_text('{"format": "regpoly model", "version": 4, "new": 1}')
+    with pytest.raises(rp.RegpolyError, match=r"version 4.*Upgrade"):
         rp.load(tmp_path / "m.json")
 
 

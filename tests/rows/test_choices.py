@@ -88,7 +88,7 @@ def test_the_defaults_name_the_options(frame, gappy):
         model.predict({"a": 2, "lot": "z", "gears": 4})
     apart = frame.assign(a=frame["a"].where(frame.index < 9), b=frame["a"].where(frame.index > 9))
     with pytest.raises(rp.RegpolyError, match=r"no complete row.*exclude=.*missing='fill'"):
-        rp.fit(apart, "y")
+        rp.fit(apart, "y", missing="drop")
 
 
 def test_a_level_that_was_not_seen(frame, tmp_path):

@@ -91,17 +91,10 @@ class Contest:
         errors = np.fmin(errors, 1e280) * self.optimism
         score = errors.max() if searcher.scorers.loss.judge.by_worst else errors.mean()
         degree = functions.in_powers(tree).monomials.shape[1]
-        own = Candidate(
-            degree,
-            "ridge",
-            1.0,
-            True,
-            None,
-            float(score),
-            standard_error(errors),
-            source="adaptive",
+        scores = float(score), standard_error(errors)
+        self.scores[Candidate(degree, "ridge", 1.0, True, None, *scores, source="adaptive")] = (
+            errors
         )
-        self.scores[own] = errors
 
     def plan(self, candidate: Candidate) -> Plan:
         if candidate.source == "adaptive" and self._adaptive is not None:
@@ -131,7 +124,10 @@ class Contest:
         plain = spec.penalty == "auto" and spec.center != "auto" and not spec.structure.unpenalised
         floor = min((own.floor for own in outcomes), default=0.0)
         enough = next((own.enough for own in outcomes if own.enough), None)
-        return Rule(spec.rule, floor, plain, spec.tolerance or enough, self.handicaps)
+        data = next(iter(self.searchers.values())).summaries.data
+        copies = data.groups if data.grouped_by == "setting" else None
+        rows = data.rows.count if copies is None else len(copies.keys)
+        return Rule(spec.rule, floor, plain, spec.tolerance or enough, self.handicaps, rows)
 
     def choice(
         self, unseen: Callable[[Candidate], float], among: Scores | None = None

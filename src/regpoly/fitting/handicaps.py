@@ -25,7 +25,7 @@ class Handicaps:
 
     def __call__(self, candidate: Candidate) -> float:
         contest, pilot = self._contest, self._pilot
-        if "adaptive" not in contest.searchers:
+        if "adaptive" not in contest.searchers or contest.spec.has_splits:
             return 0.0
         summaries = contest.searchers[candidate.source].summaries
         solve = Solve(SummarisedTraining(summaries), contest.plan(candidate))

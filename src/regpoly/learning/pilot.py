@@ -11,7 +11,7 @@ from regpoly.learning.errors import DISCOUNTED, working
 from regpoly.learning.growth import Growth
 from regpoly.learning.noise import learnt_noise
 from regpoly.learning.posterior import Posterior, Response
-from regpoly.search.rules import is_as_good
+from regpoly.search.rules import allowance, is_as_good
 from regpoly.support.compiled import Floats
 from regpoly.support.lazy import lazy
 
@@ -137,7 +137,8 @@ class Pilot:
         if not linked:
             return self
         rival = min(linked, key=lambda own: own.errors.mean())
-        if not is_as_good(self.errors, _LINK_COST * rival.errors):
+        cost = _LINK_COST * allowance(1, len(self.y))
+        if not is_as_good(self.errors, cost * rival.errors):
             return rival
         noise = rival._shown_noise(False)
         variances = noise(self.settings, rival.posterior.fitted) * rival.link.variance(
@@ -147,9 +148,7 @@ class Pilot:
             return self
         rival = replace(rival, weighting=noise).refitted(2, 3)
         even = replace(self, weights=self.weights / variances).refitted(1, 4)
-        is_better = not is_as_good(
-            even.errors, _LINK_COST * rival.errors / variances[~self.is_wild]
-        )
+        is_better = not is_as_good(even.errors, cost * rival.errors / variances[~self.is_wild])
         return rival if is_better and is_as_good(rival.errors, self.errors) else self
 
     def grown(self, may_share: bool) -> "Pilot":

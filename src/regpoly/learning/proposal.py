@@ -68,7 +68,9 @@ class Learning:
         if spec.is_stated:
             return learning._with_subjects() if data.reading.pooled else learning
         learning = learning._without_wild()
-        return learning._with_copies()._with_subjects() if spec.models_errors else learning
+        if not spec.models_errors or (spec.has_splits and sample.groups is None):
+            return learning
+        return learning._with_copies()._with_subjects()
 
     def _without_wild(self) -> "Learning":
         if self.spec.loss == "max":
@@ -136,10 +138,15 @@ class Learning:
         """With the link, all the terms that pay, and the noise."""
         spec, pilot = self.spec, self.pilot
         first, *others = self._links()
-        pilot = pilot.linked(first).or_linked(others)
+        plain = pilot.linked(first)
+        pilot = linked = plain.or_linked(others)
         is_free = spec.models_errors and spec.loss == "squared"
         if not spec.is_stated:
-            pilot = pilot.grown(is_free and self.sample.groups is None)
+            may_share = is_free and self.sample.groups is None
+            pilot = linked.grown(may_share)
+            # A link that won while most of the shape was still missing has proved nothing.
+            if linked is not plain and pilot.errors.mean() < linked.errors.mean() / 2:
+                pilot = plain.grown(may_share).simplest([pilot])
         if spec.noise == "learnt" or (spec.noise == "auto" and is_free):
             pilot = pilot.with_noise(spec.noise == "learnt")
         elif pilot.weighting:

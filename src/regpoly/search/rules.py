@@ -1,6 +1,7 @@
 """The candidates of a search, and the one rule that chooses among them.
 
 Of the candidates whose held-out error is within a standard error of the best, take the simplest.
+The best is that of least error, once each has paid an allowance for its steps away from a line.
 """
 
 from collections.abc import Iterable, Mapping
@@ -33,6 +34,13 @@ class Candidate(Struct, frozen=True, forbid_unknown_fields=True, array_like=True
     """Of its terms; or "logarithms", for complete terms in those of inputs; or "adaptive"."""
 
     @property
+    def steps(self) -> int:
+        """Away from a straight line. Adaptive terms count as a quartic."""
+        if self.source == "adaptive":
+            return 3
+        return max(self.degree - 1, 0) + (self.source == "logarithms")
+
+    @property
     def complexity(self) -> tuple[bool, int, bool, float]:
         sized = self.max_terms or np.inf
         return self.source == "adaptive", self.degree, self.source == "logarithms", sized
@@ -58,6 +66,14 @@ def leeway(errors: Floats, best: Floats) -> float:
     return min(standard_error(errors - best), 2 * standard_error(best))
 
 
+def allowance(steps: int, rows: float) -> float:
+    """The factor by which so many steps away from a straight line must cut the squared error.
+
+    Held-out errors alone let one step in six through by chance, and this one in fifty.
+    """
+    return float(np.exp(min(6 * steps / rows, 30)))
+
+
 def is_as_good(errors: Floats, best: Floats) -> bool:
     return bool(errors.mean() <= (best.mean() + leeway(errors, best)) * (1 + _TIE))
 
@@ -79,6 +95,7 @@ class Rule:
     """With one, every candidate that meets it is good enough."""
     handicaps: Mapping[Candidate, float] = field(default_factory=dict)
     """What a candidate's held-out error leaves out, and its error in use would not."""
+    rows: float = np.inf
 
     def choose(self, scores: Scores) -> Candidate:
         best, good = self._best(scores), self.good(scores)
@@ -111,6 +128,7 @@ class Rule:
         return candidate.mean_mse + self.handicaps.get(candidate, 0.0) * (self.name != "min")
 
     def _best(self, candidates: Iterable[Candidate]) -> Candidate:
-        errors = {candidate: self._error(candidate) for candidate in candidates}
+        rows = self.rows if self.name == "auto" and self.tolerance is None else np.inf
+        errors = {own: self._error(own) * allowance(own.steps, rows) for own in candidates}
         reach = min(errors.values()) * (1 + _TIE) + self.floor
         return best_of((own for own, error in errors.items() if error <= reach), self.floor)

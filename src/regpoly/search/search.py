@@ -9,7 +9,7 @@ from regpoly.search.constraints import refusal
 from regpoly.search.folds import Folds
 from regpoly.search.lanes import Lanes
 from regpoly.search.offer import Offer
-from regpoly.search.rules import Candidate, Scores, best_of, standard_error
+from regpoly.search.rules import Candidate, Scores, allowance, best_of, standard_error
 from regpoly.search.scoring import Scorers, target_ends
 from regpoly.solvers.solve import Solve
 from regpoly.spec import Spec
@@ -142,7 +142,10 @@ class Searcher:
             errors = np.array(
                 [score(Solve(training, plan).subsets(most)) for training, score in pairs]
             )
-            for size, own in enumerate(np.fmin(errors, 1e280).T, 1):
+            errors, rows = np.fmin(errors, 1e280).T, self.summaries.data.rows.count
+            # Each further term is the best of many, and must pay for that.
+            charged = [own.mean() * allowance(size, rows) for size, own in enumerate(errors)]
+            for size, own in enumerate(errors[: np.argmin(charged) + 1], 1):
                 mean, spread = float(own.mean()), standard_error(own)
                 outcome.scores[Candidate(degree, "ridge", 0.0, True, size, mean, spread)] = own
 
