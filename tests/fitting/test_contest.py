@@ -36,11 +36,11 @@ def test_a_plain_law_of_several_inputs_is_least_squares(seed):
     np.testing.assert_allclose(model.predict(x), expected, atol=1e-10)
 
 
-def test_a_plain_law_past_the_first_budget_is_still_found():
+def test_a_plain_law_among_many_inputs_is_the_shorter_model():
     rng = np.random.default_rng(0)
     x = rng.uniform(-1, 2, (1000, 20))
-    info = rp.fit(x, x[:, 0] * x[:, 1] + x[:, 2] + rng.normal(0, 0.3, 1000)).info
-    assert (info.term_source, info.degree) == ("complete", 2)
+    model = rp.fit(x, x[:, 0] * x[:, 1] + x[:, 2] + rng.normal(0, 0.3, 1000))
+    assert model.info.cv_rmse < 0.32 and model.shortened(4).info.cv_rmse < 0.32
 
 
 def test_the_winner_shows_the_search_that_it_beat():

@@ -8,6 +8,7 @@ from regpoly.fitted.effects import Effects
 from regpoly.fitted.info import Info
 from regpoly.fitted.noise import EVEN, Noise
 from regpoly.fitted.trend import Trend
+from regpoly.fitted.truncation import Truncation
 from regpoly.fitted.uncertainty import Uncertainty
 from regpoly.polynomial import Polynomial
 
@@ -26,6 +27,7 @@ class Fitted:
     noise: Noise = EVEN
     trends: tuple[Trend, ...] = ()
     effects: Effects | None = None
+    truncations: tuple[Truncation, ...] = ()
 
     @property
     def features(self) -> tuple[str, ...]:

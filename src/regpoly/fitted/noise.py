@@ -31,6 +31,12 @@ class Noise(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True)
     limits: tuple[float, float] = (-200.0, 200.0)
     """Of their sum. Ends that no row has together must not add up to more than any row showed."""
 
+    @classmethod
+    def as_mean(cls, low: float, high: float) -> "Noise":
+        """Poisson's, under a logarithmic link, between these values of the polynomial."""
+        ends = float(low), float(max(high, low + 1e-6))
+        return cls((Profile(PREDICTION, ends, ends),))
+
     def __bool__(self) -> bool:
         return bool(self.profiles)
 

@@ -1,4 +1,4 @@
-"""What a fit that regpoly chose does past the ends of its rows."""
+"""What a fit that regpoly chose does away from its rows."""
 
 from dataclasses import replace
 
@@ -10,6 +10,7 @@ from regpoly.fitted.trend import Trend
 from regpoly.fitting.assembly import Trained
 from regpoly.fitting.setting import Setting
 from regpoly.learning.trends import trends_of
+from regpoly.learning.truncations import truncations_of
 
 
 def continued(found: Trained, is_law: bool, setting: Setting) -> Trained:
@@ -44,4 +45,6 @@ def continued(found: Trained, is_law: bool, setting: Setting) -> Trained:
             for t in own
             if rate or t.deviation
         ]
-    return replace(found, model=replace(model, columns=tuple(columns), trends=tuple(trends)))
+    truncations = tuple(truncations_of(columns, model.polynomial, settings))
+    model = replace(model, columns=tuple(columns), trends=tuple(trends), truncations=truncations)
+    return replace(found, model=model)

@@ -20,7 +20,7 @@ from regpoly.learning.proposal import Learning
 from regpoly.rows.dataset import Dataset
 from regpoly.search.folds import Folds, folds_for
 from regpoly.search.logs import with_chosen_logs
-from regpoly.search.rules import Candidate
+from regpoly.search.rules import Candidate, allowance
 from regpoly.spec import Spec
 from regpoly.summary.store import Summaries
 from regpoly.support.errors import RegpolyError
@@ -146,7 +146,9 @@ def _decided(contest: Contest, setting: Setting, spec: Spec) -> Trained:
     info = found.model.info
     if info.cv_rmse is None or info.loss != "squared" or info.search is None:
         return found
-    if info.cv_rmse**2 + info.search.chosen.se_mse < info.target_deviation**2:
+    chosen = info.search.chosen
+    luck = allowance(chosen.max_terms or 0, info.rows)
+    if (info.cv_rmse**2 + chosen.se_mse) * luck < info.target_deviation**2:
         return found
     doubt = (
         "The held-out error is not clearly below the target's own deviation, "

@@ -85,9 +85,8 @@ def are_many(labels: Ints) -> bool:
 def sharing(apart: Posterior, labels: Ints, values: Floats | None = None) -> Posterior | None:
     """The posterior if rows with one label share an error, or None.
 
-    Copies, whose terms have the `values` of their first row, must clearly show one. Subjects are
-    taken to have one unless the rows clearly deny it: a rough prior could mimic it on these rows,
-    and would be wrong on the next subject.
+    They are taken to unless the rows clearly deny it: a rough prior could mimic it on these rows,
+    and would be wrong on the next. The terms of copies have the `values` of their first row.
     """
     if not are_many(labels):
         return None
@@ -101,13 +100,8 @@ def sharing(apart: Posterior, labels: Ints, values: Floats | None = None) -> Pos
         best = best.on(replace(apart.response, subjects=labels, ratio=ratio), steps)
         if not (ratio := _ratio(best, labels)):
             return None
-    if values is None:
-        return (
-            best
-            if best.loss < apart.loss + _CLEAR_GAIN and best.response.shares.mean() > 0.5
-            else None
-        )
-    return best if best.loss < apart.loss - _CLEAR_GAIN else None
+    is_likely = best.loss < apart.loss + _CLEAR_GAIN and best.response.shares.mean() > 0.5
+    return best if is_likely else None
 
 
 def _within(posterior: Posterior, labels: Ints) -> tuple[float, Floats, Floats]:

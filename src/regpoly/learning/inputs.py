@@ -119,10 +119,8 @@ def families_of(
 
 
 def _curves(variable: Variable, values: Floats, cap: int, is_pieced: bool) -> list[Family]:
-    """They go one degree past what the values can tell apart: that is what the rows leave open."""
     position, low, high = variable.position, variable.low, variable.high
-    distinct = len(np.unique(values))
-    degrees = np.arange(1, min(1 if distinct <= 2 else distinct, cap) + 1)
+    degrees = np.arange(1, np.clip(len(np.unique(values)) - 1, 1, cap) + 1)
     smooth = Legendre(position, degrees, (low + high) / 2, (high - low) / 2)
     return [smooth, Hats.over(position, values, low, high)] if is_pieced else [smooth]
 

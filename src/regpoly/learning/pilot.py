@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from regpoly.axes import NO_LINK, Factor, Link
-from regpoly.fitted.noise import EVEN, PREDICTION, Noise, Profile
+from regpoly.fitted.noise import EVEN, Noise
 from regpoly.learning import clusters, wild
 from regpoly.learning.errors import DISCOUNTED, working
 from regpoly.learning.growth import Growth
@@ -127,7 +127,7 @@ class Pilot:
         middle = np.average(self.y, weights=self.weights * ~self.is_wild)
         start = link.forward((np.where(self.is_wild, middle, self.y) + middle) / 2)
         ends = float(link.forward(middle)) - 12, float(start.max()) + 2
-        rising = Noise((Profile(PREDICTION, ends, ends),)) if link.name == "log" else EVEN
+        rising = Noise.as_mean(*ends) if link.name == "log" else EVEN
         return replace(self, link=link, weighting=rising).refitted(4, 3, start)
 
     def or_linked(self, links: list[Link]) -> "Pilot":

@@ -4,7 +4,6 @@ import numpy as np
 
 from regpoly.axes import Column
 from regpoly.basis.functions import Functions
-from regpoly.basis.legendre import Legendre
 from regpoly.learning.evidence import bounded
 from regpoly.learning.growth import NEGLIGIBLE, Growth
 from regpoly.learning.posterior import Posterior
@@ -12,9 +11,6 @@ from regpoly.polynomial import Polynomial
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.totals import totals_by
 from regpoly.terms import Terms, stacked
-
-# The rows cannot see a power if lower ones match it on them to this share of its size.
-_UNSEEN = 0.01
 
 
 def polynomial_of(posterior: Posterior) -> tuple[tuple[Column, ...], Polynomial]:
@@ -39,32 +35,10 @@ def proposed(
     if wanted > len(members):
         more = prior.likeliest(wanted, growth.limits, np.log(NEGLIGIBLE / all_rows))
         members = stacked([members, more[_looked_up(known, lifts, more) == 0]])
-    # As with any series cut short, the last term seen bounds the next: it may be a third as large.
-    last = _last_seen(growth, known)
-    seen = known[np.abs(posterior.trial.scores) > 1]
-    following = [np.where(seen == own, own + 1, seen)[(seen == own).any(axis=1)] for own in last]
-    functions, tree, members = prior.functions.limited_to(stacked([members, *following]))
-    alike = members - np.isin(members, last + 1)
+    functions, tree, members = prior.functions.limited_to(members)
     logs = prior.design(members) @ prior.values + _looked_up(known, lifts, members)
-    least = prior.design(alike) @ prior.values - np.log(9)
-    logs = np.where((alike != members).any(axis=1), np.maximum(logs, least), logs)
     variances = bounded(logs, np.full(len(logs), float(rows)))[0]
     return functions, tree, np.append(1.0, posterior.response.weights.mean() / variances)
-
-
-def _last_seen(growth: Growth, members: Ints) -> Ints:
-    """Of each input's powers the highest that the rows can see, where a higher is on offer."""
-    functions, x = growth.study.functions, growth.study.x
-    x, found = x[:: -(-len(x) // 2048)], []
-    used = np.unique(members[members >= 0])
-    for family in np.unique(functions.family[used]):
-        if isinstance(functions.families[family], Legendre):
-            powers = np.flatnonzero(functions.family == family)
-            powers = powers[powers <= used[functions.family[used] == family].max() + 1]
-            values = np.vstack([np.ones(len(x)), functions.values(x, powers)])
-            novelty = np.abs(np.diagonal(np.linalg.qr(values.T, "r"))[2:]) / len(x) ** 0.5
-            found += powers[np.flatnonzero(novelty < _UNSEEN)[:1]].tolist()
-    return np.array(found, np.int64)
 
 
 def _looked_up(known: Ints, values: Floats, members: Ints) -> Floats:

@@ -10,7 +10,7 @@ from msgspec import structs
 from regpoly.axes import NO_LINK, Column, Date, Factor, Hinge, Link, coding
 from regpoly.axes.seasons import MOST_HARMONICS, natural_periods, waves
 from regpoly.basis.functions import Functions, centred
-from regpoly.fitted.noise import EVEN
+from regpoly.fitted.noise import EVEN, Noise
 from regpoly.learning import clusters, links
 from regpoly.learning.errors import Copies, Errors, working
 from regpoly.learning.growth import Growth
@@ -149,8 +149,12 @@ class Learning:
                 pilot = plain.grown(may_share).simplest([pilot])
         if spec.noise == "learnt" or (spec.noise == "auto" and is_free):
             pilot = pilot.with_noise(spec.noise == "learnt")
-        elif pilot.weighting:
+        elif pilot.weighting and spec.noise == "constant":
             pilot = replace(pilot, weighting=EVEN).refitted(2, 2)
+        elif pilot.link.name == "log":
+            fitted = pilot.posterior.fitted
+            pilot = replace(pilot, noise=Noise.as_mean(fitted.min(), fitted.max()))
+            pilot = replace(pilot, weighting=Noise.as_mean(fitted.min() - 12, fitted.max() + 2))
         learning = replace(self, pilot=pilot)
         is_changed = pilot.link != NO_LINK or pilot.weighting
         return learning._without_wild() if is_changed and not spec.is_stated else learning

@@ -50,6 +50,11 @@ class Evaluation:
         known = (u.column for m in models.distinct() for u in m.info.uncertainties.values())
         for name in filter(None, known if level and not of_mean else ()):
             self.kinds |= {table.find(name): NUMBER} if has(table, name) else {}
+        subjects = {own.effects.column for own in models.distinct() if own.effects}
+        self._subjects = [table.find(name) for name in subjects if name and has(table, name)]
+        for name in self._subjects:
+            levels = (own.effects.levels for own in models.distinct() if own.effects)
+            self.kinds.setdefault(name, Kind("text", levels=frozenset().union(*levels)))
         self._predictors: dict[Pair, Predictor] = {}
         self._noises: dict[Pair, Any] = {}
         self._said: dict[Pair, list[Any]] = {}
@@ -141,6 +146,7 @@ class Evaluation:
             self._predictors[pair] = Predictor(model)
         predictor = self._predictors[pair]
         names = [self._names[self._models.features.index(name)] for name in model.features]
+        names += self._subjects * bool(model.effects and model.effects.column)
         table = KeptTable(self._table.source, {}, [], 0, lambda row: place(row - chunk.start))
         points = predictor.inputs.of_chunk(table, names, chunk)
         fitted = predictor.fitted(points)

@@ -25,6 +25,7 @@ from regpoly.fitted.front import Front
 from regpoly.fitted.info import Info
 from regpoly.fitted.noise import EVEN, PREDICTION, Noise
 from regpoly.fitted.trend import Trend
+from regpoly.fitted.truncation import Truncation
 from regpoly.fitted.uncertainty import Spread, Uncertainty
 from regpoly.polynomial import Basis, Polynomial
 from regpoly.solvers.history import History
@@ -85,6 +86,7 @@ class File(_Part, frozen=True):
     noise: Noise = EVEN
     trends: tuple[Trend, ...] = ()
     effects: Effects | None = None
+    truncations: tuple[Truncation, ...] = ()
 
 
 def file_of(model: Fitted) -> File:
@@ -107,6 +109,7 @@ def file_of(model: Fitted) -> File:
             ),
         ),
         model.target_transform, model.link, model.noise, model.trends, model.effects,
+        model.truncations,
     )  # fmt: skip
 
 
@@ -137,10 +140,11 @@ def model_of(file: File) -> Fitted:
     named = [*(own.position for own in file.noise.profiles), *getattr(file.effects, "inputs", ())]
     _check(all(PREDICTION <= at < len(columns) for at in named), "it names an input that it lacks")
     _check(all(trend.position in numbers for trend in file.trends), "a trend has no input")
+    _check(all(own.variable < len(basis.centre) for own in file.truncations), "a variable is lost")
     _check(file.link.is_identity or file.target_transform.is_identity, "its link is wrong")
     return Fitted(
         file.target, info, columns, polynomial, _uncertainty(file, basis), file.target_transform,
-        file.link, file.noise, file.trends, file.effects,
+        file.link, file.noise, file.trends, file.effects, file.truncations,
     )  # fmt: skip
 
 
@@ -168,6 +172,7 @@ def _check_sizes(file: File) -> None:
         *(1 / axis.period for axis in axes if isinstance(axis, Wave)),
         *(column.fill or 0 for column in file.columns if not isinstance(column, Factor)),
         *(size for t in file.trends for size in (t.end, t.span, 1 / t.span, t.gain, t.deviation)),
+        *(size for t in file.truncations for size in (t.centre, 1 / t.half_range, *t.unseen)),
         *(file.effects.values if file.effects else ()),
     ]  # fmt: skip
     _check(all(abs(number) <= _LARGEST for number in numbers), "a number is out of range")
