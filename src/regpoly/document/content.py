@@ -7,26 +7,25 @@ from regpoly.analysis.many import overview
 from regpoly.analysis.sensitivity import sensitivity
 from regpoly.analysis.shortening import length, shortened
 from regpoly.axes import Column, Date, Factor
-from regpoly.document.blocks import Block, Equation, Figures, Lines, Listing, Summary, Table
+from regpoly.document.blocks import Block, Equation, Figures, Lines, Listing, Summary
+from regpoly.document.choice import front_table, parts, search_table
 from regpoly.document.display import equation
 from regpoly.document.figures import figures, share
 from regpoly.export import formula_of, term_count
 from regpoly.fitted.fitted import Fitted
-from regpoly.fitted.info import Info, Search
+from regpoly.fitted.info import Info
 from regpoly.fitted.members import Members
 from regpoly.fitted.wording import (
-    error_name,
     fitted_target,
     method,
-    penalty_name,
     stated_uncertainties,
 )
 from regpoly.support.errors import RegpolyError, counted
 
 # An equation is short, or can still be read, or else is left to `regpoly show`.
 _SHORT_TERMS, _SHOWN_TERMS = 15, 30
-_SHOWN_SIZES, _UNMEASURED_TERMS = (1, 3, 5, 10, 20), 10
-_SHOWN_INPUTS, _SHOWN_DEGREES, _LEADING_INPUTS = 20, 12, 5
+_UNMEASURED_TERMS = 10
+_SHOWN_INPUTS, _LEADING_INPUTS = 20, 5
 _SHOWN_MODELS, _WRITTEN_MODELS = 12, 6
 
 
@@ -34,12 +33,14 @@ def summary(model: Fitted, whole: bool = False) -> Summary:
     """With `whole`, the equation is written out however long it is."""
     info, terms = model.info, _term_count(model)
     is_long = terms > (_SHORT_TERMS if len(info.front) else _SHOWN_TERMS)
+    labelled = [(own.label, f"{own.value}  {own.remark}".strip()) for own in figures(model)]
+    of_search = Lines(info.search.notes) if info.search and info.search.notes else None
     blocks: list[Block | None] = [
         Lines(_reading(model)),
-        _search(model, info.search) if info.search else None,
+        search_table(model) or of_search,
         Lines(_decision(model, terms, whole or terms <= _SHOWN_TERMS)),
         Equation(equation(model, None)) if whole or terms <= _SHOWN_TERMS else None,
-        Figures([*figures(model), *_leading_inputs(model)]),
+        Figures([*labelled, *_leading_inputs(model)]),
         *(_shorter(model) if is_long else ()),
         Lines([f"Note: {note}" for note in info.notes]) if info.notes else None,
     ]
@@ -122,35 +123,11 @@ def _described(column: Column, info: Info) -> str:
     return column.transform.written(column.name)
 
 
-def _search(model: Fitted, search: Search) -> Block | None:
-    """The rule's pick at each degree. A lone one is in the figures already."""
-    info, picks, chosen = model.info, search.best_by_degree(), search.chosen
-    is_adaptive = info.term_source == "adaptive"
-    if len(picks) == 1 and not (is_adaptive and search.picks):
-        return Lines(search.notes) if search.notes else None
-    at = next((row for row, pick in enumerate(picks) if pick.degree == chosen.degree), len(picks))
-    start = max(min(at + 4, len(picks)) - _SHOWN_DEGREES, 0)
-    shown, rows = picks[start : start + _SHOWN_DEGREES], []
-    for pick in shown + [chosen] * is_adaptive:
-        rmse = pick.mean_mse**0.5
-        error = pick.se_mse / (2 * rmse) if rmse else 0.0
-        is_chosen = pick is chosen if is_adaptive else pick.degree == chosen.degree
-        mark, how = "* " * is_chosen, penalty_name(pick.penalty, pick.alpha, info.loss)
-        how = "adaptive terms" if is_adaptive and is_chosen else how
-        how += f", {counted(pick.max_terms, 'term')}" if pick.max_terms else ""
-        rows.append((f"{mark}{pick.degree}", f"{rmse:#.5g}", f"{float(f'{error:.2g}'):g}", how))
-    cut = [f"Degrees {picks[0].degree} to {picks[-1].degree} were tried."] * (shown != picks)
-    title = f"{search.description[:1].upper()}{search.description[1:]}:"
-    heading = "degree", error_name(model), "s.e.", "fit"
-    kept = [0, 1, 2, 3] if any(pick.se_mse for pick in shown) else [0, 1, 3]
-    names, *cells = ([row[column] for column in kept] for row in (heading, *rows))
-    return Table(title, names, cells, [len(kept) - 1], [*cut, *search.notes])
-
-
 def _decision(model: Fitted, terms: int, is_written: bool) -> list[str]:
     info = model.info
     several = info.search is not None and len(info.search.candidates) > 1
     lines = [f"{'Chose' if several else 'Fitted'} {method(model)}."]
+    lines += [f"  {part}" for part in parts(model)]
     lines += [f"  subject to: {constraint}" for constraint in info.constraints]
     if not is_written:
         lines.append(f"Its equation has {terms:,} terms: regpoly show or equation() writes it out.")
@@ -187,7 +164,4 @@ def _shorter(model: Fitted) -> list[Block]:
     written = Equation(equation(shorter, None), title)
     if chosen is None:
         return [written]
-    steps = [own for own in front if own in (chosen, front[-1]) or own.terms in _SHOWN_SIZES]
-    rows = [(f"{'* ' * (own == chosen)}{own.terms:,}", f"{own.cv_rmse:#.5g}") for own in steps]
-    heading = "terms", "held-out RMSE"
-    return [Table("Shorter models (--max-terms, or shortened):", heading, rows), written]
+    return [front_table(model, chosen), written]

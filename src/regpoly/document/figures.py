@@ -1,6 +1,7 @@
 """How well a model fits, in labelled figures."""
 
 import math
+from typing import NamedTuple
 
 from regpoly.analysis.anova import lack_of_fit, why_untested
 from regpoly.fitted.adequacy import Adequacy, spelled_freedom
@@ -9,19 +10,31 @@ from regpoly.fitted.info import Certificate
 from regpoly.fitted.wording import error_name, fitted_target, is_centred
 
 
-def figures(model: Fitted) -> list[tuple[str, str]]:
+class Figure(NamedTuple):
+    label: str
+    value: str
+    remark: str = ""
+    """What follows the value on its line."""
+    meaning: str = ""
+    """For a page with room to explain. Without one, the page gives it among its checks."""
+
+
+def figures(model: Fitted) -> list[Figure]:
     info, adequacy = model.info, model.info.adequacy
-    is_rmse = info.loss == "squared"
-    rows = {
-        "Training RMSE": f"{info.train_rmse:#.5g}  ({_explained(model)})",
-        "Cross-validated RMSE" if is_rmse else "Cross-validated": _held_out(model),
-        "Residual deviation": _deviation(model),
-        "Chi-squared": info.chi_squared and str(info.chi_squared),
-        "Largest error": adequacy and f"{adequacy.max_error:#.5g}  at {adequacy.max_error_row}",
-        "Lack of fit": adequacy and _lack_of_fit(model, adequacy),
-        "Solver": _verdict(info.certificate),
-    }
-    return [(label, value) for label, value in rows.items() if value]
+    explained = f"({_explained(model)})"
+    found = [
+        Figure("Training RMSE", f"{info.train_rmse:#.5g}", explained, "the error on fitted rows"),
+        *_held_out(model),
+        _deviation(model),
+    ]
+    if info.chi_squared:
+        found.append(Figure("Chi-squared", str(info.chi_squared)))
+    if adequacy:
+        worst = f"{adequacy.max_error:#.5g}", f"at {adequacy.max_error_row}"
+        found.append(Figure("Largest error", *worst, "of the fitted rows"))
+        if test := _lack_of_fit(model, adequacy):
+            found.append(Figure("Lack of fit", test))
+    return [*found, Figure("Solver", _verdict(info.certificate))]
 
 
 def share(r_squared: float) -> str:
@@ -32,11 +45,23 @@ def share(r_squared: float) -> str:
     return f"{r_squared:.{decimals}f}" if r_squared < 1 - 1e-14 else "1"
 
 
-def _held_out(model: Fitted) -> str | None:
+def _held_out(model: Fitted) -> list[Figure]:
+    """Where rows depend on each other, it says what it is for, and gives the other too."""
     info = model.info
     if info.cv_rmse is None:
-        return None
-    return f"{info.cv_rmse:#.5g}" + f"  ({error_name(model)})" * (info.loss != "squared")
+        return []
+    value, meaning = f"{info.cv_rmse:#.5g}", "the error on rows held out of the fit"
+    if info.loss != "squared":
+        return [Figure("Cross-validated", value, f"({error_name(model)})", meaning)]
+    remark = ""
+    if info.new_rmse is not None and model.effects is None:
+        unit = "group" if info.reading.groups else "setting of the inputs"
+        remark = f"for a new {unit}"
+    elif info.new_rmse is not None and info.known_rmse is not None:
+        cases = {"a known subject": info.known_rmse, "a new subject": info.new_rmse}
+        first, second = sorted(cases, key=lambda case: cases[case] != info.cv_rmse)
+        remark = f"for {first}; {cases[second]:#.5g} for {second}"
+    return [Figure("Cross-validated RMSE", value, remark, meaning)]
 
 
 def _explained(model: Fitted) -> str:
@@ -53,21 +78,20 @@ def _explained(model: Fitted) -> str:
     return ", ".join(parts)
 
 
-def _deviation(model: Fitted) -> str | None:
-    info, uncertainty, transform = model.info, model.uncertainty, model.target_transform
-    if uncertainty.is_known:
-        return None
+def _deviation(model: Fitted) -> Figure:
+    info, uncertainty, label = model.info, model.uncertainty, "Residual deviation"
     if uncertainty.sigma is None:
-        return "unknown: no degree of freedom is left"
+        return Figure(label, "unknown", "as no degree of freedom is left", "the scatter of one row")
     count = spelled_freedom(uncertainty.freedom)
-    parts = [f"{uncertainty.sigma:#.5g}"]
-    if uncertainty.spread is not None:
-        parts[0] += f"  on {count} degree{'' if count == '1' else 's'} of freedom"
-    if not transform.is_identity:
-        parts.append(f"in {fitted_target(model)}")
-    if info.reading.weights:
-        parts.append("at weight 1")
-    return ", ".join(parts)
+    remarks = {
+        f"on {count} degree{'s' * (count != '1')} of freedom": uncertainty.spread is not None,
+        f"in {fitted_target(model)}": not model.target_transform.is_identity,
+        "at weight 1": info.reading.weights,
+        "times the stated uncertainties": info.uncertainties,
+        "where the noise is typical": model.noise,
+    }
+    remark = ", ".join(filter(remarks.get, remarks))
+    return Figure(label, f"{uncertainty.sigma:#.5g}", remark, "the scatter of one row")
 
 
 def _lack_of_fit(model: Fitted, adequacy: Adequacy) -> str | None:

@@ -220,7 +220,7 @@ class Contest:
             )
         if factor != 1 and len(self.scores) > 1:
             notes.append(
-                "Rows count by their precision here, and errors are scaled to the choice's own."
+                "Rows count by their precision here. Errors are scaled to the choice's plain one."
             )
         search = Search(
             len(folds.splits) * folds.holds_out, folds.description, spec.rule, scaled(chosen),

@@ -111,7 +111,8 @@ def _of_choice(
     contest: Contest, choice: Candidate, solve: Solve, fit: Fit, data: Dataset
 ) -> list[Finding]:
     found = doubts.about_saturation(fit, data.rows.count) if contest.spec.alphas is None else []
-    if len(contest.scores) > 1 and choice.alpha and choice.source != "adaptive":
+    is_shared_out = choice.alpha or choice.max_terms
+    if len(contest.scores) > 1 and is_shared_out and choice.source != "adaptive":
         found += doubts.about_twins(solve.twins(), fit, data.columns)
     return found
 

@@ -85,8 +85,9 @@ def are_many(labels: Ints) -> bool:
 def sharing(apart: Posterior, labels: Ints, values: Floats | None = None) -> Posterior | None:
     """The posterior if rows with one label share an error, or None.
 
-    They are taken to unless the rows clearly deny it: a rough prior could mimic it on these rows,
-    and would be wrong on the next. The terms of copies have the `values` of their first row.
+    Copies, whose terms have the `values` of their first row, do if that is likelier. Subjects are
+    taken to unless the rows clearly deny it: a rough prior could mimic it on these rows, and would
+    be wrong on the next subject.
     """
     if not are_many(labels):
         return None
@@ -100,7 +101,8 @@ def sharing(apart: Posterior, labels: Ints, values: Floats | None = None) -> Pos
         best = best.on(replace(apart.response, subjects=labels, ratio=ratio), steps)
         if not (ratio := _ratio(best, labels)):
             return None
-    is_likely = best.loss < apart.loss + _CLEAR_GAIN and best.response.shares.mean() > 0.5
+    is_likely = best.loss < apart.loss + _CLEAR_GAIN * (values is None)
+    is_likely &= best.response.shares.mean() > 0.5
     return best if is_likely else None
 
 

@@ -137,8 +137,8 @@ class Pilot:
         if not linked:
             return self
         rival = min(linked, key=lambda own: own.errors.mean())
-        cost = _LINK_COST * allowance(1, len(self.y))
-        if not is_as_good(self.errors, cost * rival.errors):
+        cost = allowance(1, len(self.y))
+        if not is_as_good(self.errors, _LINK_COST * cost * rival.errors):
             return rival
         noise = rival._shown_noise(False)
         variances = noise(self.settings, rival.posterior.fitted) * rival.link.variance(

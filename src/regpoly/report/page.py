@@ -11,7 +11,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from regpoly.analysis.verification import Verification
+from regpoly.document import choice
 from regpoly.document.display import within
+from regpoly.document.figures import figures
 from regpoly.export import formula_of, mathml
 from regpoly.fitted.wording import fitted_target
 from regpoly.model.model import Model
@@ -156,7 +158,8 @@ def _part(sample: Sample, suffix: str, in_full: bool) -> dict[str, Any]:
             "model": model, "suffix": suffix, "in_full": in_full, "drawn": len(sample),
             "given": sample.total, "verdict": verdict(model), "method": facts.method(model),
             "fitted_target": fitted_target(model), "off_scale": in_view.off_scale,
-            "scores": facts.scores(model), "coefficients": evidence.coefficients(model),
+            "scores": [own for own in figures(model) if own.meaning],
+            "coefficients": evidence.coefficients(model),
             "pictures": pictures.of(in_view, effects, suffix, in_full), **_equation(model),
         }  # fmt: skip
         return main | (_details(sample, effects) if in_full else {})
@@ -169,11 +172,11 @@ def _details(sample: Sample, effects: Any) -> dict[str, Any]:
         "discounted": evidence.discounted(model),
         "points": evidence.points(sample),
         "effects": effects,
-        "rule": facts.rule(model),
+        "rule": choice.rule(model),
+        "learnt": choice.parts(model),
         "certificate": facts.certificate(model),
         "inputs": facts.inputs(model),
-        "degrees": facts.degrees(model),
-        "front": facts.front(model),
+        "choices": facts.choices(model),
         "extremes": uses.extremes(model),
         "stationary": uses.stationary(model),
         "inverse": uses.inverse(model),
