@@ -15,6 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from problems import real, real_folder
+from real_tables import beside_catboost, beyond, rmse
 from results import publish
 from scipy.stats import gmean, qmc
 from sklearn.ensemble import HistGradientBoostingRegressor
@@ -50,10 +51,6 @@ class Trial:
         return self.rmse / self.model.info.cv_rmse
 
 
-def rmse(predicted, y):
-    return float(np.sqrt(np.mean(np.square(predicted - y))))
-
-
 def srbench(options):
     folder = real_folder().parent / "srbench"
     published = pd.read_csv(folder / "published.csv").pivot(index="dataset", columns="algorithm")
@@ -79,13 +76,6 @@ def srbench(options):
     }
     rows = [[name, *(str(own.get(m, "")) for m in methods)] for name, own in lines.items()]
     yield "srbench", ["", *methods], rows
-    lost = sets[sets["regpoly"] <= peers.max(axis=1)]
-    shown = ["regpoly", *peers]
-    rows = [
-        [name, f"{own['rows']:,.0f} × {own['inputs']:.0f}", *(f"{own[m]:.3f}" for m in shown)]
-        for name, own in lost.iterrows()
-    ]
-    yield "srbench losses", ["set lost", "rows × inputs", *shown], rows
 
 
 def srbench_set(path, splits):
@@ -188,7 +178,13 @@ def chosen(names, options):
     return [name for name in names if any(part in name for part in options.only)]
 
 
-PARTS = {"srbench": srbench, "real": five_sets, "small": small_cases}
+PARTS = {
+    "tables": beside_catboost,
+    "beyond": beyond,
+    "srbench": srbench,
+    "real": five_sets,
+    "small": small_cases,
+}
 
 
 def main():

@@ -107,16 +107,29 @@ def csv():
     return from_file("csv")
 
 
-@case("20,000 cubics of 50 rows with `by=`, fitted and predicted", "groupby with `numpy.polyfit`")
+@case(
+    "20,000 cubics of 50 rows with `by=` and text keys, fitted and predicted",
+    "groupby with `numpy.polyfit`",
+)
 def groups():
-    data = pd.DataFrame(sensors(20_000))
+    return by_sensor(sensors(20_000), **RIDGE | {"degree": 3, "alpha": 0})
+
+
+@case("the default with `by=`, 300 groups of 15 rows", "groupby with `numpy.polyfit`")
+def small_groups():
+    return by_sensor(sensors(300, 15))
+
+
+def by_sensor(columns, **options):
+    data = pd.DataFrame(columns)
+    data["sensor"] = "unit " + data["sensor"].astype(str)
 
     def each(group):
         x = group["x"].to_numpy()
         return np.polyval(np.polyfit(x, group["y"].to_numpy(), 3), x)
 
     yield (
-        lambda: ridge(data, by="sensor", degree=3, alpha=0)().predict(data),
+        lambda: rp.fit(data, "y", by="sensor", **options).predict(data),
         lambda: [each(group) for _, group in data.groupby("sensor")],
     )
 

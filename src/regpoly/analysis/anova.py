@@ -156,7 +156,7 @@ def _coefficients(model: Fitted, spread: Spread) -> Floats:
     """Of the spread's terms, in its order."""
     monomials, values = model.polynomial.in_basis(spread.basis).nonzero()
     known = dict(zip(map(unpadded, monomials.tolist()), values.tolist(), strict=True))
-    return np.array([known.get(unpadded(own), 0.0) for own in spread.monomials.tolist()])
+    return np.array([known.get(unpadded(monomial), 0.0) for monomial in spread.monomials.tolist()])
 
 
 def unpadded(monomial: list[int]) -> tuple[int, ...]:

@@ -174,7 +174,9 @@ def _coded(
 ) -> tuple[list[str], Floats, Ints]:
     """As `_printed`. A coded variable goes by its input's bare name."""
     variables = variables_of(model.columns)
-    halves = np.array([_half(own) if _is_coded(model, own) else 1.0 for own in variables])
+    halves = np.array(
+        [_half(variable) if _is_coded(model, variable) else 1.0 for variable in variables]
+    )
     factors = np.append(halves / polynomial.basis.scale, 1.0)[found.monomials].prod(axis=1)
     bare = [
         msgspec.structs.replace(column, transform=IDENTITY, held=None)
@@ -200,7 +202,9 @@ def _is_coded(model: Fitted, variable: Variable) -> bool:
 
 def _centre(model: Fitted) -> Floats:
     variables = variables_of(model.columns)
-    return np.array([(own.low + own.high) / 2 * _is_coded(model, own) for own in variables])
+    return np.array(
+        [(variable.low + variable.high) / 2 * _is_coded(model, variable) for variable in variables]
+    )
 
 
 def _tests_at_centre(
@@ -212,7 +216,7 @@ def _tests_at_centre(
     terms about another point: then each term's own test, of leaving it out, is the one to show.
     """
     variables, centre = variables_of(model.columns), polynomial.basis.centre
-    coded = {v for v, own in enumerate(variables) if _is_coded(model, own)}
+    coded = {v for v, variable in enumerate(variables) if _is_coded(model, variable)}
     remote = {v for v in coded if not variables[v].low <= centre[v] <= variables[v].high}
     keys = _keys(found.monomials)
     if not any(len(key) > 1 and remote.intersection(key) for key in keys):

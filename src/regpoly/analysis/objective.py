@@ -187,16 +187,16 @@ def _penalty(model: Fitted, spread: Spread, exponents: Ints) -> tuple[Floats, Fl
 
 
 def _error(model: Fitted) -> float:
-    kept, own = (model.info.shorter or Front()).error, model.uncertainty
+    kept, uncertainty = (model.info.shorter or Front()).error, model.uncertainty
     # Wild rows would swamp Huber's, whose noise is the measure of what a term is worth.
-    is_wild = model.info.loss == "huber" and own.sigma is not None
+    is_wild = model.info.loss == "huber" and uncertainty.sigma is not None
     if kept is not None and not is_wild:
         return kept
     if model.target_transform.is_identity and not is_wild:
         return model.info.train_rmse**2
     if model.info.chi_squared is not None:
-        return model.info.chi_squared.value / own.weight
-    return (own.sigma or 0.0) ** 2 * own.freedom / own.weight
+        return model.info.chi_squared.value / uncertainty.weight
+    return (uncertainty.sigma or 0.0) ** 2 * uncertainty.freedom / uncertainty.weight
 
 
 def _stand_in(model: Fitted) -> Objective:

@@ -80,7 +80,7 @@ def shorts(model: Fitted) -> Iterator["Short"]:
     steps = [iter(search) for search in searches]
     yield Short(objectives[0], ())
     for _ in count():
-        if not any([next(own, None) for own in steps]):  # noqa: C419  Each must take its step.
+        if not any([next(step, None) for step in steps]):  # noqa: C419  Each must take its step.
             return
         errors = [search.error for search in searches]
         best = 0 if errors[0] <= _PLAIN_PREFERRED * min(errors) else int(np.argmin(errors))
@@ -134,9 +134,11 @@ class Short:
     @cached_property
     def _triangle(self) -> Floats:
         """R, from the QR factorisation of the chosen columns and the target."""
-        own = self.objective
+        objective = self.objective
         # Householder's method keeps its digits if the heavy rows come first.
-        bordered = np.roll(np.vstack([own.root[list(self.chosen)], own.target]), own.pins, axis=1)
+        bordered = np.roll(
+            np.vstack([objective.root[list(self.chosen)], objective.target]), objective.pins, axis=1
+        )
         return lapack.triangulate(np.pad(bordered, ((0, 0), (0, 1)))).T
 
     @cached_property
@@ -146,9 +148,9 @@ class Short:
     @cached_property
     def error(self) -> float:
         """The mean squared error on the training rows, before a transform is undone."""
-        own = self.objective
-        paid = np.square(self.coef @ own.penalty(list(self.chosen))).sum()
-        return max(own.floor + float(self._triangle[-1, -1] ** 2 - paid), 0.0)
+        objective = self.objective
+        paid = np.square(self.coef @ objective.penalty(list(self.chosen))).sum()
+        return max(objective.floor + float(self._triangle[-1, -1] ** 2 - paid), 0.0)
 
     @cached_property
     def _misses(self) -> Floats:
@@ -161,10 +163,10 @@ class Short:
 
     @cached_property
     def polynomial(self) -> Polynomial:
-        own, chosen = self.objective, list(self.chosen)
-        monomials = np.pad(own.monomials[chosen], ((1, 0), (0, 0)), constant_values=-1)
-        constant = own.target_mean - self.coef @ own.mean[chosen]
-        return Polynomial.of(monomials, own.basis, np.append(constant, self.coef))
+        objective, chosen = self.objective, list(self.chosen)
+        monomials = np.pad(objective.monomials[chosen], ((1, 0), (0, 0)), constant_values=-1)
+        constant = objective.target_mean - self.coef @ objective.mean[chosen]
+        return Polynomial.of(monomials, objective.basis, np.append(constant, self.coef))
 
     def rmse(self, model: Fitted) -> float:
         """On the training rows, in the target's own units."""
@@ -186,15 +188,24 @@ class Short:
 
     def of(self, model: AnyFitted) -> AnyFitted:
         """As a whole model."""
-        own, chosen = self.objective, list(self.chosen)
+        objective, chosen = self.objective, list(self.chosen)
         factor = self._triangle[:-1, :-1]
-        if own.pins:  # They hold the coefficients, but are no rows to measure the spread by.
-            factor = lapack.triangulate(np.array(own.root[chosen, : -own.pins], order="C")).T
+        if objective.pins:  # They hold the coefficients, but are no rows to measure the spread by.
+            factor = lapack.triangulate(
+                np.array(objective.root[chosen, : -objective.pins], order="C")
+            ).T
         deviation = np.linalg.norm(factor, axis=0)
-        monomials = own.monomials[chosen][:, : own.degrees[chosen].max(initial=0)]
+        monomials = objective.monomials[chosen][:, : objective.degrees[chosen].max(initial=0)]
         factor = factor * np.sign(factor.diagonal())[:, None] / deviation
-        spread = Spread(own.basis, monomials, own.mean[chosen], deviation, factor, own.intercept)
-        roots = np.pad(own.penalty(chosen) / deviation[:, None], ((0, 0), (0, len(self))))
+        spread = Spread(
+            objective.basis,
+            monomials,
+            objective.mean[chosen],
+            deviation,
+            factor,
+            objective.intercept,
+        )
+        roots = np.pad(objective.penalty(chosen) / deviation[:, None], ((0, 0), (0, len(self))))
         penalty = Penalty.of(lapack.triangulate(roots).T)
         uncertainty = self._uncertainty(model, spread)
         through = (model.info.shorter or Front()).through
@@ -225,18 +236,27 @@ class Short:
 
     def _certificate(self, long: Certificate) -> Certificate:
         """The normal equations of these terms, in an objective that the long fit vouches for."""
-        own = self.objective
-        columns = own.root[list(self.chosen)]
+        objective = self.objective
+        columns = objective.root[list(self.chosen)]
         slopes = columns @ self._misses / np.linalg.norm(columns, axis=1)
-        gap = float(np.abs(slopes).max(initial=0) / (np.linalg.norm(own.target) or 1.0))
-        optimal = long.optimal and own.is_exact and own.discounted is None and gap <= _TOLERANCE
+        gap = float(np.abs(slopes).max(initial=0) / (np.linalg.norm(objective.target) or 1.0))
+        optimal = (
+            long.optimal
+            and objective.is_exact
+            and objective.discounted is None
+            and gap <= _TOLERANCE
+        )
         return Certificate(optimal, max(gap, long.gap), max(_TOLERANCE, long.tolerance))
 
     def _info(self, model: Fitted, uncertainty: Uncertainty, shorter: Front) -> Info:
-        info, own, rmse = model.info, self.objective, self.rmse(model)
-        about_zero = info.fit_intercept and not own.intercept
+        info, objective, rmse = model.info, self.objective, self.rmse(model)
+        about_zero = info.fit_intercept and not objective.intercept
         deviation = math.hypot(info.target_deviation, info.target_mean * about_zero)
-        findings = [own for own in info.findings if own.level == "warning" or own.kind in _LASTING]
+        findings = [
+            finding
+            for finding in info.findings
+            if finding.level == "warning" or finding.kind in _LASTING
+        ]
         findings = [finding for finding in findings if finding.kind != "between rows"]
         findings += [note("loss", _OF_LOSSES[info.loss])] if info.loss in _OF_LOSSES else []
         squares = self.error * uncertainty.weight
@@ -245,7 +265,9 @@ class Short:
         is_derived = _is_plain(model) or self._measured(model)[0] is not None
         text = f"Shortened from {counted(length(model), 'term')}"
         text += (
-            "." if own.is_exact and is_derived else ", without the rows: its error is an estimate."
+            "."
+            if objective.is_exact and is_derived
+            else ", without the rows: its error is an estimate."
         )
         return structs.replace(
             info,
@@ -253,8 +275,8 @@ class Short:
             penalty="ridge",
             alpha=0.0 if info.refit else info.alpha * (1 - info.l1_ratio),
             l1_ratio=0.0,
-            center=bool(own.basis.centre.any()),
-            fit_intercept=info.fit_intercept and own.intercept
+            center=bool(objective.basis.centre.any()),
+            fit_intercept=info.fit_intercept and objective.intercept
             if not info.mixture
             else info.fit_intercept,
             solver="exact",

@@ -53,4 +53,8 @@ def natural_periods(unit: str, values: Floats) -> list[float]:
     """In a date's unit: those that its values span twice, and step through in under a third."""
     steps = np.diff(np.unique(values))
     periods = (days * PER_DAY[unit] for days in DAYS.values())
-    return [own for own in periods if len(steps) and 3 * np.median(steps) <= own <= steps.sum() / 2]
+    return [
+        period
+        for period in periods
+        if len(steps) and 3 * np.median(steps) <= period <= steps.sum() / 2
+    ]

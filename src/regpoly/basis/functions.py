@@ -34,7 +34,7 @@ class Functions(Basis):
     @classmethod
     def of(cls, columns: Sequence[Column], families: Sequence[Family]) -> "Functions":
         """Their means are left at zero."""
-        counts = [len(own.orders) for own in families]
+        counts = [len(family.orders) for family in families]
         family = np.repeat(np.arange(len(families)), counts)
         member = np.arange(len(family)) - np.repeat(np.cumsum(counts) - counts, counts)
         centre, scale = np.zeros(len(family)), np.ones(len(family))
@@ -45,7 +45,7 @@ class Functions(Basis):
 
     @lazy
     def input(self) -> Ints:
-        return np.array([own.position for own in self.families], np.int64)[self.family]
+        return np.array([family.position for family in self.families], np.int64)[self.family]
 
     @lazy
     def order(self) -> Ints:
@@ -54,7 +54,7 @@ class Functions(Basis):
 
     @lazy
     def is_local(self) -> np.ndarray:
-        return np.array([own.is_local for own in self.families], bool)[self.family]
+        return np.array([family.is_local for family in self.families], bool)[self.family]
 
     @lazy
     def _places(self) -> dict[Name, int]:
@@ -67,8 +67,8 @@ class Functions(Basis):
         """Of some functions, in rising order, before their means are taken off: which × rows."""
         values = np.empty((len(which), len(x)))
         families, starts = np.unique(self.family[which], return_index=True)
-        for own, start, end in zip(families, starts, [*starts[1:], len(which)], strict=False):
-            values[start:end] = self.families[own].values(
+        for family, start, end in zip(families, starts, [*starts[1:], len(which)], strict=False):
+            values[start:end] = self.families[family].values(
                 lambda name: x[:, self._places[name]], self.member[which[start:end]]
             )
         return values
@@ -80,13 +80,13 @@ class Functions(Basis):
         closed = covering(_expanded(members, lineage)[1], max(len(self), 1))[0].monomials()
         used = np.unique(closed[closed >= 0])
         names = [self._monomial(f)[0] for f in used.tolist()]
-        columns = tuple(_with_axes(own, at, names) for at, own in enumerate(self.columns))
-        own = Functions(
+        columns = tuple(_with_axes(column, at, names) for at, column in enumerate(self.columns))
+        functions = Functions(
             self.centre[used], self.scale[used], columns, self.families, self.family[used],
             self.member[used],
         )  # fmt: skip
         renumbered = np.where(closed >= 0, np.searchsorted(used, closed), -1)
-        return own, covering(renumbered, max(len(used), 1))[0], closed[1:]
+        return functions, covering(renumbered, max(len(used), 1))[0], closed[1:]
 
     def in_powers(self, terms: Terms) -> Powers:
         return _in_powers(self, terms)
@@ -129,7 +129,9 @@ class Functions(Basis):
 def _in_powers(functions: Functions, terms: Terms) -> Powers:
     """About the middle of each range, where the least cancels."""
     variables, members = variables_of(functions.columns), terms.monomials()
-    low, high, centred = np.array([(own.low, own.high, own.is_centred) for own in variables]).T
+    low, high, centred = np.array(
+        [(variable.low, variable.high, variable.is_centred) for variable in variables]
+    ).T
     basis = Basis.spanning((low + high) / 2 * centred, low, high)
     table = functions._table(np.arange(len(functions)), basis)
     order = np.roll(np.arange(len(functions) + 1), 1)
@@ -168,8 +170,8 @@ def _with_axes(column: Column, position: int, names: Sequence[Name]) -> Column:
     if isinstance(column, Factor):
         return column
     axes = [name.axis for name in names if name.position == position]
-    hinges = sorted({own for own in axes if isinstance(own, Hinge)}, key=lambda own: own.knot)
-    others = [own for own in column.extras if own in (*axes, Gap()) and own not in hinges]
+    hinges = sorted({axis for axis in axes if isinstance(axis, Hinge)}, key=lambda own: own.knot)
+    others = [axis for axis in column.extras if axis in (*axes, Gap()) and axis not in hinges]
     return structs.replace(column, extras=(*others, *hinges))
 
 

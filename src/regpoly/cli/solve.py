@@ -53,13 +53,15 @@ def invert(
     A table is written out again, with the columns `estimate`, `low` and `high`.
     """
     checks.require_one_of("--kind", ("prediction", "confidence"), kind)
-    if unknown := [own for own in values if re.match(r"-[-a-zA-Z]", own) and _number(own) == own]:
+    if unknown := [
+        value for value in values if re.match(r"-[-a-zA-Z]", value) and _number(value) == value
+    ]:
         raise BadParameter(f"there is no flag {unknown[0]}")
     numbers, given = list(map(_number, values)), _number(weight)
-    is_table = all(isinstance(own, str) for own in numbers)
+    is_table = all(isinstance(number, str) for number in numbers)
     if not is_table:
-        for own in numbers:
-            checks.require(checks.is_number(own, -1e308), "y", "a finite number", own)
+        for number in numbers:
+            checks.require(checks.is_number(number, -1e308), "y", "a finite number", number)
         if output or target or isinstance(given, str):
             raise RegpolyError("-o, --target and a column of weights are for a table. Give a file.")
     if output:
@@ -161,7 +163,7 @@ def optimize(
     from regpoly.cli import summary
 
     goals, held = goal or ["max"], parsing.bounds(bounds)
-    if any("=" in own for own in goals):
+    if any("=" in goal for goal in goals):
         found = _compromise(saved.loaded(model_file, key), goals, held)
         summary.show(asdict(found) if json else str(found))
         return

@@ -48,7 +48,7 @@ def richer_model_explains(kept: Kept, degree: int, suspects: list[int]) -> bool 
     return not suspects or bool(abs(after[suspects[0]] / before[suspects[0]] - 1) > 0.15)
 
 
-def likeness(x: Floats, values: Floats) -> float:
+def autocorrelation(x: Floats, values: Floats) -> float:
     """The correlation of residuals at neighbouring settings: 0 for noise, 1 for a smooth misfit.
 
     It is 0 too where noise could have given as much.

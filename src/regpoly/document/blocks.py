@@ -116,5 +116,7 @@ class Summary:
         return self.text()
 
     def _repr_html_(self) -> str:
-        warned = (f"<p><b>Warning:</b> {escape(printable(own))}</p>" for own in self.warnings)
+        warned = (
+            f"<p><b>Warning:</b> {escape(printable(warning))}</p>" for warning in self.warnings
+        )
         return f"<div>{''.join(block.html() for block in self.blocks)}{''.join(warned)}</div>"

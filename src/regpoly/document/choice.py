@@ -44,7 +44,7 @@ def parts(model: Fitted) -> list[str]:
         found.append(f"pieces: {name}, with {counted(len(knots), 'knot')}{listed}")
     for column in model.columns:
         waves = () if isinstance(column, Factor) else column.extras
-        if periods := sorted({own.period for own in waves if isinstance(own, Wave)}):
+        if periods := sorted({wave.period for wave in waves if isinstance(wave, Wave)}):
             unit = f" {column.unit}" if isinstance(column, Date) else ""
             listed = " and ".join(f"{period:g}" for period in periods)
             found.append(f"seasons: {column.name}, every {listed}{unit}")
@@ -84,6 +84,8 @@ def search_table(model: Fitted) -> Table | None:
 def front_table(model: Fitted, marked: Step) -> Table:
     """Some of the shorter models, and last the model itself."""
     front = list(model.info.front)
-    steps = [own for own in front if own in (marked, front[-1]) or own.terms in _SHOWN_SIZES]
-    rows = [(f"{CHOSEN * (own == marked)}{own.terms:,}", f"{own.cv_rmse:#.5g}") for own in steps]
+    steps = [step for step in front if step in (marked, front[-1]) or step.terms in _SHOWN_SIZES]
+    rows = [
+        (f"{CHOSEN * (step == marked)}{step.terms:,}", f"{step.cv_rmse:#.5g}") for step in steps
+    ]
     return Table("Shorter models (--max-terms, or shortened):", ("terms", "held-out RMSE"), rows)

@@ -142,7 +142,7 @@ def _leading_inputs(model: Fitted) -> list[tuple[str, str]]:
     except RegpolyError:  # Such as the shares of a mixture, which cannot vary one at a time.
         return []
     leading = [
-        f"{own.input} {own.total:.0%}" for own in rows[:_LEADING_INPUTS] if own.total >= 0.005
+        f"{row.input} {row.total:.0%}" for row in rows[:_LEADING_INPUTS] if row.total >= 0.005
     ]
     return [("Leading inputs", f"{', '.join(leading)}  (total effects)")] if leading else []
 

@@ -120,7 +120,9 @@ n_jobs
             return super().predict(X)
         check_is_fitted(self, "model_")
         X = self._checked(X)
-        values, deviations = zip(*(_with_deviation(own, X) for own in self._models), strict=True)
+        values, deviations = zip(
+            *(_with_deviation(model, X) for model in self._models), strict=True
+        )
         return self._by_target(values).T, self._by_target(deviations).T
 
 

@@ -83,7 +83,9 @@ class Regressor(RegressorMixin, BaseEstimator):
 
     def _checked(self, X: Any) -> Any:
         model = self._models[0]
-        if not model.info.reading.pooled and all(isinstance(own, Number) for own in model.columns):
+        if not model.info.reading.pooled and all(
+            isinstance(column, Number) for column in model.columns
+        ):
             return self._numbers(X, reset=False, least_rows=0)
         validate_data(self, X, reset=False, skip_check_array=True)
         return X

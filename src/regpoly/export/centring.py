@@ -20,16 +20,16 @@ def written(formula: Formula) -> Polynomial:
 
     A centre that cannot move without adding terms is only shortened, within the tolerance.
     """
-    own = formula.polynomial
-    if not own.basis.centre.any():
-        return without_dust(formula, own)
-    if expandable := _expandable(own):
+    polynomial = formula.polynomial
+    if not polynomial.basis.centre.any():
+        return without_dust(formula, polynomial)
+    if expandable := _expandable(polynomial):
         closed, movable = expandable
-        if plain := _moved(formula, closed, np.zeros_like(own.basis.centre)):
+        if plain := _moved(formula, closed, np.zeros_like(polynomial.basis.centre)):
             return plain
         if about_round := _moved(formula, closed, _round_centre(formula, movable)):
             return _with_short_centre(formula, about_round)
-    return _with_short_centre(formula, without_dust(formula, own))
+    return _with_short_centre(formula, without_dust(formula, polynomial))
 
 
 def term_count(formula: Formula) -> int:

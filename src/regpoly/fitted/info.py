@@ -130,12 +130,12 @@ class Info(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True, 
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        return tuple(own.text for own in self.findings if own.level != "note")
+        return tuple(finding.text for finding in self.findings if finding.level != "note")
 
     @property
     def notes(self) -> tuple[str, ...]:
         """What is worth knowing, and no cause for doubt."""
-        return tuple(own.text for own in self.findings if own.level == "note")
+        return tuple(finding.text for finding in self.findings if finding.level == "note")
 
     @property
     def max_error(self) -> float | None:

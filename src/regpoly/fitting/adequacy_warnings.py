@@ -43,12 +43,13 @@ class Examination:
         return {symptom: message for symptom, message in found.items() if message}
 
     def _pattern(self) -> str | None:
-        if self.repeats or self.kept.x.shape[1] > 1 or self._likeness < _SMOOTH:
+        if self.repeats or self.kept.x.shape[1] > 1 or self._autocorrelation < _SMOOTH:
             return None
         if self._deviation < 1e-9 * np.abs(self.kept.y * np.sqrt(self.kept.weights)).max():
             return None
         return (
-            f"Neighbouring residuals are alike (correlation {self._likeness:.2f}): what is left "
+            f"Neighbouring residuals are alike (correlation {self._autocorrelation:.2f}): what "
+            "is left "
             "is a shape that the model lacks, or drift, and the intervals take it for noise."
         )
 
@@ -96,7 +97,7 @@ class Examination:
         if found and found.gap > _GROSS and (message := self._outliers(found)):
             return "outliers", message
         message = (spread := self._spread()) or self._wild_rows()
-        if not (message or found) or self._likeness >= _SMOOTH:
+        if not (message or found) or self._autocorrelation >= _SMOOTH:
             return "outliers", None
         if message:
             return "spread" if spread else "outliers", None if self._is_misfit([]) else message
@@ -159,7 +160,7 @@ class Examination:
             return None
         level = self.model.target_transform.inverse(self.kept.fitted[fair])
         levels = [level] if level.min() >= 0 else [np.abs(level), level]
-        ratios = (symptoms.growth(self._sizes[fair], own) for own in levels)
+        ratios = (symptoms.growth(self._sizes[fair], level) for level in levels)
         ratio = next(filter(None, ratios), None)
         if ratio is None or self._is_rounding(self._deviation):
             return None
@@ -214,9 +215,9 @@ class Examination:
         return self.residuals.sizes()
 
     @lazy
-    def _likeness(self) -> float:
+    def _autocorrelation(self) -> float:
         fair = slice(self.by_chance)
-        return misfit.likeness(self.kept.x[fair], self.residuals.values[fair])
+        return misfit.autocorrelation(self.kept.x[fair], self.residuals.values[fair])
 
     @property
     def _deviation(self) -> float:

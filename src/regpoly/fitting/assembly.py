@@ -39,7 +39,7 @@ class Context:
     @classmethod
     def of(cls, data: Dataset, spec: Spec) -> "Context":
         findings = [Finding("data", warning) for warning in data.warnings]
-        findings += [Finding("marker", own.warning) for own in data.markers if spec.is_stated]
+        findings += [Finding("marker", marker.warning) for marker in data.markers if spec.is_stated]
         return cls(
             data.columns, data.target, data.target_transform, data.extent, data.reading,
             tuple(findings),

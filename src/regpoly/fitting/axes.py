@@ -47,11 +47,11 @@ def with_axes(data: Dataset, spec: Spec) -> Dataset:
         extend(
             at,
             column,
-            [w for own in periods for w in _waves(column, own, _settings(data)[:, at], most)],
+            [w for period in periods for w in _waves(column, period, _settings(data)[:, at], most)],
         )
     if not spec.is_stated:  # Holds must leave room for the points to pass through.
         for point in spec.structure.through:
-            names = {own.name.strip().casefold(): at for at, own in enumerate(columns)}
+            names = {column.name.strip().casefold(): at for at, column in enumerate(columns)}
             for name, given in point.items():
                 own = (
                     columns[at]
@@ -85,7 +85,8 @@ def _hinges(column: Number | Date, knots: Sequence[Any]) -> list[Hinge]:
                 f"{shown(column.low)} to {shown(column.high)}. Give knots between those."
             )
     return sorted(
-        (Hinge(float(column.transform.forward(own))) for own in values), key=lambda own: own.knot
+        (Hinge(float(column.transform.forward(value))) for value in values),
+        key=lambda own: own.knot,
     )
 
 
@@ -110,7 +111,7 @@ def _waves(column: Number | Date, given: Any, values: Floats, most: int) -> tupl
 def without_markers(data: Dataset) -> tuple[Dataset, list[Finding]]:
     """An input's marker, such as -999, is a gap: it is filled, and has an indicator."""
     columns, findings = list(data.columns), []
-    for marker in (own for own in data.markers if own.name not in data.targets):
+    for marker in (marker for marker in data.markers if marker.name not in data.targets):
         column = columns[at := data.position(marker.name, "markers")]
         assert isinstance(column, Number)
         values = _settings(data)[:, at]

@@ -20,12 +20,12 @@ def continued(found: Trained, is_law: bool, setting: Setting) -> Trained:
     columns, settings = list(model.columns), setting.learning.pilot.settings
     used = {variables[v].position for v in set(model.polynomial.nonzero()[0].ravel()) - {-1}}
     ranges = {
-        at: (own.low, own.high)
-        for at, own in enumerate(columns)
+        at: (column.low, column.high)
+        for at, column in enumerate(columns)
         if not (
-            isinstance(own, Factor)
-            or own.low == own.high
-            or is_cyclic(own.extras, own.high - own.low)
+            isinstance(column, Factor)
+            or column.low == column.high
+            or is_cyclic(column.extras, column.high - column.low)
         )
     }
     trends = []

@@ -92,10 +92,10 @@ class Calibration:
     @lazy
     def _variance(self) -> float | None:
         """σ². Where errors have long tails, it is raised until 95% intervals hold that share."""
-        own, learning = self.solved.uncertainty, self.setting.learning
+        uncertainty, learning = self.solved.uncertainty, self.setting.learning
         is_textbook = not self.setting.errors and self.choice.source != "adaptive"
         if learning is None or is_textbook or self.solved.info.loss != "squared":
-            return None if own.sigma is None else own.sigma**2
+            return None if uncertainty.sigma is None else uncertainty.sigma**2
         link = self.solved.link
         if link.whole and link.bounds == (0, 1) and self.solved.info.reading.weights is None:
             return 1.0
@@ -109,7 +109,11 @@ class Calibration:
         squares = squares[~pilot.is_wild]
         tail = _covering(squares) / max(squares.mean(), 1e-300)
         share = len(learning.sample) / len(pilot.y)
-        return None if own.sigma is None else own.sigma**2 * share * tail * self.optimism
+        return (
+            None
+            if uncertainty.sigma is None
+            else uncertainty.sigma**2 * share * tail * self.optimism
+        )
 
     @lazy
     def _excess(self) -> tuple[Batch, Floats]:

@@ -58,9 +58,9 @@ def _choices(contest: Contest, rows: int) -> list[Candidate]:
             return unpenalised
     centres = {own.center for own in replace(rule, name="1se", tolerance=None).good(scores)}
     by_centre = [
-        {c: scores[c] for c in scores if c.center == own}
-        for own in spec.centerings
-        if own in centres
+        {c: scores[c] for c in scores if c.center == centering}
+        for centering in spec.centerings
+        if centering in centres
     ]
     return list(map(rule.choose, by_centre))
 
@@ -132,7 +132,7 @@ def _decided(contest: Contest, setting: Setting, spec: Spec) -> Trained:
         )
         rivals = [contest.choice(unseen, side) for side in sides if side]
         at, found = shortest(
-            [trained(contest, own, setting) for own in rivals], spec, contest.folds
+            [trained(contest, rival, setting) for rival in rivals], spec, contest.folds
         )
         choice = rivals[at]
     else:

@@ -9,7 +9,7 @@ from msgspec import structs
 from regpoly.basis.functions import Functions
 from regpoly.fitted.finding import Finding
 from regpoly.fitted.info import Search
-from regpoly.fitting import doubts
+from regpoly.fitting import cautions
 from regpoly.fitting.forward import forward_errors
 from regpoly.rows.dataset import Dataset
 from regpoly.search.folds import Folds
@@ -89,7 +89,7 @@ class Contest:
             )
         self.optimism, self._adaptive = optimism if self.folds.holds_out else 1.0, (plan, found)
         errors = np.fmin(errors, 1e280) * self.optimism
-        score = errors.max() if searcher.scorers.loss.judge.by_worst else errors.mean()
+        score = errors.max() if searcher.scorers.loss.scorer.by_worst else errors.mean()
         degree = functions.in_powers(tree).monomials.shape[1]
         scores = float(score), standard_error(errors)
         self.scores[Candidate(degree, "ridge", 1.0, True, None, *scores, source="adaptive")] = (
@@ -122,8 +122,8 @@ class Contest:
         spec, outcomes = self.spec, self.outcomes.values()
         # Whoever names a penalty, or asks for a short equation, wants one.
         plain = spec.penalty == "auto" and spec.center != "auto" and not spec.structure.unpenalised
-        floor = min((own.floor for own in outcomes), default=0.0)
-        enough = next((own.enough for own in outcomes if own.enough), None)
+        floor = min((outcome.floor for outcome in outcomes), default=0.0)
+        enough = next((outcome.enough for outcome in outcomes if outcome.enough), None)
         data = next(iter(self.searchers.values())).summaries.data
         copies = data.groups if data.grouped_by == "setting" else None
         rows = data.rows.count if copies is None else len(copies.keys)
@@ -136,12 +136,12 @@ class Contest:
         is asked only of one that would win."""
         classes: dict[object, Scores] = {}
         among = among or self.scores
-        for candidate in [own for own in among if own.certified] or among:
+        for candidate in [candidate for candidate in among if candidate.certified] or among:
             classes.setdefault(candidate.complexity, {})[candidate] = among[candidate]
         rule, scores = self.rule, Scores()
         for own in classes.values():
             scores |= {pick: own[pick] for pick in (rule.choose(own), best_of(own, rule.floor))}
-        examined = {own for own in scores if own.source == "adaptive"}
+        examined = {candidate for candidate in scores if candidate.source == "adaptive"}
         while (chosen := rule.choose(scores)) not in examined:
             self.handicaps[chosen] = self.handicaps.get(chosen, 0.0) + unseen(chosen)
             examined.add(chosen)
@@ -162,7 +162,7 @@ class Contest:
         """Whether a polynomial is right to five digits, which leaves nothing else to gain."""
         data = next(iter(self.searchers.values())).summaries.data
         ends = data.target_transform.inverse(np.array([data.extent.low[-1], data.extent.high[-1]]))
-        least = min(own.mean_mse for own in self.scores)
+        least = min(candidate.mean_mse for candidate in self.scores)
         return bool(least <= max((5e-6 * np.ptp(ends)) ** 2, rounding_floor(data)))
 
     def is_law(self, chosen: Candidate, linked: bool) -> bool:
@@ -174,9 +174,9 @@ class Contest:
         ):
             return True
         lower = (
-            own.mean_mse
-            for own in self.scores
-            if own.degree < chosen.degree and own.source == chosen.source
+            candidate.mean_mse
+            for candidate in self.scores
+            if candidate.degree < chosen.degree and candidate.source == chosen.source
         )
         is_low = chosen.degree <= _LAW_DEGREE and chosen.source == "complete" and not linked
         return is_low and chosen.mean_mse <= _LAW_SHARE * min(lower, default=0.0)
@@ -184,7 +184,7 @@ class Contest:
     def record(self, chosen: Candidate, error: float) -> tuple[Search, list[Finding]]:
         """`error` is the choice's in the target's own units, to which all scores are scaled."""
         spec, folds, rule = self.spec, self.folds, replace(self.rule, tolerance=None)
-        complete = [own for own in self.scores if own.source != "adaptive"]
+        complete = [candidate for candidate in self.scores if candidate.source != "adaptive"]
         source = (
             chosen.source
             if chosen in complete or not complete
@@ -201,7 +201,7 @@ class Contest:
             outcome = replace(
                 outcome, scores=shown, cut_short=None if covered else outcome.cut_short
             )
-            findings, more = doubts.about_search(outcome, chosen, spec)
+            findings, more = cautions.about_search(outcome, chosen, spec)
             notes += [*outcome.notes, *more]
         picks = [
             chosen if degree == chosen.degree and chosen in shown
@@ -214,7 +214,11 @@ class Contest:
             mean, spread = min(own.mean_mse * factor, 1e300), min(own.se_mse * factor, 1e300)
             return own if factor == 1 else structs.replace(own, mean_mse=mean, se_mse=spread)
 
-        for rival in (own for own in self.scores if own.source == "adaptive" != chosen.source):
+        for rival in (
+            candidate
+            for candidate in self.scores
+            if candidate.source == "adaptive" != chosen.source
+        ):
             notes.append(
                 f"Adaptive terms: RMSE {scaled(rival).mean_mse ** 0.5:#.5g} on the same folds."
             )

@@ -12,7 +12,7 @@ from regpoly.diagnostics.noise import front_of, uncertainty_of
 from regpoly.fitted.finding import Finding
 from regpoly.fitted.fitted import Fitted
 from regpoly.fitted.noise import EVEN
-from regpoly.fitting import doubts, programmes
+from regpoly.fitting import cautions, programmes
 from regpoly.fitting.assembly import Context, Standardized, Trained, assemble
 from regpoly.fitting.calibration import Calibration
 from regpoly.fitting.contest import Contest
@@ -48,7 +48,7 @@ def plain_model(context: Context, spec: Spec, choice: Candidate, plan: Plan, fit
     """Of a fit for which nothing was chosen."""
     return assemble(
         context, spec, choice, fit, uncertainty_of(fit, context.extent.rows, fit.exact, None),
-        terms=len(plan.terms), findings=doubts.about_fit(fit, context.columns, spec.intercept),
+        terms=len(plan.terms), findings=cautions.about_fit(fit, context.columns, spec.intercept),
     )  # fmt: skip
 
 
@@ -66,10 +66,10 @@ def trained(contest: Contest, choice: Candidate, setting: Setting) -> Trained:
     is_adaptive, learning = choice.source == "adaptive", setting.learning
     link, noise = (learning.link(), learning.pilot.noise) if learning else (NO_LINK, EVEN)
     record = programmes.record_of(fit, plan, data)
-    found = doubts.about_fit(fit, data.columns, spec.intercept, data.rows)
+    found = cautions.about_fit(fit, data.columns, spec.intercept, data.rows)
     found += programmes.findings_on(fit, plan, data, record.get("huber"))
     was_chosen = "boxcox" in spec.transforms.values() or spec.choose_logs or not spec.is_stated
-    was_chosen |= any(own.degree != choice.degree for own in contest.scores)
+    was_chosen |= any(candidate.degree != choice.degree for candidate in contest.scores)
     is_exact = fit.exact and not setting.errors
     is_comparable = contest.scores and contest.folds.holds_out and data.target_transform.is_identity
     uncertainty = uncertainty_of(
@@ -110,10 +110,10 @@ def trained(contest: Contest, choice: Candidate, setting: Setting) -> Trained:
 def _of_choice(
     contest: Contest, choice: Candidate, solve: Solve, fit: Fit, data: Dataset
 ) -> list[Finding]:
-    found = doubts.about_saturation(fit, data.rows.count) if contest.spec.alphas is None else []
+    found = cautions.about_saturation(fit, data.rows.count) if contest.spec.alphas is None else []
     is_shared_out = choice.alpha or choice.max_terms
     if len(contest.scores) > 1 and is_shared_out and choice.source != "adaptive":
-        found += doubts.about_twins(solve.twins(), fit, data.columns)
+        found += cautions.about_twins(solve.twins(), fit, data.columns)
     return found
 
 
@@ -140,9 +140,9 @@ def _reweighted(
             break
         share = min(1.5 * share, 1.0) if gap < 0.8 * last else max(share / 2, 0.05)
         guide, last = guide.toward(fit.polynomial, share), gap
-    own = fit.certificate
+    certificate = fit.certificate
     return data, replace(
-        fit, certificate=Certificate.of(max(gap, own.gap), TOLERANCE, own.violation)
+        fit, certificate=Certificate.of(max(gap, certificate.gap), TOLERANCE, certificate.violation)
     )
 
 

@@ -59,7 +59,9 @@ def _quantiles(model: Fitted, data: Dataset, count: int) -> dict[int, bytes]:
     spans, found = spans_of(model.columns), {}
     for position in sorted(positions):
         gaps = [
-            v for v, own in enumerate(variables) if own.position == position and own.is_indicator
+            v
+            for v, variable in enumerate(variables)
+            if variable.position == position and variable.is_indicator
         ]
         values = np.where(rows[:, gaps].any(axis=1), np.nan, rows[:, spans[position].start])
         found[position] = pack(_thinned(np.sort(values)))
@@ -84,9 +86,9 @@ def _total(model: Fitted, data: Dataset, x: Floats) -> float | None:
     if not model.info.mixture:
         return None
     shares = [
-        own.transform.inverse(x[:, v])
-        for v, own in enumerate(data.variables)
-        if own.column.name in model.info.mixture
+        variable.transform.inverse(x[:, v])
+        for v, variable in enumerate(data.variables)
+        if variable.column.name in model.info.mixture
     ]
     return float(np.median(np.sum(shares, axis=0)))
 

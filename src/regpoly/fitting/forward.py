@@ -16,10 +16,10 @@ from regpoly.support.compiled import Floats
 
 def forward_errors(data: Dataset, scorers: Scorers, found: Sequence[Solutions]) -> Floats:
     pairs = zip(continued(data, scorers, found), scorers.held_out, strict=True)
-    own = data.target_transform.inverse
+    inverse = data.target_transform.inverse
     return np.array(
         [
-            np.average(np.square(own(fitted) - own(test.y)), weights=test.weights)
+            np.average(np.square(inverse(fitted) - inverse(test.y)), weights=test.weights)
             for fitted, test in pairs
         ]
     )
@@ -27,7 +27,7 @@ def forward_errors(data: Dataset, scorers: Scorers, found: Sequence[Solutions]) 
 
 def continued(data: Dataset, scorers: Scorers, found: Sequence[Solutions]) -> Iterator[Floats]:
     """Each fold's fit at its held-out rows: held at the ends of its own, with its trend in time."""
-    curved = [v for v, own in enumerate(data.variables) if own.highest_power > 1]
+    curved = [v for v, variable in enumerate(data.variables) if variable.highest_power > 1]
     for at, (solutions, test) in enumerate(zip(found, scorers.held_out, strict=True)):
         polynomial = solutions.scaling.polynomial(solutions.phi[0])
         train: Batch = scorers.training(at).sampled().sample(2_000)
@@ -37,7 +37,9 @@ def continued(data: Dataset, scorers: Scorers, found: Sequence[Solutions]) -> It
         )
         fitted = polynomial(x)
         dates = [
-            p for p, own in enumerate(columns) if isinstance(own, Date) and np.ptp(settings[:, p])
+            p
+            for p, column in enumerate(columns)
+            if isinstance(column, Date) and np.ptp(settings[:, p])
         ]
         for p in dates:
             columns[p] = structs.replace(

@@ -94,7 +94,13 @@ def _measured(found: Trained, polynomials: list[Polynomial]) -> Floats:
 def _squares(model: Fitted, polynomials: list[Polynomial], batch: Batch) -> Floats:
     y, weights = own_units(model, batch)
     return np.array(
-        [weights.sum(), *(weights @ squared_errors(model, own(batch.x), y) for own in polynomials)]
+        [
+            weights.sum(),
+            *(
+                weights @ squared_errors(model, polynomial(batch.x), y)
+                for polynomial in polynomials
+            ),
+        ]
     )
 
 

@@ -52,7 +52,7 @@ def measured(model: Fitted, data: Dataset, wild: Ints) -> Measured:
         return Measured(info, parts.largest, None)
     rows, residuals = parts.wild[0].astype(np.int64).tolist(), parts.wild[1]
     places = tuple(map(data.place, rows[:PLACED_ROWS]))
-    own = Discounted(
+    discounted = Discounted(
         float(np.abs(residuals).min()),
         len(wild),
         tuple(rows),
@@ -60,7 +60,7 @@ def measured(model: Fitted, data: Dataset, wild: Ints) -> Measured:
         (0.0,) * len(rows),
         places,
     )
-    return Measured(info | {"wild": own}, parts.largest, own)
+    return Measured(info | {"wild": discounted}, parts.largest, discounted)
 
 
 def _known(model: Fitted, data: Dataset) -> Floats | None:

@@ -9,7 +9,7 @@ import numpy as np
 from regpoly import options
 from regpoly.export import term_names
 from regpoly.fitted.finding import Finding, announce
-from regpoly.fitting import doubts
+from regpoly.fitting import cautions
 from regpoly.fitting.assembly import Context, Standardized
 from regpoly.fitting.finishing import plain_model
 from regpoly.fitting.preparing import prepared
@@ -75,7 +75,7 @@ class Path:
         messages = list(self._context.findings)
         if self._unpenalised is not None:
             columns = self._context.columns
-            messages += doubts.about_fit(self._unpenalised, columns, self._spec.intercept)
+            messages += cautions.about_fit(self._unpenalised, columns, self._spec.intercept)
         gaps = np.zeros(0) if self._penalised is None else self._penalised.solutions.gaps
         if (failed := ~(gaps <= TOLERANCE)).any():
             text = (

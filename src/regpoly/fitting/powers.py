@@ -129,7 +129,9 @@ def box_cox(data: Dataset, spec: Spec, names: list[str]) -> tuple[dict[str, Powe
 
 
 def _place(data: Dataset, name: str) -> int:
-    place = next((v for v, own in enumerate(data.variables) if own.column.name == name), _TARGET)
+    place = next(
+        (v for v, variable in enumerate(data.variables) if variable.column.name == name), _TARGET
+    )
     if (least := data.extent.low[place]) <= 0:
         raise RegpolyError(
             f"{name!r} goes down to {least:g}, but a Box–Cox power needs positive values. "
@@ -182,9 +184,9 @@ def advice_on(
     """
     extent, info = data.extent, model.info
     names = {
-        v: own.column.name
-        for v, own in enumerate(data.variables)
-        if isinstance(own.column, Number) and not own.column.extras
+        v: variable.column.name
+        for v, variable in enumerate(data.variables)
+        if isinstance(variable.column, Number) and not variable.column.extras
     }
     names |= {_TARGET: data.target}
     # Over less than a doubling, every power is nearly a straight line.

@@ -70,7 +70,7 @@ def prepared(data: Dataset, spec: Spec) -> tuple[Dataset, list[Finding]]:
 def _column_name(data: Dataset, name: str) -> str:
     names = [*(column.name for column in data.columns), *data.targets]
     name = find_name(name, names, "the list of inputs and targets to transform")
-    if any(own.name == name and not isinstance(own, Number) for own in data.columns):
+    if any(column.name == name and not isinstance(column, Number) for column in data.columns):
         raise RegpolyError(
             f"{name!r} is not a number, so it has no transform or log. Leave it out."
         )

@@ -36,8 +36,8 @@ def record_of(fit: Fit, plan: Plan, data: Dataset) -> dict[str, Any]:
             else words
             for at, (words, proved) in enumerate(zip(constraints.words, fit.proved, strict=True))
         )
-    if (own := fit.discounted) is not None:
-        record["huber"] = _placed(own, data)
+    if (discounted := fit.discounted) is not None:
+        record["huber"] = _placed(discounted, data)
     return record
 
 
@@ -92,8 +92,13 @@ def findings_on(fit: Fit, plan: Plan, data: Dataset, huber: Discounted | None) -
             )
             if variable in offered and variable not in used and varies[[variable, -1]].all()
         ]
-    own, rows = fit.discounted, data.rows.count
-    if own is not None and own.count and fit.rank is not None and rows <= 2 * (fit.rank + 1):
+    discounted, rows = fit.discounted, data.rows.count
+    if (
+        discounted is not None
+        and discounted.count
+        and fit.rank is not None
+        and rows <= 2 * (fit.rank + 1)
+    ):
         warnings.append(
             f"{counted(rows, 'row')} are too few for the Huber loss to tell outliers with "
             f"{counted(fit.rank, 'term')}: a fit can pass through half of them, whatever they are. "
@@ -103,4 +108,7 @@ def findings_on(fit: Fit, plan: Plan, data: Dataset, huber: Discounted | None) -
     if plan.loss == "max" and not data.target_transform.is_identity:
         fitted = data.target_transform.written(data.target)
         notes.append(f"It is the largest error in {fitted} that was made least.")
-    return [*(Finding("programme", own) for own in warnings), *(note("loss", own) for own in notes)]
+    return [
+        *(Finding("programme", warning) for warning in warnings),
+        *(note("loss", own) for own in notes),
+    ]

@@ -9,7 +9,7 @@ from regpoly.axes import Number
 from regpoly.fitted.finding import Finding
 from regpoly.fitted.fitted import Fitted
 from regpoly.fitting.assembly import Trained, with_info
-from regpoly.fitting.doubts import unmet
+from regpoly.fitting.cautions import unmet
 from regpoly.fitting.front import FRONT_TERMS, scored
 from regpoly.search.folds import Folds
 from regpoly.search.rules import is_as_good, standard_error
@@ -58,16 +58,19 @@ def shortest(rivals: list[Trained], spec: Spec, folds: Folds) -> tuple[int, Trai
     options = [own for at, rival in enumerate(rivals) for own in _options(at, rival, spec, folds)]
     tolerance, best = (
         spec.tolerance,
-        min((own.errors for own in options), key=lambda own: own.mean()),
+        min((option.errors for option in options), key=lambda own: own.mean()),
     )
-    good = [own for own in options if tolerance is not None and own.meets(tolerance)]
+    good = [option for option in options if tolerance is not None and option.meets(tolerance)]
     chosen = min(
-        good or [own for own in options if is_as_good(own.errors, best)], key=_Option.complexity
+        good or [option for option in options if is_as_good(option.errors, best)],
+        key=_Option.complexity,
     )
     if good and tolerance is not None:
         chosen = _without_small_constant(chosen, tolerance)
     model = chosen.model if chosen.short is None else _short_model(chosen, chosen.short)
-    findings: list[Finding] = [own for own in model.info.findings if own.kind != "tolerance"]
+    findings: list[Finding] = [
+        finding for finding in model.info.findings if finding.kind != "tolerance"
+    ]
     if tolerance is not None and not good:
         findings.append(
             unmet(tolerance, float(chosen.errors.mean()) ** 0.5, spec.structure.max_terms)

@@ -19,7 +19,7 @@ _NEAREST = 0.95
 def effects_of(model: Fitted, data: Dataset, between: float, inputs: tuple[int, ...]) -> Effects:
     """In the order of the groups of `data`, which are its working rows."""
     assert data.groups is not None
-    keys, ratio, own = data.groups.keys, data.subject_variance, model.uncertainty
+    keys, ratio, uncertainty = data.groups.keys, data.subject_variance, model.uncertainty
     sums, firsts = data.rows.reduce(
         partial(_of_batch, model, keys), _merged, "Finding subjects' effects"
     )
@@ -35,10 +35,15 @@ def effects_of(model: Fitted, data: Dataset, between: float, inputs: tuple[int, 
     x, settings = np.split(firsts, [len(data.variables)], axis=1)
     # An effect makes up for the polynomial's own error at its subject, all but the usual part.
     usual = (
-        own.deviation**2 * max(1 - own.freedom / data.rows.count, 0.0) * len(keys) / weights.sum()
+        uncertainty.deviation**2
+        * max(1 - uncertainty.freedom / data.rows.count, 0.0)
+        * len(keys)
+        / weights.sum()
     )
-    made_up = (1 - np.square(1 - shrinking * weights)) * np.maximum(own.variance(x) - usual, 0.0)
-    variances = own.deviation**2 * shrinking - made_up
+    made_up = (1 - np.square(1 - shrinking * weights)) * np.maximum(
+        uncertainty.variance(x) - usual, 0.0
+    )
+    variances = uncertainty.deviation**2 * shrinking - made_up
     found = tuple(values.tolist()), tuple(variances.tolist()), between
     if inputs:
         return Effects(*found, inputs=inputs, packed_settings=pack(settings[:, inputs]))

@@ -31,7 +31,7 @@ def about_turning(model: Fitted, data: Dataset) -> list[Finding]:
         _DEVIATIONS * (model.uncertainty.sigma or 0) * (data.rows.count / data.extent.weight) ** 0.5
     )
     falls = {way: np.maximum.accumulate(way * curve) - way * curve for way in (1, -1)}
-    if min(own.max() for own in falls.values()) <= max(_VISIBLE * (high[-1] - low[-1]), noise):
+    if min(fall.max() for fall in falls.values()) <= max(_VISIBLE * (high[-1] - low[-1]), noise):
         return []
     if data.rows.in_memory and not _ways(data.rows.sample(_GLANCE), 0):
         return []
@@ -42,7 +42,7 @@ def about_turning(model: Fitted, data: Dataset) -> list[Finding]:
     start = int((way * curve[: end + 1]).argmax())
     back = float(np.ptp(transform.inverse(curve[[start, end]])))
     ends = sorted(variable.transform.inverse(x[[start, end]]).tolist())
-    shown = [str(column.moment(own)) if hasattr(column, "moment") else f"{own:.4g}" for own in ends]
+    shown = [str(column.moment(end)) if hasattr(column, "moment") else f"{end:.4g}" for end in ends]
     is_rising = (way > 0) == ((variable.transform.power < 0) == (transform.power < 0))
     word = "increasing" if is_rising else "decreasing"
     text = (

@@ -63,7 +63,7 @@ def constant_together(settings: Floats) -> list[int]:
     they would apart. A designed experiment, which crosses its inputs, has none."""
     rows, random = len(settings), np.random.default_rng(0)
     labels = [labels_of(own) for own in settings.T]
-    counts = [int(own.max()) + 1 for own in labels]
+    counts = [int(label.max()) + 1 for label in labels]
     order = [at for at in np.argsort(counts)[::-1].tolist() if 1 < counts[at] <= rows / 2]
     for first in order[:3]:
         chosen, joint = [first], labels[first]

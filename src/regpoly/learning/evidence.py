@@ -55,7 +55,7 @@ class Evidence:
         for _ in range(steps):
             checkpoint()
             slope, fisher = self._derivatives(trial)
-            step = _bounded_step(fisher, slope, trial.prior.room - trial.prior.offset)
+            step = _bounded_step(fisher, slope, trial.prior.ceiling - trial.prior.offset)
             if -(slope @ step + step @ fisher @ step / 2) < _SETTLED:
                 break
             step /= max(np.abs(step).max() / _LONGEST_STEP, 1.0)
@@ -64,7 +64,7 @@ class Evidence:
             gain, trial = trial.loss - better.loss, better
             if gain < _SETTLED:
                 break
-        free = np.ix_(*[trial.prior.offset < trial.prior.room] * 2)
+        free = np.ix_(*[trial.prior.offset < trial.prior.ceiling] * 2)
         determined = np.linalg.solve(fisher[free], (fisher - self._precision)[free]).trace()
         return trial, max(float(determined), 0.0)
 
@@ -114,12 +114,12 @@ def bounded(logs: Floats, sizes: Floats) -> tuple[Floats, np.ndarray]:
     return np.exp(strength) / sizes, wanted > strength
 
 
-def _bounded_step(fisher: Floats, slope: Floats, room: Floats) -> Floats:
+def _bounded_step(fisher: Floats, slope: Floats, headroom: Floats) -> Floats:
     """A parameter that would pass its bound stops there, and the others are solved for again."""
-    stopped = (room <= 0) & (slope < 0)
+    stopped = (headroom <= 0) & (slope < 0)
     while True:
-        step, free = np.where(stopped, room, 0.0), ~stopped
+        step, free = np.where(stopped, headroom, 0.0), ~stopped
         step[free] = np.linalg.solve(fisher[free][:, free], -(slope + fisher @ step)[free])
-        if not (passing := step > room).any():
+        if not (passing := step > headroom).any():
             return step
         stopped |= passing

@@ -130,8 +130,10 @@ def _kind(variable: Variable) -> object:
 
 
 def _straight(variables: list[Variable]) -> Straight:
-    orders = [own.axis.harmonic if isinstance(own.axis, Wave) else 1 for own in variables]
-    sizes = [(own.high - own.low) / 12**0.5 or 1.0 for own in variables]
+    orders = [
+        variable.axis.harmonic if isinstance(variable.axis, Wave) else 1 for variable in variables
+    ]
+    sizes = [(variable.high - variable.low) / 12**0.5 or 1.0 for variable in variables]
     if variables[0].is_indicator:
         # With every level indicated, a difference between two of them has two coefficients.
         sizes = [1.0 if getattr(variables[0].column, "baseline", True) else 2.0] * len(variables)

@@ -73,14 +73,14 @@ class Pilot:
     @lazy
     def errors(self) -> Floats:
         """Of each row when it is left out: squared, weighted, and in the target's own units."""
-        own = self.posterior
-        low, high = own.fitted.min(), own.fitted.max()
+        posterior = self.posterior
+        low, high = posterior.fitted.min(), posterior.fitted.max()
         # One Newton step can overshoot, which a link would magnify.
         held_out = np.clip(
-            own.response.y - own.left_out, 1.5 * low - high / 2, 1.5 * high - low / 2
+            posterior.response.y - posterior.left_out, 1.5 * low - high / 2, 1.5 * high - low / 2
         )
         squares = self.weights * np.square(self.y - self.link.inverse(held_out))
-        return np.fmin(squares[~self.is_wild], 1e280) * own.optimism
+        return np.fmin(squares[~self.is_wild], 1e280) * posterior.optimism
 
     def simplest(self, others: list["Pilot"]) -> "Pilot":
         """The first that is as good as the best, of this one and then the others."""
@@ -96,15 +96,17 @@ class Pilot:
         pilot, suspects = self, wild.suspects(self.posterior.studentized) & ~self.is_wild
         if suspects.any():
             pilot = self._afresh(self.is_wild | suspects)
-        own = pilot.posterior
+        posterior = pilot.posterior
         y, weights = working(
-            self.link, self.weighting, self.y, self.weights, self.settings, own.fitted
+            self.link, self.weighting, self.y, self.weights, self.settings, posterior.fitted
         )
-        scale = own.response.weights.mean()
-        shared = 0.0 if own.response.subjects is None else own.response.ratio * scale
+        scale = posterior.response.weights.mean()
+        shared = 0.0 if posterior.response.subjects is None else posterior.response.ratio * scale
         spread = scale / weights + shared
-        spread[pilot.is_wild] += own.leverages(own.values[:, pilot.is_wild])
-        sizes = np.abs(np.where(pilot.is_wild, (y - own.fitted) / np.sqrt(spread), own.studentized))
+        spread[pilot.is_wild] += posterior.leverages(posterior.values[:, pilot.is_wild])
+        sizes = np.abs(
+            np.where(pilot.is_wild, (y - posterior.fitted) / np.sqrt(spread), posterior.studentized)
+        )
         usual = np.median(np.abs(y - np.median(y)))
         limit = max(wild.limit(sizes, unseen), _VISIBLE * usual)
         is_wild = self.is_wild | (sizes > limit)
@@ -186,16 +188,18 @@ class Pilot:
         return replace(self, noise=self._shown_noise(insist))
 
     def _shown_noise(self, insist: bool) -> Noise:
-        own, kept = self.posterior, ~self.is_wild
+        posterior, kept = self.posterior, ~self.is_wild
         if self.link.whole and self.link.bounds == (0, 1):
             return EVEN  # The mean of a yes or a no says all about its noise.
-        residuals = own.studentized / max(np.sqrt(np.square(own.studentized[kept]).mean()), 1e-150)
-        residuals *= np.sqrt(self.weighting(self.settings, own.fitted))
-        is_level = [isinstance(column, Factor) for column in own.prior.functions.columns]
+        residuals = posterior.studentized / max(
+            np.sqrt(np.square(posterior.studentized[kept]).mean()), 1e-150
+        )
+        residuals *= np.sqrt(self.weighting(self.settings, posterior.fitted))
+        is_level = [isinstance(column, Factor) for column in posterior.prior.functions.columns]
         return learnt_noise(
             residuals[kept],
             self.settings[kept],
-            own.fitted[kept],
+            posterior.fitted[kept],
             is_level,
             insist or bool(self.weighting),
         )

@@ -94,7 +94,7 @@ class Prior:
         return replace(self, offset=offset)
 
     def moved(self, step: Floats) -> "Prior":
-        return replace(self, offset=np.minimum(self.offset + step, self.room))
+        return replace(self, offset=np.minimum(self.offset + step, self.ceiling))
 
     def _parts(self, parameters: Floats) -> tuple[Floats, Floats, Floats]:
         end = 3 + 3 * len(self.families)
@@ -117,7 +117,7 @@ class Prior:
         return self._start + self.offset
 
     @property
-    def room(self) -> Floats:
+    def ceiling(self) -> Floats:
         """The largest that each offset may be."""
         return self._table(2) - self._start
 
@@ -162,11 +162,13 @@ class Prior:
     def _costs(self) -> tuple[Ints, Floats]:
         """The functions in play, and what each adds to the score of a product."""
         (_, g, h), (a, s, _), _ = self._parts(self.values)
-        own = self.functions
-        usable = np.flatnonzero(np.isin(own.family, self.families))
-        degree, at = own.order[usable], self.families.searchsorted(own.family[usable])
+        functions = self.functions
+        usable = np.flatnonzero(np.isin(functions.family, self.families))
+        degree, at = functions.order[usable], self.families.searchsorted(functions.family[usable])
         cost = a[at] + s[at] * (degree - 1) + g * np.log(degree) + h - _TIE
-        first = np.where(degree > 1, own.family.searchsorted(own.family[usable]), usable)
+        first = np.where(
+            degree > 1, functions.family.searchsorted(functions.family[usable]), usable
+        )
         # A rare level, or an input that is nearly constant, has little to explain with.
         return usable, cost + np.log(np.clip(self.variances[first], 1e-6, 1.0))
 
@@ -176,8 +178,8 @@ class Prior:
         Scores only fall as a term is multiplied, which ends the search.
         """
         (eta, _, h), (_, _, m), _ = self._parts(self.values)
-        (usable, cost), own = self._costs(), self.functions
-        owner, at = own.input[usable], self.families.searchsorted(own.family[usable])
+        (usable, cost), functions = self._costs(), self.functions
+        owner, at = functions.input[usable], self.families.searchsorted(functions.family[usable])
         levels, scores = [usable[:, None]], [eta - h + cost + np.maximum(m[at], 0)]
         joining = np.flatnonzero(~np.isin(owner, limits.alone))
         joining = joining[np.argsort(-cost[joining], kind="stable")]
@@ -187,9 +189,9 @@ class Prior:
             reach = np.searchsorted(-cost[joining], score - bar)
             term = np.repeat(np.arange(len(score)), reach)
             by = joining[np.arange(len(term)) - np.repeat(reach.cumsum() - reach, reach)]
-            later = owner[by] > own.input[members[term, -1]]
+            later = owner[by] > functions.input[members[term, -1]]
             if len(levels) > 1:
-                inputs = np.column_stack([own.input[members[term]], owner[by]])
+                inputs = np.column_stack([functions.input[members[term]], owner[by]])
                 later &= ~np.isin(inputs, limits.monotone).any(axis=1)
             term, by = term[later], by[later]
             score = score[term] + cost[by]

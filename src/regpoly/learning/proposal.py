@@ -176,12 +176,14 @@ class Learning:
 
     def link(self) -> Link:
         """The pilot's; or else none, within any bounds that the rows show."""
-        pilot, own = self.pilot, self.pilot.posterior
+        pilot, posterior = self.pilot, self.pilot.posterior
         if pilot.link != NO_LINK:
             return pilot.link
-        variances = own.trial.noise * own.response.weights.mean() / pilot.weights
+        variances = posterior.trial.noise * posterior.response.weights.mean() / pilot.weights
         return links.bounded(
-            self._links(), own.fitted, np.sqrt(variances * pilot.noise(pilot.settings, own.fitted))
+            self._links(),
+            posterior.fitted,
+            np.sqrt(variances * pilot.noise(pilot.settings, posterior.fitted)),
         )
 
     def errors(self) -> Errors:
@@ -216,7 +218,9 @@ class Learning:
 
 
 def _target_markers(data: Dataset) -> list[float]:
-    values = [value for own in data.markers if own.name == data.target for value in own.values]
+    values = [
+        value for marker in data.markers if marker.name == data.target for value in marker.values
+    ]
     return data.target_transform.forward(np.array(values)).tolist()
 
 

@@ -23,7 +23,7 @@ def trends_of(
     for position in positions:
         column, values = columns[position], settings[:, position]
         assert not isinstance(column, Factor)
-        own = Variable(position, column)
+        variable = Variable(position, column)
         moving = [
             v for v in range(*spans[position].indices(x.shape[1])) if variables[v].highest_power > 1
         ]
@@ -37,7 +37,7 @@ def trends_of(
             for v in moving:
                 rows[:, v] = np.tile(variables[v].of(stops), len(rows) // len(stops))
             fitted = polynomial(rows).reshape(-1, len(stops))
-            yield _trend(own, end, side, stops, fitted)
+            yield _trend(variable, end, side, stops, fitted)
 
 
 def _trend(variable: Variable, end: float, side: int, stops: Floats, fitted: Floats) -> Trend:

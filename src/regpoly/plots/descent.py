@@ -122,7 +122,7 @@ def _check_same_plane(histories: Sequence[History]) -> None:
             f"the cost's contours are kept for up to {LANDSCAPE_TERMS} terms, and this model has "
             f"{len(first.monomials):,}. Lower the degree, or draw the cost against the step."
         )
-    if len({(own.packed_monomials, own.centre, own.gain) for own in histories}) > 1:
+    if len({(history.packed_monomials, history.centre, history.gain) for history in histories}) > 1:
         raise RegpolyError(
             "these descents have different terms or scaling, so their coefficients do not share "
             "a plane. Draw each on its own Axes."

@@ -137,6 +137,6 @@ def _curve(ax: Axes, sample: Sample, truth: Callable[[Any], Any] | None) -> Move
 
 
 def _cloud(ax: Axes, sample: Sample) -> Mover:
-    dots, own = draw_predictions(ax, sample).collections[-1], sample.model.scale.inverse
+    dots, inverse = draw_predictions(ax, sample).collections[-1], sample.model.scale.inverse
     actual, x = sample.given.y, sample.points.x
-    return lambda polynomial: dots.set_offsets(np.column_stack([actual, own(polynomial(x))]))
+    return lambda polynomial: dots.set_offsets(np.column_stack([actual, inverse(polynomial(x))]))

@@ -84,7 +84,9 @@ def _most_leverage(model: Fitted, x: Floats) -> float:
     variables, uncertainty = variables_of(model.columns), model.uncertainty
     most = float(model.info.rows)
     if ruled := ruled_noise(model):
-        raw = [own.transform.inverse(value) for own, value in zip(variables, x, strict=True)]
+        raw = [
+            variable.transform.inverse(value) for variable, value in zip(variables, x, strict=True)
+        ]
         most = max(most, uncertainty.weight * float(ruled(np.array([raw]))[0]))
     if len(model.columns) == 1 and uncertainty.spread is not None:
         # With one input, the ends of a range and every level are rows, whatever their weight.

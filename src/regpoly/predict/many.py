@@ -229,7 +229,7 @@ def _kinds(models: Members, table: Table) -> dict[str, Kind]:
     for name, feature in zip(kinds, models.features, strict=True):
         if isinstance(columns[feature], Factor):
             factors = (c for m in members for c in m.columns if c.name == feature)
-            known = (level for own in factors for level in getattr(own, "levels", ()))
+            known = (level for factor in factors for level in getattr(factor, "levels", ()))
             kinds[name] = replace(kinds[name], levels=frozenset(known))
     return kinds
 

@@ -31,7 +31,7 @@ class Points(NamedTuple):
         if len(parts) == 1:
             return parts[0]
         fields: Any = zip(*parts, strict=True)
-        return cls(*[None if own[0] is None else np.concatenate(own) for own in fields])  # type: ignore[arg-type]
+        return cls(*[None if field[0] is None else np.concatenate(field) for field in fields])  # type: ignore[arg-type]
 
 
 def fitted_at(model: Fitted, points: Points) -> Floats:

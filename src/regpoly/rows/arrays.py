@@ -8,9 +8,9 @@ import numpy as np
 
 from regpoly.axes import Number
 from regpoly.rows.batches import Batch, HeldRows
+from regpoly.rows.cautions import with_doubts
 from regpoly.rows.dask_maps import is_dask
 from regpoly.rows.dataset import Dataset, Reading, row_number
-from regpoly.rows.doubts import with_doubts
 from regpoly.rows.encoding import not_finite
 from regpoly.rows.extent import Extent
 from regpoly.support.compiled import Floats
@@ -81,7 +81,7 @@ def from_arrays(
     named = names is not None
     names = default_names(x.shape[1]) if names is None else names
     targets, outputs = ([target], [outputs]) if isinstance(target, str) else (target, outputs)
-    y, *others = (as_vector(own, "y", len(x)) for own in outputs)
+    y, *others = (as_vector(output, "y", len(x)) for output in outputs)
     whole = batch = Batch(x, y, others=tuple(others))
     if weights is not None:
         batch = _weighted(whole, as_vector(weights, "sample_weight", len(x)))
@@ -127,7 +127,7 @@ def _weighted(batch: Batch, weights: Floats) -> Batch:
 
 def check_indexes(parts: Iterable[Any]) -> None:
     """Rows are matched by position: refuse labels in two orders, and warn of other labels."""
-    indexes = [own.index for own in parts if hasattr(own, "iloc") and not is_dask(own)]
+    indexes = [part.index for part in parts if hasattr(part, "iloc") and not is_dask(part)]
     for index in indexes[1:]:
         if len(index) == len(indexes[0]) and not index.equals(indexes[0]):
             reordered = bool(index.isin(indexes[0]).all() and indexes[0].isin(index).all())

@@ -81,7 +81,7 @@ def joined(batches: Sequence[Batch]) -> Batch:
 
     def each(field: str) -> Any:
         return tuple(
-            map(np.concatenate, zip(*(getattr(own, field) for own in batches), strict=True))
+            map(np.concatenate, zip(*(getattr(batch, field) for batch in batches), strict=True))
         )
 
     fields = {field: whole(field) for field in ("x", "y", "weights", "groups", "origins")}

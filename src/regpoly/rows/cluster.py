@@ -165,7 +165,7 @@ def of_frame(frame: Any, options: ReadOptions, extras: Mapping[str, Any] | None 
         return _Partition(part, f"partition {number}", options)
 
     parts = pairing.partitions(frame, extras or {}, _computed)
-    pieces = [dask.delayed(table_of)(number, *own) for number, own in enumerate(parts)]
+    pieces = [dask.delayed(table_of)(number, *part) for number, part in enumerate(parts)]
     empty = FrameTable(frame._meta)
 
     def kind(name: str) -> Kind:
@@ -198,5 +198,5 @@ def of_arrays(x: Any, extras: Mapping[str, Any]) -> Source:
 
     vectors = [pairing.blocks(x, name, own, x.chunks[0]) for name, own in extras.items()]
     blocks = zip(pairing.delayed_blocks(x), *vectors, strict=True)
-    pieces = [dask.delayed(table_of)(number, *own) for number, own in enumerate(blocks)]
+    pieces = [dask.delayed(table_of)(number, *block) for number, block in enumerate(blocks)]
     return ClusterSource(_Outline("the Dask arrays", every, lambda _: NUMBER), pieces, noun="block")

@@ -29,7 +29,7 @@ def map_rows(
         )
     data = data.to_frame() if data.ndim == 1 else data
     for name in names or ():
-        find_name(name, [str(own) for own in data.columns], "the Dask data frame")
+        find_name(name, [str(column) for column in data.columns], "the Dask data frame")
     meta = ("prediction", "f8") if targets is None else dict.fromkeys(targets, "f8")
     return data.map_partitions(partial(_labelled, on_worker, targets), meta=meta)
 

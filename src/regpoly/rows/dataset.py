@@ -128,10 +128,10 @@ class Dataset:
         """These rows with one of their targets."""
         if not self.other_targets:
             return self
-        own = self.encoded
+        encoded = self.encoded
         return replace(
             self,
-            encoded=own and (own[0].only(target), own[1], own[2].only(target)),
+            encoded=encoded and (encoded[0].only(target), encoded[1], encoded[2].only(target)),
             rows=self.rows.only(target),
             target=self.targets[target],
             extent=self.extent.only(target),

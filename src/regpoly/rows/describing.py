@@ -55,7 +55,7 @@ def columns_of(
             )
         extents += [own, *[[found.missing[name] / found.total, 0, 1]] * len(extras)]
     mean, low, high = np.array([*extents, *numbers]).T.copy()
-    columns = [structs.replace(own, down=roles.kinds[own.name].down) for own in columns]
+    columns = [structs.replace(column, down=roles.kinds[column.name].down) for column in columns]
     return tuple(columns), replace(measured, mean=mean, low=low, high=high)
 
 

@@ -44,19 +44,23 @@ def encode(columns: Sequence[Column], values: Sequence[Values], place: Place) ->
 
     The result may be a view of the values, and is not to be written to.
     """
-    if all(isinstance(own, Number) and not (own.extras or own.markers) for own in columns):
-        numbers = [as_floats(filled(own, c.fill)) for c, own in zip(columns, values, strict=True)]
+    if all(
+        isinstance(column, Number) and not (column.extras or column.markers) for column in columns
+    ):
+        numbers = [
+            as_floats(filled(value, c.fill)) for c, value in zip(columns, values, strict=True)
+        ]
         if (view := _side_by_side(numbers)) is not None:
             return view
         return np.array(numbers).T
     spans, first = spans_of(columns), values[0]
     x = np.empty((spans[-1].stop, len(first.codes if isinstance(first, Labels) else first)))
-    for column, own, span in zip(columns, values, spans, strict=True):
+    for column, value, span in zip(columns, values, spans, strict=True):
         if isinstance(column, Factor):
-            assert isinstance(own, Labels)
-            _indicate(column, own, place, x[span])
+            assert isinstance(value, Labels)
+            _indicate(column, value, place, x[span])
         else:
-            counts = as_floats(own)
+            counts = as_floats(value)
             encode_number(
                 column, column.elapsed(counts) if isinstance(column, Date) else counts, x[span]
             )
@@ -72,9 +76,9 @@ def _side_by_side(vectors: Sequence[Floats]) -> Floats | None:
     if len(vectors) == 1:
         return first[:, None]
     owner = _owner(first)
-    if any(own.strides != first.strides or _owner(own) is not owner for own in vectors):
+    if any(vector.strides != first.strides or _owner(vector) is not owner for vector in vectors):
         return None
-    steps = np.diff([own.__array_interface__["data"][0] for own in vectors])
+    steps = np.diff([vector.__array_interface__["data"][0] for vector in vectors])
     if (steps != steps[0]).any():
         return None
     shape, strides = (len(first), len(vectors)), (first.strides[0], int(steps[0]))

@@ -46,11 +46,11 @@ class Extent:
         if not (rows := len(targets[0])):
             return None
         parts = [own if own.ndim == 2 else own[:, None] for own in (*variables, *targets)]
-        found, start = np.empty((3, sum(own.shape[1] for own in parts))), 0
+        found, start = np.empty((3, sum(part.shape[1] for part in parts))), 0
         total = float(rows if weights is None else weights.sum())
-        for own in parts:
-            _look(own, _NO_WEIGHTS if weights is None else weights, total, found, start)
-            start += own.shape[1]
+        for part in parts:
+            _look(part, _NO_WEIGHTS if weights is None else weights, total, found, start)
+            start += part.shape[1]
         return cls(rows, total, found[0], found[1], found[2], len(targets))
 
     def only(self, target: int) -> "Extent":

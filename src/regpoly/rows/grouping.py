@@ -15,7 +15,7 @@ from regpoly.tables.table import NUMBER, Chunk, Kind, Labels, Table, Values
 def whole_columns(chunks: Iterable[Chunk]) -> dict[str, Values]:
     """Copies, which later changes to the user's data leave as they are."""
     parts = [chunk.columns for chunk in chunks]
-    return {name: _joined([own[name] for own in parts]) for name in (parts[0] if parts else ())}
+    return {name: _joined([part[name] for part in parts]) for name in (parts[0] if parts else ())}
 
 
 def _joined(parts: Sequence[Any]) -> Values:

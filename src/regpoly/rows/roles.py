@@ -176,4 +176,4 @@ def _bare(table: Table, name: str) -> str:
 
 
 def has(table: Table, name: str) -> bool:
-    return name.strip().casefold() in {own.strip().casefold() for own in table.names}
+    return name.strip().casefold() in {name.strip().casefold() for name in table.names}

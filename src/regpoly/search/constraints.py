@@ -40,13 +40,13 @@ def _direction(data: Dataset, name: str, way: str) -> tuple[Direction, str]:
             f"monotone names {column.name!r}, which is a factor, and levels have no order. "
             "Give it as a number, or leave it out."
         )
-    at = next(v for v, own in enumerate(data.variables) if own.position == position)
+    at = next(v for v, variable in enumerate(data.variables) if variable.position == position)
     sign = _sign(data.variables[at].transform) * _sign(data.target_transform)
     words = f"{data.target} is {way} in {column.name}"
     knots = tuple(
-        (v, own.axis.knot)
-        for v, own in enumerate(data.variables)
-        if own.position == position and isinstance(own.axis, Hinge)
+        (v, variable.axis.knot)
+        for v, variable in enumerate(data.variables)
+        if variable.position == position and isinstance(variable.axis, Hinge)
     )
     return Direction(at, sign if way == "increasing" else -sign, knots), words
 
@@ -58,7 +58,7 @@ def _sign(transform: Power) -> float:
 def _levels(data: Dataset) -> list[tuple[Ints, Floats]]:
     return [
         (
-            np.flatnonzero([own.position == position for own in data.variables]),
+            np.flatnonzero([variable.position == position for variable in data.variables]),
             np.eye(len(column.levels))[:, column.baseline :],
         )
         for position, column in enumerate(data.columns)

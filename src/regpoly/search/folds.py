@@ -282,7 +282,7 @@ def is_forward(data: Dataset, spec: Spec) -> bool:
 def _dates(data: Dataset, spec: Spec) -> tuple[int, Floats] | None:
     """The date that the default's folds follow, if there is one, and a sample of its values."""
     is_free = isinstance(spec.cv, str) and not (data.reading.groups and not data.reading.pooled)
-    dated = [at for at, own in enumerate(data.columns) if isinstance(own, Date)]
+    dated = [at for at, column in enumerate(data.columns) if isinstance(column, Date)]
     if spec.is_stated or not is_free or not dated:
         return None
     plain = data.plain

@@ -53,7 +53,7 @@ class Lanes:
         self._threaded = offer.count(degree) >= _THREADED_TERMS
         self._whole = Solve(SummarisedTraining(summaries), self._plan)
         self._trainings = scorers.trainings()
-        self._scorers, self._by_worst = scorers.of(self._plan), scorers.loss.judge.by_worst
+        self._scorers, self._by_worst = scorers.of(self._plan), scorers.loss.scorer.by_worst
 
     def scores(self) -> list[tuple[Candidate, Floats]]:
         spec = self._spec
@@ -136,7 +136,7 @@ def _assess(solve: Solve, scorer: Scorer, alphas: Floats) -> Floats:
 
 def _record(lane: _Lane, alphas: Floats, results: Floats, by_worst: bool) -> None:
     """`results` is folds × (error, gap, undetermined) × alphas."""
-    errors, folds, own = np.fmin(results[:, 0], _HUGE), len(results), lane.template
+    errors, folds, template = np.fmin(results[:, 0], _HUGE), len(results), lane.template
     mean = errors.mean(axis=0)
     relative = errors / np.maximum(mean, 1e-300)
     se = mean * relative.std(axis=0, ddof=1) / np.sqrt(folds) if folds > 1 else 0 * mean
@@ -144,9 +144,11 @@ def _record(lane: _Lane, alphas: Floats, results: Floats, by_worst: bool) -> Non
     columns = alphas, score, se, (results[:, 1] <= TOLERANCE).all(0), ~results[:, 2].any(0)
     rows = zip(*(np.asarray(column).tolist() for column in columns), errors.T, strict=True)
     for alpha, *rest, by_fold in rows:
-        lane.found[Candidate(own.degree, own.penalty, alpha, own.center, own.max_terms, *rest)] = (
-            by_fold
-        )
+        lane.found[
+            Candidate(
+                template.degree, template.penalty, alpha, template.center, template.max_terms, *rest
+            )
+        ] = by_fold
 
 
 def _sizes(most: int) -> list[int]:

@@ -31,7 +31,9 @@ class Offer:
         self._blocks = _variables(data, structure.blocks, "blocks")
         self._mixture = _variables(data, structure.mixture, "mixture")
         self.constraints = constraints_of(data, structure)
-        self._harmonics = np.array([getattr(own.axis, "harmonic", 1) for own in data.variables])
+        self._harmonics = np.array(
+            [getattr(variable.axis, "harmonic", 1) for variable in data.variables]
+        )
         self._family = self._family_of(data)
         dropped = terms_of(structure.drop, "drop") if structure.drop else ()
         self._dropped = _monomials(data, dropped, "drop")
@@ -78,11 +80,11 @@ class Offer:
             data.position(name, "max_degree"): cap for name, cap in structure.max_degree.items()
         }
         highest = [
-            0 if _has_no_trend(own) else 1 if v in self._mixture else own.highest_power
-            for v, own in enumerate(data.variables)
+            0 if _has_no_trend(variable) else 1 if v in self._mixture else variable.highest_power
+            for v, variable in enumerate(data.variables)
         ]
         # With every level indicated, the first stands in for the constant, and for nothing else.
-        firsts = [v for v, own in enumerate(data.variables) if _is_first_level(own)]
+        firsts = [v for v, variable in enumerate(data.variables) if _is_first_level(variable)]
         return Family(
             tuple(variable.position for variable in data.variables),
             tuple(
@@ -206,7 +208,9 @@ def _monomials(data: Dataset, terms: tuple[Term, ...], option: str) -> set[tuple
 
 def _choices(data: Dataset, piece: Piece, term: Term, option: str) -> list[tuple[int, ...]]:
     position = data.position(piece.name, f"the term {term.text!r} in {option}")
-    own = {v: own for v, own in enumerate(data.variables) if own.position == position}
+    own = {
+        v: variable for v, variable in enumerate(data.variables) if variable.position == position
+    }
     column = data.columns[position]
     if piece.level is not None:
         own = {v: variable for v, variable in own.items() if variable.level == piece.level}
@@ -235,5 +239,5 @@ def _choices(data: Dataset, piece: Piece, term: Term, option: str) -> list[tuple
 
 def _padded(monomials: set[tuple[int, ...]]) -> Ints:
     degree = max(map(len, monomials), default=0)
-    rows = [own + (-1,) * (degree - len(own)) for own in sorted(monomials)]
+    rows = [monomial + (-1,) * (degree - len(monomial)) for monomial in sorted(monomials)]
     return np.array(rows, dtype=np.int64).reshape(len(rows), degree)

@@ -129,6 +129,9 @@ class Rule:
 
     def _best(self, candidates: Iterable[Candidate]) -> Candidate:
         rows = self.rows if self.name == "auto" and self.tolerance is None else np.inf
-        errors = {own: self._error(own) * allowance(own.steps, rows) for own in candidates}
+        errors = {
+            candidate: self._error(candidate) * allowance(candidate.steps, rows)
+            for candidate in candidates
+        }
         reach = min(errors.values()) * (1 + _TIE) + self.floor
         return best_of((own for own, error in errors.items() if error <= reach), self.floor)

@@ -12,8 +12,8 @@ from regpoly.rows.dataset import Dataset
 from regpoly.search.folds import Folds
 from regpoly.search.offer import Offer
 from regpoly.solvers.columns import predictions
-from regpoly.solvers.convex.judge import Judge
 from regpoly.solvers.convex.losses import LOSSES
+from regpoly.solvers.convex.scorer import LossScorer
 from regpoly.solvers.plan import Plan
 from regpoly.solvers.problem import Solutions
 from regpoly.solvers.samples import Samples
@@ -46,13 +46,13 @@ class Scorers:
         summaries: Summaries,
         like: "Scorers | None" = None,
     ) -> None:
-        """`like` scores other terms on the same rows, and its judge is shared."""
+        """`like` scores other terms on the same rows, and its scorer is shared."""
         self._like, self.pilots = like, list[Floats]()
         self._spec, self._offer, self._folds, self._summaries = spec, offer, folds, summaries
         self.loss, self._transform = LOSSES[spec.loss], summaries.data.target_transform
         self._is_by_rows = folds.is_forward and not spec.is_stated
-        self._obedient: dict[int, bool] = {}
-        self._is_squares = self.loss.judge is Judge
+        self._feasible: dict[int, bool] = {}
+        self._is_squares = self.loss.scorer is LossScorer
         self._samples = Samples(summaries, _SCORED_ROWS if self._is_squares else _PROGRAMMED_ROWS)
 
     def trainings(self) -> list[SummarisedTraining]:
@@ -67,17 +67,17 @@ class Scorers:
         if self._is_squares and self._transform.is_identity and not (plan.wide or self._is_by_rows):
             tree = plan.terms.tree
             return [_OnSummary(self._summaries, part, tree) for _, part in self._folds.splits]
-        if self.loss.judge.by_worst and not self._folds.holds_out:
+        if self.loss.scorer.by_worst and not self._folds.holds_out:
             return [self._worst_of_all]
         ends = np.cumsum([0, *map(len, self.held_out)]).tolist()
         triples = zip(self.held_out, ends, ends[1:], strict=False)
-        return [partial(self._on_rows, self._judge, own, slice(*at)) for own, *at in triples]
+        return [partial(self._on_rows, self._scorer, own, slice(*at)) for own, *at in triples]
 
     def target_ends(self) -> Floats:
         """The least and the greatest target that a score depends on."""
-        if self._is_squares or self.loss.judge.by_worst:
+        if self._is_squares or self.loss.scorer.by_worst:
             return target_ends(self._summaries.data)
-        return np.array([self._judge.targets.min(), self._judge.targets.max()])
+        return np.array([self._scorer.targets.min(), self._scorer.targets.max()])
 
     @lazy
     def held_out(self) -> list[Batch]:
@@ -87,9 +87,11 @@ class Scorers:
         with np.errstate(over="ignore", invalid="ignore"):
             return self._transform.inverse(predictions(solutions.scaling, solutions.phi, batch.x))
 
-    def _on_rows(self, judge: Judge, batch: Batch, rows: slice, solutions: Solutions) -> Floats:
+    def _on_rows(
+        self, scorer: LossScorer, batch: Batch, rows: slice, solutions: Solutions
+    ) -> Floats:
         with np.errstate(over="ignore", invalid="ignore"):
-            return judge(rows, self.fitted(batch, solutions))
+            return scorer(rows, self.fitted(batch, solutions))
 
     def _worst_of_all(self, solutions: Solutions) -> Floats:
         """A tolerance on the training rows holds for every one of them, whatever its weight."""
@@ -98,23 +100,23 @@ class Scorers:
         return data.rows.reduce(work, lambda a, b: np.maximum(a, b), "Finding the largest error")
 
     @lazy
-    def _judge(self) -> Judge:
+    def _scorer(self) -> LossScorer:
         if self._like is not None:
-            return self._like._judge
+            return self._like._scorer
         rows = joined(self.held_out)
         y = self._transform.inverse(rows.y)
-        return self.loss.judge(y, rows.weights, self._pilots(), self._spec.tolerance)
+        return self.loss.scorer(y, rows.weights, self._pilots(), self._spec.tolerance)
 
-    def can_obey(self, degree: int) -> bool:
+    def is_feasible(self, degree: int) -> bool:
         """Whether the constraints can all hold. A fold's rough solve could not tell for sure."""
         constraints = self._offer.constraints
         if constraints is None or not len(constraints.y):
             return True
-        if degree not in self._obedient:
+        if degree not in self._feasible:
             plan = replace(self._offer.plan(degree, "ridge", True), loss="squared")
             (found,) = Solve(SummarisedTraining(self._summaries), plan)(np.zeros(1))
-            self._obedient[degree] = not np.isnan(found.gaps).any()
-        return self._obedient[degree]
+            self._feasible[degree] = not np.isnan(found.gaps).any()
+        return self._feasible[degree]
 
     def _prepare(self, degree: int) -> None:
         """A pass over the rows may as well serve the next few degrees."""
@@ -133,7 +135,7 @@ class Scorers:
             if not (offer.degrees or degree == 1 or is_searched):
                 return
             self._prepare(degree)
-            if not self.can_obey(degree):
+            if not self.is_feasible(degree):
                 continue
             progress.listener.stage(f"Measuring the noise at degree {degree}")
             plan = offer.plan(degree, "ridge", True)

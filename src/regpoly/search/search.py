@@ -68,7 +68,7 @@ class Searcher:
 
     def refusal(self, degree: int) -> RegpolyError:
         """For a programme that found no solution among the terms up to this degree."""
-        if self.offer.constraints is None or self.scorers.can_obey(degree):
+        if self.offer.constraints is None or self.scorers.is_feasible(degree):
             return RegpolyError(
                 f"double precision ran out in solving for {' and '.join(self.spec.programme)} at "
                 f"degree {degree}. Try a lower degree, or centred and standardised terms."
@@ -117,7 +117,7 @@ class Searcher:
                 ahead -= 1
             self.summaries.prepare(offer.terms(degree).tree, offer.terms(ahead).tree)
         outcome.highest = degree
-        if not self.scorers.can_obey(degree):
+        if not self.scorers.is_feasible(degree):
             return {}
         progress.listener.stage(f"Cross-validating degree {degree}")
         found: Scores = {}
@@ -144,10 +144,10 @@ class Searcher:
             )
             errors, rows = np.fmin(errors, 1e280).T, self.summaries.data.rows.count
             # Each further term is the best of many, and must pay for that.
-            charged = [own.mean() * allowance(size, rows) for size, own in enumerate(errors)]
-            for size, own in enumerate(errors[: np.argmin(charged) + 1], 1):
-                mean, spread = float(own.mean()), standard_error(own)
-                outcome.scores[Candidate(degree, "ridge", 0.0, True, size, mean, spread)] = own
+            charged = [error.mean() * allowance(size, rows) for size, error in enumerate(errors)]
+            for size, error in enumerate(errors[: np.argmin(charged) + 1], 1):
+                mean, spread = float(error.mean()), standard_error(error)
+                outcome.scores[Candidate(degree, "ridge", 0.0, True, size, mean, spread)] = error
 
     def _settle(self, outcome: Outcome) -> None:
         best = best_of(outcome.scores, outcome.floor)

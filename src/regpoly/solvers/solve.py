@@ -37,10 +37,10 @@ class Solved:
 
     def fit(self, row: int, rows: Rows | None = None) -> Fit:
         found = self.solutions
-        own = Solutions(
+        solutions = Solutions(
             found.scaling, found.phi[row][None], found.gaps[row][None], found.undetermined
         )
-        return self.design.fit(own, float(self.alphas[row]), self.l1_ratio, rows)
+        return self.design.fit(solutions, float(self.alphas[row]), self.l1_ratio, rows)
 
 
 class Solve:
@@ -55,7 +55,7 @@ class Solve:
     def __call__(self, alphas: Floats) -> list[Solutions]:
         """Coefficients at descending alphas, each call going on from the last."""
         if self._plan.is_programme:
-            return [self._precisely(partial(self._programmed, own)) for own in alphas.tolist()]
+            return [self._precisely(partial(self._programmed, alpha)) for alpha in alphas.tolist()]
         return [solved.solutions for solved in self._precisely(partial(self._solved, alphas))]
 
     def fit(self, alpha: float) -> Fit:

@@ -118,14 +118,17 @@ def _members_of(file: _File, name: str) -> Members:
         _check(known, "a model is of other columns")
         return model
 
-    members = {(own.level, m.target): m for own in file.members for m in [model_of(own.model)]}
+    members = {
+        (member.level, m.target): m for member in file.members for m in [model_of(member.model)]
+    }
     pooled = {t: members.pop((None, t)) for t in file.targets if file.by and (None, t) in members}
-    stacks = [_stack_of(model_of(own.template), own, file) for own in file.stacks]
+    stacks = [_stack_of(model_of(stack.template), stack, file) for stack in file.stacks]
     models = Members(
         targets=file.targets, has_targets=file.has_targets, features=file.features, by=file.by,
         levels=file.levels, unknown=file.unknown, built=members, pooled=pooled,
-        stacks={own.template.target: own for own in stacks}, warnings=file.warnings,
-        reasons={(own.level, own.target): own.reason for own in file.failures}, notes=file.notes,
+        stacks={stack.template.target: stack for stack in stacks}, warnings=file.warnings,
+        reasons={(failure.level, failure.target): failure.reason for failure in file.failures},
+        notes=file.notes,
     )  # fmt: skip
     _check(file.version == VERSION and bool(models.pairs), "it holds no model")
     _check(file.has_targets or (file.by is not None and len(file.targets) == 1), "its keys clash")
@@ -133,14 +136,14 @@ def _members_of(file: _File, name: str) -> Members:
         _check(len(set(names)) == len(names), "a name is repeated")
     _check(members.keys() <= set(models.pairs), "a model has no place")
     _check(all(p in members or models.stack_of(*p) for p in models.pairs), "a model is missing")
-    kinds = {(own.name, type(own)) for model in models.distinct() for own in model.columns}
+    kinds = {(column.name, type(column)) for model in models.distinct() for column in model.columns}
     _check(len(kinds) == len(dict(kinds)) == len(file.features), "the models' inputs disagree")
     return models
 
 
 def _stack_of(template: Fitted, saved: _Stack, file: _File) -> Stack:
     spread, count = template.uncertainty.spread, len(file.features)
-    is_plain = all(isinstance(own, Number) for own in template.columns)
+    is_plain = all(isinstance(column, Number) for column in template.columns)
     _check(is_plain and template.features == file.features, "a stack has other inputs")
     if spread is None or template.uncertainty.sigma is None or file.by is None:
         raise ValueError("a stack has no terms")

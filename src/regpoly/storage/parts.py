@@ -137,10 +137,16 @@ def model_of(file: File) -> Fitted:
     if info.history is not None:
         _check_history(info.history, variables)
     numbers = [at for at, column in enumerate(columns) if not isinstance(column, Factor)]
-    named = [*(own.position for own in file.noise.profiles), *getattr(file.effects, "inputs", ())]
+    named = [
+        *(profile.position for profile in file.noise.profiles),
+        *getattr(file.effects, "inputs", ()),
+    ]
     _check(all(PREDICTION <= at < len(columns) for at in named), "it names an input that it lacks")
     _check(all(trend.position in numbers for trend in file.trends), "a trend has no input")
-    _check(all(own.variable < len(basis.centre) for own in file.truncations), "a variable is lost")
+    _check(
+        all(truncation.variable < len(basis.centre) for truncation in file.truncations),
+        "a variable is lost",
+    )
     _check(file.link.is_identity or file.target_transform.is_identity, "its link is wrong")
     return Fitted(
         file.target, info, columns, polynomial, _uncertainty(file, basis), file.target_transform,
@@ -207,23 +213,35 @@ def _basis(
 
 
 def _uncertainty(file: File, basis: Basis) -> Uncertainty:
-    own, spread = file.uncertainty, None
+    uncertainty, spread = file.uncertainty, None
     is_known = file.info.chi_squared is not None
-    _check(own.sigma is None or own.freedom > 0 or is_known, "its degrees of freedom are wrong")
-    if own.spread is not None:
-        count, values = len(own.spread.terms), packed.floats(own.spread.factor)
-        whole = len(own.spread.mean) == len(own.spread.deviation) == count
+    _check(
+        uncertainty.sigma is None or uncertainty.freedom > 0 or is_known,
+        "its degrees of freedom are wrong",
+    )
+    if uncertainty.spread is not None:
+        count, values = len(uncertainty.spread.terms), packed.floats(uncertainty.spread.factor)
+        whole = len(uncertainty.spread.mean) == len(uncertainty.spread.deviation) == count
         _check(whole and len(values) == count * (count + 1) // 2, "its uncertainty is cut short")
         factor = np.zeros((count, count))
         factor[_upper(count)] = values
-        valid = np.isfinite(values).all() and factor.diagonal().all() and all(own.spread.terms)
+        valid = (
+            np.isfinite(values).all() and factor.diagonal().all() and all(uncertainty.spread.terms)
+        )
         _check(valid, "its uncertainty is wrong")
+        stored = uncertainty.spread
         spread = Spread(
-            basis, _padded(own.spread.terms, len(basis.centre)), np.array(own.spread.mean),
-            np.array(own.spread.deviation), factor, file.info.fit_intercept,
+            basis, _padded(stored.terms, len(basis.centre)), np.array(stored.mean),
+            np.array(stored.deviation), factor, file.info.fit_intercept,
         )  # fmt: skip
     return Uncertainty(
-        own.exact, own.sigma, own.freedom, own.weight, spread, own.typical_leverage, is_known
+        uncertainty.exact,
+        uncertainty.sigma,
+        uncertainty.freedom,
+        uncertainty.weight,
+        spread,
+        uncertainty.typical_leverage,
+        is_known,
     )
 
 

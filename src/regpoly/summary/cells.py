@@ -25,8 +25,8 @@ class Cells:
 
     @classmethod
     def of(cls, variables: Sequence[Variable]) -> "Cells":
-        numbers = [v for v, own in enumerate(variables) if own.level is None]
-        indicators = [v for v, own in enumerate(variables) if own.level is not None]
+        numbers = [v for v, variable in enumerate(variables) if variable.level is None]
+        indicators = [v for v, variable in enumerate(variables) if variable.level is not None]
         factors = groupby(indicators, key=lambda v: variables[v].position)
         return cls(np.array(numbers, dtype=np.int64), tuple(tuple(own) for _, own in factors))
 

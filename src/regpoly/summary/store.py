@@ -53,9 +53,9 @@ class Summaries:
 
     def of_target(self, target: int) -> "Summaries":
         """For one of several targets. The passes over the rows are shared."""
-        own = Summaries(self.data.only(target), self.partition, self.intercept)
-        own._passes, own._target = self._passes, target
-        return own
+        summaries = Summaries(self.data.only(target), self.partition, self.intercept)
+        summaries._passes, summaries._target = self._passes, target
+        return summaries
 
     def prepare(self, tree: Terms, ahead: Terms | None = None) -> None:
         """Have quick summaries of these terms. A pass goes as far as `ahead`, which holds them."""

@@ -1,4 +1,7 @@
-"""Holding BLAS to one thread while fits run, and giving the user's setting back."""
+"""Holding BLAS to one thread while fits run, and giving the user's setting back.
+
+Where fits overlap in threads, threadpoolctl's own limit restores what another fit had set.
+"""
 
 import os
 import threading

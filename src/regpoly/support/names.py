@@ -10,7 +10,7 @@ def find_name(name: str, names: Sequence[str], owner: str) -> str:
     if name in names:
         return name
     wanted = str(name).strip().casefold()
-    matches = [own for own in names if own.strip().casefold() == wanted]
+    matches = [name for name in names if name.strip().casefold() == wanted]
     if len(matches) == 1:
         return matches[0]
     if matches:

@@ -153,7 +153,9 @@ def total(_: Any, vector: Any) -> Any:
         while length := length // 2:
             mask = ir.VectorType(ir.IntType(32), length)
             halves = (mask(list(range(at, at + length))) for at in (0, length))
-            values = builder.fadd(*(builder.shuffle_vector(values, values, own) for own in halves))
+            values = builder.fadd(
+                *(builder.shuffle_vector(values, values, halve) for halve in halves)
+            )
         return builder.extract_element(values, ir.IntType(32)(0))
 
     return types.float64(vector), generate

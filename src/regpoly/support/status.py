@@ -1,4 +1,7 @@
-"""Messages and the progress line, on standard error."""
+"""Messages and the progress line, on standard error.
+
+Importing rich's progress bars would take longer than a small fit does.
+"""
 
 import shutil
 import sys

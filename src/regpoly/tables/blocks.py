@@ -53,7 +53,7 @@ class Parser:
                     return len(table), {at: read.get(at, absent) for at in self.decimals}
         named = set(self.layout.fields.values())
         records = split_records(self.file.decoded(block.text), self.file.delimiter, block.line)
-        filled = [own for own in records if own.cells != [""] or self.layout.width == 1]
+        filled = [record for record in records if record.cells != [""] or self.layout.width == 1]
         rows = [self._fitted(record, named) for record in self.layout.rows(filled, self.met)]
         return len(rows), {at: cells.labels_of([row[at] for row in rows]) for at in self.decimals}
 
@@ -89,7 +89,7 @@ class Parser:
 
     def _read(self, block: bytes, decimals: Mapping[int, str | None]) -> Any:
         fields = range(self.layout.width)
-        mark = next((own for own in decimals.values() if own in (".", ",")), ".")
+        mark = next((decimal for decimal in decimals.values() if decimal in (".", ",")), ".")
         numbers = {mark: pa.float64(), cells.DOUBTFUL: pa.int64()}  # Whole numbers leave no doubt.
         wanted = {*self.decimals, *(set(fields) - set(self.layout.fields.values()))}
         types = {
@@ -116,7 +116,9 @@ class Parser:
         if any("".join(cells.as_labels(table[name]).levels).strip() for name in unnamed):
             return False
         heading = self.layout.heading
-        has_numbers = any(own.type != pa.string() and not own.null_count for own in table.columns)
+        has_numbers = any(
+            column.type != pa.string() and not column.null_count for column in table.columns
+        )
         if has_numbers and not any(map(is_number, heading)):
             return True
         filler = _escaped(f'{FILLER}"{self.file.delimiter}')

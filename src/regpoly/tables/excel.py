@@ -29,7 +29,9 @@ class SheetTable(TextTable):
             for row in rows[top : bottom + 1]:
                 row[first : last + 1] = rows[top][first : first + 1] * len(row[first : last + 1])
         columns = [_with_clocks(list(column)) for column in zip(*rows, strict=True)]
-        self._durations = {at for at, own in enumerate(columns) if timedelta in map(type, own)}
+        self._durations = {
+            at for at, column in enumerate(columns) if timedelta in map(type, column)
+        }
         # Only cells typed as text have a decimal mark. True numbers are spelled with theirs.
         typed = [cell.strip() for row in rows[:SAMPLE_ROWS] for cell in row if type(cell) is str]
         mark = options.decimal or spelling.decimal_of(typed)
@@ -39,8 +41,8 @@ class SheetTable(TextTable):
         super().__init__(file.sheet(sheet.name, text.getvalue()), replace(options, delimiter="\t"))
         self.decimal_elsewhere = mark
 
-    def _judge(self, name: str) -> Kind:
-        kind = super()._judge(name)
+    def _scorer(self, name: str) -> Kind:
+        kind = super()._scorer(name)
         return DURATION if kind == NUMBER and self.fields.get(name) in self._durations else kind
 
     def _convert(self, name: str, stored: Any, kind: Kind, first_row: int) -> Values:

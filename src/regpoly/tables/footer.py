@@ -73,10 +73,10 @@ def _is_level(records: Sequence[Record], at: int, label: str, shape: Shape) -> b
     row = Row(records[at], shape)
     if not (label and row.fits) or (field := row.cells.index(label)) not in shape.texts:
         return False
-    if sum(label == "".join(own.cells[field : field + 1]).strip() for own in records) > 1:
+    if sum(label == "".join(record.cells[field : field + 1]).strip() for record in records) > 1:
         return True
     is_whole = records[0].line > 0 and not records[at].is_apart_from(records[at - 1])
-    rows = [own.cells for own in records[: at + 1] if len(own.cells) > shape.valued[-1]]
+    rows = [record.cells for record in records[: at + 1] if len(record.cells) > shape.valued[-1]]
     columns = ([cells[field] for cells in rows] for field in shape.valued)
     return is_whole and row.values == len(shape.valued) and not any(map(_ends_in_sum, columns))
 

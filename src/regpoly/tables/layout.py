@@ -123,7 +123,7 @@ class Layout:
 
     def _runs(self, records: Sequence[Record]) -> list[Sequence[Record]]:
         """The records between repeats of the header."""
-        alike = (at for at, own in enumerate(records) if self.heading[0] in own.cells[0])
+        alike = (at for at, record in enumerate(records) if self.heading[0] in record.cells[0])
         repeats = [at for at in alike if _bare(records[at]) == self.heading] if self.heading else []
         return [records[above + 1 : at] for above, at in pairwise([-1, *repeats, len(records)])]
 

@@ -47,7 +47,9 @@ def open_table(data: Any, options: ReadOptions = DEFAULTS) -> Table:
 
 def _open_paths(given: Sequence[str], options: ReadOptions) -> Table:
     paths = map(os.path.expanduser, given)
-    found = [files_in(own) if own != "-" and os.path.isdir(own) else ([own], []) for own in paths]
+    found = [
+        files_in(path) if path != "-" and os.path.isdir(path) else ([path], []) for path in paths
+    ]
     names, notes = ([item for own in part for item in own] for part in zip(*found, strict=True))
     if len(names) == 1 and not notes:
         return _open_file(names[0], options)

@@ -22,7 +22,9 @@ class SeveralFiles(StoredTable):
         first, *others = self._parts = filled or [max(files, key=lambda file: len(file.names))]
         for part in others:
             _check_same_columns(first, part)
-        keys = (k for k in first.keys if any(own.keys.get(k) != first.keys[k] for own in others))
+        keys = (
+            k for k in first.keys if any(other.keys.get(k) != first.keys[k] for other in others)
+        )
         self.name_columns(first.names, dict.fromkeys(keys, "it is part of the folders' names"))
         self.unasked = {**first.unasked, **self.unasked}
         self.paths = tuple(path for file in files for path in file.paths)

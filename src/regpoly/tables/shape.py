@@ -42,10 +42,12 @@ class Shape:
 
     def __init__(self, records: Sequence[Record], markers: spelling.Markers, key: int = -1) -> None:
         records, self.markers = records[:ROWS_JUDGED], markers
-        found = Counter(pair for own in records for pair in enumerate(map(sort_of, own.cells)))
+        found = Counter(
+            pair for record in records for pair in enumerate(map(sort_of, record.cells))
+        )
         # "12 kg" is a value in a column of its like, but "23 °C" above plain numbers is a word.
         self._with_units = {at for at, _ in found if found[at, _QUANTITY] > found[at, VALUE]}
-        rows = [(own, self.sorts_of(own.cells)) for own in records]
+        rows = [(record, self.sorts_of(record.cells)) for record in records]
         rows = _first_run(rows) if key >= 0 else rows
         rows = [row for row in rows if not is_comment(row[0])] or rows
         # Values vote far more than words do, so that titles cannot outvote the data.

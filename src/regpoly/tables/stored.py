@@ -81,7 +81,7 @@ class StoredTable(Table):
 
     def kind(self, name: str) -> Kind:
         if (name := self.find(name)) not in self._kinds:
-            self._kinds[name] = self._judge(name)
+            self._kinds[name] = self._scorer(name)
         return self._kinds[name]
 
     def chunks(self, kinds: Mapping[str, Kind]) -> Iterator[Chunk]:
@@ -188,7 +188,7 @@ class StoredTable(Table):
             place = self.place(first_row + bad.index)
             raise RegpolyError(f"{place}: {shown!r} in column {name!r} {bad.problem}") from None
 
-    def _judge(self, name: str) -> Kind:
+    def _scorer(self, name: str) -> Kind:
         declared, given = self.declared(name), self.options.date_format
         if declared and not (given and declared == NUMBER):
             return declared

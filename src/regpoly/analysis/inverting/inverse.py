@@ -104,7 +104,9 @@ class Readings(Records[Reading]):
             x, low, high = [nothing] * 3 if own.problem else own.solutions[0]
             return Reading(own.y, x, low, high, own.problem)
 
-        super().__init__(map(row, inversions), filter(None, [own.note for own in inversions[:1]]))
+        super().__init__(
+            map(row, inversions), filter(None, [inversion.note for inversion in inversions[:1]])
+        )
 
     @property
     def x(self) -> np.ndarray:

@@ -127,7 +127,7 @@ def optimize(
     models: Mapping[str, Fitted], goals: Mapping[str, Goal], bounds: Mapping[str, Any] | None
 ) -> Compromise:
     """`models` are by target. Those without a goal are only predicted."""
-    valid = isinstance(goals, Mapping) and all(isinstance(own, Goal) for own in goals.values())
+    valid = isinstance(goals, Mapping) and all(isinstance(goal, Goal) for goal in goals.values())
     example = "a mapping such as {'y': rp.Goal(low=1, best=2)}"
     require(valid and bool(goals), "goals", example, goals)
     goals = {find_name(name, list(models), "the list of targets"): goals[name] for name in goals}
@@ -178,11 +178,11 @@ class _Aim:
 
     def best(self) -> Floats:
         terms = [response.model.polynomial.terms for response in self._responses]
-        degree = max(own.degree for own in terms)
+        degree = max(term.degree for term in terms)
         return lowest(self.cost, self._box, self._polish, degree, sum(map(len, terms)))
 
     def _values(self, points: Floats) -> Floats:
-        values = [own.model.scale.inverse(own(points)) for own in self._responses]
+        values = [response.model.scale.inverse(response(points)) for response in self._responses]
         return np.clip(values, -1e150, 1e150)
 
     def _each(self, points: Floats) -> Floats:
@@ -219,8 +219,8 @@ class _Aim:
         def room_slopes(unknowns: Floats) -> Floats:
             x = steps.point(unknowns)[None]
             slopes = np.array(
-                [own.slopes(x, steps.free)[0] * target_slope(own.model, own(x))
-                 for own in self._responses]
+                [response.slopes(x, steps.free)[0] * target_slope(response.model, response(x))
+                 for response in self._responses]
             )  # fmt: skip
             by_step = np.nan_to_num(slopes[of]) * steps.widths / lengths[:, None]
             return np.hstack([by_step, -np.eye(len(each))[of]])

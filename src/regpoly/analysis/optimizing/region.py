@@ -49,7 +49,7 @@ class Region:
         self.blocks = {name for model in models for name in model.info.blocks}
         mixed = next((model for model in models if model.info.mixture), None)
         mixture = mixed.info.mixture if mixed else ()
-        numeric = [own for own in uses.values() if not isinstance(own[0], Factor)]
+        numeric = [use for use in uses.values() if not isinstance(use[0], Factor)]
         self.axes = [_axis(own, own[0].name in mixture) for own in numeric]
         ends = np.array([self._ends(axis) for axis in self.axes]).reshape(-1, 4)
         shares = np.array([axis.column.name in mixture for axis in self.axes], dtype=bool)
@@ -83,7 +83,7 @@ class Region:
         return Marks(*(x[(ends[0] < x) & (x < ends[1])] for x in found))
 
     def _levels(self, columns: list[Any]) -> tuple[str, ...]:
-        common = [own for own in columns[0].levels if all(own in c.levels for c in columns)]
+        common = [level for level in columns[0].levels if all(level in c.levels for c in columns)]
         factor = Factor(columns[0].name, tuple(common))
         levels = levels_of(factor, self.bounds.get(factor.name))
         # A block shifts every setting alike, so one of its levels serves.
@@ -128,9 +128,9 @@ class Region:
 def _axis(columns: list[Any], is_share: bool) -> Variable:
     """Over the range that all the models share, and held only where they all hold it."""
     first = columns[0]
-    if any(type(own) is not type(first) for own in columns):
+    if any(type(column) is not type(first) for column in columns):
         raise RegpolyError(f"the models read {first.name!r} as different kinds. Fit them together.")
-    ranges = [recounted(own, first, np.array([own.low, own.high])) for own in columns]
+    ranges = [recounted(column, first, np.array([column.low, column.high])) for column in columns]
     low, high = float(max(own[0] for own in ranges)), float(min(own[1] for own in ranges))
     if low > high:
         raise RegpolyError(

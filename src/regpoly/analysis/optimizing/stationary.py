@@ -112,7 +112,7 @@ def _moving_axes(model: Fitted, region: Region, response: Response) -> list[int]
     joined = {variables[v].column.name for v in np.unique(monomials[degrees > 0]) if v >= 0}
     combinations = region.combinations()
     for name, level in combinations[0].items():
-        if name in joined and any(own[name] != level for own in combinations):
+        if name in joined and any(combination[name] != level for combination in combinations):
             raise RegpolyError(
                 f"the surface has another shape at each level of {name!r}. Choose one, as in "
                 f"at={{{name!r}: {level!r}}}, or to the command with --bounds."

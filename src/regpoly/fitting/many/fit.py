@@ -107,7 +107,9 @@ class _Harvest:
         roles, levels = request.roles, [] if groups is None else groups.levels
         stacks = self.stacks
         if self.reasons:
-            fitted = [any((own, t) not in self.reasons for t in roles.targets) for own in levels]
+            fitted = [
+                any((level, t) not in self.reasons for t in roles.targets) for level in levels
+            ]
             levels = [level for level, has_model in zip(levels, fitted, strict=True) if has_model]
             stacks = {target: stack.take(fitted) for target, stack in stacks.items()}
         notes = (*self.notes, *[_STACKED] * bool(stacks))

@@ -99,7 +99,7 @@ def stack_of(
     return (
         Stack(template, terms, facts, inputs, parts),
         first,
-        (*data.warnings, *(own.warning for own in data.markers)),
+        (*data.warnings, *(marker.warning for marker in data.markers)),
     )
 
 

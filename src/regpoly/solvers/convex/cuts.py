@@ -38,7 +38,7 @@ class Cuts:
     def __init__(self, frame: Frame, constraints: Constraints, sparse: bool) -> None:
         """With `sparse`, slopes get no margin, which would give zero coefficients a trace."""
         self.constraints, self._frame = constraints, frame
-        self.slopes = [Slope(frame, constraints, own) for own in constraints.directions]
+        self.slopes = [Slope(frame, constraints, direction) for direction in constraints.directions]
         self.through = frame.columns(constraints.x).T
         self._independent = _independent(self.through @ frame.whitener.T)
         self.fixed = len(self._independent)
@@ -46,7 +46,7 @@ class Cuts:
         self._points = [slope.grid[:0] for slope in self.slopes]
         self._has_room, self._is_exact, self.margin = not sparse, False, 0.0
         self.forces = Forces(
-            np.zeros(len(constraints.y)), tuple((own, np.zeros(0)) for own in self._points)
+            np.zeros(len(constraints.y)), tuple((point, np.zeros(0)) for point in self._points)
         )
         self._check_points()
 
@@ -86,15 +86,19 @@ class Cuts:
 
     def flat(self, z: Floats) -> list[bool]:
         """For each direction, whether the margin is all the slope that is left."""
-        return [np.abs(own(z, own.grid)).max() <= 8 * self.margin for own in self.slopes]
+        return [np.abs(slope(z, slope.grid)).max() <= 8 * self.margin for slope in self.slopes]
 
     @property
     def _least(self) -> float:
         return self.margin / 4 if self._has_room and not self._is_exact else -self.margin / 4
 
     def _within(self, solve: Callable[[Limits], Step], z: Floats, margin: float) -> Step:
-        own = self._independent
-        limits = Limits(self.through[own], (self.constraints.y - self.through @ z)[own], len(own))
+        independent = self._independent
+        limits = Limits(
+            self.through[independent],
+            (self.constraints.y - self.through @ z)[independent],
+            len(independent),
+        )
         for slope, x in zip(self.slopes, self._points, strict=True):
             rows = slope.rows(x)
             limits = limits.plus(rows, margin - rows @ z)
@@ -106,10 +110,10 @@ class Cuts:
             # Some slope can only be zero, as between two points of equal height.
             self._has_room = False
             return self._within(solve, z, 0.0)
-        ends = np.cumsum([len(own), *map(len, self._points)])
+        ends = np.cumsum([len(independent), *map(len, self._points)])
         of_own, *of_cuts, others = np.split(step.multipliers, ends)
         of_points = np.zeros(len(self.through))
-        of_points[own] = of_own
+        of_points[independent] = of_own
         self.forces = Forces(of_points, tuple(zip(self._points, of_cuts, strict=True)))
         return Step(step.change, others, step.length)
 
@@ -131,8 +135,8 @@ class Cuts:
     def _check_points(self) -> None:
         """Those that the others decide must agree with them."""
         rows, y = self.through @ self._frame.whitener.T, self.constraints.y
-        if len(own := self._independent) < len(y):
-            misses = rows @ np.linalg.lstsq(rows[own], y[own])[0] - y
+        if len(independent := self._independent) < len(y):
+            misses = rows @ np.linalg.lstsq(rows[independent], y[independent])[0] - y
             if np.abs(misses).max() > 1e-12 * np.abs(y).max():
                 raise Infeasible
 

@@ -22,7 +22,7 @@ _NOTHING = 1e-15
 
 
 @dataclass(frozen=True)
-class Obedience:
+class Feasibility:
     """Of one constraint."""
 
     breach: float
@@ -54,9 +54,9 @@ def gap_of(programme: Programme, evidence: Evidence, polynomial: Polynomial, z: 
     )
 
 
-def obedience(
+def feasibility(
     programme: Programme, evidence: Evidence, polynomial: Polynomial, z: Floats
-) -> list[Obedience]:
+) -> list[Feasibility]:
     """For each direction and then each point."""
     cuts, found = programme.cuts, []
     assert cuts is not None
@@ -69,10 +69,10 @@ def obedience(
         breach = 0.0 if holds else -float(slope.lowest(z, x, seed=2)[1][0])
         if holds is None and breach <= allowance:
             breach = 0.0
-        found.append(Obedience(max(breach, allowance) if holds is False else breach, bool(holds)))
+        found.append(Feasibility(max(breach, allowance) if holds is False else breach, bool(holds)))
     misses = np.abs(polynomial(constraints.x) - constraints.y)
     sizes = np.abs(cuts.through) @ np.abs(z) + _size(programme, z)
-    return found + [Obedience(own, True) for own in (misses * (misses > 1e-12 * sizes)).tolist()]
+    return found + [Feasibility(own, True) for own in (misses * (misses > 1e-12 * sizes)).tolist()]
 
 
 def _size(programme: Programme, z: Floats) -> float:

@@ -12,7 +12,7 @@ import numpy as np
 from regpoly.polynomial import Polynomial
 from regpoly.rows.batches import HeldRows
 from regpoly.solvers.convex.frame import Block, Passes
-from regpoly.solvers.convex.huber_judge import PER_MEDIAN, HuberJudge
+from regpoly.solvers.convex.huber_scorer import PER_MEDIAN, HuberScorer
 from regpoly.solvers.convex.median import Tally
 from regpoly.solvers.convex.programme import TINY, Evidence, Loss, Programme
 from regpoly.solvers.fit import Discounted
@@ -81,7 +81,7 @@ def _median(values: Floats) -> float:
 
 
 class Huber(Loss):
-    judge = HuberJudge
+    scorer = HuberScorer
     threshold = 0.0
 
     def minimise(self, programme: Programme, z: Floats) -> tuple[Floats, bool]:

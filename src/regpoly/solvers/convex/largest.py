@@ -15,8 +15,8 @@ from regpoly.polynomial import Polynomial
 from regpoly.rows.batches import Batch, joined
 from regpoly.solvers.constraints import Infeasible
 from regpoly.solvers.convex.frame import Block, Frame
-from regpoly.solvers.convex.judge import Judge
 from regpoly.solvers.convex.programme import TINY, Evidence, Loss, Programme
+from regpoly.solvers.convex.scorer import LossScorer
 from regpoly.solvers.convex.steps import Limits, Quadratic, Step, linear, whitener_of
 from regpoly.support.compiled import Floats, Ints
 
@@ -78,7 +78,7 @@ def _cells(frame: Frame, batch: Batch, salt: int) -> Ints:
     return (np.arccos(np.clip(along, -1, 1)) * (count / np.pi)).astype(np.int64)
 
 
-class _LargestJudge(Judge):
+class _LargestScorer(LossScorer):
     by_worst = True
 
     def __call__(self, rows: slice, fitted: Floats) -> Floats:
@@ -87,7 +87,7 @@ class _LargestJudge(Judge):
 
 
 class Largest(Loss):
-    judge = _LargestJudge
+    scorer = _LargestScorer
     _set: Batch | None = None
     _signs = _forces = np.zeros(0)
     """For each row of the working set, the side that it bounds, and its multiplier."""

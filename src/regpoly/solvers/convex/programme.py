@@ -10,7 +10,7 @@ import numpy as np
 from regpoly.polynomial import Polynomial
 from regpoly.solvers.convex.cuts import Cuts
 from regpoly.solvers.convex.frame import Frame, Passes
-from regpoly.solvers.convex.judge import Judge
+from regpoly.solvers.convex.scorer import LossScorer
 from regpoly.solvers.convex.steps import Limits, Quadratic, Step
 from regpoly.solvers.fit import Discounted
 from regpoly.solvers.problem import Problem
@@ -105,7 +105,7 @@ class Evidence:
 class Loss(ABC):
     """One loss on some rows. It keeps what helps from one alpha to the next."""
 
-    judge = Judge
+    scorer = LossScorer
 
     def __init__(self, frame: Frame, problem: Problem, passes: Passes) -> None:
         self.frame, self.problem, self.passes = frame, problem, passes

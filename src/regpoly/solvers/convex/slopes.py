@@ -92,7 +92,9 @@ class Slope:
         for hinge, knot in self._direction.knots:
             x[:, hinge] = x[:, self._direction.variable] > knot
         blocks = (x[at : at + _BLOCK] for at in range(0, max(len(x), 1), _BLOCK))
-        return np.concatenate([expand(self._terms, self._basis, own).T @ coef for own in blocks])
+        return np.concatenate(
+            [expand(self._terms, self._basis, block).T @ coef for block in blocks]
+        )
 
     def _along(self, variable: int, coef: Floats) -> Floats:
         """The derivative in half ranges, of each column of coefficients."""

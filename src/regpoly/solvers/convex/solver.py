@@ -98,7 +98,9 @@ class Solver:
             duality.gap_of(programme, evidence, polynomial, z),
             self._unseen(programme, evidence.cost),
         )
-        obeyed = [] if cuts is None else duality.obedience(programme, evidence, polynomial, z)
+        feasibilities = (
+            [] if cuts is None else duality.feasibility(programme, evidence, polynomial, z)
+        )
         used = problem if not (alpha and l1_ratio) else problem.select(np.flatnonzero(phi))
         rank = len(used) if alpha else self._rank - scaling.intercept
         curvature = finishing.curvature_of(
@@ -106,12 +108,12 @@ class Solver:
             rank - (0 if cuts is None else cuts.fixed),
             evidence.error if evidence.noise is None else evidence.noise,
         )  # fmt: skip
-        violation = max((own.breach for own in obeyed), default=0.0)
+        violation = max((own.breach for own in feasibilities), default=0.0)
         return Fit(
             polynomial=polynomial, error=evidence.error, total=problem.total, route=route,
             certificate=Certificate.of(gap, duality.TOLERANCE, violation), curvature=curvature,
             rank=None if alpha else rank, scaling=scaling, phi=phi, problem=problem,
-            discounted=evidence.discounted, proved=tuple(own.proved for own in obeyed),
+            discounted=evidence.discounted, proved=tuple(own.proved for own in feasibilities),
         )  # fmt: skip
 
     def _unseen(self, programme: Programme, cost: float) -> float:

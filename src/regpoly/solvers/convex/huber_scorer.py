@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from regpoly.solvers.convex.judge import Judge
+from regpoly.solvers.convex.scorer import LossScorer
 from regpoly.support.compiled import Floats
 
 PER_MEDIAN = 1.345 / 0.6744897501960817
@@ -28,7 +28,7 @@ def _twice_the_loss(errors: Floats, threshold: float) -> Floats:
     return clipped * (2 * sizes - clipped)
 
 
-class HuberJudge(Judge):
+class HuberScorer(LossScorer):
     """Twice the mean loss. The `targets` of wild rows are the pilot's predictions."""
 
     def __init__(
@@ -50,7 +50,7 @@ class HuberJudge(Judge):
     def _best(self, pilots: Iterable[Floats]) -> Floats:
         best, flat = None, 0
         for fits in pilots:
-            usable = [own for own in fits if np.abs(own).max() < 1e130]
+            usable = [fit for fit in fits if np.abs(fit).max() < 1e130]
             flat += bool(usable)
             for fitted in usable:
                 if (gain := np.inf if best is None else self._gain(best, fitted)) > 0:

@@ -13,9 +13,9 @@ from regpoly.support.errors import listed
 def with_doubts(data: Dataset, sentinel_remedy: str) -> Dataset:
     count, extent = len(data.variables), data.extent
     names = {
-        v: own.column.name
-        for v, own in enumerate(data.variables)
-        if type(own.column) is Number and own.is_own
+        v: variable.column.name
+        for v, variable in enumerate(data.variables)
+        if type(variable.column) is Number and variable.is_own
     }
     names |= dict(enumerate(data.targets, count))
     markers = tuple(markers_in(data.rows, extent, names, sentinel_remedy))
@@ -47,7 +47,7 @@ def spelt_twice(columns: Sequence[Column]) -> list[str]:
         levels = column.levels if isinstance(column, Factor) else ()
         for level in levels:
             spellings.setdefault(_folded(level), []).append(level)
-        if twins := [listed(own) for own in spellings.values() if len(own) > 1]:
+        if twins := [listed(spelling) for spelling in spellings.values() if len(spelling) > 1]:
             is_case = len(set(map(str.casefold, levels))) == len(spellings)
             how = "case" if is_case else "case, the width of letters or a last full stop"
             warnings.append(

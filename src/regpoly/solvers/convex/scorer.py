@@ -7,7 +7,7 @@ import numpy as np
 from regpoly.support.compiled import Floats
 
 
-class Judge:
+class LossScorer:
     """The weighted mean squared error. Every score is a square, so its root has the target's units.
 
     `y` and `weights` run over the held-out rows of every split in turn. `pilots` yields plain fits'
