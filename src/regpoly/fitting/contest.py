@@ -91,7 +91,7 @@ class Contest:
         errors = np.fmin(errors, 1e280) * self.optimism
         score = errors.max() if searcher.scorers.loss.scorer.by_worst else errors.mean()
         degree = functions.in_powers(tree).monomials.shape[1]
-        scores = float(score), standard_error(errors)
+        scores = float(score), float(standard_error(errors))
         self.scores[Candidate(degree, "ridge", 1.0, True, None, *scores, source="adaptive")] = (
             errors
         )

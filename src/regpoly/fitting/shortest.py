@@ -110,7 +110,10 @@ def _short_model(option: _Option, short: Short) -> Fitted:
     model, search = short.of(long), long.info.search
     assert search is not None
     chosen = structs.replace(
-        search.chosen, max_terms=len(short), mean_mse=error, se_mse=standard_error(option.errors)
+        search.chosen,
+        max_terms=len(short),
+        mean_mse=error,
+        se_mse=float(standard_error(option.errors)),
     )
     search = structs.replace(search, chosen=chosen, candidates=(*search.candidates, chosen))
     return with_info(model, search=search, cv_rmse=error**0.5 if search.folds else None)

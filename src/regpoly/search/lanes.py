@@ -16,6 +16,7 @@ from regpoly.solvers.training import SummarisedTraining
 from regpoly.spec import Spec
 from regpoly.summary.store import Summaries
 from regpoly.support.compiled import Floats
+from regpoly.support.lazy import lazy
 from regpoly.support.parallel import parallel_map
 
 _HUGE = 1e300  # Stands for an error that overflowed; JSON has no infinity.
@@ -52,11 +53,20 @@ class Lanes:
         self._rows = summaries.data.rows.count
         self._threaded = offer.count(degree) >= _THREADED_TERMS
         self._whole = Solve(SummarisedTraining(summaries), self._plan)
-        self._trainings = scorers.trainings()
-        self._scorers, self._by_worst = scorers.of(self._plan), scorers.loss.scorer.by_worst
+        self._scoring, self._by_worst = scorers, scorers.loss.scorer.by_worst
+
+    @lazy
+    def _trainings(self) -> list[SummarisedTraining]:
+        return self._scoring.trainings()
+
+    @lazy
+    def _scorers(self) -> list[Scorer]:
+        return self._scoring.of(self._plan)
 
     def scores(self) -> list[tuple[Candidate, Floats]]:
         spec = self._spec
+        if self._scoring.by_downdates and not self._plan.wide and (found := self._downdated()):
+            return list(found.items())
         most = min(spec.structure.max_terms or 0, max(len(self._plan.terms), 1))
         sizes: list[int | None] = [*_sizes(most)] if most else [None]
         lanes = [
@@ -78,6 +88,20 @@ class Lanes:
         self._follow(lanes, goal)
         falls_short = min(min(lane.errors) for lane in lanes) > goal
         return [pair for lane in lanes + [plain] * falls_short for pair in lane.found.items()]
+
+    def _downdated(self) -> Scores:
+        """Nothing, if the weakest penalties are out of reach and might have been the best."""
+        alphas = np.array(self._spec.alphas or self._blocks(0.0)[0])
+        errors = self._scoring.downdated(self._whole.outline()[0], alphas)
+        is_known = np.isfinite(errors).all(axis=0)
+        means = errors.mean(axis=0)[is_known]
+        if not is_known.all() and not (len(means) and means[-1] > _AS_GOOD * means.min()):
+            return {}
+        template = Candidate(self._degree, self._spec.penalties[0], 0.0, self._center, None)
+        lane, results = _Lane(template, iter(()), []), np.zeros((len(errors), 3, len(means)))
+        results[:, 0] = errors[:, is_known]
+        _record(lane, alphas[is_known], results, False)
+        return lane.found
 
     def _lane(self, penalty: str, size: int | None, blocks: list[Floats]) -> _Lane:
         plan: Plan = self._offer.plan(self._degree, penalty, self._center, size)

@@ -4,8 +4,11 @@ Of the candidates whose held-out error is within a standard error of the best, t
 The best is that of least error, once each has paid an allowance for its steps away from a line.
 """
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import compress
+from typing import Any
 
 import numpy as np
 from msgspec import Struct
@@ -50,20 +53,20 @@ Scores = dict[Candidate, Floats]
 """Candidates in the order that they were tried, each with its error in every fold."""
 
 
-def standard_error(errors: Floats) -> float:
-    """Of their mean. They are scaled first, since their squares could overflow."""
-    size = float(np.abs(errors).max(initial=0))
-    if len(errors) < 2 or not size:
-        return 0.0
-    return size * float(np.std(errors / size, ddof=1) / np.sqrt(len(errors)))
+def standard_error(errors: Floats) -> Any:
+    """Of the mean along the last axis. They are scaled first, as their squares could overflow."""
+    size, count = np.maximum(np.abs(errors).max(axis=-1, initial=0), 1e-300), errors.shape[-1]
+    scaled = errors / size[..., None]
+    squares = np.square(scaled - scaled.sum(axis=-1, keepdims=True) / max(count, 1)).sum(axis=-1)
+    return size * np.sqrt(squares / max(count * (count - 1), 1))
 
 
-def leeway(errors: Floats, best: Floats) -> float:
+def leeway(errors: Floats, best: Floats) -> Any:
     """The standard error of the difference, fold by fold, since both met the same rows.
 
     One wild fold would make it as large as the difference itself, so it has a limit.
     """
-    return min(standard_error(errors - best), 2 * standard_error(best))
+    return np.minimum(standard_error(errors - best), 2 * standard_error(best))
 
 
 def allowance(steps: int, rows: float) -> float:
@@ -71,7 +74,7 @@ def allowance(steps: int, rows: float) -> float:
 
     Held-out errors alone let one step in six through by chance, and this one in fifty.
     """
-    return float(np.exp(min(6 * steps / rows, 30)))
+    return math.exp(min(6 * steps / rows, 30))
 
 
 def is_as_good(errors: Floats, best: Floats) -> bool:
@@ -114,15 +117,13 @@ class Rule:
         if self.tolerance is not None:
             return [candidate for candidate in scores if candidate.mean_mse <= self.tolerance**2]
         best = self._best(scores)
-
-        def is_within(candidate: Candidate, allowed: float) -> bool:
-            return self._error(candidate) <= (self._error(best) + allowed) * (1 + _TIE) + self.floor
-
+        excess = np.array([self._error(candidate) for candidate in scores]) - self._error(best)
         # As in glmnet, "1se" takes the standard error of the best alone.
-        if self.name == "1se":
-            return [candidate for candidate in scores if is_within(candidate, best.se_mse)]
-        near = (candidate for candidate in scores if is_within(candidate, 2 * best.se_mse))
-        return [own for own in near if is_within(own, leeway(scores[own], scores[best]))]
+        allowed: Any = best.se_mse
+        if self.name != "1se":
+            allowed = leeway(np.array(list(scores.values())), scores[best])
+        is_good = excess <= allowed + (self._error(best) + allowed) * _TIE + self.floor
+        return list(compress(scores, is_good))
 
     def _error(self, candidate: Candidate) -> float:
         return candidate.mean_mse + self.handicaps.get(candidate, 0.0) * (self.name != "min")

@@ -9,13 +9,14 @@ import numpy as np
 from regpoly.axes import Power
 from regpoly.rows.batches import Batch, joined
 from regpoly.rows.dataset import Dataset
+from regpoly.search import downdates
 from regpoly.search.folds import Folds
 from regpoly.search.offer import Offer
 from regpoly.solvers.columns import predictions
 from regpoly.solvers.convex.losses import LOSSES
 from regpoly.solvers.convex.scorer import LossScorer
 from regpoly.solvers.plan import Plan
-from regpoly.solvers.problem import Solutions
+from regpoly.solvers.problem import Scaling, Solutions
 from regpoly.solvers.samples import Samples
 from regpoly.solvers.solve import Solve
 from regpoly.solvers.training import SummarisedTraining
@@ -54,6 +55,18 @@ class Scorers:
         self._feasible: dict[int, bool] = {}
         self._is_squares = self.loss.scorer is LossScorer
         self._samples = Samples(summaries, _SCORED_ROWS if self._is_squares else _PROGRAMMED_ROWS)
+
+    @lazy
+    def by_downdates(self) -> bool:
+        """A stated penalty promises folds that are standardised by their own rows."""
+        spec = self._spec
+        is_least_squares = spec.alphas == (0.0,) and len(spec.penalties) == 1
+        is_plain = not (spec.programme or spec.structure.unpenalised or spec.descent)
+        is_served = is_plain and (is_least_squares or not spec.is_stated)
+        return is_served and downdates.suits(self._summaries.data, self._folds)
+
+    def downdated(self, scaling: Scaling, alphas: Floats) -> Floats:
+        return downdates.held_out(self._summaries.data, self._folds, scaling, alphas)
 
     def trainings(self) -> list[SummarisedTraining]:
         """One for each split."""

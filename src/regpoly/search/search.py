@@ -112,7 +112,7 @@ class Searcher:
     def _score(self, outcome: Outcome, degree: int, ahead: int) -> Scores:
         """The candidates of one degree: none, if its terms cannot obey the constraints."""
         offer, spec = self.offer, self.spec
-        if not offer.is_wide(degree):
+        if not (offer.is_wide(degree) or self.scorers.by_downdates):
             while offer.is_wide(ahead):
                 ahead -= 1
             self.summaries.prepare(offer.terms(degree).tree, offer.terms(ahead).tree)
@@ -146,7 +146,7 @@ class Searcher:
             # Each further term is the best of many, and must pay for that.
             charged = [error.mean() * allowance(size, rows) for size, error in enumerate(errors)]
             for size, error in enumerate(errors[: np.argmin(charged) + 1], 1):
-                mean, spread = float(error.mean()), standard_error(error)
+                mean, spread = float(error.mean()), float(standard_error(error))
                 outcome.scores[Candidate(degree, "ridge", 0.0, True, size, mean, spread)] = error
 
     def _settle(self, outcome: Outcome) -> None:

@@ -48,3 +48,12 @@ class Picker:
 
     def __call__(self, batch: Batch) -> Batch:
         return batch.take(self.members(batch)[0])
+
+
+class Whole:
+    """The partition into one part."""
+
+    whole: Parts = (0,)
+
+    def members(self, batch: Batch) -> Sequence[Ints]:
+        return [np.arange(len(batch))]

@@ -11,16 +11,17 @@ from regpoly.polynomial import Basis
 from regpoly.rows.dataset import Dataset
 from regpoly.rows.extent import Extent
 from regpoly.summary.cells import Cells
-from regpoly.summary.parts import AllBut, Partition, Parts, Picker
+from regpoly.summary.parts import AllBut, Partition, Parts, Picker, Whole
 from regpoly.summary.precision import UNCENTRED_CONSTANT
 from regpoly.summary.routes import MomentRoute, ProductRoute, RootRoute, Route, route_for, summarise
 from regpoly.summary.scatter import Scatter
 from regpoly.summary.summary import Summary, combined
 from regpoly.summary.term_sums import TermSums
 from regpoly.support.compiled import Floats
+from regpoly.support.lazy import lazy
 from regpoly.terms import Terms
 
-_FEW_PARTS = 8
+_FEW_PARTS, _SMALL_PART = 8, 32
 
 
 @dataclass
@@ -51,6 +52,14 @@ class Summaries:
         self._sides: tuple[object, list[Summary], list[Summary]] = (None, [], [])
         self._sums: tuple[Terms, TermSums] | None = None
 
+    @lazy
+    def _unsplit(self) -> "Summaries | None":
+        """Many small parts cost more than the whole, and may never be asked for."""
+        count, rows = len(self.partition.whole), self.data.rows
+        if count <= _FEW_PARTS or not rows.in_memory or rows.count > _SMALL_PART * count:
+            return None
+        return Summaries(self.data, Whole(), self.intercept, self._centred, self.basis)
+
     def of_target(self, target: int) -> "Summaries":
         """For one of several targets. The passes over the rows are shared."""
         summaries = Summaries(self.data.only(target), self.partition, self.intercept)
@@ -68,6 +77,8 @@ class Summaries:
                 passes.precise = passes.quick if precise else []
 
     def summary(self, parts: Parts, tree: Terms, precise: bool = False) -> Summary:
+        if self._unsplit is not None and parts == self.partition.whole:
+            return self._unsplit.summary((0,), tree, precise)
         each = self._each(tree, precise)
         if len(parts) > _FEW_PARTS and isinstance(parts, AllBut):
             before, after = self._running_totals(each, tree)
