@@ -27,7 +27,7 @@ def rate(x, options=LEAST_SQUARES, error=lambda x, noise: noise, word=""):
     warned = 0
     for _ in range(DRAWS):
         y = 5 + 3 * total + 0.2 * total**2 + error(x, random.normal(size=len(x)))
-        warned += any(word in message for message in rp.fit(x, y, **options).info.adequacy.warnings)
+        warned += any(word in message for message in rp.fit(x, y, **options).info.warnings)
     return warned / DRAWS
 
 

@@ -59,7 +59,7 @@ def test_the_default_finds_a_law_of_numbers_factors_and_dates(model):
     assert info.term_source == "adaptive" and info.certificate.optimal
     assert rmse(model.predict(TEST), law(TEST)) < 0.4 * NOISE
     assert info.train_rmse == pytest.approx(rmse(model.predict(TRAIN), TRAIN["y"]), rel=1e-9)
-    assert "forward" in info.search.description or "time" in info.search.description
+    assert "forward in time" in info.search.description
     low, high = model.interval(TEST)
     assert 0.93 < np.mean((low < TEST["y"]) & (TEST["y"] < high)) < 0.97
     assert "log(dose)" in model.equation() and "held" in model.equation()

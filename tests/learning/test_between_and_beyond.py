@@ -99,4 +99,4 @@ def test_a_wandering_series_is_validated_forwards_and_forecast_near_its_end():
             model = rp.fit(table[:48], "sales")
         assert np.abs(model.predict(table[48:]) - level[47]).max() < 50
         hits.append(covered(model, table[48:], level[48:]))
-    assert np.mean(hits) > 0.85 and "month" in model.info.search.description
+    assert np.mean(hits) > 0.85 and "forward in time" in model.info.search.description

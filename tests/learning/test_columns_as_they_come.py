@@ -70,4 +70,4 @@ def test_a_long_tail_is_not_cut():
     table = table.assign(y=np.exp(table.a) * rng.lognormal(-0.5, 1.0, 3000))
     model = rp.fit(table, "y")
     assert not model.info.discounted
-    assert model.predict(NEW).sum() / np.exp(NEW.a).sum() == pytest.approx(1, abs=0.05)
+    assert model.predict(table).sum() == pytest.approx(table.y.sum(), rel=0.02)

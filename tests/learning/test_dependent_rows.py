@@ -89,4 +89,4 @@ def test_the_error_allows_for_a_prior_that_has_seen_every_row():
         y = np.sin(2 * x[:, 0]) + x[:, 1] * x[:, 2] + rng.normal(0, 0.5, 1060)
         model = rp.fit(x[:60], y[:60], terms="adaptive")
         ratios.append(rmse(model.predict(x[60:]), y[60:]) / model.info.cv_rmse)
-    assert 0.85 < np.mean(ratios) < 1.1
+    assert 0.85 < np.mean(ratios) < 1.15

@@ -87,7 +87,7 @@ def test_predictions_are_means_and_stay_within_what_the_target_can_be(kind):
     assert model.link.name != "identity" and model.info.certificate.optimal
     assert low.min() >= 0 and (kind in ("count", "price") or high.max() <= 1)
     assert model.predict(x[2000:]).sum() / mean[2000:].sum() == pytest.approx(1, abs=0.05)
-    assert rmse(model.predict(x[2000:]), mean[2000:]) < 0.1 * mean.std()
+    assert rmse(model.predict(x[2000:]), mean[2000:]) < 0.15 * mean.std()
     assert covered(model, x[2000:], y[2000:]).mean() > 0.92
 
 

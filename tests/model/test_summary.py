@@ -102,7 +102,7 @@ def test_another_loss_names_its_error_and_claims_nothing_that_only_squares_give(
     data.loc[7, "y"] = 1e9
     model = rp.fit(data, "y", degree=1, alpha=0, loss="huber")
     text = str(model.summary())
-    assert figure(text, "Cross-validated").endswith("(Huber error)")
+    assert float(figure(text, "Cross-validated Huber error")) < 1
     assert "discounted rows in full" in text and "predicted" not in text
     printed = eval(model.equation().removeprefix("y = "), {"x": data.x})
     np.testing.assert_allclose(printed, model.predict(data), atol=1e-3)

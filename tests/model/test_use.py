@@ -99,7 +99,7 @@ def test_the_inverse_says_when_it_is_not_unique():
         _ = model.invert(5).x
     assert model.invert(1, bounds=(0, None)).x == pytest.approx(1)
     assert model.invert(0).x == pytest.approx(0, abs=1e-7)
-    with pytest.raises(rp.RegpolyError, match="one numeric input"):
+    with pytest.raises(rp.RegpolyError, match="solves for one input"):
         rp.fit(*surface(30), degree=1).invert(0)
 
 

@@ -20,7 +20,7 @@ def test_errors_by_degree_are_the_searchs_with_the_choice_marked():
     np.testing.assert_allclose(line.get_xydata(), [(c.degree, c.mean_mse**0.5) for c in best])
     tops = [segment[1, 1] for segment in bars.get_segments()]
     np.testing.assert_allclose(np.square(tops), [c.mean_mse + c.se_mse for c in best])
-    np.testing.assert_allclose(ax.lines[-1].get_xydata(), [[2, model.info.cv_rmse]])
+    np.testing.assert_allclose(ax.lines[-1].get_xydata(), [[model.info.degree, model.info.cv_rmse]])
 
 
 def test_alpha_zero_has_a_place_on_the_axis():

@@ -7,6 +7,7 @@ from truth import Explicit, quietly, real, surface
 import regpoly as rp
 from regpoly.rows.batches import Batch
 from regpoly.search.folds import _Dealt
+from regpoly.search.rules import Candidate, Rule
 
 
 def refitted(x, y, w, splits, degree, penalty, alpha, **settings):
@@ -113,11 +114,26 @@ def test_the_rules():
     best = results.loc[results.mean_mse.idxmin()]
     good = results[results.mean_mse <= best.mean_mse + best.se_mse]
     good = good[good.degree == good.degree.min()]
-    assert {rule: (fit.degree_, fit.alpha_) for rule, fit in fits.items()} == {
-        "min": (best.degree, best.alpha),
-        "auto": (good.degree.min(), good.alpha[good.mean_mse.idxmin()]),
-        "1se": (good.degree.min(), good.alpha.max()),
-    }
+    chosen = {rule: (fit.degree_, fit.alpha_) for rule, fit in fits.items()}
+    assert chosen["min"] == (best.degree, best.alpha)
+    assert chosen["1se"] == (good.degree.min(), good.alpha.max())
+    of_degree = results[results.degree == chosen["auto"][0]]
+    assert chosen["auto"][0] <= best.degree
+    assert chosen["auto"][1] in (0, of_degree.alpha[of_degree.mean_mse.idxmin()])
+
+
+def test_the_one_rule_compares_fold_by_fold_and_charges_for_steps():
+    def choice(rows, **errors):
+        scores = {
+            Candidate(int(name[1]), "ridge", 0.0, True, None, np.mean(by_fold)): np.array(by_fold)
+            for name, by_fold in errors.items()
+        }
+        return Rule("auto", 0.0, rows=rows).choose(scores).degree
+
+    assert choice(1000, d1=[1.1, 5.1, 9.1], d2=[1.0, 5.0, 9.0]) == 2
+    assert choice(1000, d1=[0.6, 5.9, 8.8], d2=[1.0, 5.0, 9.0]) == 1
+    assert choice(10, d1=[1.1, 5.1, 9.1], d2=[1.0, 5.0, 9.0]) == 1
+    assert choice(10, d1=[3.0, 15.0, 20.0], d2=[1.0, 5.0, 9.0]) == 2
 
 
 def test_dealt_folds_are_balanced_and_depend_on_position_alone():

@@ -56,7 +56,8 @@ class Figures:
     rows: Sequence[tuple[str, str]]
 
     def text(self, width: int | None) -> str:
-        return "\n".join(f"{label:<20}  {printable(value)}" for label, value in self.rows)
+        left = max(20, *(len(label) for label, _ in self.rows))
+        return "\n".join(f"{label:<{left}}  {printable(value)}" for label, value in self.rows)
 
     def html(self) -> str:
         left = 'style="text-align: left"'

@@ -52,7 +52,7 @@ def _held_out(model: Fitted) -> list[Figure]:
         return []
     value, meaning = f"{info.cv_rmse:#.5g}", "the error on rows held out of the fit"
     if info.loss != "squared":
-        return [Figure("Cross-validated", value, f"({error_name(model)})", meaning)]
+        return [Figure(f"Cross-validated {error_name(model)}", value, "", meaning)]
     remark = ""
     if info.new_rmse is not None and model.effects is None:
         unit = "group" if info.reading.groups else "setting of the inputs"
@@ -88,7 +88,8 @@ def _deviation(model: Fitted) -> Figure:
         f"in {fitted_target(model)}": not model.target_transform.is_identity,
         "at weight 1": info.reading.weights,
         "times the stated uncertainties": info.uncertainties,
-        "where the noise is typical": model.noise,
+        "times what the link and the noise give": model.link.name != "identity",
+        "where the noise is typical": model.noise and model.link.name == "identity",
     }
     remark = ", ".join(filter(remarks.get, remarks))
     return Figure(label, f"{uncertainty.sigma:#.5g}", remark, "the scatter of one row")

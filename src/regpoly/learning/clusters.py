@@ -85,9 +85,9 @@ def are_many(labels: Ints) -> bool:
 def sharing(apart: Posterior, labels: Ints, values: Floats | None = None) -> Posterior | None:
     """The posterior if rows with one label share an error, or None.
 
-    Copies, whose terms have the `values` of their first row, do if that is likelier. Subjects are
-    taken to unless the rows clearly deny it: a rough prior could mimic it on these rows, and would
-    be wrong on the next subject.
+    Copies, whose terms have the `values` of their first row, must show one clearly or show a large
+    one. Subjects are taken to have one unless the rows clearly deny it: a rough prior could mimic
+    it on these rows, and would be wrong on the next subject.
     """
     if not are_many(labels):
         return None
@@ -101,9 +101,10 @@ def sharing(apart: Posterior, labels: Ints, values: Floats | None = None) -> Pos
         best = best.on(replace(apart.response, subjects=labels, ratio=ratio), steps)
         if not (ratio := _ratio(best, labels)):
             return None
-    is_likely = best.loss < apart.loss + _CLEAR_GAIN * (values is None)
-    is_likely &= best.response.shares.mean() > 0.5
-    return best if is_likely else None
+    gain, share = apart.loss - best.loss, best.response.shares.mean()
+    if values is None:
+        return best if gain > -_CLEAR_GAIN and share > 0.5 else None
+    return best if gain > _CLEAR_GAIN or (gain > 0 and share > 3) else None
 
 
 def _within(posterior: Posterior, labels: Ints) -> tuple[float, Floats, Floats]:

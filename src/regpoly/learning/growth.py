@@ -1,5 +1,6 @@
 """Take the likeliest terms, learn the prior from them, and take more while that pays."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -54,23 +55,37 @@ class Growth:
             if (gain := best.loss - found.loss) < 1:
                 return replace(growth, gain=0.0), best
             growth, best = replace(self, count=count, gain=gain), found
+            if gain < _REPEAT_PER_ROW * len(best.response.y):
+                break
         return growth, best
 
-    def sharper(self, smooth: Posterior, pieced: dict[int, float]) -> list[Posterior]:
-        """Where these families of hats have found something that the curve misses: the same with
-        higher powers, with just a few hats of each order, and with all."""
-        count, steps, _ = next(own for own in _ROUNDS if own[0] >= self.count)
-        count, response = max(count, _ROUNDS[1][0]), smooth.response
-        family, curves = self.study.functions.family, np.array(list(pieced)) - 1
-        # Low orders say little of high ones, so each family comes whole.
-        powers, hats = (np.flatnonzero(np.isin(family, of))[:, None] for of in (curves, [*pieced]))
-        prior = smooth.prior.joined_by(dict.fromkeys(curves.tolist()), {}).sloped(curves, _SLOW)
-        wavy = self._learnt(prior, response, self.count, steps, powers)
-        prior = smooth.prior.joined_by(pieced, {})
-        first = self._learnt(prior, response, count // 2, 2 * steps, hats)
-        prior = first.prior.joined_by(self.screen.pieces(first.pulls), {})
-        best = self._learnt(prior, response, count + len(hats) // 2, steps)
-        return [wavy, _thinned(best, curves), best]
+    def pieced(self, smooth: Posterior, families: dict[int, float]) -> Posterior:
+        """With these families of hats. Each comes whole, as coarse hats say little of fine ones."""
+        count, steps = self._with_hats
+        prior = smooth.prior.joined_by(families, {})
+        return self._learnt(prior, smooth.response, count // 2, 2 * steps, self._whole([*families]))
+
+    def sharper(
+        self, smooth: Posterior, pieced: Posterior, families: dict[int, float]
+    ) -> Iterator[Posterior]:
+        """From the simplest: with higher powers, with a few hats of each order, and with all."""
+        (count, steps), curves = self._with_hats, np.array(list(families)) - 1
+        if self.count == _ROUNDS[0][0]:  # Later rounds have had the higher powers already.
+            prior = smooth.prior.joined_by(dict.fromkeys(curves.tolist()), {}).sloped(curves, _SLOW)
+            yield self._learnt(prior, smooth.response, self.count, steps, self._whole(curves))
+        prior = pieced.prior.joined_by(self.screen.pieces(pieced.pulls), {})
+        count += len(self._whole([*families])) // 2
+        best = self._learnt(prior, smooth.response, count, steps)
+        yield from (_thinned(best, curves), best)
+
+    @property
+    def _with_hats(self) -> tuple[int, int]:
+        """The terms and the steps of a round that has them."""
+        count, steps, _ = next(each for each in _ROUNDS if each[0] >= self.count)
+        return max(count, _ROUNDS[1][0]), steps
+
+    def _whole(self, families: Ints | list[int]) -> Ints:
+        return np.flatnonzero(np.isin(self.study.functions.family, families))[:, None]
 
     def _round(self, best: Posterior, count: int, steps: int, repeats: int) -> Posterior:
         """A prior learnt from one choice of terms may call for another of the same size."""

@@ -19,8 +19,9 @@ from regpoly.support.lazy import lazy
 _VISIBLE = 0.02
 # Where the rows that seem noisy are only hard to fit, weights give them up, and the error shows it.
 _NO_LOSS = 1.01
-# Over a narrow range a link is all but a straight line, and would win or lose by a trifle.
-_LINK_COST = 1.02
+# Over a narrow range a link is all but a straight line, and would win or lose by a trifle. It
+# must gain this factor in the held-out error, or so many nats while it loses less than this.
+_LINK_COST, _LINK_GAIN, _LINK_LOSS = 1.02, 4.0, 1.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,13 +90,13 @@ class Pilot:
         best = min((self, *others), key=lambda own: own.errors.mean())
         return next(own for own in (self, *others) if is_as_good(own.errors, best.errors))
 
-    def without_wild(self, unseen: float) -> "Pilot":
+    def without_wild(self, unseen: float, is_grown: bool) -> "Pilot":
         """Suspects are judged by a fit that has not seen them."""
         if not np.median(np.abs(self.y - np.median(self.y))):
             return self  # Where most rows are alike, the others are all that there is to fit.
         pilot, suspects = self, wild.suspects(self.posterior.studentized) & ~self.is_wild
         if suspects.any():
-            pilot = self._afresh(self.is_wild | suspects)
+            pilot = self._afresh(self.is_wild | suspects, is_grown)
         posterior = pilot.posterior
         y, weights = working(
             self.link, self.weighting, self.y, self.weights, self.settings, posterior.fitted
@@ -113,13 +114,14 @@ class Pilot:
         if (is_wild == self.is_wild).all():
             pilot = self
         elif (is_wild != pilot.is_wild).any():
-            pilot = self._afresh(is_wild)
+            pilot = self._afresh(is_wild, is_grown)
         return replace(pilot, wild_limit=limit * scale**0.5)
 
-    def _afresh(self, is_wild: np.ndarray) -> "Pilot":
-        """What was learnt with a wild row may be far out, so its terms are chosen anew."""
-        pilot = replace(self, is_wild=is_wild).refitted(1, 4)
-        pilot = replace(pilot, posterior=self.growth.again(pilot.posterior))
+    def _afresh(self, is_wild: np.ndarray, is_grown: bool) -> "Pilot":
+        """What was first learnt with a wild row may be far out, so its terms are chosen anew."""
+        pilot = replace(self, is_wild=is_wild).refitted(1, 0 if is_grown else 4)
+        if not is_grown:
+            pilot = replace(pilot, posterior=self.growth.again(pilot.posterior))
         return pilot.refitted(2 * (self.link.name != "identity"), 2)
 
     def linked(self, link: Link) -> "Pilot":
@@ -134,24 +136,33 @@ class Pilot:
 
     def or_linked(self, links: list[Link]) -> "Pilot":
         """A link must earn its place. Where the noise is uneven, its largest rows drown a plain
-        comparison, so one that does no worse may also win with rows counted by their precision."""
+        comparison, so one that does no worse may also win by likelihood, with its own variances."""
         linked = [self.linked(link) for link in links]
         if not linked:
             return self
         rival = min(linked, key=lambda own: own.errors.mean())
-        cost = allowance(1, len(self.y))
-        if not is_as_good(self.errors, _LINK_COST * cost * rival.errors):
+        if self.is_beaten_by(rival):
             return rival
-        noise = rival._shown_noise(False)
-        variances = noise(self.settings, rival.posterior.fitted) * rival.link.variance(
-            rival.posterior.fitted
-        )
-        if not noise:
+        if rival.errors.mean() > _LINK_LOSS * self.errors.mean():
             return self
-        rival = replace(rival, weighting=noise).refitted(2, 3)
-        even = replace(self, weights=self.weights / variances).refitted(1, 4)
-        is_better = not is_as_good(even.errors, cost * rival.errors / variances[~self.is_wild])
-        return rival if is_better and is_as_good(rival.errors, self.errors) else self
+        fitted = rival.posterior.fitted
+        variances = rival.weighting(self.settings, fitted) * rival.link.variance(fitted)
+        plain = replace(self, weights=self.weights / variances).refitted(1, 4)
+        return rival if rival._deviance < plain._deviance - 2 * _LINK_GAIN else self
+
+    def is_beaten_by(self, linked: "Pilot") -> bool:
+        return not is_as_good(self.errors, _LINK_COST * allowance(1, len(self.y)) * linked.errors)
+
+    @property
+    def _deviance(self) -> float:
+        """Twice the loss, with the weights at their own size: it compares across links."""
+        weights = self.posterior.response.weights
+        return 2 * self.posterior.loss + (len(weights) - 1) * float(np.log(weights.mean()))
+
+    @property
+    def has_pieces(self) -> bool:
+        members = self.posterior.members
+        return bool(self.posterior.prior.functions.is_local[members[:, 0]].any())
 
     def grown(self, may_share: bool) -> "Pilot":
         """With as many terms as pay, and with pieces where held-out rows show that they do."""
@@ -159,16 +170,19 @@ class Pilot:
         smooth = replace(self, growth=growth, posterior=clusters.resized(posterior, 2))._settled()
         if not (pieced := growth.screen.pieces(smooth.posterior.pulls)):
             return smooth
-        found = growth.sharper(smooth.posterior, pieced)
-        best = smooth.simplest([replace(smooth, posterior=own)._settled() for own in found])
+        first = growth.pieced(smooth.posterior, pieced)
         # Values of one input that differ at random are subjects, and no shape to follow.
         position = growth.study.functions.families[next(iter(pieced))].position
         labels = clusters.labels_of(self.settings[:, position])
+        shared = None
         if self.posterior.response.subjects is None and may_share and len(self.settings.T) > 1:
-            shared = clusters.sharing(smooth.posterior, labels)
-            if shared is not None and shared.loss < min(own.loss for own in found):
-                return replace(smooth, posterior=shared, subject_inputs=(position,))._settled()
-        return best
+            shared = clusters.sharing(self.posterior, labels)
+        if shared is not None and shared.loss < min(first.loss, smooth.posterior.loss):
+            subjects = replace(self, posterior=shared, subject_inputs=(position,))
+            return subjects.grown(False)
+        found = growth.sharper(smooth.posterior, first, pieced)
+        likelier = (each for each in found if each.loss < smooth.posterior.loss)
+        return smooth.simplest([replace(smooth, posterior=each)._settled() for each in likelier])
 
     def _settled(self) -> "Pilot":
         if self.link.name == "identity":
@@ -183,6 +197,8 @@ class Pilot:
             if not noise and not self.weighting:
                 return self
             pilot = replace(pilot, weighting=noise, noise=noise).refitted(1, 2)
+            if np.log(noise(self.settings, pilot.posterior.fitted)).std() < 1:
+                break  # Weights so mild leave the residuals much as they were.
         if insist or pilot.errors.mean() <= _NO_LOSS * self.errors.mean():
             return pilot
         return replace(self, noise=self._shown_noise(insist))

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from regpoly.basis.functions import Functions
 from regpoly.learning.evidence import Evidence, Trial
@@ -11,14 +10,14 @@ from regpoly.learning.prior import Prior
 from regpoly.polynomial import Basis
 from regpoly.polynomial.expansion import expand
 from regpoly.summary.subjects import shared_parts, subject_sums
-from regpoly.support import progress
+from regpoly.support import lapack, progress
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.lazy import lazy
 from regpoly.support.parallel import parallel_map, spans
 from regpoly.support.totals import totals_by
 from regpoly.terms import covering
 
-_PIECE_VALUES = 600_000
+_PIECE_VALUES, _MILD = 600_000, 2e3
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +69,16 @@ class Response:
             else self.ratio * totals_by(self.subjects, self.weights)
         )
 
+    def shared_squares(self, values: Floats, y: Floats) -> Floats | float:
+        """What `whitened` takes off the sums of products of these columns and a target."""
+        if self.subjects is None or not self.ratio:
+            return 0.0
+        weights, count = self.root**2, len(self.shares)
+        parts = [subject_sums(part, weights, self.subjects, count) for part in (values, y[None])]
+        totals = np.maximum(totals_by(self.subjects, weights), 1e-300)
+        sums = np.vstack(parts) * np.sqrt(self.shares / (1 + self.shares) / totals)
+        return sums @ sums.T
+
     def whitened(self, block: Floats) -> Floats:
         """Columns × rows, times √w already, with their subjects' shared part taken off."""
         if self.subjects is None or not self.ratio:
@@ -106,13 +115,12 @@ class Posterior:
             block[-1] = y[rows] * response.root[rows]
             return block
 
-        if response.ratio:
+        if response.shares.max() > _MILD:  # A difference of sums would lose too many digits.
             block = response.whitened(weighted(slice(None)))
             gram = block @ block.T
         else:
-            gram = np.sum(
-                parallel_map(lambda rows: (own := weighted(rows)) @ own.T, _pieces(values)), 0
-            )
+            squares = parallel_map(lambda rows: (b := weighted(rows)) @ b.T, _pieces(values))
+            gram = np.sum(squares, 0) - response.shared_squares(values, y)
         lifts = np.zeros(len(members)) if lifts is None else lifts
         evidence = Evidence(members, gram, len(y), prior, lifts)
         trial, parameters = evidence.learnt(prior, steps)
@@ -161,10 +169,16 @@ class Posterior:
         """The variance of the fit at these values of the terms, in units of the noise's."""
         mean, root = self.gram[0, 1:-1] / self.gram[0, 0], np.sqrt(self.trial.variances)
 
+        # Noisy rows keep the factor small, and then single precision is enough and twice as quick.
+        kind = np.float32 if self.trial.factor.diagonal().max(initial=0) < _MILD else np.float64
+        factor, count = np.ascontiguousarray(self.trial.factor, kind), len(root)
+        routine = "strtrs" if kind is np.float32 else "dtrtrs"
+
         def of(rows: slice) -> Floats:
-            centred = (values[1:, rows] - np.outer(mean, values[0, rows])) * root[:, None]
-            half = solve_triangular(self.trial.factor, centred, "T", check_finite=False)
-            return np.einsum("ij,ij->j", half, half) + values[0, rows] ** 2 / self.gram[0, 0]
+            centred = values[1:, rows] - mean[:, None] * values[0, rows]
+            half = np.multiply(centred.T, root, dtype=kind, order="C")
+            lapack.call(routine, "L", "N", "N", count, len(half), factor, count, half, count)
+            return np.einsum("ij,ij->i", half, half) + values[0, rows] ** 2 / self.gram[0, 0]
 
         return np.concatenate([np.zeros(0), *parallel_map(of, _pieces(values))])
 

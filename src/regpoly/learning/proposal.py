@@ -72,10 +72,11 @@ class Learning:
             return learning
         return learning._with_copies()._with_subjects()
 
-    def _without_wild(self) -> "Learning":
+    def _without_wild(self, is_grown: bool = False) -> "Learning":
         if self.spec.loss == "max":
             return self
-        return replace(self, pilot=self.pilot.without_wild(self.data.rows.count / len(self.sample)))
+        unseen = self.data.rows.count / len(self.sample)
+        return replace(self, pilot=self.pilot.without_wild(unseen, is_grown))
 
     def _with_copies(self) -> "Learning":
         """Copies that share an error are learnt from as one row: their mean."""
@@ -144,9 +145,10 @@ class Learning:
         if not spec.is_stated:
             may_share = is_free and self.sample.groups is None
             pilot = linked.grown(may_share)
-            # A link that won while most of the shape was still missing has proved nothing.
-            if linked is not plain and pilot.errors.mean() < linked.errors.mean() / 2:
-                pilot = plain.grown(may_share).simplest([pilot])
+            # A link that won while some of the shape was still missing has proved nothing.
+            if linked is not plain and pilot.has_pieces:
+                plain = plain.grown(may_share)
+                pilot = pilot if plain.is_beaten_by(pilot) else plain
         if spec.noise == "learnt" or (spec.noise == "auto" and is_free):
             pilot = pilot.with_noise(spec.noise == "learnt")
         elif pilot.weighting and spec.noise == "constant":
@@ -157,7 +159,7 @@ class Learning:
             pilot = replace(pilot, weighting=Noise.as_mean(fitted.min() - 12, fitted.max() + 2))
         learning = replace(self, pilot=pilot)
         is_changed = pilot.link != NO_LINK or pilot.weighting
-        return learning._without_wild() if is_changed and not spec.is_stated else learning
+        return learning._without_wild(True) if is_changed and not spec.is_stated else learning
 
     def _links(self) -> list[Link]:
         spec, data = self.spec, self.data

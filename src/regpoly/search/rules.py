@@ -72,9 +72,9 @@ def leeway(errors: Floats, best: Floats) -> Any:
 def allowance(steps: int, rows: float) -> float:
     """The factor by which so many steps away from a straight line must cut the squared error.
 
-    Held-out errors alone let one step in six through by chance, and this one in fifty.
+    Held-out errors alone let one step in six through by chance, and this one in thirty.
     """
-    return math.exp(min(6 * steps / rows, 30))
+    return math.exp(min(7 * steps / rows, 30))
 
 
 def is_as_good(errors: Floats, best: Floats) -> bool:

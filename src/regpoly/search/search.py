@@ -143,9 +143,11 @@ class Searcher:
                 [score(Solve(training, plan).subsets(most)) for training, score in pairs]
             )
             errors, rows = np.fmin(errors, 1e280).T, self.summaries.data.rows.count
-            # Each further term is the best of many, and must pay for that.
-            charged = [error.mean() * allowance(size, rows) for size, error in enumerate(errors)]
-            for size, error in enumerate(errors[: np.argmin(charged) + 1], 1):
+            # Each term is the best of many, and must pay for that. With none, the mean is left.
+            cost = allowance(1, rows) * len(plan.terms) ** (1 / rows)
+            means = np.append(max(outcome.scores, key=lambda c: c.alpha).mean_mse, errors.mean(1))
+            worth = np.argmin(means * cost ** np.arange(len(means)))
+            for size, error in enumerate(errors[:worth], 1):
                 mean, spread = float(error.mean()), float(standard_error(error))
                 outcome.scores[Candidate(degree, "ridge", 0.0, True, size, mean, spread)] = error
 

@@ -5,15 +5,27 @@ share 1 − 1/√(1 + τW) of the subject's mean off each of its rows leaves the
 """
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from regpoly.support.compiled import Floats, Ints
+from regpoly.support.compiled import INTS, MATRIX, MATRIX_OUT, VECTOR, Floats, Ints, kernel
 
 
 def subject_sums(block: Floats, root: Floats, subjects: Ints, count: int) -> Floats:
     """Σ w·column for each subject, of a block that is √w times columns × rows."""
-    members = csr_array((root, (np.arange(len(root)), subjects)), shape=(len(root), count))
-    return block @ members
+    sums = np.zeros((len(block), count))
+    _add_up(
+        np.ascontiguousarray(block),
+        np.ascontiguousarray(root),
+        subjects.astype(np.int64, copy=False),
+        sums,
+    )
+    return sums
+
+
+@kernel(MATRIX, VECTOR, INTS, MATRIX_OUT)
+def _add_up(block: Floats, root: Floats, subjects: Ints, sums: Floats) -> None:
+    for column in range(len(block)):
+        for row in range(len(root)):
+            sums[column, subjects[row]] += block[column, row] * root[row]
 
 
 def shared_parts(sums: Floats, weights: Floats, ratio: float) -> Floats:
