@@ -44,3 +44,25 @@ def streamed(monkeypatch):
     monkeypatch.setattr(loading, "MAX_KEPT_BYTES", 0)
     monkeypatch.setattr(kept, "MAX_KEPT_BYTES", 0)
     monkeypatch.setattr(kept, "MAX_SCRATCH_BYTES", 0)
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_terminal_summary(terminalreporter):
+    """Ends a run with why tests were skipped, after pytest's own list of them."""
+    result = yield
+    reasons = [str(report.longrepr) for report in terminalreporter.stats.get("skipped", [])]
+    for_data = sum("REGPOLY_DATA" in reason for reason in reasons)
+    if reasons:
+        terminalreporter.section("why tests were skipped")
+    if for_data:
+        terminalreporter.line(
+            f"{for_data} need public data sets that are not in this repository. To run them, set "
+            "REGPOLY_DATA to the folder that docs/benchmarks.md describes. Exactness is also "
+            "tested without them, in tests/solvers."
+        )
+    if others := len(reasons) - for_data:
+        terminalreporter.line(
+            f"{others} need a program, font or package that is not installed, or do not apply "
+            "here. The SKIPPED lines above name each."
+        )
+    return result

@@ -19,6 +19,9 @@ Callback = Callable[[int, float, Any], object]
 class GradientDescent:
     """Batch gradient descent on the cost J, from zero. Give it as `solver`.
 
+    J is the mean squared error plus twice the penalty. `model.info.history` has the `iterations`,
+    `costs` and `coefficients` of every early step, and of ever fewer later ones.
+
     Parameters
     ----------
     method : "accelerated" or "plain"
@@ -110,6 +113,7 @@ class Structure:
     ----------
     max_terms : int, optional
         At most this many besides the constant, the best that a subset search finds.
+        Cross-validation may choose fewer.
     refit : bool
         Fit the chosen terms again, without the penalty.
     keep_parents : bool
@@ -127,7 +131,8 @@ class Structure:
         no squares.
     monotone : mapping
         "increasing" or "decreasing" for some inputs, by name. It holds over the whole training
-        range, and not just at the rows.
+        range, and not just at the rows. Among adaptive terms, such an input multiplies at most
+        one other.
     through : list of mappings
         Points that the fit must pass through, each with every input and the target.
 

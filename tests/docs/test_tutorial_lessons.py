@@ -34,7 +34,7 @@ def rms(values):
 
 
 def test_descent_closes_in_on_the_cubic(run):
-    lesson = run("lesson1")
+    lesson = run("lesson2")
     model, x = lesson["model"], lesson["x"]
     costs = np.array(model.info.history.costs)
     assert (np.diff(costs) < 0).all()
@@ -44,7 +44,7 @@ def test_descent_closes_in_on_the_cubic(run):
 
 
 def test_degree_four_is_between_underfit_and_overfit(run):
-    lesson = run("lesson2")
+    lesson = run("lesson3")
     low, right, high = (model.info for model in lesson["fits"].values())
     assert low.train_rmse > right.train_rmse > high.train_rmse
     assert right.cv_rmse < min(low.cv_rmse, high.cv_rmse)
@@ -58,7 +58,7 @@ def test_degree_four_is_between_underfit_and_overfit(run):
 
 
 def test_only_degree_four_extrapolates(run):
-    lesson, far = run("lesson3"), np.linspace(-100, 100, 201)
+    lesson, far = run("lesson4"), np.linspace(-100, 100, 201)
     truth = lesson["quartic"](far)
     with pytest.warns(rp.ExtrapolationWarning):
         off = {d: rms(fit.predict(far) - truth) / rms(truth) for d, fit in lesson["fits"].items()}
@@ -66,7 +66,7 @@ def test_only_degree_four_extrapolates(run):
 
 
 def test_standardising_rounds_the_bowl(run):
-    lesson = run("lesson4")
+    lesson = run("lesson5")
     raw, standardised = (lesson[name].info.history for name in ("raw", "standardised"))
     assert raw.converged and standardised.converged
     assert raw.iterations[-1] > 10 * standardised.iterations[-1]
@@ -77,7 +77,7 @@ def test_standardising_rounds_the_bowl(run):
 
 
 def test_penalties_tame_degree_twenty(run):
-    lesson, between = run("lesson5"), np.linspace(-1, 0.95, 400)
+    lesson, between = run("lesson6"), np.linspace(-1, 0.95, 400)
     free, ridge, lasso = lesson["fits"].values()
     off = [rms(m.predict(between) - lesson["parabola"](between)) for m in (free, ridge, lasso)]
     assert free.info.train_rmse < 1e-8
@@ -87,7 +87,7 @@ def test_penalties_tame_degree_twenty(run):
 
 
 def test_ridge_flattens_and_lasso_straightens(run):
-    lesson = run("lesson6")
+    lesson = run("lesson7")
     ridge, net, lasso = (path.standardized_coef for path in lesson["paths"].values())
     assert ridge.all() and (np.diff(np.linalg.norm(ridge, axis=1)) < 0).all()
     assert np.flatnonzero(lasso[1]).tolist() == np.flatnonzero(lasso[2]).tolist() == [0]
@@ -100,7 +100,7 @@ def test_ridge_flattens_and_lasso_straightens(run):
 
 
 def test_alphas_convert_from_scikit_learn(run):
-    lesson = run("lesson7")
+    lesson = run("lesson9")
     X, y, fits = lesson["X"], lesson["y"], lesson["fits"]
     for penalty, alpha, peer in (("ridge", 10, Ridge), ("lasso", 0.1, Lasso)):
         ours = fits[penalty, 1][f"alpha = {alpha}"]

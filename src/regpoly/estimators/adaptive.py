@@ -36,9 +36,11 @@ class AdaptiveRegressor(Regressor):
     unknown : "average", "error" or "nan"
         What predicting does with a level that was not seen in training.
     transforms : mapping, optional
-        The `transform` of `regpoly.fit`. To scikit-learn, that name would make this a transformer.
-    terms, structure, tolerance, loss, link, noise, seasons, knots, categorical, cv, random_state, \
-n_jobs
+        The `transform` of `regpoly.fit`. scikit-learn reserves that name: it takes any object
+        that has it for a transformer.
+    terms, structure, tolerance, loss, link, noise, seasons, knots : optional
+        As in `regpoly.fit`.
+    categorical, cv, random_state, n_jobs : optional
         As in `regpoly.fit`.
 
     Attributes
@@ -46,6 +48,7 @@ n_jobs
     model_ : Model, or Models after a y of several columns
         It prints, shortens, saves and exports itself.
     certificate_ : Certificate
+        Whether the coefficients are `optimal`, and the solver's `gap`.
 
     Examples
     --------

@@ -25,9 +25,10 @@ class PolynomialRegressor(CompleteRegressor):
     degree : int
         Every term up to this degree is offered.
     penalty : "ridge", "lasso" or "elasticnet"
+        The last two need an alpha.
     alpha : float, optional
         The penalty's strength, as in scikit-learn's Lasso. None is least squares.
-    l1_ratio, center, standardize, fit_intercept, solver, log, structure, n_jobs
+    l1_ratio, center, standardize, fit_intercept, solver, log, structure, n_jobs : optional
         As in `regpoly.fit`.
 
     Attributes
@@ -36,8 +37,10 @@ class PolynomialRegressor(CompleteRegressor):
         It prints, saves and exports itself. For speed it lacks the checks of adequacy and the
         sensitivity that a model from `regpoly.fit` has.
     certificate_ : Certificate
+        Whether the coefficients are `optimal`, and the solver's `gap`.
     coef_, intercept_, terms_, powers_
-        The model in plain monomials, with their names and their powers.
+        The model in plain monomials, with their names and their powers, in the order of
+        PolynomialFeatures without the constant.
     standardized_coef_ : array
         The objective's own coefficients.
 

@@ -19,11 +19,12 @@ class PolynomialRegressorCV(CompleteRegressor):
     degrees : list of int, optional
         Those to choose among. By default the degree rises while the error falls.
     penalty : "auto", "ridge", "lasso" or "elasticnet"
+        "auto" takes least squares unless one of the three clearly helps.
     alphas : list of float, optional
         Those to choose among. By default, a grid for each penalty.
-    cv, rule, random_state
+    cv, rule, random_state : optional
         How to cross-validate and choose, as in `regpoly.fit`.
-    log, l1_ratio, center, standardize, fit_intercept, solver, structure, n_jobs
+    log, l1_ratio, center, standardize, fit_intercept, solver, structure, n_jobs : optional
         As in `regpoly.fit`.
 
     Attributes

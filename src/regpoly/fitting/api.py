@@ -66,6 +66,10 @@ def fit(
 ) -> Any:
     """Fit a polynomial, choosing by cross-validation whatever is not given.
 
+    A model is "stated" if its terms are listed or complete, or if a degree, penalty, alpha,
+    l1_ratio, centring, standardising or solver is given. Then "auto" adds no link, noise, season
+    or knot, no row is discounted, and the model extrapolates as its equation does.
+
     Parameters
     ----------
     data : path, list of paths, folder, data frame, mapping of columns, or array
@@ -73,7 +77,8 @@ def fit(
     target : str, list of str, or array
         The column to predict, or its values. Several give a model each.
     features, exclude : list of str, optional
-        The inputs to use, or to leave out. By default, all other columns but empty ones and labels.
+        The inputs to use, or to leave out. By default, all other columns but empty ones, labels
+        and counters such as "id".
     categorical : list of str, optional
         Columns to read as factors, though they hold numbers.
     missing : "auto", "drop", "fill" or "down"
@@ -93,10 +98,9 @@ def fit(
         Fit a model for each value of this column.
     terms : "auto", "complete", "adaptive", or list of str
         "complete" is every term up to a degree. "adaptive" learns how smooth the target is along
-        each input. With "auto" the two compete, unless the model is stated: by a degree, a penalty,
-        an alpha, centring, standardising or a solver.
-        A list, such as ["a", "a*b", "log(c)^3"],
-        names the terms, and is fitted by least squares unless a penalty is asked for.
+        each input. With "auto" the two compete, unless the model is stated. A list, such as
+        ["a", "a*b", "log(c)^3"], names the terms, and is fitted by least squares unless a penalty
+        is asked for.
     degree : int or list of int, optional
         One degree from 0 to 100, or several to choose among.
     transform : mapping, optional
@@ -112,7 +116,8 @@ def fit(
         "huber" discounts outliers, and "max" makes the largest error least.
     link : "auto", "identity", "log" or "logit"
         The polynomial is this function of the target's mean. "auto" takes a link only where
-        held-out rows show that it pays, and never for a stated model.
+        held-out rows show that it pays, and never for a stated model. Given for one, "logit" is
+        logistic regression, and "log" is Poisson regression unless noise="constant".
     noise : "auto", "constant" or "learnt"
         Whether the noise follows the prediction or the inputs. If so, it weights the fit and
         shapes the intervals. "auto" learns it where the rows show it, unless the model is stated.
@@ -124,7 +129,8 @@ def fit(
         take knots where held-out rows show that they pay. {"mV": "auto"}, with a degree,
         loss="max" and a tolerance, finds the fewest ranges that meet it.
     penalty : "auto", "ridge", "lasso" or "elasticnet"
-        "auto" tries all three, and takes least squares unless one clearly helps.
+        "auto" takes least squares unless a penalty clearly helps. It tries all three for a stated
+        model, and otherwise ridge and subsets of the terms.
     alpha : float or list of float, optional
         The penalty's strength, as in scikit-learn's Lasso. 0 is least squares.
     l1_ratio : float
@@ -138,24 +144,27 @@ def fit(
     solver : "exact", "gd", "sgd", GradientDescent or StochasticGradientDescent
         How the final fit is reached.
     cv : "auto", int, splitter, list of (train, test) pairs, or None
-        "auto" is five folds, and more for few rows; by subject, or forward in time, where the rows
-        call for it. None needs degree and alpha given.
+        "auto" is max(5, 1600 // rows) folds. Unless the model is stated, they keep copies and
+        inferred subjects together, and run forward in time if there is a date. With splits of
+        your own, nothing is inferred. None needs degree and alpha given.
     groups : str or array, optional
-        A column of subjects. Each stays within one fold and, by default, gets an effect of its own.
+        A column of subjects. Each stays within one fold and, unless the model is stated, gets an
+        effect of its own. `info.cv_rmse` is then the error for a new subject.
     time_ordered : bool
         Train on earlier rows and test on the next.
     rule : "auto", "min" or "1se"
-        The simplest degree within a standard error of the best; the lowest error; or the first
-        with its strongest alpha.
+        "auto" takes the simplest candidate within a standard error of the best, and "min" the
+        lowest error. "1se" also takes the strongest alpha within that standard error.
     random_state : int or None
         The seed of the folds.
     n_jobs : int, optional
-        Threads. By default, every core.
+        Threads. By default every core, within OMP_NUM_THREADS and its like for OpenBLAS, MKL
+        and Numba.
     scheduler : str, optional
         The address of a Dask scheduler, whose workers read the files.
     progress : bool
         Show what a long fit is doing.
-    delimiter, decimal, skip, date_format, encoding, sheet, na_values
+    delimiter, decimal, skip, date_format, encoding, sheet, na_values : optional
         How to read a file that does not say: its separator, decimal mark, lines above the header,
         strptime format, text encoding, sheet of a workbook, and the texts that mean "missing".
 

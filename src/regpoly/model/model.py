@@ -23,8 +23,17 @@ class Model(Fitted):
     features : tuple of str
         The names of its inputs.
     info : Info
-        How it was fitted and how well: `rows`, `degree`, `train_rmse`, `cv_rmse`, `r_squared`,
-        `certificate`, `warnings` and more.
+        How it was fitted and how well. It is immutable, and saved with the model.
+
+        - The data: `rows`, `dropped_rows`, and `discounted`, the rows that counted for less.
+        - The choice: `term_source`, `degree`, `penalty`, `alpha`, `loss`, `knots`, `constraints`,
+          the `search` among candidates, and the `front` of shorter models' errors.
+        - Errors on the training rows: `train_rmse`, `max_error`, `residual_sd`, `r_squared`,
+          `adjusted_r_squared`, `predicted_r_squared`, and with known uncertainties `chi_squared`.
+        - Errors on held-out rows: `cv_rmse`, and where rows go together `known_rmse` and
+          `new_rmse`, for a known subject or setting and for a new one.
+        - The solver: `certificate` (`optimal`, `gap`, `tolerance`), and a descent's `history`.
+        - In words: `warnings` and `notes`.
 
     Examples
     --------

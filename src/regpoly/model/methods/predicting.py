@@ -34,7 +34,8 @@ def predict(self: Fitted, data: Any, *, uncertainty: Any = None, n_jobs: int | N
     Returns
     -------
     array
-        A value for each row, NaN where an input is missing. Dask data give a lazy result.
+        A value for each row, NaN where an input that it uses is missing and not filled. A known
+        subject gets its own effect. Dask data give a lazy result.
 
     Examples
     --------
@@ -106,7 +107,8 @@ def gradient(self: Fitted, data: Any) -> Floats:
     Returns
     -------
     array
-        Rows × inputs, in the target's and the inputs' own units. It is 0 beyond a held end.
+        Rows × inputs, in the target's and the inputs' own units. Beyond a held end it is the
+        slope of the trend and of any season.
 
     Examples
     --------

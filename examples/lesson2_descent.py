@@ -1,4 +1,4 @@
-"""Gradient descent closes in on a noisy cubic. Writes lesson1.gif."""
+"""Gradient descent closes in on a noisy cubic. Writes lesson2.gif."""
 
 import numpy as np
 
@@ -15,4 +15,4 @@ y = cubic(x) + np.random.default_rng(0).normal(0, 800, len(x))
 descent = rp.GradientDescent(method="plain", learning_rate=1e-6)
 model = rp.fit(x, y, degree=3, alpha=0, center=False, standardize=False, solver=descent, cv=None)
 
-rp.plots.animation(model, x, y, truth=cubic, frames=24).save("lesson1.gif", dpi=80)
+rp.plots.animation(model, x, y, truth=cubic, frames=24).save("lesson2.gif", dpi=80)

@@ -1,4 +1,4 @@
-"""Too few terms, too many, and what standardising does for a descent. Writes lesson2.png."""
+"""Too few terms, too many, and what standardising does for a descent. Writes lesson3.png."""
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -27,4 +27,4 @@ figure, (left, middle, right) = plt.subplots(1, 3, figsize=(12, 3.8), layout="co
 rp.plots.fit(list(fits.values()), x, y, truth=quartic, ax=left).set_title("Three degrees")
 rp.plots.error_by_degree(chosen, ax=middle).set_title("Cross-validation chooses")
 rp.plots.cost(descents, ax=right).set_title("Descent at degree 4")
-figure.savefig("lesson2.png", dpi=90)
+figure.savefig("lesson3.png", dpi=90)

@@ -1,4 +1,4 @@
-"""What a growing penalty does to the curve and to the coefficients. Writes lesson6.png."""
+"""What a growing penalty does to the curve and to the coefficients. Writes lesson7.png."""
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -28,4 +28,4 @@ for (curves, coefficients, plane), (penalty, name) in zip(axes, penalties.items(
         for own in (0.1, 1, 3)
     }
     rp.plots.cost_contours(tracks, ax=plane)
-figure.savefig("lesson6.png", dpi=80)
+figure.savefig("lesson7.png", dpi=80)

@@ -1,4 +1,4 @@
-"""Inputs on unlike scales make the cost a narrow valley. Writes lesson4.png."""
+"""Inputs on unlike scales make the cost a narrow valley. Writes lesson5.png."""
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -18,4 +18,4 @@ figure, axes = plt.subplots(1, 2, figsize=(8.6, 4.2), layout="constrained")
 for ax, name, model in zip(axes, ("Raw terms", "Standardised"), (raw, standardised), strict=True):
     steps = model.info.history.iterations[-1]
     rp.plots.cost_contours({f"{steps} steps": model}, ax=ax).set_title(name)
-figure.savefig("lesson4.png", dpi=90)
+figure.savefig("lesson5.png", dpi=90)

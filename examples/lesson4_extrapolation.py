@@ -1,4 +1,4 @@
-"""The fits of lesson 2, far from their data. Writes lesson3.png."""
+"""The fits of lesson 3, far from their data. Writes lesson4.png."""
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -18,4 +18,4 @@ fits = {d: rp.fit(x, y, degree=d, alpha=0, center=False) for d in (2, 4, 16)}
 figure, axes = plt.subplots(1, 2, figsize=(10, 3.8), layout="constrained")
 for ax, reach in zip(axes, (7, 100), strict=True):
     rp.plots.fit(list(fits.values()), x, y, truth=quartic, x_range=(-reach, reach), ax=ax)
-figure.savefig("lesson3.png", dpi=90)
+figure.savefig("lesson4.png", dpi=90)

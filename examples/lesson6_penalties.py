@@ -1,4 +1,4 @@
-"""Degree 20 on 14 rows, without a penalty and with each. Writes lesson5.png."""
+"""Degree 20 on 14 rows, without a penalty and with each. Writes lesson6.png."""
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -24,4 +24,4 @@ print(fits["lasso, α = 0.1"])
 figure, axes = plt.subplots(1, 3, figsize=(12, 3.6), layout="constrained")
 for ax, (name, model) in zip(axes, fits.items(), strict=True):
     rp.plots.fit({name: model}, x, y, truth=parabola, ax=ax).set_ylim(-4, 6)
-figure.savefig("lesson5.png", dpi=90)
+figure.savefig("lesson6.png", dpi=90)

@@ -1,4 +1,4 @@
-"""scikit-learn's alphas on a line and on a curve of degree 10. Writes lesson7.png."""
+"""scikit-learn's alphas on a line and on a curve of degree 10. Writes lesson9.png."""
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -29,4 +29,4 @@ for ax, (penalty, degree) in zip(axes.flat, alphas, strict=True):
         for alpha in alphas[penalty, degree]
     }
     rp.plots.fit(fits[penalty, degree], X, y, ax=ax).set_title(f"{penalty}, degree {degree}")
-figure.savefig("lesson7.png", dpi=90)
+figure.savefig("lesson9.png", dpi=90)
