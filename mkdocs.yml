@@ -8,6 +8,8 @@ theme:
   font: false
   features: [content.code.copy, navigation.sections, navigation.footer]
 extra_css: [style.css]
+hooks: [docs/hooks.py]
+exclude_docs: "*.py*"
 
 nav:
   - Start: index.md

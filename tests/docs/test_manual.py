@@ -1,28 +1,34 @@
-"""The manual's Python examples run as typed, and its links lead somewhere."""
+"""The manual's links lead somewhere, and its site builds without a warning."""
 
 import re
-from pathlib import Path
+import subprocess
+import sys
 
 import pytest
+from pages import PAGES, ROOT
 
-ROOT = Path(__file__).parents[2]
-
-
-@pytest.mark.parametrize("page", ["README.md", "docs/reference.md", "docs/scale.md"])
-def test_python_examples_run(page, monkeypatch):
-    monkeypatch.chdir(ROOT)
-    blocks = re.findall(r"```python\n(.*?)```", Path(page).read_text(encoding="utf-8"), re.S)
-    names = {}
-    exec("\n".join(blocks), names)
-    fitted = names["model"] if "model" in names else names["running"].model_
-    assert fitted.info.certificate.optimal
-    if page == "README.md":
-        assert fitted.equation() in Path(page).read_text(encoding="utf-8")
+import regpoly as rp
 
 
-@pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name
-)
-def test_links(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_links_and_paths(page):
+    text = page.read_text(encoding="utf-8")
+    targets = [page.parent / own for own in re.findall(r"\]\((?!http)([^)#]+)", text)]
+    targets += [ROOT / own for own in re.findall(r"\b(?:tests|examples)/[\w/.-]*\w", text)]
+    assert [target for target in targets if not target.exists()] == []
+
+
+def test_the_site_builds_strictly_with_every_public_name(tmp_path):
+    pytest.importorskip("mkdocs", reason="the docs extra is not installed")
+    command = [sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", tmp_path]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    reference = (tmp_path / "api.html").read_text(encoding="utf-8")
+    methods = [name for name, own in vars(rp.Model).items() if callable(own) and name[0] != "_"]
+    names = [
+        *rp.__all__,
+        *(f"plots.{name}" for name in rp.plots.__all__),
+        *(f"Model.{name}" for name in methods if name != "of"),
+    ]
+    assert [name for name in names if f'id="regpoly.{name}"' not in reference] == []
+    assert "regpoly.fit" in (tmp_path / "search" / "search_index.json").read_text(encoding="utf-8")

@@ -33,6 +33,13 @@ def rms(values):
     return np.sqrt(np.mean(np.square(values)))
 
 
+def test_the_fit_is_nearer_to_the_sine_than_taylor_is(run):
+    lesson = run("lesson1")
+    sine = np.sin(lesson["x"])
+    assert rms(lesson["fitted"] - sine) < rms(lesson["taylor"] - sine) / 10
+    assert not lesson["warnings"]
+
+
 def test_descent_closes_in_on_the_cubic(run):
     lesson = run("lesson2")
     model, x = lesson["model"], lesson["x"]
@@ -99,6 +106,14 @@ def test_ridge_flattens_and_lasso_straightens(run):
     assert (np.diff(kept, axis=0) > 0).all()
 
 
+def test_stochastic_descent_nears_the_exact_fit(run):
+    lesson = run("lesson8")
+    for fits in lesson["fits"].values():
+        early, late, exact = (model.predict(lesson["x"]) for model in fits.values())
+        assert rms(late - exact) < rms(early - exact) / 5
+    assert all("stopped short" in warning for warning in lesson["warnings"])
+
+
 def test_alphas_convert_from_scikit_learn(run):
     lesson = run("lesson9")
     X, y, fits = lesson["X"], lesson["y"], lesson["fits"]
@@ -109,6 +124,10 @@ def test_alphas_convert_from_scikit_learn(run):
     assert weak.certificate_.optimal
     assert np.count_nonzero(np.diff(np.sign(np.diff(weak.predict(grid))))) >= 6
     np.testing.assert_allclose(fits["lasso", 10]["alpha = 1"].predict(grid), y.mean())
+
+
+def test_the_forecast_is_drawn(run):
+    assert all("outside the training range" in own for own in run("forecast")["warnings"])
 
 
 def test_the_sensor_gives_a_cubic(run):

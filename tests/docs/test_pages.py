@@ -1,70 +1,61 @@
-"""Runs the how-to pages as typed, and holds the lines on them to what the commands print."""
+"""Every page prints what it shows, and the guides' answers are those that were simulated."""
 
 import ctypes
 import re
 import runpy
-import shlex
 import shutil
 import subprocess
-import warnings
 from pathlib import Path
 
 import numpy as np
+import pages
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
+from threadpoolctl import threadpool_limits
 
 import regpoly as rp
-from regpoly.cli.commands import app
-
-ROOT = Path(__file__).parents[2]
-NUMBER = re.compile(r"\d+(?:\.\d+)?(?:e[-+]?\d+)?")
 
 
 @pytest.fixture(autouse=True)
-def beside_the_examples(tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def blocks(page, language):
-    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
-    return "".join(re.findall(f"```{language}\n(.*?)```", text, re.DOTALL))
-
-
-def parsed(line):
-    """Its words and numbers. A certificate's gap is rounding noise, and differs by processor."""
-    line = re.sub(r"\(gap .*", "", line)
-    return NUMBER.sub("#", line).split(), [float(own) for own in NUMBER.findall(line)]
-
-
-def output_of(command):
-    """regpoly runs in this process, which spares each command its start."""
-    program, *words = shlex.split(command)
-    if program != "regpoly":
-        return subprocess.check_output(command, shell=True, encoding="utf-8")
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", rp.RegpolyWarning)
-        done = CliRunner().invoke(app, words, catch_exceptions=False)
-    assert done.exit_code == 0, done.output
-    ours = (own.message for own in caught if issubclass(own.category, rp.RegpolyWarning))
-    return "".join(f"warning: {message}\n" for message in ours) + done.stdout
-
-
-def run_page(page):
+def run_page(name):
     """Returns the names that its Python leaves."""
-    for step in re.split(r"^\$ ", blocks(page, "console"), flags=re.MULTILINE)[1:]:
-        command, *shown = step.splitlines()
-        output = output_of(command)
-        assert output.count("warning:") == step.count("warning:"), output
-        printed = [parsed(line) for line in output.splitlines()]
-        for line in set(shown) - {"...", ""}:
-            words, numbers = parsed(line)
-            expected = words, pytest.approx(numbers, rel=1e-5, abs=0)
-            assert expected in printed, f"{line}\nis not in\n{output}"
-    names = {}
-    exec(blocks(page, "python"), names)
+    (page,) = (own for own in pages.PAGES if own.name == name)
+    examples, names = pages.run(page, Path.cwd())
+    for example in examples:
+        told = [example.source, "shows", *example.shown, "but prints", *example.printed]
+        assert example.is_true, "\n".join(told)
     return names
+
+
+# The others have a test of their own, which also checks what their prose says.
+WITH_OWN_TEST = re.findall(r'run_page\("(.*?)"\)', Path(__file__).read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("name", [own.name for own in pages.PAGES if own.name not in WITH_OWN_TEST])
+def test_a_page_prints_what_it_shows(name):
+    run_page(name)
+
+
+@pytest.mark.parametrize(
+    ("shown", "printed", "is_true"),
+    [
+        (["x = 1.23"], ["x = 1.24"], True),
+        (["x = 1.23"], ["x = 1.25"], False),
+        (["x = 1.23"], ["x = -1.23"], False),
+        (["degree 3"], ["degree 4"], False),
+        (["b"], ["a", "b"], False),
+        (["...", "b"], ["a", "b"], True),
+        (["b", "...", "a"], ["a", "b"], False),
+        (["...", "b"], ["warning: a", "b"], False),
+        ([], ["a"], False),
+    ],
+)
+def test_the_comparison_can_fail(shown, printed, is_true):
+    assert pages.Example("print()", shown, printed, (0, 0)).is_true == is_true
 
 
 @pytest.mark.skipif(shutil.which("cc") is None, reason="there is no C compiler")
@@ -105,8 +96,23 @@ def test_the_response_surfaces_have_the_simulated_terms_and_optima():
     assert blend == pytest.approx({"resin": 0.4, "filler": 0, "solvent": 0.6}, abs=0.02)
 
 
-def test_the_page_on_adequacy():
-    assert run_page("adequacy.md")["worst"] < 6
+def test_the_forecast_is_as_good_as_was_promised():
+    found = run_page("forecast.md")
+    error = np.sqrt(np.mean((found["forecast"] - found["future"].co2) ** 2))
+    assert error == pytest.approx(found["model"].info.cv_rmse, rel=0.25)
+
+
+def test_the_penguin_with_a_gap_weighs_about_what_is_predicted():
+    with threadpool_limits(1):  # Boosting's threads spin while they wait for a busy core.
+        found = run_page("scikit-learn.md")
+    assert abs(found["mean"][0] - found["y"].iloc[3]) < 2 * found["std"][0]
+
+
+def test_the_axis_that_the_architecture_shows_works():
+    from regpoly.axes import IDENTITY
+    from regpoly.axes.axis import Scale
+
+    assert run_page("architecture.md")["Root"]().ends(Scale((0, 8), None, IDENTITY)) == (1, 3)
 
 
 def test_the_pages_on_models_and_plots():
@@ -124,8 +130,8 @@ def test_the_page_on_exports():
 
 
 def test_the_example_tables_are_what_the_simulation_writes():
-    runpy.run_path("examples/simulate.py")
+    runpy.run_path(str(pages.ROOT / "examples" / "simulate.py"))
     written = list(Path().glob("*.csv"))
     assert len(written) == 8
     for path in written:
-        assert path.read_text() == Path("examples", path).read_text()
+        assert path.read_text() == Path(pages.ROOT, "examples", path).read_text()
