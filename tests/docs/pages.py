@@ -109,7 +109,9 @@ def run(page, folder):
                 continue
             for step in _COMMAND.finditer(text, *block.span(3)):
                 printed = _lines_of(partial(_command, step[1]))
-                examples.append(Example(f"$ {step[1]}", step[2].splitlines(), printed, step.span(2)))
+                examples.append(
+                    Example(f"$ {step[1]}", step[2].splitlines(), printed, step.span(2))
+                )
     return examples, names
 
 
