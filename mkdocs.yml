@@ -56,11 +56,14 @@ plugins:
           options:
             # Model's methods and the plots' docstrings are put together on import.
             force_inspection: true
+            extensions: [docs/hooks.py]
             docstring_style: numpy
             docstring_section_style: list
             docstring_options:
               warnings: false
+            filters: ["!^_", "!^of$"]
             heading_level: 3
+            members: false
             members_order: source
             separate_signature: true
             show_bases: false

@@ -38,9 +38,9 @@ class AdaptiveRegressor(Regressor):
     transforms : mapping, optional
         The `transform` of `regpoly.fit`. scikit-learn reserves that name: it takes any object
         that has it for a transformer.
-    terms, structure, tolerance, loss, link, noise, seasons, knots : optional
+    terms, structure, tolerance, loss, link, noise, seasons, knots
         As in `regpoly.fit`.
-    categorical, cv, random_state, n_jobs : optional
+    categorical, cv, random_state, n_jobs
         As in `regpoly.fit`.
 
     Attributes

@@ -28,7 +28,7 @@ class PolynomialRegressor(CompleteRegressor):
         The last two need an alpha.
     alpha : float, optional
         The penalty's strength, as in scikit-learn's Lasso. None is least squares.
-    l1_ratio, center, standardize, fit_intercept, solver, log, structure, n_jobs : optional
+    l1_ratio, center, standardize, fit_intercept, solver, log, structure, n_jobs
         As in `regpoly.fit`.
 
     Attributes

@@ -22,9 +22,9 @@ class PolynomialRegressorCV(CompleteRegressor):
         "auto" takes least squares unless one of the three clearly helps.
     alphas : list of float, optional
         Those to choose among. By default, a grid for each penalty.
-    cv, rule, random_state : optional
+    cv, rule, random_state
         How to cross-validate and choose, as in `regpoly.fit`.
-    log, l1_ratio, center, standardize, fit_intercept, solver, structure, n_jobs : optional
+    log, l1_ratio, center, standardize, fit_intercept, solver, structure, n_jobs
         As in `regpoly.fit`.
 
     Attributes

@@ -144,9 +144,9 @@ def fit(
     solver : "exact", "gd", "sgd", GradientDescent or StochasticGradientDescent
         How the final fit is reached.
     cv : "auto", int, splitter, list of (train, test) pairs, or None
-        "auto" is max(5, 1600 // rows) folds. Unless the model is stated, they keep copies and
-        inferred subjects together, and run forward in time if there is a date. With splits of
-        your own, nothing is inferred. None needs degree and alpha given.
+        "auto" is five folds, or for a search max(5, 1600 // rows). Unless the model is stated, they
+        keep copies and inferred subjects together, and run forward in time if there is a date.
+        With splits of your own, nothing is inferred. None needs degree and alpha given.
     groups : str or array, optional
         A column of subjects. Each stays within one fold and, unless the model is stated, gets an
         effect of its own. `info.cv_rmse` is then the error for a new subject.
@@ -164,9 +164,20 @@ def fit(
         The address of a Dask scheduler, whose workers read the files.
     progress : bool
         Show what a long fit is doing.
-    delimiter, decimal, skip, date_format, encoding, sheet, na_values : optional
-        How to read a file that does not say: its separator, decimal mark, lines above the header,
-        strptime format, text encoding, sheet of a workbook, and the texts that mean "missing".
+    delimiter : str, optional
+        A text file's separator: one character, "tab" or "space". By default it is found.
+    decimal : "." or ",", optional
+        The decimal mark. The other then groups thousands.
+    skip : int, optional
+        The lines above the header. By default it is searched for.
+    date_format : str, optional
+        A strptime format, such as "%d/%m/%Y".
+    encoding : str
+        Of a text file. A byte order mark overrides it.
+    sheet : str or int, optional
+        Of a workbook: a name, or a number from 1.
+    na_values : list, optional
+        The markers of missing values, in place of the usual ones.
 
     Returns
     -------
