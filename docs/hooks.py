@@ -1,13 +1,8 @@
 """What the generated reference needs, as a hook of MkDocs and an extension of Griffe."""
 
 import re
-import sys
-from types import ModuleType
 
 import griffe
-
-# The reference imports every module, and importing this one would run the command.
-sys.modules["regpoly.__main__"] = ModuleType("regpoly.__main__")
 
 
 class OwnDefaults(griffe.Extension):

@@ -7,6 +7,7 @@ from msgspec import structs
 
 from regpoly.axes import Number
 from regpoly.fitted.finding import note
+from regpoly.fitted.info import Info
 from regpoly.fitting.assembly import Trained, with_findings
 from regpoly.fitting.beyond import continued
 from regpoly.fitting.contest import Contest
@@ -140,18 +141,22 @@ def _decided(contest: Contest, setting: Setting, spec: Spec) -> Trained:
         while not found.model.info.certificate.optimal and contest.withdraw(choice):
             found = trained(contest, choice := contest.choice(unseen), setting)
         found = with_front(found, contest.folds)
-    is_law = contest.is_law(choice, found.model.link.name != "identity")
+    is_noise = _may_be_noise(found.model.info)
+    is_law = contest.is_law(choice, found.model.link.name != "identity") and not is_noise
     is_law |= bool(spec.structure.through) and choice.source != "adaptive"
     found = continued(found, is_law, setting)
-    info = found.model.info
-    if info.cv_rmse is None or info.loss != "squared" or info.search is None:
-        return found
-    chosen = info.search.chosen
-    luck = allowance(chosen.max_terms or 0, info.rows)
-    if (info.cv_rmse**2 + chosen.se_mse) * luck < info.target_deviation**2:
+    if not is_noise:
         return found
     doubt = (
         "The held-out error is not clearly below the target's own deviation, "
-        f"{info.target_deviation:.5g}: what was fitted may be only noise."
+        f"{found.model.info.target_deviation:.5g}: what was fitted may be only noise."
     )
     return replace(found, model=with_findings(found.model, [note("only noise", doubt)]))
+
+
+def _may_be_noise(info: Info) -> bool:
+    if info.cv_rmse is None or info.loss != "squared" or info.search is None:
+        return False
+    chosen = info.search.chosen
+    luck = allowance(chosen.max_terms or 0, info.rows)
+    return (info.cv_rmse**2 + chosen.se_mse) * luck >= info.target_deviation**2

@@ -33,9 +33,9 @@ def of_link(link: Link, target: str) -> list[Finding]:
     ends = [f"below {low:g}"] * bool(np.isfinite(low)) + [f"above {high:g}"] * bool(
         np.isfinite(high)
     )
-    linked = f"The model has a {link.name} link, so it predicts the mean of {target}, and "
-    start = "Predictions are held: they go " if link.name == "identity" else linked
-    return [note("link", f"{start}never {' or '.join(ends)}.")]
+    linked = f"The model has a {link.name} link, so it predicts the mean of {target}"
+    start = "Predictions are held" if link.name == "identity" else linked
+    return [note("link", f"{start}, never {' or '.join(ends)}.")]
 
 
 def of_noise(noise: Noise, columns: Sequence[Column]) -> list[Finding]:

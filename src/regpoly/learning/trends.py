@@ -55,8 +55,8 @@ def _trend(variable: Variable, end: float, side: int, stops: Floats, fitted: Flo
         width = np.nan_to_num(abs((along[0] - along[1]) / reach), posinf=0)
     near, far = slopes.mean(axis=0).tolist()
     gain = min(near, far, key=abs) * (near * far > 0)
-    # What differs from row to row, or between the two stretches, is no trend to rely on.
-    doubt = float(np.square(slopes - gain).mean())
+    # What differs from row to row is no trend to rely on.
+    doubt = float(slopes.var(axis=0).mean())
     gain *= gain**2 / (gain**2 + doubt) if gain else 0.0
     deviation = float(np.sqrt(np.square(slopes - gain).mean() + (gain / 10) ** 2))
     return Trend(

@@ -14,6 +14,7 @@ from regpoly.solvers.landscape import Landscape
 from regpoly.solvers.problem import TOLERANCE, Problem
 from regpoly.solvers.stochastic import descend_by_rows
 from regpoly.support import progress
+from regpoly.support.errors import counted
 
 # The textbook's loop and SGD hover around the optimum and never land on it.
 _LOOSE_TOLERANCE = 1e-6
@@ -50,9 +51,10 @@ def descended(
     remedy = "Lower tol" if history.converged else "Raise max_iter"
     remedy = "Raise epochs" if method == "stochastic" else remedy
     by = f"{100 * excess:.3g}% above" if excess < 100 else "far above"
+    taken = counted(int(history.iterations[-1]), "epoch" if method == "stochastic" else "step")
     shortfall = (
-        f"the descent stopped short after {history.iterations[-1]:,} "
-        f"{'epochs' if method == 'stochastic' else 'steps'}: its cost, {cost:.7g}, is {by} the "
+        f"the descent stopped short after {taken}: "
+        f"its cost, {cost:.7g}, is {by} the "
         f"optimum, {2 * best:.7g}. {remedy}, or use solver='exact'."
     )
     used = problem if exact.rank is not None else problem.select(np.flatnonzero(phi))
