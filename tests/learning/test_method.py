@@ -142,6 +142,6 @@ def test_logarithms_go_to_long_tails_and_wild_values_are_held():
 
 def test_hats_halve_the_rows_at_each_order():
     values = np.random.default_rng(0).lognormal(size=1000)
-    hats = Hats.over(0, values, values.min(), values.max())
+    hats = Hats.over(0, values, values.min(), values.max(), 128)
     shares = np.searchsorted(np.sort(values), np.sort(hats.corners[hats.orders <= 3, 1])) / 1000
     np.testing.assert_allclose(shares, np.arange(1, 8) / 8, atol=0.02)

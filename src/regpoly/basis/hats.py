@@ -13,8 +13,7 @@ from regpoly.axes import Hinge
 from regpoly.basis.family import Centring, Family, Monomial, Name
 from regpoly.support.compiled import Floats, Ints
 
-# The finest cut the range into 128 pieces, or into pieces of about three rows.
-_LEVELS, _LEAST_ROWS = 7, 3
+_LEAST_ROWS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,10 +27,13 @@ class Hats(Family):
     is_local = True
 
     @classmethod
-    def over(cls, position: int, values: Floats, low: float, high: float) -> "Hats":
-        """From a sample of the input's own variable, which runs from `low` to `high`."""
+    def over(cls, position: int, values: Floats, low: float, high: float, most: int) -> "Hats":
+        """From a sample of the input's own variable, which runs from `low` to `high`.
+
+        They cut it into `most` pieces at most.
+        """
         values, spans, orders, corners = np.sort(values), [(low, high)], [], []
-        for level in range(1, min(_LEVELS, int(math.log2(max(len(values) / _LEAST_ROWS, 1)))) + 1):
+        for level in range(1, int(math.log2(np.clip(len(values) / _LEAST_ROWS, 1, most))) + 1):
             found = [(a, knot, b) for a, b in spans if (knot := _knot(values, a, b)) is not None]
             spans = [span for a, knot, b in found for span in ((a, knot), (knot, b))]
             orders += [level] * len(found)

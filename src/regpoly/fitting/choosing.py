@@ -30,7 +30,7 @@ from regpoly.support.limits import ADAPTIVE_TERMS, CONTEST_TERMS, PROGRAMME_TERM
 # On so few rows, a fold that cannot fit the terms says nothing against them.
 _UNCHECKED_ROWS = 6
 # The pass over all rows costs rows × terms². It gets this much.
-_PASS_FLOPS = 1.2e11
+_PASS_FLOPS = 6e10
 
 
 def stated(
@@ -86,7 +86,7 @@ def learnt(data: Dataset, spec: Spec) -> Trained:
         before, setting = setting, Setting.of(data, spec, learning := learning.completed())
         if contest is None or before is None or setting.errors or before.errors:
             contest = _polynomials(setting, spec)
-        affordable = np.clip(np.sqrt(_PASS_FLOPS / data.rows.count), 200, ADAPTIVE_TERMS)
+        affordable = np.clip(np.sqrt(_PASS_FLOPS / data.rows.count), 150, ADAPTIVE_TERMS)
         most = PROGRAMME_TERMS if spec.programme else int(affordable)
         pilot = learning.pilot
         rows = len(pilot.y) * data.rows.count // len(learning.sample)

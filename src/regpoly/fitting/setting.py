@@ -28,8 +28,11 @@ class Setting:
     def reweighted(self, like: Dataset, errors: Errors) -> Dataset:
         """Working rows in the columns and the groups of others."""
         plain = self.data.plain
-        mapped = replace(plain, rows=plain.rows.mapped(errors))
-        own = (
-            mapped.recoded(like.columns) if like.columns != plain.columns else plain.mapped(errors)
-        )
-        return replace(own, groups=like.groups, subject_variance=like.subject_variance)
+        if like.columns == plain.columns:
+            working = plain.mapped(errors)
+        else:
+            working = replace(plain, rows=plain.rows.mapped(errors)).recoded(like.columns)
+        return replace(
+            working, groups=like.groups, grouped_by=like.grouped_by,
+            subject_variance=like.subject_variance,
+        )  # fmt: skip

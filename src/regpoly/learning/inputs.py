@@ -26,6 +26,7 @@ from regpoly.basis.family import Family, Name, Straight
 from regpoly.basis.hats import Hats
 from regpoly.basis.legendre import HIGHEST_DEGREE, Legendre
 from regpoly.support.compiled import Floats
+from regpoly.support.limits import INPUT_PIECES, MAX_PIECES
 
 SKEWED = 1.0
 """Past this skewness most rows crowd into a corner of the range, and a logarithm spreads them."""
@@ -105,6 +106,7 @@ def families_of(
     """From a sample of the variables. `caps` limit powers, and the inputs `pieced` get hats."""
     families: list[Family] = []
     variables = variables_of(columns)
+    pieces = int(np.clip(MAX_PIECES // max(len(pieced), 1), 4, INPUT_PIECES))
     for position, (column, span) in enumerate(zip(columns, spans_of(columns), strict=True)):
         if not (cap := min(caps.get(position, HIGHEST_DEGREE), HIGHEST_DEGREE)):
             continue
@@ -112,17 +114,17 @@ def families_of(
         if not isinstance(column, Factor):
             (first, values), *own = own
             if first.low < first.high and not is_cyclic(column.extras, column.high - column.low):
-                families += _curves(first, values, cap, position in pieced)
+                families += _curves(first, values, cap, pieces * (position in pieced))
         for _, members in groupby(own, lambda pair: _kind(pair[0])):
             families.append(_straight([variable for variable, _ in members]))
     return [family for family in families if len(family.orders)]
 
 
-def _curves(variable: Variable, values: Floats, cap: int, is_pieced: bool) -> list[Family]:
+def _curves(variable: Variable, values: Floats, cap: int, pieces: int) -> list[Family]:
     position, low, high = variable.position, variable.low, variable.high
     degrees = np.arange(1, np.clip(len(np.unique(values)) - 1, 1, cap) + 1)
     smooth = Legendre(position, degrees, (low + high) / 2, (high - low) / 2)
-    return [smooth, Hats.over(position, values, low, high)] if is_pieced else [smooth]
+    return [smooth, Hats.over(position, values, low, high, pieces)] if pieces else [smooth]
 
 
 def _kind(variable: Variable) -> object:

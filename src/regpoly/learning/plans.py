@@ -5,12 +5,15 @@ import numpy as np
 from regpoly.axes import Column
 from regpoly.basis.functions import Functions
 from regpoly.learning.evidence import bounded
-from regpoly.learning.growth import NEGLIGIBLE, Growth
+from regpoly.learning.growth import Growth
 from regpoly.learning.posterior import Posterior
 from regpoly.polynomial import Polynomial
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.totals import totals_by
 from regpoly.terms import Terms, stacked
+
+# A term gains about (λ·n)²/4 nats, so under this λ·n a hundred of them gain next to nothing.
+_WORTH = 0.1
 
 
 def polynomial_of(posterior: Posterior) -> tuple[tuple[Column, ...], Polynomial]:
@@ -28,12 +31,12 @@ def proposed(
     prior, rows = posterior.prior, len(posterior.response.y)
     known, lifts, say = posterior.members, posterior.lifts, posterior.trial.variances * rows
     order = np.argsort(-say, kind="stable")
-    members = known[order[: np.clip((say > 10 * NEGLIGIBLE).sum(), 1, most)]]
+    members = known[order[: np.clip((say > _WORTH).sum(), 1, most)]]
     wanted = len(members) * (all_rows / rows) ** 0.5
     # A last round that still gained a hundredth of a nat a row cut the RMSE by a hundredth.
     wanted = int(min(max(wanted, all_rows / 2 * (growth.gain > 0.01 * rows)), most))
     if wanted > len(members):
-        more = prior.likeliest(wanted, growth.limits, np.log(NEGLIGIBLE / all_rows))
+        more = prior.likeliest(wanted, growth.limits, np.log(_WORTH / all_rows))
         members = stacked([members, more[_looked_up(known, lifts, more) == 0]])
     functions, tree, members = prior.functions.limited_to(members)
     logs = prior.design(members) @ prior.values + _looked_up(known, lifts, members)

@@ -58,10 +58,11 @@ class Screen:
         each with a guess at its log λ."""
         functions, found = self._study.functions, []
         local = np.unique(functions.family[functions.is_local]).tolist()
+        own_variables = [span.start for span in spans_of(functions.columns)]
         for number in local:
             hats = functions.families[number]
             assert isinstance(hats, Hats)
-            values = self._study.x[:, spans_of(functions.columns)[hats.position].start]
+            values = self._study.x[:, own_variables[hats.position]]
             finest = np.sort(hats.corners[:, 1])
             ranges, count = finest.searchsorted(values), len(finest) + 1
             sums = np.array([np.bincount(ranges, each, count) for each in (residual, residual**2)])
