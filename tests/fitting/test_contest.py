@@ -60,7 +60,7 @@ def test_an_exact_table_needs_no_adaptive_terms(monkeypatch):
 @pytest.mark.parametrize("shape", [(50, 20), (300, 10)])
 def test_pure_noise_is_reported_as_noise(shape):
     claims = []
-    for seed in range(3):
+    for seed in range(7):
         rng = np.random.default_rng(seed)
         x, y = rng.normal(size=shape), rng.normal(size=shape[0])
         info = rp.fit(x, y).info

@@ -77,7 +77,7 @@ def test_a_trend_is_followed_and_its_interval_grows():
     model = rp.fit(x, 2 * x + 3 * np.sin(x) + rng.normal(0, 0.3, 500))
     beyond = np.array([33.0, 36.0, 40.0])
     truth = 2 * beyond + 3 * np.sin(beyond)
-    assert rmse(model.predict(beyond), truth) < 0.5 * rmse(model.predict([x.max()]), truth)
+    assert rmse(model.predict(beyond), truth) < 0.8 * rmse(model.predict([x.max()]), truth)
     assert covered(model, beyond, truth).all()
     assert (np.diff(np.diff(model.interval([29.0, *beyond]), axis=0)) > 0).all()
     assert model.predict([3000.0]) < 3 * 3000

@@ -12,7 +12,9 @@ from regpoly.support.compiled import Floats
 _FEW_DEGREES = 5.0
 
 
-def uncertainty_of(fit: Fit, rows: int, exact: bool, cv_error: float | None) -> Uncertainty:
+def uncertainty_of(
+    fit: Fit, rows: int, exact: bool, cv_error: float | None, is_refit: bool = False
+) -> Uncertainty:
     """`cv_error` is the cross-validated mean squared error, if there is one on the fit's scale."""
     curvature, spread = fit.curvature, None
     assert curvature is not None
@@ -23,6 +25,9 @@ def uncertainty_of(fit: Fit, rows: int, exact: bool, cv_error: float | None) -> 
             # A fit that all but passes through its rows shows its noise only on rows held out.
             variance = max(variance or 0.0, cv_error * curvature.weight / (2 * rows))
             freedom = _FEW_DEGREES
+        elif cv_error is not None and is_refit:
+            # Terms that were picked for fitting these rows, and then let free, fit some noise too.
+            variance = max(variance or 0.0, cv_error * curvature.weight / (2 * rows - freedom))
     sigma = None if variance is None else float(np.sqrt(variance))
     return Uncertainty(
         exact, sigma, float(freedom), curvature.weight, spread, curvature.typical_leverage

@@ -74,7 +74,7 @@ def trained(contest: Contest, choice: Candidate, setting: Setting) -> Trained:
     is_comparable = contest.scores and contest.folds.holds_out and data.target_transform.is_identity
     uncertainty = uncertainty_of(
         fit, data.rows.count, is_exact and not was_chosen,
-        choice.mean_mse if is_comparable and not setting.errors else None,
+        choice.mean_mse if is_comparable and not setting.errors else None, spec.structure.refit,
     )  # fmt: skip
     mean_weight = setting.data.extent.weight / data.rows.count if setting.errors else None
     model = assemble(

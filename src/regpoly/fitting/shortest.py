@@ -25,7 +25,8 @@ def with_front(found: Trained, folds: Folds) -> Trained:
     """A long model that was cross-validated, with the held-out error of shorter ones."""
     info = found.model.info
     is_programme = info.loss != "squared" or info.constraints
-    if length(found.model) <= FRONT_TERMS or info.cv_rmse is None or is_programme:
+    is_short = length(found.model) <= (1 if info.term_source == "adaptive" else FRONT_TERMS)
+    if is_short or info.cv_rmse is None or is_programme:
         return found
     return replace(found, model=scored(found, folds, FRONT_TERMS).model)
 

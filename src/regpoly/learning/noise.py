@@ -1,6 +1,7 @@
 """How the noise varies: a Gamma regression of the residuals' sizes, a profile at a time.
 
-Sizes and not squares, so that a few rows in a long tail do not decide it.
+Sizes and not squares, so that a few rows in a long tail do not decide it. But where many rows lie
+on a bound, as small counts do, their noise is all in that tail, and only squares measure it.
 """
 
 import numpy as np
@@ -13,17 +14,19 @@ from regpoly.support.compiled import Floats
 # and it moves the deviation by a tenth.
 _CHANCE, _LEAST_CHANGE = 0.01, 0.1
 _MOST_PROFILES, _MOST_POINTS = 8, 7
-# Of the sizes of normal noise, relative to their mean.
-_NORMAL_DISPERSION = np.pi / 2 - 1
+# Of the sizes and the squares of normal noise, relative to their mean.
+_NORMAL_DISPERSION = {1: np.pi / 2 - 1, 2: 2.0}
 
 
 def learnt_noise(
-    residuals: Floats, settings: Floats, fitted: Floats, is_level: list[bool], insist: bool
-) -> Noise:
+    residuals: Floats, settings: Floats, fitted: Floats, is_level: list[bool], insist: bool,
+    power: int,
+) -> Noise:  # fmt: skip
     """With `insist`, the likeliest profile is taken however faint it is."""
     if not residuals.any():
         return EVEN
-    sizes, count = np.abs(residuals) / np.abs(residuals).mean(), len(residuals)
+    sizes, count = np.abs(residuals) ** power, len(residuals)
+    sizes /= sizes.mean()
     along = {PREDICTION: fitted} | dict(enumerate(settings.T))
     points = {at: _points(values, at >= 0 and is_level[at]) for at, values in along.items()}
     hats = {at: _hats(along[at], at_) for at, at_ in points.items() if 1 < len(at_) < count / 2}
@@ -31,7 +34,7 @@ def learnt_noise(
     logs, coef = np.zeros(count), np.zeros(1)
     while len(chosen) < min(_MOST_PROFILES, len(hats)):
         excess = sizes * np.exp(-logs) - 1
-        dispersion = max(float(excess.var()), _NORMAL_DISPERSION)
+        dispersion = max(float(excess.var()), _NORMAL_DISPERSION[power])
         gains = {at: _explained(each, excess) for at, each in hats.items() if at not in chosen}
         chances = {at: chdtrc(len(hats[at]) - 1, gain / dispersion) for at, gain in gains.items()}
         best = min(gains, key=lambda at: (chances[at], -gains[at]))
@@ -43,6 +46,7 @@ def learnt_noise(
         logs, coef = _fitted(design, sizes, logs, dispersion)
     if not chosen:
         return EVEN
+    logs, coef = logs / power, coef / power
     level = float(np.log(np.square(residuals * np.exp(-logs)).mean()))
     parts = np.split(2 * coef[1:], np.cumsum([len(points[at]) for at in chosen])[:-1])
     parts[0] = parts[0] + 2 * coef[0] + level

@@ -212,10 +212,6 @@ class Pilot:
         )
         residuals *= np.sqrt(self.weighting(self.settings, posterior.fitted))
         is_level = [isinstance(column, Factor) for column in posterior.prior.functions.columns]
-        return learnt_noise(
-            residuals[kept],
-            self.settings[kept],
-            posterior.fitted[kept],
-            is_level,
-            insist or bool(self.weighting),
-        )
+        rows = residuals[kept], self.settings[kept], posterior.fitted[kept]
+        power = 2 if self.link.reached and self.link.name != "identity" else 1
+        return learnt_noise(*rows, is_level, insist or bool(self.weighting), power)
