@@ -85,6 +85,7 @@ class Calibration:
         noise *= model.noise(rows.measured[2], own) if model.noise else 1.0
         if model.link.name != "identity":
             noise /= np.maximum(model.link.slope(own), 1e-100) ** 2
+        noise = np.maximum(noise, 1e-100)
         unit = replace(model.uncertainty, sigma=1.0).variance(rows.x)
         unit /= np.maximum(1 - unit / noise, 0.1)  # A fit that has not seen a row is less sure.
         return rows, np.square(rows.y - np.concatenate(fitted)[kept]), noise, unit

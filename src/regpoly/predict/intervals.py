@@ -46,5 +46,5 @@ def _bounded(link: Link, mean: Floats, deviation: Floats, reach: float) -> tuple
         low = np.where(mean - reach * deviation <= least, least, low)
         high = np.where(mean + reach * deviation >= most, most, high)
     if link.whole:
-        low, high = np.minimum(np.round(low), mean), np.maximum(np.round(high), mean)
-    return np.clip(low, least, most), np.clip(high, least, most)
+        low, high = np.round(low), np.round(high)
+    return np.clip(low, least, mean), np.clip(high, mean, most)

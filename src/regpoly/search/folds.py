@@ -238,7 +238,9 @@ def folds_for(data: Dataset, spec: Spec) -> Folds:
         return Unsplit()
     is_ours = isinstance(cv, str) and cv == "auto"
     if is_ours:
-        cv = max(_USUAL_FOLDS, _FOLD_ROWS // data.rows.count * bool(spec.open_choices))
+        # Each fold of another loss is a whole programme, at every alpha.
+        is_cheap = bool(spec.open_choices) and spec.loss == "squared"
+        cv = max(_USUAL_FOLDS, _FOLD_ROWS // data.rows.count * is_cheap)
     if not isinstance(cv, str) and (hasattr(cv, "split") or isinstance(cv, Iterable)):
         if spec.time_ordered:
             raise RegpolyError("time_ordered makes its own folds. Give cv as a number of them.")
