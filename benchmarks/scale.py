@@ -114,11 +114,10 @@ def whole_runs():
         took, _, peak = alone("", f"rp.fit({str(path.absolute())!r}, {target!r})", **settings)
         return [title, f"{took:.3g} s", f"{peak:.0f} MB"]
 
-    for path in sorted(real_folder().glob("*.csv")):
-        yield line(f"the default fit of {path.name}", path)
+    path = real_folder() / "concrete.csv"
+    yield line(f"the default fit of {path.name}", path)
     with tempfile.TemporaryDirectory() as cache:
-        path = real_folder() / "concrete.csv"
-        yield line("the same of concrete.csv, compiling first", path, NUMBA_CACHE_DIR=cache)
+        yield line("the same, compiling first", path, NUMBA_CACHE_DIR=cache)
 
 
 def on_a_cluster(scratch):

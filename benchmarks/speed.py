@@ -54,6 +54,8 @@ def lines_for(case, results, lead_with_avx2):
         answers = {name: own["answer"] for name, own in done.items()}
         excess = excesses(x, y, degree, alphas_of(x, y), l1_ratio, answers)
     for place, (name, own) in enumerate(results.items()):
+        if own == "not installed":
+            continue
         if name not in done:
             yield ["", name, own, "", "", "", ""]
             continue
