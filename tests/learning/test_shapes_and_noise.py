@@ -7,6 +7,9 @@ from scipy.special import expit
 from truth import covered, rmse
 
 import regpoly as rp
+from regpoly.axes import Link
+from regpoly.fitted.noise import EVEN
+from regpoly.learning.errors import working
 
 pytestmark = pytest.mark.filterwarnings("ignore::regpoly.RegpolyWarning")
 GRID = np.linspace(0.02, 0.98, 300)
@@ -126,3 +129,10 @@ def test_what_the_rows_cannot_bear_is_refused(options, message):
     x = np.linspace(0, 5, 51)
     with pytest.raises(rp.RegpolyError, match=message):
         rp.fit({"x": x, "y": x - 2}, "y", **options)
+
+
+def test_a_row_far_on_the_wrong_side_pulls_as_it_should_but_takes_a_short_step():
+    fitted, y = np.array([-300.0, -20.0, 0.3, 15.0]), np.array([1.0, 1.0, 0.0, 0.0])
+    targets, weights = working(Link("logit", 0.0, 1.0), EVEN, y, np.ones(4), y[:, None], fitted)
+    np.testing.assert_allclose(weights * (targets - fitted), y - expit(fitted), rtol=1e-6)
+    assert np.abs(targets - fitted).max() <= 30 + 1e-9

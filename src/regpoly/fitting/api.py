@@ -144,10 +144,9 @@ def fit(
     solver : "exact", "gd", "sgd", GradientDescent or StochasticGradientDescent
         How the final fit is reached.
     cv : "auto", int, splitter, list of (train, test) pairs, or None
-        "auto" is five folds, or for a search by squares max(5, 1600 // rows).
-        Unless the model is stated, they
-        keep copies and inferred subjects together, and run forward in time if there is a date.
-        With splits of your own, nothing is inferred. None needs degree and alpha given.
+        "auto" is five folds, or for a search by squares max(5, 1600 // rows). Unless the model is
+        stated, they keep copies and inferred subjects together, and run forward in time if there is
+        a date. With splits of your own, nothing is inferred. None needs degree and alpha.
     groups : str or array, optional
         A column of subjects. Each stays within one fold and, unless the model is stated, gets an
         effect of its own. `info.cv_rmse` is then the error for a new subject.

@@ -1,10 +1,7 @@
 """The chosen candidate, solved on all the rows and made a fit."""
 
 from dataclasses import replace
-from functools import partial
-from operator import add
 
-import numpy as np
 from msgspec import structs
 
 from regpoly.axes import NO_LINK
@@ -17,24 +14,18 @@ from regpoly.fitting.assembly import Context, Standardized, Trained, assemble
 from regpoly.fitting.calibration import Calibration
 from regpoly.fitting.contest import Contest
 from regpoly.fitting.measuring import measured
+from regpoly.fitting.reweighting import reweighted
 from regpoly.fitting.setting import Setting
 from regpoly.learning import findings
-from regpoly.polynomial import Polynomial
-from regpoly.rows.batches import Batch
 from regpoly.rows.dataset import Dataset
-from regpoly.search.folds import Unsplit
 from regpoly.search.rules import Candidate
 from regpoly.solvers.constraints import Infeasible, Stalled
-from regpoly.solvers.convex.duality import TOLERANCE
-from regpoly.solvers.fit import Certificate, Fit
+from regpoly.solvers.fit import Fit
 from regpoly.solvers.plan import Plan
 from regpoly.solvers.solve import Solve
 from regpoly.solvers.training import SummarisedTraining
 from regpoly.spec import Spec
-from regpoly.summary.store import Summaries
 from regpoly.support import progress
-
-_MOST_REWEIGHTINGS = 60
 
 
 def given_choice(spec: Spec, degree: int) -> Candidate:
@@ -62,7 +53,7 @@ def trained(contest: Contest, choice: Candidate, setting: Setting) -> Trained:
     except Infeasible as error:
         raise error if isinstance(error, Stalled) else searcher.refusal(choice.degree) from None
     if setting.errors.link != NO_LINK:
-        data, fit = _reweighted(setting, data, plan, choice.alpha, fit)
+        data, fit = reweighted(setting, data, plan, choice.alpha, fit)
     is_adaptive, learning = choice.source == "adaptive", setting.learning
     link, noise = (learning.link(), learning.pilot.noise) if learning else (NO_LINK, EVEN)
     record = programmes.record_of(fit, plan, data)
@@ -115,36 +106,3 @@ def _of_choice(
     if len(contest.scores) > 1 and is_shared_out and choice.source != "adaptive":
         found += cautions.about_twins(solve.twins(), fit, data.columns)
     return found
-
-
-def _reweighted(
-    setting: Setting, data: Dataset, plan: Plan, alpha: float, fit: Fit
-) -> tuple[Dataset, Fit]:
-    """Under a link: solve the working rows of the last fit, until that no longer moves it.
-
-    The gap is what the last step gained. Steps shorten if they fail to close in.
-    """
-    guide, share, last = fit.polynomial, 1.0, np.inf
-    for _ in range(_MOST_REWEIGHTINGS):
-        errors = replace(setting.errors, guide=(data.columns, guide))
-        data = setting.reweighted(data, errors)
-        summaries = Summaries(
-            data, Unsplit(), fit.scaling is None or fit.scaling.intercept, basis=plan.basis
-        )
-        fit = Solve(SummarisedTraining(summaries), plan).fit(alpha)
-        moved = (
-            data.rows.reduce(partial(_moved, guide, fit.polynomial), add, "Reweighting")
-            / data.extent.weight
-        )
-        if (gap := moved / max(fit.error, 1e-18 * fit.total, 1e-300)) <= TOLERANCE:
-            break
-        share = min(1.5 * share, 1.0) if gap < 0.8 * last else max(share / 2, 0.05)
-        guide, last = guide.toward(fit.polynomial, share), gap
-    certificate = fit.certificate
-    return data, replace(
-        fit, certificate=Certificate.of(max(gap, certificate.gap), TOLERANCE, certificate.violation)
-    )
-
-
-def _moved(before: Polynomial, after: Polynomial, batch: Batch) -> float:
-    return float(batch.weights_or_ones() @ np.square(after(batch.x) - before(batch.x)))

@@ -33,7 +33,7 @@ def near_copies(settings: Floats) -> Ints:
     _, firsts, exact = np.unique(keys_of(settings), return_index=True, return_inverse=True)
     if len(firsts) <= _FEWEST:
         return exact
-    spread = settings[firsts] / np.maximum(settings.std(axis=0), 1e-300)
+    spread = (settings[firsts] - settings.min(axis=0)) / np.maximum(settings.std(axis=0), 1e-300)
     distances, nearest = _neighbours(spread)
     jumps = np.maximum(distances[:, 1:], 1e-150) / np.maximum(distances[:, :-1], 1e-150)
     # Of rows at random in d directions, k lie g times nearer than the next with the chance g^-kd.

@@ -14,6 +14,7 @@ from regpoly.support.compiled import Floats, Ints
 DISCOUNTED = 1e-12
 """The share of its weight that a wild row keeps, since every row in use must have some."""
 # Further out on a link's scale, the mean's slope would leave a row no weight at all.
+_LONGEST_STEP = 30.0
 _REACH = {"log": (-140.0, 140.0), "logit": (-25.0, 25.0)}
 
 
@@ -23,9 +24,13 @@ def working(
     """The target on the link's scale, by a straight line through the fit; and its precision."""
     if link.name == "identity":
         return y, weights / noise(settings, fitted) if noise else weights
-    fitted = np.clip(fitted, *_REACH[link.name])
-    slope, variance = link.slope(fitted), link.variance(fitted) * noise(settings, fitted)
-    return fitted + (y - link.inverse(fitted)) / slope, weights * slope**2 / variance
+    near = np.clip(fitted, *_REACH[link.name])
+    slope, variance = link.slope(near), link.variance(near) * noise(settings, near)
+    residuals = (y - link.inverse(near)) / slope
+    # Far from its target a row's line is no guide. A shorter step at a greater weight pulls as
+    # hard, and so leaves the optimum where it is.
+    stiffness = np.maximum(np.abs(residuals) / _LONGEST_STEP, 1.0)
+    return fitted + residuals / stiffness, weights * slope**2 / variance * stiffness
 
 
 @dataclass(frozen=True, eq=False)
