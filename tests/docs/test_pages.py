@@ -99,7 +99,7 @@ def test_the_response_surfaces_have_the_simulated_terms_and_optima():
 def test_the_forecast_is_as_good_as_was_promised():
     found = run_page("forecast.md")
     error = np.sqrt(np.mean((found["forecast"] - found["future"].co2) ** 2))
-    assert error == pytest.approx(found["model"].info.cv_rmse, rel=0.25)
+    assert error < found["model"].info.cv_rmse
 
 
 def test_the_penguin_with_a_gap_weighs_about_what_is_predicted():

@@ -38,7 +38,7 @@ def test_stated_knots_give_least_squares_on_pieces_that_join():
 def test_dates_offer_the_year_and_the_week():
     days = pd.date_range("2019-01-01", periods=1400)
     t = np.arange(1400)
-    truth = 10 + 0.002 * t + 3 * np.cos(2 * np.pi * t / 365.25) + 2 * (days.dayofweek > 4)
+    truth = 10 + 0.002 * t + 3 * np.cos(2 * np.pi * t / 365.25) + 2 * (days.day_of_week > 4)
     table = pd.DataFrame({"day": days, "y": truth + np.random.default_rng(0).normal(0, 0.3, 1400)})
     model = rp.fit(table[:1100], "y")
     assert rmse(model.predict(table[1100:]), truth[1100:]) < 0.3 and "cos(" in model.equation()
