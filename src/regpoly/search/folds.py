@@ -18,8 +18,7 @@ from regpoly.rows.dataset import Dataset, Groups
 from regpoly.rows.keys import mixed
 from regpoly.search.rare_levels import rare_rows
 from regpoly.spec import Spec
-from regpoly.summary.parts import AllBut, Parts
-from regpoly.summary.routes import everything
+from regpoly.summary.parts import AllBut, Parts, everything
 from regpoly.support.checks import is_whole, require
 from regpoly.support.compiled import INT, INTS_OUT, Floats, Ints, helper, kernel
 from regpoly.support.errors import RegpolyError, counted

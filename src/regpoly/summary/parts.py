@@ -50,10 +50,14 @@ class Picker:
         return batch.take(self.members(batch)[0])
 
 
+def everything(batch: Batch) -> Sequence[Ints]:
+    return [np.arange(len(batch))]
+
+
 class Whole:
     """The partition into one part."""
 
     whole: Parts = (0,)
 
     def members(self, batch: Batch) -> Sequence[Ints]:
-        return [np.arange(len(batch))]
+        return everything(batch)

@@ -14,6 +14,7 @@ from regpoly.polynomial.expansion import expand_into
 from regpoly.rows.batches import Batch, Rows, merged
 from regpoly.summary.cells import Cells
 from regpoly.summary.moments import moments
+from regpoly.summary.parts import everything
 from regpoly.summary.subjects import shared_parts, subject_sums
 from regpoly.summary.summary import Summary, merge_roots
 from regpoly.support import lapack
@@ -138,10 +139,6 @@ def route_for(terms: Terms, cells: Cells, rows: int, precise: bool) -> type[Rout
     has_plan = degree > 1 and numbers and comb(numbers + degree, degree) < _MOMENT_TERMS
     has_room = len(cells) == 1 or len(cells) <= min(_CELL_MOMENTS / distinct, rows / _CELL_ROWS)
     return MomentRoute if has_plan and has_room and distinct < count**2 else ProductRoute
-
-
-def everything(batch: Batch) -> Sequence[Ints]:
-    return [np.arange(len(batch))]
 
 
 def summarise(rows: Rows, route: Route, members: Members = everything) -> list[Summary]:
