@@ -146,7 +146,7 @@ def test_keep_parents_finds_the_model_of_a_blocked_experiment(data_dir):
         ({"terms": ["a", "bb^2"]}, "no column 'bb'"),
         ({"terms": ["a^"]}, "a\\^"),
         ({"terms": ["a"], "degree": 2}, "does not combine with degree"),
-        ({"terms": "adaptive", "degree": 2}, "does not combine with 'degree'"),
+        ({"terms": "adaptive", "degree": 2}, "does not combine with degree"),
         ({"transform": {"a": rp.Power(0.5, -3)}}, "'a'"),
         ({"transform": {"y": "cube"}}, "a transform must be"),
         ({"structure": rp.Structure(mixture=["a", "b"])}, "add up"),

@@ -51,10 +51,12 @@ def overview(models: Members) -> Records[Any]:
     for level, target in models.pairs:
         if (stack := models.stack_of(level, target)) is None:
             info = models.model(level, target).info
-            own = info.rows, info.degree, info.train_rmse, info.cv_rmse, info.r_squared
+            figures = info.rows, info.degree, info.train_rmse, info.cv_rmse, info.r_squared
         else:
-            own = _fit_of(stack, facts[target][models.numbers[level]])
-        rows.append(TargetFit(target, *own) if level is None else GroupFit(level, target, *own))
+            figures = _fit_of(stack, facts[target][models.numbers[level]])
+        rows.append(
+            TargetFit(target, *figures) if level is None else GroupFit(level, target, *figures)
+        )
     return Records(rows)
 
 
@@ -66,23 +68,23 @@ def _fit_of(stack: Stack, facts: list[float]) -> tuple[int, int, float, float | 
 
 
 def coefficients(models: Members, level: float, plain: bool, coded: bool) -> Records[Any]:
-    stacked = {target: _of_stack(own, level) for target, own in models.stacks.items() if plain}
+    stacked = {target: _of_stack(stack, level) for target, stack in models.stacks.items() if plain}
     rows: list[Any] = []
     notes: dict[str, None] = {}
     for stack in models.stacks.values():
         notes |= dict.fromkeys(coefficient_table(stack.template, level, plain, coded).notes)
     for group, target in models.pairs:
         if plain and models.stack_of(group, target) is not None:
-            own: Iterable[Any] = next(stacked[target])
+            found: Iterable[Any] = next(stacked[target])
         elif _has_errors(model := models.quick(group, target)):
-            own = table = coefficient_table(model, level, plain, coded)
+            found = table = coefficient_table(model, level, plain, coded)
             notes |= dict.fromkeys(table.notes)
         else:
-            own = _bare(model)
+            found = _bare(model)
             notes["Some models have too few rows for errors; they are in plain powers."] = None
         start = (target,) if group is None else (group, target)
         kind = TargetCoefficient if group is None else GroupCoefficient
-        rows += [kind(*start, *row) for row in own]
+        rows += [kind(*start, *row) for row in found]
     shown = list(notes)
     more = [f"And {counted(len(shown) - _MOST_NOTES, 'more note')} in the models' own tables."]
     return Records(rows, shown[:_MOST_NOTES] + more * (len(shown) > _MOST_NOTES))
@@ -106,5 +108,5 @@ def _of_stack(stack: Stack, level: float) -> Iterator[Iterable[Any]]:
     names = term_names(stack.terms.monomials(), like.columns, np.zeros(stack.terms.variables))
     tested = has_tests(like)
     numbers = stack.coefficients(np.flatnonzero(stack.solved), level)
-    for *own, tests in numbers.transpose(1, 0, 2).tolist():
-        yield zip(names, *own, tests if tested else repeat(None), strict=False)
+    for *estimates, tests in numbers.transpose(1, 0, 2).tolist():
+        yield zip(names, *estimates, tests if tested else repeat(None), strict=False)

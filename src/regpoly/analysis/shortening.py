@@ -95,24 +95,28 @@ def _is_plain(model: Fitted) -> bool:
 def _centrings(model: Fitted) -> list[Objective]:
     """In plain powers, and about round numbers near the inputs' means."""
     with np.errstate(all="ignore"):
-        own = objective_of(model)
-        size = np.square(own.root).sum() + own.target @ own.target + own.floor
+        objective = objective_of(model)
+        size = (
+            np.square(objective.root).sum() + objective.target @ objective.target + objective.floor
+        )
     if not np.isfinite(size):
         raise RegpolyError(
             "the model's numbers are too large to shorten it. If it is from a file, that may be "
             "damaged: restore it from a copy, or fit the model again."
         )
-    if not own.may_move:
-        return [own]
-    variables, centre = variables_of(model.columns), np.zeros(len(own.basis.centre))
-    for at in np.flatnonzero(own.degrees == 1):
-        v = own.monomials[at, 0]
+    if not objective.may_move:
+        return [objective]
+    variables, centre = variables_of(model.columns), np.zeros(len(objective.basis.centre))
+    for at in np.flatnonzero(objective.degrees == 1):
+        v = objective.monomials[at, 0]
         width = variables[v].high - variables[v].low
         if variables[v].is_centred and width:
-            mean = float(own.basis.centre[v] + own.mean[at] * own.basis.scale[v])
+            mean = float(objective.basis.centre[v] + objective.mean[at] * objective.basis.scale[v])
             near_zero = abs(mean) < width / 20
             centre[v] = 0.0 if near_zero else round(mean, 1 - math.floor(math.log10(width)))
-    return parallel_map(own.about, [0 * centre, *[centre] * bool(centre.any())], _is_large(own))
+    return parallel_map(
+        objective.about, [0 * centre, *[centre] * bool(centre.any())], _is_large(objective)
+    )
 
 
 def _is_large(objective: Objective) -> bool:

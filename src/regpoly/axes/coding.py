@@ -53,7 +53,9 @@ def encode_number(column: Number | Date, values: Floats, out: Floats) -> None:
 
 def variables_from(columns: Sequence[Column], encoded: Floats) -> Floats:
     """NaN outside a transform's domain."""
-    changed = [(v, own) for v, own in enumerate(variables_of(columns)) if not own.is_plain]
+    changed = [
+        (v, variable) for v, variable in enumerate(variables_of(columns)) if not variable.is_plain
+    ]
     x = np.array(encoded, order="F") if changed else encoded
     for v, variable in changed:
         x[:, v] = variable.of(encoded[:, v])

@@ -50,7 +50,9 @@ class Functions(Basis):
     @lazy
     def order(self) -> Ints:
         pairs = zip(self.family.tolist(), self.member.tolist(), strict=True)
-        return np.array([self.families[own].orders[member] for own, member in pairs], np.int64)
+        return np.array(
+            [self.families[family].orders[member] for family, member in pairs], np.int64
+        )
 
     @lazy
     def is_local(self) -> np.ndarray:
@@ -58,7 +60,7 @@ class Functions(Basis):
 
     @lazy
     def _places(self) -> dict[Name, int]:
-        return {Name.of(own): v for v, own in enumerate(variables_of(self.columns))}
+        return {Name.of(variable): v for v, variable in enumerate(variables_of(self.columns))}
 
     def variables(self, x: Floats) -> Floats:
         return self.values(x, np.arange(len(self))).T
@@ -140,8 +142,8 @@ def _in_powers(functions: Functions, terms: Terms) -> Powers:
         table.toarray()[np.ix_(order, order)], inverse, lower=True
     )
     maps = []
-    for own in (table, csr_array(inverse)):
-        term, divisors, coef = _expanded(members, own)
+    for rewriting in (table, csr_array(inverse)):
+        term, divisors, coef = _expanded(members, rewriting)
         maps.append(csr_array((coef, (term, terms.locate(divisors))), shape=(len(terms),) * 2))
     named = [functions._monomial(f) for f in range(len(functions))]
     variable, power = np.array([*((functions._places[n], k) for n, k in named), (0, 0)]).T
@@ -170,7 +172,9 @@ def _with_axes(column: Column, position: int, names: Sequence[Name]) -> Column:
     if isinstance(column, Factor):
         return column
     axes = [name.axis for name in names if name.position == position]
-    hinges = sorted({axis for axis in axes if isinstance(axis, Hinge)}, key=lambda own: own.knot)
+    hinges = sorted(
+        {axis for axis in axes if isinstance(axis, Hinge)}, key=lambda hinge: hinge.knot
+    )
     others = [axis for axis in column.extras if axis in (*axes, Gap()) and axis not in hinges]
     return structs.replace(column, extras=(*others, *hinges))
 

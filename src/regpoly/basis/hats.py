@@ -50,7 +50,9 @@ class Hats(Family):
 
     def written(self, function: int, centring: Centring) -> tuple[float, dict[Monomial, float]]:
         start, peak, end = self.corners[function].tolist()
-        rise, fall = (float(self._heights(function)) / own for own in (peak - start, end - peak))
+        rise, fall = (
+            float(self._heights(function)) / width for width in (peak - start, end - peak)
+        )
         constant, parts = 0.0, {}
         # Within the held ends, a hinge at the lower is a line, and one at the upper is zero.
         for knot, slope in ((start, rise), (peak, -rise - fall), (end, fall)):

@@ -105,12 +105,14 @@ class _Scan:
             return None
         y, weights = batch.y, batch.weights_or_ones()
         rows = Kept(batch.x, y, self.polynomial(batch.x), weights, batch.positions())
-        errors = own = y - rows.fitted
+        errors = unscaled = y - rows.fitted
         if not self.transform.is_identity:
-            own = own_errors(self.transform, y, rows.fitted)
-        sums = Sums(*(_squares(part, batch.weights) for part in (errors, y - self.centre, own)))
-        at = int(np.argmax(np.abs(own)))
-        largest = abs(float(own[at])), int(rows.positions[at])
+            unscaled = own_errors(self.transform, y, rows.fitted)
+        sums = Sums(
+            *(_squares(part, batch.weights) for part in (errors, y - self.centre, unscaled))
+        )
+        at = int(np.argmax(np.abs(unscaled)))
+        largest = abs(float(unscaled[at])), int(rows.positions[at])
         pooled = None if self.too_many_settings else Pooled.of(batch.x, weights, y)
         self.too_many_settings |= pooled is None
         if self.stretch == 1:

@@ -140,7 +140,7 @@ class Regressor(RegressorMixin, BaseEstimator):
 
             self.model_ = Models(Members.of_targets(models))
         certificates = (model.info.certificate for model in models)
-        self.certificate_ = max(certificates, key=lambda own: (not own.optimal, own.gap))
+        self.certificate_ = max(certificates, key=lambda found: (not found.optimal, found.gap))
         return self
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -101,7 +101,7 @@ class PolynomialRegressor(CompleteRegressor):
             before = [None] * len(data.targets) if first else self._running
             if len(before) != len(data.targets):
                 raise RegpolyError(f"y had {counted(len(before), 'column')} before. Give as many.")
-            states = [extended(own, data.only(j), spec) for j, own in enumerate(before)]
+            states = [extended(state, data.only(j), spec) for j, state in enumerate(before)]
             fits = [fit_so_far(running, spec, plan) for running, plan in states]
         self._running = [running for running, _ in states]
         self._standardized = [standardized for _, standardized in fits]

@@ -44,14 +44,14 @@ class CompleteRegressor(Regressor):
         """The objective's own coefficients θ."""
         terms = self._terms()
         theta = np.zeros((len(self._standardized), len(terms.tree)))
-        for row, own in zip(theta, self._standardized, strict=True):
-            row[own.terms.offered] = own.theta
+        for row, standardized in zip(theta, self._standardized, strict=True):
+            row[standardized.terms.offered] = standardized.theta
         return self._by_target(list(theta[:, terms.offered]))
 
     def _terms(self) -> TermSet:
         """Of the highest degree that any target has. Those of a lower one come first in it."""
         check_is_fitted(self, "model_")
-        return max((own.terms for own in self._standardized), key=len)
+        return max((fit.terms for fit in self._standardized), key=len)
 
     def _plain(self) -> Floats:
         tree = self._terms().tree

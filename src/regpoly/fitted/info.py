@@ -158,11 +158,11 @@ class Info(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True, 
     @property
     def discounted(self) -> Records[DiscountedRow]:
         """The rows that were discounted, worst first, with the share of weight kept."""
-        if (own := self.huber or self.wild) is None:
+        if (record := self.huber or self.wild) is None:
             return Records([])
-        rows = zip_longest(own.rows, own.places, own.residuals, own.weights)
-        note = f"These are the worst of {own.count:,}."
-        return Records(map(DiscountedRow._make, rows), [note] * (own.count > len(own.rows)))
+        rows = zip_longest(record.rows, record.places, record.residuals, record.weights)
+        note = f"These are the worst of {record.count:,}."
+        return Records(map(DiscountedRow._make, rows), [note] * (record.count > len(record.rows)))
 
     @property
     def dropped_rows(self) -> int:

@@ -33,8 +33,8 @@ def _lanczos(x: Floats, shares: Floats, degrees: Ints, room: Floats, found: Floa
             for row in range(len(x)):
                 alpha += shares[row] * values[row] * (scale * now[row]) ** 2
             for row in range(len(x)):
-                own = scale * now[row]
-                now[row], before[row] = (values[row] - alpha) * own - beta * before[row], own
+                value = scale * now[row]
+                now[row], before[row] = (values[row] - alpha) * value - beta * before[row], value
                 square += shares[row] * now[row] ** 2
             beta = np.sqrt(square)
             scale = 1 / beta if beta > 1e-140 else 0.0

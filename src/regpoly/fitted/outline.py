@@ -106,7 +106,7 @@ def outline_of(x: Floats, watched: Ints, inputs: Ints) -> tuple[Outline | None, 
     empty = np.zeros((paired, paired), dtype=np.int64)
     _find_gaps(z[:paired], inputs, np.empty((paired, rows + _CELLS), dtype=np.int64), empty)
     gaps = tuple(
-        (a, b, bits) for a, own in enumerate(empty.tolist()) for b, bits in enumerate(own) if bits
+        (a, b, bits) for a, line in enumerate(empty.tolist()) for b, bits in enumerate(line) if bits
     )
     slabs = pack(_slabs(z[:count], scatter[:count, :count]))
     kept = tuple(watched[:count].tolist())
@@ -137,32 +137,32 @@ def _measure(
     correlation, or -1 if they are all of one input. `ranges` gets lows, widths and z's means."""
     rows, a, correlation = len(x), 0, -1.0
     for place in range(len(watched)):
-        v, own = watched[place], z[a]
+        v, first = watched[place], z[a]
         low = high = x[0, v]
         for row in range(rows):
-            value = own[row] = x[row, v]
+            value = first[row] = x[row, v]
             low = value if value < low else low
             high = value if value > high else high
         if not high - low > 1e-150:
             continue
         mean, inverse = 0.0, 1 / (high - low)
         for row in range(rows):
-            own[row] = (own[row] - low) * inverse
-            mean += own[row]
+            first[row] = (first[row] - low) * inverse
+            mean += first[row]
         mean /= rows
         watched[a], inputs[a] = v, inputs[place]
         ranges[0, a], ranges[1, a], ranges[2, a] = low, high - low, mean
         for b in range(a, -1, -1):
             total, other, middle = 0.0, z[b], ranges[2, b]
             for row in range(rows):
-                total += (own[row] - mean) * (other[row] - middle)
+                total += (first[row] - mean) * (other[row] - middle)
             scatter[a, b] = scatter[b, a] = total
             size = abs(total) / np.sqrt(scatter[a, a] * scatter[b, b])
             if inputs[a] != inputs[b] and size > correlation:
                 correlation = size
         inverse = rows / scatter[a, a]
         for row in range(rows):
-            distances[row] += (own[row] - mean) ** 2 * inverse
+            distances[row] += (first[row] - mean) ** 2 * inverse
         a += 1
     return a, correlation
 

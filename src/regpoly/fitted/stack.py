@@ -63,16 +63,20 @@ class Stack:
 
     def is_sound(self) -> bool:
         """Whether arrays from a file could have come from a fit."""
-        own = self.take(np.flatnonzero(self.solved))
-        diagonal = np.einsum("gtt->gt", own.parts[:, FACTOR + 1 :, 1:])
-        positive = own.facts[:, [WEIGHT, TOTAL, FREEDOM]], own.parts[:, DEVIATION, 1:], diagonal
+        solved = self.take(np.flatnonzero(self.solved))
+        diagonal = np.einsum("gtt->gt", solved.parts[:, FACTOR + 1 :, 1:])
+        positive = (
+            solved.facts[:, [WEIGHT, TOTAL, FREEDOM]],
+            solved.parts[:, DEVIATION, 1:],
+            diagonal,
+        )
         return bool(
-            len(own.facts)
+            len(solved.facts)
             and all(np.isfinite(array).all() for array in (self.facts, self.inputs, self.parts))
             and all((array > 0).all() for array in positive)
-            and (own.facts[:, [ERROR, CV_ERROR, GAP]] >= 0).all()
-            and (np.frexp(own.inputs[:, SCALE])[0] == 0.5).all()
-            and (own.inputs[:, LOW] <= own.inputs[:, HIGH]).all()
+            and (solved.facts[:, [ERROR, CV_ERROR, GAP]] >= 0).all()
+            and (np.frexp(solved.inputs[:, SCALE])[0] == 0.5).all()
+            and (solved.inputs[:, LOW] <= solved.inputs[:, HIGH]).all()
         )
 
     def sigma(self) -> Floats:
@@ -109,7 +113,9 @@ class Stack:
         values = np.array([self.polynomial(g).about(origin).unscaled() for g in groups.tolist()])
         pieces = spans(len(groups), max(1, 2**20 // len(self.terms) ** 2))
         roots = np.vstack([self.take(groups[piece])._roots() for piece in pieces])
-        errors, half = (own[groups, None] * roots for own in (self.sigma(), self.reach(level)))
+        errors, half = (
+            spread[groups, None] * roots for spread in (self.sigma(), self.reach(level))
+        )
         with np.errstate(all="ignore"):
             tests = 2 * stdtr(self.facts[groups, FREEDOM, None], -np.abs(values / errors))
         return np.array([values, errors, values - half, values + half, tests])
@@ -161,7 +167,7 @@ class Stack:
             footprint=None,
             shorter=None,
         )
-        columns = tuple(structs.replace(own, low=low, high=high) for own, low, high in ranges)
+        columns = tuple(structs.replace(column, low=low, high=high) for column, low, high in ranges)
         return Fitted(like.target, info, columns, polynomial, uncertainty)
 
 
@@ -175,9 +181,9 @@ def _evaluate(
         g, value, leverage, outside = groups[row], np.nan, 1.0, False
         if g >= 0:
             for v in range(len(u)):
-                own = x[row, v]
-                outside |= (own < inputs[g, LOW, v]) | (own > inputs[g, HIGH, v])
-                u[v] = (own - inputs[g, CENTRE, v]) / inputs[g, SCALE, v]
+                setting = x[row, v]
+                outside |= (setting < inputs[g, LOW, v]) | (setting > inputs[g, HIGH, v])
+                u[v] = (setting - inputs[g, CENTRE, v]) / inputs[g, SCALE, v]
             value = 0.0
             for t in range(1, len(term)):
                 term[t] = term[parent[t]] * u[variable[t]]

@@ -92,8 +92,8 @@ class Spread:
         """A tree for our terms and then these, and the places of both."""
         width = max(self.monomials.shape[1], others.shape[1])
         both = [
-            np.pad(own, ((0, 0), (0, width - own.shape[1])), constant_values=-1)
-            for own in (self.monomials, others)
+            np.pad(block, ((0, 0), (0, width - block.shape[1])), constant_values=-1)
+            for block in (self.monomials, others)
         ]
         return covering(np.vstack(both), len(self.basis.centre), closed)
 

@@ -206,9 +206,9 @@ class Examination:
     def _steps(self) -> Floats:
         """What a step in the target's last digit adds to the residual of each kept row."""
         transform = self.model.target_transform
-        own = transform.inverse(self.kept.y)
-        slopes = np.nan_to_num(np.abs(transform.derivative(own)), posinf=0.0)
-        return resolution.steps(own) * slopes * np.sqrt(self.kept.weights)
+        measured = transform.inverse(self.kept.y)
+        slopes = np.nan_to_num(np.abs(transform.derivative(measured)), posinf=0.0)
+        return resolution.steps(measured) * slopes * np.sqrt(self.kept.weights)
 
     @lazy
     def _sizes(self) -> Floats:

@@ -53,18 +53,18 @@ def with_axes(data: Dataset, spec: Spec) -> Dataset:
         for point in spec.structure.through:
             names = {column.name.strip().casefold(): at for at, column in enumerate(columns)}
             for name, given in point.items():
-                own = (
+                named = (
                     columns[at]
                     if (at := names.get(str(name).strip().casefold(), -1)) >= 0
                     else None
                 )
                 if (
-                    isinstance(own, Number | Date)
-                    and abs(value := number_of(own, given)) < 1e120
-                    and not own.transform.refuses(value)
+                    isinstance(named, Number | Date)
+                    and abs(value := number_of(named, given)) < 1e120
+                    and not named.transform.refuses(value)
                 ):
                     columns[at] = structs.replace(
-                        own, low=min(own.low, value), high=max(own.high, value)
+                        named, low=min(named.low, value), high=max(named.high, value)
                     )
     return data.recoded(columns)
 
@@ -86,7 +86,7 @@ def _hinges(column: Number | Date, knots: Sequence[Any]) -> list[Hinge]:
             )
     return sorted(
         (Hinge(float(column.transform.forward(value))) for value in values),
-        key=lambda own: own.knot,
+        key=lambda hinge: hinge.knot,
     )
 
 

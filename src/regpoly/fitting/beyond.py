@@ -35,14 +35,14 @@ def continued(found: Trained, is_law: bool, setting: Setting) -> Trained:
         trends = list(trends_of(columns, model.polynomial, settings, sorted(used & ranges.keys())))
     for at, rate in found.drift.items():
         low, high = ranges[at]
-        own = [trend for trend in trends if trend.position == at] or [
+        of_date = [trend for trend in trends if trend.position == at] or [
             Trend(at, end, span, 0.0, 0.0, 0.0)
             for end, span in ((low, low - high), (high, high - low))
         ]
         trends = [trend for trend in trends if trend.position != at]
         trends += [
             structs.replace(t, drift=max(t.drift, rate * abs(t.span)))
-            for t in own
+            for t in of_date
             if rate or t.deviation
         ]
     truncations = tuple(truncations_of(columns, model.polynomial, settings))

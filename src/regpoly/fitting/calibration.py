@@ -53,7 +53,7 @@ class Calibration:
             return scorers.held_out, list(continued(self.data, scorers, found))
         pairs = zip(found, scorers.held_out, strict=True)
         return scorers.held_out, [
-            predictions(own.scaling, own.phi, test.x)[0] for own, test in pairs
+            predictions(solutions.scaling, solutions.phi, test.x)[0] for solutions, test in pairs
         ]
 
     @lazy
@@ -80,11 +80,11 @@ class Calibration:
         rows = joined(tests)
         weights = own_units(model, rows)[1]
         kept = np.flatnonzero(weights)[:: -(-len(rows) // _JUDGED_ROWS)]
-        rows, own = rows.take(kept), model.polynomial(rows.x[kept])
-        noise = model.link.variance(own) / weights[kept]
-        noise *= model.noise(rows.measured[2], own) if model.noise else 1.0
+        rows, final = rows.take(kept), model.polynomial(rows.x[kept])
+        noise = model.link.variance(final) / weights[kept]
+        noise *= model.noise(rows.measured[2], final) if model.noise else 1.0
         if model.link.name != "identity":
-            noise /= np.maximum(model.link.slope(own), 1e-100) ** 2
+            noise /= np.maximum(model.link.slope(final), 1e-100) ** 2
         noise = np.maximum(noise, 1e-100)
         unit = replace(model.uncertainty, sigma=1.0).variance(rows.x)
         unit /= np.maximum(1 - unit / noise, 0.1)  # A fit that has not seen a row is less sure.

@@ -43,7 +43,7 @@ def stated(
     contest = Contest(spec, folds)
     contest.enter(summaries or Summaries(data, folds, spec.intercept))
     fits = [trained(contest, choice, setting) for choice in _choices(contest, data.rows.count)]
-    return min(fits, key=lambda own: np.count_nonzero(own.model.polynomial.coef[1:]))
+    return min(fits, key=lambda fit: np.count_nonzero(fit.model.polynomial.coef[1:]))
 
 
 def _choices(contest: Contest, rows: int) -> list[Candidate]:
@@ -57,7 +57,9 @@ def _choices(contest: Contest, rows: int) -> list[Candidate]:
         unpenalised = [candidate for candidate in scores if not candidate.alpha]
         if is_saturated and rows <= _UNCHECKED_ROWS and len(unpenalised) == 1:
             return unpenalised
-    centres = {own.center for own in replace(rule, name="1se", tolerance=None).good(scores)}
+    centres = {
+        candidate.center for candidate in replace(rule, name="1se", tolerance=None).good(scores)
+    }
     by_centre = [
         {c: scores[c] for c in scores if c.center == centering}
         for centering in spec.centerings
@@ -75,8 +77,8 @@ def learnt(data: Dataset, spec: Spec) -> Trained:
             "or the target does not vary. Add an input that varies, or raise max_degree."
         )
     if spec.is_stated or learning is None:
-        own = Setting.of(data, spec, learning.completed() if learning else None)
-        return stated(own, spec, folds_for(own.working, spec))
+        stated_setting = Setting.of(data, spec, learning.completed() if learning else None)
+        return stated(stated_setting, spec, folds_for(stated_setting.working, spec))
     # An exact law needs no more learning, and what is learnt of its rounding would hide it.
     contest, setting, pilot = None, None, learning.pilot
     if spec.terms == "auto" and pilot.errors.mean() < 0.01 * np.var(pilot.y) * pilot.weights.mean():
@@ -128,8 +130,8 @@ def _decided(contest: Contest, setting: Setting, spec: Spec) -> Trained:
     choice = contest.choice(unseen)
     if spec.structure.max_terms or (spec.tolerance is not None and not spec.programme):
         sides = (
-            {c: e for c, e in contest.scores.items() if (c.source == "adaptive") == own}
-            for own in (False, True)
+            {c: e for c, e in contest.scores.items() if (c.source == "adaptive") == is_adaptive}
+            for is_adaptive in (False, True)
         )
         rivals = [contest.choice(unseen, side) for side in sides if side]
         at, found = shortest(

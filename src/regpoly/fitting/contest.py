@@ -76,7 +76,7 @@ class Contest:
         )  # fmt: skip
         summaries.prepare(tree)
         found = self._in_folds(searcher, plan, 1.0)
-        if any(np.isnan(own.gaps).any() for own in found):
+        if any(np.isnan(solutions.gaps).any() for solutions in found):
             return
         scorers = searcher.scorers
         if self.spec.loss != "squared":
@@ -85,7 +85,10 @@ class Contest:
             errors = forward_errors(summaries.data, searcher.scorers, found)
         else:
             errors = np.array(
-                [score(own)[0] for score, own in zip(searcher.scorers.of(plan), found, strict=True)]
+                [
+                    score(solutions)[0]
+                    for score, solutions in zip(searcher.scorers.of(plan), found, strict=True)
+                ]
             )
         self.optimism, self._adaptive = optimism if self.folds.holds_out else 1.0, (plan, found)
         errors = np.fmin(errors, 1e280) * self.optimism
@@ -139,8 +142,10 @@ class Contest:
         for candidate in [candidate for candidate in among if candidate.certified] or among:
             classes.setdefault(candidate.complexity, {})[candidate] = among[candidate]
         rule, scores = self.rule, Scores()
-        for own in classes.values():
-            scores |= {pick: own[pick] for pick in (rule.choose(own), best_of(own, rule.floor))}
+        for alike in classes.values():
+            scores |= {
+                pick: alike[pick] for pick in (rule.choose(alike), best_of(alike, rule.floor))
+            }
         examined = {candidate for candidate in scores if candidate.source == "adaptive"}
         while (chosen := rule.choose(scores)) not in examined:
             self.handicaps[chosen] = self.handicaps.get(chosen, 0.0) + unseen(chosen)
@@ -150,9 +155,9 @@ class Contest:
     def withdraw(self, failed: Candidate) -> bool:
         """A polynomial that cannot be solved on all rows leaves, with those of higher degree."""
         others = {
-            own: errors
-            for own, errors in self.scores.items()
-            if own.source != failed.source or own.degree < failed.degree
+            candidate: errors
+            for candidate, errors in self.scores.items()
+            if candidate.source != failed.source or candidate.degree < failed.degree
         }
         if is_replaceable := bool(others) and failed.source != "adaptive":
             self.scores = others
@@ -191,9 +196,10 @@ class Contest:
             else best_of(complete, rule.floor).source
         )
         shown = {
-            own: errors
-            for own, errors in self.scores.items()
-            if own.source == source != "adaptive" and (chosen.max_terms or not own.max_terms)
+            candidate: errors
+            for candidate, errors in self.scores.items()
+            if candidate.source == source != "adaptive"
+            and (chosen.max_terms or not candidate.max_terms)
         }
         findings, notes = list[Finding](), list(folds.notes)
         if (outcome := self.outcomes.get(chosen.source)) is not None:
@@ -205,14 +211,21 @@ class Contest:
             notes += [*outcome.notes, *more]
         picks = [
             chosen if degree == chosen.degree and chosen in shown
-            else rule.choose({own: errors for own, errors in shown.items() if own.degree == degree})
-            for degree in sorted({own.degree for own in shown})
+            else rule.choose({c: errors for c, errors in shown.items() if c.degree == degree})
+            for degree in sorted({candidate.degree for candidate in shown})
         ]  # fmt: skip
         factor = error / chosen.mean_mse if chosen.mean_mse else 1.0
 
-        def scaled(own: Candidate) -> Candidate:
-            mean, spread = min(own.mean_mse * factor, 1e300), min(own.se_mse * factor, 1e300)
-            return own if factor == 1 else structs.replace(own, mean_mse=mean, se_mse=spread)
+        def scaled(candidate: Candidate) -> Candidate:
+            mean, spread = (
+                min(candidate.mean_mse * factor, 1e300),
+                min(candidate.se_mse * factor, 1e300),
+            )
+            return (
+                candidate
+                if factor == 1
+                else structs.replace(candidate, mean_mse=mean, se_mse=spread)
+            )
 
         for rival in (
             candidate

@@ -81,9 +81,9 @@ def trained(contest: Contest, choice: Candidate, setting: Setting) -> Trained:
     )
     model, changes, largest = calibration.model, calibration.info, None
     if setting.errors or not model.scale.is_identity or model.info.mixture:
-        own = measured(model, data, setting.errors.wild)
-        changes, largest = changes | own.info, own.largest
-        found += [findings.of_wild(own.wild)] if own.wild else []
+        figures = measured(model, data, setting.errors.wild)
+        changes, largest = changes | figures.info, figures.largest
+        found += [findings.of_wild(figures.wild)] if figures.wild else []
     found += [*findings.of_link(link, data.target), *findings.of_noise(noise, data.columns)]
     if contest.scores:
         changes["search"], of_search = contest.record(choice, calibration.error)

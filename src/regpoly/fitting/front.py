@@ -44,7 +44,7 @@ def scored(found: Trained, folds: Folds, most: int) -> Scored:
     is_plain = model.scale.is_identity and not info.reweighted
     polynomials = [*(short.polynomial for short in shorter), model.polynomial]
     exact = (
-        np.array([*(own.error for own in shorter), info.train_rmse**2])
+        np.array([*(short.error for short in shorter), info.train_rmse**2])
         if is_plain
         else _measured(found, polynomials)
     )
@@ -79,8 +79,8 @@ def _on_probe(
     tasks = list(product(most, rounds))
     results = parallel_map(lambda task: trials[task[0]].held_out(most[task[0]], task[1]), tasks)
     held_out, any_trial = dict(zip(tasks, results, strict=True)), next(iter(trials.values()))
-    errors = [[held_out[own.objective, at][len(own) - 1] for at in rounds] for own in found]
-    trains = [trials[own.objective].training(own) for own in found]
+    errors = [[held_out[short.objective, at][len(short) - 1] for at in rounds] for short in found]
+    trains = [trials[short.objective].training(short) for short in found]
     whole, trained = any_trial.whole()
     return np.array([*errors, whole]), np.array([*trains, trained])
 

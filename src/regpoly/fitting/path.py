@@ -16,13 +16,13 @@ from regpoly.fitting.preparing import prepared
 from regpoly.model.model import Model
 from regpoly.rows.dataset import Dataset
 from regpoly.rows.opening import from_xy
-from regpoly.search.folds import Unsplit
 from regpoly.search.offer import Offer
 from regpoly.search.rules import Candidate
 from regpoly.solvers.problem import TOLERANCE
 from regpoly.solvers.solve import Solve
 from regpoly.solvers.training import SummarisedTraining
 from regpoly.spec import Spec, alphas_of, spec_of
+from regpoly.summary.parts import Partition
 from regpoly.summary.store import Summaries
 from regpoly.support import checks
 from regpoly.support.compiled import Floats
@@ -53,7 +53,7 @@ class Path:
         self._spec, self._degree, self._context = spec, spec.degrees[0], Context.of(data, spec)
         self._plan = Offer(data, spec).plan(self._degree, spec.penalty, spec.centerings[0])
         centred = self._plan.center or 0 in (spec.alphas or ())
-        summaries = Summaries(data, Unsplit(), spec.intercept, centred)
+        summaries = Summaries(data, Partition(), spec.intercept, centred)
         solve = Solve(SummarisedTraining(summaries), self._plan)
         self.alphas = np.array(spec.alphas or self._grid(solve))
         self.alphas.flags.writeable = False

@@ -34,7 +34,9 @@ def fit_targets(data: Dataset, spec: Spec, evidence: bool = True) -> list[Traine
     is_apart = learns or spec.uncertainty or spec.ranged
     if count > 1 and (is_apart or transforms_a_target(data, spec) or spec.structure.through):
         narrowed = (_for_target(spec, data, j) for j in range(count))
-        return [fit_targets(data.only(j), own, evidence)[0] for j, own in enumerate(narrowed)]
+        return [
+            fit_targets(data.only(j), request, evidence)[0] for j, request in enumerate(narrowed)
+        ]
     if spec.ranged:
         plain = prepared(data, replace(spec, knots=None))[0]
         return [with_ranges(plain, spec, lambda knotted: fit_targets(data, knotted)[0])]
@@ -103,7 +105,9 @@ def without_targets(spec: Spec, others: list[str]) -> Spec:
     folded = {name.strip().casefold() for name in others}
 
     def kept(by_name: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: own for name, own in by_name.items() if name.strip().casefold() not in folded}
+        return {
+            name: value for name, value in by_name.items() if name.strip().casefold() not in folded
+        }
 
     structure = replace(spec.structure, through=[kept(point) for point in spec.structure.through])
     return replace(

@@ -31,9 +31,9 @@ def choices_for(spec: Spec, choices: ColumnChoices) -> ColumnChoices:
         features = [piece.name for term in spec.listed for piece in term.pieces] or None
     if features is not None and (blocks or choices.features is None):
         by_spelling = {name.strip().casefold(): name for name in reversed(blocks)}
-        own = dict.fromkeys(features)
-        unnamed = by_spelling.keys() - {name.strip().casefold() for name in own}
-        features = [*own, *(name for key, name in by_spelling.items() if key in unnamed)]
+        named = dict.fromkeys(features)
+        unnamed = by_spelling.keys() - {name.strip().casefold() for name in named}
+        features = [*named, *(name for key, name in by_spelling.items() if key in unnamed)]
     return replace(
         choices,
         features=features,
@@ -57,13 +57,13 @@ def prepared(data: Dataset, spec: Spec) -> tuple[Dataset, list[Finding]]:
     if spec.kept_complete:
         text = f"The terms are complete ones, which {listed(spec.kept_complete)} needs."
         findings.append(note("complete", text))
-    wanted = {_column_name(data, name): own for name, own in spec.transforms.items()}
-    given = {name: own for name, own in wanted.items() if isinstance(own, Power)}
+    wanted = {_column_name(data, name): power for name, power in spec.transforms.items()}
+    given = {name: power for name, power in wanted.items() if isinstance(power, Power)}
     data = _transformed(data, given, _constant_factor(data, spec))
     if len(given) == len(wanted):
         return with_axes(data, spec), findings
     found, notes = box_cox(data, spec, [name for name in wanted if name not in given])
-    findings += [note("box-cox", own) for own in notes]
+    findings += [note("box-cox", text) for text in notes]
     return with_axes(_transformed(data, found, None), spec), findings
 
 
@@ -125,10 +125,8 @@ def _check_roles(data: Dataset, spec: Spec) -> None:
                 f"mixture names {column.name!r}, which is not a plain number. Shares are numbers "
                 "without a transform."
             )
-    if spec.choose_logs:
-        raise RegpolyError("mixture does not combine with log='auto'. Name the logarithms.")
-    own = [v for v, variable in enumerate(data.variables) if variable.position in shares]
-    totals = data.rows.sample(_MIXTURE_ROWS).x[:, own].sum(axis=1)
+    variables = [v for v, variable in enumerate(data.variables) if variable.position in shares]
+    totals = data.rows.sample(_MIXTURE_ROWS).x[:, variables].sum(axis=1)
     if not np.ptp(totals) < _MIXTURE_SLACK * totals.max():
         raise RegpolyError(
             f"a mixture's shares have the same total in every row, but {listed(structure.mixture)} "

@@ -60,15 +60,18 @@ def _products(polynomial: Polynomial, spread: Spread, batch: Batch) -> Floats:
     return np.append(residuals.sum() * spread.intercept, spread.whitened(batch.x) @ residuals)
 
 
-def _placed(own: Discounted, data: Dataset) -> Discounted:
-    return structs.replace(own, places=tuple(map(data.place, own.rows[:PLACED_ROWS])))
+def _placed(discounted: Discounted, data: Dataset) -> Discounted:
+    return structs.replace(discounted, places=tuple(map(data.place, discounted.rows[:PLACED_ROWS])))
 
 
-def _discounting(own: Discounted) -> str:
-    said = f"The Huber loss discounted {counted(own.count, 'row')} beyond {own.threshold:.3g}"
+def _discounting(discounted: Discounted) -> str:
+    rows = counted(discounted.count, "row")
+    said = f"The Huber loss discounted {rows} beyond {discounted.threshold:.3g}"
     wild = [
         f"{place} (off by {residual:.3g})"
-        for place, residual, weight in zip(own.places, own.residuals, own.weights, strict=False)
+        for place, residual, weight in zip(
+            discounted.places, discounted.residuals, discounted.weights, strict=False
+        )
         if weight < _WILD_WEIGHT
     ]
     if not wild:
@@ -110,5 +113,5 @@ def findings_on(fit: Fit, plan: Plan, data: Dataset, huber: Discounted | None) -
         notes.append(f"It is the largest error in {fitted} that was made least.")
     return [
         *(Finding("programme", warning) for warning in warnings),
-        *(note("loss", own) for own in notes),
+        *(note("loss", text) for text in notes),
     ]

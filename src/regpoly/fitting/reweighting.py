@@ -11,12 +11,12 @@ from regpoly.fitting.setting import Setting
 from regpoly.polynomial import Polynomial
 from regpoly.rows.batches import Batch
 from regpoly.rows.dataset import Dataset
-from regpoly.search.folds import Unsplit
 from regpoly.solvers.convex.duality import TOLERANCE
 from regpoly.solvers.fit import Certificate, Fit
 from regpoly.solvers.plan import Plan
 from regpoly.solvers.solve import Solve
 from regpoly.solvers.training import SummarisedTraining
+from regpoly.summary.parts import Partition
 from regpoly.summary.store import Summaries
 from regpoly.support.compiled import Floats
 
@@ -39,7 +39,7 @@ def reweighted(
     plain = extent.weight * float(extent.high[-1] - extent.low[-1]) ** 2
     for _ in range(_MOST_STEPS):
         data = setting.reweighted(data, replace(setting.errors, guide=(data.columns, guide)))
-        summaries = Summaries(data, Unsplit(), intercept, basis=plan.basis)
+        summaries = Summaries(data, Partition(), intercept, basis=plan.basis)
         fit = Solve(SummarisedTraining(summaries), plan).fit(alpha)
         work = partial(_along_step, setting.errors.link, guide, fit.polynomial)
         moved, *errors = data.rows.reduce(work, add, "Reweighting")

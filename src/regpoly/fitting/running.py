@@ -84,7 +84,7 @@ def extended(before: Running | None, data: Dataset, spec: Spec) -> tuple[Running
         extent = before.context.extent.merge(data.extent)
         context = replace(before.context, columns=columns, extent=extent)
     context = replace(
-        context, findings=tuple(Finding("data", own) for own in doubts_about(context.columns))
+        context, findings=tuple(Finding("data", text) for text in doubts_about(context.columns))
     )
     basis = context.extent.basis(data.centred * spec.intercept)
     y_centres = context.extent.mean[-1:] * spec.intercept

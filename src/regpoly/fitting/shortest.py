@@ -56,10 +56,12 @@ class _Option:
 
 def shortest(rivals: list[Trained], spec: Spec, folds: Folds) -> tuple[int, Trained]:
     """The simplest that meets the tolerance, or else that is as good as the best; and its rival."""
-    options = [own for at, rival in enumerate(rivals) for own in _options(at, rival, spec, folds)]
+    options = [
+        option for at, rival in enumerate(rivals) for option in _options(at, rival, spec, folds)
+    ]
     tolerance, best = (
         spec.tolerance,
-        min((option.errors for option in options), key=lambda own: own.mean()),
+        min((option.errors for option in options), key=lambda errors: errors.mean()),
     )
     good = [option for option in options if tolerance is not None and option.meets(tolerance)]
     chosen = min(
@@ -86,7 +88,7 @@ def _options(at: int, rival: Trained, spec: Spec, folds: Folds) -> list[_Option]
     most = spec.structure.max_terms
     found = scored(rival, folds, most or _TOLERANCE_TERMS)
     options = [
-        _Option(at, found.model, *own) for own in zip(found.shorts, found.errors, strict=False)
+        _Option(at, found.model, *pair) for pair in zip(found.shorts, found.errors, strict=False)
     ]
     if not most or length(found.model) <= most:
         return [*options, _Option(at, found.model, None, found.errors[-1])]

@@ -56,7 +56,8 @@ def _of_batch(model: Fitted, keys: Floats, batch: Batch) -> tuple[Floats, Floats
     order, fitted = np.argsort(keys), model.polynomial(batch.x)
     subjects, weights = order[keys[order].searchsorted(batch.groups)], batch.weights_or_ones()
     sums = [
-        np.bincount(subjects, weights * own, len(keys)) for own in (1.0, batch.y - fitted, fitted)
+        np.bincount(subjects, weights * values, len(keys))
+        for values in (1.0, batch.y - fitted, fitted)
     ]
     present, rows = np.unique(subjects, return_index=True)
     firsts = np.full((len(keys), batch.x.shape[1] + batch.measured[2].shape[1]), np.nan)

@@ -62,7 +62,7 @@ def constant_together(settings: Floats) -> list[int]:
     """The inputs that identify a subject, if some do: together they take far fewer values than
     they would apart. A designed experiment, which crosses its inputs, has none."""
     rows, random = len(settings), np.random.default_rng(0)
-    labels = [labels_of(own) for own in settings.T]
+    labels = [labels_of(values) for values in settings.T]
     counts = [int(label.max()) + 1 for label in labels]
     order = [at for at in np.argsort(counts)[::-1].tolist() if 1 < counts[at] <= rows / 2]
     for first in order[:3]:

@@ -89,5 +89,5 @@ class Errors:
             )
         if self.subject_inputs:
             groups = keys_of(settings[:, list(self.subject_inputs)])
-        own = batch.y, batch.weights_or_ones() * ~is_wild, settings
-        return replace(batch, y=y, weights=weights, groups=groups, measured=own)
+        given = batch.y, batch.weights_or_ones() * ~is_wild, settings
+        return replace(batch, y=y, weights=weights, groups=groups, measured=given)

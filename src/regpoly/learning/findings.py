@@ -13,13 +13,13 @@ from regpoly.support.errors import counted
 _NAMED_ROWS = 3
 
 
-def of_wild(own: Discounted) -> Finding:
-    pairs = list(zip(own.places, own.residuals, strict=False))[:_NAMED_ROWS]
+def of_wild(wild: Discounted) -> Finding:
+    pairs = list(zip(wild.places, wild.residuals, strict=False))[:_NAMED_ROWS]
     named = ", ".join(f"{place} (off by {residual:.3g})" for place, residual in pairs)
-    more = f" and {own.count - len(pairs):,} more" * (own.count > len(pairs))
+    more = f" and {wild.count - len(pairs):,} more" * (wild.count > len(pairs))
     return Finding(
         "wild",
-        f"{counted(own.count, 'row')} far from all the others did not count in the fit or in its "
+        f"{counted(wild.count, 'row')} far from all the others did not count in the fit or in its "
         f"errors: {named}{more}. info.discounted lists them. Check them; a fit with a degree or "
         "--terms complete (terms='complete') counts every row.",
         "adequacy",

@@ -42,7 +42,7 @@ class Growth:
 
     def again(self, posterior: Posterior) -> Posterior:
         """For a response that has changed since its terms were chosen."""
-        count, steps, repeats = next(own for own in _ROUNDS if own[0] >= self.count)
+        count, steps, repeats = next(each for each in _ROUNDS if each[0] >= self.count)
         return self._round(posterior, count, steps, repeats)
 
     def grown(self, best: Posterior) -> tuple["Growth", Posterior]:

@@ -110,12 +110,12 @@ def families_of(
     for position, (column, span) in enumerate(zip(columns, spans_of(columns), strict=True)):
         if not (cap := min(caps.get(position, HIGHEST_DEGREE), HIGHEST_DEGREE)):
             continue
-        own = [(variables[v], x[:, v]) for v in range(span.start, span.stop)]
+        offered = [(variables[v], x[:, v]) for v in range(span.start, span.stop)]
         if not isinstance(column, Factor):
-            (first, values), *own = own
+            (first, values), *offered = offered
             if first.low < first.high and not is_cyclic(column.extras, column.high - column.low):
                 families += _curves(first, values, cap, pieces * (position in pieced))
-        for _, members in groupby(own, lambda pair: _kind(pair[0])):
+        for _, members in groupby(offered, lambda pair: _kind(pair[0])):
             families.append(_straight([variable for variable, _ in members]))
     return [family for family in families if len(family.orders)]
 

@@ -87,8 +87,8 @@ class Pilot:
         """The first that is as good as the best, of this one and then the others."""
         if not others:
             return self
-        best = min((self, *others), key=lambda own: own.errors.mean())
-        return next(own for own in (self, *others) if is_as_good(own.errors, best.errors))
+        best = min((self, *others), key=lambda pilot: pilot.errors.mean())
+        return next(pilot for pilot in (self, *others) if is_as_good(pilot.errors, best.errors))
 
     def without_wild(self, unseen: float, is_grown: bool) -> "Pilot":
         """Suspects are judged by a fit that has not seen them."""
@@ -140,7 +140,7 @@ class Pilot:
         linked = [self.linked(link) for link in links]
         if not linked:
             return self
-        rival = min(linked, key=lambda own: own.errors.mean())
+        rival = min(linked, key=lambda pilot: pilot.errors.mean())
         if self.is_beaten_by(rival):
             return rival
         if rival.errors.mean() > _LINK_LOSS * self.errors.mean():

@@ -31,9 +31,9 @@ class Study:
     def expanded(self, members: Ints) -> tuple[Ints, Floats]:
         """These terms without repeats, and their values after those of the constant."""
         used = np.unique(members[members >= 0])
-        own = np.where(members >= 0, used.searchsorted(members), -1)
+        renumbered = np.where(members >= 0, used.searchsorted(members), -1)
         tree, basis = (
-            covering(own, len(used))[0],
+            covering(renumbered, len(used))[0],
             Basis(self.functions.centre[used], np.ones(len(used))),
         )
         values = np.empty((len(tree), len(self.x)))
@@ -188,9 +188,9 @@ class Posterior:
         response, root = self.response, self.response.root
         if response.subjects is None or not response.ratio:
             return root**2 * np.maximum(1 - root**2 * self.leverages(self.values), 1e-9)
-        own = 1 - response.ratio * response.weights / (1 + response.shares[response.subjects])
+        unshared = 1 - response.ratio * response.weights / (1 + response.shares[response.subjects])
         whitened = response.whitened(response.whitened(self.values * root))
-        return root**2 * np.maximum(own - self.leverages(whitened), 1e-9)
+        return root**2 * np.maximum(unshared - self.leverages(whitened), 1e-9)
 
     @property
     def left_out(self) -> Floats:

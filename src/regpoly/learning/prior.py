@@ -74,14 +74,16 @@ class Prior:
         new = [pair for pair in pairs if pair not in self.pairs]
         families = np.unique([*self.families, *others, *np.ravel(new)]).astype(np.int64)
         shared, before, b = self._parts(self.offset)
-        own = np.zeros((3, len(families)))
+        of_families = np.zeros((3, len(families)))
         for family, size in others.items():
             if size is not None:
-                own[0, families.searchsorted(family)] = min(
+                of_families[0, families.searchsorted(family)] = min(
                     size - self.values[0] - _OF_INPUT[0, 0], 0
                 )
-        own[:, families.searchsorted(self.families)] = before
-        prior = replace(self, families=families, offset=np.concatenate([shared, own.ravel(), b]))
+        of_families[:, families.searchsorted(self.families)] = before
+        prior = replace(
+            self, families=families, offset=np.concatenate([shared, of_families.ravel(), b])
+        )
         (eta, _, h), (a, _, _), _ = prior._parts(prior.values)
         lifts = [max(pairs[two] - eta - h - a[families.searchsorted(two)].sum(), 0) for two in new]
         return replace(prior, offset=np.append(prior.offset, lifts), pairs=(*self.pairs, *new))
@@ -152,7 +154,9 @@ class Prior:
         usable, cost = self._costs()
         found = []
         for pair, lift in zip(self.pairs, b, strict=True):
-            first, second = (np.flatnonzero(self.functions.family[usable] == own) for own in pair)
+            first, second = (
+                np.flatnonzero(self.functions.family[usable] == family) for family in pair
+            )
             scores = eta - h + lift + np.add.outer(cost[first], cost[second])
             i, j = np.nonzero(scores > max(_bar([scores.ravel()], _TERMS_OF_PAIR), least))
             members = usable[np.column_stack([first[i], second[j]])]

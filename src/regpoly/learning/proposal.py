@@ -91,10 +91,14 @@ class Learning:
                 values = pilot.posterior.values[:, firsts[labels]]
                 found.append((clusters.sharing(pilot.posterior, labels, values), labels, firsts))
         if not (
-            shared := [(own, labels, firsts) for own, labels, firsts in found if own is not None]
+            shared := [
+                (posterior, labels, firsts)
+                for posterior, labels, firsts in found
+                if posterior is not None
+            ]
         ):
             return self
-        posterior, labels, firsts = min(shared, key=lambda own: own[0].loss)
+        posterior, labels, firsts = min(shared, key=lambda entry: entry[0].loss)
         ratio, mean = posterior.response.ratio * pilot.weights.mean(), pilot.weights.mean()
         known, places = np.unique(keys, return_index=True)
         counts, copy_of = np.bincount(labels)[labels[places]], keys[firsts][labels[places]]
@@ -254,15 +258,15 @@ def _study(data: Dataset, spec: Spec, sample: Batch) -> Study:
             continue
         kinds = set(map(type, column.extras))
         is_bound = at in caps or bool(structure.through)
-        own = smoothed(column, values, is_bound or Hinge in kinds, at not in monotone)
-        if isinstance(own, Date) and spec.seasons == "auto" and at not in {*caps, *monotone}:
+        offered = smoothed(column, values, is_bound or Hinge in kinds, at not in monotone)
+        if isinstance(offered, Date) and spec.seasons == "auto" and at not in {*caps, *monotone}:
             seasons = [
                 w
-                for p in natural_periods(own.unit, values)
+                for p in natural_periods(offered.unit, values)
                 for w in waves(p, values, MOST_HARMONICS)
             ]
-            own = structs.replace(own, extras=(*own.extras, *seasons))
-        columns.append(own)
+            offered = structs.replace(offered, extras=(*offered.extras, *seasons))
+        columns.append(offered)
         # A slope's sign is held piece by piece only where it has one input.
         may_bend = not (monotone and len(read) > 1) and at not in caps and Hinge not in kinds
         pieced += [at] * (spec.knots == "auto" and may_bend and not spec.is_stated)

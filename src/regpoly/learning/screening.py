@@ -84,8 +84,8 @@ class Screen:
         if len(inputs) < 2:
             return {}
         squares, counts = (
-            np.add.reduceat(np.add.reduceat(own, starts), starts, axis=1)
-            for own in (together**2, 1.0 * (together > 0))
+            np.add.reduceat(np.add.reduceat(table, starts), starts, axis=1)
+            for table in (together**2, 1.0 * (together > 0))
         )
         i, j = np.nonzero(squares > counts + 6)
         chances = chdtrc(counts[i, j], squares[i, j]) * math.comb(len(inputs), 2)

@@ -108,7 +108,9 @@ class Polynomial:
     def toward(self, other: "Polynomial", share: float) -> "Polynomial":
         """The function that lies this share of the way to another."""
         parts = self.in_basis(other.basis).nonzero(), other.nonzero()
-        terms, places = covering(stacked([own for own, _ in parts]), self.terms.variables)
+        terms, places = covering(
+            stacked([monomials for monomials, _ in parts]), self.terms.variables
+        )
         coef = totals_by(
             places, np.append((1 - share) * parts[0][1], share * parts[1][1]), len(terms)
         )
@@ -150,13 +152,13 @@ def _horner(
                 total = quickly_fused(u, total + c, _load(work, sums + level, 0))
                 step += np.uint64(1)
                 continue
-            own, leaves = depth[step], _filled(0.0)
-            while depth[step] == own:
+            here, leaves = depth[step], _filled(0.0)
+            while depth[step] == here:
                 leaves = quickly_fused(_load(work, variable[step], 0), _filled(coef[step]), leaves)
                 step += np.uint64(1)
             # Most parents have only leaves, and are finished without a visit to memory.
-            is_twig = level < own and 0 < depth[step] < own
-            while level < own - is_twig:
+            is_twig = level < here and 0 < depth[step] < here
+            while level < here - is_twig:
                 store(work, sums + level, 0, total)
                 total, level = _filled(0.0), level + 1
             if is_twig:

@@ -58,7 +58,7 @@ class Inputs:
                 yield self.checked(x if is_plain else encoded_from(self._columns, x), row_number)
                 return
             cells = self._shaped(np.asanyarray(data, None if hasattr(data, "dtype") else object))
-            data = {c.name: own for c, own in zip(self._columns, cells.T, strict=True)}
+            data = {c.name: values for c, values in zip(self._columns, cells.T, strict=True)}
         from regpoly.tables import open_table
 
         table = open_table(data)

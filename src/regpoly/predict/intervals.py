@@ -18,16 +18,16 @@ def band(
     `added` is any further variance, on the polynomial's scale.
     """
     reach, link, scale = model.uncertainty.reach(level), model.link, model.scale
-    variance, own = variance_at(model, points) + added, noise * noise_at(model, points, fitted)
+    variance, of_noise = variance_at(model, points) + added, noise * noise_at(model, points, fitted)
     if link.name == "identity" or not np.any(noise):
-        half = reach * np.sqrt(variance + own)
+        half = reach * np.sqrt(variance + of_noise)
         ends = scale.inverse(fitted - half), scale.inverse(fitted + half)
         return ends if scale.is_rising else ends[::-1]
     with np.errstate(all="ignore"):
         # A link bends, so the mean's own deviation is taken over its whole interval.
         half = reach * np.sqrt(variance)
         of_mean = (link.inverse(fitted + half) - link.inverse(fitted - half)) / (2 * reach)
-        return _bounded(link, link.inverse(fitted), np.sqrt(of_mean**2 + own), reach)
+        return _bounded(link, link.inverse(fitted), np.sqrt(of_mean**2 + of_noise), reach)
 
 
 def _bounded(link: Link, mean: Floats, deviation: Floats, reach: float) -> tuple[Floats, Floats]:

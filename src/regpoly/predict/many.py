@@ -50,10 +50,10 @@ class Evaluation:
         known = (u.column for m in models.distinct() for u in m.info.uncertainties.values())
         for name in filter(None, known if level and not of_mean else ()):
             self.kinds |= {table.find(name): NUMBER} if has(table, name) else {}
-        subjects = {own.effects.column for own in models.distinct() if own.effects}
+        subjects = {member.effects.column for member in models.distinct() if member.effects}
         self._subjects = [table.find(name) for name in subjects if name and has(table, name)]
         for name in self._subjects:
-            levels = (own.effects.levels for own in models.distinct() if own.effects)
+            levels = (member.effects.levels for member in models.distinct() if member.effects)
             self.kinds.setdefault(name, Kind("text", levels=frozenset().union(*levels)))
         self._predictors: dict[Pair, Predictor] = {}
         self._noises: dict[Pair, Any] = {}
@@ -85,11 +85,11 @@ class Evaluation:
         found = np.full((1 if self._level is None else 3, len(models.targets), chunk.rows), np.nan)
         groups = None if labels is None else self._groups(labels, place)
         for number, target in enumerate(models.targets):
-            own = found[:, number]
+            of_target = found[:, number]
             if groups is not None:
-                self._of_groups(target, chunk, place, groups, noise, own)
+                self._of_groups(target, chunk, place, groups, noise, of_target)
             elif (None, target) not in models.reasons:
-                own[:] = self._of_one((None, target), chunk, place, noise)
+                of_target[:] = self._of_one((None, target), chunk, place, noise)
         return found
 
     def _groups(self, labels: Labels, place: Place) -> Ints:
@@ -115,9 +115,9 @@ class Evaluation:
         models = self._models
         if (stack := models.stacks.get(target)) is not None:
             stacked = np.append(stack.solved, [False, False])[groups]
-            own = groups if stacked.all() else np.where(stacked, groups, -1)
-            out[:] = self._of_stack(stack, chunk, place, own, noise)
-            if own is groups:
+            in_stack = groups if stacked.all() else np.where(stacked, groups, -1)
+            out[:] = self._of_stack(stack, chunk, place, in_stack, noise)
+            if in_stack is groups:
                 return
             groups = np.where(stacked, _NO_LEVEL, groups)
         levels = (*models.levels, None)  # The last stands for the pooled model.

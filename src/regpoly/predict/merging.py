@@ -16,12 +16,12 @@ def merged_warnings(
 ) -> list[Said]:
     """Each distinct warning once, with the models that it concerns; past a few, only a count."""
     concerned: dict[Said, list[Key]] = {}
-    for key, own in said.items():
-        for message, category in own:
+    for key, warnings in said.items():
+        for message, category in warnings:
             concerned.setdefault((message, category or RegpolyWarning), []).append(key)
     # What many models share comes first, and doubts about their adequacy come last.
     ordered = sorted(
-        concerned, key=lambda own: (-len(concerned[own]), own[1] is not RegpolyWarning)
+        concerned, key=lambda warning: (-len(concerned[warning]), warning[1] is not RegpolyWarning)
     )
     merged = []
     for message, category in ordered[:_MOST_SHOWN]:
@@ -31,7 +31,7 @@ def merged_warnings(
         is_general = not labels or len(keys) == len(said) > 1
         merged.append((f"for {'; '.join(labels)}{more}: " * (not is_general) + message, category))
     if rest := ordered[_MOST_SHOWN:]:
-        keys = list({key: None for own in rest for key in concerned[own]})
+        keys = list({key: None for warning in rest for key in concerned[warning]})
         categories = {category for _, category in rest}
         merged.append(
             (

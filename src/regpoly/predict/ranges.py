@@ -27,12 +27,12 @@ def to_user(variable: Variable, value: float) -> Any:
     if transform.is_identity:
         return float(value)
     # A bound or an end of the range comes back as it was, and not a rounding error outside it.
-    own = float(transform.inverse(value))
-    near = 1e-12 * (abs(own) + abs(transform.shift))
-    for end in (column.low, column.high, *(column.held or ()), float(f"{own:.11g}")):
-        if abs(own - end) <= near and transform.forward(end) == value:
+    measured = float(transform.inverse(value))
+    near = 1e-12 * (abs(measured) + abs(transform.shift))
+    for end in (column.low, column.high, *(column.held or ()), float(f"{measured:.11g}")):
+        if abs(measured - end) <= near and transform.forward(end) == value:
             return end
-    return own
+    return measured
 
 
 def from_user(variable: Variable, value: Any) -> float:
@@ -75,7 +75,7 @@ def named_bounds(bounds: Mapping[str, Any] | None, names: Sequence[str]) -> dict
     """Under the model's own spelling of each input's name."""
     bounds = {} if bounds is None else bounds
     require(isinstance(bounds, Mapping), "bounds", "a mapping such as {'x': (0, 1)}", bounds)
-    return {find_name(name, names, "the model"): own for name, own in bounds.items()}
+    return {find_name(name, names, "the model"): bound for name, bound in bounds.items()}
 
 
 def range_of(
@@ -111,7 +111,7 @@ def levels_of(factor: Factor, wanted: Any) -> tuple[str, ...]:
     if wanted is None:
         return factor.levels
     given = wanted if isinstance(wanted, tuple | list) else [wanted]
-    levels = tuple(dict.fromkeys(_level(own, factor) for own in given))
+    levels = tuple(dict.fromkeys(_level(level, factor) for level in given))
     if not levels or not set(levels) <= set(factor.levels):
         raise RegpolyError(
             f"{factor.name!r} has the levels {listed(factor.levels)}, not {wanted!r}."

@@ -21,15 +21,15 @@ def with_doubts(data: Dataset, sentinel_remedy: str) -> Dataset:
     markers = tuple(markers_in(data.rows, extent, names, sentinel_remedy))
     data = replace(data, markers=markers) if markers else data
     shared = [*doubts_about(data.columns), *spelt_twice(data.columns)]
-    own: list[tuple[str, ...]] = []
+    spellings: list[tuple[str, ...]] = []
     for v, target in enumerate(data.targets, count):
         is_constant = extent.rows > 1 and extent.low[v] == extent.high[v]
-        own.append((_constant(target, float(extent.low[v])),) * bool(is_constant))
-    if not shared and not any(own):
+        spellings.append((_constant(target, float(extent.low[v])),) * bool(is_constant))
+    if not shared and not any(spellings):
         return data
     if data.other_targets:
-        return replace(data, warnings=(*data.warnings, *shared), own_warnings=tuple(own))
-    return replace(data, warnings=(*data.warnings, *shared, *own[0]))
+        return replace(data, warnings=(*data.warnings, *shared), own_warnings=tuple(spellings))
+    return replace(data, warnings=(*data.warnings, *shared, *spellings[0]))
 
 
 def _constant(target: str, value: float) -> str:

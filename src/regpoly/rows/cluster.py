@@ -45,8 +45,8 @@ class ClusterSource(Source):
         self._pieces, self._client, self._noun = pieces, client, noun
 
     def place_in(self, piece: int, row: int) -> str:
-        own = self._pieces[piece]
-        return own.place(row) if isinstance(own, Table) else f"row {row} of {self._noun} {piece}"
+        mine = self._pieces[piece]
+        return mine.place(row) if isinstance(mine, Table) else f"row {row} of {self._noun} {piece}"
 
     def over_pieces(
         self, work: Callable[[Table, int], T | None], merge: Callable[[T, T], T]
@@ -196,7 +196,7 @@ def of_arrays(x: Any, extras: Mapping[str, Any]) -> Source:
     def table_of(number: int, block: Any, *others: Any) -> Table:
         return _Partition(dict(zip(every, [*block.T, *others], strict=True)), f"block {number}")
 
-    vectors = [pairing.blocks(x, name, own, x.chunks[0]) for name, own in extras.items()]
+    vectors = [pairing.blocks(x, name, vector, x.chunks[0]) for name, vector in extras.items()]
     blocks = zip(pairing.delayed_blocks(x), *vectors, strict=True)
     pieces = [dask.delayed(table_of)(number, *block) for number, block in enumerate(blocks)]
     return ClusterSource(_Outline("the Dask arrays", every, lambda _: NUMBER), pieces, noun="block")

@@ -33,15 +33,15 @@ def columns_of(
             extents += [[share, 0, 1] for share in factor.shares[1:]]
             continue
         assert not isinstance(fill, str)
-        own = next(numbers)
+        setting = next(numbers)
         extras = (Gap(),) * (fill is not None and name in found.missing and not choices.is_stated)
         if kind.type == "date":
-            date = _date(name, own[1], own[2], kind.date_format)
+            date = _date(name, setting[1], setting[2], kind.date_format)
             fill = None if fill is None else float(date.elapsed(np.array(fill)))
             columns.append(structs.replace(date, fill=fill, extras=extras))
-            own = date.elapsed(own)
+            setting = date.elapsed(setting)
         else:
-            _, low, high = own.tolist()
+            _, low, high = setting.tolist()
             columns.append(
                 Number(
                     name,
@@ -53,7 +53,7 @@ def columns_of(
                     unit=kind.unit,
                 )
             )
-        extents += [own, *[[found.missing[name] / found.total, 0, 1]] * len(extras)]
+        extents += [setting, *[[found.missing[name] / found.total, 0, 1]] * len(extras)]
     mean, low, high = np.array([*extents, *numbers]).T.copy()
     columns = [structs.replace(column, down=roles.kinds[column.name].down) for column in columns]
     return tuple(columns), replace(measured, mean=mean, low=low, high=high)
@@ -66,7 +66,7 @@ def _factor(name: str, found: Survey, weight: float, choices: ColumnChoices, fil
             "Merge its rare levels, or leave it out of the features."
         )
     weights = found.levels[name]
-    asked = name.strip().casefold() in {own.strip().casefold() for own in choices.categorical}
+    asked = name.strip().casefold() in {other.strip().casefold() for other in choices.categorical}
     levels, fill = in_order(weights) if asked else sorted(weights), None
     if fills:
         # Where training met no gap, the commonest level does what the median does for a number.

@@ -45,7 +45,7 @@ class Extent:
         """Of columns where they lie; each of `variables` is a vector or a matrix."""
         if not (rows := len(targets[0])):
             return None
-        parts = [own if own.ndim == 2 else own[:, None] for own in (*variables, *targets)]
+        parts = [part if part.ndim == 2 else part[:, None] for part in (*variables, *targets)]
         found, start = np.empty((3, sum(part.shape[1] for part in parts))), 0
         total = float(rows if weights is None else weights.sum())
         for part in parts:

@@ -32,7 +32,9 @@ def kept_apart(table: Table, name: str, kind: Kind) -> Kind:
                 bare in written or len(written) < _MOST_NUMBERS
             ):
                 written.setdefault(bare, set()).add(cell)
-    twins = sorted(cell for own in written.values() if len(own) > 1 for cell in own)
+    twins = sorted(
+        cell for spellings in written.values() if len(spellings) > 1 for cell in spellings
+    )
     if twins:
         table.met[name] = f"{listed(twins, 4)} in {name!r} differ as text, so they stay apart."
     return replace(kind, levels=kind.levels | set(twins))

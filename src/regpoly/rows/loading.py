@@ -72,13 +72,13 @@ def chosen_inputs(
         roles_in(table, targets, replace(choices, features=features)), counters=tuple(counters)
     )
     if pooled is not None:
-        own = replace(
+        pooling = replace(
             others, groups=pooled, pooled=True, kinds={**others.kinds, pooled: roles.kinds[pooled]}
         )
-        seen = surveyed(source, own)
+        seen = surveyed(source, pooling)
         if seen.groups and len(seen.groups) <= min(MAX_SUBJECTS, seen.total / _LEAST_FILLED):
             return (
-                own,
+                pooling,
                 replace(seen, chunks=chunks),
                 [left_out[name] for name in left_out if name != pooled],
             )
@@ -255,7 +255,7 @@ def _gap_warning(roles: Roles, found: Survey, downwards: str) -> list[str]:
 
 
 def _gaps(found: Survey, roles: Roles) -> str:
-    counts = [own for own in found.missing.most_common() if own[0] not in roles.fills]
+    counts = [pair for pair in found.missing.most_common() if pair[0] not in roles.fills]
     columns = ", ".join(f"{count:,} in {name!r}" for name, count in counts[:8])
     more = found.incomplete - len(found.gaps)
     return (

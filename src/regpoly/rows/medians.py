@@ -42,7 +42,9 @@ class _Histogram:
 
     def merge(self, other: "_Histogram") -> "_Histogram":
         shift = max(self.shift, other.shift)
-        bins = np.concatenate([own.bins >> (shift - own.shift) for own in (self, other)])
+        bins = np.concatenate(
+            [histogram.bins >> (shift - histogram.shift) for histogram in (self, other)]
+        )
         order = np.argsort(bins, kind="stable")
         counts = np.concatenate([self.counts, other.counts])[order]
         sides = self.below + other.below, self.above + other.above
@@ -106,11 +108,13 @@ def _of_piece(
             unusable.append(as_floats(chunk.columns[roles.weights]) == 0)
         columns, _ = without(chunk.columns, chunk, unusable)
         values = {name: as_floats(columns[name]) for name in ranges}
-        return {n: _Histogram.of(own[~np.isnan(own)], *ranges[n]) for n, own in values.items()}
+        return {
+            n: _Histogram.of(column[~np.isnan(column)], *ranges[n]) for n, column in values.items()
+        }
 
     chunks = table.chunks({name: roles.kinds[name] for name in (*ranges, *needed)})
     return merge_all(_merge, stream_map(reporting(count, lambda chunk: chunk.rows), chunks))
 
 
 def _merge(first: Histograms, second: Histograms) -> Histograms:
-    return {name: own.merge(second[name]) for name, own in first.items()}
+    return {name: histogram.merge(second[name]) for name, histogram in first.items()}

@@ -61,8 +61,8 @@ def dataset(
         _check_beside(data, target, choices, scheduler)
         yield _of_arrays(data, target, choices.weights)
         return
-    with opened_for(data, target, choices, reading, scheduler) as own:
-        yield labelled(load(own.source, own.targets, own.choices), own.named, reading)
+    with opened_for(data, target, choices, reading, scheduler) as opened:
+        yield labelled(load(opened.source, opened.targets, opened.choices), opened.named, reading)
 
 
 @contextmanager
@@ -161,5 +161,5 @@ def from_xy(
     check_indexes([x, y, weights, groups])
     if _is_plain(x, choices) and not drop_missing:
         return _of_arrays(x, y, weights)
-    own = Opened(*as_source(x, y, choices, _AS_FOUND), input_names(x) is not None)
-    return labelled(load(own.source, own.targets, own.choices, drop_missing), own.named)
+    opened = Opened(*as_source(x, y, choices, _AS_FOUND), input_names(x) is not None)
+    return labelled(load(opened.source, opened.targets, opened.choices, drop_missing), opened.named)

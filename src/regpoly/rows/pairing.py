@@ -22,10 +22,10 @@ def partitions(frame: Any, vectors: Mapping[str, Any], compute: Compute) -> list
     columns = [parts]
     for name, values in vectors.items():
         is_labelled = is_dask(values) and hasattr(values, "map_partitions")
-        own = values.to_delayed(optimize_graph=optimise) if is_labelled else []
-        if own and _lengths(own, compute) == lengths:
-            _check_shuffles(parts[0], own[0], name)
-            columns.append(list(map(dask.delayed(_beside), parts, own)))
+        labelled = values.to_delayed(optimize_graph=optimise) if is_labelled else []
+        if labelled and _lengths(labelled, compute) == lengths:
+            _check_shuffles(parts[0], labelled[0], name)
+            columns.append(list(map(dask.delayed(_beside), parts, labelled)))
         else:
             columns.append(blocks(parts[0], name, values, lengths))
     return list(zip(*columns, strict=True))

@@ -47,7 +47,9 @@ class Roles:
         return [name for name in self.features if self.kinds[name].type in types]
 
     def completed(self, chunk: Chunk) -> Mapping[str, Values]:
-        return {name: filled(own, self.fills.get(name)) for name, own in chunk.columns.items()}
+        return {
+            name: filled(values, self.fills.get(name)) for name, values in chunk.columns.items()
+        }
 
     def usable(self, chunk: Chunk) -> tuple[Mapping[str, Values], Ints]:
         """The rows that are complete or can be filled, and have weight; and their positions."""

@@ -73,14 +73,16 @@ def _nearest(ends: list[End], batch: Batch) -> list[Counter[float]]:
     for v, side in ends:
         width = batch.x.shape[1]
         column = batch.x[:, v] if v < width else batch.targets[v - width]
-        values, counts = (own[:_NEAREST] for own in np.unique(side * column, return_counts=True))
+        values, counts = (
+            found[:_NEAREST] for found in np.unique(side * column, return_counts=True)
+        )
         found.append(Counter(dict(zip(values.tolist(), counts.tolist(), strict=True))))
     return found
 
 
 def _merge(first: list[Counter[float]], second: list[Counter[float]]) -> list[Counter[float]]:
     sums = (a + b for a, b in zip(first, second, strict=True))
-    return [Counter(dict(sorted(own.items())[:_NEAREST])) for own in sums]
+    return [Counter(dict(sorted(counts.items())[:_NEAREST])) for counts in sums]
 
 
 def _codes(counts: Counter[float], side: int, far_end: float) -> list[float]:

@@ -74,7 +74,7 @@ class Recipe:
         for chunk in chunks:
             usable, positions = self.roles.usable(chunk)
             for rows in spans(len(positions), longest):
-                values = {name: own[rows] for name, own in usable.items()}
+                values = {name: column[rows] for name, column in usable.items()}
                 yield Part(values, positions[rows], start + rows.start)
             start += len(positions)
 

@@ -54,10 +54,10 @@ class Survey:
     """The number of rows, and of usable rows, in each piece of the table."""
 
     def merge(self, other: "Survey") -> "Survey":
-        seen = {name: _cut(own | other.seen[name]) for name, own in self.seen.items()}
+        seen = {name: _cut(values | other.seen[name]) for name, values in self.seen.items()}
         levels = {
-            name: own + other.levels[name] if len(seen[name]) <= MAX_LEVELS else Counter()
-            for name, own in self.levels.items()
+            name: levels + other.levels[name] if len(seen[name]) <= MAX_LEVELS else Counter()
+            for name, levels in self.levels.items()
         }
         groups = None if self.groups is None or other.groups is None else self.groups + other.groups
         lightest, heaviest = zip(self.weight_ends, other.weight_ends, strict=True)

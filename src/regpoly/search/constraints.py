@@ -20,14 +20,15 @@ def constraints_of(data: Dataset, structure: Structure) -> Constraints | None:
     if not (structure.monotone or structure.through):
         return None
     directions = [_direction(data, *pair) for pair in structure.monotone.items()]
-    if len({own.variable for own, _ in directions}) < len(directions):
+    if len({direction.variable for direction, _ in directions}) < len(directions):
         raise RegpolyError("monotone names one input twice. Give each a single direction.")
     points = [_point(data, point) for point in structure.through]
-    values = np.array([own for own, _ in points]).reshape(len(points), len(data.variables) + 1)
+    values = np.array([row for row, _ in points]).reshape(len(points), len(data.variables) + 1)
     ends = np.array([(variable.low, variable.high) for variable in data.variables])
     constraints = Constraints(
-        values[:, :-1], values[:, -1], tuple(own for own, _ in directions), ends[:, 0], ends[:, 1],
-        tuple(_levels(data)), tuple(words for _, words in (*directions, *points)),
+        values[:, :-1], values[:, -1], tuple(direction for direction, _ in directions),
+        ends[:, 0], ends[:, 1], tuple(_levels(data)),
+        tuple(words for _, words in (*directions, *points)),
     )  # fmt: skip
     _check_agreement(constraints)
     return constraints
@@ -77,7 +78,9 @@ def _point(data: Dataset, point: Mapping[str, Any]) -> tuple[list[float], str]:
             "input and for the target."
         )
     target = Variable(0, Number(data.target, 0.0, 0.0, data.target_transform))
-    values = [_value(own, given[own.column.name]) for own in (*data.variables, target)]
+    values = [
+        _value(variable, given[variable.column.name]) for variable in (*data.variables, target)
+    ]
     where = ", ".join(f"{name} = {given[name]}" for name in names[:-1])
     return values, f"{data.target} = {given[data.target]} at {where}"
 
@@ -139,7 +142,7 @@ def _check_agreement(constraints: Constraints) -> None:
         contradicts = (signs * (x[b] - x[a]) * np.sign(y[b] - y[a]) < 0)[differs].all()
         if y[a] != y[b] and contradicts and (not differs.any() or inside[[a, b]].all()):
             pairs = zip(constraints.directions, constraints.words, strict=False)
-            broken = [words for own, words in pairs if differs[own.variable]]
+            broken = [words for direction, words in pairs if differs[direction.variable]]
             clash = [constraints.words[count + a], constraints.words[count + b], *broken]
             raise Infeasible(
                 f"these constraints cannot all hold: {'; '.join(clash)}. Correct or remove one."

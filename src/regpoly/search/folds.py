@@ -18,7 +18,7 @@ from regpoly.rows.dataset import Dataset, Groups
 from regpoly.rows.keys import mixed
 from regpoly.search.rare_levels import rare_rows
 from regpoly.spec import Spec
-from regpoly.summary.parts import AllBut, Parts, everything
+from regpoly.summary.parts import AllBut, Partition, Parts
 from regpoly.support.checks import is_whole, require
 from regpoly.support.compiled import INT, INTS_OUT, Floats, Ints, helper, kernel
 from regpoly.support.errors import RegpolyError, counted
@@ -32,11 +32,11 @@ _USUAL_FOLDS, _FEW_FOLDS = 5, 16
 _FOLD_ROWS = 1_600
 
 
-class Folds(ABC):
-    splits: list[Split]
-    whole: Parts
-    """The parts that hold every row once."""
-    description: str
+class Folds(Partition):
+    """None, unless a subclass makes some."""
+
+    splits: Sequence[Split] = ()
+    description = "no cross-validation"
     notes: tuple[str, ...] = ()
     holds_out = True
     by_group = is_forward = False
@@ -44,12 +44,8 @@ class Folds(ABC):
     edges: Floats = np.zeros(0)
     """The position of the date that they follow, and where each fold's training rows end."""
 
-    @abstractmethod
-    def members(self, batch: Batch) -> Sequence[Ints]:
-        """The rows of the batch that belong to each part."""
 
-
-class _Labelled(Folds):
+class _Labelled(Folds, ABC):
     """Each row is in one part, and a split holds one part out."""
 
     def __init__(self, count: int, description: str) -> None:
@@ -67,21 +63,10 @@ class _Labelled(Folds):
         return np.split(np.argsort(labels, kind="stable"), ends[:-1])
 
 
-class Unsplit(Folds):
-    def __init__(self) -> None:
-        self.splits, self.whole, self.description = [], (0,), "no cross-validation"
-
-    def members(self, batch: Batch) -> Sequence[Ints]:
-        return everything(batch)
-
-
-class _Resubstituted(Unsplit):
+class _Resubstituted(Folds):
     """For a tolerance that the training rows themselves must meet."""
 
-    holds_out = False
-
-    def __init__(self) -> None:
-        self.splits, self.whole, self.description = [((0,), 0)], (0,), "error on the training rows"
+    splits, description, holds_out = (((0,), 0),), "error on the training rows", False
 
 
 class _Dealt(_Labelled):
@@ -234,7 +219,7 @@ def folds_for(data: Dataset, spec: Spec) -> Folds:
     if spec.tolerance is not None and (cv is None or spec.loss == "max"):
         return _Resubstituted()
     if cv is None:
-        return Unsplit()
+        return Folds()
     is_ours = isinstance(cv, str) and cv == "auto"
     if is_ours:
         # Each fold of another loss is a whole programme, at every alpha.
@@ -288,7 +273,7 @@ def _dates(data: Dataset, spec: Spec) -> tuple[int, Floats] | None:
         return None
     plain = data.plain
     settings = coding.settings_of(plain.columns, plain.rows.sample(LEARNT_ROWS).x)
-    at = max(dated, key=lambda own: len(np.unique(settings[:, own])))
+    at = max(dated, key=lambda position: len(np.unique(settings[:, position])))
     return (at, settings[:, at]) if len(np.unique(settings[:, at])) >= 2 * _USUAL_FOLDS else None
 
 

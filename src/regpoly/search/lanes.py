@@ -77,7 +77,9 @@ class Lanes:
         ]
         if spec.alphas is not None:
             self._follow(lanes, np.inf)
-            by_alpha = [{c.alpha: (c, own) for c, own in lane.found.items()} for lane in lanes]
+            by_alpha = [
+                {c.alpha: (c, errors) for c, errors in lane.found.items()} for lane in lanes
+            ]
             return [found[alpha] for found in by_alpha for alpha in spec.alphas]
         # Terms enter a path after long plateaus. Where ridge is not there to cover the weakest
         # penalties, least squares shows whether a path has further to go, and stands in for it.
@@ -137,8 +139,8 @@ class Lanes:
             ]
             results = iter(parallel_map(lambda task: _assess(*task), tasks, self._threaded))
             for lane, alphas in steps:
-                own = np.array([next(results) for _ in self._scorers])
-                _record(lane, alphas, own, self._by_worst)
+                assessed = np.array([next(results) for _ in self._scorers])
+                _record(lane, alphas, assessed, self._by_worst)
             going = [lane for lane, _ in steps if not self._is_done(lane, goal)]
 
     def _is_done(self, lane: _Lane, goal: float) -> bool:

@@ -42,8 +42,8 @@ def with_chosen_logs(data: Dataset, spec: Spec, folds: Folds) -> Dataset:
         columns: list[Column] = list(best.columns)
         columns[position] = structs.replace(columns[position], transform=LOG)
         logged = data.recoded(columns)
-        if (own := error(logged)) < _SHARE * lowest:
-            best, lowest = logged, own
+        if (with_log := error(logged)) < _SHARE * lowest:
+            best, lowest = logged, with_log
     return best
 
 

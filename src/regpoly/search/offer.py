@@ -114,8 +114,12 @@ class Offer:
             # A harmonic counts as the power that it stands for.
             terms = terms.without(np.flatnonzero(tree.total(self._harmonics) > degree))
         if self._dropped:
-            written = (tuple(v for v in own if v >= 0) for own in tree.monomials().tolist())
-            terms = terms.without(np.flatnonzero([own in self._dropped for own in written]))
+            written = (
+                tuple(v for v in monomial if v >= 0) for monomial in tree.monomials().tolist()
+            )
+            terms = terms.without(
+                np.flatnonzero([monomial in self._dropped for monomial in written])
+            )
         if self._mixture:
             # The shares add up to a constant, so a term without one is a sum of those with one.
             marks = np.isin(np.arange(tree.variables), [*self._mixture, *self._blocks])
@@ -196,7 +200,7 @@ def _monomials(data: Dataset, terms: tuple[Term, ...], option: str) -> set[tuple
     for term in terms:
         choices = [_choices(data, piece, term, option) for piece in term.pieces]
         for chosen in product(*choices):
-            monomial = tuple(sorted(v for own in chosen for v in own))
+            monomial = tuple(sorted(v for power in chosen for v in power))
             levels = [data.variables[v].position for v in monomial if data.variables[v].level]
             if len(set(levels)) < len(levels):
                 raise RegpolyError(
@@ -208,33 +212,33 @@ def _monomials(data: Dataset, terms: tuple[Term, ...], option: str) -> set[tuple
 
 def _choices(data: Dataset, piece: Piece, term: Term, option: str) -> list[tuple[int, ...]]:
     position = data.position(piece.name, f"the term {term.text!r} in {option}")
-    own = {
+    named = {
         v: variable for v, variable in enumerate(data.variables) if variable.position == position
     }
     column = data.columns[position]
     if piece.level is not None:
-        own = {v: variable for v, variable in own.items() if variable.level == piece.level}
-        if not own:
+        named = {v: variable for v, variable in named.items() if variable.level == piece.level}
+        if not named:
             levels = column.indicated if isinstance(column, Factor) else ()
             raise RegpolyError(
                 f"the term {term.text!r} needs an indicator of {piece.level!r}, but "
                 f"{column.name!r} has " + (f"those of {listed(levels)}." if levels else "none.")
             )
     elif len(term.pieces) > 1:
-        own = {v: variable for v, variable in own.items() if not _is_first_level(variable)}
+        named = {v: variable for v, variable in named.items() if not _is_first_level(variable)}
     if not isinstance(column, Factor):
-        powers = [(v, each) for v, each in own.items() if type(each.axis) in (Axis, Copy)]
+        powers = [(v, each) for v, each in named.items() if type(each.axis) in (Axis, Copy)]
         alike = [pair for pair in powers if pair[1].transform == piece.transform]
         # A plain name stands for the input with the transform that it was given.
-        own = dict(alike or powers[: piece.transform.is_identity])
-    if (not own and not isinstance(column, Factor)) or (
+        named = dict(alike or powers[: piece.transform.is_identity])
+    if (not named and not isinstance(column, Factor)) or (
         isinstance(column, Factor) and not piece.transform.is_identity
     ):
         raise RegpolyError(
             f"{option} names {term.text!r}, but the model does not transform {column.name!r} so. "
             "Give that transform, or correct the term."
         )
-    return [(v,) * piece.power for v in own]
+    return [(v,) * piece.power for v in named]
 
 
 def _padded(monomials: set[tuple[int, ...]]) -> Ints:

@@ -27,7 +27,7 @@ class Probe:
     def of(cls, rows: Rows, folds: Folds, most: int) -> "Probe":
         """Every row, or about `most` of them."""
         parts = rows.reduce(partial(_of_batch, folds, most / rows.count), add, "Sampling the folds")
-        masks = np.concatenate([own for _, own in parts], axis=-1)
+        masks = np.concatenate([mask for _, mask in parts], axis=-1)
         return cls(joined([batch for batch, _ in parts]), *masks)
 
 

@@ -28,6 +28,8 @@ def rare_rows(data: Dataset, most: int) -> Ints:
 
 def _positions(rare: list[tuple[slice, Ints]], batch: Batch) -> Ints:
     is_rare = np.zeros(len(batch), dtype=bool)
-    for own, levels in rare:
-        is_rare |= np.isin(batch.x[:, own] @ np.arange(1, own.stop - own.start + 1), levels)
+    for indicators, levels in rare:
+        is_rare |= np.isin(
+            batch.x[:, indicators] @ np.arange(1, indicators.stop - indicators.start + 1), levels
+        )
     return batch.start + np.flatnonzero(is_rare)

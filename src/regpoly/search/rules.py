@@ -135,4 +135,6 @@ class Rule:
             for candidate in candidates
         }
         reach = min(errors.values()) * (1 + _TIE) + self.floor
-        return best_of((own for own, error in errors.items() if error <= reach), self.floor)
+        return best_of(
+            (candidate for candidate, error in errors.items() if error <= reach), self.floor
+        )

@@ -84,7 +84,7 @@ class Scorers:
             return [self._worst_of_all]
         ends = np.cumsum([0, *map(len, self.held_out)]).tolist()
         triples = zip(self.held_out, ends, ends[1:], strict=False)
-        return [partial(self._on_rows, self._scorer, own, slice(*at)) for own, *at in triples]
+        return [partial(self._on_rows, self._scorer, batch, slice(*at)) for batch, *at in triples]
 
     def target_ends(self) -> Floats:
         """The least and the greatest target that a score depends on."""
@@ -134,7 +134,9 @@ class Scorers:
     def _prepare(self, degree: int) -> None:
         """A pass over the rows may as well serve the next few degrees."""
         offer, last = self._offer, max(self._offer.degrees or (degree + 7,))
-        cheap = (own for own in range(degree, last + 1) if offer.count(own) <= _AHEAD_TERMS)
+        cheap = (
+            higher for higher in range(degree, last + 1) if offer.count(higher) <= _AHEAD_TERMS
+        )
         self._summaries.prepare(offer.terms(degree).tree, offer.terms(max([degree, *cheap])).tree)
 
     def _pilots(self) -> Iterator[Floats]:
@@ -156,7 +158,12 @@ class Scorers:
             alphas = np.array([0.0] if 4 * len(plan.terms) < rows else [1e-1, 1e-3])
             yield np.hstack(
                 [
-                    np.vstack([self.fitted(batch, own) for own in Solve(training, plan)(alphas)])
+                    np.vstack(
+                        [
+                            self.fitted(batch, solutions)
+                            for solutions in Solve(training, plan)(alphas)
+                        ]
+                    )
                     for training, batch in zip(self.trainings(), self.held_out, strict=True)
                 ]
             )

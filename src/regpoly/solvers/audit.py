@@ -73,15 +73,15 @@ def hides_directions(problem: Problem, found: LeastSquares, rows: Rows | None) -
     variables, powers = np.unique(monomials[pure, 0], return_counts=True)
     short = {}
     for v, count in zip(variables.tolist(), powers.tolist(), strict=True):
-        own = np.flatnonzero((pure & (monomials[:, 0] == v))[: len(problem)])
-        if (rank := rank_of(problem.select(own))) < count:
+        alone = np.flatnonzero((pure & (monomials[:, 0] == v))[: len(problem)])
+        if (rank := rank_of(problem.select(alone))) < count:
             short[v] = rank + 2
     if not short:
         return False
     values = rows.reduce(partial(_distinct, short), partial(_joined, short), "Counting values")
     return any(
-        (len(own) - 1 if intercept else np.count_nonzero(own)) > short[v] - 2
-        for v, own in values.items()
+        (len(value) - 1 if intercept else np.count_nonzero(value)) > short[v] - 2
+        for v, value in values.items()
     )
 
 

@@ -61,16 +61,16 @@ def forward(factor: Floats, count: int, work: Floats, v: int) -> None:
     """Row v of `work` ← U⁻ᵀ times it."""
     values = work[v]
     for top in range(0, count, _BLOCK):
-        own = values[top:]
+        row_values = values[top:]
         for i in range(_BLOCK):
-            value = own[i]
+            value = row_values[i]
             for k in range(i):
-                value = quickly_fused(-own[k], factor[top + k, top:][i], value)
-            own[i] = value * (1 / factor[top + i, top:][i])  # No division waits its turn.
+                value = quickly_fused(-row_values[k], factor[top + k, top:][i], value)
+            row_values[i] = value * (1 / factor[top + i, top:][i])  # No division waits its turn.
         for at in range(top + _BLOCK, count, _BLOCK):
             rest = _load_block(work, v, at)
             for k in range(_BLOCK):
-                rest = quickly_fused(_block(-own[k]), _load_block(factor, top + k, at), rest)
+                rest = quickly_fused(_block(-row_values[k]), _load_block(factor, top + k, at), rest)
             store(work, v, at, rest)
 
 
@@ -78,7 +78,7 @@ def forward(factor: Floats, count: int, work: Floats, v: int) -> None:
 def backward(factor: Floats, count: int, work: Floats, v: int, result: int) -> None:
     """Row `result` of `work` ← U⁻¹ times row v."""
     for top in range((count - 1) // _BLOCK * _BLOCK, -1, -_BLOCK):
-        given, own = work[v, top:], work[result, top:]
+        given, solved = work[v, top:], work[result, top:]
         for i in range(0, _BLOCK, 4):
             a = b = c = d = _block(0.0)
             for at in range(top + _BLOCK, count, _BLOCK):
@@ -87,12 +87,17 @@ def backward(factor: Floats, count: int, work: Floats, v: int, result: int) -> N
                 b = quickly_fused(_load_block(factor, top + i + 1, at), known, b)
                 c = quickly_fused(_load_block(factor, top + i + 2, at), known, c)
                 d = quickly_fused(_load_block(factor, top + i + 3, at), known, d)
-            own[i], own[i + 1], own[i + 2], own[i + 3] = total(a), total(b), total(c), total(d)
+            solved[i], solved[i + 1], solved[i + 2], solved[i + 3] = (
+                total(a),
+                total(b),
+                total(c),
+                total(d),
+            )
         for i in range(_BLOCK - 1, -1, -1):
-            value, row = given[i] - own[i], factor[top + i, top:]
+            value, row = given[i] - solved[i], factor[top + i, top:]
             for k in range(_BLOCK - 1, i, -1):
-                value = quickly_fused(-own[k], row[k], value)
-            own[i] = value * (1 / row[i])
+                value = quickly_fused(-solved[k], row[k], value)
+            solved[i] = value * (1 / row[i])
 
 
 @helper

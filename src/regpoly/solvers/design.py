@@ -101,10 +101,10 @@ class DenseDesign(Design):
         found = ridge.least_squares(problem)
         if problem is not self.problem and found.rank < len(problem) + len(problem.constant_ids):
             # The smallest ‖θ‖ does depend on the centre. Honour it, unless that costs the fit.
-            own = ridge.least_squares(self.problem)
-            harmless = audit.rounding_of(self.scaling, own.phi) <= _HARMLESS * problem.total**0.5
-            if own.rank == found.rank and own.is_clear and found.is_clear and harmless:
-                return self.problem, own
+            plain = ridge.least_squares(self.problem)
+            harmless = audit.rounding_of(self.scaling, plain.phi) <= _HARMLESS * problem.total**0.5
+            if plain.rank == found.rank and plain.is_clear and found.is_clear and harmless:
+                return self.problem, plain
         return problem, found
 
     def restricted(self, ids: Ints) -> Problem:

@@ -25,7 +25,7 @@ class Certificate(Struct, frozen=True, forbid_unknown_fields=True):
 
     @classmethod
     def of(cls, gap: float, tolerance: float = TOLERANCE, violation: float = 0.0) -> "Certificate":
-        shown = (float(own) if own < 1e300 else 1e300 for own in (gap, violation))
+        shown = (float(value) if value < 1e300 else 1e300 for value in (gap, violation))
         return cls(bool(gap <= tolerance and not violation), next(shown), tolerance, next(shown))
 
 

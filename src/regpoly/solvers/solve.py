@@ -191,4 +191,7 @@ class Solve:
 def _ridge(design: Design, alphas: Floats) -> list[Solved]:
     found = design.ridge(alphas)
     ends = pairwise([0, *accumulate(len(solutions.gaps) for solutions in found)])
-    return [Solved(design, own, alphas[a:b], 0.0) for own, (a, b) in zip(found, ends, strict=True)]
+    return [
+        Solved(design, solutions, alphas[a:b], 0.0)
+        for solutions, (a, b) in zip(found, ends, strict=True)
+    ]

@@ -154,13 +154,13 @@ def _best_exchange(
     count = len(costs)
     best, out, into = _DEGREE_COST / 2 * error, -1, -1
     for i in range(len(chosen)):
-        row, own = freed[i], chosen[i]
+        row, place = freed[i], chosen[i]
         returned = row[count]
-        price = returned * returned - costs[own] * error
+        price = returned * returned - costs[place] * error
         for j in range(count):
             slope, room = slopes[j] + returned * row[j], left[j] + row[j] * row[j]
             bar = price + costs[j] * error
-            if slope * slope > (best + bar) * room and room > least[j] and j != own:
+            if slope * slope > (best + bar) * room and room > least[j] and j != place:
                 best, out, into = slope * slope / room - bar, i, j
     return out, into
 
@@ -184,18 +184,18 @@ def _closed(problem: Problem, found: list[list[int]], most: int) -> list[list[in
 
     @cache
     def family(column: int) -> frozenset[int]:
-        own = terms.locate(divisors(terms.monomials(ids[[column]])))
-        return frozenset(np.flatnonzero(np.isin(ids, own)).tolist())
+        parents = terms.locate(divisors(terms.monomials(ids[[column]])))
+        return frozenset(np.flatnonzero(np.isin(ids, parents)).tolist())
 
     @cache
     def error(columns: frozenset[int]) -> float:
-        own = problem.select(np.array(sorted(columns), np.int64))
-        return own.total - float(own.cross @ np.linalg.lstsq(own.gram, own.cross)[0])
+        subset = problem.select(np.array(sorted(columns), np.int64))
+        return subset.total - float(subset.cross @ np.linalg.lstsq(subset.gram, subset.cross)[0])
 
     useful = {parent for subset in found for column in subset for parent in family(column)}
     tried = {frozenset[int]().union(*map(family, subset)) for subset in found}
     best = []
     for size in range(most + 1):
-        best.append(min((own for own in tried if len(own) <= size), key=error))
+        best.append(min((subset for subset in tried if len(subset) <= size), key=error))
         tried |= {best[-1] | family(column) for column in useful}
-    return [sorted(own) for own in best]
+    return [sorted(subset) for subset in best]

@@ -67,8 +67,8 @@ def write(path: str | os.PathLike[str], models: Members) -> None:
     members = [(level, models.model(level, target)) for level, target in pairs]
     members += [(None, model) for model in models.pooled.values()]
     stacks = [
-        _Stack(_raw(own.template), pack(own.facts), pack(own.inputs), pack(own.parts))
-        for own in (() if in_full else models.stacks.values())
+        _Stack(_raw(stack.template), pack(stack.facts), pack(stack.inputs), pack(stack.parts))
+        for stack in (() if in_full else models.stacks.values())
     ]
     bare = folder_remover(model.info.reading for model in models.distinct())
     file = _File(

@@ -20,13 +20,17 @@ def _from_2(content: Content) -> None:
     info = content["info"]
     of_adequacy = (info.get("adequacy") or {}).pop("warnings", ())
     levels = [
-        (own, "adequacy" if own in of_adequacy else "warning") for own in info.pop("warnings")
+        (text, "adequacy" if text in of_adequacy else "warning") for text in info.pop("warnings")
     ]
-    levels += [(own, "note") for own in info.pop("notes", ())]
+    levels += [(text, "note") for text in info.pop("notes", ())]
     info["findings"] = [{"kind": "saved", "text": text, "level": level} for text, level in levels]
     search = info["search"]
     if search and info.get("term_source") == "adaptive":
-        long = [own for own in search["candidates"] if own[2] == 1 and own[0] == info["degree"]]
+        long = [
+            candidate
+            for candidate in search["candidates"]
+            if candidate[2] == 1 and candidate[0] == info["degree"]
+        ]
         for candidate in (search["chosen"], *long[-1:]):
             candidate.append("adaptive")
 

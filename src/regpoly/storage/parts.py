@@ -120,15 +120,17 @@ def _check(holds: object, fault: str) -> None:
 
 def model_of(file: File) -> Fitted:
     _check_columns(columns := file.columns)
-    own, variables = file.polynomial, len(variables_of(columns))
-    _check(len(own.centre) == len(own.scale) == variables > 0, "its variables do not match")
-    _check(len(own.terms) == len(own.coefficients) == len(own.corrections), "terms are missing")
-    basis = _basis(own.centre, own.scale)
-    coef, low = np.array(own.coefficients), np.array(own.corrections)
+    saved, variables = file.polynomial, len(variables_of(columns))
+    _check(len(saved.centre) == len(saved.scale) == variables > 0, "its variables do not match")
+    _check(
+        len(saved.terms) == len(saved.coefficients) == len(saved.corrections), "terms are missing"
+    )
+    basis = _basis(saved.centre, saved.scale)
+    coef, low = np.array(saved.coefficients), np.array(saved.corrections)
     _check(
         (np.abs(low) <= 1e-15 * np.abs(coef)).all(), "a coefficient does not match its correction"
     )
-    polynomial = Polynomial.of(_padded(own.terms, variables), basis, coef, low)
+    polynomial = Polynomial.of(_padded(saved.terms, variables), basis, coef, low)
     info = file.info
     _check_info(file, variables)
     _check_sizes(file)
@@ -207,8 +209,8 @@ def _check_columns(columns: tuple[Column, ...]) -> None:
 def _basis(
     centre: list[float] | tuple[float, ...], scale: list[float] | tuple[float, ...]
 ) -> Basis:
-    valid = all(math.frexp(own)[0] == 0.5 and 1e-150 < own < 1e150 for own in scale)
-    _check(valid and all(abs(own) <= 1e120 for own in centre), "a centre or a scale is wrong")
+    valid = all(math.frexp(value)[0] == 0.5 and 1e-150 < value < 1e150 for value in scale)
+    _check(valid and all(abs(value) <= 1e120 for value in centre), "a centre or a scale is wrong")
     return Basis(np.array(centre), np.array(scale))
 
 

@@ -28,7 +28,9 @@ class Cells:
         numbers = [v for v, variable in enumerate(variables) if variable.level is None]
         indicators = [v for v, variable in enumerate(variables) if variable.level is not None]
         factors = groupby(indicators, key=lambda v: variables[v].position)
-        return cls(np.array(numbers, dtype=np.int64), tuple(tuple(own) for _, own in factors))
+        return cls(
+            np.array(numbers, dtype=np.int64), tuple(tuple(members) for _, members in factors)
+        )
 
     def __len__(self) -> int:
         return min(prod(self._shape), 2**62)
@@ -46,9 +48,9 @@ class Cells:
             cell *= len(indicators) + 1
             for number, v in enumerate(indicators, 1):
                 cell += number * batch.x[:, v]
-        own = cell[which].astype(np.uint16)
-        ends = np.bincount(own, minlength=len(self)).cumsum()
-        return np.split(which[np.argsort(own, kind="stable")], ends[:-1])
+        cells = cell[which].astype(np.uint16)
+        ends = np.bincount(cells, minlength=len(self)).cumsum()
+        return np.split(which[np.argsort(cells, kind="stable")], ends[:-1])
 
     def gram(self, moments: Floats, terms: Terms, basis: Basis, targets: int) -> Floats:
         """Of the terms and then the targets, from each cell's distinct moments."""
@@ -60,13 +62,15 @@ class Cells:
         renumbered = np.full(terms.variables + 1, -1)
         renumbered[self.numbers] = np.arange(count)
         monomials = terms.monomials()
-        own = np.append(complete.locate(renumbered[monomials]), len(complete) + np.arange(targets))
-        gram = np.zeros((len(own), len(own)))
+        places = np.append(
+            complete.locate(renumbered[monomials]), len(complete) + np.arange(targets)
+        )
+        gram = np.zeros((len(places), len(places)))
         for cell in np.flatnonzero(moments.any(axis=1)).tolist():
             values = self._variables_in(cell, basis)[monomials].prod(axis=1)
             values = np.append(values, np.ones(targets))
             on = np.flatnonzero(values)
-            block = gram_from(moments[cell], count, degree, targets)[own[on]][:, own[on]]
+            block = gram_from(moments[cell], count, degree, targets)[places[on]][:, places[on]]
             gram[np.ix_(on, on)] += block * np.outer(values[on], values[on])
         return gram
 

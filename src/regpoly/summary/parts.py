@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -27,12 +27,15 @@ class AllBut(Sequence[int]):
         return at + (at >= self.out)
 
 
-class Partition(Protocol):
-    whole: Parts
+class Partition:
+    """Into one part, unless a subclass divides them."""
+
+    whole: Parts = (0,)
     """The parts that hold every row once."""
 
     def members(self, batch: Batch) -> Sequence[Ints]:
         """The rows of the batch that belong to each part."""
+        return [np.arange(len(batch))]
 
 
 @dataclass(frozen=True)
@@ -48,16 +51,3 @@ class Picker:
 
     def __call__(self, batch: Batch) -> Batch:
         return batch.take(self.members(batch)[0])
-
-
-def everything(batch: Batch) -> Sequence[Ints]:
-    return [np.arange(len(batch))]
-
-
-class Whole:
-    """The partition into one part."""
-
-    whole: Parts = (0,)
-
-    def members(self, batch: Batch) -> Sequence[Ints]:
-        return everything(batch)

@@ -14,7 +14,7 @@ from regpoly.polynomial.expansion import expand_into
 from regpoly.rows.batches import Batch, Rows, merged
 from regpoly.summary.cells import Cells
 from regpoly.summary.moments import moments
-from regpoly.summary.parts import everything
+from regpoly.summary.parts import Partition
 from regpoly.summary.subjects import shared_parts, subject_sums
 from regpoly.summary.summary import Summary, merge_roots
 from regpoly.support import lapack
@@ -25,6 +25,7 @@ from regpoly.terms import Terms
 Members = Callable[[Batch], Sequence[Ints]]
 """The rows of a batch that belong to each part of the data."""
 
+_WHOLE = Partition()
 _SMALL_WORK = 4e6  # rows × terms²; below it QR takes no time worth saving
 _MOMENT_TERMS = 4_000  # beyond it the kernel's plan outgrows the caches, and BLAS is quicker
 _CELL_MOMENTS = 2_000_000  # in all the cells of one part
@@ -61,10 +62,10 @@ class Route(ABC):
             rows = which[part]
             block = np.empty((self._width, len(rows)))
             block[0] = 1.0 if batch.weights is None else np.sqrt(batch.weights[rows])
-            for own, y, centre in zip(
+            for row, y, centre in zip(
                 block[len(self.terms) :], batch.targets, self.y_centres, strict=True
             ):
-                own[:] = block[0] * (y[rows] - centre)
+                row[:] = block[0] * (y[rows] - centre)
             expand_into(block, self.terms, self.basis, batch.x[rows])
             if self.shared is not None and batch.groups is not None:
                 block -= (
@@ -83,8 +84,8 @@ class Route(ABC):
         subjects, start = keys.searchsorted(batch.groups), 0
         sums = np.zeros((self._width, len(keys)))
         for block in self._blocks(batch, np.arange(len(batch)), 4096):
-            own = subjects[start : (start := start + block.shape[1])]
-            sums += subject_sums(block, block[0], own, len(keys))
+            of_block = subjects[start : (start := start + block.shape[1])]
+            sums += subject_sums(block, block[0], of_block, len(keys))
         return sums
 
 
@@ -141,7 +142,7 @@ def route_for(terms: Terms, cells: Cells, rows: int, precise: bool) -> type[Rout
     return MomentRoute if has_plan and has_room and distinct < count**2 else ProductRoute
 
 
-def summarise(rows: Rows, route: Route, members: Members = everything) -> list[Summary]:
+def summarise(rows: Rows, route: Route, members: Members = _WHOLE.members) -> list[Summary]:
     """A summary of each part, from one pass. Every part must have rows."""
     Part = tuple[Floats | None, int]
 

@@ -11,7 +11,7 @@ from regpoly.polynomial import Basis
 from regpoly.rows.dataset import Dataset
 from regpoly.rows.extent import Extent
 from regpoly.summary.cells import Cells
-from regpoly.summary.parts import AllBut, Partition, Parts, Picker, Whole
+from regpoly.summary.parts import AllBut, Partition, Parts, Picker
 from regpoly.summary.precision import UNCENTRED_CONSTANT
 from regpoly.summary.routes import MomentRoute, ProductRoute, RootRoute, Route, route_for, summarise
 from regpoly.summary.scatter import Scatter
@@ -58,7 +58,7 @@ class Summaries:
         count, rows = len(self.partition.whole), self.data.rows
         if count <= _FEW_PARTS or not rows.in_memory or rows.count > _SMALL_PART * count:
             return None
-        return Summaries(self.data, Whole(), self.intercept, self._centred, self.basis)
+        return Summaries(self.data, Partition(), self.intercept, self._centred, self.basis)
 
     def of_target(self, target: int) -> "Summaries":
         """For one of several targets. The passes over the rows are shared."""
@@ -124,8 +124,8 @@ class Summaries:
         is_centred = self.intercept and (self._centred or route is RootRoute or not is_near_zero)
         basis = self.basis if self.basis is not None else extent.basis(data.centred * is_centred)
         y_centres = extent.mean[-extent.targets :] * self.intercept
-        own = _absorbing(route(tree, basis, y_centres, self._cells), data)
-        return summarise(data.rows, own, self.partition.members)
+        chosen = _absorbing(route(tree, basis, y_centres, self._cells), data)
+        return summarise(data.rows, chosen, self.partition.members)
 
     def _route(self, tree: Terms, rows: int, precise: bool) -> type[Route]:
         if self.basis is not None:  # It is well conditioned, and has no moments in common.
@@ -141,8 +141,8 @@ class Summaries:
 
         with self._passes.lock:
             if self._sides[0] != (key := (each[0], tree)):
-                own = [part.limited_to(tree, self._target) for part in each]
-                self._sides = key, totals(own), totals(own[::-1])[::-1]
+                limited = [part.limited_to(tree, self._target) for part in each]
+                self._sides = key, totals(limited), totals(limited[::-1])[::-1]
             return self._sides[1:]
 
     def _afresh(self, parts: Parts, tree: Terms, centring: Floats, precise: bool) -> Scatter:
@@ -152,8 +152,10 @@ class Summaries:
 
         def by(precise: bool) -> Scatter:
             route = self._route(tree, extent.rows, precise)
-            own = route(tree, extent.basis(centring), extent.mean[-1:], self._cells)
-            return Scatter.of(summarise(rows, _absorbing(own, self.data), pick.members)[0], True)
+            planned = route(tree, extent.basis(centring), extent.mean[-1:], self._cells)
+            return Scatter.of(
+                summarise(rows, _absorbing(planned, self.data), pick.members)[0], True
+            )
 
         scatter = by(precise)
         if not scatter.is_root and not scatter.is_accurate(scatter.deviations):

@@ -52,11 +52,11 @@ if hasattr(os, "register_at_fork"):
 @contextmanager
 def single_threaded() -> Iterator[None]:
     with _shared:
-        own = _limited(per_thread=True)
+        local = _limited(per_thread=True)
         try:
             yield
         finally:
-            _restore(own)
+            _restore(local)
 
 
 def limit_pool_thread() -> None:

@@ -76,8 +76,8 @@ def _of_code(code: CodeType, function: Callable[..., Any], seen: set[int]) -> It
         yield from _of_code(constant, function, seen) if is_code else _ingredients(constant, seen)
     named = [function.__globals__.get(name) for name in code.co_names]
     package = function.__module__.partition(".")[0]
-    for module in [own for own in named if isinstance(own, ModuleType)]:
+    for module in [value for value in named if isinstance(value, ModuleType)]:
         if module.__name__.partition(".")[0] == package:
             named += [vars(module).get(name) for name in code.co_names]
-    for own in named:
-        yield from _ingredients(own, seen)
+    for referred in named:
+        yield from _ingredients(referred, seen)

@@ -83,14 +83,14 @@ def column(_: Any, matrix: Any, row: Any, at: Any) -> Any:
     kind = _Vector(LANES)
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        array, (first, own) = (
+        array, (first, second) = (
             context.make_array(matrix)(context, builder, arguments[0]),
             arguments[1:],
         )
         vector, integer = context.get_value_type(kind), first.type
         step = builder.extract_value(array.strides, 0)
         left = builder.sub(builder.extract_value(array.shape, 0), builder.add(first, integer(1)))
-        start = cgutils.get_item_pointer(context, builder, matrix, array, [first, own])
+        start = cgutils.get_item_pointer(context, builder, matrix, array, [first, second])
         result = cgutils.alloca_once(builder, vector)
 
         def pick(offset_of: Any) -> None:

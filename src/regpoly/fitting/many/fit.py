@@ -48,15 +48,15 @@ def fit_many(
         )
     if spec.random_state is None:  # A model built later must have the folds that it has now.
         spec = replace(spec, random_state=secrets.randbits(31))
-    with opened_for(data, target, choices, reading, scheduler) as own:
-        source, table = own.source, own.source.table
-        roles, found, notices = chosen_inputs(source, own.targets, own.choices)
-        request = Request(roles, replace(own.choices, exclude=()), spec, own.named, reading)
+    with opened_for(data, target, choices, reading, scheduler) as opened:
+        source, table = opened.source, opened.source.table
+        roles, found, notices = chosen_inputs(source, opened.targets, opened.choices)
+        request = Request(roles, replace(opened.choices, exclude=()), spec, opened.named, reading)
         notices = [*notices, *midnight_warnings(table, roles.kinds)]
         said = [(message, RegpolyWarning) for message in notices]
-        harvest = _Harvest(sample_rows, said, notes_on(table, roles, own.choices))
+        harvest = _Harvest(sample_rows, said, notes_on(table, roles, opened.choices))
         groups = None
-        if own.choices.by is None:
+        if opened.choices.by is None:
             harvest.add(None, fitted_targets(kept(source, roles, found), request, found))
         else:
             groups = groups_of(source, request, found)

@@ -159,8 +159,8 @@ def _held_out_error(
         for i in span(0, len(shares)):
             z[terms, i] -= coef * z[t, i]
     for i in span(0, len(shares)):
-        own = weights[i] * (shares[i] == 0)
-        error, weight = error + own * z[terms, i] ** 2, weight + own
+        held = weights[i] * (shares[i] == 0)
+        error, weight = error + held * z[terms, i] ** 2, weight + held
     return error, weight
 
 

@@ -118,12 +118,12 @@ def _solved(
 
     def solve(some: slice) -> None:
         checkpoint()
-        own = starts[some.start : some.stop + 1]
-        rows = sorting.order[own[0] : own[-1]]
+        bounds = starts[some.start : some.stop + 1]
+        rows = sorting.order[bounds[0] : bounds[-1]]
         weights = np.ones(len(rows)) if batch.weights is None else batch.weights[rows]
         solve_groups(
-            np.array([column[rows] for column in batch.x.T]), batch.y[rows], weights, own - own[0],
-            fold_counts[some], folds, terms.parent, terms.variable, alpha,
+            np.array([column[rows] for column in batch.x.T]), batch.y[rows], weights,
+            bounds - bounds[0], fold_counts[some], folds, terms.parent, terms.variable, alpha,
             facts[some], inputs[some], parts[some],
         )  # fmt: skip
         progress.advance(len(rows))

@@ -60,6 +60,6 @@ def fitted_targets(
             return {targets[0]: str(error)}
         sets = [[name] for name in targets]
     results = {
-        t: own for some in sets for t, own in fitted_targets(source, request.of(some)).items()
+        t: result for some in sets for t, result in fitted_targets(source, request.of(some)).items()
     }
     return {target: results[target] for target in targets}
