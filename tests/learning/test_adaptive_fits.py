@@ -170,7 +170,7 @@ def test_concrete_does_not_weaken_with_age(data_dir):
 
 
 def test_what_cannot_be_done_is_refused():
-    with pytest.raises(rp.RegpolyError, match="does not combine with 'degree'"):
+    with pytest.raises(rp.RegpolyError, match="does not combine with degree"):
         fitted(TRAIN, terms="adaptive", degree=3)
     with quietly(), pytest.raises(rp.RegpolyError, match="no input varies"):
         rp.fit(np.ones((50, 2)), np.arange(50.0), terms="adaptive")
