@@ -5,9 +5,8 @@ import gc
 import os
 import signal
 import sys
-import threading
 import warnings
-from concurrent.futures import Future
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import NoReturn
 
 from regpoly.cli.commands import app
@@ -27,21 +26,17 @@ def main() -> NoReturn:
     status = progress.listener = Status()
     warnings.simplefilter("always", RegpolyWarning)
     warnings.showwarning = lambda message, *_: status.say(f"warning: {message}")
-    outcome: Future[int] = Future()
-    worker = threading.Thread(target=_run, args=(status, outcome), daemon=True)
+    # Full collections find nothing among the imports, and would take 50 ms of a small fit.
+    gc.set_threshold(*gc.get_threshold()[:2], 100)
     received = _catch_signals()
-    worker.start()
-    while not outcome.done() and not received:
-        worker.join(REFRESH_SECONDS)
+    outcome = ThreadPoolExecutor(1).submit(_exit_status, status)
+    while not wait([outcome], REFRESH_SECONDS).done and not received:
         status.refresh()
     if received:
         status.say("interrupted.")
         _leave_now(_SIGNALLED + received[0])
     status.clear()
-    if outcome.result():
-        _leave_now(outcome.result())
-    gc.freeze()  # Collecting every module's objects on the way out takes a fifth of a small run.
-    sys.exit(0)
+    _leave_now(outcome.result())
 
 
 def _catch_signals() -> list[int]:
@@ -50,15 +45,8 @@ def _catch_signals() -> list[int]:
     for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"):
         number = getattr(signal, name, None)
         if number is not None and signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, lambda own, _: received.append(own))
+            signal.signal(number, lambda caught, _: received.append(caught))
     return received
-
-
-def _run(status: Status, outcome: Future[int]) -> None:
-    try:
-        outcome.set_result(_exit_status(status))
-    except BaseException as error:
-        outcome.set_exception(error)
 
 
 def _exit_status(status: Status) -> int:
@@ -83,7 +71,7 @@ def _exit_status(status: Status) -> int:
 
 
 def _leave_now(code: int) -> NoReturn:
-    """Remove drafts and scratch folders, but wait for no thread and flush no dead stream."""
+    """Remove drafts and scratch folders, but wait for no thread and take no module apart."""
     discard_unfinished()
     atexit._run_exitfuncs()
     os._exit(code)
