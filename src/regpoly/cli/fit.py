@@ -18,7 +18,9 @@ _descent = flags.panel("Solver")
 Texts = list[str] | None
 
 
+@flags.reads_files
 def fit(
+    reading: ReadOptions,
     files: flags.Files,
     target: Annotated[list[str], Option(help="The column to predict. Repeat it for others.")],
     output: Annotated[Path | None, Option("--output", "-o", help="Save the model here.")] = None,
@@ -77,13 +79,6 @@ def fit(
     epochs: Annotated[int | None, _descent("For sgd: passes over the rows.")] = None,
     batch_size: Annotated[int | None, _descent("For sgd: rows in an update.")] = None,
     schedule: Annotated[str | None, _descent("For sgd: invscaling or constant.")] = None,
-    delimiter: flags.Delimiter = None,
-    decimal: flags.Decimal = None,
-    skip: flags.Skip = None,
-    date_format: flags.DateFormat = None,
-    encoding: flags.Encoding = "utf-8",
-    sheet: flags.Sheet = None,
-    na_values: flags.NaValues = None,
     scheduler: Annotated[str | None, Option(help="A Dask scheduler's address.")] = None,
     n_jobs: flags.Jobs = None,
 ) -> None:
@@ -92,7 +87,6 @@ def fit(
         solver, random_state, learning_rate=learning_rate, method=method, max_iter=max_iter,
         tol=tol, epochs=epochs, batch_size=batch_size, schedule=schedule,
     )  # fmt: skip
-    reading = ReadOptions(delimiter, decimal, skip, date_format, encoding, sheet, na_values)
     if output and report and output.resolve() == report.resolve():
         raise RegpolyError(f"the model and the report would both be {output}. Name two files.")
 
@@ -104,8 +98,9 @@ def fit(
         max_terms=max_terms, refit=refit, keep_parents=keep_parents,
         max_interaction=max_interaction, max_degree=parsing.caps(max_degree),
         drop=parsing.terms(drop), blocks=parsing.all_names(blocks) or (),
-        mixture=parsing.all_names(mixture) or (), monotone=parsing.directions(monotone),
-        through=[parsing.point(text) for text in through or ()],
+        mixture=parsing.all_names(mixture) or (),
+        monotone=parsing.assignments(monotone, "--monotone", "x=increasing"),
+        through=[parsing.assignments([text], "--through", "x=0,y=100") for text in through or ()],
     )  # fmt: skip
     spec = spec_of(
         terms=parsing.source(terms), degree=parsing.degrees(degree),

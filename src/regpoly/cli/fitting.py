@@ -32,14 +32,27 @@ def fit_files(
         others = [*_either_way(choices.features or ()), choices.groups, choices.by]
         table = open_table(files, reading.naming(_either_way(targets), others))
         lists = {key: getattr(choices, key) for key in ("features", "exclude", "categorical")}
-        named: dict[str, Any] = {key: own and _names_in(table, own) for key, own in lists.items()}
+        named: dict[str, Any] = {k: texts and _names_in(table, texts) for k, texts in lists.items()}
         choices = choices_for(spec, replace(choices, **named))
-        for path in filter(None, (output, report)):
+        for path in (output, report):
             check_output(path, table.paths)
         targets = _names_in(table, targets) or targets
         target = targets[0] if len(targets) == 1 else targets
-        fit = _fit_many if is_many(table, target, choices) else _fit_one
-        model, page = fit(table, target, spec, choices, reading, scheduler, bool(report))
+        if report:
+            from regpoly.report import SAMPLE_ROWS
+        sample_rows = SAMPLE_ROWS if report else 0
+        if is_many(table, target, choices):
+            from regpoly.fitting.many import fit_many
+
+            model: Any = fit_many(table, target, choices, spec, reading, scheduler, sample_rows)
+            sample: Any = model.members.samples
+        else:
+            with dataset(table, target, choices, reading, scheduler) as data:
+                (fitted,) = fit_targets(data, spec)
+                model = Model.of(fitted.model)
+                announce(model.info.findings)
+                sample = report and fitted.sample(sample_rows)
+        page = _page(model, sample, table) if report else ""
     if output:
         model.save(output)
     if report:
@@ -66,41 +79,13 @@ def _names_in(table: Table, texts: Sequence[str]) -> list[str]:
     return list(filter(None, names))
 
 
-def _fit_one(
-    table: Table, target: str | list[str], spec: Spec, choices: ColumnChoices,
-    reading: ReadOptions, scheduler: str | None, with_report: bool,
-) -> tuple[Any, str]:  # fmt: skip
-    """The model, and the page of its report."""
-    with dataset(table, target, choices, reading, scheduler) as data:
-        (fitted,) = fit_targets(data, spec)
-        model = Model.of(fitted.model)
-        announce(model.info.findings)
-        if not with_report:
-            return model, ""
-        from regpoly.report import SAMPLE_ROWS, render
+def _page(model: Any, sample: Any, table: Table) -> str:
+    """The report. Several models have a sample of rows for each level and target."""
+    from regpoly.report import render, render_many
 
-        sample = fitted.sample(SAMPLE_ROWS)
     progress.listener.stage("Drawing the report")
-    return model, render(model, sample, **_origin(table))
-
-
-def _fit_many(
-    table: Table, target: str | list[str], spec: Spec, choices: ColumnChoices,
-    reading: ReadOptions, scheduler: str | None, with_report: bool,
-) -> tuple[Any, str]:  # fmt: skip
-    from regpoly.fitting.many import fit_many
-
-    if not with_report:
-        return fit_many(table, target, choices, spec, reading, scheduler), ""
-    from regpoly.report import SAMPLE_ROWS, render_many
-
-    models = fit_many(table, target, choices, spec, reading, scheduler, sample_rows=SAMPLE_ROWS)
-    progress.listener.stage("Drawing the report")
-    samples = models.members.samples
-    return models, render_many(models, lambda *pair: samples[pair], **_origin(table))
-
-
-def _origin(table: Table) -> dict[str, Any]:
-    """For the report. Standard input is among the paths as its copy, too."""
-    files = [path for path in table.paths if path != Path("-")]
-    return {"command": shlex.join(["regpoly", *sys.argv[1:]]), "files": files}
+    command = shlex.join(["regpoly", *sys.argv[1:]])
+    files = [path for path in table.paths if path != Path("-")]  # Its copy is among them too.
+    if isinstance(model, Model):
+        return render(model, sample, command=command, files=files)
+    return render_many(model, lambda *pair: sample[pair], command=command, files=files)

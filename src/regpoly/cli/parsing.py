@@ -75,18 +75,14 @@ def transforms(texts: list[str] | None) -> dict[str, Any]:
         require(name not in found, "--transform", "given once for each column", text)
         found[name] = transform
         if power := re.fullmatch(r"power\(([^,]+)(?:,\s*([^,]+))?\)", transform):
-            numbers = (_converted(float, own, "power()", "of numbers") for own in power.groups("0"))
+            numbers = (_converted(float, n, "power()", "of numbers") for n in power.groups("0"))
             found[name] = Power(*numbers)
     return found
 
 
-def directions(texts: list[str] | None) -> dict[str, str]:
-    return dict(_assignment(part, "--monotone", "x=increasing") for part in all_names(texts) or ())
-
-
-def point(text: str) -> dict[str, str]:
-    """Values stay text, for the model to read as numbers, dates or levels."""
-    return dict(_assignment(part, "--through", "x=0,y=100") for part in names(text) or ())
+def assignments(texts: list[str] | None, flag: str, example: str) -> dict[str, str]:
+    """NAME=VALUE, separated by commas. Values stay text, for the model to read."""
+    return dict(_assignment(part, flag, example) for part in all_names(texts) or ())
 
 
 def center(text: str) -> Any:
@@ -101,7 +97,7 @@ def _assignment(text: str, flag: str, example: str) -> tuple[str, str]:
 
 
 def caps(texts: list[str] | None) -> dict[str, int]:
-    pairs = (_assignment(part, "--max-degree", "x=2,z=1") for part in all_names(texts) or ())
+    pairs = assignments(texts, "--max-degree", "x=2,z=1").items()
     return {name: _converted(int, cap, "--max-degree", "whole numbers") for name, cap in pairs}
 
 
@@ -110,18 +106,19 @@ def by_input(texts: list[str] | None, flag: str, example: str) -> Any:
     if not texts or texts[0].lower() in ("auto", "none"):
         return None if texts and texts[0].lower() == "none" else "auto"
     pairs = (_assignment(text, flag, example) for text in texts)
-    return {name: [_number_if_any(own) for own in names(values) or ()] for name, values in pairs}
+    return {name: [number(value) for value in names(values) or ()] for name, values in pairs}
 
 
 def uncertainties(texts: list[str] | None) -> dict[str, float | str] | None:
-    pairs = [_assignment(text, "--uncertainty", "y=u_y,x=0.2") for text in all_names(texts) or ()]
-    return {name: _number_if_any(source) for name, source in pairs} or None
+    pairs = assignments(texts, "--uncertainty", "y=u_y,x=0.2").items()
+    return {name: number(source) for name, source in pairs} or None
 
 
-def _number_if_any(text: str) -> float | str:
+def number(text: Any) -> Any:
+    """The text as it is, if it is no number."""
     try:
         return float(text)
-    except ValueError:
+    except (TypeError, ValueError):
         return text
 
 

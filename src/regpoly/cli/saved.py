@@ -75,3 +75,14 @@ def opened(model: Any, files: list[str], reading: ReadOptions, *targets: str) ->
 
 def as_objects(table: "Records[Any]") -> list[dict[str, Any]]:
     return [row._asdict() for row in table]
+
+
+def show(content: str | dict[str, Any]) -> None:
+    """As `summary.show`, whose imports the help must not wait for."""
+    from regpoly.cli import summary
+
+    summary.show(content)
+
+
+def show_table(table: "Records[Any]", json: bool, name: str, **about: Any) -> None:
+    show(about | {name: as_objects(table), "notes": table.notes} if json else table.text())

@@ -16,13 +16,13 @@ from regpoly.tables import ReadOptions
 
 if TYPE_CHECKING:
     from regpoly.analysis.inverting.inverse import Inversion
-    from regpoly.analysis.optimizing.desirability import Goal
-    from regpoly.model.model import Model
 
 Replicates = Annotated[int, Option(help="How many measurements each reading is the mean of.")]
 
 
+@flags.reads_files
 def invert(
+    reading: ReadOptions,
     model_file: flags.ModelFile,
     values: Annotated[
         list[str], Argument(metavar="Y... | FILE...", help="Values of the target, or a table.")
@@ -41,32 +41,24 @@ def invert(
     output: saved.TableOutput = None,
     key: saved.Key = None,
     json: flags.Json = False,
-    delimiter: flags.Delimiter = None,
-    decimal: flags.Decimal = None,
-    skip: flags.Skip = None,
-    encoding: flags.Encoding = "utf-8",
-    sheet: flags.Sheet = None,
-    na_values: flags.NaValues = None,
 ) -> None:
     """Find x from y, with its interval. Any other inputs are held.
 
     A table is written out again, with the columns `estimate`, `low` and `high`.
     """
     checks.require_one_of("--kind", ("prediction", "confidence"), kind)
-    if unknown := [
-        value for value in values if re.match(r"-[-a-zA-Z]", value) and _number(value) == value
-    ]:
-        raise BadParameter(f"there is no flag {unknown[0]}")
-    numbers, given = list(map(_number, values)), _number(weight)
+    numbers, given = list(map(parsing.number, values)), parsing.number(weight)
+    for number in numbers:
+        if isinstance(number, str) and re.match(r"-[-a-zA-Z]", number):
+            raise BadParameter(f"there is no flag {number}")
     is_table = all(isinstance(number, str) for number in numbers)
     if not is_table:
         for number in numbers:
             checks.require(checks.is_number(number, -1e308), "y", "a finite number", number)
         if output or target or isinstance(given, str):
             raise RegpolyError("-o, --target and a column of weights are for a table. Give a file.")
-    if output:
-        checks.require(not json, "-o", "left out with --json", str(output))
-        check_output(output, [model_file])
+    checks.require(not (output and json), "-o", "left out with --json", str(output))
+    check_output(output, [model_file])
 
     from regpoly.analysis.inverting.held import Held
     from regpoly.analysis.inverting.inverse import Inverter
@@ -74,52 +66,34 @@ def invert(
 
     model = saved.one_model(model_file, key)
     ends = None if bounds is None else parsing.interval(bounds)
-    reading = ReadOptions(delimiter, decimal, skip, None, encoding, sheet, na_values)
     table = saved.opened(model, values, reading, target or model.target) if is_table else None
     pairs = [text.partition("=") for text in at or ()]
     stated = {name: [value] for name, equals, value in pairs if equals}
     held = Held(model, stated or None, [name for name, equals, _ in pairs if not equals], table)
     known, is_of_mean = parsing.uncertainties(uncertainty), kind == "confidence"
     inverter = Inverter(model, level, is_of_mean, ends, replicates, held, table, given, known)
-    if table is not None:
-        if not json:
-            invert_to_file(inverter, table, output, target)
-            return
-        found = inverter.of_table(table, target)
-    else:
-        found = inverter.solve(numbers)
+    if table is not None and not json:
+        invert_to_file(inverter, table, output, target)
+        return
+    found = inverter.solve(numbers) if table is None else inverter.of_table(table, target)
     inverter.warn()
-    _show_inversions(model, found, json, inverter.shows_standard)
-    if not is_table and not all(own.solutions for own in found):
+    _show_inversions(model.target, found, json, inverter.shows_standard)
+    if not is_table and not all(inversion.solutions for inversion in found):
         raise SystemExit(1)
 
 
-def _number(text: Any) -> Any:
-    """The text as it is, if it is no number."""
-    try:
-        return float(text)
-    except (TypeError, ValueError):
-        return text
-
-
-def _show_inversions(
-    model: "Model", found: "list[Inversion]", json: bool, with_standard: bool
-) -> None:
-    from regpoly.cli import summary
-
+def _show_inversions(target: str, found: "list[Inversion]", json: bool, standard: bool) -> None:
     if json:
-        results = [
-            asdict(own) | {"solutions": [s._asdict() for s in own.solutions]} for own in found
-        ]
-        summary.show({"target": model.target, "results": results})
+        results = [asdict(i) | {"solutions": [s._asdict() for s in i.solutions]} for i in found]
+        saved.show({"target": target, "results": results})
         return
     lines = [
-        f"{printable(model.target)} = {own.y:.8g}:  {line}"
-        for own in found
-        for line in own.lines(with_standard) or ["no solution in range"]
+        f"{printable(target)} = {inversion.y:.8g}:  {line}"
+        for inversion in found
+        for line in inversion.lines(standard) or ["no solution in range"]
     ]
-    notes = {own.note for own in found if own.solutions and own.note}
-    summary.show("\n".join([*lines, *notes]))
+    notes = {inversion.note for inversion in found if inversion.solutions and inversion.note}
+    saved.show("\n".join([*lines, *notes]))
 
 
 def limits(
@@ -135,11 +109,9 @@ def limits(
     json: flags.Json = False,
 ) -> None:
     """Print a calibration's limits of decision, detection and quantification (ISO 11843)."""
-    from regpoly.cli import summary
-
     model = saved.one_model(model_file, key)
     found = model.detection_limits(alpha, beta=beta, k=k, replicates=replicates, weight=weight)
-    summary.show({"target": model.target, **asdict(found)} if json else str(found))
+    saved.show({"target": model.target, **asdict(found)} if json else str(found))
 
 
 def optimize(
@@ -160,28 +132,26 @@ def optimize(
     With several targets, find the most desirable compromise: a target is useless at LOW or HIGH
     and ideal at BEST. Add `:2` to a goal to make it count twice.
     """
-    from regpoly.cli import summary
-
     goals, held = goal or ["max"], parsing.bounds(bounds)
     if any("=" in goal for goal in goals):
         found = _compromise(saved.loaded(model_file, key), goals, held)
-        summary.show(asdict(found) if json else str(found))
+        saved.show(asdict(found) if json else str(found))
         return
     if len(goals) > 1:
         raise RegpolyError("one model has one --goal. For several, write NAME=LOW..BEST..HIGH.")
     model = saved.one_model(model_file, key, "Give each a --goal NAME=LOW..BEST..HIGH, or choose")
-    wanted = _number(goals[0])
+    wanted = parsing.number(goals[0])
     about = {"target": model.target, "goal": wanted}
     if wanted == "stationary":
         point = model.stationary_point(held)
-        summary.show(about | asdict(point) if json else str(point))
+        saved.show(about | asdict(point) if json else str(point))
         return
     is_known = not isinstance(wanted, str) or wanted in ("max", "min")
     checks.require(is_known, "--goal", "max, min, stationary or a number", wanted)
     optima = model.optimize(wanted, held)
     title = {"max": "Maximum ", "min": "Minimum "}.get(wanted, "") + printable(model.target)
     text = "\n\n".join(f"{title} = {optimum}" for optimum in optima)
-    summary.show(about | {"optima": list(map(asdict, optima))} if json else text)
+    saved.show(about | {"optima": list(map(asdict, optima))} if json else text)
 
 
 def next_runs(
@@ -192,10 +162,8 @@ def next_runs(
     json: flags.Json = False,
 ) -> None:
     """Propose the runs that would most reduce the average variance of predictions."""
-    from regpoly.cli import summary
-
     runs = saved.one_model(model_file, key).next_runs(n, parsing.bounds(bounds))
-    summary.show({"runs": saved.as_objects(runs), "notes": runs.notes} if json else runs.text())
+    saved.show_table(runs, json, "runs")
 
 
 def _compromise(models: Any, texts: list[str], bounds: dict[str, Any]) -> Any:
@@ -208,13 +176,11 @@ def _compromise(models: Any, texts: list[str], bounds: dict[str, Any]) -> Any:
     return models.optimize(goals, bounds)
 
 
-def _goal(text: str) -> "tuple[str, Goal]":
-    from regpoly.analysis.optimizing.desirability import Goal
-
+def _goal(text: str) -> "tuple[str, regpoly.Goal]":
     name, _, written = text.rpartition("=")
     ramp, _, weight = written.partition(":")
-    parts: list[Any] = [_number(own or None) for own in ramp.split("..")]
+    parts = [parsing.number(end or None) for end in ramp.split("..")]
     wanted = "written like Y=120..170.. for more, Y=..2..10 for less or Y=400..500..600"
     checks.require(bool(name) and len(parts) == 3, "--goal", wanted, text)
     low, best, high = parts
-    return name, Goal(low=low, best=best, high=high, weight=_number(weight or 1))
+    return name, regpoly.Goal(low=low, best=best, high=high, weight=parsing.number(weight or 1))

@@ -1,15 +1,14 @@
 """The subcommands that predict with a saved model, export it and describe it."""
 
 import sys
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
 import regpoly
-from regpoly import options
 from regpoly.cli import flags, parsing, saved
+from regpoly.options import jobs_of
 from regpoly.support import checks, progress
 from regpoly.support.atomic import check_output, replacing
 from regpoly.support.errors import RegpolyError
@@ -23,7 +22,9 @@ MaxTerms = Annotated[
 _SHOWN_COEFFICIENTS = 200
 
 
+@flags.reads_files
 def predict(
+    reading: ReadOptions,
     model_file: flags.ModelFile,
     files: flags.Files,
     output: saved.TableOutput = None,
@@ -33,72 +34,51 @@ def predict(
     weights: Annotated[str | None, Option(help="A column of the new rows' weights.")] = None,
     uncertainty: flags.Uncertainty = None,
     key: saved.Key = None,
-    delimiter: flags.Delimiter = None,
-    decimal: flags.Decimal = None,
-    skip: flags.Skip = None,
-    date_format: flags.DateFormat = None,
-    encoding: flags.Encoding = "utf-8",
-    sheet: flags.Sheet = None,
-    na_values: flags.NaValues = None,
     n_jobs: flags.Jobs = None,
 ) -> None:
     """Write a table out again, row for row, with a `prediction` column."""
     checks.require_one_of("--kind", ("prediction", "confidence"), kind)
     if not interval and (level != 0.95 or kind != "prediction" or weights):
         raise RegpolyError("--level, --kind and --weights describe intervals. Add --interval.")
-    reading = ReadOptions(delimiter, decimal, skip, date_format, encoding, sheet, na_values)
-    if output:
-        check_output(output, [model_file])
+    check_output(output, [model_file])
 
+    from regpoly.cli import streaming
     from regpoly.support.parallel import linear_algebra
 
     known = parsing.uncertainties(uncertainty)
     model = saved.one_model(model_file, key) if known else saved.loaded(model_file, key)
-    with linear_algebra(options.jobs_of(n_jobs)):
+    with linear_algebra(jobs_of(n_jobs)):
         table = saved.opened(model, files, reading)
         progress.listener.stage("Predicting" if output else "", table.expected_rows)
-        _writer(model, known)(model, table, output, level if interval else None, kind, weights)
+        band = level if interval else None
+        if isinstance(model, regpoly.Model):
+            streaming.predict_to_file(model, table, output, band, kind, weights, known)
+        else:
+            streaming.predict_many_to_file(model, table, output, band, kind, weights)
 
 
-def _writer(model: Any, uncertainty: Any) -> Any:
-    if isinstance(model, regpoly.Model):
-        from regpoly.cli.streaming import predict_to_file
-
-        return partial(predict_to_file, uncertainty=uncertainty)
-    from regpoly.cli import streaming_many
-
-    return streaming_many.predict_to_file
-
-
+@flags.reads_files
 def score(
+    reading: ReadOptions,
     model_file: flags.ModelFile,
     files: flags.Files,
     target: saved.Target = None,
     key: saved.Key = None,
     json: flags.Json = False,
-    delimiter: flags.Delimiter = None,
-    decimal: flags.Decimal = None,
-    skip: flags.Skip = None,
-    date_format: flags.DateFormat = None,
-    encoding: flags.Encoding = "utf-8",
-    sheet: flags.Sheet = None,
-    na_values: flags.NaValues = None,
 ) -> None:
     """Print R^2 and the RMSE on a table that holds the target too."""
     from regpoly.analysis.score import score, scores
-    from regpoly.cli import summary
 
-    reading = ReadOptions(delimiter, decimal, skip, date_format, encoding, sheet, na_values)
     model = saved.loaded(model_file, key, target)
     table = saved.opened(model, files, reading, *saved.targets(model, target))
     if isinstance(model, regpoly.Model):
         found = score(model, table, target)
-        summary.show({"target": model.target, **found._asdict()} if json else _spelled(found))
+        saved.show({"target": model.target, **found._asdict()} if json else _spelled(found))
         return
     each = scores(model.members, table).items()
     text = "\n".join(f"{printable(saved.spelled(key))}: {_spelled(found)}" for key, found in each)
     objects = [{"model": key, **found._asdict()} for key, found in each]
-    summary.show({"scores": objects} if json else text)
+    saved.show({"scores": objects} if json else text)
 
 
 def _spelled(score: Any) -> str:
@@ -168,12 +148,9 @@ def sensitivity(
 
     Inputs vary as in the training rows, or uniformly within their --bounds.
     """
-    from regpoly.cli import summary
-
     model = saved.one_model(model_file, key)
     table = model.sensitivity(parsing.bounds(bounds))
-    found = {"target": model.target, "sensitivity": saved.as_objects(table), "notes": table.notes}
-    summary.show(found if json else table.text())
+    saved.show_table(table, json, "sensitivity", target=model.target)
 
 
 def export(
@@ -186,8 +163,7 @@ def export(
     key: saved.Key = None,
 ) -> None:
     """Write a model as code that does not need regpoly."""
-    if output:
-        check_output(output, [model_file])
+    check_output(output, [model_file])
     model, note = _shortened(model_file, key, max_terms)
     code = model.export(to, name=name, cells=parsing.names(cells))
     encoded = (code.rstrip("\n") + "\n").encode()

@@ -1,10 +1,9 @@
 """Output files that appear whole or not at all."""
 
 import os
-import secrets
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from regpoly.support.errors import RegpolyError
@@ -23,7 +22,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
             yield given  # A device or a pipe must be written to, never replaced.
             return
         target = given.resolve()
-        draft = target.with_name(f".regpoly-{secrets.token_hex(6)}.tmp")
+        draft = target.with_name(f".regpoly-{os.urandom(6).hex()}.tmp")
         _unfinished.add(draft)
         try:
             draft.touch(exist_ok=False)
@@ -51,8 +50,10 @@ def discard_unfinished() -> None:
         draft.unlink(missing_ok=True)
 
 
-def check_output(output: Path, inputs: Iterable[Path]) -> None:
+def check_output(output: Path | None, inputs: Iterable[Path]) -> None:
     """Refuse, before any work, an output that has no folder or would replace an input."""
+    if output is None:
+        return
     if not output.resolve().parent.is_dir():
         raise RegpolyError(f"cannot write {output}: the folder {output.parent} does not exist.")
     if output.is_dir():
@@ -62,9 +63,6 @@ def check_output(output: Path, inputs: Iterable[Path]) -> None:
 
 
 def _is_same(output: Path, source: Path) -> bool:
-    try:
-        return os.path.samestat(
-            output.stat(), os.fstat(0) if source == Path("-") else source.stat()
-        )
-    except OSError:
-        return False
+    with suppress(OSError):
+        return os.path.samestat(output.stat(), os.stat(0 if source == Path("-") else source))
+    return False
