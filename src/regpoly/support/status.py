@@ -1,6 +1,7 @@
 """Messages and the progress line, on standard error.
 
-Importing rich's progress bars would take longer than a small fit does.
+Rich's progress bars will not do: they show nothing in a log until they end, and need ipywidgets
+in a notebook.
 """
 
 import shutil

@@ -1,4 +1,4 @@
-"""A table's own columns as they are written out again: as text, or with a type for Parquet."""
+"""A table's columns as they are written out again: as text, or with a type for Parquet."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -29,12 +29,12 @@ _PATTERNS = {
 
 def types_of(table: StoredTable, names: Sequence[str]) -> list[Any]:
     """A column keeps its type. If it has none, a pass over it finds one that loses nothing."""
-    hopes = {name: list(_PATTERNS) for name in names if name not in table.types}
-    for part, stored, _ in table.scan({}, list(hopes)) if hopes else ():
-        for name, column in zip(hopes, stored.items(), strict=True):
-            text = _values(part, *column) if hopes[name] else None
-            hopes[name] = [type_ for type_ in hopes[name] if _fits(text, type_)]
-    return [[*hopes[n], pa.string()][0] if n in hopes else table.types[n] for n in names]
+    fitting = {name: list(_PATTERNS) for name in names if name not in table.types}
+    for part, stored, _ in table.scan({}, list(fitting)) if fitting else ():
+        for name, column in zip(fitting, stored.items(), strict=True):
+            text = _values(part, *column) if fitting[name] else None
+            fitting[name] = [type_ for type_ in fitting[name] if _fits(text, type_)]
+    return [[*fitting[n], pa.string()][0] if n in fitting else table.types[n] for n in names]
 
 
 def typed(type_: Any, table: StoredTable, name: str, stored: Any) -> Any:
@@ -78,7 +78,7 @@ def _values(table: StoredTable, name: str, stored: Any) -> Any:
 
 def _fits(text: Any, type_: Any) -> bool:
     pattern = f"^(?:{_PATTERNS[type_]})$"
-    if all(pc.all(_has(own, pattern), min_count=0).as_py() for own in (text[:8], text)):
+    if all(pc.all(_has(run, pattern), min_count=0).as_py() for run in (text[:8], text)):
         with suppress(pa.ArrowInvalid):  # The pattern alone admits 30 February.
             return text.cast(type_) is not None
     return False

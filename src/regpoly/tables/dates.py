@@ -99,9 +99,9 @@ def days_needing_format(cells: Sequence[str]) -> set[str]:
 def best_formats(days: set[str], formats: Sequence[str]) -> list[str]:
     """The formats that read most of these days."""
     few = sorted(days)[:: len(days) // 20 + 1]
-    hopeful = [form for form in formats if any(_midnight(day, form) is not None for day in few)]
-    read = {form: sum(_midnight(day, form) is not None for day in days) for form in hopeful}
-    return [form for form in hopeful if read[form] == max(read.values())]
+    likely = [form for form in formats if any(_midnight(day, form) is not None for day in few)]
+    read = {form: sum(_midnight(day, form) is not None for day in days) for form in likely}
+    return [form for form in likely if read[form] == max(read.values())]
 
 
 def _split(cell: str) -> tuple[str, re.Match[str] | None]:

@@ -41,8 +41,8 @@ class SheetTable(TextTable):
         super().__init__(file.sheet(sheet.name, text.getvalue()), replace(options, delimiter="\t"))
         self.decimal_elsewhere = mark
 
-    def _scorer(self, name: str) -> Kind:
-        kind = super()._scorer(name)
+    def _inferred_kind(self, name: str) -> Kind:
+        kind = super()._inferred_kind(name)
         return DURATION if kind == NUMBER and self.fields.get(name) in self._durations else kind
 
     def _convert(self, name: str, stored: Any, kind: Kind, first_row: int) -> Values:
@@ -60,10 +60,10 @@ def open_sheet(file: File, options: ReadOptions) -> SheetTable:
     try:
         with open(file.path, "rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
             names = book.sheet_names
-            shown = [own.name for own in book.sheets_metadata if (own.typ, own.visible) == visible]
+            shown = [s.name for s in book.sheets_metadata if (s.typ, s.visible) == visible]
             for name in _named(names, options.sheet, file.name) or shown or names:
                 table = SheetTable(file, book.get_sheet_by_name(name), options)
-                held, has_values, *_ = table.layout.merit
+                held, has_values, *_ = table.layout.score
                 is_table = has_values and (table.expected_rows or 0) > 2
                 tried.append(((held * has_values, is_table, held, bool(table.names)), name, table))
                 if is_table and held == len(options.names):

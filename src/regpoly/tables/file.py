@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 
 from regpoly.support.errors import RegpolyError
-from regpoly.support.packing import READING_ERRORS, unpacker
+from regpoly.tables.compression import READING_ERRORS, decompressor
 from regpoly.tables.options import flag
 
 LONGEST_LINE = 1 << 24
@@ -25,7 +25,7 @@ _ADVISED = ("cp1252", "gbk", "latin-1", "utf-16-le", "utf-16-be")
 
 
 class File:
-    """Offsets count the bytes of its text, once that is unpacked and in UTF-8."""
+    """Offsets count the bytes of its text, once that is decompressed and in UTF-8."""
 
     noun, can_seek = "line", False
     delimiter = ","
@@ -41,10 +41,10 @@ class File:
 
     def sheet(self, name: str, text: str) -> "File":
         """The same file, with the text of one of its sheets in place of its bytes."""
-        own = copy.copy(self)
-        own.noun, own._owner = "row", f"sheet {name!r} in {self.name}"
-        own._text, own.signature, own.encoding = text.encode(errors="replace"), b"", "utf-8"
-        return own
+        sheet = copy.copy(self)
+        sheet.noun, sheet._owner = "row", f"sheet {name!r} in {self.name}"
+        sheet._text, sheet.signature, sheet.encoding = text.encode(errors="replace"), b"", "utf-8"
+        return sheet
 
     def place(self, line: int, last: int = 0) -> str:
         span = f"{self.noun}s {line} to {last}" if last > line else f"{self.noun} {line}"
@@ -57,7 +57,7 @@ class File:
         if shown in ("utf-8-sig", "utf-16", "utf-32"):
             self.encoding = shown.removesuffix("-sig")
         is_utf8 = codecs.lookup(self.encoding).name.startswith("utf-8")
-        self.can_seek = is_utf8 and not unpacker(self.signature) and self._text is None
+        self.can_seek = is_utf8 and not decompressor(self.signature) and self._text is None
 
     def check_unchanged(self) -> None:
         try:
@@ -122,8 +122,8 @@ class File:
         self.check_unchanged()
         try:
             with open(self.path, "rb") if self._text is None else io.BytesIO(self._text) as stream:
-                unpack = unpacker(self.signature)
-                source = unpack(stream) if unpack else stream
+                decompress = decompressor(self.signature)
+                source = decompress(stream) if decompress else stream
                 if not codecs.lookup(encoding).name.startswith("utf-8"):
                     source = pa.transcoding_input_stream(pa.input_stream(source), encoding, "utf-8")
                 yield source

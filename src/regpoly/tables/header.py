@@ -31,11 +31,11 @@ class Search:
     """`lines` holds the records' text by its number."""
 
     def __init__(
-        self, records: Sequence[Record], options: ReadOptions, lines: Mapping[int, str],
-        is_aligned: bool,
+        self, records: Sequence[Record], lines: Mapping[int, str], delimiter: str,
+        options: ReadOptions,
     ) -> None:  # fmt: skip
         self._records, self._options, self._held = records, options, options.held_by
-        self._lines, self._is_aligned = lines, is_aligned
+        self._lines, self._is_aligned = lines, delimiter == " "
         self._markers = spelling.Markers(options.na_values)
 
     def header(self) -> Header:
@@ -86,16 +86,17 @@ class Search:
     def _stands(self, header: Header) -> bool:
         """Whether it is no row itself, and no line between it and its first few rows is as fit."""
         shape, is_commented = header.shape, is_comment(self._records[header.at])
-        own = Row(Record(0, list(header.names) or [""]), shape)
-        if own.is_plain:  # As "country, 2020, 2021" is.
+        head = Row(Record(0, list(header.names) or [""]), shape)
+        if head.is_plain:  # As "country, 2020, 2021" is.
             above = (Row(record, shape).is_plain for record in self._records[: header.at])
-            return header.fits and not any(above) and bool(own.label or is_series(own.cells))
+            return header.fits and not any(above) and bool(head.label or is_series(head.cells))
 
         def rank(cells: Sequence[str]) -> tuple[int, int]:
             filled = list(filter(None, cells))  # A title that is merged across counts once.
             return min(len(filled), len(shape.used)) * (len(set(filled)) > 1), self._held(cells)
 
-        rows, least = 0, (1, 0) if VALUE in own.sorts or own.is_remark else rank(own.cells)
+        is_weak = VALUE in head.sorts or head.is_remark
+        rows, least = 0, (1, 0) if is_weak else rank(head.cells)
         for record in self._records[header.at + 1 : header.at + ROWS_JUDGED]:
             if (rows := rows + (row := Row(record, shape)).is_plain) == _FEWEST_ROWS:
                 break
@@ -103,7 +104,7 @@ class Search:
             is_rival = is_words and row.words and row.is_remark <= is_commented
             for cells in self._ways(record) if is_rival and not is_units(record) else ():
                 fits = len(cells) == shape.width or not self._is_aligned
-                if fits and cells != own.cells and rank(cells) >= least:
+                if fits and cells != head.cells and rank(cells) >= least:
                     return False
         return header.fits
 

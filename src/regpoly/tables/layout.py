@@ -1,6 +1,6 @@
 """Where the table lies in a file or a sheet: its names, its fields, and which records are rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
 from regpoly.support.errors import counted, listed
@@ -9,20 +9,21 @@ from regpoly.tables.file import File
 from regpoly.tables.footer import other_table, table_end
 from regpoly.tables.header import Search, is_series
 from regpoly.tables.options import ReadOptions, flag
-from regpoly.tables.records import FILLER, Record
+from regpoly.tables.records import FILLER, Record, split_records
 from regpoly.tables.shape import ROWS_JUDGED, VALUE, WORD, Row, is_units, sort_of
 
 _ROWS_SCORED = 50
 
 
 class Layout:
-    """From the first records. `lines` holds their text by its number."""
+    """From the first lines of a file, the first of which has the number `line`."""
 
     def __init__(
-        self, records: Sequence[Record], file: File, options: ReadOptions,
-        lines: Mapping[int, str], is_aligned: bool,
-    ) -> None:  # fmt: skip
-        at, self._names, self.shape, fits = Search(records, options, lines, is_aligned).header()
+        self, lines: Sequence[str], line: int, delimiter: str, file: File, options: ReadOptions
+    ) -> None:
+        records = list(split_records("\n".join(lines), delimiter, line))
+        search = Search(records, dict(enumerate(lines, line)), delimiter, options)
+        at, self._names, self.shape, fits = search.header()
         self._file, self.width = file, self.shape.width or len(self._names)
         start = at + 1 + self._first_row(records[at + 1 :], among_titles=at < 0)
         top, rows = start if at < 0 else at, records[start:]
@@ -38,12 +39,12 @@ class Layout:
         titles = (Row(record, self.shape) for record in records[:top][:ROWS_JUDGED])
         self._titles = {row.label for row in titles if row.start not in self.shape.used} - {""}
 
-        plain = [row for own in rows[:_ROWS_SCORED] if (row := Row(own, self.shape)).is_plain]
+        plain = [row for r in rows[:_ROWS_SCORED] if (row := Row(r, self.shape)).is_plain]
         digits = sum(c.isdigit() for row in plain for f in self.shape.valued for c in row.cells[f])
         held = options.held_by(self._names) * fits
         is_named = fits and (at == 0 or (at > 0 and bool(plain))) and not options.counts_columns
         size = len(plain) if is_named else digits
-        self.merit = (held, bool(plain), is_named, is_named and self.width > 1, size)
+        self.score = (held, bool(plain), is_named, is_named and self.width > 1, size)
         """How well the records make a table, for choosing among separators and among sheets."""
         self.fault = (not fits) * (
             f"{file.place(self._top.line)} has {counted(len(self._names), 'name')}, but the rows "

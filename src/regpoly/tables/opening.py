@@ -13,16 +13,13 @@ from pathlib import Path
 from typing import Any
 
 from regpoly.support.errors import RegpolyError, counted
-from regpoly.tables.excel import open_sheet
 from regpoly.tables.file import File
 from regpoly.tables.folders import files_in
 from regpoly.tables.frames import FrameTable
 from regpoly.tables.options import DEFAULTS, ReadOptions, flag
-from regpoly.tables.parquet import ParquetTable
 from regpoly.tables.several import SeveralFiles
 from regpoly.tables.stored import StoredTable
 from regpoly.tables.table import Table
-from regpoly.tables.text import TextTable
 
 _PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")
 
@@ -46,11 +43,11 @@ def open_table(data: Any, options: ReadOptions = DEFAULTS) -> Table:
 
 
 def _open_paths(given: Sequence[str], options: ReadOptions) -> Table:
-    paths = map(os.path.expanduser, given)
-    found = [
-        files_in(path) if path != "-" and os.path.isdir(path) else ([path], []) for path in paths
-    ]
-    names, notes = ([item for own in part for item in own] for part in zip(*found, strict=True))
+    names, notes = list[str](), list[str]()
+    for path in map(os.path.expanduser, given):
+        files, passed_over = files_in(path) if path != "-" and os.path.isdir(path) else ([path], [])
+        names += files
+        notes += passed_over
     if len(names) == 1 and not notes:
         return _open_file(names[0], options)
     source = given[0] if len(given) == 1 else f"{given[0]} and {counted(len(given) - 1, 'other')}"
@@ -67,13 +64,19 @@ def _open_file(name: str, options: ReadOptions) -> StoredTable:
         reason = getattr(error, "strerror", None) or error
         raise RegpolyError(f"cannot read {name}: {reason}. {remedy}.") from error
     if _is_workbook(file):
+        from regpoly.tables.excel import open_sheet
+
         return open_sheet(file, options)
     if options.sheet is not None:
         raise RegpolyError(f"{file.name} is not a workbook. Leave out {flag('sheet')}.")
     # The first page or the footer follows PAR1 with a control character, as no header does.
     named_parquet = file.size and name.lower().endswith(_PARQUET_SUFFIXES)
     if named_parquet or file.signature.startswith(b"PAR1\x15"):
+        from regpoly.tables.parquet import ParquetTable
+
         return ParquetTable(file, options)
+    from regpoly.tables.text import TextTable
+
     return TextTable(file, options)
 
 

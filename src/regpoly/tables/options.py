@@ -54,7 +54,7 @@ class ReadOptions:
 
     def naming(self, targets: Sequence[Any], others: Sequence[Any]) -> "ReadOptions":
         """With these columns wanted. What is no text, such as None, is passed over."""
-        folded = (own.strip().casefold() for own in (*targets, *others) if isinstance(own, str))
+        folded = (name.strip().casefold() for name in (*targets, *others) if isinstance(name, str))
         names = tuple(dict.fromkeys(filter(None, folded)))
         return replace(self, names=names, has_target=any(isinstance(t, str) for t in targets))
 
@@ -102,6 +102,6 @@ _RULES = {
     "skip": (is_whole, "a number of lines, 0 or more"),
     "date_format": (_is_date_format, "a strptime format such as '%d/%m/%Y'"),
     "encoding": (_is_encoding, "an encoding that Python knows, such as cp1252, gbk or utf-16"),
-    "sheet": (lambda own: isinstance(own, str) or is_whole(own, 1), "a name, or a number from 1"),
+    "sheet": (lambda key: isinstance(key, str) or is_whole(key, 1), "a name, or a number from 1"),
 }
 DEFAULTS = ReadOptions()

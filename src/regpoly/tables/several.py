@@ -1,6 +1,7 @@
 """Several files with the same columns, read one after another."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from regpoly.support.errors import RegpolyError, listed
 from regpoly.tables.options import ReadOptions
@@ -34,10 +35,10 @@ class SeveralFiles(StoredTable):
             if name in first.names and all(p.types.get(p.find(name)) == type_ for p in others)
         }
         self.expected_rows = sum(part.expected_rows or 0 for part in self._parts)
-        own = [note for part in self._parts for note in part.notes]
-        if len(own) > _MOST_NOTES:
-            own[_MOST_NOTES:] = [f"There are {len(own) - _MOST_NOTES:,} more such notes."]
-        self.notes = (*notes, *own)
+        of_files = [note for part in self._parts for note in part.notes]
+        if (more := len(of_files) - _MOST_NOTES) > 0:
+            of_files[_MOST_NOTES:] = [f"There are {more:,} more such notes."]
+        self.notes = (*notes, *of_files)
 
     def parts(self) -> Iterator[StoredTable]:
         for part in self._parts:
@@ -57,7 +58,7 @@ class SeveralFiles(StoredTable):
         each = (part.sample(part.find(name)) for part in self.parts())
         if name in self._known:
             return next(filter(None, each), [])
-        return [cell for own in each for cell in own]  # A folder's key has one value in each file.
+        return list(chain.from_iterable(each))  # A folder's key has one value in each file.
 
     def head(self, name: str) -> Iterable[str]:
         return self._parts[0].head(name)

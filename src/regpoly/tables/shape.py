@@ -64,7 +64,7 @@ class Shape:
         self.valued = [at for at, c in enumerate(columns) if c.count(VALUE) >= (c.count(WORD) or 1)]
         """The fields that hold mostly numbers or dates."""
         self.texts = {at for at in self.used if WORD in columns[at]} - set(self.valued)
-        data = [own.cells for own, sorts in rows if VALUE in sorts]
+        data = [record.cells for record, sorts in rows if VALUE in sorts]
         self.levels = {(at, cells[at].strip()) for cells in data for at in self.texts}
 
     def sorts_of(self, cells: Sequence[str]) -> str:

@@ -51,9 +51,9 @@ class StoredTable(Table):
             name: f"{name!r} was left out: {why}. To use it, name it in features."
             for name, why in {**dict.fromkeys(indexes, "it is an index"), **unasked}.items()
         }
-        own = {name.strip().casefold() for name in names}
+        taken = {name.strip().casefold() for name in names}
         keys = keys_above(Path(self.source).absolute()) if self.file else {}
-        self.keys = {key: [value] for key, value in keys.items() if key.casefold() not in own}
+        self.keys = {key: [value] for key, value in keys.items() if key.casefold() not in taken}
         """The one cell of each `key=value` folder above the file: a column for whoever names it."""
         self._styles |= dict.fromkeys(self.keys, Style())
 
@@ -76,12 +76,12 @@ class StoredTable(Table):
         yield self
 
     def find(self, name: str) -> str:
-        is_own = isinstance(name, str) and name in self._known
-        return name if is_own else find_name(name, (*self.names, *self.keys), self.source)
+        is_exact = isinstance(name, str) and name in self._known
+        return name if is_exact else find_name(name, (*self.names, *self.keys), self.source)
 
     def kind(self, name: str) -> Kind:
         if (name := self.find(name)) not in self._kinds:
-            self._kinds[name] = self._scorer(name)
+            self._kinds[name] = self._inferred_kind(name)
         return self._kinds[name]
 
     def chunks(self, kinds: Mapping[str, Kind]) -> Iterator[Chunk]:
@@ -93,15 +93,15 @@ class StoredTable(Table):
         """For each run of rows: its part, some columns as stored there, and others as `kinds`."""
         start = 0
         for part in self.parts():
-            row, own = 0, {name: part.find(name) for name in (*untouched, *kinds)}
+            row, exact = 0, {name: part.find(name) for name in (*untouched, *kinds)}
             above: dict[str, Any] = dict.fromkeys(name for name in kinds if kinds[name].down)
-            names = [name for name in dict.fromkeys(own.values()) if name not in part.keys]
-            texts = {own[name] for name in own if kinds.get(name) != NUMBER or name in untouched}
+            names = [name for name in dict.fromkeys(exact.values()) if name not in part.keys]
+            texts = {exact[n] for n in exact if kinds.get(n) != NUMBER or n in untouched}
             for rows, found in part.batches(names, [name for name in names if name not in texts]):
                 stored = {k: Labels(np.zeros(rows, np.int32), part.keys[k]) for k in part.keys}
                 stored |= found
-                read = {n: part._convert(own[n], stored[own[n]], kinds[n], row) for n in kinds}
-                kept = {own[name]: stored[own[name]] for name in untouched}
+                read = {n: part._convert(exact[n], stored[exact[n]], kinds[n], row) for n in kinds}
+                kept = {exact[name]: stored[exact[name]] for name in untouched}
                 if rows:
                     read |= (above := {n: cells.filled_down(read[n], above[n]) for n in above})
                     yield part, kept, Chunk(start, rows, read)
@@ -112,7 +112,7 @@ class StoredTable(Table):
     def notes_on(self, kinds: Mapping[str, Kind]) -> list[str]:
         units = {name: self.unit(name) for name, kind in kinds.items() if kind == NUMBER}
         note = "Every cell of {!r} has the unit {!r}; the number beside it is read."
-        met = {key: own for part in (*self.parts(), self)[::-1] for key, own in part.met.items()}
+        met = {key: text for part in (*self.parts(), self)[::-1] for key, text in part.met.items()}
         return [*(note.format(*pair) for pair in units.items() if pair[1]), *met.values()]
 
     def unit(self, name: str) -> str:
@@ -188,7 +188,7 @@ class StoredTable(Table):
             place = self.place(first_row + bad.index)
             raise RegpolyError(f"{place}: {shown!r} in column {name!r} {bad.problem}") from None
 
-    def _scorer(self, name: str) -> Kind:
+    def _inferred_kind(self, name: str) -> Kind:
         declared, given = self.declared(name), self.options.date_format
         if declared and not (given and declared == NUMBER):
             return declared

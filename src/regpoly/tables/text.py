@@ -38,8 +38,8 @@ class TextTable(StoredTable):
             head, skip = head[hint.end() :], skip + 1
         stated = options.delimiter or (hint[1] if hint else None)
         layouts = self._layouts(head, skip + 1, stated)
-        file.delimiter = max(layouts, key=lambda own: layouts[own].merit)
-        self.layout = layout = layouts[self.file.delimiter]
+        file.delimiter = max(layouts, key=lambda delimiter: layouts[delimiter].score)
+        self.layout = layout = layouts[file.delimiter]
         if layout.fault:
             raise RegpolyError(layout.fault)
         self.fields = layout.fields
@@ -72,13 +72,13 @@ class TextTable(StoredTable):
         words = (rf"(?i)(?<!\w){re.escape(name)}(?!\w)" for name in self.options.names[:8])
         named = [found.start() for word in words if (found := re.search(word, head))]
         count = head.count("\n", 0, max(named, default=0)) + SAMPLE_ROWS
-        lines = dict(zip(range(line, line + count), head.split("\n", count), strict=False))
-        text = "\n".join(lines.values())
-        likely = [own for own in "\t;|, " if own in text.replace("\t", "\t ")]
+        lines = head.split("\n", count)[:count]
+        text = "\n".join(lines)
+        likely = [mark for mark in "\t;|, " if mark in text.replace("\t", "\t ")]
         if not text or re.search(r"(?m)^[^\t;|,\n]+$", text):
-            likely += [own for own in ";|,\x1f" if own not in text][:1]
-        splits = {own: list(split_records(text, own, line)) for own in stated or likely or ","}
-        return {d: Layout(splits[d], self.file, self.options, lines, d == " ") for d in splits}
+            likely += [mark for mark in ";|,\x1f" if mark not in text][:1]
+        marks = stated or likely or ","
+        return {mark: Layout(lines, line, mark, self.file, self.options) for mark in marks}
 
     def find(self, name: str) -> str:
         try:
@@ -126,10 +126,10 @@ class TextTable(StoredTable):
     def _first_rows(self) -> list[list[str]]:
         text = self._text_from(self._start, self._end)
         found = split_records(text, self.file.delimiter, self.layout.first_line)
-        return [own.cells for own in self.layout.rows(list(islice(found, SAMPLE_ROWS)), self.met)]
+        return [row.cells for row in self.layout.rows(list(islice(found, SAMPLE_ROWS)), self.met)]
 
     def _offset_below(self, lines: int) -> int:
-        every = (own for block in self.file.blocks(_TAIL_SIZE) for own in block.splitlines(True))
+        every = (line for block in self.file.blocks(_TAIL_SIZE) for line in block.splitlines(True))
         return sum(map(len, islice(every, lines)))
 
     def _text_from(self, *span: int) -> str:

@@ -36,42 +36,39 @@ def write_predictions(
     names = list(dict.fromkeys([*table.names, *map(table.find, kinds)]))
     header = [*_kept_names(names, added_names), *added_names]
     is_parquet = output is not None and output.suffix.lower() == ".parquet"
-    if output is not None:
-        check_output(output, table.paths)
+    check_output(output, table.paths)
     types = types_of(table, names) if is_parquet else [pa.string()] * len(names)
-    batches = (
-        [typed(type_, part, *own) for type_, own in zip(types, stored.items(), strict=True)]
+    batches: Iterator[list[Any]] = (
+        [typed(type_, part, name, stored[name]) for type_, name in zip(types, stored, strict=True)]
         + [arrow.from_numpy(values, np.isnan(values)) for values in compute(chunk)]
         for part, stored, chunk in table.scan(kinds, names)
     )
     # The first rows show the added types, and an early error then prints no header.
     empty = [pa.nulls(0, type_) for type_ in (*types, *[pa.float64()] * len(added_names))]
-    tables = (pa.Table.from_arrays(own, header) for own in chain([next(batches, empty)], batches))
+    batches = chain([next(batches, empty)], batches)
     if output is None:
         sys.stdout.flush()
-        _write_csv(header, tables, sys.stdout.buffer)  # UTF-8, whatever the terminal has.
+        _write_csv(header, batches, sys.stdout.buffer)  # UTF-8, whatever the terminal has.
         sys.stdout.flush()
         return
     with replacing(output) as draft, open(draft, "wb") as stream:
-        (_write_parquet if is_parquet else _write_csv)(header, tables, stream)
+        (_write_parquet if is_parquet else _write_csv)(header, batches, stream)
 
 
-def _write_csv(header: list[str], tables: Iterator[Any], stream: BinaryIO) -> None:
-    names = pa.Table.from_arrays([arrow.from_texts([name]) for name in header], header)
-    for table in chain([names], tables):
-        safe = [
-            without_formulas(arrow.whole(c)) if c.type == pa.string() else c for c in table.columns
-        ]
-        # Arrow quotes every text or none.
-        texts = (bytes(own.buffers()[2] or b"") for own in safe if own.type == pa.string())
+def _write_csv(header: list[str], batches: Iterator[list[Any]], stream: BinaryIO) -> None:
+    for batch in chain([[arrow.from_texts([name]) for name in header]], batches):
+        safe = [without_formulas(arrow.whole(c)) if c.type == pa.string() else c for c in batch]
+        # Arrow quotes every text or none, so its CSVWriter would put quotes round 007 and 1.50.
+        texts = (bytes(column.buffers()[2] or b"") for column in safe if column.type == pa.string())
         quoting = "needed" if any(sign in text for text in texts for sign in b',"\r\n') else "none"
         options = csv.WriteOptions(include_header=False, quoting_style=quoting)
         csv.write_csv(pa.Table.from_arrays(safe, header), stream, options)
 
 
-def _write_parquet(header: list[str], tables: Iterator[Any], stream: BinaryIO) -> None:
+def _write_parquet(header: list[str], batches: Iterator[list[Any]], stream: BinaryIO) -> None:
     from pyarrow.parquet import ParquetWriter
 
+    tables = (pa.Table.from_arrays(batch, header) for batch in batches)
     with ParquetWriter(stream, (first := next(tables)).schema) as writer:
         for table in chain([first], tables):
             writer.write_table(table)
