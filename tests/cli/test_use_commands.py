@@ -126,3 +126,21 @@ def test_a_mistake_is_named(line, message):
 
 def test_an_unknown_flag_is_not_taken_for_a_reading():
     assert "--replicate" in run("invert line.json 5 --replicate 2", status=2).output
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "predict line.json r.csv",
+        "score line.json r.csv",
+        "residuals line.json r.csv",
+        "verify line.json r.csv --tolerance 1",
+        "invert line.json r.csv",
+    ],
+)
+def test_every_command_that_reads_a_table_takes_the_reading_flags(line):
+    Path("r.csv").write_text("title\na~z\n2,5~6\n3~7\n4~9\n", "utf-16-le")
+    with quietly():
+        run(f"{line} --delimiter ~ --decimal , --skip 1 --encoding utf-16-le --na-values x")
+    with pytest.raises(rp.RegpolyError, match=r"--date-format .* must be"):
+        run(f"{line} --date-format dd")
