@@ -47,6 +47,32 @@ def test_markers_replace_the_usual_ones(saved):
         read(saved({"x": ["1", "2", "?", "4"]}), na_values=[])
 
 
+@pytest.mark.parametrize(
+    ("marker", "given", "five"),
+    [
+        ("<0,5", "<0,5", 5),
+        ("LOD 0,5", "LOD 0,5", 5),
+        ("n.d.", "n.d.,5", None),
+        ("9.5", "9.5,5", None),
+    ],
+)
+def test_a_decimal_comma_does_not_divide_a_marker(write, marker, given, five):
+    path = write(f"x;y\n1;1\n{marker};2\n5;3\n7;4\n")
+    assert read(path, na_values=given)["x"] == [1, None, five, 7]
+
+
+def test_the_advice_on_markers_says_that_they_replace_the_usual_ones(write):
+    path = write("x,y\n1,2\nNA,3\nn.d.,4\n5,6\n")
+    with pytest.raises(RegpolyError, match=r"'n\.d\.'.*--na-values.*even NA"):
+        read(path)
+    assert read(path, na_values=["n.d.", "NA"])["x"] == [1, None, None, 5]
+
+
+def test_the_decimal_flag_is_not_offered_as_a_cure_for_mixed_marks(write):
+    with pytest.raises(RegpolyError, match=r"'1\.5'.*Only if every number.*--decimal"):
+        read(write("x;y\n1,5;2\n2,5;3\n1.5;4\n3,5;6\n"))
+
+
 def test_markers_in_the_first_rows_are_no_header(write):
     assert read(write("x;y\nlost;lost\n1,5;-9,9\n"), na_values=["lost", -9.9]) == {
         "x": [None, 1.5],

@@ -28,8 +28,8 @@ _KINDS = {"b": TEXT, "M": DATE, "m": DURATION} | dict.fromkeys("fiu", NUMBER)
 _NAT, _SECOND = np.iinfo(np.int64).min, np.timedelta64(1, "s")
 _ISO_TYPES = [pa.timestamp(unit, zone) for unit in ("us", "ns") for zone in (None, "UTC")]
 _REMEDIES = (
-    f"If it means missing, list it in {flag('na_values')}; to fit an input as levels, name it "
-    f"in {flag('categorical')}."
+    f"If it means missing, list it in {flag('na_values')} with every other such marker, even NA; "
+    f"to fit an input as levels, name it in {flag('categorical')}."
 )
 
 
@@ -49,7 +49,7 @@ class Style:
         sample = list(map(spelling.unmarked, sample))
         few = sample[:: len(sample) // 50 + 1]
         units = Counter("" if spelling.is_number(c) else spelling.split_unit(c)[1] for c in few)
-        if unit := next((own for own, count in units.items() if 2 * count > len(few)), ""):
+        if unit := next((unit for unit, count in units.items() if 2 * count > len(few)), ""):
             sample = [spelling.split_unit(cell)[0] for cell in sample]
         decimal = given or spelling.decimal_of(sample)
         if decimal is None and (decimal := table) != "." and "." in "".join(sample):
@@ -135,7 +135,7 @@ def as_labels(stored: Any) -> Labels:
         shortest = distinct if cells.dtype == np.float64 else distinct.astype(str).astype(float)
         levels = list(map(spelling.spell_number, shortest.tolist()))
     else:
-        levels = [str(own).removesuffix(" 00:00:00").lower() for own in distinct.tolist()]
+        levels = [str(value).removesuffix(" 00:00:00").lower() for value in distinct.tolist()]
     return Labels(np.where(np.isnan(cells), -1, codes).astype(np.int32), levels)
 
 
@@ -149,7 +149,7 @@ def to_levels(stored: Any, style: Style, markers: Markers, known: frozenset[str]
     decimal = None if style.decimal == DOUBTFUL else style.decimal
     missing = markers.texts - known if markers.are_usual else markers.texts
     # A model may know a level from before Unicode's forms and runs of blanks were merged.
-    older = {spelling.spell_level(own): own for own in known if not spelling.is_number(own)}
+    older = {spelling.spell_level(old): old for old in known if not spelling.is_number(old)}
 
     def spell(cell: str) -> str | None:
         cell = cell.strip()
@@ -245,7 +245,8 @@ def _why_no_number(cell: str, style: Style) -> str:
         if style.decimal in (".", ","):
             return (
                 f"is not a number with the decimal mark {style.decimal!r} that applies there. "
-                f"Correct it, or give {flag('decimal')}."
+                "Correct it. Only if every number in the table has the other mark, give that "
+                f"with {flag('decimal')}."
             )
         return f"could have a decimal mark or a thousands mark. Say which with {flag('decimal')}."
     if style.unit:

@@ -52,8 +52,7 @@ class Markers:
     def __init__(self, given: Sequence[str] | None = None) -> None:
         self.are_usual = given is None
         texts = {"", *(given or ())}
-        # "-999,-200" is two markers, and "-99,9" is one.
-        texts |= {part.strip() for text in texts if not is_number(text) for part in text.split(",")}
+        texts |= {part for text in texts for part in _markers_in(text)}
         self.numbers = [float(plain) for text in texts if (plain := plain_number(text, None))]
         self.texts = MISSING if given is None else {*texts, *map(spell_number, self.numbers)}
 
@@ -62,6 +61,13 @@ class Markers:
         if self.are_usual:
             return cell.lower() in _NO_VALUE
         return cell in self.texts or cell.lower() in ("nan", "-nan")
+
+
+def _markers_in(text: str) -> list[str]:
+    """A comma divides "-999,-200" and "NA,0", but is the decimal mark of "-99,9" and "<0,5"."""
+    parts = [part.strip() for part in text.split(",")]
+    is_decimal = re.fullmatch(r"[^,]*\d,\d[^,]*", text) and not all(map(is_number, parts))
+    return [text] if is_decimal or is_number(text) else parts
 
 
 def is_number(cell: str) -> bool:
