@@ -88,7 +88,7 @@ def test_a_failure_is_one_message_and_harms_no_file(folder, line, content, messa
     Path("bad.csv").write_text(content)
     before = {path: path.read_bytes() for path in folder.iterdir()}
     run = command(*line.split())
-    lines = [own for own in run.stderr.splitlines() if own.startswith(("error", "Traceback"))]
+    lines = [said for said in run.stderr.splitlines() if said.startswith(("error", "Traceback"))]
     assert run.returncode == 1 and len(lines) == 1 and message in lines[0]
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
 
@@ -109,7 +109,7 @@ def test_a_full_disk_and_a_closed_pipe_end_cleanly(folder):
     read, write = os.pipe()
     os.close(read)
     with open("/dev/full", "w") as full:
-        runs = [subprocess.run(line, stdout=own, stderr=subprocess.PIPE) for own in (write, full)]
+        runs = [subprocess.run(line, stdout=out, stderr=subprocess.PIPE) for out in (write, full)]
     os.close(write)
     assert all(run.returncode and b"Traceback" not in run.stderr for run in runs)
     assert b"No space left" in runs[1].stderr
@@ -125,7 +125,7 @@ def test_long_work_shows_progress_and_stops_on_ctrl_c(folder):
         line, stderr=subprocess.PIPE, text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:  # fmt: skip
-        shown = any(own.startswith("Descending") for own in islice(process.stderr, 12))
+        shown = any(said.startswith("Descending") for said in islice(process.stderr, 12))
         process.send_signal(signal.SIGINT)
         assert shown
         assert process.stderr.read().endswith("interrupted.\n")
@@ -135,7 +135,7 @@ def test_long_work_shows_progress_and_stops_on_ctrl_c(folder):
 def test_help_loads_no_numerical_library():
     line = [sys.executable, "-X", "importtime", "-m", "regpoly", "fit", "--help"]
     run = subprocess.run(line, capture_output=True, text=True, check=True)
-    loaded = {own.rpartition("|")[2].strip() for own in run.stderr.splitlines()}
+    loaded = {said.rpartition("|")[2].strip() for said in run.stderr.splitlines()}
     assert "typer" in loaded
     assert not loaded & {"numpy", "scipy", "numba", "sklearn", "duckdb", "matplotlib"}
 

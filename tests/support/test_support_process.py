@@ -18,8 +18,8 @@ from regpoly.support.status import showing
 
 def blas_threads():
     """Leaves out builds without threads, such as the one that cvxpy's solvers bring."""
-    found = [own for own in threadpool_info() if own["user_api"] == "blas"]
-    return {own["num_threads"] for own in found if own.get("threading_layer") != "disabled"}
+    found = [lib for lib in threadpool_info() if lib["user_api"] == "blas"]
+    return {lib["num_threads"] for lib in found if lib.get("threading_layer") != "disabled"}
 
 
 def test_overlapping_fits_give_the_blas_threads_back():

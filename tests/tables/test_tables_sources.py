@@ -180,7 +180,7 @@ def test_digits_that_are_all_dates(write, form):
 @pytest.mark.parametrize("levels", [("1.1", "1.10"), ("2.50", "2.500"), ("EU", "NA")])
 def test_levels_that_differ_as_text(write, levels):
     x = np.arange(1_200) % 10
-    lines = [f"{level},{own},{k * own}\n" for k, level in enumerate(levels, 1) for own in x]
+    lines = [f"{level},{v},{k * v}\n" for k, level in enumerate(levels, 1) for v in x]
     path, new = write("g,x,y\n" + "".join(lines)), {"g": list(levels), "x": [3, 3]}
     models = rp.fit(path, "y", by="g", **LINE)
     assert sorted(models) == sorted(levels) and models.predict(new) == pytest.approx([3, 6])
