@@ -148,23 +148,21 @@ class Passes:
         """Not fetched for a loss that a summary serves."""
         return self._rows()
 
-    @property
-    def are_quick(self) -> bool:
-        return self.rows.count <= _block_rows(self.frame)
+    @lazy
+    def lone(self) -> Block | None:
+        """All the rows, if one block holds them."""
+        is_lone = self.rows.count <= _block_rows(self.frame)
+        return Block(self.frame, self.sample()) if is_lone else None
 
     def __call__(self, work: Callable[[Block], T], merge: Callable[[T, T], T], what: str) -> T:
-        if self.are_quick:
+        if self.lone:
             checkpoint()
-            return work(self._only)
+            return work(self.lone)
         return self.rows.reduce(partial(_in_blocks, self.frame, work, merge), merge, what)
 
     def sample(self) -> Batch:
         """As many rows as a block holds."""
         return self.rows.sample(_block_rows(self.frame))
-
-    @lazy
-    def _only(self) -> Block:
-        return Block(self.frame, self.sample())
 
 
 def _block_rows(frame: Frame) -> int:

@@ -80,6 +80,27 @@ def _median(values: Floats) -> float:
     return float(ordered[middle[0]] + ordered[middle[1]]) / 2
 
 
+def _line_search(
+    programme: Programme, block: Block, threshold: float, z: Floats, change: Floats
+) -> float:
+    """The share of a change at which the cost is least, with the lasso bounded by its chord.
+
+    The cost's slope is linear between the shares at which rows cross the threshold.
+    """
+    errors, moves = block.errors(z), change @ block.columns
+    slope = programme.ridge @ (z * change) + programme.lasso @ (np.abs(z + change) - np.abs(z))
+    slope -= np.clip(errors, -threshold, threshold) @ moves / len(moves)
+    if not slope < 0:
+        return 1.0
+    with np.errstate(all="ignore"):
+        crossings = np.add.outer([-threshold, threshold], errors) / moves
+    shares = np.append(np.fmin(np.fmax(crossings, 0), 1), [0, 1])
+    order, bends = np.argsort(shares), moves * np.abs(moves) / len(moves)
+    curvature = np.concatenate([bends, -bends, [programme.ridge @ change**2, 0]])[order].cumsum()
+    rises = np.append(0, np.maximum(curvature[:-1], 0) * np.diff(shares[order]))
+    return float(np.interp(-slope, rises.cumsum(), shares[order]))
+
+
 class Huber(Loss):
     scorer = HuberScorer
     threshold = 0.0
@@ -100,9 +121,8 @@ class Huber(Loss):
 
     def _start(self, programme: Programme, z: Floats) -> Floats:
         """From least squares, or where a pass is costly from the fit of a sample."""
-        if self.passes.are_quick:
-            errors = self.passes(lambda block: block.errors(z), np.append, "")
-            self.threshold = self._wanted(_median(np.abs(errors)), z)
+        if block := self.passes.lone:
+            self.threshold = self._wanted(_median(np.abs(block.errors(z))), z)
             return z
         sample = Passes(self.frame, partial(HeldRows, self.passes.sample()))
         few = Huber(self.frame, self.problem, sample)
@@ -114,20 +134,25 @@ class Huber(Loss):
         self, programme: Programme, z: Floats, sums: _Sums
     ) -> tuple[Floats, _Sums, bool]:
         """Rows beyond the threshold have no curvature. Damping lends them a share of that of
-        reweighted least squares, all of which makes a step that is sure to descend."""
+        reweighted least squares, all of which makes a step that is sure to descend. Among
+        few rows it would zigzag, and there a line search costs less than a step."""
         threshold, damping, rows = self.threshold, _LEAST_DAMPING, self.passes.rows.count
         cost = sums.loss(threshold) / rows + programme.penalty(z)
         for _ in range(_MOST_STEPS):
             step = programme.step(z, *self._model(sums, damping), threshold)
             if programme.is_small(step.length, z, threshold):
                 return z + step.change, sums, True
-            trial = self._sums(moved := z + step.change)
-            own = trial.loss(threshold) / rows + programme.penalty(moved)
+            share = 1.0
+            # A start may break a constraint, and then only the whole step is sure to meet it.
+            if self.passes.lone and programme.cuts is None:
+                share = _line_search(programme, self.passes.lone, threshold, z, step.change)
+            trial = self._sums(moved := z + share * step.change)
+            new_cost = trial.loss(threshold) / rows + programme.penalty(moved)
             noise = 16 * (EPS * cost + threshold * self.frame.rounding(z))
-            if own <= cost + noise or damping == 1 or step.length < 1e-4 * threshold:
-                if own >= cost and step.length < 1e-6 * threshold:
+            if new_cost <= cost + noise or damping == 1 or step.length < 1e-4 * threshold:
+                if new_cost >= cost and step.length < 1e-6 * threshold:
                     return moved, trial, True
-                z, sums, cost, damping = moved, trial, own, max(damping / 10, _LEAST_DAMPING)
+                z, sums, cost, damping = moved, trial, new_cost, max(damping / 10, _LEAST_DAMPING)
             else:
                 damping = min(max(10 * damping, 0.01), 1.0)
         return z, sums, False
@@ -145,7 +170,7 @@ class Huber(Loss):
         return np.diag(np.where(is_free, 1e-10, 1e-13))
 
     def _sums(self, fit: Floats | Polynomial) -> _Sums:
-        work = partial(_Sums.of, fit, self.threshold, self.passes.are_quick)
+        work = partial(_Sums.of, fit, self.threshold, bool(self.passes.lone))
         return self.passes(work, _Sums.merge, "Discounting outliers")
 
     def _wanted(self, median: float, z: Floats) -> float:

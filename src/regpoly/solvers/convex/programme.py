@@ -57,7 +57,8 @@ class Programme:
         """The loss's root, with the penalty's beneath it."""
         if not self.alpha:
             return root
-        steadying = self.lasso / (_REACH * (np.abs(self.frame.split(z)[1]).sum() + size))
+        terms = z[int(self.frame.scaling.intercept) :]
+        steadying = self.lasso / (_REACH * (np.abs(terms).sum() + size))
         return np.vstack([root, np.diag(np.sqrt(self.ridge + steadying))])
 
     def steadied(self, root: Floats, share: float = _STEADYING) -> Floats:
