@@ -195,7 +195,7 @@ def uncertified(match, **options):
 def test_the_certificate_fails_short_of_the_optimum(monkeypatch, loss):
     tidied = solver.Solver._tidied
     lifted = 1e-3 * np.eye(8)[0]
-    monkeypatch.setattr(solver.Solver, "_tidied", lambda own, z: tidied(own, z + lifted))
+    monkeypatch.setattr(solver.Solver, "_tidied", lambda self, z: tidied(self, z + lifted))
     found = uncertified("its gap is", loss=loss, structure=rp.Structure(monotone=RISING))
     assert found.gap > 1e-5 and not found.violation
 
@@ -203,7 +203,7 @@ def test_the_certificate_fails_short_of_the_optimum(monkeypatch, loss):
 def test_the_certificate_fails_for_a_dip_between_the_cuts(monkeypatch):
     add = cuts.Cuts._add
     monkeypatch.setattr(
-        cuts.Cuts, "_add", lambda own, *rest: not len(own._points[0]) and add(own, *rest)
+        cuts.Cuts, "_add", lambda self, *rest: not len(self._points[0]) and add(self, *rest)
     )
     assert uncertified("breaks a constraint", structure=rp.Structure(monotone=RISING)).violation
 
@@ -225,7 +225,7 @@ def test_the_certificate_fails_for_another_threshold(monkeypatch):
 def test_the_certificate_fails_for_a_row_left_out(monkeypatch):
     admit = largest.Largest._admit
     monkeypatch.setattr(
-        largest.Largest, "_admit", lambda own, *rest: own._set is None and admit(own, *rest)
+        largest.Largest, "_admit", lambda self, *rest: self._set is None and admit(self, *rest)
     )
     x = np.linspace(0, 1, 5_000)
     with pytest.warns(rp.RegpolyWarning, match="its gap is"):

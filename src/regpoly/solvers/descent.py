@@ -6,16 +6,7 @@ from regpoly.options import GradientDescent
 from regpoly.solvers.history import History, milestones
 from regpoly.solvers.landscape import Landscape, diverged
 from regpoly.summary.precision import EPS
-from regpoly.support.compiled import (
-    BOOL,
-    FLOAT,
-    INT,
-    MATRIX,
-    VECTOR,
-    VECTOR_OUT,
-    Floats,
-    kernel,
-)
+from regpoly.support.compiled import BOOL, FLOAT, INT, MATRIX, VECTOR, VECTOR_OUT, Floats, kernel
 
 _GOING, _CONVERGED, _DIVERGED = range(3)
 _PAUSE_AFTER = 200_000_000

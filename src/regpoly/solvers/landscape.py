@@ -1,7 +1,7 @@
 """The cost J that a descent moves on, and its record of where it has been."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,9 +13,8 @@ from regpoly.support.compiled import Floats
 from regpoly.support.errors import RegpolyError
 
 
-@dataclass(frozen=True)
-class Axes:
-    """Coordinates (b, v) in which a fit is b + Σ vⱼ·(Aⱼ / shrinkⱼ + meanⱼ)."""
+class Coordinates(NamedTuple):
+    """The (b, v) in which a fit is b + Σ vⱼ·(Aⱼ / shrinkⱼ + meanⱼ)."""
 
     shrink: Floats
     mean: Floats
@@ -35,10 +34,10 @@ class Landscape:
         scaling = problem.scaling
         self.problem, self.intercept = problem, intercept
         self._alpha, self._l1_ratio = alpha, l1_ratio
-        level = Axes(np.ones(len(problem)), np.zeros(len(problem)))
-        own_mean = scaling.mean / scaling.deviation / scaling.units
-        self._own = level if scaling.standardize else Axes(scaling.units, own_mean)
-        self.axes = level if levelled else self._own
+        level = Coordinates(np.ones(len(problem)), np.zeros(len(problem)))
+        means = scaling.mean / scaling.deviation / scaling.units
+        self._theta = level if scaling.standardize else Coordinates(scaling.units, means)
+        self.axes = level if levelled else self._theta
         weight = scaling.factors / self.axes.shrink
         self.l1, self.l2 = alpha * l1_ratio * weight, alpha * (1 - l1_ratio) * weight**2
         self._steps: list[int] = []
@@ -63,10 +62,10 @@ class Landscape:
         return hessian
 
     def _in_theta(self, point: Floats) -> Floats:
-        if self.axes is self._own:
+        if self.axes is self._theta:
             return point.copy()
-        theta = point[1:] * self._own.shrink
-        return np.append(point[0] - self._own.mean @ theta, theta)
+        theta = point[1:] * self._theta.shrink
+        return np.append(point[0] - self._theta.mean @ theta, theta)
 
     def record(self, step: int, point: Floats) -> None:
         if step not in self._steps[-1:]:
@@ -81,8 +80,8 @@ class Landscape:
         return isinstance(answer, bool | np.bool_) and bool(answer)
 
     def history(self, learning_rate: float, converged: bool) -> History:
-        scaling, own = self.problem.scaling, self._own
-        gain = 1 / (scaling.deviation * own.shrink)
+        scaling = self.problem.scaling
+        gain = 1 / (scaling.deviation * self._theta.shrink)
         return History(
             learning_rate, converged, tuple(self._steps), tuple(self._costs),
             packed.pack(self._points),
@@ -97,8 +96,8 @@ class Landscape:
         """Rows for the target, the constant and each term, with their mean products for a Gram."""
         values, vectors = np.linalg.eigh(self.problem.bordered)
         spread = vectors * np.sqrt(np.maximum(values, 0))
-        rows = [spread[-1:], np.zeros((1, len(values))), spread[:-1] / self._own.shrink[:, None]]
-        means = np.concatenate([[self.problem.scaling.y_mean, 1.0], self._own.mean])
+        rows = [spread[-1:], np.zeros((1, len(values))), spread[:-1] / self._theta.shrink[:, None]]
+        means = np.concatenate([[self.problem.scaling.y_mean, 1.0], self._theta.mean])
         return np.column_stack([means, np.vstack(rows)])
 
 

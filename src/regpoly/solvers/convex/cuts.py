@@ -5,7 +5,7 @@ turns the wrong way between them, that point becomes a cut and the step is taken
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,12 +26,10 @@ _FAR = 10
 _MOST_NEW = 96
 
 
-@dataclass(frozen=True)
-class Forces:
-    """The multipliers of the points and, for each direction, its cuts and their multipliers."""
-
+class Multipliers(NamedTuple):
     of_points: Floats
     of_cuts: tuple[tuple[Floats, Floats], ...]
+    """For each direction, its cuts and their multipliers."""
 
 
 class Cuts:
@@ -44,10 +42,9 @@ class Cuts:
         self.fixed = len(self._independent)
         """How many coefficients the points decide."""
         self._points = [slope.grid[:0] for slope in self.slopes]
-        self._has_room, self._is_exact, self.margin = not sparse, False, 0.0
-        self.forces = Forces(
-            np.zeros(len(constraints.y)), tuple((point, np.zeros(0)) for point in self._points)
-        )
+        self._has_margin, self._is_exact, self.margin = not sparse, False, 0.0
+        of_cuts = tuple((x, np.zeros(0)) for x in self._points)
+        self.multipliers = Multipliers(np.zeros(len(constraints.y)), of_cuts)
         self._check_points()
 
     def step(self, solve: Callable[[Limits], Step], z: Floats, size: float, rough: bool) -> Step:
@@ -65,8 +62,8 @@ class Cuts:
                 found = [_worst(slope, moved) for slope in self.slopes]
                 least = -_ROUGH * max(size, step.length) - self.margin
             else:
-                pairs = zip(self.slopes, self.forces.of_cuts, strict=True)
-                found = [slope.lowest(moved, x[force > 0]) for slope, (x, force) in pairs]
+                pairs = zip(self.slopes, self.multipliers.of_cuts, strict=True)
+                found = [slope.lowest(moved, x[held > 0]) for slope, (x, held) in pairs]
                 least = self._least
             if not self._add(found, least):
                 break
@@ -90,15 +87,11 @@ class Cuts:
 
     @property
     def _least(self) -> float:
-        return self.margin / 4 if self._has_room and not self._is_exact else -self.margin / 4
+        return self.margin / 4 if self._has_margin and not self._is_exact else -self.margin / 4
 
     def _within(self, solve: Callable[[Limits], Step], z: Floats, margin: float) -> Step:
-        independent = self._independent
-        limits = Limits(
-            self.through[independent],
-            (self.constraints.y - self.through @ z)[independent],
-            len(independent),
-        )
+        independent, misses = self._independent, self.constraints.y - self.through @ z
+        limits = Limits(self.through[independent], misses[independent], len(independent))
         for slope, x in zip(self.slopes, self._points, strict=True):
             rows = slope.rows(x)
             limits = limits.plus(rows, margin - rows @ z)
@@ -108,27 +101,27 @@ class Cuts:
             if not margin:
                 raise
             # Some slope can only be zero, as between two points of equal height.
-            self._has_room = False
+            self._has_margin = False
             return self._within(solve, z, 0.0)
         ends = np.cumsum([len(independent), *map(len, self._points)])
-        of_own, *of_cuts, others = np.split(step.multipliers, ends)
+        of_independent, *of_cuts, others = np.split(step.multipliers, ends)
         of_points = np.zeros(len(self.through))
-        of_points[independent] = of_own
-        self.forces = Forces(of_points, tuple(zip(self._points, of_cuts, strict=True)))
+        of_points[independent] = of_independent
+        self.multipliers = Multipliers(of_points, tuple(zip(self._points, of_cuts, strict=True)))
         return Step(step.change, others, step.length)
 
     def _add(self, found: list[tuple[Floats, Floats]], least: float) -> bool:
         added, most = False, min(4 * len(self._frame), _MOST_NEW)
         for at, (points, values) in enumerate(found):
-            old, force = self.forces.of_cuts[at]
+            old, held = self.multipliers.of_cuts[at]
             new = points[values < least]
             new = new[~(new[:, None] == old).all(axis=2).any(axis=1)][:most]
             if len(new):
                 if not len(old):
                     grid = self.slopes[at].grid
                     old = grid[:: -(-len(grid) // most)]
-                elif (force <= 0).sum() > 4 * most:
-                    old = old[(force > 0) | (np.arange(len(old)) >= len(old) - 2 * most)]
+                elif (held <= 0).sum() > 4 * most:
+                    old = old[(held > 0) | (np.arange(len(old)) >= len(old) - 2 * most)]
                 self._points[at], added = np.vstack([old, new]), True
         return added
 

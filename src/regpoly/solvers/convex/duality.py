@@ -4,8 +4,6 @@ The solver hands over its multipliers, but nothing rests on their being right: a
 negative give a lower bound on the objective, and wrong ones only give a poor one.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from regpoly.polynomial import Polynomial
@@ -21,25 +19,16 @@ _ROUNDINGS = 64
 _NOTHING = 1e-15
 
 
-@dataclass(frozen=True)
-class Feasibility:
-    """Of one constraint."""
-
-    breach: float
-    """In the target's fitted units: a miss, or a wrong slope per half range. 0 if it holds."""
-    proved: bool
-
-
 def gap_of(programme: Programme, evidence: Evidence, polynomial: Polynomial, z: Floats) -> float:
     """By how much the objective can exceed the least that obeys the constraints, as its share."""
     excess, left, cuts = evidence.slack, evidence.gradient + programme.ridge * z, programme.cuts
     if cuts is not None:
-        forces, points = cuts.forces.of_points, cuts.constraints
-        left = left - forces @ cuts.through
-        excess += float(np.abs(forces) @ np.abs(polynomial(points.x) - points.y))
-        for slope, (x, forces) in zip(cuts.slopes, cuts.forces.of_cuts, strict=True):
-            forces, rows = np.maximum(forces, 0.0), slope.rows(x)
-            left, excess = left - forces @ rows, excess + max(float(forces @ rows @ z), 0.0)
+        multipliers, points = cuts.multipliers.of_points, cuts.constraints
+        left = left - multipliers @ cuts.through
+        excess += float(np.abs(multipliers) @ np.abs(polynomial(points.x) - points.y))
+        for slope, (x, multipliers) in zip(cuts.slopes, cuts.multipliers.of_cuts, strict=True):
+            pull = np.maximum(multipliers, 0.0) @ slope.rows(x)
+            left, excess = left - pull, excess + max(float(pull @ z), 0.0)
     lasso = programme.lasso
     left = left + np.where(z != 0, lasso * np.sign(z), -np.clip(left, -lasso, lasso))
     cost = evidence.cost + programme.penalty(z)
@@ -49,30 +38,31 @@ def gap_of(programme: Programme, evidence: Evidence, polynomial: Polynomial, z: 
     # The last digits of the fitted values leave this much, whatever the coefficients are.
     rounding = _ROUNDINGS * min(programme.frame.rounding(z), 1e-14 * _size(programme, z))
     spread = _size(programme, programme.frame.padded(programme.frame.split(z)[1]))
-    return max(excess - rounding * (size + rounding), 0.0) / max(
-        cost, _NOTHING * spread**2, TINY**2
-    )
+    excess = max(excess - rounding * (size + rounding), 0.0)
+    return excess / max(cost, _NOTHING * spread**2, TINY**2)
 
 
 def feasibility(
     programme: Programme, evidence: Evidence, polynomial: Polynomial, z: Floats
-) -> list[Feasibility]:
-    """For each direction and then each point."""
-    cuts, found = programme.cuts, []
-    assert cuts is not None
+) -> tuple[float, tuple[bool, ...]]:
+    """The largest violation and, for each direction and then each point, whether it is proved.
+
+    A violation is in the target's fitted units: a miss, or a wrong slope per half range.
+    """
+    if (cuts := programme.cuts) is None:
+        return 0.0, ()
     constraints, size = cuts.constraints, (2 * evidence.cost) ** 0.5
-    for direction, slope, (x, _) in zip(
-        constraints.directions, cuts.slopes, cuts.forces.of_cuts, strict=True
-    ):
-        allowance = MARGIN * size + _ROUNDINGS * slope.rounding(z)
-        holds = is_monotone(polynomial, constraints, direction, allowance)
-        breach = 0.0 if holds else -float(slope.lowest(z, x, seed=2)[1][0])
-        if holds is None and breach <= allowance:
-            breach = 0.0
-        found.append(Feasibility(max(breach, allowance) if holds is False else breach, bool(holds)))
     misses = np.abs(polynomial(constraints.x) - constraints.y)
     sizes = np.abs(cuts.through) @ np.abs(z) + _size(programme, z)
-    return found + [Feasibility(own, True) for own in (misses * (misses > 1e-12 * sizes)).tolist()]
+    violation, proved = float((misses * (misses > 1e-12 * sizes)).max(initial=0.0)), []
+    for slope, (x, _) in zip(cuts.slopes, cuts.multipliers.of_cuts, strict=True):
+        allowance = MARGIN * size + _ROUNDINGS * slope.rounding(z)
+        holds = is_monotone(polynomial, constraints, slope.direction, allowance)
+        dip = 0.0 if holds else -float(slope.lowest(z, x, seed=2)[1][0])
+        if holds is False or dip > allowance:
+            violation = max(violation, dip, allowance)
+        proved.append(bool(holds))
+    return violation, (*proved, *[True] * len(misses))
 
 
 def _size(programme: Programme, z: Floats) -> float:

@@ -3,22 +3,24 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from regpoly.polynomial import Polynomial
 from regpoly.polynomial.expansion import expand
-from regpoly.rows.batches import Batch, Rows, merge_all
+from regpoly.rows.batches import Batch, Rows, joined, merge_all
 from regpoly.solvers import ridge
 from regpoly.solvers.problem import Problem, Scaling
 from regpoly.summary.precision import EPS, RANK_CUT
 from regpoly.summary.summary import root_of
-from regpoly.support.compiled import Floats
+from regpoly.support.compiled import Floats, Ints
 from regpoly.support.lazy import lazy
 from regpoly.support.parallel import checkpoint, spans
 
 T = TypeVar("T")
+Pick = Callable[[Batch, Floats], Ints]
+"""From rows and their errors to the places of those to keep."""
 
 _BLOCK_VALUES = 1_000_000
 # A direction that the rows leave free is held this firmly in a step, so that only a constraint or
@@ -64,7 +66,7 @@ class Frame:
         """A root of the squared loss's curvature."""
         return self.root * np.where(np.arange(len(self)) < self.rank, 1.0, _SLACK)[:, None]
 
-    def padded(self, per_term: Floats, constant: float = 0.0) -> Floats:
+    def padded(self, per_term: np.ndarray, constant: float = 0.0) -> np.ndarray:
         return np.append(constant, per_term) if self.scaling.intercept else per_term
 
     def split(self, z: Floats) -> tuple[Scaling, Floats]:
@@ -74,19 +76,15 @@ class Frame:
         return replace(self.scaling, y_mean=float(z[0])), z[1:]
 
     def polynomial(self, z: Floats) -> Polynomial:
-        """On the whole tree."""
-        if self.scaling.powers is not None:
-            return Scaling.polynomial(*self.split(z))
-        own, (scaling, phi) = np.zeros(len(self.scaling.terms)), self.split(z)
-        own[0], own[scaling.ids] = scaling.coefficients(phi)
-        return Polynomial(scaling.terms, scaling.basis, own, np.zeros(len(own)))
+        scaling, phi = self.split(z)
+        return scaling.polynomial(phi)
 
     def columns(self, x: Floats) -> Floats:
         """Columns × rows."""
         scaling = self.scaling
-        values = expand(scaling.terms, scaling.basis, x)[self._ids]
-        values -= self._means[:, None]
-        values /= self._deviations[:, None]
+        values = expand(scaling.terms, scaling.basis, x)[self.padded(scaling.ids, 0)]
+        values -= self.padded(scaling.mean)[:, None]
+        values /= self.padded(scaling.deviation, 1.0)[:, None]
         return values
 
     def gradient(self, problem: Problem, z: Floats) -> Floats:
@@ -97,18 +95,6 @@ class Frame:
     def rounding(self, z: Floats) -> float:
         """The typical error in a fitted value."""
         return EPS * float(np.abs(z) @ self._sizes)
-
-    @lazy
-    def _ids(self) -> np.ndarray:
-        return np.append(0, self.scaling.ids) if self.scaling.intercept else self.scaling.ids
-
-    @lazy
-    def _means(self) -> Floats:
-        return self.padded(self.scaling.mean)
-
-    @lazy
-    def _deviations(self) -> Floats:
-        return self.padded(self.scaling.deviation, 1.0)
 
     @lazy
     def _sizes(self) -> Floats:
@@ -137,6 +123,34 @@ class Block:
         return self.batch.y * self.root - fit @ self.columns
 
 
+class Picked(NamedTuple):
+    """Some of the rows, with their errors."""
+
+    batch: Batch
+    errors: Floats
+    squares: float
+    """Σ e² of all rows."""
+
+    @classmethod
+    def of(cls, pick: Pick, fit: Floats | Polynomial, block: Block) -> "Picked":
+        errors = block.errors(fit)
+        return cls(numbered(block.batch), errors, float(errors @ errors)).thinned(pick)
+
+    @classmethod
+    def merged(cls, pick: Pick, a: "Picked", b: "Picked") -> "Picked":
+        batch, errors = joined([a.batch, b.batch]), np.append(a.errors, b.errors)
+        return cls(batch, errors, a.squares + b.squares).thinned(pick)
+
+    def thinned(self, pick: Pick) -> "Picked":
+        kept = pick(self.batch, self.errors)
+        return Picked(self.batch.take(kept), self.errors[kept], self.squares)
+
+
+def numbered(batch: Batch) -> Batch:
+    """Its rows keep their positions in the data, however they are taken and joined."""
+    return replace(batch, origins=batch.positions(), groups=None)
+
+
 class Passes:
     """Over rows of any number, a block at a time. A lone block is kept from pass to pass."""
 
@@ -159,6 +173,9 @@ class Passes:
             checkpoint()
             return work(self.lone)
         return self.rows.reduce(partial(_in_blocks, self.frame, work, merge), merge, what)
+
+    def picked(self, pick: Pick, fit: Floats | Polynomial, what: str) -> Picked:
+        return self(partial(Picked.of, pick, fit), partial(Picked.merged, pick), what)
 
     def sample(self) -> Batch:
         """As many rows as a block holds."""

@@ -10,14 +10,14 @@ from functools import partial
 import numpy as np
 
 from regpoly.polynomial import Polynomial
-from regpoly.rows.batches import HeldRows
+from regpoly.rows.batches import Batch, HeldRows
 from regpoly.solvers.convex.frame import Block, Passes
 from regpoly.solvers.convex.huber_scorer import PER_MEDIAN, HuberScorer
 from regpoly.solvers.convex.median import Tally
 from regpoly.solvers.convex.programme import TINY, Evidence, Loss, Programme
 from regpoly.solvers.fit import Discounted
 from regpoly.summary.precision import EPS
-from regpoly.support.compiled import Floats
+from regpoly.support.compiled import Floats, Ints
 from regpoly.support.lazy import lazy
 from regpoly.support.limits import MAX_DISCOUNTED
 
@@ -45,12 +45,8 @@ class _Sums:
         errors = block.errors(fit)
         sizes = np.abs(errors)
         is_beyond = sizes > threshold
-        near, far, e = (
-            block.whitened[:, ~is_beyond],
-            block.whitened[:, is_beyond],
-            errors[~is_beyond],
-        )
-        beyond = sizes[is_beyond]
+        near, far = block.whitened[:, ~is_beyond], block.whitened[:, is_beyond]
+        e, beyond = errors[~is_beyond], sizes[is_beyond]
         return cls(
             near @ near.T, far * (threshold / beyond) @ far.T,
             np.array([near @ e, far @ np.sign(errors[is_beyond])]),
@@ -186,51 +182,28 @@ class Huber(Loss):
         """The threshold must be the one that this polynomial's own residuals give."""
         threshold, rows, sums = self.threshold, self.passes.rows.count, self._sums(polynomial)
         root, gradient = self._model(sums, _LEAST_DAMPING)
-        work = partial(_Beyond.of, polynomial, threshold)
-        beyond = self.passes(work, _Beyond.merge, "Listing outliers")
+        worst = self.passes.picked(partial(_furthest, threshold), polynomial, "Listing outliers")
         squares, _, count = sums.totals.tolist()
         clipped, share = (squares + count * threshold**2) / rows, max(1 - count / rows, 1 / rows)
         # Huber's correction for few rows, as in the covariance "H1" of statsmodels.
         inflation = (1 + self.frame.rank / rows * (1 - share) / share) / share
+        residuals = worst.errors / Block(self.frame, worst.batch).root
+        listed = worst.batch.positions(), residuals, threshold / np.abs(worst.errors)
         discounted = Discounted(
             threshold * self.frame.mean_weight**0.5, int(count),
-            tuple(beyond.rows.tolist()), tuple(beyond.residuals.tolist()),
-            tuple((threshold / beyond.sizes).tolist()),
+            *(tuple(column.tolist()) for column in listed),
         )  # fmt: skip
         return Evidence(
-            cost=clipped / 2, gradient=gradient, root=root, error=beyond.squares / rows,
+            cost=clipped / 2, gradient=gradient, root=root, error=worst.squares / rows,
             slack=abs(self._wanted(sums.median, z) - threshold) * threshold,
             noise=clipped * inflation**2, discounted=discounted,
         )  # fmt: skip
 
 
-@dataclass(frozen=True)
-class _Beyond:
-    """The rows furthest beyond the threshold, worst first, and Σ e² of all rows."""
-
-    rows: np.ndarray
-    residuals: Floats
-    sizes: Floats
-    squares: float
-
-    @classmethod
-    def of(cls, polynomial: Polynomial, threshold: float, block: Block) -> "_Beyond":
-        errors = block.errors(polynomial)
-        every = cls(
-            block.batch.positions(), errors / block.root, np.abs(errors), float(errors @ errors)
-        )
-        return every._worst(np.flatnonzero(every.sizes > threshold))
-
-    def merge(self, other: "_Beyond") -> "_Beyond":
-        both = _Beyond(
-            np.append(self.rows, other.rows), np.append(self.residuals, other.residuals),
-            np.append(self.sizes, other.sizes), self.squares + other.squares,
-        )  # fmt: skip
-        return both._worst(np.arange(len(both.rows)))
-
-    def _worst(self, among: np.ndarray) -> "_Beyond":
-        kept = among[np.argsort(-self.sizes[among], kind="stable")[:MAX_DISCOUNTED]]
-        return _Beyond(self.rows[kept], self.residuals[kept], self.sizes[kept], self.squares)
+def _furthest(threshold: float, _: Batch, errors: Floats) -> Ints:
+    """The rows furthest beyond the threshold, worst first."""
+    beyond = np.flatnonzero(np.abs(errors) > threshold)
+    return beyond[np.argsort(-np.abs(errors[beyond]), kind="stable")[:MAX_DISCOUNTED]]
 
 
 class _Root:

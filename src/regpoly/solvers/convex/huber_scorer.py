@@ -68,5 +68,5 @@ class HuberScorer(LossScorer):
         # Beyond both fits' thresholds, how far away a row lies makes no difference.
         reach = threshold / roots
         near = np.clip(self._y, np.minimum(old, new) - reach, np.maximum(old, new) + reach)
-        before, after = (_twice_the_loss(roots * (near - own), threshold) for own in (old, new))
+        before, after = (_twice_the_loss(roots * (near - fit), threshold) for fit in (old, new))
         return float((before - after).mean()) / threshold**2

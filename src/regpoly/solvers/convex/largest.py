@@ -5,7 +5,7 @@ that exceed its t, and so on until none does. Without a penalty it is a linear p
 """
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -14,7 +14,7 @@ from scipy.linalg import block_diag
 from regpoly.polynomial import Polynomial
 from regpoly.rows.batches import Batch, joined
 from regpoly.solvers.constraints import Infeasible
-from regpoly.solvers.convex.frame import Block, Frame
+from regpoly.solvers.convex.frame import Block, Frame, Picked, numbered
 from regpoly.solvers.convex.programme import TINY, Evidence, Loss, Programme
 from regpoly.solvers.convex.scorer import LossScorer
 from regpoly.solvers.convex.steps import Limits, Quadratic, Step, linear, whitener_of
@@ -27,42 +27,16 @@ _SLICED = 2
 _LEEWAY = 1e-9
 
 
-@dataclass(frozen=True)
-class _Worst:
+def _peaks(frame: Frame, salt: int, batch: Batch, errors: Floats) -> Ints:
     """The worst row on each side of the fit, in each of some cells that divide the rows.
 
     The worst rows of all would crowd around one peak of the error, and the programme needs all.
     """
-
-    batch: Batch
-    errors: Floats
-    cells: Ints
-    squares: float
-    """Σ e² of all rows."""
-
-    @classmethod
-    def of(cls, fit: Floats | Polynomial, salt: int, block: Block) -> "_Worst":
-        errors, batch = block.errors(fit), block.batch
-        cells = 2 * _cells(block.frame, batch, salt) + (errors > 0)
-        batch = replace(batch, origins=batch.positions(), groups=None)
-        return cls(batch, errors, cells, float(errors @ errors))._thinned()
-
-    def merge(self, other: "_Worst") -> "_Worst":
-        return _Worst(
-            joined([self.batch, other.batch]), np.append(self.errors, other.errors),
-            np.append(self.cells, other.cells), self.squares + other.squares,
-        )._thinned()  # fmt: skip
-
-    def _thinned(self) -> "_Worst":
-        sizes, peaks = np.abs(self.errors), np.zeros(self.cells.max() + 1)
-        np.maximum.at(peaks, self.cells, sizes)
-        tied = np.flatnonzero(sizes == peaks[self.cells])
-        kept = tied[np.unique(self.cells[tied], return_index=True)[1]]
-        return _Worst(self.batch.take(kept), self.errors[kept], self.cells[kept], self.squares)
-
-    @property
-    def largest(self) -> float:
-        return float(np.abs(self.errors).max())
+    cells, sizes = 2 * _cells(frame, batch, salt) + (errors > 0), np.abs(errors)
+    peaks = np.zeros(cells.max() + 1)
+    np.maximum.at(peaks, cells, sizes)
+    tied = np.flatnonzero(sizes == peaks[cells])
+    return tied[np.unique(cells[tied], return_index=True)[1]]
 
 
 def _cells(frame: Frame, batch: Batch, salt: int) -> Ints:
@@ -89,16 +63,16 @@ class _LargestScorer(LossScorer):
 class Largest(Loss):
     scorer = _LargestScorer
     _set: Batch | None = None
-    _signs = _forces = np.zeros(0)
+    _signs = _multipliers = np.zeros(0)
     """For each row of the working set, the side that it bounds, and its multiplier."""
 
     def minimise(self, programme: Programme, z: Floats) -> tuple[Floats, bool]:
         level, has_settled = 0.0, False
         for round_ in range(_MOST_ROUNDS):
-            worst = self._worst(z, round_)
-            size = max(worst.largest, self.frame.rounding(z), TINY)
+            worst, largest = self._worst(z, round_)
+            size = max(largest, self.frame.rounding(z), TINY)
             is_new = self._admit(worst, level)
-            if has_settled and (programme.is_small(worst.largest - level, z, size) or not is_new):
+            if has_settled and (programme.is_small(largest - level, z, size) or not is_new):
                 return self._central(programme, z, size), True
             step = self._step(programme, z, size)
             z, level = z + step.change[:-1], size + step.change[-1]
@@ -110,32 +84,32 @@ class Largest(Loss):
     def _central(self, programme: Programme, z: Floats, level: float) -> Floats:
         """Where a few rows decide the largest error, as a pair of repeats can, many fits are as
         good. Take the one with the least squared error. The multipliers vouch for it as well."""
-        if programme.alpha or np.count_nonzero(self._forces) > len(z):
+        if programme.alpha or np.count_nonzero(self._multipliers) > len(z):
             return z
         frame, cuts, moved = self.frame, programme.cuts, z
-        bound, forces = level * (1 + _LEEWAY) + 8 * frame.rounding(z), cuts and cuts.forces
+        bound = level * (1 + _LEEWAY) + 8 * frame.rounding(z)
+        multipliers = cuts and cuts.multipliers
+        root = programme.steadied(frame.firmness)
         with suppress(Infeasible):
             for round_ in range(_MOST_ROUNDS):
                 rows, errors = self._sides(moved)
-                root, gradient = (
-                    programme.steadied(frame.firmness),
-                    frame.gradient(self.problem, moved),
-                )
-                model = Quadratic(root, gradient, moved, programme.lasso)
+                model = Quadratic(root, frame.gradient(self.problem, moved), moved, programme.lasso)
                 solve = partial(_with_rows, model, rows, errors - bound, level)
                 moved = moved + programme.within(solve, moved, level).change
-                worst = self._worst(moved, round_)
-                if worst.largest <= bound + (bound - level):
+                worst, largest = self._worst(moved, round_)
+                if largest <= bound + (bound - level):
                     z = moved
                     break
                 if not self._admit(worst, bound):
                     break
-        if cuts and forces:
-            cuts.forces = forces
+        if cuts and multipliers:
+            cuts.multipliers = multipliers
         return z
 
-    def _worst(self, fit: Floats | Polynomial, salt: int) -> _Worst:
-        return self.passes(partial(_Worst.of, fit, salt), _Worst.merge, "Finding the worst rows")
+    def _worst(self, fit: Floats | Polynomial, salt: int) -> tuple[Picked, float]:
+        """With the largest error."""
+        worst = self.passes.picked(partial(_peaks, self.frame, salt), fit, "Finding the worst rows")
+        return worst, float(np.abs(worst.errors).max())
 
     def _sides(self, z: Floats) -> tuple[Floats, Floats]:
         """For the working set, the signed columns and errors."""
@@ -143,21 +117,19 @@ class Largest(Loss):
         block = Block(self.frame, self._set)
         return (block.columns * self._signs).T, self._signs * block.errors(z)
 
-    def _admit(self, worst: _Worst, level: float) -> bool:
+    def _admit(self, worst: Picked, level: float) -> bool:
         batch, signs = worst.batch, np.where(worst.errors > 0, 1.0, -1.0)
         if self._set is None:
             if self.passes.rows.count <= 4 * len(self.frame) + 32:
-                every = self.passes.sample()
-                batch = replace(every, origins=every.positions(), groups=None)
+                batch = numbered(self.passes.sample())
             self._set, self._signs = joined([batch, batch]), np.repeat([1.0, -1.0], len(batch))
             return True
         known = self._set.positions() * 2 + (self._signs > 0)
-        is_new = (np.abs(worst.errors) > level) & ~np.isin(
-            batch.positions() * 2 + (signs > 0), known
-        )
+        is_known = np.isin(batch.positions() * 2 + (signs > 0), known)
+        is_new = (np.abs(worst.errors) > level) & ~is_known
         self._set = joined([self._set, batch.take(is_new)])
         self._signs = np.append(self._signs, signs[is_new])
-        self._forces = np.append(self._forces, np.zeros(is_new.sum()))
+        self._multipliers = np.append(self._multipliers, np.zeros(is_new.sum()))
         return bool(is_new.any())
 
     def _step(self, programme: Programme, z: Floats, size: float) -> Step:
@@ -178,16 +150,16 @@ class Largest(Loss):
             return quadratic(limits, size)
 
         step = programme.within(solve, z, size)
-        self._forces = step.multipliers
+        self._multipliers = step.multipliers
         return step
 
     def evidence(self, polynomial: Polynomial, z: Floats) -> Evidence:
-        """For any forces u ≥ 0 on any rows, t²/2 ≥ Σ u·(±e) − (Σ u)²/2, which is linear in z."""
+        """For multipliers u ≥ 0 on any rows, t²/2 ≥ Σ u·(±e) − (Σ u)²/2, which is linear in z."""
         assert self._set is not None
-        worst = self._worst(polynomial, 0)
-        block, forces = Block(self.frame, self._set), np.maximum(self._forces, 0.0)
-        largest, signed = worst.largest, forces * self._signs
-        below = signed @ block.errors(polynomial) - forces.sum() ** 2 / 2
+        worst, largest = self._worst(polynomial, 0)
+        block, multipliers = Block(self.frame, self._set), np.maximum(self._multipliers, 0.0)
+        signed = multipliers * self._signs
+        below = signed @ block.errors(polynomial) - multipliers.sum() ** 2 / 2
         return Evidence(
             cost=largest**2 / 2, gradient=-block.columns @ signed, root=self.frame.firmness,
             slack=max(largest**2 / 2 - below, 0.0), radius=2 * largest,

@@ -4,7 +4,6 @@ A polynomial is no lower than the least of its Bernstein coefficients on an inte
 in on it as the interval is halved. It serves wherever the slope depends on one number alone.
 """
 
-from collections.abc import Iterator
 from fractions import Fraction
 from itertools import pairwise, product
 from math import comb, lcm, prod
@@ -22,17 +21,13 @@ def is_monotone(
     polynomial: Polynomial, constraints: Constraints, direction: Direction, allowance: float
 ) -> bool | None:
     """Whether the signed slope, per half range, is at least −allowance. None: not decided here."""
-    low, high, basis, along = (
-        constraints.low,
-        constraints.high,
-        polynomial.basis,
-        direction.variable,
-    )
+    low, high = constraints.low, constraints.high
+    basis, along = polynomial.basis, direction.variable
     powers = polynomial.terms.powers()
-    own = np.flatnonzero((polynomial.coef != 0) & (powers[:, along] > 0))
+    used = np.flatnonzero((polynomial.coef != 0) & (powers[:, along] > 0))
     factor = Fraction(direction.sign * (high - low)[along] / 2 / basis.scale[along])
-    coef = [Fraction(polynomial.coef[t]) * int(powers[t, along]) * factor for t in own]
-    powers = powers[own] - (np.arange(len(low)) == along)
+    coef = [Fraction(polynomial.coef[t]) * int(powers[t, along]) * factor for t in used]
+    powers = powers[used] - (np.arange(len(low)) == along)
     varies = powers.any(axis=0) & (low < high)
     factors = [pair for pair in constraints.levels if varies[pair[0]].any()]
     for variables, _ in factors:
@@ -51,27 +46,20 @@ def is_monotone(
         factor * Fraction(polynomial.derivative(hinge).coef[0] * basis.scale[along])
         for hinge, _ in direction.knots
     ]
-    for setting in _settings(low, factors):
-        u, line = (
-            scaled(setting),
-            [Fraction(allowance)] + [Fraction(0)] * int(powers.max(initial=0)),
-        )
+    ends = [scaled(low)[axis], *knots, scaled(high)[axis]]
+    for levels in product(*(values for _, values in factors)):
+        setting = low.copy()
+        for (variables, _), level in zip(factors, levels, strict=True):
+            setting[variables] = level
+        u = scaled(setting)
+        line = [Fraction(allowance)] + [Fraction(0)] * int(powers.max(initial=0))
         for c, row in zip(coef, powers.tolist(), strict=True):
             line[row[axis]] += c * prod(u[v] ** k for v, k in enumerate(row) if k and v != axis)
-        ends = [scaled(low)[axis], *knots, scaled(high)[axis]]
         for step, (start, end) in zip(steps, pairwise(ends), strict=True):
             line[0] += step
             if not is_nonnegative(line, start, end):
                 return False
     return True
-
-
-def _settings(low: Floats, factors: list[tuple[np.ndarray, Floats]]) -> Iterator[Floats]:
-    for levels in product(*(values for _, values in factors)):
-        point = low.copy()
-        for (variables, _), level in zip(factors, levels, strict=True):
-            point[variables] = level
-        yield point
 
 
 def is_nonnegative(coef: list[Fraction], low: Fraction, high: Fraction) -> bool:
@@ -86,8 +74,8 @@ def is_nonnegative(coef: list[Fraction], low: Fraction, high: Fraction) -> bool:
         sum((moved[k] * comb(i, k) / comb(degree, k) for k in range(i + 1)), Fraction(0))
         for i in range(degree + 1)
     ]
-    common = lcm(*(own.denominator for own in bernstein))
-    pieces = [([int(own * common) for own in bernstein], 0)]
+    common = lcm(*(value.denominator for value in bernstein))
+    pieces = [([int(value * common) for value in bernstein], 0)]
     while pieces:
         piece, depth = pieces.pop()
         if min(piece) >= 0:

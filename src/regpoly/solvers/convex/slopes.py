@@ -22,12 +22,12 @@ class Slope:
 
     def __init__(self, frame: Frame, constraints: Constraints, direction: Direction) -> None:
         scaling = frame.scaling
-        self._constraints, self._direction = constraints, direction
+        self._constraints, self.direction = constraints, direction
         self._terms, self._basis = scaling.terms, scaling.basis
         self._half = (constraints.high - constraints.low) / 2
         placed = np.zeros((len(scaling.terms), len(frame)))
-        own = np.arange(len(scaling.ids)) + scaling.intercept
-        placed[scaling.ids, own] = direction.sign / scaling.deviation
+        of_terms = np.arange(len(scaling.ids)) + scaling.intercept
+        placed[scaling.ids, of_terms] = direction.sign / scaling.deviation
         if (powers := scaling.powers) is not None:
             self._terms, places = covering(powers.monomials, len(self._half), closed=True)
             self._basis = powers.basis
@@ -76,32 +76,29 @@ class Slope:
         # The lowest points crowd into one basin, so as many again are spread over the box.
         starts = np.vstack([points[order[:most]], points[:: -(-len(points) // most)], near])
         ends = self._downhill(coef, starts) if len(self.axes) else starts
-        ends = np.vstack([ends, points[len(points) - 2 * len(self._direction.knots) :]])
+        ends = np.vstack([ends, points[len(points) - 2 * len(self.direction.knots) :]])
         values = self._values(coef, ends)
         order = np.argsort(values, kind="stable")
         cells = np.round(ends[order][:, self.varies] / self._half[self.varies] * 1e3) + 0.0
-        knots = [knot for _, knot in self._direction.knots]
-        cells = np.column_stack(
-            [cells, np.searchsorted(knots, ends[order, self._direction.variable])]
-        )
+        knots = [knot for _, knot in self.direction.knots]
+        pieces = np.searchsorted(knots, ends[order, self.direction.variable])
+        cells = np.column_stack([cells, pieces])
         kept = order[np.sort(np.unique(cells, axis=0, return_index=True)[1])]
         return ends[kept], values[kept]
 
     def _values(self, coef: Floats, x: Floats) -> Floats:
-        x = x.copy() if self._direction.knots else x
-        for hinge, knot in self._direction.knots:
-            x[:, hinge] = x[:, self._direction.variable] > knot
-        blocks = (x[at : at + _BLOCK] for at in range(0, max(len(x), 1), _BLOCK))
-        return np.concatenate(
-            [expand(self._terms, self._basis, block).T @ coef for block in blocks]
-        )
+        x = x.copy() if self.direction.knots else x
+        for hinge, knot in self.direction.knots:
+            x[:, hinge] = x[:, self.direction.variable] > knot
+        blocks = np.split(x, range(_BLOCK, len(x), _BLOCK))
+        return np.concatenate([expand(self._terms, self._basis, part).T @ coef for part in blocks])
 
     def _along(self, variable: int, coef: Floats) -> Floats:
         """The derivative in half ranges, of each column of coefficients."""
-        own = np.flatnonzero(self._powers[:, variable])
-        factor = self._powers[own, variable] * self._half[variable] / self._basis.scale[variable]
+        used = np.flatnonzero(self._powers[:, variable])
+        factor = self._powers[used, variable] * self._half[variable] / self._basis.scale[variable]
         result = np.zeros(coef.shape)
-        result[_lowered(self._terms, own, variable)] = (coef[own].T * factor).T
+        result[_lowered(self._terms, used, variable)] = (coef[used].T * factor).T
         return result
 
     def _points(self, count: int, seed: int) -> Floats:
@@ -116,19 +113,15 @@ class Slope:
         points = np.clip(low + self._half * (1 - np.cos(np.pi * angles)), low, high)
         for variables, values in levels:
             points[:, variables] = values[random.integers(len(values), size=len(points))]
-        sides = [own for _, k in self._direction.knots for own in (k, np.nextafter(k, np.inf))]
+        sides = [x for _, k in self.direction.knots for x in (k, np.nextafter(k, np.inf))]
         at_knots = np.repeat(points[:1], len(sides), axis=0)
-        at_knots[:, self._direction.variable] = sides
+        at_knots[:, self.direction.variable] = sides
         return np.vstack([points, at_knots])
 
     def _downhill(self, coef: Floats, points: Floats) -> Floats:
         """Newton's method from every point at once, within the box and at each point's levels."""
-        axes, count = self.axes, len(self.axes)
-        low, high, half = (
-            self._constraints.low[axes],
-            self._constraints.high[axes],
-            self._half[axes],
-        )
+        axes, count, half = self.axes, len(self.axes), self._half[self.axes]
+        low, high = self._constraints.low[axes], self._constraints.high[axes]
         first = np.column_stack([self._along(v, coef) for v in axes.tolist()])
         second = np.hstack([self._along(v, first) for v in axes.tolist()])
         points, going = points.copy(), np.arange(len(points))
@@ -144,9 +137,8 @@ class Slope:
             pulls /= np.maximum(bends, np.maximum(np.abs(pulls) / 2, noise + 1e-300))
             moves = np.einsum("pvw,pw->pv", ways, pulls) * free * half
             trials = np.repeat(x[:, None], len(_FRACTIONS), axis=1)
-            trials[:, :, axes] = np.clip(
-                at[:, None] - _FRACTIONS[:, None] * moves[:, None], low, high
-            )
+            reached = at[:, None] - _FRACTIONS[:, None] * moves[:, None]
+            trials[:, :, axes] = np.clip(reached, low, high)
             values = self._values(coef, trials.reshape(-1, x.shape[1])).reshape(len(x), -1)
             points[going] = trials[np.arange(len(x)), values.argmin(axis=1)]
             if not len(going := going[values[:, -1] - values.min(axis=1) > noise]):

@@ -76,15 +76,13 @@ class Solver:
         for slope, is_flat in zip(cuts.slopes, cuts.flat(z), strict=True) if cuts else ():
             z[slope.columns] *= not is_flat
         if cuts is None or not len(cuts.through):
-            scaling, phi = self._frame.split(z)
-            return z, scaling.polynomial(phi)
+            return z, self._frame.polynomial(z)
         x, y, used = cuts.constraints.x, cuts.constraints.y, z != 0
         used[:1] |= self._frame.scaling.intercept
         misses = y - self._frame.polynomial(z)(x)
         z[used] += np.linalg.lstsq(cuts.through[:, used], misses, rcond=1e-11)[0]
-        scaling, phi = self._frame.split(z)
-        polynomial, at = scaling.polynomial(phi), np.abs(x).sum(axis=1).argmin()
-        return z, _pinned(polynomial, x[at], y[at]) if scaling.intercept else polynomial
+        polynomial, at = self._frame.polynomial(z), np.abs(x).sum(axis=1).argmin()
+        return z, _pinned(polynomial, x[at], y[at]) if self._frame.scaling.intercept else polynomial
 
     def _finished(self, programme: Programme, z: Floats, polynomial: Polynomial, route: str) -> Fit:
         problem, cuts = self._problem, self._cuts
@@ -94,13 +92,9 @@ class Solver:
             evidence = self._loss.of_summary(z)
         else:
             evidence = self._loss.evidence(polynomial, z)
-        gap = max(
-            duality.gap_of(programme, evidence, polynomial, z),
-            self._unseen(programme, evidence.cost),
-        )
-        feasibilities = (
-            [] if cuts is None else duality.feasibility(programme, evidence, polynomial, z)
-        )
+        gap = duality.gap_of(programme, evidence, polynomial, z)
+        gap = max(gap, self._unseen(programme, evidence.cost))
+        violation, proved = duality.feasibility(programme, evidence, polynomial, z)
         used = problem if not (alpha and l1_ratio) else problem.select(np.flatnonzero(phi))
         rank = len(used) if alpha else self._rank - scaling.intercept
         curvature = finishing.curvature_of(
@@ -108,12 +102,11 @@ class Solver:
             rank - (0 if cuts is None else cuts.fixed),
             evidence.error if evidence.noise is None else evidence.noise,
         )  # fmt: skip
-        violation = max((own.breach for own in feasibilities), default=0.0)
         return Fit(
             polynomial=polynomial, error=evidence.error, total=problem.total, route=route,
             certificate=Certificate.of(gap, duality.TOLERANCE, violation), curvature=curvature,
             rank=None if alpha else rank, scaling=scaling, phi=phi, problem=problem,
-            discounted=evidence.discounted, proved=tuple(own.proved for own in feasibilities),
+            discounted=evidence.discounted, proved=proved,
         )  # fmt: skip
 
     def _unseen(self, programme: Programme, cost: float) -> float:

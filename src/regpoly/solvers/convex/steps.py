@@ -56,9 +56,10 @@ class Quadratic:
     def __init__(self, root: Floats, gradient: Floats, z: Floats, lasso: Floats) -> None:
         self._inverse = whitener_of(root)
         self._gradient, self._z, self._lasso = gradient, z, lasso
+        self._penalised = np.flatnonzero(lasso)
 
     def __call__(self, limits: Limits, size: float) -> Step:
-        if not self._lasso.any():
+        if not len(self._penalised):
             return self._smooth(self._gradient, limits, size)
         signs = np.where(self._z != 0, np.sign(self._z), np.where(self._gradient > 0, -1.0, 1.0))
         try:
@@ -70,43 +71,42 @@ class Quadratic:
     def _by_orthants(self, signs: Floats, limits: Limits, size: float) -> Step:
         """With signs fixed the lasso is linear. A coefficient held at zero harder than the
         penalty's whole jump there changes sign, which lowers the cost, until none is."""
-        z, count, own = self._z, len(limits.least), np.flatnonzero(self._lasso)
+        z, count, penalised = self._z, len(limits.least), self._penalised
         lowest = np.inf
         while True:
-            walls = np.eye(len(z))[own] * signs[own, None]
-            within = limits.plus(walls, -(signs * z)[own])
+            walls = np.eye(len(z))[penalised] * signs[penalised, None]
+            within = limits.plus(walls, -(signs * z)[penalised])
             step = self._smooth(self._gradient + self._lasso * signs, within, size)
             held, change = step.multipliers[count:], step.change
-            zeros = own[(held > 0) | ((signs * (z + change))[own] <= _DUST * size)]
+            zeros = penalised[(held > 0) | ((signs * (z + change))[penalised] <= _DUST * size)]
             change[zeros] = -z[zeros]
-            crossing = own[held > 2 * self._lasso[own] * (1 + 1e-9)]
+            crossing = penalised[held > 2 * self._lasso[penalised] * (1 + 1e-9)]
             if not len(crossing):
                 return Step(change, step.multipliers[:count], step.length)
             cost = step.length**2 / 2 + self._gradient @ change + self._lasso @ np.abs(z + change)
             if not cost < lowest - 1e-12 * size**2:
-                return self._by_bounds(np.abs(z + change)[own], limits, size)
+                return self._by_bounds(np.abs(z + change)[penalised], limits, size)
             lowest, signs[crossing] = float(cost), -signs[crossing]
 
     def _by_bounds(self, near: Floats, limits: Limits, size: float) -> Step:
         """Where more limits meet than there are unknowns, multipliers cannot tell which signs to
         change. So each |z + d| gets a bound as an unknown of its own, loosely held `near` here."""
-        z, count, own = self._z, len(limits.least), np.flatnonzero(self._lasso)
-        spans = _LOOSE * np.linalg.norm(self._inverse[own], axis=1)
+        z, count, penalised = self._z, len(limits.least), self._penalised
+        spans = _LOOSE * np.linalg.norm(self._inverse[penalised], axis=1)
         inverse = block_diag(self._inverse, np.diag(spans))
-        picks, bounds = np.eye(len(z))[own], np.eye(len(own))
-        within = limits.widened(len(own)).plus(
-            np.block([[-picks, bounds], [picks, bounds]]), np.append(z[own] - near, -z[own] - near)
-        )
-        goal = -np.append(self._gradient, self._lasso[own]) @ inverse
+        picks, bounds = np.eye(len(z))[penalised], np.eye(len(penalised))
+        rows = np.block([[-picks, bounds], [picks, bounds]])
+        least = np.append(z[penalised] - near, -z[penalised] - near)
+        within = limits.widened(len(penalised)).plus(rows, least)
+        goal = -np.append(self._gradient, self._lasso[penalised]) @ inverse
         whitened, multipliers = _nearest(goal, within, inverse, size)
         change, held = (inverse @ whitened)[: len(z)], multipliers[count:].reshape(2, -1)
-        zeros = own[(held > 0).all(axis=0) | (np.abs(z + change)[own] <= _DUST * size)]
+        zeros = penalised[(held > 0).all(axis=0) | (np.abs(z + change)[penalised] <= _DUST * size)]
         change[zeros] = -z[zeros]
         return Step(change, multipliers[:count], float(np.linalg.norm(whitened[: len(z)])))
 
     def _smooth(self, gradient: Floats, limits: Limits, size: float) -> Step:
-        slopes, multipliers = gradient @ self._inverse, np.zeros(0)
-        whitened = -slopes
+        whitened, multipliers = -gradient @ self._inverse, np.zeros(0)
         if len(limits.least):
             whitened, multipliers = _nearest(whitened, limits, self._inverse, size)
         return Step(self._inverse @ whitened, multipliers, float(np.linalg.norm(whitened)))
@@ -136,7 +136,7 @@ def _nearest(goal: Floats, limits: Limits, inverse: Floats, size: float) -> tupl
     for tolerance in _FEASIBILITY:
         iterations = (200 + 20 * len(goal)) * 10 ** min(flags.count(_OUT_OF_ITERATIONS), 2)
         found, _, flag, info = daqp.solve(
-            *(own.copy() for own in problem), primal_tol=tolerance, sing_tol=1e-14,
+            *(array.copy() for array in problem), primal_tol=tolerance, sing_tol=1e-14,
             progress_tol=0.0, cycle_tol=100, iter_limit=iterations,
         )  # fmt: skip
         if flag in _OPTIMAL:
