@@ -10,13 +10,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import qr
 
+from regpoly.analysis.refusals import require_spread
 from regpoly.axes import variables_of
 from regpoly.diagnostics.repeats import MAX_SETTINGS
 from regpoly.fitted.adequacy import FTest, spelled_freedom
 from regpoly.fitted.fitted import Fitted
 from regpoly.fitted.uncertainty import Spread
 from regpoly.fitted.wording import fitted_target
-from regpoly.support.compiled import Floats
+from regpoly.support.compiled import Floats, Ints
 from regpoly.support.errors import RegpolyError
 from regpoly.support.parallel import linear_algebra
 from regpoly.support.records import Records
@@ -43,12 +44,7 @@ class Anova(Records[Source]):
 
 
 def anova(model: Fitted) -> Anova:
-    info, spread = model.info, model.uncertainty.spread
-    if spread is None:
-        raise RegpolyError(
-            "this model has far more coefficients than rows, so its variance cannot be split "
-            "among them. Use the lasso, or max_terms, for a model with fewer."
-        )
+    info, spread = model.info, require_spread(model, "its variance cannot be split among them")
     residual, total = _sums(model)
     freedom, obstacle = residual_freedom(model), why_no_projection(model)
     with linear_algebra(1):
@@ -57,12 +53,10 @@ def anova(model: Fitted) -> Anova:
     if obstacle and (counted := sum(count for _, count, _ in groups)):
         # A penalty leaves each term less than one, and the fit knows only their sum.
         groups = [(name, n * (whole - freedom) / counted, squares) for name, n, squares in groups]
-    rows = [
-        _row(
-            name, count, squares, None if obstacle else FTest.of(squares, count, residual, freedom)
-        )
-        for name, count, squares in groups
-    ]
+    rows = []
+    for name, count, squares in groups:
+        test = None if obstacle else FTest.of(squares, count, residual, freedom)
+        rows.append(_row(name, count, squares, test))
     rows.append(_row("residual", freedom, residual))
     if info.adequacy and (repeats := info.adequacy.repeats):
         left = freedom - repeats.freedom
@@ -155,12 +149,12 @@ def _groups(model: Fitted, spread: Spread) -> list[tuple[str, float, float]]:
 def _coefficients(model: Fitted, spread: Spread) -> Floats:
     """Of the spread's terms, in its order."""
     monomials, values = model.polynomial.in_basis(spread.basis).nonzero()
-    known = dict(zip(map(unpadded, monomials.tolist()), values.tolist(), strict=True))
-    return np.array([known.get(unpadded(monomial), 0.0) for monomial in spread.monomials.tolist()])
+    known = dict(zip(unpadded(monomials), values.tolist(), strict=True))
+    return np.array([known.get(monomial, 0.0) for monomial in unpadded(spread.monomials)])
 
 
-def unpadded(monomial: list[int]) -> tuple[int, ...]:
-    return tuple(v for v in monomial if v >= 0)
+def unpadded(monomials: Ints) -> list[tuple[int, ...]]:
+    return [tuple(v for v in monomial if v >= 0) for monomial in monomials.tolist()]
 
 
 def _group_of_each_term(model: Fitted, spread: Spread) -> list[tuple[int, int, str]]:
@@ -185,7 +179,7 @@ def _group_of_each_term(model: Fitted, spread: Spread) -> list[tuple[int, int, s
             return 1, 0, "blocks"
         return (1, 1, "factors") if first.is_indicator else (1, 2, "linear")
 
-    return [group(unpadded(monomial)) for monomial in spread.monomials.tolist()]
+    return list(map(group, unpadded(spread.monomials)))
 
 
 def _notes(

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import stdtr
 
 from regpoly.analysis.anova import unpadded
+from regpoly.analysis.refusals import require_spread
 from regpoly.axes import IDENTITY, Number, Variable, variables_of
 from regpoly.export import formula_of, printed_scale, term_names, written
 from regpoly.fitted.exactness import has_tests, why_inexact
@@ -68,49 +69,32 @@ class Covariance(Records[tuple[float, ...]]):
         return list(self.terms)
 
 
-class _Estimates(NamedTuple):
-    """In the units of the polynomial's own basis."""
+class _Estimates:
+    """The terms that a table lists, in the units of this polynomial's basis."""
 
-    shown: Ints
-    monomials: Ints
-    values: Floats
-    roots: Floats
-    """Times its own transpose and σ², the covariance of the values."""
+    def __init__(self, model: Fitted, polynomial: Polynomial) -> None:
+        self._uncertainty, self.polynomial = model.uncertainty, polynomial
+        spread = model.uncertainty.spread
+        assert spread is not None
+        # A term of the model stays in the table even if its coefficient came out as exactly zero.
+        offered = set(unpadded(spread.monomials)) | ({()} if spread.intercept else set())
+        monomials = polynomial.terms.monomials()
+        is_offered = np.array([key in offered for key in unpadded(monomials)])
+        self.shown = np.flatnonzero((polynomial.coef != 0) | is_offered)
+        self.monomials, self.values = monomials[self.shown], polynomial.coef[self.shown]
+        roots = spread.of_coefficients(polynomial.basis, self.monomials)
+        self.roots = roots / model.uncertainty.weight**0.5
+        """Times its own transpose and σ², the covariance of the values."""
 
-
-class _Table(NamedTuple):
-    polynomial: Polynomial
-    estimates: _Estimates
-    names: list[str]
-    factors: Floats
-    exponents: Ints
-    """With `factors`, the powers of two that give each coefficient its units."""
-
-
-def _table(model: Fitted, plain: bool, coded: bool) -> _Table:
-    uncertainty, own = model.uncertainty, model.polynomial
-    if uncertainty.spread is None:
-        raise RegpolyError(
-            "this model has far more coefficients than rows, so they have no standard errors. "
-            "Use the lasso, or max_terms, for a model with fewer."
-        )
-    if plain and coded:
-        raise RegpolyError("plain and coded are two different tables. Ask for one of them.")
-    if coded:
-        polynomial = own.about(_centre(model))
-    else:
-        polynomial = (
-            own.about(np.zeros(own.terms.variables)) if plain else written(formula_of(model))
-        )
-    found = _estimates(model, polynomial)
-    return _Table(polynomial, found, *(_coded if coded else _printed)(model, polynomial, found))
+    def p_values(self) -> list[float]:
+        with np.errstate(all="ignore"):
+            t = self.values / (self._uncertainty.deviation * np.linalg.norm(self.roots, axis=1))
+        return list((2 * stdtr(self._uncertainty.noise_freedom, -np.abs(t))).tolist())
 
 
 def covariance(model: Fitted, plain: bool, coded: bool) -> Covariance:
-    sigma, (_, found, names, factors, exponents) = (
-        model.uncertainty.deviation,
-        _table(model, plain, coded),
-    )
+    sigma = model.uncertainty.deviation
+    found, names, factors, exponents = _table(model, plain, coded)
     with np.errstate(all="ignore"):
         root = sigma * np.ldexp(found.roots * factors[:, None], exponents[:, None])
         return Covariance(names, root @ root.T, _notes(model, coded, False))
@@ -118,114 +102,82 @@ def covariance(model: Fitted, plain: bool, coded: bool) -> Covariance:
 
 def coefficient_table(model: Fitted, level: float, plain: bool, coded: bool) -> CoefficientTable:
     uncertainty, reach = model.uncertainty, model.uncertainty.quantile(level)
-    polynomial, found, names, factors, exponents = _table(model, plain, coded)
+    found, names, factors, exponents = _table(model, plain, coded)
     with np.errstate(all="ignore"):
         values = np.ldexp(found.values * factors, exponents)
         roots = np.ldexp(np.linalg.norm(found.roots, axis=1) * np.abs(factors), exponents)
         ends = values - reach * roots, values + reach * roots
         numbers = np.array([values, uncertainty.sigma * roots, *ends]).tolist()
-    tests = _tests(model, found).tolist() if has_tests(model) else [None] * len(names)
-    at_centre = (
-        _tests_at_centre(model, polynomial, found) if has_tests(model) and not plain else None
-    )
+    tests = found.p_values() if has_tests(model) else [None] * len(names)
+    at_centre = _tests_at_centre(model, found) if has_tests(model) and not plain else None
     notes = _notes(model, coded, at_centre is not None)
     rows = map(Coefficient, names, *numbers, tests)
     return CoefficientTable(rows, level, uncertainty.exact, notes, at_centre)
 
 
-def _estimates(model: Fitted, polynomial: Polynomial) -> _Estimates:
-    spread = model.uncertainty.spread
-    assert spread is not None
-    # A term of the model stays in the table even if its coefficient came out as exactly zero.
-    offered = set(_keys(spread.monomials)) | ({()} if spread.intercept else set())
-    monomials = polynomial.terms.monomials()
-    is_offered = np.array([key in offered for key in _keys(monomials)])
-    shown = np.flatnonzero((polynomial.coef != 0) | is_offered)
-    roots = (
-        spread.of_coefficients(polynomial.basis, monomials[shown]) / model.uncertainty.weight**0.5
-    )
-    return _Estimates(shown, monomials[shown], polynomial.coef[shown], roots)
-
-
-def _keys(monomials: Ints) -> list[tuple[int, ...]]:
-    return list(map(unpadded, monomials.tolist()))
-
-
-def _tests(model: Fitted, found: _Estimates) -> Floats:
-    assert model.uncertainty.sigma is not None
-    with np.errstate(all="ignore"):
-        t = found.values / (model.uncertainty.sigma * np.linalg.norm(found.roots, axis=1))
-    return 2 * stdtr(model.uncertainty.noise_freedom, -np.abs(t))
-
-
-def _printed(
-    model: Fitted, polynomial: Polynomial, found: _Estimates
-) -> tuple[list[str], Floats, Ints]:
-    """The terms' names, and a factor and a power of two that give each coefficient its units."""
-    basis, terms = polynomial.basis, polynomial.terms
-    scale = printed_scale(formula_of(model), polynomial)
+def _table(model: Fitted, plain: bool, coded: bool) -> tuple[_Estimates, list[str], Floats, Ints]:
+    """With the terms' names, and a factor and a power of two that give each value its units."""
+    require_spread(model, "they have no standard errors")
+    if plain and coded:
+        raise RegpolyError("plain and coded are two different tables. Ask for one of them.")
+    if coded:
+        return _coded_table(model)
+    origin, formula = np.zeros(model.polynomial.terms.variables), formula_of(model)
+    polynomial = model.polynomial.about(origin) if plain else written(formula)
+    found, basis, terms = _Estimates(model, polynomial), polynomial.basis, polynomial.terms
+    scale = printed_scale(formula, polynomial)
     exponents = Basis(basis.centre, scale).exponents(terms) - basis.exponents(terms)
     names = term_names(found.monomials, model.columns, basis.centre, scale)
-    return names, np.ones(len(names)), exponents[found.shown]
+    return found, names, np.ones(len(names)), exponents[found.shown]
 
 
-def _coded(
-    model: Fitted, polynomial: Polynomial, found: _Estimates
-) -> tuple[list[str], Floats, Ints]:
-    """As `_printed`. A coded variable goes by its input's bare name."""
-    variables = variables_of(model.columns)
-    halves = np.array(
-        [_half(variable) if _is_coded(model, variable) else 1.0 for variable in variables]
-    )
-    factors = np.append(halves / polynomial.basis.scale, 1.0)[found.monomials].prod(axis=1)
-    bare = [
-        msgspec.structs.replace(column, transform=IDENTITY, held=None)
-        if isinstance(column, Number) and _is_coded(model, Variable(position, column))
-        else column
-        for position, column in enumerate(model.columns)
-    ]
-    names = term_names(found.monomials, bare, np.zeros(len(variables)))
-    return names, factors, np.zeros(len(names), dtype=np.int64)
+def _coded_table(model: Fitted) -> tuple[_Estimates, list[str], Floats, Ints]:
+    """A coded variable goes by its input's bare name, and rises with that input."""
+    found, bare = _at_centre(model), list(model.columns)
+    scale = found.polynomial.basis.scale
+    halves = np.ones(len(scale))
+    for v, variable in _coded(model).items():
+        half = (variable.high - variable.low) / 2 or 1.0
+        halves[v] = -half if variable.transform.power < 0 else half
+        if isinstance(column := variable.column, Number):
+            bare[variable.position] = msgspec.structs.replace(column, transform=IDENTITY, held=None)
+    factors = np.append(halves / scale, 1.0)[found.monomials].prod(axis=1)
+    names = term_names(found.monomials, bare, np.zeros(len(scale)))
+    return found, names, factors, np.zeros(len(names), dtype=np.int64)
 
 
-def _half(variable: Variable) -> float:
-    """Signed so that the coded variable rises with its input."""
-    half = (variable.high - variable.low) / 2 or 1.0
-    return -half if variable.transform.power < 0 else half
-
-
-def _is_coded(model: Fitted, variable: Variable) -> bool:
+def _coded(model: Fitted) -> dict[int, Variable]:
     """A knot or a period is in its input's own units, so such an input keeps them."""
-    is_free = variable.is_own and variable.column.name not in model.info.mixture
-    return is_free and not shapes_of(model, variable.position)
+    return {
+        v: variable
+        for v, variable in enumerate(variables_of(model.columns))
+        if variable.is_own and variable.column.name not in model.info.mixture
+        if not shapes_of(model, variable.position)
+    }
 
 
-def _centre(model: Fitted) -> Floats:
-    variables = variables_of(model.columns)
-    return np.array(
-        [(variable.low + variable.high) / 2 * _is_coded(model, variable) for variable in variables]
-    )
+def _at_centre(model: Fitted) -> _Estimates:
+    centre = np.zeros(model.polynomial.terms.variables)
+    for v, variable in _coded(model).items():
+        centre[v] = (variable.low + variable.high) / 2
+    return _Estimates(model, model.polynomial.about(centre))
 
 
-def _tests_at_centre(
-    model: Fitted, polynomial: Polynomial, found: _Estimates
-) -> tuple[float, ...] | None:
+def _tests_at_centre(model: Fitted, found: _Estimates) -> tuple[float, ...] | None:
     """A term under a higher one is a slope at the point that the equation is written about.
 
     None if that point is among the data, if no such slope depends on it, or if the model has other
     terms about another point: then each term's own test, of leaving it out, is the one to show.
     """
-    variables, centre = variables_of(model.columns), polynomial.basis.centre
-    coded = {v for v, variable in enumerate(variables) if _is_coded(model, variable)}
-    remote = {v for v in coded if not variables[v].low <= centre[v] <= variables[v].high}
-    keys = _keys(found.monomials)
+    coded, centre, keys = _coded(model), found.polynomial.basis.centre, unpadded(found.monomials)
+    remote = {v for v, variable in coded.items() if not variable.low <= centre[v] <= variable.high}
     if not any(len(key) > 1 and remote.intersection(key) for key in keys):
         return None
     lowered = {key[:i] + key[i + 1 :] for key in keys for i, v in enumerate(key) if v in coded}
     if not lowered <= set(keys):
         return None
-    about = _estimates(model, model.polynomial.about(_centre(model)))
-    tests = dict(zip(_keys(about.monomials), _tests(model, about).tolist(), strict=True))
+    about = _at_centre(model)
+    tests = dict(zip(unpadded(about.monomials), about.p_values(), strict=True))
     return tuple(tests.get(key, 1.0) for key in keys)
 
 
@@ -234,7 +186,7 @@ def _notes(model: Fitted, coded: bool, is_at_centre: bool) -> list[str]:
     if not model.scale.is_identity:
         notes.append(f"The coefficients are of {model.scale.written(model.target)}.")
     if coded:
-        codings = [_coding(own) for own in variables_of(model.columns) if _is_coded(model, own)]
+        codings = list(map(_coding, _coded(model).values()))
         more = f" and {len(codings) - _MOST_CODINGS:,} more" * (len(codings) > _MOST_CODINGS)
         listing = ", ".join(codings[:_MOST_CODINGS])
         notes += [f"Coded from -1 to 1: {listing}{more}."] * bool(codings)

@@ -44,10 +44,8 @@ class Measurements:
         self.kinds = self.inputs.kinds(table)
         self._features = list(self.kinds)
         self._rule = reading.weighting if weights is None else None
-        self._target, weights = (
-            table.find(target or model.target),
-            weights or weights_column(model, table),
-        )
+        self._target = table.find(target or model.target)
+        weights = weights or weights_column(model, table)
         self._weights = weights and table.find(weights)
         self.kinds |= {name: NUMBER for name in (self._target, self._weights) if name}
         self._budget = None
@@ -89,9 +87,8 @@ class Measurements:
 def _blanked(values: Values, rows: np.ndarray) -> Values:
     if isinstance(values, Labels):
         return replace(values, codes=np.where(rows, -1, values.codes).astype(np.int32))
-    return np.where(
-        rows, np.array("nan" if values.dtype.kind == "f" else "NaT", values.dtype), values
-    )
+    blank = np.array("nan" if values.dtype.kind == "f" else "NaT", values.dtype)
+    return np.where(rows, blank, values)
 
 
 def measured(

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from regpoly.axes import Factor, variables_of
+from regpoly.axes import Factor, spans_of, variables_of
 from regpoly.fitted.fitted import Fitted
 from regpoly.fitted.front import Front
 from regpoly.fitted.uncertainty import Spread
@@ -19,7 +19,7 @@ from regpoly.polynomial.expansion import expand
 from regpoly.support import lapack
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.lazy import lazy
-from regpoly.terms import Terms, covering
+from regpoly.terms import Terms, covering, stacked
 
 # For a model that keeps no spread: its largest terms, on points drawn in place of the rows.
 _STAND_IN_TERMS, _STAND_IN_ROWS = 300, 3000
@@ -132,10 +132,8 @@ def objective_of(model: Fitted) -> Objective:
     if spread is None or not spread.basis.same_as(polynomial.basis):
         return _stand_in(model)
     monomials, coef = polynomial.nonzero()
-    count, width = len(spread.mean), max(monomials.shape[1], spread.monomials.shape[1])
-    both = [np.pad(own, ((0, 0), (0, width - own.shape[1])), constant_values=-1)
-            for own in (spread.monomials, monomials)]  # fmt: skip
-    terms, places = covering(np.vstack(both), len(spread.basis.centre))
+    count = len(spread.mean)
+    terms, places = covering(stacked([spread.monomials, monomials]), len(spread.basis.centre))
     if not np.isin(places[count:], np.append(places[:count], 0)).all():
         return _stand_in(model)
     by_place = np.bincount(places[count:], coef, len(terms))
@@ -177,10 +175,8 @@ def _penalty(model: Fitted, spread: Spread, exponents: Ints) -> tuple[Floats, Fl
     if not info.standardize:
         with np.errstate(over="ignore"):
             factors = np.clip(np.ldexp(1 / spread.deviation, -exponents), 1e-140, 1e140)
-    blocks = [
-        v for v, own in enumerate(variables_of(model.columns)) if own.column.name in info.blocks
-    ]
-    factors *= ~np.isin(spread.monomials, blocks).any(axis=1)
+    is_block = [variable.column.name in info.blocks for variable in variables_of(model.columns)]
+    factors *= ~np.append(is_block, False)[spread.monomials].any(axis=1)
     ridge = alpha * (1 - info.l1_ratio)
     root = np.diag(np.sqrt(ridge) * factors) if ridge else np.zeros((0, count))
     return root, alpha * info.l1_ratio * factors
@@ -227,14 +223,12 @@ def _spread_points(model: Fitted) -> Floats:
     low, high = np.array([(variable.low, variable.high) for variable in variables]).T
     # A centre inside the range is the mean, and rows thin out from there to the nearer end.
     centre = model.polynomial.basis.centre
-    centre = np.where(
-        model.info.center & (low < centre) & (centre < high), centre, (low + high) / 2
-    )
+    is_mean = model.info.center & (low < centre) & (centre < high)
+    centre = np.where(is_mean, centre, (low + high) / 2)
     deviation = np.minimum(centre - low, high - centre) / 2
     x = np.clip(random.normal(centre, deviation, (_STAND_IN_ROWS, len(variables))), low, high)
-    for position, column in enumerate(model.columns):
+    for column, span in zip(model.columns, spans_of(model.columns), strict=True):
         if isinstance(column, Factor):
             level = random.integers(len(column.levels), size=len(x))
-            own = [v for v, variable in enumerate(variables) if variable.position == position]
-            x[:, own] = level[:, None] == np.arange(column.baseline, len(column.levels))
+            x[:, span] = level[:, None] == np.arange(column.baseline, len(column.levels))
     return x

@@ -108,21 +108,21 @@ def _census(model: Fitted, parts: Iterable[Measured]) -> _Census:
         used = ~np.isnan(part.y) & (weights > 0)
         with np.errstate(over="ignore", invalid="ignore"):
             errors = (part.y - model.scale.inverse(fitted_at(model, part.points)))[used]
-            y, weights = part.y[used], weights[used] * ~is_wild(model, errors)
+            y, weights = part.y[used], weights[used] * ~_is_wild(model, errors)
             sums += weights.sum(), weights @ (y - info.target_mean), weights @ errors**2
         count += len(y)
+    with np.errstate(all="ignore"):
+        offset, rmse = sums[1] / sums[0], np.sqrt(sums[2] / sums[0])
     is_training = count == info.rows
     if info.chi_squared is not None and _is_linearised(model):
-        is_training = is_training and math.isclose(
-            (sums[2] / sums[0]) ** 0.5, info.train_rmse, rel_tol=0.05
-        )
+        is_training = is_training and math.isclose(rmse, info.train_rmse, rel_tol=0.05)
     # Wild rows that the fit does not list cannot be left out of the sums.
     elif is_training and (info.wild is None or info.wild.count == len(info.wild.rows)):
         size = abs(info.target_mean) + info.target_deviation
         # The stated error may come from a summary, which keeps only half the digits of a close fit.
         slack = 1e-4 * info.train_rmse + 1e-6 * info.target_deviation + 1e-13 * size
-        is_training = abs(sums[1] / sums[0]) <= 1e-9 * info.target_deviation + 1e-13 * size
-        is_training &= abs(math.sqrt(sums[2] / sums[0]) - info.train_rmse) <= slack
+        is_training = abs(offset) <= 1e-9 * info.target_deviation + 1e-13 * size
+        is_training &= abs(rmse - info.train_rmse) <= slack
     if not is_training:
         differ = f"{count:,}" if count != info.rows else "as many, with other values or weights"
         warn(
@@ -147,7 +147,7 @@ def _weights(model: Fitted, rows: Measured) -> Floats:
     return np.ones(len(rows.y)) if rows.weights is None else rows.weights
 
 
-def is_wild(model: Fitted, errors: Floats) -> np.ndarray:
+def _is_wild(model: Fitted, errors: Floats) -> np.ndarray:
     """Which residuals are those of rows that the fit lists as left out of account."""
     listed = np.sort([-np.inf, *(model.info.wild.residuals if model.info.wild else ()), np.inf])
     slack = 1e-7 * np.abs(np.nan_to_num(errors))
@@ -184,7 +184,7 @@ def read_back(model: Fitted, points: Points, y: Floats) -> tuple[Floats, Floats]
         return found, np.where(known != 0, 100 * (found - known) / np.abs(known), np.nan)
 
 
-def working_residuals(model: Fitted, fitted: Floats, y: Floats) -> Floats:
+def _working_residuals(model: Fitted, fitted: Floats, y: Floats) -> Floats:
     """On the polynomial's scale. Under a link that is along its tangent, which any y lies on."""
     with np.errstate(all="ignore"):
         if model.link.name == "identity":
@@ -208,15 +208,14 @@ def diagnosed(
         if uncertainty.spread is not None:
             leverage = variance_at(known, points) / noise + 0 * fitted
         if uncertainty.sigma:
-            scaled = np.copysign(working_residuals(model, fitted, y), residual) / np.sqrt(noise)
+            scaled = np.copysign(_working_residuals(model, fitted, y), residual) / np.sqrt(noise)
             scaled[weights == 0] = np.nan
             studentized = scaled / np.sqrt(1 + leverage)
             if is_training:  # A wild row did not pull the fit, and so stands to it as a new one.
-                pulled, wild = _of_training_rows(model, scaled, leverage), is_wild(model, residual)
+                pulled, wild = _of_training_rows(model, scaled, leverage), _is_wild(model, residual)
                 studentized, distance = np.where(wild, [studentized, np.zeros(len(y))], pulled)
-            bar = -stdtrit(
-                uncertainty.noise_freedom - is_training, OUTLIER_LEVEL / 2 / max(count, 1)
-            )
+            freedom = uncertainty.noise_freedom - is_training
+            bar = -stdtrit(freedom, OUTLIER_LEVEL / 2 / max(count, 1))
     # The residuals of an exact fit are rounding errors, which may have any distribution.
     is_real = np.abs(residual) > 1e-11 * (abs(info.target_mean) + info.target_deviation)
     outlier = is_real & (np.abs(studentized) > bar)
@@ -231,18 +230,17 @@ def diagnosed(
 def _of_training_rows(model: Fitted, scaled: Floats, leverage: Floats) -> tuple[Floats, Floats]:
     """The externally studentized residuals, and Cook's distances."""
     freedom = model.uncertainty.freedom
-    room = np.where(1 - leverage > LEAST_ROOM, 1 - leverage, np.nan)
-    internal = scaled / np.sqrt(room)
+    complement = np.where(1 - leverage > LEAST_ROOM, 1 - leverage, np.nan)
+    internal = scaled / np.sqrt(complement)
     if model.info.loss != "squared":  # Cook's formula is of how least squares moves.
         return internal, np.full(len(internal), np.nan)
-    distance = internal**2 * leverage / room / (model.info.rows - residual_freedom(model))
-    if (
-        model.info.reweighted or model.uncertainty.is_known
-    ):  # Its noise was not estimated from these residuals alone.
+    distance = internal**2 * leverage / complement / (model.info.rows - residual_freedom(model))
+    # Such a fit's noise was not estimated from these residuals alone.
+    if model.info.reweighted or model.uncertainty.is_known:
         return internal, distance
     # The variance without a row, over that with it. Only least squares says how the others move.
     if why_no_projection(model):
-        variance = (freedom - scaled**2) / (freedom - room)
+        variance = (freedom - scaled**2) / (freedom - complement)
     else:
         variance = (freedom - internal**2) / (freedom - 1 if freedom > 1.5 else np.nan)
     return internal / np.sqrt(np.maximum(variance, 1e-16)), distance

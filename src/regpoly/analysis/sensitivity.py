@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from regpoly.analysis.refusals import refuse_overflow
 from regpoly.axes import Factor, Variable, spans_of, variables_of
 from regpoly.fitted.fitted import Fitted
 from regpoly.fitted.footprint import Footprint
@@ -72,8 +73,7 @@ def sensitivity(model: Fitted, bounds: Mapping[str, Any] | None) -> Effects:
         terms, coef = np.vstack([terms, trends]), np.append(coef, np.ones(len(blocks)))
         change, owner = _joined(blocks)
         first, total = _indices(*_changed(terms, coef, change), owner, len(model.columns))
-    if not np.isfinite(total).all():
-        raise RegpolyError("the model overflows within these bounds. Narrow them.")
+    refuse_overflow(total)
     rows = map(Effect, model.features, first.tolist(), total.tolist())
     kept = (row for row in rows if row.input not in model.info.blocks)
     return Effects(kept, _notes(model, bounds, footprint is not None, total))
@@ -171,10 +171,8 @@ def _uniform(model: Fitted, position: int, bounds: Any, degree: int) -> tuple[Fl
 def _joined(blocks: list[Floats]) -> tuple[sparse.csr_array, Ints]:
     """From numbered parts to numbered functions, where 0 is the constant; and each one's input."""
     means = np.concatenate([[1.0], *(block[:, 0] for block in blocks)])
-    rest = sparse.block_diag(
-        [sparse.coo_array((1, 0)), *(sparse.coo_array(b[:, 1:]) for b in blocks)]
-    )
-    change = sparse.csr_array(sparse.hstack([sparse.coo_array(means[:, None]), rest]))
+    rest = sparse.block_diag([sparse.coo_array((1, 0)), *(block[:, 1:] for block in blocks)])
+    change = sparse.csr_array(sparse.hstack([means[:, None], rest]))
     change.eliminate_zeros()
     widths = [1, *(block.shape[1] - 1 for block in blocks)]
     return change, np.repeat(np.arange(-1, len(blocks)), widths)

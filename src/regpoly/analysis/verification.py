@@ -100,10 +100,8 @@ def _judged(
     if not (usable := sum(int(part.usable.sum()) for part in found.values())):
         raise RegpolyError("no row has every value, so none can be verified. Give complete rows.")
     warn_of_missing("the verification", seen - usable, seen)
-    units, words = (
-        {},
-        f"±{size:g}" + {"%": "% of the reading", "%fs": "% of full scale", "": ""}[unit],
-    )
+    words = f"±{size:g}" + {"%": "% of the reading", "%fs": "% of full scale", "": ""}[unit]
+    units = {}
     for key, part in found.items():
         span = full_scale or np.fmax.reduce(part.measured) - np.fmin.reduce(part.measured)
         if unit == "%fs" and span == 0:

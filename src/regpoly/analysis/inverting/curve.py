@@ -9,8 +9,6 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.polynomial import chebyshev
-from scipy.optimize import brentq
-from scipy.optimize.elementwise import find_root
 
 from regpoly.axes import Variable
 from regpoly.fitted.fitted import Fitted
@@ -166,14 +164,14 @@ def zeros(
     function: Callable[..., Floats], a: Floats, b: Floats, width: float, *args: np.ndarray
 ) -> Floats:
     """Between each a and b, to the precision of `width`. If rounding hides it, it is a."""
-    low, high, tolerance = np.minimum(a, b), np.maximum(a, b), 1e-17 * width
+    from scipy.optimize import brentq
+    from scipy.optimize.elementwise import find_root
 
-    def at(x: Floats, which: Floats) -> Floats:
-        return function(x, *(values[which.astype(np.int64)] for values in args))
+    low, high, tolerance = np.minimum(a, b), np.maximum(a, b), 1e-17 * width
 
     def alone(i: int) -> float:
         def value(x: float) -> float:
-            return float(at(np.array([x]), np.array([i]))[0])
+            return float(function(np.array([x]), *(values[i : i + 1] for values in args))[0])
 
         if not np.sign(value(low[i])) * np.sign(value(high[i])) <= 0:
             return float(a[i])
@@ -182,6 +180,5 @@ def zeros(
     with np.errstate(all="ignore"):
         if len(a) <= _SOLVED_ALONE:
             return np.array([alone(i) for i in range(len(a))], dtype=np.float64)
-        every = np.arange(len(a))
-        found = find_root(at, (low, high), args=(every,), tolerances={"xatol": tolerance})
+        found = find_root(function, (low, high), args=args, tolerances={"xatol": tolerance})
     return np.where(found.success, found.x, a)

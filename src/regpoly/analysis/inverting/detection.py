@@ -11,13 +11,7 @@ from regpoly.axes import Factor, Number
 from regpoly.fitted.exactness import why_inexact
 from regpoly.fitted.fitted import Fitted
 from regpoly.predict.intervals import band
-from regpoly.predict.points import (
-    Points,
-    fitted_at,
-    slopes_at,
-    variance_at,
-    working_noise,
-)
+from regpoly.predict.points import Points, fitted_at, slopes_at, variance_at, working_noise
 from regpoly.predict.precision import noise_of, ruled_noise, stated_noise
 from regpoly.predict.sections import reach_of
 from regpoly.support.checks import is_number, is_whole, require

@@ -99,14 +99,11 @@ class Readings(Records[Reading]):
 
     def __init__(self, inversions: Sequence[Inversion], nothing: Any) -> None:
         self.inversions = tuple(inversions)
-
-        def row(own: Inversion) -> Reading:
-            x, low, high = [nothing] * 3 if own.problem else own.solutions[0]
-            return Reading(own.y, x, low, high, own.problem)
-
-        super().__init__(
-            map(row, inversions), filter(None, [inversion.note for inversion in inversions[:1]])
-        )
+        rows = []
+        for found in inversions:
+            x, low, high = [nothing] * 3 if found.problem else found.solutions[0]
+            rows.append(Reading(found.y, x, low, high, found.problem))
+        super().__init__(rows, filter(None, [found.note for found in inversions[:1]]))
 
     @property
     def x(self) -> np.ndarray:
@@ -177,18 +174,16 @@ class Inverter:
             which, roots = curves.roots(on_scale(self.model, y[rows]), of)
             solved = rows[which]
             cells = {name: values[solved] for name, values in columns.items()}
-            doubts = self._doubts(curves, roots, y[solved], of[which], stated[solved], cells)
+            intervals = self._intervals(curves, roots, y[solved], of[which], stated[solved], cells)
             self._outside += roots[is_outside(self.variable, roots)].tolist()
-            found = zip(
-                self._in_own_units(roots, doubts[:, :2]), doubts[:, 2].tolist(), strict=True
-            )
-            for row, pair in zip(solved.tolist(), found, strict=True):
-                solutions[row].append(pair)
+            found = np.column_stack([roots, intervals]).tolist()
+            for row, (x, low, high, standard) in zip(solved.tolist(), found, strict=True):
+                solutions[row].append((self._solution(x, low, high), standard))
             values = self.model.scale.inverse(curves.knots()[1])
             ranges[rows] = np.transpose([np.fmin.reduce(values, 1), np.fmax.reduce(values, 1)])[of]
         return list(map(self._inversion, y.tolist(), solutions, ranges.tolist()))
 
-    def _doubts(
+    def _intervals(
         self, curves: Curves, roots: Floats, y: Floats, of: Ints, stated: Floats,
         cells: dict[str, Floats],
     ) -> Floats:  # fmt: skip
@@ -209,17 +204,13 @@ class Inverter:
         with np.errstate(all="ignore"):
             standard = deviation_at(model, points, fitted, stated + noise(points.encoded), added)
             standard /= np.abs(slopes_at(model, points)[:, self.held.position])
-        doubts = np.column_stack([np.vstack(edges), standard])
-        return np.where(np.isnan(stated + added)[:, None], np.nan, doubts)
+        intervals = np.column_stack([np.vstack(edges), standard])
+        return np.where(np.isnan(stated + added)[:, None], np.nan, intervals)
 
-    def _in_own_units(self, roots: Floats, edges: Floats) -> list[Solution]:
-        variable = self.variable
-        if variable.transform.power < 0:
-            edges = edges[:, ::-1]
-        return [
-            Solution(*(value if math.isnan(value) else to_user(variable, value) for value in own))
-            for own in np.column_stack([roots, edges]).tolist()
-        ]
+    def _solution(self, x: float, low: float, high: float) -> Solution:
+        """In the input's units."""
+        values = (x, high, low) if self.variable.transform.power < 0 else (x, low, high)
+        return Solution(*(v if math.isnan(v) else to_user(self.variable, v) for v in values))
 
     def _inversion(
         self, y: float, found: list[tuple[Solution, float]], values: list[float]
@@ -329,14 +320,12 @@ def invert(
     inverter = Inverter(
         model, level, is_of_mean, bounds, replicates, held, table, weight, uncertainty
     )
-    is_one = not is_tabular(y) and not isinstance(y, list | tuple) and not np.ndim(y)
+    is_one = table is None and not isinstance(y, list | tuple) and not np.ndim(y)
     if is_one:
         y = y.item() if isinstance(y, np.ndarray) else y
         require(is_number(y, -math.inf), "y", "a finite number, several, or a table", y)
-    if is_tabular(y):
-        found = inverter.of_table(table, None)
-    else:
-        found = inverter.solve([y] if is_one else y)
+    readings = [y] if is_one else y
+    found = inverter.solve(readings) if table is None else inverter.of_table(table, None)
     inverter.warn()
     if is_one:
         return replace(found[0], y=y)

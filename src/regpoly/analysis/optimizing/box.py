@@ -11,7 +11,6 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
 
 from regpoly.support.compiled import Floats
 from regpoly.support.lazy import lazy
@@ -178,6 +177,10 @@ class Steps:
         )
         return point
 
+    def slopes(self, slopes_at: Callable[[Floats, list[int]], Floats], steps: Floats) -> Floats:
+        """In steps, from a function of points and axes."""
+        return slopes_at(self.point(steps)[None], self.free)[0] * self.widths
+
     def search(
         self,
         cost: Callable[[Floats], tuple[float, Floats]],
@@ -185,7 +188,9 @@ class Steps:
         extra: Sequence[tuple[float, float]] = (),
     ) -> Floats:
         """`cost` gives a value and slopes. `extra` unknowns follow the steps: (start, most)."""
-        start = np.append(np.zeros(len(self.free)), [own for own, _ in extra])
+        from scipy.optimize import minimize
+
+        start = np.append(np.zeros(len(self.free)), [first for first, _ in extra])
         bounds = [*zip(*self._ends, strict=True), *((None, most) for _, most in extra)]
         summed = np.append(self._box.shares[self.free] * self.widths, np.zeros(len(extra)))
         if summed.any():

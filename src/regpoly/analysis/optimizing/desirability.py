@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from regpoly.analysis.optimizing.box import Box, Steps, lowest
 from regpoly.analysis.optimizing.region import Region, Response, warn_of_far
 from regpoly.fitted.fitted import Fitted
-from regpoly.predict.prediction import is_unreachable, target_slope, warn_of_unreachable
+from regpoly.predict.prediction import target_slope
 from regpoly.predict.ranges import setting_lines
 from regpoly.support.checks import is_number, require
 from regpoly.support.compiled import Floats
@@ -112,15 +113,9 @@ class Compromise:
 
     def __str__(self) -> str:
         bounds = {name: f"at its {side} bound" for name, side in self.on_bound.items()}
-        each = {name: f"desirability {own:.3g}" for name, own in self.desirabilities.items()}
-        return "\n".join(
-            [
-                f"Desirability {self.desirability:.5g} at",
-                *setting_lines(self.inputs, bounds),
-                "where",
-                *setting_lines(self.values, each),
-            ]
-        )
+        each = {name: f"desirability {score:.3g}" for name, score in self.desirabilities.items()}
+        inputs, values = setting_lines(self.inputs, bounds), setting_lines(self.values, each)
+        return "\n".join([f"Desirability {self.desirability:.5g} at", *inputs, "where", *values])
 
 
 def optimize(
@@ -138,34 +133,29 @@ def optimize(
         aim = _Aim(responses, list(goals.values()), region.box)
         point = aim.best()
         found.append((float(aim.cost(point[None])[0]), point, levels))
-    _, point, levels = min(found, key=lambda own: own[0])
-    responses = [Response(model, region, levels) for model in models.values()]
-    return _described(dict(zip(models, responses, strict=True)), goals, region, levels, point)
+    _, point, levels = min(found, key=itemgetter(0))
+    by_target = {name: Response(model, region, levels) for name, model in models.items()}
+    return _described(by_target, goals, point)
 
 
 def _described(
-    responses: Mapping[str, Response], goals: Mapping[str, Goal],
-    region: Region, levels: Mapping[str, str], point: Floats,
-) -> Compromise:  # fmt: skip
-    values = {}
-    for name, response in responses.items():
-        model, fitted = response.model, response(point[None])[0]
-        values[name] = float(model.scale.inverse(fitted))
-        if is_unreachable(model.target_transform, fitted):
-            warn_of_unreachable(model, "at the optimum")
+    responses: Mapping[str, Response], goals: Mapping[str, Goal], point: Floats
+) -> Compromise:
+    first = responses[next(iter(goals))]
+    values = {name: response.optimal_value(point) for name, response in responses.items()}
     each = {name: float(goal.desirability(values[name])) for name, goal in goals.items()}
     weight = sum(goal.weight for goal in goals.values())
     overall = math.prod(each[name] ** (goal.weight / weight) for name, goal in goals.items())
-    if missed := [name for name, own in each.items() if not own]:
+    if missed := [name for name, score in each.items() if not score]:
         warn(
             f"no setting within the bounds makes every target acceptable. This one comes nearest, "
             f"and misses {listed(missed)}. Loosen a goal, or widen the bounds."
         )
     if far := any(responses[name].is_far(point) for name in goals):
-        warn_of_far("the most desirable setting", responses[next(iter(goals))].model)
-    region.warn_of_range([point])
-    inputs = region.inputs(point, levels)
-    return Compromise(overall, inputs, values, each, region.on_bound(point), far)
+        warn_of_far("the most desirable setting", first.model)
+    first.region.warn_of_range([point])
+    inputs, on_bound = first.region.inputs(point, first.levels), first.region.on_bound(point)
+    return Compromise(overall, inputs, values, each, on_bound, far)
 
 
 class _Aim:
@@ -208,15 +198,15 @@ class _Aim:
         of, ends, lengths = map(np.array, zip(*ramps, strict=True))
 
         def cost(unknowns: Floats) -> tuple[float, Floats]:
-            own = unknowns[free:]
-            slopes = np.append(np.zeros(free), -self._weights / np.maximum(own, _LEAST))
-            return float(self._cost_of(own)) / scale, slopes / scale
+            scores = unknowns[free:]
+            slopes = np.append(np.zeros(free), -self._weights / np.maximum(scores, _LEAST))
+            return float(self._cost_of(scores)) / scale, slopes / scale
 
-        def room(unknowns: Floats) -> Floats:
+        def slack(unknowns: Floats) -> Floats:
             values = self._values(steps.point(unknowns)[None])[of, 0]
             return (values - ends) / lengths - unknowns[free:][of]
 
-        def room_slopes(unknowns: Floats) -> Floats:
+        def slack_slopes(unknowns: Floats) -> Floats:
             x = steps.point(unknowns)[None]
             slopes = np.array(
                 [response.slopes(x, steps.free)[0] * target_slope(response.model, response(x))
@@ -225,5 +215,5 @@ class _Aim:
             by_step = np.nan_to_num(slopes[of]) * steps.widths / lengths[:, None]
             return np.hstack([by_step, -np.eye(len(each))[of]])
 
-        under_ramps = {"type": "ineq", "fun": room, "jac": room_slopes}
-        return steps.search(cost, [under_ramps], [(own, 1.0) for own in each])
+        under_ramps = {"type": "ineq", "fun": slack, "jac": slack_slopes}
+        return steps.search(cost, [under_ramps], [(score, 1.0) for score in each])

@@ -6,14 +6,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.optimize import brentq
 
 from regpoly.analysis.optimizing.box import Box, Steps, along, lowest
 from regpoly.analysis.optimizing.region import Region, Response, warn_of_far
+from regpoly.analysis.refusals import refuse_overflow
 from regpoly.axes import Power, variables_of
 from regpoly.fitted.fitted import Fitted
 from regpoly.predict.intervals import band
-from regpoly.predict.prediction import is_unreachable, warn_of_unreachable
 from regpoly.predict.ranges import setting_lines
 from regpoly.support.checks import is_number, require
 from regpoly.support.compiled import Floats
@@ -51,26 +50,24 @@ def optimize(model: Fitted, goal: Any, bounds: Mapping[str, Any] | None) -> list
     require(is_extreme or is_number(goal, -math.inf), "goal", "'max', 'min' or a number", goal)
     scale, region = model.scale, Region([model], bounds)
     if not is_extreme and scale.refuses(goal):
-        gives = (
-            scale.domain
-            if isinstance(scale, Power)
-            else "values between {:g} and {:g}".format(*scale.bounds)
-        )
+        between = "values between {:g} and {:g}"
+        gives = scale.domain if isinstance(scale, Power) else between.format(*scale.bounds)
         raise RegpolyError(
             f"the model is of {scale.written(model.target)!r}, so it gives {gives} "
             f"and never {goal:g}. Choose such a goal."
         )
     found, points = [], []
     for levels in region.combinations():
+        response = Response(model, region, levels)
         if is_extreme:
             sign = -1.0 if (goal == "max") == scale.is_rising else 1.0
-            point, idle = _extreme(model, region, levels, sign)
-            rank = sign * Response(model, region, levels)(point[None])[0], 0.0
+            point, idle = _extreme(response, sign)
+            rank = sign * response.at(point), 0.0
         else:
-            point, miss = _nearest(model, region, levels, float(scale.forward(goal)))
+            point, miss = _nearest(response, float(scale.forward(goal)))
             idle, rank = [], (miss, region.box.distance(point[None])[0])
         points.append(point)
-        found.append((rank, _described(model, region, levels, point, idle)))
+        found.append((rank, _described(response, point, idle)))
     found.sort(key=lambda pair: pair[0])
     (miss, _), best = found[0]
     if not is_extreme and miss:
@@ -86,36 +83,25 @@ def optimize(model: Fitted, goal: Any, bounds: Mapping[str, Any] | None) -> list
     return [optimum for _, optimum in found]
 
 
-def _described(
-    model: Fitted, region: Region, levels: dict[str, str], point: Floats, idle: list[int]
-) -> Optimum:
-    response = Response(model, region, levels)
-    fitted = response(point[None])
-    if not np.isfinite(fitted[0]):
-        raise RegpolyError("the model overflows within these bounds. Narrow them.")
-    inputs = region.inputs(point, levels)
-    value, interval = float(model.scale.inverse(fitted[0])), None
-    if is_unreachable(model.target_transform, fitted[0]):
-        warn_of_unreachable(model, "at the optimum")
+def _described(response: Response, point: Floats, idle: list[int]) -> Optimum:
+    model, region, fitted = response.model, response.region, response(point[None])
+    refuse_overflow(fitted)
+    value, interval = response.optimal_value(point), None
     if model.uncertainty.sigma is not None:
         low, high = band(model, response.rows(point[None]), fitted, 0.95, 0.0)
         interval = float(low[0]), float(high[0])
-    far = response.is_far(point)
+    inputs, far = region.inputs(point, response.levels), response.is_far(point)
     no_effect = tuple(region.axes[a].column.name for a in sorted(idle))
-    on_bound = {
-        name: side for name, side in region.on_bound(point).items() if name not in no_effect
-    }
-    return Optimum(value, interval, inputs, on_bound, no_effect, far, model.info.blocks)
+    sides = {name: side for name, side in region.on_bound(point).items() if name not in no_effect}
+    return Optimum(value, interval, inputs, sides, no_effect, far, model.info.blocks)
 
 
-def _extreme(
-    model: Fitted, region: Region, levels: dict[str, str], sign: float
-) -> tuple[Floats, list[int]]:
+def _extreme(response: Response, sign: float) -> tuple[Floats, list[int]]:
     """The point where sign × polynomial is lowest, and the axes that have no effect there."""
-    response, box = Response(model, region, levels), region.box
+    model, region, box = response.model, response.region, response.region.box
     point, idle = _lowest(response, box, sign)
     remote = np.flatnonzero((np.abs(point - box.middle) > 100 * box.widths) & ~box.shares)
-    if len(remote) and np.isfinite(response(point[None])[0]):
+    if len(remote) and np.isfinite(response.at(point)):
         # Beside the huge value out there the other inputs' effects round away, so it is taken off.
         centre = model.polynomial.basis.centre.copy()
         inputs = [variable.position for variable in variables_of(model.columns)]
@@ -123,7 +109,8 @@ def _extreme(
         centre[moved] = response.rows(point[None]).x[0, moved]
         about = model.polynomial.about(centre)
         rest = replace(model, polynomial=replace(about, coef=np.append(0.0, about.coef[1:])))
-        point, idle = _lowest(Response(rest, region, levels), box.holding(remote, point), sign)
+        box = box.holding(remote, point)
+        point, idle = _lowest(Response(rest, region, response.levels), box, sign)
     return point, idle
 
 
@@ -139,12 +126,11 @@ def _lowest(response: Response, box: Box, sign: float) -> tuple[Floats, list[int
     box = box.holding(idle, box.middle)
 
     def polish(box: Box, start: Floats) -> Floats:
-        steps, base = Steps(box, start), response(start[None])[0]
+        steps, base, scale = Steps(box, start), response.at(start), sign / (spread or 1.0)
 
         def cost(moves: Floats) -> tuple[float, Floats]:
-            x, scale = steps.point(moves)[None], sign / (spread or 1.0)
-            slopes = response.slopes(x, steps.free)[0] * steps.widths
-            return scale * (response(x)[0] - base), scale * slopes
+            rise = response.at(steps.point(moves)) - base
+            return scale * rise, scale * steps.slopes(response.slopes, moves)
 
         return steps.search(cost)
 
@@ -157,17 +143,17 @@ def _lowest(response: Response, box: Box, sign: float) -> tuple[Floats, list[int
     return point, idle
 
 
-def _nearest(
-    model: Fitted, region: Region, levels: dict[str, str], wanted: float
-) -> tuple[Floats, float]:
+def _nearest(response: Response, wanted: float) -> tuple[Floats, float]:
     """A point where the polynomial is as wanted, and by how much it misses.
 
     Several inputs give a whole surface of them. The one nearest the middle is the most certain.
     """
-    response, box = Response(model, region, levels), region.box
+    from scipy.optimize import brentq
+
+    box = response.region.box
 
     def miss(point: Floats) -> float:
-        return float(response(point[None])[0]) - wanted
+        return response.at(point) - wanted
 
     if not (sign := np.sign(miss(box.middle))):
         return box.middle, 0.0
@@ -175,7 +161,7 @@ def _nearest(
     values = response(points)
     beyond = points[sign * (values - wanted) <= 0]
     if not len(beyond):
-        beyond = _extreme(model, region, levels, float(sign))[0][None]
+        beyond = _extreme(response, float(sign))[0][None]
         if sign * miss(beyond[0]) > 0:
             short = abs(miss(beyond[0]))
             return beyond[0], short * (short > 1e-14 * abs(wanted))
@@ -188,10 +174,11 @@ def _nearest(
         away = (steps.point(moves) - box.middle)[steps.free] / steps.widths
         return float(away @ away), 2 * away
 
-    def slopes(moves: Floats) -> Floats:
-        return response.slopes(steps.point(moves)[None], steps.free)[0] * steps.widths / spread
-
-    on_value = {"type": "eq", "fun": lambda moves: miss(steps.point(moves)) / spread, "jac": slopes}
+    on_value = {
+        "type": "eq",
+        "fun": lambda moves: miss(steps.point(moves)) / spread,
+        "jac": lambda moves: steps.slopes(response.slopes, moves) / spread,
+    }
     point = steps.search(distance, [on_value])
     is_nearer = np.argmin(box.distance(np.array([start, point])))
     return point if is_nearer and abs(miss(point)) <= 1e-11 * spread else start, 0.0

@@ -13,6 +13,7 @@ from regpoly.axes import IDENTITY, Date, Factor, Variable
 from regpoly.fitted.fitted import Fitted
 from regpoly.predict.distance import is_far
 from regpoly.predict.points import Points, fitted_at, slopes_at
+from regpoly.predict.prediction import is_unreachable, warn_of_unreachable
 from regpoly.predict.ranges import (
     is_outside,
     levels_of,
@@ -50,7 +51,7 @@ class Region:
         mixed = next((model for model in models if model.info.mixture), None)
         mixture = mixed.info.mixture if mixed else ()
         numeric = [use for use in uses.values() if not isinstance(use[0], Factor)]
-        self.axes = [_axis(own, own[0].name in mixture) for own in numeric]
+        self.axes = [_axis(use, use[0].name in mixture) for use in numeric]
         ends = np.array([self._ends(axis) for axis in self.axes]).reshape(-1, 4)
         shares = np.array([axis.column.name in mixture for axis in self.axes], dtype=bool)
         low, high, usual_low, usual_high = ends.T.copy()
@@ -58,7 +59,7 @@ class Region:
         marks = list(map(self._marks, self.axes, ends))
         self.box = Box(low, high, usual_low, usual_high, shares, total, marks)
         self.factors = {
-            name: self._levels(own) for name, own in uses.items() if isinstance(own[0], Factor)
+            name: self._levels(use) for name, use in uses.items() if isinstance(use[0], Factor)
         }
 
     def _ends(self, axis: Variable) -> tuple[float, ...]:
@@ -115,14 +116,13 @@ class Region:
         return is_any
 
     def on_bound(self, point: Floats) -> dict[str, str]:
-        box = self.box
-        return {
-            self.axes[a].column.name: "low"
-            if (point[a] == box.low[a]) == (self.axes[a].transform.power >= 0)
-            else "high"
-            for a in box.free
-            if point[a] in (box.low[a], box.high[a])
-        }
+        found = {}
+        for a in self.box.free:
+            axis, low, high = self.axes[a], self.box.low[a], self.box.high[a]
+            if point[a] in (low, high):
+                is_low = (point[a] == low) == (axis.transform.power >= 0)
+                found[axis.column.name] = "low" if is_low else "high"
+        return found
 
 
 def _axis(columns: list[Any], is_share: bool) -> Variable:
@@ -131,7 +131,7 @@ def _axis(columns: list[Any], is_share: bool) -> Variable:
     if any(type(column) is not type(first) for column in columns):
         raise RegpolyError(f"the models read {first.name!r} as different kinds. Fit them together.")
     ranges = [recounted(column, first, np.array([column.low, column.high])) for column in columns]
-    low, high = float(max(own[0] for own in ranges)), float(min(own[1] for own in ranges))
+    low, high = float(max(ends[0] for ends in ranges)), float(min(ends[1] for ends in ranges))
     if low > high:
         raise RegpolyError(
             f"the models were fitted on ranges of {first.name!r} that do not overlap. "
@@ -163,7 +163,7 @@ class Response:
     """A model on its own scale at points of a region. `levels` are one for all, or one for each."""
 
     def __init__(self, model: Fitted, region: Region, levels: Mapping[str, Any]) -> None:
-        self.model, self._axes = model, region.axes
+        self.model, self.region, self.levels, self._axes = model, region, levels, region.axes
         positions = {name: position for position, name in enumerate(model.features)}
         names = (axis.column.name for axis in self._axes)
         self.position_of = {a: positions[name] for a, name in enumerate(names) if name in positions}
@@ -189,6 +189,15 @@ class Response:
     def __call__(self, points: Floats) -> Floats:
         return fitted_at(self.model, self.rows(points))
 
+    def at(self, point: Floats) -> float:
+        return float(self(point[None])[0])
+
+    def optimal_value(self, point: Floats) -> float:
+        """In the target's units, with a warning if no target gives the polynomial's value."""
+        if is_unreachable(self.model.target_transform, fitted := self.at(point)):
+            warn_of_unreachable(self.model, "at the optimum")
+        return float(self.model.scale.inverse(fitted))
+
     def slopes(self, points: Floats, axes: Sequence[int]) -> Floats:
         """Points × axes."""
         settings, chain = self._settings(points), np.zeros(points.shape)
@@ -212,13 +221,8 @@ class Response:
 
 def warn_of_far(what: str, model: Fitted) -> None:
     remedy = "Narrow the bounds, or measure there."
-    footprint = model.info.footprint
-    if (
-        footprint
-        and footprint.outline
-        and footprint.outline.has_fixed_sum
-        and not model.info.mixture
-    ):
+    outline = model.info.footprint and model.info.footprint.outline
+    if outline and outline.has_fixed_sum and not model.info.mixture:
         remedy += " If inputs are shares of a whole, fit with --mixture (Structure(mixture=))."
     warn(
         f"{what} lies far from every training row, where the model is a guess: the rows leave "

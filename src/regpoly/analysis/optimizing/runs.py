@@ -15,13 +15,13 @@ import numpy as np
 from regpoly.analysis.measurements import ruled_weights
 from regpoly.analysis.optimizing.box import Box
 from regpoly.analysis.optimizing.region import Region, Response
+from regpoly.analysis.refusals import refuse_overflow, require_spread
 from regpoly.fitted.fitted import Fitted
 from regpoly.predict.points import Points, working_noise
 from regpoly.predict.precision import average_weight
 from regpoly.predict.ranges import shown
 from regpoly.support.checks import is_whole, require
 from regpoly.support.compiled import Floats
-from regpoly.support.errors import RegpolyError
 from regpoly.support.records import Records
 
 _POINTS, _MOST_RUNS, _EXCHANGES = 4_000, 1_000, 3
@@ -34,16 +34,18 @@ class Runs(Records[Any]):
 
 def next_runs(model: Fitted, count: int, bounds: Mapping[str, Any] | None) -> Runs:
     require(is_whole(count, 1) and count <= _MOST_RUNS, "n", f"from 1 to {_MOST_RUNS:,}", count)
-    if model.uncertainty.spread is None:
-        raise RegpolyError(
-            "this model has far more coefficients than rows, so it is equally unsure everywhere. "
-            "Use the lasso, or max_terms, for a model with fewer."
-        )
+    spread = require_spread(model, "it is equally unsure everywhere")
     # The choice does not depend on σ, which a saturated design does not know.
     model = replace(model, uncertainty=replace(model.uncertainty, sigma=1.0))
     region, generator = Region([model], bounds), np.random.default_rng(1)
     levels = {name: generator.choice(each, _POINTS) for name, each in region.factors.items()}
     response, uses = Response(model, region, levels), _uniform(region.box, generator)
+
+    def whitened(rows: Points) -> Floats:
+        """φ, as terms × rows."""
+        terms = np.vstack([spread.whitened(rows.x), np.full(len(rows.x), float(spread.intercept))])
+        return terms / np.sqrt(model.uncertainty.weight)
+
     # Round settings. The best are often corners and middles, so half have three levels.
     offered = region.box.samples(_POINTS, np.resize([2, 20, 2, 200], (_POINTS, 1)))
     rows, fitted = response.rows(offered), response(offered)
@@ -51,10 +53,9 @@ def next_runs(model: Fitted, count: int, bounds: Mapping[str, Any] | None) -> Ru
     with np.errstate(all="ignore"):
         noise = working_noise(model, rows, fitted)
         noise /= average_weight(model) if weights is None else weights
-        used = _whitened(model, response.rows(uses)) * model.scale.slope(response(uses))
-        terms = _whitened(model, rows)
-    if not (np.isfinite(terms).all() and np.isfinite(used).all()):
-        raise RegpolyError("the model overflows within these bounds. Narrow them.")
+        used = whitened(response.rows(uses)) * model.scale.slope(response(uses))
+        terms = whitened(rows)
+    refuse_overflow(terms, used)
     chosen, left = _chosen(terms, np.asarray(np.linalg.qr(used.T, "r")), noise, count)
     region.warn_of_range(list(offered[chosen]))
     # Columns may have any name, which a plain named tuple's fields may not.
@@ -73,14 +74,6 @@ def _uniform(box: Box, generator: np.random.Generator) -> Floats:
         is_over = (blends > box.high[free]).any(axis=1)
         points[:, free] = blends[np.argsort(is_over, kind="stable")[:_POINTS]]
     return box.admitted(points)
-
-
-def _whitened(model: Fitted, rows: Points) -> Floats:
-    """φ, as terms × rows."""
-    spread = model.uncertainty.spread
-    assert spread is not None
-    terms = np.vstack([spread.whitened(rows.x), np.full(len(rows.x), float(spread.intercept))])
-    return terms / np.sqrt(model.uncertainty.weight)
 
 
 def _chosen(terms: Floats, root: Floats, noise: Floats, count: int) -> tuple[list[int], float]:

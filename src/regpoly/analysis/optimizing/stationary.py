@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,7 @@ class StationaryPoint:
             "Eigenvalues and their directions, with each input from -1 to 1 over its range:",
         ]
         for eigenvalue, direction in zip(self.eigenvalues, self.directions, strict=True):
-            parts = (f"{printable(name)} {own:+.3f}" for name, own in direction.items())
+            parts = (f"{printable(name)} {part:+.3f}" for name, part in direction.items())
             lines.append(f"  {eigenvalue:>11.5g}  along  {'  '.join(parts)}")
         return "\n".join(lines)
 
@@ -48,15 +49,12 @@ class StationaryPoint:
 def stationary_point(model: Fitted, at: Mapping[str, Any] | None) -> StationaryPoint:
     region = Region([model], at)
     box = region.box
-    if ranged := [
-        axis.column.name for a in box.free if (axis := region.axes[a]).column.name in region.bounds
-    ]:
+    if ranged := [name for a in box.free if (name := region.axes[a].column.name) in region.bounds]:
         raise RegpolyError(
             f"at holds inputs, so it takes one value for {listed(ranged)}, not a range."
         )
-    levels = region.combinations()[0]
-    response = Response(model, region, levels)
-    axes = _moving_axes(model, region, response)
+    response = Response(model, region, region.combinations()[0])
+    axes = _moving_axes(response)
     names = [region.axes[a].column.name for a in axes]
     half, point = box.widths[axes] / 2, box.middle.copy()
     # The slope of a quadratic is linear, so differences of slopes are exact.
@@ -72,15 +70,13 @@ def stationary_point(model: Fitted, at: Mapping[str, Any] | None) -> StationaryP
     is_flat = np.abs(eigenvalues) <= size
     if is_flat.all() or (np.abs(slope[is_flat]) > size).any():
         rising = np.abs(vectors[:, is_flat] @ slope[is_flat]) > size
-        raise _no_point([name for name, own in zip(names, rising, strict=True) if own] or names)
-    point[axes] -= half * (
-        vectors[:, ~is_flat] @ (slope / np.where(is_flat, 1, 2 * eigenvalues))[~is_flat]
-    )
-    fitted = _checked_value(model, region, response, point)
+        raise _no_point(list(compress(names, rising)) or names)
+    point[axes] -= half * (vectors[:, ~is_flat] @ (slope[~is_flat] / (2 * eigenvalues[~is_flat])))
+    fitted = _checked_value(response, point)
     eigenvalues = np.where(is_flat, 0.0, eigenvalues * target_slope(model, fitted)[0])
     order = np.argsort(-eigenvalues, kind="stable")
-    directions = tuple(dict(zip(names, _signed(own), strict=True)) for own in vectors.T[order])
-    value, inputs = float(model.scale.inverse(fitted[0])), region.inputs(point, levels)
+    directions = tuple(dict(zip(names, _signed(way), strict=True)) for way in vectors.T[order])
+    value, inputs = float(model.scale.inverse(fitted[0])), region.inputs(point, response.levels)
     far = response.is_far(point)
     if not region.warn_of_range([point]) and far:
         warn_of_far("the stationary point", model)
@@ -89,8 +85,9 @@ def stationary_point(model: Fitted, at: Mapping[str, Any] | None) -> StationaryP
     )
 
 
-def _moving_axes(model: Fitted, region: Region, response: Response) -> list[int]:
+def _moving_axes(response: Response) -> list[int]:
     """The free axes that the model uses. It must be a quadratic in them, the same at each level."""
+    model, region = response.model, response.region
     monomials, variables = model.polynomial.nonzero()[0], variables_of(model.columns)
     used = set(np.unique(monomials).tolist())
     free = {a: response.position_of[a] for a in region.box.free}
@@ -127,10 +124,10 @@ def _no_point(names: list[str]) -> RegpolyError:
     )
 
 
-def _checked_value(model: Fitted, region: Region, response: Response, point: Floats) -> Floats:
+def _checked_value(response: Response, point: Floats) -> Floats:
     """The polynomial's own stationary point may lie where the model does not follow it."""
-    box = region.box
-    for a in box.free:
+    model, region = response.model, response.region
+    for a in region.box.free:
         axis = region.axes[a]
         is_held = axis.held is not None and not axis.low <= point[a] <= axis.high
         if is_held or is_unreachable(axis.transform, point[a]):
