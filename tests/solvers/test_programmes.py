@@ -12,7 +12,7 @@ from numpy.polynomial import Chebyshev
 from sklearn.preprocessing import PolynomialFeatures
 
 import regpoly as rp
-from regpoly.solvers.convex import cuts, huber, largest, solver
+from regpoly.solvers.convex import cuts, huber, largest, programme, solver
 from regpoly.solvers.convex.median import Tally
 from regpoly.solvers.convex.proof import is_nonnegative
 
@@ -52,6 +52,17 @@ def test_huber_is_the_rlm_of_statsmodels(rows, weighted):
         kept[row.row] = row.weight
     assert kept == pytest.approx(truth.weights, rel=1e-6)
     assert model.info.certificate.optimal
+
+
+def test_huber_does_not_zigzag_among_few_rows(monkeypatch):
+    steps, step = [], programme.Programme.step
+    monkeypatch.setattr(programme.Programme, "step", lambda *args: steps.append(1) or step(*args))
+    random = np.random.default_rng(0)
+    x = random.uniform(1, 3, (24, 3))
+    y = x[:, 0] ** 2 + x[:, 2] + 0.1 * random.standard_t(2, 24)
+    model = rp.fit(x, y, loss="huber", degree=4, penalty="ridge", alpha=1e-5, cv=None)
+    assert model.info.certificate.optimal
+    assert len(steps) < 120
 
 
 def test_huber_recovers_an_exact_law_past_any_outlier():
