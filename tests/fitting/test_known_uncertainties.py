@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 import regpoly as rp
 from regpoly.cli.commands import app
-from regpoly.report.verdict import verdict
+from regpoly.document.verdict import verdict
 
 NORMAL = stats.norm.ppf(0.975)
 BOTH = {"x": "u_x", "y": "u_y"}

@@ -15,8 +15,8 @@ from typer.testing import CliRunner
 
 import regpoly as rp
 from regpoly.cli.commands import app
+from regpoly.document.verdict import verdict
 from regpoly.report import write_report
-from regpoly.report.verdict import verdict
 
 X = np.repeat(np.linspace(1, 10, 10), 6)
 NOISE = np.random.default_rng(0).normal(0, 1, 60)

@@ -70,7 +70,7 @@ def test_dropped_rows_and_warnings_are_told(tmp_path):
     model = quietly(source, "y", degree=4, alpha=0, cv=None)
     write_report(model, source, tmp_path / "report.html")
     page = html.unescape((tmp_path / "report.html").read_text(encoding="utf-8"))
-    assert "Left out for a missing value: 1 row" in page
+    assert "left out: 1 with a missing value" in page
     assert "The data determine only 3 of the 5 coefficients" in section(page, "warnings")
     with pytest.raises(rp.RegpolyError, match="is an input"):
         write_report(model, source, source)

@@ -1,5 +1,6 @@
-"""What the command prints about a model, and a notebook shows."""
+"""The facts about a model: as a summary in text or HTML, as a record for JSON, or for a report."""
 
 from regpoly.document.content import summary, summary_of_many
+from regpoly.document.record import record, record_of_many
 
-__all__ = ["summary", "summary_of_many"]
+__all__ = ["record", "record_of_many", "summary", "summary_of_many"]

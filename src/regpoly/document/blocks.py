@@ -1,15 +1,17 @@
-"""A summary as blocks, which show as text in a terminal and as HTML in a notebook."""
+"""Blocks, which show as text in a terminal and as HTML in a notebook or a report."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
 from textwrap import indent
 from typing import Any, Protocol
 
+from regpoly.support.errors import counted
 from regpoly.support.names import printable
 from regpoly.support.records import Records
 
+MOST_TABLE_ROWS = 60
 _OUTSIDE_BRACKETS = re.compile(
     r" (?=[-+] (?:[^()\[\]`]|\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)|\[[^]]*\]|`[^`]*`)*+$)"
 )
@@ -81,26 +83,34 @@ class Listing:
 
 
 class Table(Records[Any]):
-    """Cells that are written already. `words` are the columns that hold no numbers."""
+    """Cells that are written already, with notes to go under them. It may be all notes.
+
+    The last `words` columns hold no numbers. Rows past `most` are counted, each as a `noun`.
+    """
 
     def __init__(
-        self, title: str, heading: Sequence[str], rows: Iterable[Sequence[str]],
-        words: Sequence[int] = (), notes: Iterable[str] = (),
+        self, head: Sequence[str] = (), rows: Sequence[Sequence[str]] = (),
+        notes: Iterable[str] = (), *, title: str = "", words: int = 0,
+        marked: Collection[int] = (), most: int = MOST_TABLE_ROWS, noun: str = "row",
     ) -> None:  # fmt: skip
-        super().__init__(map(tuple, rows), notes)
-        self._title, self._heading, self._words = title, heading, words
+        more = [f"{counted(len(rows) - most, f'more {noun}')} not listed."] * (len(rows) > most)
+        super().__init__(rows[:most], [*more, *notes])
+        self.head, self.title, self.words, self.marked = head, title, words, marked
 
     def heading(self) -> list[str]:
-        return list(self._heading)
+        return list(self.head)
+
+    def cells(self, row: Sequence[str]) -> list[str]:
+        return ["* " * (self.rows.index(row) in self.marked) + row[0], *row[1:]]
 
     def _text_columns(self) -> list[bool]:
-        return [column in self._words for column in range(len(self._heading))]
+        return [False] * (len(self.head) - self.words) + [True] * self.words
 
     def text(self, most: int | None = None) -> str:
-        return f"{printable(self._title)}\n{indent(super().text(), '  ')}"
+        return f"{printable(self.title)}:\n{indent(super().text(), '  ')}"
 
     def html(self) -> str:
-        return f"<p>{escape(printable(self._title))}</p>{self._repr_html_()}"
+        return f"<p>{escape(printable(self.title))}:</p>{self._repr_html_()}"
 
 
 @dataclass(frozen=True, repr=False)

@@ -2,13 +2,12 @@
 
 from regpoly.axes import Date, Factor, Wave
 from regpoly.document.blocks import Table
+from regpoly.document.spelling import capitalised, number
 from regpoly.fitted.fitted import Fitted
 from regpoly.fitted.front import Step
-from regpoly.fitted.wording import error_name, penalty_name
+from regpoly.fitted.wording import error_name, method, penalty_name
 from regpoly.support.errors import counted
 
-CHOSEN = "* "
-"""Marks a table's row."""
 _SHOWN_DEGREES, _SHOWN_KNOTS, _SHOWN_SIZES = 12, 6, (1, 3, 5, 10, 20)
 _RULES = {
     "auto": "The choice is the simplest whose error is within one standard error of the best.",
@@ -16,6 +15,28 @@ _RULES = {
     "1se": "The choice is the lowest degree whose error is within one standard error of the "
     "best, at the strongest alpha that stays so.",
 }
+
+
+def settings(model: Fitted) -> str:
+    """The method, with the settings that the summary leaves unsaid."""
+    info = model.info
+    details = {
+        f"l1_ratio {info.l1_ratio:g}": info.alpha and info.penalty == "elasticnet",
+        "as a mixture": info.mixture,
+        "through the origin": not (info.fit_intercept or info.mixture),
+        "on unstandardised terms": not info.standardize and info.term_source != "adaptive",
+    }
+    return ", ".join([method(model), *filter(details.get, details)])
+
+
+def certificate(model: Fitted) -> str:
+    """The figure that the solver's verdict rests on."""
+    info, proof = model.info, model.info.certificate
+    gap = "duality gap" if info.alpha and info.l1_ratio and not info.refit else "scaled residual"
+    gap = gap if info.loss == "squared" and not info.constraints else "gap to the optimum"
+    gap = gap if info.history is None else "excess cost"
+    asked = number(proof.tolerance)
+    return f"The solver's {gap} is {number(proof.gap, 2)}, where at most {asked} is asked."
 
 
 def rule(model: Fitted) -> str:
@@ -64,28 +85,27 @@ def search_table(model: Fitted) -> Table | None:
         return None
     at = next((row for row, pick in enumerate(picks) if pick.degree == chosen.degree), len(picks))
     start = max(min(at + 4, len(picks)) - _SHOWN_DEGREES, 0)
-    shown, rows = picks[start : start + _SHOWN_DEGREES], []
-    for pick in shown + [chosen] * is_adaptive:
-        rmse = pick.mean_mse**0.5
-        error = pick.se_mse / (2 * rmse) if rmse else 0.0
-        is_chosen = pick is chosen if is_adaptive else pick.degree == chosen.degree
-        mark, how = CHOSEN * is_chosen, penalty_name(pick.penalty, pick.alpha, info.loss)
-        how = "adaptive terms" if is_adaptive and is_chosen else how
+    shown, rows, marked = picks[start : start + _SHOWN_DEGREES], [], []
+    has_errors = any(pick.se_mse for pick in shown)
+    for row, pick in enumerate(shown + [chosen] * is_adaptive):
+        rmse, how = pick.mean_mse**0.5, penalty_name(pick.penalty, pick.alpha, info.loss)
+        error = float(f"{pick.se_mse / (2 * rmse):.2g}") if rmse else 0.0
+        if pick is chosen if is_adaptive else pick.degree == chosen.degree:
+            marked, how = [row], "adaptive terms" if is_adaptive else how
         how += f", {counted(pick.max_terms, 'term')}" if pick.max_terms else ""
-        rows.append((f"{mark}{pick.degree}", f"{rmse:#.5g}", f"{float(f'{error:.2g}'):g}", how))
+        rows.append([str(pick.degree), f"{rmse:#.5g}", *[f"{error:g}"] * has_errors, how])
     cut = [f"Degrees {picks[0].degree} to {picks[-1].degree} were tried."] * (shown != picks)
-    title = f"{search.description[:1].upper()}{search.description[1:]}:"
-    heading = "degree", error_name(model), "s.e.", "fit"
-    kept = [0, 1, 2, 3] if any(pick.se_mse for pick in shown) else [0, 1, 3]
-    names, *cells = ([row[column] for column in kept] for row in (heading, *rows))
-    return Table(title, names, cells, [len(kept) - 1], [*cut, *search.notes])
+    head = ["degree", error_name(model), *["s.e."] * has_errors, "fit"]
+    title = capitalised(search.description)
+    return Table(head, rows, [*cut, *search.notes], title=title, words=1, marked=marked)
 
 
-def front_table(model: Fitted, marked: Step) -> Table:
-    """Some of the shorter models, and last the model itself."""
-    front = list(model.info.front)
-    steps = [step for step in front if step in (marked, front[-1]) or step.terms in _SHOWN_SIZES]
-    rows = [
-        (f"{CHOSEN * (step == marked)}{step.terms:,}", f"{step.cv_rmse:#.5g}") for step in steps
-    ]
-    return Table("Shorter models (--max-terms, or shortened):", ("terms", "held-out RMSE"), rows)
+def front_table(model: Fitted, chosen: Step | None = None) -> Table | None:
+    """Some of the shorter models, and last the model itself, which is the default choice."""
+    if len(front := list(model.info.front)) < 2:
+        return None
+    chosen = chosen or front[-1]
+    steps = [step for step in front if step in (chosen, front[-1]) or step.terms in _SHOWN_SIZES]
+    rows = [(f"{step.terms:,}", f"{step.cv_rmse:#.5g}") for step in steps]
+    title = "Shorter models (--max-terms, or shortened)"
+    return Table(("terms", "held-out RMSE"), rows, title=title, marked=[steps.index(chosen)])

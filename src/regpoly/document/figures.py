@@ -1,13 +1,14 @@
 """How well a model fits, in labelled figures."""
 
-import math
 from typing import NamedTuple
 
 from regpoly.analysis.anova import lack_of_fit, why_untested
-from regpoly.fitted.adequacy import Adequacy, spelled_freedom
+from regpoly.analysis.sensitivity import Effects, sensitivity
+from regpoly.document.spelling import share
+from regpoly.fitted.adequacy import spelled_freedom
 from regpoly.fitted.fitted import Fitted
-from regpoly.fitted.info import Certificate
 from regpoly.fitted.wording import error_name, fitted_target, is_centred
+from regpoly.support.errors import RegpolyError
 
 
 class Figure(NamedTuple):
@@ -19,9 +20,10 @@ class Figure(NamedTuple):
     """For a page with room to explain. Without one, the page gives it among its checks."""
 
 
-def figures(model: Fitted) -> list[Figure]:
+def figures(model: Fitted, on_page: bool = False) -> list[Figure]:
+    """A page has named the source already, and is not confined to ASCII."""
     info, adequacy = model.info, model.info.adequacy
-    explained = f"({_explained(model)})"
+    explained = f"({_explained(model, 'R²' if on_page else 'R^2')})"
     found = [
         Figure("Training RMSE", f"{info.train_rmse:#.5g}", explained, "the error on fitted rows"),
         *_held_out(model),
@@ -30,19 +32,28 @@ def figures(model: Fitted) -> list[Figure]:
     if info.chi_squared:
         found.append(Figure("Chi-squared", str(info.chi_squared)))
     if adequacy:
-        worst = f"{adequacy.max_error:#.5g}", f"at {adequacy.max_error_row}"
-        found.append(Figure("Largest error", *worst, "of the fitted rows"))
-        if test := _lack_of_fit(model, adequacy):
-            found.append(Figure("Lack of fit", test))
-    return [*found, Figure("Solver", _verdict(info.certificate))]
+        where = f"at {place(model, adequacy.max_error_row) if on_page else adequacy.max_error_row}"
+        largest = f"{adequacy.max_error:#.5g}"
+        found.append(Figure("Largest error", largest, where, "of the fitted rows"))
+        if adequacy.repeats is not None or adequacy.too_many_settings:
+            found.append(Figure("Lack of fit", lack_of_fit_finding(model)))
+    return [*found, Figure("Solver", solver_finding(model))]
 
 
-def share(r_squared: float) -> str:
-    """With enough places that a near-perfect fit does not print as a perfect one."""
-    if r_squared < -100:
-        return f"{r_squared:.3g}"
-    decimals = max(4, 1 - math.floor(math.log10(max(1 - r_squared, 1e-14))))
-    return f"{r_squared:.{decimals}f}" if r_squared < 1 - 1e-14 else "1"
+def place(model: Fitted, row: str) -> str:
+    """Where a row is, without the name of its source."""
+    return row.removesuffix(f" of {model.info.reading.source}")
+
+
+def effects(model: Fitted) -> Effects | None:
+    """Each input's share of the variance, if there are several to compare."""
+    if len(model.columns) < 2:
+        return None
+    try:
+        found = sensitivity(model, None)
+    except RegpolyError:  # Such as the shares of a mixture, which cannot vary one at a time.
+        return None
+    return found if len(found) > 1 and any(row.total for row in found) else None
 
 
 def _held_out(model: Fitted) -> list[Figure]:
@@ -64,9 +75,9 @@ def _held_out(model: Fitted) -> list[Figure]:
     return [Figure("Cross-validated RMSE", value, remark, meaning)]
 
 
-def _explained(model: Fitted) -> str:
+def _explained(model: Fitted, symbol: str) -> str:
     info = model.info
-    name = "R^2" if is_centred(model) else "uncentred R^2"
+    name = symbol if is_centred(model) else f"uncentred {symbol}"
     how = "weighted; " * bool(info.reading.weights or info.uncertainties)
     how += "discounted rows in full; " * bool(info.huber)
     parts = [f"{how}{name} {share(info.r_squared)}"]
@@ -95,17 +106,15 @@ def _deviation(model: Fitted) -> Figure:
     return Figure(label, f"{uncertainty.sigma:#.5g}", remark, "the scatter of one row")
 
 
-def _lack_of_fit(model: Fitted, adequacy: Adequacy) -> str | None:
-    """Nothing where no row repeats, as in most tables."""
-    if adequacy.repeats is None and not adequacy.too_many_settings:
-        return None
+def lack_of_fit_finding(model: Fitted) -> str:
     if (test := lack_of_fit(model)) is None:
         return f"not tested: {why_untested(model)}"
     return f"{'significant' if test.p_value < 0.05 else 'not significant'}: {test}"
 
 
-def _verdict(certificate: Certificate) -> str:
+def solver_finding(model: Fitted) -> str:
     """It vouches for the arithmetic. Whether the terms are the right ones, the others say."""
+    certificate = model.info.certificate
     gap = f"(gap {certificate.gap:.0e})" if certificate.gap else "(gap 0)"
     if certificate.optimal:
         return f"certified optimal for these terms {gap}"

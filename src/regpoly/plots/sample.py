@@ -37,11 +37,6 @@ class Sample:
     off_scale: int = 0
     """How many of the chosen rows were too wild to draw."""
 
-    @classmethod
-    def of_training(cls, model: Model, rows: Batch) -> "Sample":
-        """From a sample of them, as encoded."""
-        return cls(model, rows, model.info.rows)
-
     def __len__(self) -> int:
         return len(self.given)
 

@@ -1,19 +1,22 @@
-"""The report, from its parts."""
+"""The report. Its templates say what it shows, and in which order."""
 
 import os
 import warnings
 from collections.abc import Callable, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from regpoly.analysis.shortening import length
 from regpoly.analysis.verification import Verification
-from regpoly.document import choice
+from regpoly.document import choice, reading
 from regpoly.document.display import within
 from regpoly.document.figures import figures
+from regpoly.document.spelling import capitalised, number, sentence
+from regpoly.document.verdict import verdict
 from regpoly.export import formula_of, mathml
 from regpoly.fitted.wording import fitted_target
 from regpoly.model.model import Model
@@ -21,22 +24,29 @@ from regpoly.model.models import Models
 from regpoly.plots.sample import Sample, sample_of
 from regpoly.plots.subjects import model_of
 from regpoly.predict.inputs import is_tabular
-from regpoly.report import evidence, facts, pictures, provenance, uses
-from regpoly.report.grid import Grid, number, sentence
-from regpoly.report.verdict import verdict
+from regpoly.report import evidence, pictures, provenance, uses
 from regpoly.rows.batches import Batch
 from regpoly.rows.dask_maps import is_dask
 from regpoly.support.atomic import check_output, replacing
 from regpoly.support.checks import require
 from regpoly.support.errors import RegpolyWarning, counted
-from regpoly.support.names import printable
+from regpoly.support.names import printable_lines
 from regpoly.tables import ReadOptions, open_table
 
 SAMPLE_ROWS = 5_000
 _COPYABLE_TERMS, _TYPESET_TERMS, _SHORTER_TERMS = 2_000, 24, 10
-_MOST_IN_FULL, _MOST_IN_BRIEF, _MOST_LISTED = 6, 12, 500
+_MOST_IN_FULL, _MOST_IN_BRIEF = 6, 12
 
 Files = Sequence[str | os.PathLike[str]]
+
+
+class Part(NamedTuple):
+    """One model of a page. `suffix` keeps its ids apart from another's."""
+
+    sample: Sample
+    name: str
+    suffix: str = ""
+    in_full: bool = True
 
 
 def write_report(
@@ -75,33 +85,29 @@ def write_report(
     """
     is_valid = isinstance(verification, Verification | None)
     require(is_valid, "verification", "the result of model.verify", verification)
+    model = getattr(model, "model_", model)
+    models = model if isinstance(model, Models) else None
+    first = model_of(model) if models is None else next(iter(models.values()))
     if is_tabular(data) and not is_dask(data):
-        data = open_table(data, _reading(getattr(model, "model_", model), y))
+        naming = ReadOptions().naming([first.target if y is None else y], first.features)
+        data = open_table(data, naming)
     files = getattr(data, "paths", ())
     check_output(Path(path), files)
     digest = provenance.RowDigest()
 
-    def sample(own: Model, group: tuple[str, str] | None = None) -> Sample:
-        return sample_of(own, data, y, SAMPLE_ROWS, group, None if files else digest)
+    def sample(level: Any, member: Model) -> Sample:
+        group = (models.by, level) if models and models.by else None
+        return sample_of(member, data, y, SAMPLE_ROWS, group, None if files else digest)
 
-    model = getattr(model, "model_", model)
-    if isinstance(model, Models):
-        require(y is None, "y", "left out for several models, which find their own targets", y)
-        by = model.by
-        parts = _many(model, lambda level, own: sample(own, (by, level) if by else None))
+    if models is None:
+        parts, whose = [Part(sample(None, first), first.target)], ""
     else:
-        parts = _one(sample(model_of(model)))
-    if verification is not None:
-        parts |= {"verification": verification, "readings": evidence.verified(verification)}
-    whose = " by the models shown in turn" * isinstance(model, Models)
-    page = _page(parts, None, provenance.of_files(files) or digest.facts(whose))
+        require(y is None, "y", "left out for several models, which find their own targets", y)
+        parts, whose = _parts(models, sample), " by the models shown in turn"
+    origin = provenance.provenance(None) + (provenance.of_files(files) or digest.facts(whose))
+    page = _page(parts, models, origin, verification)
     with replacing(path) as draft:
         draft.write_text(page, encoding="utf-8")
-
-
-def _reading(model: Any, y: Any) -> ReadOptions:
-    first = next(iter(model.values())) if isinstance(model, Models) else model_of(model)
-    return ReadOptions().naming([first.target if y is None else y], first.features)
 
 
 def render(model: Model, sample: Batch, *, command: str | None = None, files: Files = ()) -> str:
@@ -109,7 +115,8 @@ def render(model: Model, sample: Batch, *, command: str | None = None, files: Fi
 
     It names the `command`, and the SHA-256 of the `files`.
     """
-    return _page(_one(Sample.of_training(model, sample)), command, provenance.of_files(files))
+    origin = provenance.provenance(command) + provenance.of_files(files)
+    return _page([Part(Sample(model, sample, model.info.rows), model.target)], None, origin)
 
 
 def render_many(
@@ -117,71 +124,21 @@ def render_many(
     command: str | None = None, files: Files = (),
 ) -> str:  # fmt: skip
     """As `render`, with a sample for each level and target."""
-    parts = _many(models, lambda level, own: Sample.of_training(own, samples(level, own.target)))
-    return _page(parts, command, provenance.of_files(files))
+
+    def sample(level: str | None, model: Model) -> Sample:
+        return Sample(model, samples(level, model.target), model.info.rows)
+
+    origin = provenance.provenance(command) + provenance.of_files(files)
+    return _page(_parts(models, sample), models, origin)
 
 
-def _one(sample: Sample) -> dict[str, Any]:
-    return {"title": sample.model.target, "models": None, "parts": [_part(sample, "", True)]}
-
-
-def _many(models: Models, sample: Callable[[Any, Model], Sample]) -> dict[str, Any]:
+def _parts(models: Models, sample: Callable[[Any, Model], Sample]) -> list[Part]:
     """A few models get all that one would. Of more, the first few get the main things."""
-    in_full = len(models) <= _MOST_IN_FULL
-    parts = []
-    for at, (level, target, model) in enumerate(
-        islice(models.members.entries(), _MOST_IN_BRIEF), 1
-    ):
+    parts, in_full = [], len(models) <= _MOST_IN_FULL
+    for at, (level, target, model) in enumerate(islice(models.members.entries(), _MOST_IN_BRIEF)):
         name = target if level is None else f"{target}, {models.by} = {level}"
-        parts.append(_part(sample(level, Model.of(model)), f"-{at}", in_full) | {"name": name})
-    failures = [
-        [", ".join(key) if isinstance(key, tuple) else key, sentence(why)]
-        for key, why in models.failures.items()
-    ]
-    return {
-        "title": ", ".join(models.targets) + f" by {models.by}" * (models.by is not None),
-        "models": models,
-        "parts": parts,
-        "overview": Grid.of(models.overview(), _MOST_LISTED),
-        "failures": Grid(["model", "why"], failures, numeric=False).cut(_MOST_LISTED),
-    }
-
-
-def _part(sample: Sample, suffix: str, in_full: bool) -> dict[str, Any]:
-    """What the template shows of one model. `suffix` keeps its ids apart from another's."""
-    model = sample.model
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", RegpolyWarning)  # The page says such things instead.
-        in_view = sample.in_view()
-        effects = uses.effects(model) if in_full else None
-        main = {
-            "model": model, "suffix": suffix, "in_full": in_full, "drawn": len(sample),
-            "given": sample.total, "verdict": verdict(model), "method": facts.method(model),
-            "fitted_target": fitted_target(model), "off_scale": in_view.off_scale,
-            "scores": [own for own in figures(model) if own.meaning],
-            "coefficients": evidence.coefficients(model),
-            "pictures": pictures.of(in_view, effects, suffix, in_full), **_equation(model),
-        }  # fmt: skip
-        return main | (_details(sample, effects) if in_full else {})
-
-
-def _details(sample: Sample, effects: Any) -> dict[str, Any]:
-    model = sample.model
-    return {
-        "anova": evidence.anova(model),
-        "discounted": evidence.discounted(model),
-        "points": evidence.points(sample),
-        "effects": effects,
-        "rule": choice.rule(model),
-        "learnt": choice.parts(model),
-        "certificate": facts.certificate(model),
-        "inputs": facts.inputs(model),
-        "choices": facts.choices(model),
-        "extremes": uses.extremes(model),
-        "stationary": uses.stationary(model),
-        "inverse": uses.inverse(model),
-        "limits": uses.limits(model),
-    }
+        parts.append(Part(sample(level, Model.of(model)), name, f"-{at + 1}", in_full))
+    return parts
 
 
 def _equation(model: Model) -> dict[str, Any]:
@@ -189,26 +146,33 @@ def _equation(model: Model) -> dict[str, Any]:
     shown, note = within(model, _TYPESET_TERMS)
     if shown is not model:
         shown, note = within(model, _SHORTER_TERMS)
-    is_copyable = (model.polynomial.coef[1:] != 0).sum() <= _COPYABLE_TERMS
     return {
         "typeset": Markup(mathml(formula_of(shown))),
-        "shorter": note and sentence(note.strip("()")).removesuffix(".") + ".",
-        "copyable": model.equation() if is_copyable else None,
+        "shorter": note and sentence(note.strip("()")),
+        "copyable": model.equation() if length(model) <= _COPYABLE_TERMS else None,
     }
 
 
-def _page(parts: dict[str, Any], command: str | None, digests: provenance.Facts) -> str:
+def _page(
+    parts: list[Part], models: Models | None, origin: provenance.Facts,
+    verification: Verification | None = None,
+) -> str:  # fmt: skip
     environment = Environment(
         loader=PackageLoader("regpoly.report"), autoescape=True, undefined=StrictUndefined,
         trim_blocks=True, lstrip_blocks=True, finalize=_visible,
     )  # fmt: skip
-    environment.filters |= {"counted": counted, "number": number, "sentence": sentence}
-    origin = provenance.provenance(command) + digests
-    return environment.get_template("page.html").render(
-        {"verification": None} | parts, provenance=origin
-    )
+    environment.filters |= {f.__name__: f for f in (capitalised, counted, number, sentence)}
+    environment.globals |= {
+        "choice": choice, "reading": reading, "evidence": evidence, "uses": uses,
+        "pictures": pictures, "verdict": verdict, "figures": figures, "equation": _equation,
+        "fitted_target": fitted_target,
+    }  # fmt: skip
+    with pictures.default_style(), warnings.catch_warnings():
+        warnings.simplefilter("ignore", RegpolyWarning)  # The page says such things instead.
+        template = environment.get_template("page.html")
+        return template.render(parts=parts, models=models, origin=origin, verification=verification)
 
 
 def _visible(value: Any) -> Any:
     """Control characters in a name would be lost in HTML, or turn the text around them."""
-    return "\n".join(map(printable, value.split("\n"))) if type(value) is str else value
+    return printable_lines(value) if type(value) is str else value

@@ -7,8 +7,8 @@ Each panel is a picture of its own, so that the page can reflow them on a phone.
 import io
 import re
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from markupsafe import Markup, escape
 from matplotlib import rc_context
@@ -37,42 +37,24 @@ _SIZE, _SMALL_SIZE = (4.6, 3.3), (3.7, 2.8)
 _INTERACTING, _MOST_PAIRS, _BRIEF_PANELS = 0.005, 4, 3
 _NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
 
-
-@dataclass
-class Pictures:
-    fit: list[Markup] = field(default_factory=list)
-    rows: list[Markup] = field(default_factory=list)
-    effects: list[Markup] = field(default_factory=list)
-    contours: list[Markup] = field(default_factory=list)
-    search: list[Markup] = field(default_factory=list)
-    descent: list[Markup] = field(default_factory=list)
-    has_bars: bool = field(default=False, kw_only=True)
-
-
 Drawn = list[tuple[Axes, str]]
 """Pictures, each with what it shows."""
 
 
-def of(sample: Sample, effects: Sequence[Effect] | None, salt: str, in_full: bool) -> Pictures:
-    """`salt` differs between the models of one page."""
-    model = sample.model
-    # The page looks the same whatever the user's own Matplotlib settings.
+@contextmanager
+def default_style() -> Iterator[None]:
+    """The page looks the same whatever the user's Matplotlib settings."""
     with matplotlib_style.context(["default", {"svg.fonttype": "none"}]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", r"Glyph \d+ .*missing from|Matplotlib currently does not")
-        groups = [_fit(sample, MOST_PANELS if in_full else _BRIEF_PANELS), _rows(sample, in_full)]
-        if in_full:
-            groups += [_effects(model, effects), _contours(sample), _search(model), _descent(model)]
-        found = Pictures(*([_svg(*each, salt) for each in group] for group in groups))
-    found.has_bars = len(found.search) > (len(model.info.front) > 1)
-    return found
+        yield
 
 
-def _fit(sample: Sample, most: int) -> Drawn:
+def fit(sample: Sample, in_full: bool) -> Drawn:
     model = sample.model
     alone = len(model.features) == 1
     band = None if model.info.residual_sd is None else "prediction" if alone else "confidence"
     scene = Scene([("fit", model)], sample, band)
-    inputs = most_influential(model, sample.points.x, most)
+    inputs = most_influential(model, sample.points.x, MOST_PANELS if in_full else _BRIEF_PANELS)
     axes = [_axes(_SIZE if len(inputs) < 3 else _SMALL_SIZE) for _ in inputs]
     entries = draw_panels([Panel(scene, along) for along in inputs], axes)
     legend(axes[0], entries, loc="best")
@@ -80,7 +62,7 @@ def _fit(sample: Sample, most: int) -> Drawn:
     return list(zip(axes, names, strict=True))
 
 
-def _rows(sample: Sample, in_full: bool) -> Drawn:
+def rows(sample: Sample, in_full: bool) -> Drawn:
     kinds = [
         (diagnostics.draw_residuals, "Residuals against predicted"),
         (diagnostics.draw_order, "Residuals in the order of the rows"),
@@ -90,14 +72,12 @@ def _rows(sample: Sample, in_full: bool) -> Drawn:
     return [(draw(_axes(), sample), name) for draw, name in kinds[: None if in_full else 2]]
 
 
-def _effects(model: Model, effects: Sequence[Effect] | None) -> Drawn:
-    if effects is None:
-        return []
+def sensitivity(model: Model, effects: Sequence[Effect]) -> Drawn:
     ax = _axes((4.8, 0.95 + 0.26 * min(len(effects), MOST_BARS)))
     return [(draw_effects(ax, effects, fitted_target(model)), "Sensitivity")]
 
 
-def _contours(sample: Sample) -> Drawn:
+def contours(sample: Sample) -> Drawn:
     return [
         (draw_contours(_axes(), sample, a, b), f"Contours over {a.column.name} and {b.column.name}")
         for share, a, b in interactions(sample.model, sample.points.x)[:_MOST_PAIRS]
@@ -105,29 +85,35 @@ def _contours(sample: Sample) -> Drawn:
     ]
 
 
-def _search(model: Model) -> Drawn:
+def search(model: Model) -> Drawn:
     info, search, drawn = model.info, complete_search(model), []
     if search is not None and len(search.best_by_degree()) > 1:
         drawn.append((plots.error_by_degree(model, ax=_axes()), "Error by degree"))
     is_complete = info.term_source != "adaptive"
     if search is not None and is_complete and len(candidates_at(search, search.chosen.degree)) > 1:
         drawn.append((plots.error_by_alpha(model, ax=_axes()), "Error by alpha"))
-    if len(info.front) > 1:
-        drawn.append((plots.error_by_terms(model, ax=_axes()), "Error by number of terms"))
     return drawn
 
 
-def _descent(model: Model) -> Drawn:
-    is_direct = model.info.history is None
-    return [] if is_direct else [(plots.cost(model, ax=_axes()), "The descent's cost")]
+def front(model: Model) -> Drawn:
+    if len(model.info.front) < 2:
+        return []
+    return [(plots.error_by_terms(model, ax=_axes()), "Error by number of terms")]
+
+
+def descent(model: Model) -> Drawn:
+    return [(plots.cost(model, ax=_axes()), "The descent's cost")]
 
 
 def _axes(size: tuple[float, float] = _SIZE) -> Axes:
     return dressed(Figure(size, layout="constrained").add_subplot())
 
 
-def _svg(ax: Axes, description: str, salt: str) -> Markup:
-    """Matplotlib escapes the text. What is left to do is to make a document into an element."""
+def svg(ax: Axes, description: str, salt: str) -> Markup:
+    """Matplotlib escapes the text. What is left to do is to make a document into an element.
+
+    `salt` differs between the models of one page.
+    """
     description, written = printable(description), io.StringIO()
     assert isinstance(ax.figure, Figure)
     # Ids are hashed with the salt: the same from run to run, and distinct between pictures.

@@ -31,7 +31,7 @@ def of_files(files: Sequence[str | os.PathLike[str]]) -> Facts:
         with path.open("rb") as file:
             digests.append((hashlib.file_digest(file, "sha256").hexdigest(), path.name))
     if len(digests) > _FILES_NAMED:
-        whole = hashlib.sha256("".join(f"{own}\n" for own, _ in digests).encode()).hexdigest()
+        whole = hashlib.sha256("".join(f"{sha}\n" for sha, _ in digests).encode()).hexdigest()
         return [("SHA-256", f"{whole}  of the digests of {len(digests):,} files, one a line")]
     return [("SHA-256", "\n".join(map("  ".join, digests)))] * bool(digests)
 

@@ -1,37 +1,32 @@
 """What a model is good for, as tables for the report: effects, optima and calibration."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 from matplotlib.ticker import LogLocator, MaxNLocator
 
 from regpoly.analysis.optimizing.optimum import Optimum
-from regpoly.analysis.sensitivity import Effect
+from regpoly.analysis.sensitivity import Effects
+from regpoly.analysis.shortening import length
 from regpoly.axes import Factor, Number
+from regpoly.document import figures
+from regpoly.document.blocks import MOST_TABLE_ROWS, Table
+from regpoly.document.spelling import number
 from regpoly.model.model import Model
 from regpoly.predict.points import Points, fitted_at
 from regpoly.predict.precision import average_weight, ruled_noise
-from regpoly.report.grid import MOST_TABLE_ROWS, Grid, number
 from regpoly.support.errors import RegpolyError
-from regpoly.support.records import Records
 
 # The report must not take longer than the fit. Past these, it names the method to call.
 _MOST_COMBINATIONS, _MOST_STATIONARY_INPUTS, _MOST_EFFECT_TERMS = 30, 8, 50_000
 _MOST_SEARCH_WORK = 3_000_000
 
 
-def effects(model: Model) -> Records[Effect] | None:
-    if len(model.columns) < 2 or np.count_nonzero(model.polynomial.coef) > _MOST_EFFECT_TERMS:
-        return None
-    try:
-        found = model.sensitivity()
-    except RegpolyError:  # Such as the shares of a mixture, which cannot vary one at a time.
-        return None
-    return found if len(found) > 1 and any(row.total for row in found) else None
+def effects(model: Model) -> Effects | None:
+    return figures.effects(model) if length(model) < _MOST_EFFECT_TERMS else None
 
 
-def stationary(model: Model) -> list[Grid]:
+def stationary(model: Model) -> list[Table]:
     """For a quadratic surface: the point, and how the surface bends there."""
     if not 2 <= sum(not isinstance(c, Factor) for c in model.columns) <= _MOST_STATIONARY_INPUTS:
         return []
@@ -51,29 +46,27 @@ def stationary(model: Model) -> list[Grid]:
         f"changes {model.target} by the eigenvalue times s²."
     )
     return [
-        Grid(["", f"a {point.kind}"], rows, far, marked=[0]),
-        Grid(["eigenvalue", *point.directions[0]], bends, [coded]),
+        Table(["", f"a {point.kind}"], rows, far, marked=[0]),
+        Table(["eigenvalue", *point.directions[0]], bends, [coded]),
     ]
 
 
-def limits(model: Model) -> Grid:
+def limits(model: Model) -> list[Table]:
     """For a line or a parabola in one input whose values begin near zero, as amounts do."""
     column, rule = model.columns[0], ruled_noise(model)
     if len(model.columns) > 1 or not isinstance(column, Number) or model.info.degree > 2:
-        return Grid()
+        return []
     if not 0 <= column.low <= column.high / 4 or not model.info.residual_sd:
-        return Grid()
+        return []
     lowest = Points.at(model.columns, np.array([[column.low]])).encoded
     weight = 1 / float(rule(lowest)[0]) if rule else average_weight(model)
     try:
         found = model.detection_limits(weight=weight)
     except RegpolyError:
-        return Grid()
-    if (
-        not found.detection < column.high
-        or len(model.invert(found.signal, weight=weight).solutions) > 1
-    ):
-        return Grid()
+        return []
+    is_in_range = found.detection < column.high
+    if not is_in_range or len(model.invert(found.signal, weight=weight).solutions) > 1:
+        return []
     rows = [
         ["decision", number(found.decision), "a blank reads as more than this 1% of the time"],
         ["detection", number(found.detection), "this reads as less than that 1% of the time"],
@@ -81,33 +74,29 @@ def limits(model: Model) -> Grid:
     ]
     whose = "the lowest standard" if rule else "the average row"
     notes = ["By ISO 11843-2 and DIN 32645, for one reading. They hold only if the model fits."]
-    notes += [f"A reading near zero is given the weight of {whose}."] * bool(
-        model.info.reading.weights
-    )
-    return Grid(["limit", column.name, "meaning"], rows, [*notes, *found.notes], False)
+    if model.info.reading.weights:
+        notes.append(f"A reading near zero is given the weight of {whose}.")
+    return [Table(["limit", column.name, "meaning"], rows, [*notes, *found.notes], words=1)]
 
 
-def extremes(model: Model) -> list[Grid]:
+def extremes(model: Model) -> list[Table]:
     """The highest and lowest points, and then those of each combination of levels."""
-    if not len(np.flatnonzero(model.polynomial.coef[1:])):
-        return [Grid(notes=["The model is a constant, so it has no highest or lowest point."])]
+    if not length(model):
+        return [Table(notes=["The model is a constant, so it has no highest or lowest point."])]
     factors = [column for column in model.columns if isinstance(column, Factor)]
     factors = [factor for factor in factors if factor.name not in model.info.blocks]
     combinations = math.prod(len(factor.levels) for factor in factors)
     if combinations > _MOST_COMBINATIONS or combinations * _work(model) > _MOST_SEARCH_WORK:
         reason = "The model has too many terms or combinations of levels to search here."
-        return [Grid(notes=[f"{reason} regpoly optimize, or model.optimize(), does it."])]
+        return [Table(notes=[f"{reason} regpoly optimize, or model.optimize(), does it."])]
     try:
         highest, lowest = model.optimize("max"), model.optimize("min")
     except RegpolyError as refusal:
-        return [Grid(notes=[f"There is no table: {refusal}"])]
-    overall = _overall(model, highest[0], lowest[0])
-    if any(optimum.far_from_data for optimum in highest + lowest):
-        doubt = "A guess lies far from every training row, though each input is in its range."
-        overall = replace(overall, notes=[doubt, *overall.notes])
-    if len(highest) == 1:
-        return [overall]
-    return [overall, _by_level([factor.name for factor in factors], highest, lowest)]
+        return [Table(notes=[f"There is no table: {refusal}"])]
+    tables = [_overall(model, highest, lowest)]
+    if len(highest) > 1:
+        tables.append(_by_level([factor.name for factor in factors], highest, lowest))
+    return tables
 
 
 def _work(model: Model) -> int:
@@ -129,21 +118,23 @@ def _setting(optimum: Optimum, name: str) -> str:
     return value if isinstance(value, str) else number(value, 6) + flag
 
 
-def _overall(model: Model, highest: Optimum, lowest: Optimum) -> Grid:
+def _overall(model: Model, maxima: list[Optimum], minima: list[Optimum]) -> Table:
+    highest, lowest, notes = maxima[0], minima[0], []
     rows = [[name, _setting(highest, name), _setting(lowest, name)] for name in highest.inputs]
-    notes = []
     if len(rows) > MOST_TABLE_ROWS:
         rows.sort(key=lambda row: row[1:] == ["no effect"] * 2)
-        notes.append(f"{len(rows) - MOST_TABLE_ROWS:,} more inputs are not listed.")
+    if any(optimum.far_from_data for optimum in maxima + minima):
+        notes.append("A guess lies far from every training row, though each input is in its range.")
     if highest.on_bound or lowest.on_bound:
         notes.append("An input on a bound is held back by the end of its range in the data.")
     if len(model.features) > 1:
         notes.append("Confirm an optimum by measuring there.")
-    values = [model.target, _value(highest), _value(lowest)]
-    return Grid(["", "maximum", "minimum"], [values, *rows[:MOST_TABLE_ROWS]], notes, False, [0])
+    rows.insert(0, [model.target, _value(highest), _value(lowest)])
+    head, most = ["", "maximum", "minimum"], MOST_TABLE_ROWS + 1
+    return Table(head, rows, notes, words=2, marked=[0], most=most, noun="input")
 
 
-def _by_level(factors: list[str], highest: list[Optimum], lowest: list[Optimum]) -> Grid:
+def _by_level(factors: list[str], highest: list[Optimum], lowest: list[Optimum]) -> Table:
     def levels(optimum: Optimum) -> tuple[str, ...]:
         return tuple(optimum.inputs[name] for name in factors)
 
@@ -154,36 +145,35 @@ def _by_level(factors: list[str], highest: list[Optimum], lowest: list[Optimum])
 
     low = {levels(optimum): optimum for optimum in lowest}
     rows = [[", ".join(levels(high)), cell(high), cell(low[levels(high)])] for high in highest]
-    return Grid([", ".join(factors), "maximum", "minimum"], rows, numeric=False)
+    return Table([", ".join(factors), "maximum", "minimum"], rows, title="At each level", words=2)
 
 
-def inverse(model: Model) -> Grid:
+def inverse(model: Model) -> list[Table]:
     """For one numeric input, where the curve takes some round values."""
     if len(model.features) > 1 or isinstance(column := model.columns[0], Factor):
-        return Grid()
+        return []
     grid = np.linspace(column.low, column.high, 500)
     curve = model.scale.inverse(fitted_at(model, Points.at(model.columns, grid[:, None])))
     low, high = curve.min(), curve.max()
     if not np.isfinite(curve).all() or high - low <= 1e-12 * np.abs(curve).max():
-        return Grid()
+        return []
     locator = LogLocator(subs=(1, 3)) if 0 < 100 * low < high < 1e8 * low else MaxNLocator(10)
     values = [y for y in locator.tick_values(low, high) if low < y < high]
     weight = None if ruled_noise(model) else average_weight(model)
     try:
         found = model.invert(values, weight=weight).inversions
-    except RegpolyError as refusal:
-        return Grid(notes=[f"There is no table: {refusal}"])
+    except RegpolyError:
+        return []
     rows = [
-        [number(inversion.y, 12), *(number(own, 6) for own in solution)]
+        [number(inversion.y, 12), *(number(x, 6) for x in solution)]
         for inversion in found
         for solution in inversion.solutions
     ]
     notes = [_interval_note(model)]
     if any(len(inversion.solutions) > 1 for inversion in found):
         notes.append("The curve turns, so some values have more than one solution.")
-    if len(rows) > MOST_TABLE_ROWS:
-        notes.append(f"{len(rows) - MOST_TABLE_ROWS:,} more solutions are not listed.")
-    return Grid([model.target, model.features[0], "95% from", "to"], rows[:MOST_TABLE_ROWS], notes)
+    head = [model.target, model.features[0], "95% from", "to"]
+    return [Table(head, rows, notes, noun="solution")] if rows else []
 
 
 def _interval_note(model: Model) -> str:

@@ -3,12 +3,12 @@
 import math
 from typing import Literal, NamedTuple
 
-from regpoly.analysis.anova import lack_of_fit, why_untested
+from regpoly.analysis.anova import lack_of_fit
+from regpoly.document.figures import lack_of_fit_finding, place, solver_finding
+from regpoly.document.spelling import capitalised, number
 from regpoly.fitted.adequacy import Symptom
+from regpoly.fitted.fitted import Fitted
 from regpoly.fitted.wording import stated_uncertainties
-from regpoly.model.model import Model
-from regpoly.report.facts import worst_row
-from regpoly.report.grid import number
 
 Tone = Literal["good", "doubt", "bad", "unknown"]
 
@@ -37,7 +37,7 @@ class Verdict(NamedTuple):
     checks: list[Check]
 
 
-def verdict(model: Model) -> Verdict:
+def verdict(model: Fitted) -> Verdict:
     new_rows, lack, rows, solver = checks = [
         _new_rows(model),
         _lack_of_fit(model),
@@ -70,7 +70,7 @@ def verdict(model: Model) -> Verdict:
     return Verdict(*next(line[1:] for line in headlines if line[0]), checks)
 
 
-def _new_rows(model: Model) -> Check:
+def _new_rows(model: Fitted) -> Check:
     info, name, error = model.info, "New rows", _error_of_new_rows(model)
     if error is None:
         why = "there was no cross-validation" if info.cv_rmse is None else "no row can be spared"
@@ -88,7 +88,7 @@ def _new_rows(model: Model) -> Check:
     return Check(name, "bad" if error > _USELESS * info.target_deviation > 0 else "good", finding)
 
 
-def _error_of_new_rows(model: Model) -> float | None:
+def _error_of_new_rows(model: Fitted) -> float | None:
     """Cross-validated, or by leaving out one row at a time where folds cannot or did not tell."""
     info, uncertainty = model.info, model.uncertainty
     is_design = info.rows < _FEW_ROWS * (info.rows - uncertainty.freedom)
@@ -100,24 +100,26 @@ def _error_of_new_rows(model: Model) -> float | None:
     return None if press is None else math.sqrt(press / uncertainty.weight)
 
 
-def _lack_of_fit(model: Model) -> Check:
+def _lack_of_fit(model: Fitted) -> Check:
     name, test, adequacy = "Lack of fit", lack_of_fit(model), model.info.adequacy
+    finding = f"{capitalised(lack_of_fit_finding(model))}."
     if test is None or adequacy is None:
-        return Check(name, "unknown", f"Not tested: {why_untested(model)}.")
+        return Check(name, "unknown", finding)
     if test.p_value >= 0.05:
-        return Check(name, "good", f"Not significant: {test}.")
+        return Check(name, "good", finding)
     # The fit warns only where the miss is clear and large.
     is_clear = "lack of fit" in (adequacy.symptoms or ())
-    return Check(name, "bad" if is_clear else "doubt", f"Significant: {test}.")
+    return Check(name, "bad" if is_clear else "doubt", finding)
 
 
-def _residuals(model: Model) -> Check:
+def _residuals(model: Fitted) -> Check:
     name, info, adequacy = "Residuals", model.info, model.info.adequacy
     if adequacy is None:
         return Check(name, "unknown", "Not checked. Fit the model again with regpoly.fit.")
     if info.residual_sd is None:
         return Check(name, "unknown", "Not checked: the model passes through its rows.")
-    largest = f"The largest is {number(adequacy.max_error, 3)}, at {worst_row(model)}."
+    where = place(model, adequacy.max_error_row)
+    largest = f"The largest is {number(adequacy.max_error, 3)}, at {where}."
     if _sets_rows_aside(model):
         return Check(name, "doubt", f"The Huber loss set wild ones aside. {largest}")
     if adequacy.symptoms is None:
@@ -128,13 +130,12 @@ def _residuals(model: Model) -> Check:
     return Check(name, "good", f"No warning of outliers or of uneven spread. {largest}")
 
 
-def _sets_rows_aside(model: Model) -> bool:
+def _sets_rows_aside(model: Fitted) -> bool:
     return any(row.weight < _SET_ASIDE for row in model.info.discounted[:1])
 
 
-def _solver(model: Model) -> Check:
-    if not (certificate := model.info.certificate).optimal:
-        why = "break a constraint" if certificate.violation else "may be short of the best"
-        return Check("Solver", "bad", f"Not certified: the coefficients {why}.")
-    finding = "Certified: these are the best coefficients for these terms and settings."
+def _solver(model: Fitted) -> Check:
+    finding = f"{capitalised(solver_finding(model))}."
+    if not model.info.certificate.optimal:
+        return Check("Solver", "bad", finding)
     return Check("Solver", "good", f"{finding} That vouches for the arithmetic, not for the terms.")
