@@ -41,10 +41,10 @@ def test_every_part_is_set_in_every_notation():
         " + 4*max(0, log(dose) - 1.25)^2",
         "where y is the mean",
         "where day is in days since 2023-12-01",
-        "where values are held within their ends, except in sines and cosines: dose 1 to 7.5;"
-        " dose 1 to 9 where it stands as dose",
-        "where a fading trend is added past an end: -0.7*log(1 - (dose - 1)/8) if dose < 1;"
-        " 2.5*log(1 + (day - 900)/900) if day > 900",
+        "where values are held within their ends, except in sines and cosines:"
+        " dose 1 to 7.5 in log(dose); dose 1 to 9 elsewhere",
+        "where dose is below 1, a fading trend is added: -0.7*log(1 + (1 - dose)/8)",
+        "where day is above 900, a fading trend is added: 2.5*log(1 + (day - 900)/900)",
         "where a missing value is filled in: dose 3; day 7.5",
         "where these count as missing: dose -999 or 99",
     ]
@@ -52,6 +52,11 @@ def test_every_part_is_set_in_every_notation():
         assert part in latex(formula)
     read = re.sub("<.*?>", "", mathml(formula)).replace("&#160;", " ")
     assert "5·[dose is missing]+6·sin(2πday/365.25)+4·max(0,log(dose)−1.25)2" in read
+
+
+def test_an_input_that_stands_in_one_form_has_one_pair_of_ends():
+    lines = equation(formula_of(SHAPED, {(1,): 3.0}, [0.0] * 10)).splitlines()
+    assert lines[:2] == ["y = 3*dose", "where values are held within their ends: dose 1 to 9"]
 
 
 @pytest.mark.parametrize(
@@ -84,7 +89,7 @@ def test_many_trends_and_subjects_are_counted_but_exported_whole():
 
 def test_a_printed_trend_is_within_the_tolerance():
     trend = Trend(0, 1 / 3, -29 / 3, math.pi, 0, 0)
-    text = re.search(r": (.*) if x < ", equation(replace(LINE, trends=[trend])))[1]
+    text = re.search(r"x is below .*: (.*)", equation(replace(LINE, trends=[trend])))[1]
     x = np.linspace(-9, 0.3)
     assert evaluated(text, x=x) == pytest.approx(np.pi * np.log1p((1 - 3 * x) / 29), abs=1e-7)
 

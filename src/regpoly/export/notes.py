@@ -1,11 +1,13 @@
 """What the reader of an equation needs besides its terms: the lines that begin with "where"."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from regpoly.axes import Column, Date, Factor, Variable
+from regpoly.axes.steps import added, forward
 from regpoly.export.digits import rounded, spelled
 from regpoly.export.formula import END_SHARE, Formula
 from regpoly.export.statement import Statement
@@ -90,13 +92,17 @@ def _holds(statement: Statement, most: float) -> Iterator[str]:
             free = ", except in sines and cosines"
     inner: list[str] = []
     outer: list[str] = []
-    for (_, (low, high)), variables in held.items():
-        first, shown = variables[0], (_end(statement, variables, end) for end in (low, high))
-        text = f"{quoted(first.column.name)} {' to '.join(shown)}"
-        if (low, high) != first.held:
-            term = TEXT.grammar.whole(Centred(first).arithmetic, TEXT.input(first))
-            text += f" where it stands as {term}"
-        (outer if (low, high) == first.held == first.scale.ends else inner).append(text)
+    holds = Counter(position for position, _ in held)
+    # An input that is held in two ways says which is which, and its plain form comes last.
+    for (position, ends), variables in sorted(
+        held.items(), key=lambda hold: (hold[0][0], hold[1][0].transform.is_identity)
+    ):
+        first, name = variables[0], quoted(variables[0].column.name)
+        text = f"{name} {' to '.join(_end(statement, variables, end) for end in ends)}"
+        if holds[position] > 1:
+            form = TEXT.grammar.whole(forward(first.transform), name)
+            text += " elsewhere" if first.transform.is_identity else f" in {form}"
+        (outer if ends == first.scale.ends and holds[position] == 1 else inner).append(text)
     are_counted = len(held) > most and len(outer) > 1
     if named := inner if are_counted else inner + outer:
         yield f"values are held within their ends{free}: {'; '.join(named)}"
@@ -112,7 +118,7 @@ def _end(statement: Statement, variables: Sequence[Variable], end: float) -> str
 
 
 def _trends(statement: Statement) -> Iterator[str]:
-    formula, texts = statement.formula, []
+    formula = statement.formula
     if len(formula.trends) > _MOST_TRENDS and statement.tolerance:
         inputs = len({trend.position for trend in formula.trends})
         yield f"a fading trend is added past the ends of {inputs:,} inputs"
@@ -123,13 +129,11 @@ def _trends(statement: Statement) -> Iterator[str]:
         allowed = END_SHARE * statement.tolerance / (3 * len(formula.trends))
         room = abs(trend.span) * min(allowed / abs(trend.gain), 0.01)
         end, span = rounded(trend.end, room), spelled(rounded(abs(trend.span), room))
-        past = TEXT.grammar.factor([("add", (-end,))] * bool(end), name)
-        texts.append(
-            f"{spelled(rounded(trend.gain, allowed))}*log(1 {'+' if trend.span > 0 else '-'} "
-            f"{past}/{span}) if {name} {'>' if trend.span > 0 else '<'} {spelled(end)}"
-        )
-    if texts:
-        yield f"a fading trend is added past an end: {'; '.join(texts)}"
+        side, past = "above", TEXT.grammar.factor(added(-end), name)
+        if trend.span < 0:
+            side, past = "below", f"({spelled(end)} - {name})"
+        term = f"{spelled(rounded(trend.gain, allowed))}*log(1 + {past}/{span})"
+        yield f"{name} is {side} {spelled(end)}, a fading trend is added: {term}"
 
 
 def _gaps(columns: Sequence[Column], most: float) -> Iterator[str]:
