@@ -23,6 +23,13 @@ def test_errors_by_degree_are_the_searchs_with_the_choice_marked():
     np.testing.assert_allclose(ax.lines[-1].get_xydata(), [[model.info.degree, model.info.cv_rmse]])
 
 
+def test_adaptive_terms_are_scored_as_the_degrees_beside_them_are():
+    model, _ = case("searched")
+    info = replace(model.info, term_source="adaptive", cv_rmse=model.info.cv_rmse / 2)
+    rival = plots.error_by_degree(dataclasses.replace(model, info=info)).lines[-1]
+    assert rival.get_ydata()[0] == pytest.approx(info.search.chosen.mean_mse**0.5)
+
+
 def test_alpha_zero_has_a_place_on_the_axis():
     model, _ = case("searched")
     ax = plots.error_by_alpha(model)

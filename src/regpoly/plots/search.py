@@ -44,7 +44,8 @@ def error_by_degree(model: Any, *, ax: Axes | None = None) -> Axes:
     search, is_adaptive = _search_of(model), model.info.term_source == "adaptive"
     best, ax = search.best_by_degree(), style.dressed(ax)
     degrees = np.array([candidate.degree for candidate in best])
-    rival = model.info.cv_rmse if is_adaptive else None
+    # As the search scored it: the model's own figure may be for another case, a known subject.
+    rival = model.info.search.chosen.mean_mse**0.5 if model.info.search and is_adaptive else None
     scale = _Scale(ax, best, search.chosen, must_show=best[0], rival=rival)
     entries = [
         (
