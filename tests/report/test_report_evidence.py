@@ -49,6 +49,15 @@ def test_each_verdict_can_be_reached(x, y, tone, headline):
     assert found.tone == tone and headline in found.headline
 
 
+@pytest.mark.parametrize(("bend", "tone"), [(0.35, "unknown"), (3, "doubt")])
+def test_no_headline_rests_on_a_few_repeats(bend, tone):
+    x = np.r_[np.linspace(1, 10, 10), 2, 4, 6, 8]
+    found = verdict(quietly(x, 30 * x + bend * x**2 + NOISE[:14], degree=1, alpha=0, cv=None))
+    lack = found.checks[1]
+    assert lack.tone == tone and lack.finding.startswith("Significant: F(8, 4)")
+    assert "misses the data" not in found.headline
+
+
 def test_a_solver_that_stopped_short_comes_first():
     descent = rp.GradientDescent("plain", 1e-7)
     found = verdict(quietly(X, X**2 + NOISE, degree=1, alpha=0, cv=None, solver=descent))
@@ -89,6 +98,7 @@ def test_a_calibration_has_its_points_its_limits_and_a_digest_of_its_values(writ
     data = {"x": X[::2], "y": (3 * X + NOISE + 12 * (np.arange(60) == 20))[::2]}
     model = quietly(data, "y", degree=1, alpha=0)
     page, fit = written(model, data), sm.OLS(data["y"], sm.add_constant(data["x"])).fit()
+    assert "R² 0." in page and "R^2" not in page
     assert page.index('id="verdict"') < page.index('id="equation"')
     values = np.column_stack([data["x"], data["y"]]).astype("<f8")
     assert hashlib.sha256(values.tobytes()).hexdigest() in page

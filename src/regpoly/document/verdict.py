@@ -18,6 +18,8 @@ _USELESS = 0.95
 _FEW_ROWS = 5
 # A row that keeps less of its weight lies over five deviations out.
 _SET_ASIDE = 0.25
+# With fewer degrees of freedom, the noise may be twice what the repeats show, at 95%.
+_FEW_REPEATS = 6
 _OF_RESIDUALS: dict[Symptom, str] = {
     "outliers": "Some lie far from the rest.",
     "spread": "They widen with the prediction.",
@@ -109,6 +111,9 @@ def _lack_of_fit(model: Fitted) -> Check:
         return Check(name, "good", finding)
     # The fit warns only where the miss is clear and large.
     is_clear = "lack of fit" in (adequacy.symptoms or ())
+    if test.error_freedom < _FEW_REPEATS:
+        finding += " So few repeats measure the noise only roughly."
+        return Check(name, "doubt" if is_clear else "unknown", finding)
     return Check(name, "bad" if is_clear else "doubt", finding)
 
 
