@@ -210,7 +210,7 @@ def test_notes_stay_short_with_dozens_of_inputs():
 def test_terms_that_the_user_chose_are_all_printed():
     formula = formula_of([X], {(): 3.0, (0,): 2e-17}, [0.0])
     assert (equation(formula), term_count(formula)) == ("y = 3", 0)
-    assert equation(replace(formula, own_terms=True)) == "y = 3 + 2e-17*x"
+    assert equation(replace(formula, is_listed=True)) == "y = 3 + 2e-17*x"
 
 
 def test_a_small_term_beside_a_huge_constant_is_not_dust():

@@ -57,10 +57,10 @@ def shift_log(rows=40):
     random, start = np.random.default_rng(0), datetime(2024, 1, 1)
     minutes, days, hours, kind, dose = random.integers(1, [1400, 300, 90, 4, 50], (rows, 5)).T
     columns = {
-        "clock": [time(*divmod(own, 60)) for own in minutes.tolist()],
-        "day": [start + timedelta(own) for own in days.tolist()],
-        "aged": [timedelta(hours=own) for own in hours.tolist()],
-        "kind": [("p", "it's", "r")[own - 1] for own in kind],
+        "clock": [time(*divmod(minute, 60)) for minute in minutes.tolist()],
+        "day": [start + timedelta(day) for day in days.tolist()],
+        "aged": [timedelta(hours=hour) for hour in hours.tolist()],
+        "kind": [("p", "it's", "r")[number - 1] for number in kind],
         "dose": [*map(float, dose[:-1]), None],
     }
     y = np.exp(minutes / 700 + days / 300 + (hours / 90) ** 2 + kind / 3) * dose**0.3

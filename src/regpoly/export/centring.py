@@ -113,4 +113,6 @@ def _with_short_centre(formula: Formula, polynomial: Polynomial) -> Polynomial:
 
 def _shortened(centre: Floats, allowed: Floats) -> Floats:
     pairs = zip(centre.tolist(), allowed.tolist(), strict=True)
-    return np.array([0.0 if abs(value) <= room else rounded(value, room) for value, room in pairs])
+    return np.array(
+        [0.0 if abs(value) <= leeway else rounded(value, leeway) for value, leeway in pairs]
+    )

@@ -18,7 +18,7 @@ def without_dust(formula: Formula, polynomial: Polynomial) -> Polynomial:
     """Drop terms that are all but nothing beside the largest, as far as the tolerance allows."""
     sizes = formula.sizes(polynomial)
     dust = (polynomial.coef != 0) & (sizes <= _DUST * sizes.max())
-    if formula.own_terms or not dust.any() or not np.isfinite(sizes).all():
+    if formula.is_listed or not dust.any() or not np.isfinite(sizes).all():
         return polynomial
     # In the corners of the ranges, where no row is, dust can outgrow an exact fit's tolerance.
     allowed = np.clip(_CORNER * sizes.max(), DUST_SHARE * formula.tolerance, 30 * formula.tolerance)

@@ -34,7 +34,7 @@ class Formula:
     target_transform: Power = IDENTITY
     max_error: float | None = None
     """The fit's largest residual, in the target's own units, if it is known."""
-    own_terms: bool = False
+    is_listed: bool = False
     """Whether the user chose the terms. Each is then printed, however small."""
     is_stated: bool = False
     """Whether any knots are the user's. Those of a single input make a table of ranges."""
@@ -105,7 +105,7 @@ def formula_of(model: Fitted) -> Formula:
         _known[model] = Formula(
             model.polynomial, model.columns, model.target, _tolerance(model),
             model.target_transform, info.max_error, link=model.link, effects=model.effects,
-            own_terms=info.term_source == "listed" or bool(info.mixture),
+            is_listed=info.term_source == "listed" or bool(info.mixture),
             is_stated=info.term_source != "adaptive",
             trends=[trend for trend in model.trends if trend.gain],
         )  # fmt: skip

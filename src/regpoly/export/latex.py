@@ -7,7 +7,7 @@ import unicodedata
 from regpoly.export.bundle import Bundle
 from regpoly.export.digits import spelled
 from regpoly.export.formula import Formula
-from regpoly.export.notes import notes, scopes
+from regpoly.export.notes import notes
 from regpoly.export.statement import Statement, Term, stated
 from regpoly.export.steps import Grammar
 from regpoly.export.typography import LOOSE, TEXT, Typography
@@ -46,7 +46,7 @@ def _scope(by: str | None, level: str | None) -> list[str]:
 
 def _typeset(statement: Statement, remarks: list[str]) -> str:
     rows, left = [], _LATEX.left_side(statement.formula)
-    for terms, scope in zip(statement.sums, scopes(statement), strict=True):
+    for scope, terms in statement.sums:
         first, *others = _sum_lines(terms) + [_text(scope)] * bool(scope)
         rows += [f"{left} &= {first}", *(rf"&\quad {line}" for line in others)]
     lines = (line for note in remarks + notes(statement) for line in _NOTES.wrap(note))

@@ -4,7 +4,7 @@ from html import escape
 
 from regpoly.export.digits import spelled
 from regpoly.export.formula import Formula
-from regpoly.export.notes import notes, scopes
+from regpoly.export.notes import notes
 from regpoly.export.statement import Term, stated
 from regpoly.export.steps import Grammar
 from regpoly.export.typography import LOOSE, Typography
@@ -14,7 +14,7 @@ from regpoly.support.names import printable
 def mathml(formula: Formula) -> str:
     """The equation and its notes. A line breaks between terms, or failing that between factors."""
     statement, lines = stated(formula), []
-    for (first, *others), scope in zip(statement.sums, scopes(statement), strict=True):
+    for scope, (first, *others) in statement.sums:
         blocks = [[_text(f"{scope}: ")]] * bool(scope)
         blocks += [[_MATHML.left_side(formula) + _operator("=")]]
         blocks += [_term("<mo>−</mo>" * (first.coefficient < 0), first)]

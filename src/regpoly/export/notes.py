@@ -45,13 +45,6 @@ def notes(statement: Statement) -> list[str]:
     return [f"where {line}" for line in lines]
 
 
-def scopes(statement: Statement) -> list[str]:
-    """The range of each sum in words, or nothing if there is one sum."""
-    name, knots = quoted(statement.formula.columns[0].name), [f"{k:.14g}" for k in statement.knots]
-    starts, stops = ["", *(f" from {k}" for k in knots)], [*(f" up to {k}" for k in knots), ""]
-    return [f"for {name}{a}{b}" * bool(knots) for a, b in zip(starts, stops, strict=True)]
-
-
 def origin_of(column: Date) -> str:
     """A date's origin, with the time of day only if it has one."""
     origin = np.datetime64(column.origin, "us")
@@ -112,7 +105,7 @@ def _holds(statement: Statement, most: float) -> Iterator[str]:
 
 
 def _end(statement: Statement, variables: Sequence[Variable], end: float) -> str:
-    """A steep variable, or one that reaches little, leaves less room to round it."""
+    """A steep variable, or one that reaches little, leaves less leeway to round it."""
     rate = max(abs(float(v.slope(end))) / ((v.high - v.low) or 1.0) for v in variables)
     return spelled(rounded(end, statement.end_precision / rate if rate > 0 else 0.0))
 
@@ -127,8 +120,8 @@ def _trends(statement: Statement) -> Iterator[str]:
         name = quoted(formula.columns[trend.position].name)
         # Each of its three numbers may cost this much, up to a span past the end.
         allowed = END_SHARE * statement.tolerance / (3 * len(formula.trends))
-        room = abs(trend.span) * min(allowed / abs(trend.gain), 0.01)
-        end, span = rounded(trend.end, room), spelled(rounded(abs(trend.span), room))
+        leeway = abs(trend.span) * min(allowed / abs(trend.gain), 0.01)
+        end, span = rounded(trend.end, leeway), spelled(rounded(abs(trend.span), leeway))
         side, past = "above", TEXT.grammar.factor(added(-end), name)
         if trend.span < 0:
             side, past = "below", f"({spelled(end)} - {name})"

@@ -14,6 +14,7 @@ from regpoly.export.ranges import ranges_of
 from regpoly.export.steps import Centred
 from regpoly.polynomial import Polynomial
 from regpoly.support.compiled import Floats, Ints
+from regpoly.support.names import quoted
 
 # Doubles end near 2^±1022, and must hold a coefficient times any part of its term.
 _LARGEST_EXPONENT = 500
@@ -30,12 +31,12 @@ class Term(NamedTuple):
 
 
 class Statement(NamedTuple):
-    """The formula's left side equals a sum of terms: one for each range between the `knots`."""
+    """The formula's left side equals a sum of terms: one for each range, after its scope."""
 
     formula: Formula
     tolerance: float
-    sums: list[list[Term]]
-    knots: list[float]
+    sums: list[tuple[str, list[Term]]]
+    """The scope is in words, and is empty if there is one sum."""
     variables: list[Variable]
     """Those that the terms use."""
     end_precision: float
@@ -55,7 +56,14 @@ def stated(formula: Formula, exactly: bool = False) -> Statement:
         sums = sums if transform.is_rising else sums[::-1]
         precision *= min(np.ptp(p.ranges) for p in pieces) / np.ptp(formula.ranges, axis=0)[0]
     variables = [formula.variables[v] for v in sorted(used)]
-    return Statement(formula, tolerance, sums, knots, variables, 0.0 if exactly else precision)
+    scoped = list(zip(_scopes(formula.columns[0].name, knots), sums, strict=True))
+    return Statement(formula, tolerance, scoped, variables, 0.0 if exactly else precision)
+
+
+def _scopes(name: str, knots: list[float]) -> list[str]:
+    starts, stops = ([f" {word} {knot:.14g}" for knot in knots] for word in ("from", "up to"))
+    ranges = zip(["", *starts], [*stops, ""], strict=True)
+    return [f"for {quoted(name)}{start}{stop}" * bool(knots) for start, stop in ranges]
 
 
 def powers_of(

@@ -6,7 +6,7 @@ import numpy as np
 
 from regpoly.axes import Column, variables_of
 from regpoly.export.formula import Formula
-from regpoly.export.notes import notes, scopes
+from regpoly.export.notes import notes
 from regpoly.export.statement import powers_of, stated
 from regpoly.export.typography import TEXT
 from regpoly.support.compiled import Floats, Ints
@@ -15,7 +15,7 @@ from regpoly.support.compiled import Floats, Ints
 def equation(formula: Formula) -> str:
     """The equation on one line, or on one for each range, and then a line for each note."""
     statement, lines = stated(formula), []
-    for terms, scope in zip(statement.sums, scopes(statement), strict=True):
+    for scope, terms in statement.sums:
         signed = [("- " if t.coefficient < 0 else "+ ") + "*".join(TEXT.factors(t)) for t in terms]
         signed[0] = "-" * (terms[0].coefficient < 0) + signed[0][2:]
         lines.append(scope + ": " * bool(scope) + f"{TEXT.left_side(formula)} = {' '.join(signed)}")

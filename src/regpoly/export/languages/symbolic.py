@@ -92,12 +92,12 @@ def _built(
     return [*lines, f"{name} = {_SYMPY.whole(form.result, f'sympy.S({polynomial})')}"]
 
 
-def _as_counted(symbol: str, shared: Variable, own: Variable) -> str:
+def _as_counted(symbol: str, shared: Variable, variable: Variable) -> str:
     """Models of one date may each count it from their own origin, in their own unit."""
-    if not isinstance(shared.column, Date) or not isinstance(own.column, Date):
+    if not isinstance(shared.column, Date) or not isinstance(variable.column, Date):
         return symbol
-    ratio = MICROSECONDS[shared.column.unit] / MICROSECONDS[own.column.unit]
-    start = float(own.column.elapsed(np.array(float(origin_microseconds(shared.column)))))
+    ratio = MICROSECONDS[shared.column.unit] / MICROSECONDS[variable.column.unit]
+    start = float(variable.column.elapsed(np.array(float(origin_microseconds(shared.column)))))
     return symbol if (ratio, start) == (1, 0) else f"({ratio!r} * {symbol} + {start!r})"
 
 
