@@ -8,16 +8,10 @@ from matplotlib.axes import Axes
 
 from regpoly.plots import style, text
 from regpoly.plots.manual import documented
-from regpoly.plots.panel import Entries, Panel, Scene
+from regpoly.plots.panel import Panel, Scene
 from regpoly.plots.sample import sample_of
-from regpoly.plots.slices import (
-    Input,
-    check_comparable,
-    most_influential,
-    named_inputs,
-    what_is_held,
-)
-from regpoly.plots.subjects import labelled_models
+from regpoly.plots.slices import Input, most_influential, named_inputs, what_is_held
+from regpoly.plots.subjects import check_comparable, labelled_models
 from regpoly.support.checks import require, require_one_of
 from regpoly.support.errors import RegpolyError, counted
 
@@ -63,8 +57,6 @@ def fit(
     -------
     Axes, or an array of them
 
-    Examples
-    --------
     $curve
     >>> model = rp.fit(data, "y", degree=2, alpha=0)
     >>> ax = rp.plots.fit(model, data, band="prediction")
@@ -83,15 +75,13 @@ def fit(
     given = None if ax is None else list(np.ravel(np.asarray(ax, dtype=object)))
     inputs = _inputs(scene, features, None if given is None else len(given))
     panels = [Panel(scene, along) for along in inputs]
-    if given is not None:
-        axes = [style.dressed(own) for own in given[: len(panels)]]
+    if given is None and len(panels) > 1:  # Small panels have no corner to spare.
+        axes = style.new_axes(len(panels), (3.5, 2.9))
+        entries = draw_panels(panels, axes)
+        text.legend(axes[0].figure.figure, entries, "outside upper center", ncols=4)
     else:
-        axes = style.new_axes(len(panels), (3.5, 2.9)) if panels[1:] else style.new_axes(1)
-    entries, figure = draw_panels(panels, axes), axes[0].figure
-    if given is None and panels[1:]:  # Small panels have no corner to spare.
-        text.legend(figure.figure, entries, loc="outside upper center", ncols=4)
-    else:
-        text.legend(axes[0], entries, loc="best")
+        axes = list(map(style.dressed, (given or [None])[: len(panels)]))
+        text.legend(axes[0], draw_panels(panels, axes))
     remarks = sample.remarks
     if features is None and len(inputs) < len(first.features):
         remarks.append(f"the {len(inputs)} most influential of {len(first.features):,} inputs")
@@ -99,22 +89,21 @@ def fit(
     return axes[0] if len(axes) == 1 else np.array(axes, dtype=object)
 
 
-def _inputs(scene: Scene, features: Sequence[str] | None, room: int | None) -> list[Input]:
-    model = scene.first
+def _inputs(scene: Scene, features: Sequence[str] | None, axes: int | None) -> list[Input]:
     if features is None:
-        chosen = most_influential(model, scene.sample.points.x, room or MOST_PANELS)
+        chosen = most_influential(scene.sample, axes or MOST_PANELS)
     else:
-        chosen = named_inputs(model, features)
-    if room is not None and room < len(chosen):
+        chosen = named_inputs(scene.sample.model, features)
+    if axes is not None and axes < len(chosen):
         raise RegpolyError(
-            f"{counted(len(chosen), 'panel')} cannot go on {room} Axes. Give one for each feature."
+            f"{counted(len(chosen), 'panel')} cannot go on {axes} Axes. Give one for each feature."
         )
     if len(chosen) > 1 and (scene.truth is not None or scene.x_range is not None):
         raise RegpolyError("truth and x_range are for one panel. Name its input in features.")
     return chosen
 
 
-def draw_panels(panels: Sequence[Panel], axes: Sequence[Axes]) -> Entries:
+def draw_panels(panels: Sequence[Panel], axes: Sequence[Axes]) -> text.Entries:
     """All on one scale, so that the steeper curve is the larger effect. Returns the legend."""
     ends = np.array([panel.y_limits() for panel in panels])
     limits = ends[:, 0].min(), ends[:, 1].max()

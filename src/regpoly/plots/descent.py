@@ -42,10 +42,6 @@ def cost(models: Any, *, ax: Axes | None = None) -> Axes:
         Each must have been fitted by a descent.
     $ax
 
-    $returns
-
-    Examples
-    --------
     $curve
     >>> model = rp.fit(data, "y", degree=2, alpha=0, solver="gd")
     >>> rp.plots.cost(model).get_xlabel()
@@ -65,7 +61,7 @@ def cost(models: Any, *, ax: Axes | None = None) -> Axes:
     text.label_axes(ax, " or ".join(units), "cost J")
     if len(lines) > 1:
         labels = [label for label, _ in labelled]
-        text.legend(ax, list(zip(lines, labels, strict=True)), loc="best")
+        text.legend(ax, list(zip(lines, labels, strict=True)))
     return ax
 
 
@@ -84,10 +80,6 @@ def cost_contours(
         largest. The contours hold any others at their final values.
     $ax
 
-    $returns
-
-    Examples
-    --------
     $curve
     >>> model = rp.fit(data, "y", degree=2, alpha=0, solver="gd")
     >>> rp.plots.cost_contours(model, terms=["1", "x"]).get_ylabel()
@@ -109,7 +101,7 @@ def cost_contours(
         entries.append((ax.plot(*track.T, marker=".", markersize=5, **look)[0], label))
         ax.plot(*track[-1], "*", color=look["color"], markersize=14, mec="white", mew=0.7, zorder=4)
     start = ax.plot(*tracks[0][0], "s", color=style.INK, markersize=6)[0]
-    text.legend(ax, [*entries, (start, "start")], loc="best")
+    text.legend(ax, [*entries, (start, "start")])
     labels = [f"θ of {text.shortened(names[j], 30)}" if j else "constant" for j in pair]
     text.label_axes(ax, *labels)
     return ax

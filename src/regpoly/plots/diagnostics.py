@@ -151,14 +151,12 @@ def _about_zero(ax: Axes, sample: Sample, x: Floats, errors: Floats) -> None:
     if groups >= 4 and np.ptp(x[known]) > 0:
         parts = np.array_split(known[np.argsort(x[known])], groups)
         means = np.array([(x[part].mean(), errors[part].mean()) for part in parts])
-        entries.insert(
-            0, (ax.plot(*means.T, "o-", color=style.BLUE, markersize=3)[0], "local mean")
-        )
-    if entries:
-        text.legend(ax, entries, loc="best", ncols=2)
+        (line,) = ax.plot(*means.T, "o-", color=style.BLUE, markersize=3)
+        entries.insert(0, (line, "local mean"))
+    text.legend(ax, entries, ncols=2)
 
 
-def _outliers(ax: Axes, x: Floats, y: Floats, flagged: Any) -> list[tuple[Any, str]]:
+def _outliers(ax: Axes, x: Floats, y: Floats, flagged: Any) -> text.Entries:
     if not flagged.any():
         return []
     (rings,) = ax.plot(x[flagged], y[flagged], "o", color=style.VERMILION, fillstyle="none", ms=8)

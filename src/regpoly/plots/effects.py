@@ -28,10 +28,6 @@ def sensitivity(
         Where inputs vary, as for `Model.sensitivity`.
     $ax
 
-    $returns
-
-    Examples
-    --------
     $surface
     >>> model = rp.fit(data, "y", degree=3, alpha=0)
     >>> [label.get_text() for label in rp.plots.sensitivity(model).get_yticklabels()]

@@ -15,7 +15,7 @@ from regpoly.plots.diagnostics import draw_predictions
 from regpoly.plots.manual import documented
 from regpoly.plots.panel import Panel, Scene
 from regpoly.plots.sample import Sample, sample_of
-from regpoly.plots.slices import inputs_of
+from regpoly.plots.slices import inputs_of, moved
 from regpoly.plots.subjects import model_of
 from regpoly.polynomial import Polynomial
 from regpoly.solvers.history import History
@@ -76,8 +76,6 @@ def animation(
     matplotlib.animation.FuncAnimation
         It plays in a notebook, and saves as a GIF without a video encoder.
 
-    Examples
-    --------
     $curve
     >>> model = rp.fit(data, "y", degree=2, alpha=0, solver="gd")
     >>> import pathlib, tempfile
@@ -92,7 +90,7 @@ def animation(
     sample = sample_of(model, data, y, _FILMED_ROWS)
     main, *beside = style.new_axes(2, (4.4, 3.5)) if ax is None else [style.dressed(ax)]
     move = _curve(main, sample, truth) if is_curve else _cloud(main, sample)
-    dots = [cost(model, ax=own).plot([], [], "o", color=style.VERMILION)[0] for own in beside]
+    dots = [cost(model, ax=side).plot([], [], "o", color=style.VERMILION)[0] for side in beside]
     text.remarks(main, sample.remarks)
     coefficients = history.coefficients
 
@@ -124,9 +122,10 @@ def _curve(ax: Axes, sample: Sample, truth: Callable[[Any], Any] | None) -> Move
     model, along = sample.model, inputs_of(sample.model)[0]
     panel = Panel(Scene([("", model)], sample, truth=truth), along)
     entries = panel.draw_rows(ax, panel.y_limits())
+    x = moved(sample, {along.position: panel.grid}).x
 
     def heights(polynomial: Polynomial) -> Any:
-        return model.scale.inverse(polynomial(panel.grid_rows.x))
+        return model.scale.inverse(polynomial(x))
 
     last = heights(model.polynomial)
     (line,) = ax.plot(along.shown(panel.grid), last, **style.line_style(0))

@@ -19,17 +19,21 @@ _PARTS = {
             The target's values, if `data` holds the inputs alone; or the name of its column.""",
     "ax": """
         ax : Axes, optional
-            Where to draw; by default on a new figure.""",
-    "returns": """
+            Where to draw; by default on a new figure.
+
         Returns
         -------
         Axes""",
     "curve": """
+        Examples
+        --------
         >>> import numpy as np
         >>> import regpoly as rp
         >>> x = np.linspace(0, 4, 40)
         >>> data = {"x": x, "y": (x - 1) ** 2 + np.random.default_rng(0).normal(0, 0.3, 40)}""",
     "surface": """
+        Examples
+        --------
         >>> import numpy as np
         >>> import regpoly as rp
         >>> a, b, noise = np.random.default_rng(0).uniform(-1, 1, (3, 100))
@@ -42,10 +46,6 @@ _OF_ROWS = """
     $rows
     $ax
 
-    $returns
-
-    Examples
-    --------
     $curve
     >>> model = rp.fit(data, "y", degree=2, alpha=0)"""
 

@@ -12,18 +12,17 @@ from regpoly.axes import Factor
 from regpoly.model.model import Model
 from regpoly.plots import style, text
 from regpoly.plots.sample import Sample
-from regpoly.plots.slices import Input, moved, points_at, typical_settings
+from regpoly.plots.slices import Input, moved
 from regpoly.plots.span import Span
+from regpoly.plots.text import Entries
 from regpoly.predict.intervals import band
-from regpoly.predict.points import Points, fitted_at
+from regpoly.predict.points import fitted_at
 from regpoly.predict.precision import average_weight, ruled_noise
 from regpoly.predict.sections import resolved
 from regpoly.support.compiled import Floats
 
 _GRID, _FINEST_GRID = 400, 2_000
 _NAMED_LEVELS = 24
-
-Entries = list[tuple[Any, str]]
 
 
 @dataclass(frozen=True)
@@ -37,14 +36,6 @@ class Scene:
     truth: Callable[[Any], Any] | None = None
     x_range: Any = None
 
-    @property
-    def first(self) -> Model:
-        return self.models[0][1]
-
-    @cached_property
-    def typical(self) -> Floats:
-        return typical_settings(self.first, self.sample.settings)
-
     @cached_property
     def is_log(self) -> bool:
         return self.x_range is None and style.spans_decades(self.sample.given.y)
@@ -57,7 +48,6 @@ class Panel:
         self._places = scene.sample.settings[:, along.position]
         self._span = None if self._is_factor else Span.of(along, self._places, scene.x_range)
         self.grid = self._grid()
-        self.grid_rows = self._rows(scene.first, self.grid)
         self._heights = self._row_heights()
         self._curves = [self._curve(model) for _, model in scene.models]
         self._truth = None
@@ -74,20 +64,14 @@ class Panel:
         inner = np.clip(np.linspace(column.low, column.high, _GRID // 2), span.low, span.high)
         is_wide = span.high - span.low > 2 * (column.high - column.low)
         grid = np.union1d(span.grid(_GRID), inner if is_wide else [])
-        return resolved(self._scene.first, self._along.position, grid, _FINEST_GRID)
-
-    def _rows(self, model: Model, places: Floats) -> Points:
-        """Typical rows with this input at each place."""
-        scene = self._scene
-        at = moved(scene.first, scene.typical, {self._along.position: places})
-        return points_at(model, at, scene.first)
+        return resolved(self._scene.sample.model, self._along.position, grid, _FINEST_GRID)
 
     def _row_heights(self) -> Floats:
         """With several inputs, each row's residual about this panel's curve."""
-        sample, model = self._scene.sample, self._scene.first
+        sample, model = self._scene.sample, self._scene.sample.model
         if len(model.features) == 1:
             return sample.given.y
-        on_curve = fitted_at(model, self._rows(model, self._places))
+        on_curve = fitted_at(model, moved(sample, {self._along.position: self._places}))
         with np.errstate(all="ignore"):
             # The effects of the inputs add on the fit's scale, which a row on a bound is off.
             shifted = model.scale.inverse(
@@ -97,7 +81,8 @@ class Panel:
 
     def _curve(self, model: Model) -> Floats:
         """The fit over the grid, and then the two edges of its band if there is one."""
-        scene, points = self._scene, self._rows(model, self.grid)
+        scene = self._scene
+        points = moved(scene.sample, {self._along.position: self.grid}, model)
         fitted = fitted_at(model, points)
         values = model.scale.inverse(fitted)
         if scene.band is None:
@@ -115,10 +100,10 @@ class Panel:
         sure = sure[np.isfinite(sure) & ((sure > 0) | (not scene.is_log))]
         sure = sure if len(sure) else scene.sample.given.y
         low, high = sure.min(), sure.max()
-        room = 0.1 if scene.is_log else 0.3 if scene.x_range is None or scene.truth else 2
+        margin = 0.1 if scene.is_log else 0.3 if scene.x_range is None or scene.truth else 2
         curves = np.concatenate(self._curves, axis=None)
         drawn = np.append(
-            np.clip(curves, *style.padded(low, high, room, scene.is_log)), [low, high]
+            np.clip(curves, *style.padded(low, high, margin, scene.is_log)), [low, high]
         )
         return style.padded(np.nanmin(drawn), np.nanmax(drawn), is_log=scene.is_log)
 
@@ -150,7 +135,9 @@ class Panel:
         if self._scene.is_log:
             style.logarithmic(ax, "y", limits[1] / limits[0])
         ax.set_ylim(*limits)
-        text.label_axes(ax, *map(text.shortened, (along.column.name, self._scene.first.target)))
+        text.label_axes(
+            ax, *map(text.shortened, (along.column.name, self._scene.sample.model.target))
+        )
         return entries
 
     def _draw_model(self, ax: Axes, position: int, curve: Floats) -> Entries:

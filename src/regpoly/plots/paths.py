@@ -23,10 +23,6 @@ def coefficient_paths(path: Any, *, ax: Axes | None = None) -> Axes:
         What `regpoly.path` returns.
     $ax
 
-    $returns
-
-    Examples
-    --------
     $curve
     >>> rp.plots.coefficient_paths(rp.path(x, data["y"], degree=4)).get_xlabel()
     'alpha'
@@ -54,6 +50,5 @@ def coefficient_paths(path: Any, *, ax: Axes | None = None) -> Axes:
     if len(used) > _DRAWN:
         text.remarks(ax, [f"the leading {_DRAWN} of {len(used):,} terms"])
     text.label_axes(ax, "alpha", "coefficient θ")
-    if entries:
-        text.legend(ax, entries, loc="upper left", bbox_to_anchor=(1, 1))
+    text.legend(ax, entries, loc="upper left", bbox_to_anchor=(1, 1))
     return ax

@@ -56,6 +56,17 @@ class Sample:
         return np.where([isinstance(column, Factor) for column in columns], found.round(), found)
 
     @cached_property
+    def typical(self) -> Floats:
+        """Each number at its median, each factor at its commonest level, a mixture at its mean."""
+        row = np.median(self.settings, axis=0)
+        for at, column in enumerate(self.model.columns):
+            if isinstance(column, Factor):
+                row[at] = np.bincount(self.settings[:, at].astype(np.int64)).argmax()
+            elif column.name in self.model.info.mixture:
+                row[at] = self.settings[:, at].mean()
+        return row
+
+    @cached_property
     def fitted(self) -> Floats:
         return fitted_at(self.model, self.points)
 

@@ -31,10 +31,6 @@ def error_by_degree(model: Any, *, ax: Axes | None = None) -> Axes:
         It must have been cross-validated.
     $ax
 
-    $returns
-
-    Examples
-    --------
     $curve
     >>> ax = rp.plots.error_by_degree(rp.fit(data, "y", degree=range(1, 6)))
     >>> ax.get_legend().get_texts()[-1].get_text()
@@ -47,12 +43,8 @@ def error_by_degree(model: Any, *, ax: Axes | None = None) -> Axes:
     # As the search scored it: the model's own figure may be for another case, a known subject.
     rival = model.info.search.chosen.mean_mse**0.5 if model.info.search and is_adaptive else None
     scale = _Scale(ax, best, search.chosen, must_show=best[0], rival=rival)
-    entries = [
-        (
-            scale.draw(degrees, best, 0, marker="o"),
-            "complete, by degree" if is_adaptive else "best of each degree",
-        )
-    ]
+    label = "complete, by degree" if is_adaptive else "best of each degree"
+    entries = [(scale.draw(degrees, best, 0, marker="o"), label)]
     if search.rule != "min" and len(best) > 1 and search.folds and not is_adaptive:
         reach = _errors([min(best, key=lambda candidate: candidate.mean_mse)])[2, 0]
         line = ax.axhline(reach, color=style.GREY, linestyle=":", linewidth=1.2)
@@ -65,7 +57,7 @@ def error_by_degree(model: Any, *, ax: Axes | None = None) -> Axes:
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.set_xlim(degrees[0] - 0.5, degrees[-1] + 0.5)
     text.label_axes(ax, "degree", _score_name(model, search))
-    text.legend(ax, entries + scale.overflow, loc="best")
+    text.legend(ax, entries + scale.overflow)
     return ax
 
 
@@ -81,10 +73,6 @@ def error_by_alpha(model: Any, *, degree: int | None = None, ax: Axes | None = N
         One that was tried; by default the chosen one.
     $ax
 
-    $returns
-
-    Examples
-    --------
     $curve
     >>> rp.plots.error_by_alpha(rp.fit(data, "y", degree=6, penalty="lasso")).get_xlabel()
     'alpha, at degree 6'
@@ -106,7 +94,7 @@ def error_by_alpha(model: Any, *, degree: int | None = None, ax: Axes | None = N
     if best is chosen and model.info.term_source != "adaptive":
         entries.append((scale.mark(chosen.alpha), f"chosen: {chosen.alpha:.3g}"))
     text.label_axes(ax, f"alpha, at degree {degree}", _score_name(model, search))
-    text.legend(ax, entries + scale.overflow, loc="best")
+    text.legend(ax, entries + scale.overflow)
     return ax
 
 
@@ -120,10 +108,6 @@ def error_by_terms(model: Any, *, ax: Axes | None = None) -> Axes:
         It must have adaptive terms.
     $ax
 
-    $returns
-
-    Examples
-    --------
     $surface
     >>> rp.plots.error_by_terms(rp.fit(data, "y", terms="adaptive")).get_xlabel()
     'terms'
@@ -145,7 +129,7 @@ def error_by_terms(model: Any, *, ax: Axes | None = None) -> Axes:
     whole = f"the model: {counted(int(terms[-1]), 'term')}"
     entries = [(line, "shortened"), (_ring(ax, terms[-1], errors[-1]), whole)]
     text.label_axes(ax, "terms", "cross-validated RMSE")
-    text.legend(ax, entries, loc="best")
+    text.legend(ax, entries)
     return ax
 
 
@@ -212,7 +196,7 @@ class _Scale:
         lowest = min(np.maximum(below, error / 3).min(), rival or np.inf)
         self._low = max(lowest, 1e-17 * self._high)
         style.positive_y(ax, self._low, self._high)
-        self.overflow: list[tuple[Any, str]] = []
+        self.overflow: text.Entries = []
 
     def draw(self, x: Floats, candidates: Sequence[Candidate], position: int, marker: str) -> Any:
         error, below, above = np.clip(_errors(candidates), self._low / 1e3, self._high * 1e3)

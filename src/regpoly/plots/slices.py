@@ -1,6 +1,6 @@
 """A model along some inputs, with the others held at typical values."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -10,11 +10,11 @@ import numpy as np
 from regpoly.axes import MICROSECONDS, Column, Date, Factor, spans_of
 from regpoly.model.model import Model
 from regpoly.options import names_of
+from regpoly.plots.sample import Sample
 from regpoly.predict.points import Points
 from regpoly.predict.ranges import recounted
 from regpoly.support.checks import require
 from regpoly.support.compiled import Floats
-from regpoly.support.errors import RegpolyError, listed
 from regpoly.support.names import find_name
 
 _INFLUENCE_ROWS, _PAIRED_INPUTS = 200, 8
@@ -45,26 +45,12 @@ def named_inputs(model: Model, features: Sequence[str]) -> list[Input]:
     return [by_name[find_name(name, model.features, "the model")] for name in names]
 
 
-def points_at(model: Model, settings: Floats, of: Model) -> Points:
-    """At the settings of a model that may count its dates otherwise. NaN is nowhere."""
-    columns = zip(of.columns, model.columns, settings.T, strict=True)
-    points = Points.at(model.columns, np.transpose([recounted(*each) for each in columns]))
-    return points._replace(missing=np.isnan(settings.sum(axis=1)))
+def moved(sample: Sample, chosen: Mapping[int, Floats], other: Model | None = None) -> Points:
+    """Typical rows with some inputs set. The rest of a mixture makes way, in proportion.
 
-
-def typical_settings(model: Model, settings: Floats) -> Floats:
-    """Each number at its median, each factor at its commonest level, and a mixture at its mean."""
-    row = np.median(settings, axis=0)
-    for at, column in enumerate(model.columns):
-        if isinstance(column, Factor):
-            row[at] = np.bincount(settings[:, at].astype(np.int64)).argmax()
-        elif column.name in model.info.mixture:
-            row[at] = settings[:, at].mean()
-    return row
-
-
-def moved(model: Model, row: Floats, chosen: Mapping[int, Floats]) -> Floats:
-    """Copies of `row` with some inputs set. The rest of a mixture makes way, in proportion."""
+    They are for the sample's model, or for an `other` that may count its dates otherwise.
+    """
+    model, row = sample.model, sample.typical
     settings = np.tile(row, (len(next(iter(chosen.values()))), 1))
     settings[:, list(chosen)] = np.column_stack(list(chosen.values()))
     shares = [model.features.index(name) for name in model.info.mixture]
@@ -75,7 +61,9 @@ def moved(model: Model, row: Floats, chosen: Mapping[int, Floats]) -> Floats:
         left[left < -1e-6 * total] = np.nan
         with np.errstate(invalid="ignore"):
             settings[:, others] = left[:, None] * row[others] / row[others].sum()
-    return settings
+    columns = (other or model).columns
+    values = list(map(recounted, model.columns, columns, settings.T))
+    return Points.at(columns, np.transpose(values))._replace(missing=np.isnan(settings.sum(axis=1)))
 
 
 def what_is_held(model: Model, moving: int) -> list[str]:
@@ -85,51 +73,38 @@ def what_is_held(model: Model, moving: int) -> list[str]:
     return held + ["the other shares make way in proportion"] * (shares > moving)
 
 
-def most_influential(model: Model, x: Floats, count: int) -> list[Input]:
+def most_influential(sample: Sample, count: int) -> list[Input]:
     """The inputs whose shuffling moves the predictions most, in the model's order."""
-    inputs = inputs_of(model)
+    inputs = inputs_of(sample.model)
     if len(inputs) <= count:
         return inputs
-    x = _few(x)
-    fitted = model.polynomial(x)
-    influence = [-np.abs(_shuffled(model, x, [own]) - fitted).mean() for own in inputs]
+    shuffled = _shuffling(sample)
+    fitted = shuffled()
+    influence = [-np.abs(shuffled(along) - fitted).mean() for along in inputs]
     return [inputs[i] for i in np.sort(np.argsort(influence, kind="stable")[:count])]
 
 
-def interactions(model: Model, x: Floats) -> list[tuple[float, Input, Input]]:
+def interactions(sample: Sample) -> list[tuple[float, Input, Input]]:
     """Pairs of inputs that are not factors, after their share of the variance, largest first."""
-    leading = most_influential(model, x, _PAIRED_INPUTS)
-    leading = [own for own in leading if not isinstance(own.column, Factor)]
-    x = _few(x)
-    fitted = model.polynomial(x)
-    alone = [_shuffled(model, x, [own]) for own in leading]
-    pairs = []
-    for (i, one), (j, other) in combinations(enumerate(leading), 2):
-        if {one.column.name, other.column.name} != set(model.info.mixture):
+    leading, shuffled = most_influential(sample, _PAIRED_INPUTS), _shuffling(sample)
+    alone = [(along, shuffled(along)) for along in leading if not isinstance(along.column, Factor)]
+    fitted, pairs = shuffled(), []
+    for (one, by_one), (other, by_other) in combinations(alone, 2):
+        if {one.column.name, other.column.name} != set(sample.model.info.mixture):
             # What the two do together, beyond the sum of what each does.
-            joint = _shuffled(model, x, [one, other]) - alone[i] - alone[j] + fitted
+            joint = shuffled(one, other) - by_one - by_other + fitted
             pairs.append((float(np.mean(joint**2) / 4 / (fitted.var() or np.inf)), one, other))
     return sorted(pairs, key=lambda pair: -pair[0])
 
 
-def _few(x: Floats) -> Floats:
-    return x[np.random.default_rng(0).permutation(len(x))[:_INFLUENCE_ROWS]]
+def _shuffling(sample: Sample) -> Callable[..., Floats]:
+    """The polynomial on a few rows, each of which has the given inputs from the row before."""
+    x = sample.points.x[np.random.default_rng(0).permutation(len(sample))[:_INFLUENCE_ROWS]]
 
+    def shuffled(*inputs: Input) -> Floats:
+        rows = x.copy()
+        for along in inputs:
+            rows[:, along.variables] = np.roll(x[:, along.variables], 1, axis=0)
+        return sample.model.polynomial(rows)
 
-def _shuffled(model: Model, x: Floats, inputs: Sequence[Input]) -> Floats:
-    """The polynomial's values where each row has these inputs from the row before."""
-    shuffled = x.copy()
-    for along in inputs:
-        shuffled[:, along.variables] = np.roll(x[:, along.variables], 1, axis=0)
-    return model.polynomial(shuffled)
-
-
-def check_comparable(first: Model, other: Model) -> None:
-    def outline(model: Model) -> list[object]:
-        return [(c.name, type(c), getattr(c, "levels", ())) for c in model.columns]
-
-    if outline(first) != outline(other):
-        raise RegpolyError(
-            "models that are drawn together need the same inputs and levels, but one has "
-            f"{listed(first.features)} and another {listed(other.features)}. Draw them apart."
-        )
+    return shuffled

@@ -7,7 +7,7 @@ from regpoly.fitted.wording import label
 from regpoly.model.model import Model
 from regpoly.model.models import Models
 from regpoly.plots.text import shortened
-from regpoly.support.errors import RegpolyError
+from regpoly.support.errors import RegpolyError, listed
 
 
 def model_of(subject: Any) -> Model:
@@ -27,10 +27,21 @@ def labelled_models(subjects: Any) -> list[tuple[str, Model]]:
     if isinstance(subjects, Models) and len(subjects.targets) > 1:
         raise RegpolyError("models of different targets cannot share an axis. Draw them apart.")
     if isinstance(subjects, Mapping):
-        found = [(shortened(str(name)), model_of(own)) for name, own in subjects.items()]
+        found = [(shortened(str(name)), model_of(model)) for name, model in subjects.items()]
     else:
         several = subjects if isinstance(subjects, list | tuple) else [subjects]
         found = [(label(model), model) for model in map(model_of, several)]
     if not found:
         raise RegpolyError("there is nothing to draw. Give at least one model.")
     return found
+
+
+def check_comparable(first: Model, other: Model) -> None:
+    def outline(model: Model) -> list[object]:
+        return [(c.name, type(c), getattr(c, "levels", ())) for c in model.columns]
+
+    if outline(first) != outline(other):
+        raise RegpolyError(
+            "models that are drawn together need the same inputs and levels, but one has "
+            f"{listed(first.features)} and another {listed(other.features)}. Draw them apart."
+        )

@@ -13,15 +13,7 @@ from regpoly.model.model import Model
 from regpoly.plots import style, text
 from regpoly.plots.manual import documented
 from regpoly.plots.sample import Sample, sample_of
-from regpoly.plots.slices import (
-    Input,
-    interactions,
-    moved,
-    named_inputs,
-    points_at,
-    typical_settings,
-    what_is_held,
-)
+from regpoly.plots.slices import Input, interactions, moved, named_inputs, what_is_held
 from regpoly.plots.span import Span
 from regpoly.plots.subjects import model_of
 from regpoly.predict.points import fitted_at
@@ -50,10 +42,6 @@ def contours(
         The inputs across and up; by default the pair that interacts most.
     $ax
 
-    $returns
-
-    Examples
-    --------
     $surface
     >>> model = rp.fit(data, "y", degree=3, alpha=0)
     >>> ax = rp.plots.contours(model, data, features=["b", "a"])
@@ -69,10 +57,10 @@ def contours(
 
 def _pair(model: Model, sample: Sample, features: Sequence[str] | None) -> list[Input]:
     if features is None:
-        pair = [own for _, *both in interactions(model, sample.points.x)[:1] for own in both]
+        pair = [along for _, *both in interactions(sample)[:1] for along in both]
     else:
         pair = named_inputs(model, features)
-    names = {own.column.name for own in pair if not isinstance(own.column, Factor)}
+    names = {along.column.name for along in pair if not isinstance(along.column, Factor)}
     if len(pair) != 2 or len(names) != 2 or names == set(model.info.mixture):
         raise RegpolyError(
             "contours need two inputs that are numbers or dates, and that can vary apart. "
@@ -85,14 +73,13 @@ def draw_contours(
     ax: Axes, sample: Sample, across: Input, up: Input, remarks: Sequence[str] = ()
 ) -> Axes:
     model, pair = sample.model, (across, up)
-    spans = [Span.of(own, sample.settings[:, own.position]) for own in pair]
+    spans = [Span.of(along, sample.settings[:, along.position]) for along in pair]
     mesh = np.meshgrid(*(span.grid(_MESH) for span in spans))
-    settings = {own.position: grid.ravel() for own, grid in zip(pair, mesh, strict=True)}
-    places = moved(model, typical_settings(model, sample.settings), settings)
-    fitted = fitted_at(model, points_at(model, places, model))
+    settings = {along.position: grid.ravel() for along, grid in zip(pair, mesh, strict=True)}
+    fitted = fitted_at(model, moved(sample, settings))
     heights = np.ma.masked_invalid(model.scale.inverse(fitted).reshape(_MESH, _MESH))
     levels = _levels(heights.compressed(), sample.given.y)
-    x, y = (own.shown(grid) for own, grid in zip(pair, mesh, strict=True))
+    x, y = (along.shown(grid) for along, grid in zip(pair, mesh, strict=True))
     if len(levels):
         # Only the light end of the map, so that black lines and labels read on all of it.
         bands = colormaps["YlGnBu"](np.linspace(0.03, 0.52, len(levels) + 1))
@@ -103,10 +90,10 @@ def draw_contours(
     if len(levels):
         lines = ax.contour(x, y, heights, levels, colors=style.INK, linewidths=0.7, linestyles="-")
         ax.clabel(lines, fmt="%.8g", fontsize="x-small")
-    x, y = (own.shown(sample.settings[:, own.position]) for own in pair)
+    x, y = (along.shown(sample.settings[:, along.position]) for along in pair)
     style.scatter(ax, x, y, style.INK)
     ax.grid(False)
-    text.label_axes(ax, *(text.shortened(own.column.name) for own in pair))
+    text.label_axes(ax, *(text.shortened(along.column.name) for along in pair))
     text.remarks(ax, remarks)
     title = ax.set_title("", loc="left", fontsize="medium", pad=6 + 8 * len(remarks))
     text.write(title, text.shortened(model.target, 24))

@@ -14,6 +14,9 @@ from regpoly.support.names import printable
 
 _LONGEST = 44
 
+Entries = list[tuple[Any, str]]
+"""Of a legend: artists and their labels."""
+
 
 def shortened(name: str, most: int = _LONGEST) -> str:
     """Names that are too long often differ only at their ends, so the middle goes."""
@@ -25,8 +28,8 @@ def write(text: Text, words: str) -> None:
     text.set_text(words)
     text.set_parse_math(False)
     text.set_usetex(False)
-    own = font_manager.findfont(text.get_fontproperties())
-    lacking = [c for c in words if not c.isascii() and not _has(own, c)]
+    font = font_manager.findfont(text.get_fontproperties())
+    lacking = [c for c in words if not c.isascii() and not _has(font, c)]
     if fallbacks := list(dict.fromkeys(filter(None, map(_family_with, lacking)))):
         text.set_fontfamily([*text.get_fontfamily(), *fallbacks])
 
@@ -36,12 +39,14 @@ def label_axes(ax: Axes, x: str, y: str) -> None:
     write(ax.yaxis.label, y)
 
 
-def legend(ax: Axes | Figure, entries: Sequence[tuple[Any, str]], **placing: Any) -> None:
-    """A key of (artist, label). Labels go in afterwards: Matplotlib hides any that start with _."""
+def legend(ax: Axes | Figure, entries: Entries, loc: Any = "best", **placing: Any) -> None:
+    """Labels go in afterwards: Matplotlib hides any that start with _."""
+    if not entries:
+        return
     handles = [handle for handle, _ in entries]
     key = ax.legend(
         handles, ["-"] * len(entries), fontsize="small", framealpha=0.85, edgecolor="none",
-        **placing,
+        loc=loc, **placing,
     )  # fmt: skip
     for text, (_, label) in zip(key.get_texts(), entries, strict=True):
         write(text, label)

@@ -142,7 +142,7 @@ def points(sample: Sample) -> list[Table]:
     model, given = sample.model, sample.given
     if sample.total > _MOST_POINTS or len(sample) < sample.total:
         return []
-    inputs, found = most_influential(model, sample.points.x, _SHOWN_INPUTS), sample.diagnosis
+    inputs, found = most_influential(sample, _SHOWN_INPUTS), sample.diagnosis
     columns = [
         ("row", [str(row + 1) for row in given.positions()]),
         *((along.column.name, _settings(along, sample)) for along in inputs),

@@ -54,10 +54,9 @@ def fit(sample: Sample, in_full: bool) -> Drawn:
     alone = len(model.features) == 1
     band = None if model.info.residual_sd is None else "prediction" if alone else "confidence"
     scene = Scene([("fit", model)], sample, band)
-    inputs = most_influential(model, sample.points.x, MOST_PANELS if in_full else _BRIEF_PANELS)
+    inputs = most_influential(sample, MOST_PANELS if in_full else _BRIEF_PANELS)
     axes = [_axes(_SIZE if len(inputs) < 3 else _SMALL_SIZE) for _ in inputs]
-    entries = draw_panels([Panel(scene, along) for along in inputs], axes)
-    legend(axes[0], entries, loc="best")
+    legend(axes[0], draw_panels([Panel(scene, along) for along in inputs], axes))
     names = (f"{model.target} against {along.column.name}" for along in inputs)
     return list(zip(axes, names, strict=True))
 
@@ -80,7 +79,7 @@ def sensitivity(model: Model, effects: Sequence[Effect]) -> Drawn:
 def contours(sample: Sample) -> Drawn:
     return [
         (draw_contours(_axes(), sample, a, b), f"Contours over {a.column.name} and {b.column.name}")
-        for share, a, b in interactions(sample.model, sample.points.x)[:_MOST_PAIRS]
+        for share, a, b in interactions(sample)[:_MOST_PAIRS]
         if share >= _INTERACTING
     ]
 
