@@ -1,6 +1,7 @@
 """A pilot fit on a sample. It finds how the errors behave, and proposes the adaptive plan."""
 
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -8,9 +9,10 @@ from regpoly.axes import NO_LINK, Factor, Link
 from regpoly.fitted.noise import EVEN, Noise
 from regpoly.learning import clusters, wild
 from regpoly.learning.errors import DISCOUNTED, working
-from regpoly.learning.growth import Growth
+from regpoly.learning.growth import ROUNDS, STEPS, Growth
 from regpoly.learning.noise import learnt_noise
 from regpoly.learning.posterior import Posterior, Response
+from regpoly.learning.prior import Prior
 from regpoly.search.rules import allowance, is_as_good
 from regpoly.support.compiled import Floats
 from regpoly.support.lazy import lazy
@@ -22,6 +24,8 @@ _NO_LOSS = 1.01
 # Over a narrow range a link is all but a straight line, and would win or lose by a trifle. It
 # must gain this factor in the held-out error, or so many nats while it loses less than this.
 _LINK_COST, _LINK_GAIN, _LINK_LOSS = 1.02, 4.0, 1.05
+# In nats: what pieces must gain, besides a lower held-out error.
+_PIECES_GAIN = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,13 +87,6 @@ class Pilot:
         squares = self.weights * np.square(self.y - self.link.inverse(held_out))
         return np.fmin(squares[~self.is_wild], 1e280) * posterior.optimism
 
-    def simplest(self, others: list["Pilot"]) -> "Pilot":
-        """The first that is as good as the best, of this one and then the others."""
-        if not others:
-            return self
-        best = min((self, *others), key=lambda pilot: pilot.errors.mean())
-        return next(pilot for pilot in (self, *others) if is_as_good(pilot.errors, best.errors))
-
     def without_wild(self, unseen: float, is_grown: bool) -> "Pilot":
         """Suspects are judged by a fit that has not seen them."""
         if not np.median(np.abs(self.y - np.median(self.y))):
@@ -121,7 +118,7 @@ class Pilot:
         """What was first learnt with a wild row may be far out, so its terms are chosen anew."""
         pilot = replace(self, is_wild=is_wild).refitted(1, 0 if is_grown else 4)
         if not is_grown:
-            pilot = replace(pilot, posterior=self.growth.again(pilot.posterior))
+            pilot = replace(pilot, posterior=self.growth.round(pilot.posterior, ROUNDS[0]))
         return pilot.refitted(2 * (self.link.name != "identity"), 2)
 
     def linked(self, link: Link) -> "Pilot":
@@ -159,35 +156,47 @@ class Pilot:
         weights = self.posterior.response.weights
         return 2 * self.posterior.loss + (len(weights) - 1) * float(np.log(weights.mean()))
 
-    @property
-    def has_pieces(self) -> bool:
-        members = self.posterior.members
-        return bool(self.posterior.prior.functions.is_local[members[:, 0]].any())
-
     def grown(self, may_share: bool) -> "Pilot":
-        """With as many terms as pay, and with pieces where held-out rows show that they do."""
-        growth, posterior = self.growth.grown(self.posterior)
-        smooth = replace(self, growth=growth, posterior=clusters.resized(posterior, 2))._settled()
-        if not (pieced := growth.screen.pieces(smooth.posterior.pulls)):
+        """With as many terms as the rows can use, and with pieces where they pay."""
+        pilot, prior = self, self.posterior.prior.with_hats()
+        for last, count in pairwise(ROUNDS):
+            pilot = pilot._widened(count, prior if last == ROUNDS[0] else None)
+            # The prior may want no more terms, and few rows gain nothing by them.
+            if len(pilot.posterior.members) < count or count > 2 * len(self.y):
+                break
+        pieced = pilot.posterior
+        if not pieced.is_local.any():
+            return pilot
+        fewer = pieced.only(~pieced.is_local, pieced.prior.without_hats(), STEPS)
+        smooth = replace(pilot, posterior=fewer)
+        if fewer.loss < pieced.loss + _PIECES_GAIN or smooth.errors.mean() < pilot.errors.mean():
             return smooth
-        first = growth.pieced(smooth.posterior, pieced)
-        # Values of one input that differ at random are subjects, and no shape to follow.
-        position = growth.study.functions.families[next(iter(pieced))].position
-        labels = clusters.labels_of(self.settings[:, position])
-        shared = None
-        if self.posterior.response.subjects is None and may_share and len(self.settings.T) > 1:
-            shared = clusters.sharing(self.posterior, labels)
-        if shared is not None and shared.loss < min(first.loss, smooth.posterior.loss):
-            subjects = replace(self, posterior=shared, subject_inputs=(position,))
-            return subjects.grown(False)
-        found = growth.sharper(smooth.posterior, first, pieced)
-        likelier = (each for each in found if each.loss < smooth.posterior.loss)
-        return smooth.simplest([replace(smooth, posterior=each)._settled() for each in likelier])
+        subjects = self._with_input_as_subject(pieced) if may_share else None
+        return pilot if subjects is None else subjects.grown(False)
 
-    def _settled(self) -> "Pilot":
-        if self.link.name == "identity":
+    def _widened(self, count: int, prior: Prior | None = None) -> "Pilot":
+        posterior = clusters.resized(self.growth.round(self.posterior, count, prior), 2)
+        return replace(self, posterior=posterior).refitted(self.link.name != "identity", 0)
+
+    def _with_input_as_subject(self, pieced: Posterior) -> "Pilot | None":
+        """Values of one input that differ at random are subjects, and no shape to follow."""
+        if self.posterior.response.subjects is not None or len(self.settings.T) == 1:
+            return None
+        functions, members = pieced.prior.functions, pieced.members
+        terms, places = np.nonzero(np.append(functions.is_local, False)[members])
+        inputs = functions.input[members[terms, places]]
+        position = int(np.bincount(inputs, pieced.freedoms[terms]).argmax())
+        shared = clusters.sharing(self.posterior, clusters.labels_of(self.settings[:, position]))
+        if shared is None or shared.loss > pieced.loss:
+            return None
+        return replace(self, posterior=shared, subject_inputs=(position,))
+
+    def or_unlinked(self) -> "Pilot":
+        """A link that won while some of the shape was still missing has proved nothing."""
+        if not self.posterior.is_local.any():
             return self
-        return self.refitted(2, 0)
+        plain = replace(self, link=NO_LINK, weighting=EVEN).refitted(1, 2 * STEPS)
+        return self if plain.is_beaten_by(self) else plain._widened(ROUNDS[-1])
 
     def with_noise(self, insist: bool) -> "Pilot":
         """The noise weights the fit, unless held-out rows show that to be a loss."""

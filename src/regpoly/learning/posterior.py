@@ -1,6 +1,6 @@
 """Some terms under the learnt prior, on a sample that is held in memory."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,6 +18,9 @@ from regpoly.support.totals import totals_by
 from regpoly.terms import covering
 
 _PIECE_VALUES, _MILD = 600_000, 2e3
+TAIL = 3.0
+"""A term's log λ may be lifted over the prior's, at a cost of half this for each unit. Its
+coefficient then has the tails of Student's t, with this many degrees of freedom."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +102,8 @@ class Posterior:
     gram: Floats
     parameters: float
     """How many of the prior's parameters the rows have set, in effect."""
-    lifts: Floats = field(default_factory=lambda: np.zeros(1))
+    lifts: Floats
+    """Of each term's log λ over the prior's."""
 
     @classmethod
     def of(
@@ -135,6 +139,29 @@ class Posterior:
         trial, parameters = evidence.learnt(prior, steps)
         return replace(self, evidence=evidence, trial=trial, parameters=parameters, lifts=lifts)
 
+    def only(self, is_kept: np.ndarray, prior: Prior, steps: int) -> "Posterior":
+        """With some of its terms, among which are the parents of each."""
+        rows = np.append(True, is_kept)
+        gram = self.gram[np.ix_(*[np.append(rows, True)] * 2)]
+        fewer = replace(self, members=self.members[is_kept], values=self.values[rows], gram=gram)
+        return fewer.under(prior, self.lifts[is_kept], steps)
+
+    @lazy
+    def freedoms(self) -> Floats:
+        """For each term, the share of it that the rows decide."""
+        return self.evidence.freedoms(self.trial)[0]
+
+    @property
+    def next_lifts(self) -> Floats:
+        """By a step of MacKay's fixed point."""
+        wanted = self.trial.scores**2 / (self.freedoms + TAIL)
+        return np.maximum(self.lifts + np.log(np.clip(wanted, 1e-2, 1e2)), 0.0)
+
+    @property
+    def is_local(self) -> np.ndarray:
+        """Which terms have a hat."""
+        return np.append(self.prior.functions.is_local, False)[self.members].sum(axis=1) > 0
+
     @property
     def prior(self) -> Prior:
         return self.trial.prior
@@ -142,10 +169,8 @@ class Posterior:
     @lazy
     def loss(self) -> float:
         """Minus the logarithm of the marginal likelihood, for any variance of the subjects."""
-        return (
-            self.trial.loss
-            + float(np.log1p(self.response.shares).sum() + np.log(self.gram[0, 0])) / 2
-        )
+        shared = np.log1p(self.response.shares).sum() + np.log(self.gram[0, 0])
+        return self.trial.loss + float(shared + TAIL * self.lifts.sum()) / 2
 
     @lazy
     def coef(self) -> Floats:
@@ -204,8 +229,10 @@ class Posterior:
 
     @property
     def optimism(self) -> float:
-        """Akaike's allowance for held-out errors under a prior that has seen every row."""
-        return float(np.exp(2 * self.parameters / len(self.response.y)))
+        """Akaike's allowance for held-out errors under a prior that has seen every row. A lift
+        counts as several parameters, since it was the best of many."""
+        parameters = self.parameters + np.minimum(self.lifts, 1 + TAIL).sum()
+        return float(np.exp(2 * parameters / len(self.response.y)))
 
 
 def _pieces(values: Floats) -> list[slice]:

@@ -13,13 +13,12 @@ from regpoly.basis.functions import Functions, centred
 from regpoly.fitted.noise import EVEN, Noise
 from regpoly.learning import clusters, links
 from regpoly.learning.errors import Copies, Errors, working
-from regpoly.learning.growth import Growth
+from regpoly.learning.growth import ROUNDS, Growth
 from regpoly.learning.inputs import families_of, smoothed
 from regpoly.learning.pilot import Pilot
 from regpoly.learning.plans import polynomial_of
 from regpoly.learning.posterior import Study
 from regpoly.learning.prior import Limits
-from regpoly.learning.screening import Screen
 from regpoly.rows.batches import Batch
 from regpoly.rows.clusters import group_of, tallied
 from regpoly.rows.dataset import Dataset
@@ -61,9 +60,7 @@ class Learning:
         monotone = tuple(data.position(name, "monotone") for name in structure.monotone)
         limits = Limits(interaction, blocks, monotone)
         settings, weights = coding.settings_of(plain.columns, sample.x), sample.weights_or_ones()
-        pilot = Pilot.of(
-            Growth(study, limits, Screen(study, limits)), sample.y, weights, settings, is_coded
-        )
+        pilot = Pilot.of(Growth(study, limits), sample.y, weights, settings, is_coded)
         learning = cls(data, spec, sample, pilot, np.arange(len(sample)))
         if spec.is_stated:
             return learning._with_subjects() if data.reading.pooled else learning
@@ -115,7 +112,7 @@ class Learning:
             np.where(is_wild, mean, totals),
         )
         study = replace(pilot.growth.study, x=pilot.growth.study.x[firsts])
-        growth = Growth(study, pilot.growth.limits, Screen(study, pilot.growth.limits))
+        growth = Growth(study, pilot.growth.limits)
         weights = totals * (1 + ratio) / (1 + ratio * totals / mean)
         collapsed = Pilot.of(growth, y, weights, pilot.settings[firsts], is_wild)
         rows = np.where(pilot.is_wild & ~is_wild[labels], -1, labels)
@@ -136,7 +133,7 @@ class Learning:
             return self
         if (posterior := clusters.sharing(pilot.posterior, clusters.labels_of(keys))) is None:
             return self
-        posterior = clusters.resized(pilot.growth.again(posterior), 2)
+        posterior = clusters.resized(pilot.growth.round(posterior, ROUNDS[0]), 2)
         return replace(self, pilot=replace(pilot, posterior=posterior, subject_inputs=inputs))
 
     def completed(self) -> "Learning":
@@ -147,12 +144,8 @@ class Learning:
         pilot = linked = plain.or_linked(others)
         is_free = spec.models_errors and spec.loss == "squared"
         if not spec.is_stated:
-            may_share = is_free and self.sample.groups is None
-            pilot = linked.grown(may_share)
-            # A link that won while some of the shape was still missing has proved nothing.
-            if linked is not plain and pilot.has_pieces:
-                plain = plain.grown(may_share)
-                pilot = pilot if plain.is_beaten_by(pilot) else plain
+            pilot = linked.grown(is_free and self.sample.groups is None)
+            pilot = pilot if linked is plain else pilot.or_unlinked()
         if spec.noise == "learnt" or (spec.noise == "auto" and is_free):
             pilot = pilot.with_noise(spec.noise == "learnt")
         elif pilot.weighting and spec.noise == "constant":

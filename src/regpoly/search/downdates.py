@@ -13,6 +13,7 @@ from regpoly.search.folds import Folds
 from regpoly.solvers.columns import predictions
 from regpoly.solvers.problem import Scaling
 from regpoly.summary.parts import AllBut
+from regpoly.support import lapack
 from regpoly.support.compiled import Floats
 
 _FEWEST_FOLDS, _LARGEST_FOLD, _MOST_VALUES = 8, 32, 4_000_000
@@ -39,7 +40,7 @@ def held_out(data: Dataset, folds: Folds, scaling: Scaling, alphas: Floats) -> F
     shares = batch.weights_or_ones() / batch.weights_or_ones().sum()
     columns = predictions(replace(scaling, y_mean=0.0), np.eye(len(scaling.ids)), batch.x)
     root, y = np.sqrt(shares), batch.y - scaling.y_mean
-    u, s, _ = np.linalg.svd((columns * root).T, full_matrices=False)
+    u, s, _ = lapack.svd((columns * root).T)
     is_clear = s[-1] > _LEAST * s[0]
     squares = np.maximum(s * s, 1e-300)
     kept = squares / (squares + alphas[:, None] * (1 - 1 / len(errors)))

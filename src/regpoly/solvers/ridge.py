@@ -159,7 +159,7 @@ def _singular(problem: Problem) -> tuple[Floats, Floats, Floats, float]:
     the largest value below the cut."""
     checkpoint()
     root = problem.require_root()
-    directions, values, left = np.linalg.svd(root[:-1], full_matrices=False)
+    directions, values, left = lapack.svd(root[:-1])
     kept = int((values > _cut(problem) * values[0]).sum())
     dropped = float(values[kept:].max(initial=0.0))
     return directions[:, :kept], values[:kept], left[:kept] @ root[-1], dropped

@@ -47,6 +47,14 @@ def _constant(argument: Any) -> Any:
     return argument.encode() if isinstance(argument, str) else ctypes.byref(_integer()(argument))
 
 
+def svd(matrix: Floats) -> tuple[Floats, Floats, Floats]:
+    """The thin one. Divide and conquer is quicker, but now and then fails on a singular matrix."""
+    try:
+        return np.linalg.svd(matrix, full_matrices=False)
+    except np.linalg.LinAlgError:
+        return scipy.linalg.svd(matrix, full_matrices=False, lapack_driver="gesvd")
+
+
 # Below, a matrix is held as its transpose in C order, one column to a row, as Fortran lays it out.
 
 

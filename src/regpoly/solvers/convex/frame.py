@@ -14,6 +14,7 @@ from regpoly.solvers import ridge
 from regpoly.solvers.problem import Problem, Scaling
 from regpoly.summary.precision import EPS, RANK_CUT
 from regpoly.summary.summary import root_of
+from regpoly.support import lapack
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.lazy import lazy
 from regpoly.support.parallel import checkpoint, spans
@@ -50,7 +51,7 @@ class Frame:
         directions, lengths = np.eye(count + first), np.ones(count + first)
         if count:
             padded = np.hstack([matrix[:-1], np.zeros((count, max(count - matrix.shape[1], 0)))])
-            directions[first:, first:], values, _ = np.linalg.svd(padded, full_matrices=False)
+            directions[first:, first:], values, _ = lapack.svd(padded)
             lengths[first : first + found.rank] = np.maximum(values[: found.rank], RANK_CUT)
         frame = cls(
             scaling, problem.weight / problem.rows, (directions / lengths).T,
