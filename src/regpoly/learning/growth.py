@@ -19,10 +19,13 @@ ROUNDS = (150, 300, 600)
 """How many of the likeliest terms each takes."""
 STEPS = 4
 """Of learning in one round. The next goes on from there."""
-_REPEATS = 3
+_REPEATS, _SHARPENINGS, _SETTLED = 3, 12, 0.2
 # In nats a row, which is about the share by which the RMSE falls: the gain that is worth a repeat.
 _WORTH_REPEATING = 0.05
-WORTH = 0.03
+# Slopes of log λ from which learning sets out afresh. It cannot climb over degrees that show
+# nothing, nor let go of high powers that stand in for a knee.
+_SLOW, _FAST = -0.2, -4.0
+WORTH = 0.01
 """A term gains about (λ·n)²/4 nats, so under this λ·n hundreds of them gain next to nothing."""
 
 
@@ -52,8 +55,18 @@ class Growth:
                 break
         return posterior
 
+    def smoothed(self, pieced: Posterior) -> Posterior:
+        """Without its hats. Where that leaves room, higher powers may stand in for them."""
+        smooth = pieced.only(~pieced.is_local, pieced.prior.without_hats(), STEPS)
+        if len(smooth.members) >= ROUNDS[0] / 2:
+            return smooth
+        prior = smooth.prior.sloped(_SLOW)
+        terms = self.study.expanded(self._likeliest(prior, ROUNDS[0]))
+        rough = Posterior.of(*terms, smooth.response, prior, 2 * STEPS)
+        return min(smooth, rough, key=lambda posterior: posterior.loss)
+
     def _next(self, posterior: Posterior, count: int, prior: Prior) -> Posterior:
-        prior = prior.joined_by(self._screen.missed(posterior.pulls, prior.families))
+        prior = prior.loosened().joined_by(self._screen.missed(posterior.pulls, prior.families))
         products, logs = self._screen.products(posterior, prior)
         prior = prior.joined_by(self.study.functions.family[products[products >= 0]])
         lifts = posterior.next_lifts
@@ -72,6 +85,18 @@ class Growth:
         functions, least = prior.functions, np.log(WORTH / len(self.study.x))
         lowest = np.flatnonzero((functions.order <= 2) & np.isin(functions.family, prior.families))
         return stacked([prior.likeliest(count, self.limits, least), lowest[:, None]])
+
+
+def sharpened(posterior: Posterior) -> Posterior:
+    """With lifts and prior learnt by turns. A knee takes a hat of each order, and no others."""
+    if len(posterior.members) > ROUNDS[1]:
+        return posterior
+    best = posterior.under(posterior.prior.sloped(_FAST), posterior.lifts * posterior.is_local, 0)
+    for _ in range(_SHARPENINGS):
+        last, best = best, best.under(best.prior, best.next_lifts, 2)
+        if abs(last.loss - best.loss) < _SETTLED:
+            break
+    return min(best, posterior, key=lambda found: found.loss)
 
 
 def looked_up(known: Ints, values: Floats, members: Ints) -> Floats:

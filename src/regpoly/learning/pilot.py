@@ -1,5 +1,6 @@
 """A pilot fit on a sample. It finds how the errors behave, and proposes the adaptive plan."""
 
+import math
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
@@ -9,7 +10,7 @@ from regpoly.axes import NO_LINK, Factor, Link
 from regpoly.fitted.noise import EVEN, Noise
 from regpoly.learning import clusters, wild
 from regpoly.learning.errors import DISCOUNTED, working
-from regpoly.learning.growth import ROUNDS, STEPS, Growth
+from regpoly.learning.growth import ROUNDS, STEPS, Growth, sharpened
 from regpoly.learning.noise import learnt_noise
 from regpoly.learning.posterior import Posterior, Response
 from regpoly.learning.prior import Prior
@@ -24,6 +25,8 @@ _NO_LOSS = 1.01
 # Over a narrow range a link is all but a straight line, and would win or lose by a trifle. It
 # must gain this factor in the held-out error, or so many nats while it loses less than this.
 _LINK_COST, _LINK_GAIN, _LINK_LOSS = 1.02, 4.0, 1.05
+# Of the targets' range: how far beyond it a fit that overshoots is held.
+_MARGIN = 0.1
 # In nats: what pieces must gain, besides a lower held-out error.
 _PIECES_GAIN = 2.0
 
@@ -147,6 +150,15 @@ class Pilot:
         plain = replace(self, weights=self.weights / variances).refitted(1, 4)
         return rival if rival._deviance < plain._deviance - 2 * _LINK_GAIN else self
 
+    def held(self) -> Link | None:
+        """Bounds a little beyond the targets, if held-out rows show that the fit overshoots."""
+        y = self.y[~self.is_wild]
+        margin = _MARGIN * float(np.ptp(y))
+        digits = 1 - math.floor(math.log10(margin or 1.0))
+        ends = (round(float(end), digits) for end in (y.min() - margin, y.max() + margin))
+        held = replace(self, link=Link("identity", *ends)) if margin else self
+        return held.link if self.is_beaten_by(held) else None
+
     def is_beaten_by(self, linked: "Pilot") -> bool:
         return not is_as_good(self.errors, _LINK_COST * allowance(1, len(self.y)) * linked.errors)
 
@@ -164,11 +176,10 @@ class Pilot:
             # The prior may want no more terms, and few rows gain nothing by them.
             if len(pilot.posterior.members) < count or count > 2 * len(self.y):
                 break
-        pieced = pilot.posterior
-        if not pieced.is_local.any():
+        if not pilot.posterior.is_local.any():
             return pilot
-        fewer = pieced.only(~pieced.is_local, pieced.prior.without_hats(), STEPS)
-        smooth = replace(pilot, posterior=fewer)
+        pieced, fewer = sharpened(pilot.posterior), self.growth.smoothed(pilot.posterior)
+        pilot, smooth = replace(pilot, posterior=pieced), replace(pilot, posterior=fewer)
         if fewer.loss < pieced.loss + _PIECES_GAIN or smooth.errors.mean() < pilot.errors.mean():
             return smooth
         subjects = self._with_input_as_subject(pieced) if may_share else None

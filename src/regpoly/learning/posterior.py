@@ -21,6 +21,8 @@ _PIECE_VALUES, _MILD = 600_000, 2e3
 TAIL = 3.0
 """A term's log λ may be lifted over the prior's, at a cost of half this for each unit. Its
 coefficient then has the tails of Student's t, with this many degrees of freedom."""
+# A knee or a peak takes a few of an input's hats and no others, so theirs are longer still.
+_HAT_TAIL = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,9 +154,13 @@ class Posterior:
         return self.evidence.freedoms(self.trial)[0]
 
     @property
+    def _tails(self) -> Floats:
+        return np.where(self.is_local & (self.members[:, 1:] < 0).all(axis=1), _HAT_TAIL, TAIL)
+
+    @property
     def next_lifts(self) -> Floats:
         """By a step of MacKay's fixed point."""
-        wanted = self.trial.scores**2 / (self.freedoms + TAIL)
+        wanted = self.trial.scores**2 / (self.freedoms + self._tails)
         return np.maximum(self.lifts + np.log(np.clip(wanted, 1e-2, 1e2)), 0.0)
 
     @property
@@ -170,7 +176,7 @@ class Posterior:
     def loss(self) -> float:
         """Minus the logarithm of the marginal likelihood, for any variance of the subjects."""
         shared = np.log1p(self.response.shares).sum() + np.log(self.gram[0, 0])
-        return self.trial.loss + float(shared + TAIL * self.lifts.sum()) / 2
+        return self.trial.loss + float(shared + self._tails @ self.lifts) / 2
 
     @lazy
     def coef(self) -> Floats:

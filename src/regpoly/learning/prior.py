@@ -20,11 +20,11 @@ from regpoly.terms import stacked
 # with every degree and every input added; without them a strong square beside a weak line reads
 # as variance that rises with the degree.
 _SHARED = np.array([[2.0, 100.0, np.inf], [0.0, 4.0, 0.0], [0.0, 4.0, 0.0]])
-_OF_INPUT = np.array([[-2.0, 3.0, 0.0], [-1.5, 0.5, -0.2], [0.0, 0.5, np.inf]])
+_OF_INPUT = np.array([[-2.0, 4.0, 0.0], [-1.5, 1.0, -0.2], [0.0, 1.0, np.inf]])
 # Each order has twice as many hats, so this start of s gives each the same variance in all.
 _HATS_SLOPE = -0.7
 _PIECED_INPUTS = 16
-_COMMON_VARIANCE = 20
+_COMMON_VARIANCE = 15
 _FEW_INPUTS = 8
 # Breaks ties in favour of a term's divisors.
 _TIE = 1e-6
@@ -50,6 +50,8 @@ class Prior:
     """Those in play, rising."""
     offset: Floats
     """The parameters less their start."""
+    looseness: float = 1.0
+    """By which the variance of each a is multiplied."""
 
     @classmethod
     def first(
@@ -70,6 +72,11 @@ class Prior:
         of_families[:, families.searchsorted(self.families)] = before
         return replace(self, families=families, offset=np.append(shared, of_families))
 
+    def loosened(self) -> "Prior":
+        """Where a few inputs stand out from the others, all may differ more."""
+        sizes = self._parts(self.offset)[1][0, ~self._is_local]
+        return replace(self, looseness=float(0.5 + sizes.var() / _OF_INPUT[0, 1]))
+
     def with_hats(self) -> "Prior":
         """For the inputs that matter most. They set out a little weaker than their powers."""
         is_hats = np.array([*(family.is_local for family in self.functions.families), False])
@@ -81,6 +88,12 @@ class Prior:
         kept, (shared, of_families) = ~self._is_local, self._parts(self.offset)
         offset = np.append(shared, of_families[:, kept])
         return replace(self, families=self.families[kept], offset=offset)
+
+    def sloped(self, slope: float) -> "Prior":
+        """With this s for all but hats."""
+        offset = self.offset.copy()
+        self._parts(offset)[1][1, ~self._is_local] = slope - _OF_INPUT[1, 0]
+        return replace(self, offset=offset)
 
     @property
     def _is_local(self) -> np.ndarray:
@@ -122,7 +135,7 @@ class Prior:
         count = len(self.families)
         apart = np.eye(count) - _COMMON_VARIANCE / (1 + _COMMON_VARIANCE * count)
         shares = np.eye(len(self.offset))
-        shares[3:, 3:] = np.kron(np.eye(3), apart)
+        shares[3:, 3:] = np.kron(np.diag([1 / self.looseness, 1, 1]), apart)
         return shares / self._table(1)
 
     def design(self, members: Ints) -> Floats:

@@ -166,24 +166,29 @@ class Learning:
             ends = data.extent.low[-1], data.extent.high[-1]
         if spec.link != "auto":
             return [links.stated_link(spec.link, data.target, y, *map(float, ends))]
-        is_free = spec.models_errors and not spec.programme and data.target_transform.is_identity
-        return links.links_for(y, *map(float, ends)) if is_free else [NO_LINK]
+        return links.links_for(y, *map(float, ends)) if self._may_link else [NO_LINK]
+
+    @property
+    def _may_link(self) -> bool:
+        spec, is_plain = self.spec, self.data.target_transform.is_identity
+        return spec.link == "auto" and spec.models_errors and not spec.programme and is_plain
 
     @property
     def _is_wild(self) -> np.ndarray:
         return np.append(self.pilot.is_wild, True)[self.members]
 
-    def link(self) -> Link:
+    def link(self, is_adaptive: bool) -> Link:
         """The pilot's; or else none, within any bounds that the rows show."""
         pilot, posterior = self.pilot, self.pilot.posterior
         if pilot.link != NO_LINK:
             return pilot.link
         variances = posterior.trial.noise * posterior.response.weights.mean() / pilot.weights
-        return links.bounded(
-            self._links(),
-            posterior.fitted,
-            np.sqrt(variances * pilot.noise(pilot.settings, posterior.fitted)),
-        )
+        variances = variances * pilot.noise(pilot.settings, posterior.fitted)
+        link = links.bounded(self._links(), posterior.fitted, np.sqrt(variances))
+        if is_adaptive and self._may_link and (held := pilot.held()):
+            (low, high), (floor, ceiling) = held.bounds, link.bounds
+            return Link("identity", max(low, floor), min(high, ceiling))
+        return link
 
     def errors(self) -> Errors:
         pilot, plain = self.pilot, self.data.plain

@@ -38,9 +38,9 @@ class Candidate(Struct, frozen=True, forbid_unknown_fields=True, array_like=True
 
     @property
     def steps(self) -> int:
-        """Away from a straight line. Adaptive terms count as a quartic."""
+        """Away from a straight line. Adaptive terms count as a cubic."""
         if self.source == "adaptive":
-            return 3
+            return 2
         return max(self.degree - 1, 0) + (self.source == "logarithms")
 
     @property
