@@ -11,7 +11,7 @@ import numpy as np
 
 from regpoly.axes import Hinge
 from regpoly.basis.family import Centring, Family, Monomial, Name
-from regpoly.support.compiled import Floats, Ints
+from regpoly.support.compiled import MATRIX, MATRIX_OUT, VECTOR, Floats, Ints, kernel
 
 _LEAST_ROWS = 3
 
@@ -44,9 +44,10 @@ class Hats(Family):
         return Name(self.position, None, Hinge(float(self.corners[function, 1]))), 1
 
     def values(self, variable: Callable[[Name], Floats], functions: Ints) -> Floats:
-        x, (start, peak, end) = variable(Name(self.position)), self.corners[functions].T[..., None]
-        hats = np.minimum((x - start) / (peak - start), (end - x) / (end - peak))
-        return np.maximum(hats, 0.0, out=hats) * self._heights(functions)[:, None]
+        x = np.ascontiguousarray(variable(Name(self.position)))
+        values = np.empty((len(functions), len(x)))
+        _hats(x, self.corners[functions], self._heights(functions), values)
+        return values
 
     def written(self, function: int, centring: Centring) -> tuple[float, dict[Monomial, float]]:
         start, peak, end = self.corners[function].tolist()
@@ -67,6 +68,15 @@ class Hats(Family):
     def _heights(self, functions: Ints | int) -> Floats:
         """Those that make the mean square about 1 on rows that are spread as the knots are."""
         return np.sqrt(1.5 * 2.0 ** self.orders[functions])
+
+
+@kernel(VECTOR, MATRIX, VECTOR, MATRIX_OUT, exact=True)
+def _hats(x: Floats, corners: Floats, heights: Floats, values: Floats) -> None:
+    for hat in range(len(values)):
+        start, peak, end = corners[hat]
+        rise, fall = heights[hat] / (peak - start), heights[hat] / (end - peak)
+        for row in range(len(x)):
+            values[hat, row] = max(min((x[row] - start) * rise, (end - x[row]) * fall), 0.0)
 
 
 def _knot(values: Floats, low: float, high: float) -> float | None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import coo_array
 
-from regpoly.learning.posterior import Posterior
+from regpoly.learning.posterior import Posterior, Response
 from regpoly.rows.keys import keys_of
 from regpoly.summary.subjects import subject_sums
 from regpoly.support.compiled import Floats, Ints
@@ -96,7 +96,7 @@ def sharing(apart: Posterior, labels: Ints, values: Floats | None = None) -> Pos
     # of them in its residuals. So the first guess is that all of the spread is theirs.
     within = _within(best, labels)[0]
     ratio = np.average(np.square(apart.response.y - np.median(apart.response.y))) / within / 2
-    for steps in (6, 4, 3):
+    for steps in (4, 3, 2):
         ratio = min(ratio, _LARGEST_RATIO / apart.response.weights.mean())
         best = best.on(replace(apart.response, subjects=labels, ratio=ratio), steps)
         if not (ratio := _ratio(best, labels)):
@@ -127,8 +127,10 @@ def _ratio(posterior: Posterior, labels: Ints) -> float:
     return float(np.clip(between / within, 0, _LARGEST_RATIO / weights.mean()))
 
 
-def resized(posterior: Posterior, steps: int) -> Posterior:
-    """With the subjects' variance that its own residuals show."""
-    if (subjects := posterior.response.subjects) is None:
-        return posterior
-    return posterior.on(replace(posterior.response, ratio=_ratio(posterior, subjects)), steps)
+def resized(posterior: Posterior, steps: int, response: Response | None = None) -> Posterior:
+    """On its response or another, with the subjects' variance that its residuals show."""
+    before, response = posterior.response, response or posterior.response
+    if before.subjects is not None:
+        scale = before.weights.mean() / response.weights.mean()
+        response = replace(response, ratio=_ratio(posterior, before.subjects) * scale)
+    return posterior.on(response, steps)

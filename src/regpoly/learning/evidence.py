@@ -12,7 +12,8 @@ from scipy.linalg import solve_triangular
 
 from regpoly.learning.prior import Prior
 from regpoly.support import lapack
-from regpoly.support.compiled import Floats, Ints
+from regpoly.support.compiled import MATRIX, MATRIX_OUT, VECTOR, Floats, Ints, kernel, span
+from regpoly.support.lazy import lazy
 from regpoly.support.parallel import checkpoint
 
 # λ·G is kept within these, so that B can be factorised and every penalty is finite.
@@ -20,6 +21,8 @@ _WEAKEST, _STRONGEST = 1e-30, 1e10
 _LONGEST_STEP = 3.0
 _SHORTENINGS = (1.0, 0.4, 0.1)
 _SETTLED = 0.1
+MILD = 2e3
+"""A sum that cancels by no more than this factor may be taken with fewer digits."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,16 +41,31 @@ class Trial:
     noise: float
     """r/(n − 1), the estimate of σ²."""
 
+    @lazy
+    def rounded(self) -> np.ndarray:
+        """The factor. Noisy rows keep it small, and then single precision is enough and quicker."""
+        return self.factor.astype(np.float32 if self.factor.diagonal().max() < MILD else np.float64)
+
+    @lazy
+    def inverse(self) -> np.ndarray:
+        """Of the factor."""
+        return lapack.inverted(self.rounded)
+
+    @lazy
+    def freedoms(self) -> Floats:
+        """For each term, the share of it that the rows decide."""
+        return np.maximum(1 - np.vecdot(self.inverse, self.inverse).astype(np.float64), 0.0)
+
 
 class Evidence:
     def __init__(self, members: Ints, gram: Floats, rows: int, prior: Prior, lifts: Floats) -> None:
         """`gram` is of the constant, the terms and the target. `lifts` add to each log λ."""
         self._rows, self._lifts = rows, lifts
-        self._scatter = gram[1:, 1:] - np.outer(gram[0, 1:], gram[0, 1:] / gram[0, 0])
         self._design, self._precision = prior.design(members), prior.precision()
         # Rounding in a covariance follows the term's whole size, mean and all.
         self._sizes = np.maximum(gram.diagonal()[1:-1], 1e-12 * rows)
-        self._upper = np.triu(self._scatter[:-1, :-1])
+        self._gram, self._mean = gram, gram[0] / np.sqrt(gram[0, 0])
+        self._cross = gram[-1, 1:] - self._mean[-1] * self._mean[1:]
 
     def learnt(self, prior: Prior, steps: int) -> tuple[Trial, float]:
         """With how many of the parameters the rows have set, in effect."""
@@ -72,13 +90,12 @@ class Evidence:
         variances, capped = bounded(self._design @ prior.values + self._lifts, self._sizes)
         count = len(variances)
         root = np.sqrt(variances)
-        matrix = self._upper * root
-        matrix *= root[:, None]
-        matrix.flat[:: count + 1] += 1
+        matrix = np.zeros((count, count))
+        _upper_triangle(self._gram, self._mean, root, matrix)
         if lapack.call("dpotrf", "L", count, matrix, count):
             raise np.linalg.LinAlgError("the evidence's matrix is not positive definite")
-        total = max(self._scatter[-1, -1], 1e-300)
-        cross = self._scatter[-1, :-1] * root / np.sqrt(total)
+        total = max(self._cross[-1], 1e-300)
+        cross = self._cross[:-1] * root / np.sqrt(total)
         half = solve_triangular(matrix, cross, trans="T", check_finite=False)
         left = max(1 - half @ half, 1e-14)
         u = solve_triangular(matrix, half, check_finite=False)
@@ -88,23 +105,28 @@ class Evidence:
         coef, noise = u * root * np.sqrt(total), left * total / max(self._rows - 1, 1)
         return Trial(prior, float(loss), variances, capped, matrix, scores, coef, noise)
 
-    def freedoms(self, trial: Trial) -> tuple[Floats, Floats]:
-        """For each term, the share of it that the rows decide; and the upper triangle of B⁻¹."""
-        inverse = trial.factor.copy()
-        lapack.call("dpotri", "L", len(inverse), inverse, len(inverse))
-        return 1 - inverse.diagonal(), inverse
-
     def _derivatives(self, trial: Trial) -> tuple[Floats, Floats]:
         """The loss's slope, and Fisher's matrix."""
-        (freedom, inverse), prior = self.freedoms(trial), trial.prior
+        freedom, inverse, prior = trial.freedoms, trial.inverse.copy(), trial.prior
+        lapack.call(f"{lapack.prefix(inverse)}lauum", "L", len(inverse), inverse, len(inverse))
         design = self._design * ~trial.capped[:, None]
         slope = design.T @ (freedom - trial.scores**2) / 2 + self._precision @ prior.offset
         # Fisher's matrix is half the elementwise square of I − B⁻¹, less what σ accounts for.
         np.fill_diagonal(inverse, freedom / np.sqrt(2))
-        half = design.T @ (np.square(inverse, out=inverse) @ design)
+        half = design.T @ (np.square(inverse, out=inverse) @ design.astype(inverse.dtype))
         shared = design.T @ freedom
         fisher = (half + half.T - np.outer(shared, shared) / self._rows) / 2 + self._precision
         return slope, fisher
+
+
+@kernel(MATRIX, VECTOR, VECTOR, MATRIX_OUT, exact=True)
+def _upper_triangle(gram: Floats, mean: Floats, root: Floats, matrix: Floats) -> None:
+    """Of B."""
+    for i in range(len(root)):
+        for j in span(i, len(root)):
+            scatter = gram[i + 1, j + 1] - mean[i + 1] * mean[j + 1]
+            matrix[i, j] = scatter * root[i] * root[j]
+        matrix[i, i] += 1
 
 
 def bounded(logs: Floats, sizes: Floats) -> tuple[Floats, np.ndarray]:

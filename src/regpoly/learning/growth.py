@@ -57,7 +57,7 @@ class Growth:
 
     def smoothed(self, pieced: Posterior) -> Posterior:
         """Without its hats. Where that leaves room, higher powers may stand in for them."""
-        smooth = pieced.only(~pieced.is_local, pieced.prior.without_hats(), STEPS)
+        smooth = pieced.only(~pieced.is_local, pieced.prior.without_hats(), STEPS // 2)
         if len(smooth.members) >= ROUNDS[0] / 2:
             return smooth
         prior = smooth.prior.sloped(_SLOW)
@@ -71,14 +71,15 @@ class Growth:
         prior = prior.joined_by(self.study.functions.family[products[products >= 0]])
         lifts = posterior.next_lifts
         # A coefficient's mean and freedom together say more than its prior did.
-        is_borne_out = (posterior.trial.scores**2 + posterior.freedoms > 1) | (lifts > 0)
+        is_borne_out = (posterior.trial.scores**2 + posterior.trial.freedoms > 1) | (lifts > 0)
         parts = [self._likeliest(prior, count), posterior.members[is_borne_out], products]
         members, values = self.study.expanded(stacked(parts))
         wanted = np.maximum(logs - prior.design(products) @ prior.values, 0.0)
         lifts = np.maximum(
             looked_up(posterior.members, lifts, members), looked_up(products, wanted, members)
         )
-        return Posterior.of(members, values, posterior.response, prior, STEPS, lifts)
+        steps = STEPS if count < ROUNDS[-1] else STEPS // 2
+        return Posterior.of(members, values, posterior.response, prior, steps, lifts)
 
     def _likeliest(self, prior: Prior, count: int) -> Ints:
         """And each family's first two orders, by which one that was written off can come back."""

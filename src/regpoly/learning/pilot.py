@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
 
 import numpy as np
 
@@ -27,6 +26,9 @@ _NO_LOSS = 1.01
 _LINK_COST, _LINK_GAIN, _LINK_LOSS = 1.02, 4.0, 1.05
 # Of the targets' range: how far beyond it a fit that overshoots is held.
 _MARGIN = 0.1
+# A round must gain so many nats a row, less so many. The terms before it were picked for their
+# likelihood, so few rows can show a loss where held-out ones would gain.
+_ROUND_GAIN, _ROUND_LUCK = 0.002, 30.0
 # In nats: what pieces must gain, besides a lower held-out error.
 _PIECES_GAIN = 2.0
 
@@ -132,7 +134,7 @@ class Pilot:
         start = link.forward((np.where(self.is_wild, middle, self.y) + middle) / 2)
         ends = float(link.forward(middle)) - 12, float(start.max()) + 2
         rising = Noise.as_mean(*ends) if link.name == "log" else EVEN
-        return replace(self, link=link, weighting=rising).refitted(4, 3, start)
+        return replace(self, link=link, weighting=rising).refitted(4, 2, start)
 
     def or_linked(self, links: list[Link]) -> "Pilot":
         """A link must earn its place. Where the noise is uneven, its largest rows drown a plain
@@ -155,8 +157,8 @@ class Pilot:
         y = self.y[~self.is_wild]
         margin = _MARGIN * float(np.ptp(y))
         digits = 1 - math.floor(math.log10(margin or 1.0))
-        ends = (round(float(end), digits) for end in (y.min() - margin, y.max() + margin))
-        held = replace(self, link=Link("identity", *ends)) if margin else self
+        low, high = (round(float(end), digits) for end in (y.min() - margin, y.max() + margin))
+        held = replace(self, link=Link("identity", low, high)) if margin else self
         return held.link if self.is_beaten_by(held) else None
 
     def is_beaten_by(self, linked: "Pilot") -> bool:
@@ -170,12 +172,13 @@ class Pilot:
 
     def grown(self, may_share: bool) -> "Pilot":
         """With as many terms as the rows can use, and with pieces where they pay."""
-        pilot, prior = self, self.posterior.prior.with_hats()
-        for last, count in pairwise(ROUNDS):
-            pilot = pilot._widened(count, prior if last == ROUNDS[0] else None)
-            # The prior may want no more terms, and few rows gain nothing by them.
-            if len(pilot.posterior.members) < count or count > 2 * len(self.y):
-                break
+        _, second, third = ROUNDS
+        pilot = self._widened(second, self.posterior.prior.with_hats()) or self._widened(second)
+        if pilot is None:
+            return self
+        # The prior may want no more terms, and few rows gain nothing by them.
+        if len(pilot.posterior.members) >= second <= 2 * len(self.y):
+            pilot = pilot._widened(third) or pilot
         if not pilot.posterior.is_local.any():
             return pilot
         pieced, fewer = sharpened(pilot.posterior), self.growth.smoothed(pilot.posterior)
@@ -185,9 +188,15 @@ class Pilot:
         subjects = self._with_input_as_subject(pieced) if may_share else None
         return pilot if subjects is None else subjects.grown(False)
 
-    def _widened(self, count: int, prior: Prior | None = None) -> "Pilot":
-        posterior = clusters.resized(self.growth.round(self.posterior, count, prior), 2)
-        return replace(self, posterior=posterior).refitted(self.link.name != "identity", 0)
+    def _widened(self, count: int, prior: Prior | None = None) -> "Pilot | None":
+        """None if the round is not worth its terms."""
+        pilot = replace(self, posterior=self.growth.round(self.posterior, count, prior))
+        if self.posterior.loss - pilot.posterior.loss < _ROUND_GAIN * len(self.y) - _ROUND_LUCK:
+            return None
+        if self.link.name == "identity" and self.posterior.response.subjects is None:
+            return pilot
+        response = pilot._response(pilot.posterior.fitted) if self.link != NO_LINK else None
+        return replace(pilot, posterior=clusters.resized(pilot.posterior, 0, response))
 
     def _with_input_as_subject(self, pieced: Posterior) -> "Pilot | None":
         """Values of one input that differ at random are subjects, and no shape to follow."""
@@ -196,7 +205,7 @@ class Pilot:
         functions, members = pieced.prior.functions, pieced.members
         terms, places = np.nonzero(np.append(functions.is_local, False)[members])
         inputs = functions.input[members[terms, places]]
-        position = int(np.bincount(inputs, pieced.freedoms[terms]).argmax())
+        position = int(np.bincount(inputs, pieced.trial.freedoms[terms]).argmax())
         shared = clusters.sharing(self.posterior, clusters.labels_of(self.settings[:, position]))
         if shared is None or shared.loss > pieced.loss:
             return None
@@ -206,8 +215,8 @@ class Pilot:
         """A link that won while some of the shape was still missing has proved nothing."""
         if not self.posterior.is_local.any():
             return self
-        plain = replace(self, link=NO_LINK, weighting=EVEN).refitted(1, 2 * STEPS)
-        return self if plain.is_beaten_by(self) else plain._widened(ROUNDS[-1])
+        plain = replace(self, link=NO_LINK, weighting=EVEN).refitted(1, STEPS)
+        return self if plain.is_beaten_by(self) else plain._widened(ROUNDS[-1]) or plain
 
     def with_noise(self, insist: bool) -> "Pilot":
         """The noise weights the fit, unless held-out rows show that to be a loss."""
@@ -216,7 +225,7 @@ class Pilot:
             noise = pilot._shown_noise(insist)
             if not noise and not self.weighting:
                 return self
-            pilot = replace(pilot, weighting=noise, noise=noise).refitted(1, 2)
+            pilot = replace(pilot, weighting=noise, noise=noise).refitted(1, 1)
             if np.log(noise(self.settings, pilot.posterior.fitted)).std() < 1:
                 break  # Weights so mild leave the residuals much as they were.
         if insist or pilot.errors.mean() <= _NO_LOSS * self.errors.mean():

@@ -13,6 +13,8 @@ from regpoly.terms import Terms, stacked
 
 # A term gains about (λ·n)²/4 nats, so under this λ·n a hundred of them gain next to nothing.
 _WORTH = 0.1
+# Terms that were kept for their size make the prior seem wider than it is, by this much in log λ.
+_SELECTED = 0.4
 
 
 def polynomial_of(posterior: Posterior) -> tuple[tuple[Column, ...], Polynomial]:
@@ -29,17 +31,18 @@ def proposed(
     """At most about `most` terms, and each one's precision."""
     prior, rows = posterior.prior, len(posterior.response.y)
     known, lifts, say = posterior.members, posterior.lifts, posterior.trial.variances * rows
-    order = np.argsort(-(posterior.trial.scores**2 + posterior.freedoms), kind="stable")
+    order = np.argsort(-(posterior.trial.scores**2 + posterior.trial.freedoms), kind="stable")
     members = known[order[(say[order] > _WORTH) | (order == order[0])]]
     wanted = len(members) * (all_rows / rows) ** 0.5
     if wanted > len(members) < most:
-        more = prior.likeliest(int(min(wanted, most)), growth.limits, np.log(_WORTH / all_rows))
+        least = np.log(_WORTH / np.sqrt(rows * all_rows))
+        more = prior.likeliest(int(min(wanted, most)), growth.limits, least)
         members = stacked([members, more[looked_up(known, lifts + 1, more) == 0]])
     # The terms bring their divisors, so the least of them go until all fit.
     count = min(len(members), most)
     while len((closed := prior.functions.limited_to(members[:count]))[2]) > most and count > 1:
         count = int(count * min(0.9, (most / len(closed[2])) ** 0.75)) or 1
     functions, tree, members = closed
-    logs = prior.design(members) @ prior.values + looked_up(known, lifts, members)
+    logs = prior.design(members) @ prior.values + looked_up(known, lifts, members) - _SELECTED
     variances = bounded(logs, np.full(len(logs), float(rows)))[0]
     return functions, tree, np.append(1.0, posterior.response.weights.mean() / variances)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from regpoly.basis.functions import Functions
-from regpoly.learning.evidence import Evidence, Trial
+from regpoly.learning.evidence import MILD, Evidence, Trial
 from regpoly.learning.prior import Prior
 from regpoly.polynomial import Basis
 from regpoly.polynomial.expansion import expand
@@ -17,7 +17,7 @@ from regpoly.support.parallel import parallel_map, spans
 from regpoly.support.totals import totals_by
 from regpoly.terms import covering
 
-_PIECE_VALUES, _MILD = 600_000, 2e3
+_PIECE_VALUES = 600_000
 TAIL = 3.0
 """A term's log λ may be lifted over the prior's, at a cost of half this for each unit. Its
 coefficient then has the tails of Student's t, with this many degrees of freedom."""
@@ -121,7 +121,7 @@ class Posterior:
             block[-1] = y[rows] * response.root[rows]
             return block
 
-        if response.shares.max() > _MILD:  # A difference of sums would lose too many digits.
+        if response.shares.max() > MILD:  # A difference of sums would lose too many digits.
             block = response.whitened(weighted(slice(None)))
             gram = block @ block.T
         else:
@@ -148,11 +148,6 @@ class Posterior:
         fewer = replace(self, members=self.members[is_kept], values=self.values[rows], gram=gram)
         return fewer.under(prior, self.lifts[is_kept], steps)
 
-    @lazy
-    def freedoms(self) -> Floats:
-        """For each term, the share of it that the rows decide."""
-        return self.evidence.freedoms(self.trial)[0]
-
     @property
     def _tails(self) -> Floats:
         return np.where(self.is_local & (self.members[:, 1:] < 0).all(axis=1), _HAT_TAIL, TAIL)
@@ -160,7 +155,7 @@ class Posterior:
     @property
     def next_lifts(self) -> Floats:
         """By a step of MacKay's fixed point."""
-        wanted = self.trial.scores**2 / (self.freedoms + self._tails)
+        wanted = self.trial.scores**2 / (self.trial.freedoms + self._tails)
         return np.maximum(self.lifts + np.log(np.clip(wanted, 1e-2, 1e2)), 0.0)
 
     @property
@@ -199,17 +194,13 @@ class Posterior:
     def leverages(self, values: Floats) -> Floats:
         """The variance of the fit at these values of the terms, in units of the noise's."""
         mean, root = self.gram[0, 1:-1] / self.gram[0, 0], np.sqrt(self.trial.variances)
-
-        # Noisy rows keep the factor small, and then single precision is enough and twice as quick.
-        kind = np.float32 if self.trial.factor.diagonal().max(initial=0) < _MILD else np.float64
-        factor, count = np.ascontiguousarray(self.trial.factor, kind), len(root)
-        routine = "strtrs" if kind is np.float32 else "dtrtrs"
+        inverse = self.trial.inverse
 
         def of(rows: slice) -> Floats:
-            centred = values[1:, rows] - mean[:, None] * values[0, rows]
-            half = np.multiply(centred.T, root, dtype=kind, order="C")
-            lapack.call(routine, "L", "N", "N", count, len(half), factor, count, half, count)
-            return np.einsum("ij,ij->i", half, half) + values[0, rows] ** 2 / self.gram[0, 0]
+            half = np.empty((len(root), len(values[0, rows])), inverse.dtype)
+            np.multiply(values[1:, rows] - mean[:, None] * values[0, rows], root[:, None], out=half)
+            lapack.multiply(inverse, half)
+            return np.einsum("ij,ij->j", half, half) + values[0, rows] ** 2 / self.gram[0, 0]
 
         return np.concatenate([np.zeros(0), *parallel_map(of, _pieces(values))])
 

@@ -20,11 +20,11 @@ from regpoly.terms import stacked
 # with every degree and every input added; without them a strong square beside a weak line reads
 # as variance that rises with the degree.
 _SHARED = np.array([[2.0, 100.0, np.inf], [0.0, 4.0, 0.0], [0.0, 4.0, 0.0]])
-_OF_INPUT = np.array([[-2.0, 4.0, 0.0], [-1.5, 1.0, -0.2], [0.0, 1.0, np.inf]])
+_OF_INPUT = np.array([[-2.0, 3.0, 0.0], [-1.5, 0.5, -0.2], [0.0, 0.5, np.inf]])
 # Each order has twice as many hats, so this start of s gives each the same variance in all.
 _HATS_SLOPE = -0.7
 _PIECED_INPUTS = 16
-_COMMON_VARIANCE = 15
+_COMMON_VARIANCE = 20
 _FEW_INPUTS = 8
 # Breaks ties in favour of a term's divisors.
 _TIE = 1e-6
@@ -78,11 +78,12 @@ class Prior:
         return replace(self, looseness=float(0.5 + sizes.var() / _OF_INPUT[0, 1]))
 
     def with_hats(self) -> "Prior":
-        """For the inputs that matter most. They set out a little weaker than their powers."""
+        """For the inputs that matter most. They set out as strong as their squares are."""
         is_hats = np.array([*(family.is_local for family in self.functions.families), False])
-        sizes, follow = self._parts(self.offset)[1][0], np.flatnonzero(is_hats[self.families + 1])
+        sizes = self._parts(self.offset)[1][0] + self._parts(self.values)[1][1]
+        follow = np.flatnonzero(is_hats[self.families + 1])
         best = follow[np.argsort(-sizes[follow], kind="stable")[:_PIECED_INPUTS]]
-        return self.joined_by(self.families[best] + 1, sizes[best] - 1)
+        return self.joined_by(self.families[best] + 1, sizes[best])
 
     def without_hats(self) -> "Prior":
         kept, (shared, of_families) = ~self._is_local, self._parts(self.offset)

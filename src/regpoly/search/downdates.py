@@ -53,14 +53,15 @@ def held_out(data: Dataset, folds: Folds, scaling: Scaling, alphas: Floats) -> F
         padded[: len(part)] = part
     blocks, weights = np.pad(u, ((0, 1), (0, 0)))[rows], np.append(shares, 0.0)[rows]
     hats = (blocks * kept[:, None, None]) @ blocks.transpose(0, 2, 1)
-    left, ways = np.linalg.eigh(np.eye(size) - hats)
-    along = np.pad(residuals, ((0, 0), (0, 1)))[:, rows, None] * ways
-    misses = (ways * (along.sum(axis=2) / np.maximum(left, _LEAST))[:, :, None]).sum(axis=3)
+    # A trace is added, so that a row which only it can fit leaves no singular matrix.
+    inverses = np.linalg.inv((1 + _LEAST**2 * 10) * np.eye(size) - hats)
+    misses = (inverses @ np.pad(residuals, ((0, 0), (0, 1)))[:, rows, None])[..., 0]
+    is_sound = np.abs(inverses).max(axis=(1, 2, 3)) * _LEAST < 1
     misses /= np.append(root, 1.0)[rows]
     with np.errstate(all="ignore"):
         if not (transform := data.target_transform).is_identity:
             targets = np.append(batch.y, batch.y[0])[rows]
             misses = transform.inverse(targets) - transform.inverse(targets - misses)
         errors = ((weights * misses**2).sum(axis=2) / weights.sum(axis=1)).T
-    is_sound = (left.min(axis=(1, 2)) > _LEAST) & (is_clear | (alphas > _LEAST**2 * squares[0]))
+    is_sound &= is_clear | (alphas > _LEAST**2 * squares[0])
     return np.where(is_sound, errors, np.nan)

@@ -14,7 +14,7 @@ from regpoly.rows.batches import Batch, Rows, joined
 from regpoly.search.folds import Folds
 from regpoly.summary.parts import AllBut
 
-_MOST_ROUNDS = 10
+_MOST_ROUNDS = 5
 
 
 @dataclass(frozen=True, eq=False)

@@ -78,8 +78,7 @@ def curvature_of(problem: Problem, pull: Floats, rank: int, error: float) -> Cur
     count, used = len(problem), float(rank)
     factor = ridge.upper_factor(problem, pull, rank) if count else np.zeros((0, 0))
     if pull.any():
-        inverse = np.array(factor, order="C")
-        lapack.call("dtrtri", "L", "N", count, inverse, count)
+        inverse = lapack.inverted(factor)
         used -= float(np.einsum("ij,ij->i", inverse, inverse) @ pull)
     freedom = problem.rows - max(used, 0.0) - problem.scaling.intercept
     return Curvature(

@@ -14,8 +14,8 @@ _PANEL = 32
 
 
 @cache
-def _routine(name: str, arguments: int) -> Any:
-    address = get_cython_function_address("scipy.linalg.cython_lapack", name)
+def _routine(name: str, arguments: int, library: str = "lapack") -> Any:
+    address = get_cython_function_address(f"scipy.linalg.cython_{library}", name)
     return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * arguments)(address)
 
 
@@ -45,6 +45,26 @@ def _pointer(argument: Any, integer: Any) -> Any:
 @lru_cache(maxsize=1024)
 def _constant(argument: Any) -> Any:
     return argument.encode() if isinstance(argument, str) else ctypes.byref(_integer()(argument))
+
+
+def prefix(matrix: np.ndarray) -> str:
+    """Of the routines for its precision."""
+    return "s" if matrix.dtype == np.float32 else "d"
+
+
+def inverted(upper: np.ndarray) -> np.ndarray:
+    inverse, count = np.array(upper, order="C"), len(upper)
+    call(f"{prefix(upper)}trtri", "L", "N", count, inverse, max(count, 1))
+    return inverse
+
+
+def multiply(upper: np.ndarray, block: np.ndarray) -> None:
+    """block ← upperᵀ·block. Both are contiguous, and of one precision."""
+    (count, width), one = block.shape, np.ones(1, block.dtype)
+    arguments = "R", "L", "T", "N", width, count, one, upper, count, block, width
+    _routine(f"{prefix(block)}trmm", len(arguments), "blas")(
+        *[_pointer(argument, _integer()) for argument in arguments]
+    )
 
 
 def svd(matrix: Floats) -> tuple[Floats, Floats, Floats]:
