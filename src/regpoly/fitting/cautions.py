@@ -11,7 +11,7 @@ from regpoly.rows.batches import Rows
 from regpoly.search.rules import Candidate
 from regpoly.search.search import Outcome
 from regpoly.solvers.fit import Fit
-from regpoly.solvers.problem import Problem
+from regpoly.solvers.problem import Problem, Scaling
 from regpoly.solvers.ridge import rank_of
 from regpoly.spec import Spec
 from regpoly.support.compiled import Floats, Ints
@@ -71,7 +71,7 @@ def _undetermined(
     support = f": they support degree {supported}" if problem is not None else ""
     fixed = [variable.column.name for variable in variables if variable.low == variable.high]
     cause = f" {listed(fixed)} never varies." if fixed else ""
-    if problem is not None and (twins := _named(problem.twins(), fit, columns)):
+    if problem is not None and (twins := _named(problem.twins(), terms, columns)):
         cause += f" {twins}."
     elif not supported and not fixed and problem is not None:
         cause = " Some inputs are combinations of others, or there are too few rows."
@@ -111,21 +111,20 @@ def _supports(problem: Problem, offered: Ints, degree: int) -> bool:
     return rank_of(lower) == (offered < end).sum()
 
 
-def about_twins(twins: list[tuple[int, int]], fit: Fit, columns: Sequence[Column]) -> list[Finding]:
+def about_twins(
+    twins: list[tuple[int, int]], scaling: Scaling, phi: Floats, columns: Sequence[Column]
+) -> list[Finding]:
     """A penalty shares an effect out between terms that are alike on every row, or picks one."""
-    assert fit.scaling is not None and fit.phi is not None
-    used = set(fit.scaling.ids[fit.phi != 0].tolist())
-    named = _named([pair for pair in twins if used.intersection(pair)], fit, columns)
+    used = set(scaling.ids[phi != 0].tolist())
+    named = _named([pair for pair in twins if used.intersection(pair)], scaling.terms, columns)
     remedy = (
         "The equation's split between them is arbitrary: drop one, or measure where they differ."
     )
     return [Finding("twins", f"{named} on these rows. {remedy}")] if named else []
 
 
-def _named(twins: list[tuple[int, int]], fit: Fit, columns: Sequence[Column]) -> str:
+def _named(twins: list[tuple[int, int]], terms: Terms, columns: Sequence[Column]) -> str:
     """The pairs of lowest degree, whose products the others mostly are."""
-    assert fit.scaling is not None
-    terms = fit.scaling.terms
     lowest = [pair for pair in twins if terms.degrees[pair[1]] == terms.degrees[twins[0][1]]]
     names = [
         term_names(terms.monomials(np.array(pair)), columns, np.zeros(terms.variables))

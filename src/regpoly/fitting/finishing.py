@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 from msgspec import structs
 
 from regpoly.axes import NO_LINK
@@ -18,7 +19,7 @@ from regpoly.fitting.reweighting import reweighted
 from regpoly.fitting.setting import Setting
 from regpoly.learning import findings
 from regpoly.rows.dataset import Dataset
-from regpoly.search.rules import Candidate
+from regpoly.search.rules import Candidate, best_of
 from regpoly.solvers.constraints import Infeasible, Stalled
 from regpoly.solvers.fit import Fit
 from regpoly.solvers.plan import Plan
@@ -104,7 +105,22 @@ def _of_choice(
     contest: Contest, choice: Candidate, solve: Solve, fit: Fit, data: Dataset
 ) -> list[Finding]:
     found = cautions.about_saturation(fit, data.rows.count) if contest.spec.alphas is None else []
-    is_shared_out = choice.alpha or choice.max_terms
-    if len(contest.scores) > 1 and is_shared_out and choice.source != "adaptive":
-        found += cautions.about_twins(solve.twins(), fit, data.columns)
+    if choice.source == "adaptive":
+        return found + _twins_of_rival(contest)
+    if len(contest.scores) > 1 and (choice.alpha or choice.max_terms):
+        assert fit.scaling is not None and fit.phi is not None
+        found += cautions.about_twins(solve.twins(), fit.scaling, fit.phi, data.columns)
     return found
+
+
+def _twins_of_rival(contest: Contest) -> list[Finding]:
+    """Adaptive terms may keep one twin alone. The best complete polynomial still shows both."""
+    rivals = [candidate for candidate in contest.scores if candidate.source == "complete"]
+    if not rivals:
+        return []
+    rival, summaries = best_of(rivals, 0.0), contest.searchers["complete"].summaries
+    solve = Solve(SummarisedTraining(summaries), contest.plan(rival))
+    if not (twins := solve.twins()):
+        return []
+    (found,) = solve(np.array([rival.alpha]))
+    return cautions.about_twins(twins, found.scaling, found.phi[0], summaries.data.columns)
