@@ -45,6 +45,8 @@ def spelt_twice(columns: Sequence[Column]) -> list[str]:
     for column in columns:
         spellings: dict[str, list[str]] = {}
         levels = column.levels if isinstance(column, Factor) else ()
+        if len(set(map(_folded, levels))) == len(levels):
+            continue
         for level in levels:
             spellings.setdefault(_folded(level), []).append(level)
         if twins := [listed(spelling) for spelling in spellings.values() if len(spelling) > 1]:

@@ -1,5 +1,6 @@
 """The inputs of a model, described from the first look at its table."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -15,6 +16,7 @@ from regpoly.rows.survey import Survey
 from regpoly.support.errors import RegpolyError
 from regpoly.support.limits import MAX_LEVELS
 
+_WORD = re.compile(r"[a-zA-Z]")
 MISSING_LEVEL = "(missing)"
 
 
@@ -79,13 +81,14 @@ def _factor(name: str, found: Survey, weight: float, choices: ColumnChoices, fil
 def in_order(levels: Iterable[str]) -> list[str]:
     """Numbers by their size, and then any other text."""
 
-    def key(level: str) -> tuple[float, str]:
+    def size(level: str) -> float:
         try:
-            return min(np.inf, float(level)), level
+            return min(np.inf, float(level))
         except ValueError:
-            return np.inf, level
+            return np.inf
 
-    return sorted(levels, key=key)
+    # Trying every word as a number would be most of the work.
+    return sorted(sorted(levels), key=lambda level: np.inf if _WORD.match(level) else size(level))
 
 
 def _date(name: str, first: float, last: float, date_format: str | None) -> Date:

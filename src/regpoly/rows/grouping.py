@@ -9,7 +9,7 @@ import numpy as np
 from regpoly.rows.describing import in_order
 from regpoly.support.compiled import Ints
 from regpoly.tables.spelling import spell_level, spell_number
-from regpoly.tables.table import NUMBER, Chunk, Kind, Labels, Table, Values
+from regpoly.tables.table import Chunk, Kind, Labels, Table, Values
 
 
 def whole_columns(chunks: Iterable[Chunk]) -> dict[str, Values]:
@@ -30,37 +30,17 @@ def _joined(parts: Sequence[Any]) -> Values:
 
 
 def levels_of(table: Table, name: str, kind: Kind) -> Labels:
-    """A column read as the text `kind`, with its levels in order."""
+    """A column read as the text `kind`."""
     if not table.expected_rows and next(table.chunks({name: kind}), None) is None:
         return Labels(np.zeros(0, np.int32), [])
-    is_typed = getattr(table, "declared", lambda _: None)(name) == NUMBER
-    if is_typed and not table.kind(name).duration and (whole := _of_whole_numbers(table, name)):
-        return whole
     labels = whole_columns(table.chunks({name: kind}))[name]
     assert isinstance(labels, Labels)
-    return recoded(labels, in_order(labels.levels))
+    return labels
 
 
-def _of_whole_numbers(table: Table, name: str) -> Labels | None:
-    """Each is spelled once, where reading them as text would spell them in every chunk."""
-    import pyarrow as pa
-
-    numbers = whole_columns(table.chunks({name: NUMBER}))[name]
-    coded = pa.array(numbers).dictionary_encode()
-    distinct = coded.dictionary.to_numpy()
-    order = np.argsort(distinct)[: np.count_nonzero(~np.isnan(distinct))]
-    values = distinct[order]
-    if not ((np.abs(values) < 2**24) & (values == np.round(values))).all():
-        return None  # Larger ones, and fractions, are spelled according to their own type.
-    rank = np.full(len(distinct), -1, np.int32)
-    rank[order] = np.searchsorted(np.unique(values), values)  # Zero and minus zero are one.
-    spelled = list(map(str, np.unique(values).astype(np.int64).tolist()))
-    return Labels(rank[coded.indices.to_numpy()], spelled)
-
-
-def recoded(labels: Labels, levels: Sequence[str]) -> Labels:
-    """In terms of `levels`, which hold all of its own."""
-    number = {level: code for code, level in enumerate(levels)}
+def ordered(labels: Labels) -> Labels:
+    levels = in_order(labels.levels)
+    number = dict(zip(levels, range(len(levels)), strict=True))
     return Labels(np.array([*map(number.get, labels.levels), -1], np.int32)[labels.codes], levels)
 
 

@@ -42,12 +42,19 @@ def whole(array: Any) -> Any:
 def coded(array: Any) -> tuple[NDArray[Any], Any] | None:
     """Codes, with -1 for null, and the distinct cells; if they are text, levels or integers."""
     array = whole(array)
-    if is_text(array.type) or types.is_integer(array.type) or types.is_boolean(array.type):
-        array = array.cast(pa.large_string()).dictionary_encode()
+    if is_text(array.type) or _is_discrete(array.type):
+        array = array.cast(pa.large_string()) if types.is_string_view(array.type) else array
+        array = array.dictionary_encode()
     if not types.is_dictionary(array.type):
         return None
-    codes, distinct = np.nan_to_num(to_numpy(array.indices), nan=-1), array.dictionary
-    return codes.astype(np.int32), distinct.to_pylist() if is_text(distinct.type) else distinct
+    codes, distinct = to_numpy(array.indices), array.dictionary
+    codes = (np.nan_to_num(codes, nan=-1) if array.null_count else codes).astype(np.int32)
+    is_spelled = is_text(distinct.type) or _is_discrete(distinct.type)
+    return codes, distinct.cast(pa.large_string()).to_pylist() if is_spelled else distinct
+
+
+def _is_discrete(type_: Any) -> bool:
+    return types.is_integer(type_) or types.is_boolean(type_)
 
 
 def to_numpy(array: Any) -> NDArray[Any]:

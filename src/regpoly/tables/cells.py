@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import lru_cache
 from itertools import accumulate
 from typing import Any
 
@@ -123,7 +124,10 @@ def as_labels(stored: Any) -> Labels:
     if isinstance(stored, Labels):
         return stored
     is_array = isinstance(stored, np.ndarray)
-    if not is_array and (coded := arrow.coded(stored)) is not None:
+    is_whole = is_array and stored.dtype.kind in "iu" and stored.dtype.isnative
+    if (is_whole or not is_array) and (
+        coded := arrow.coded(arrow.from_numpy(stored) if is_whole else stored)
+    ):
         return coded_labels(*coded)
     if kind_of(stored) is None or (not is_array and is_text(stored)):
         objects = stored.tolist() if is_array else stored.to_pylist()
@@ -148,17 +152,21 @@ def to_levels(stored: Any, style: Style, markers: Markers, known: frozenset[str]
     """Levels that are `known` keep their spelling, and are missing only on the user's word."""
     decimal = None if style.decimal == DOUBTFUL else style.decimal
     missing = markers.texts - known if markers.are_usual else markers.texts
-    # A model may know a level from before Unicode's forms and runs of blanks were merged.
-    older = {spelling.spell_level(old): old for old in known if not spelling.is_number(old)}
 
     def spell(cell: str) -> str | None:
         cell = cell.strip()
         level = cell if cell in known else spelling.spell_level(cell, decimal)
         if level in missing or cell in missing:
             return None
-        return level if level in known else older.get(level, level)
+        return level if level in known or not known else _as_known(known).get(level, level)
 
     return _respelled(as_labels(stored), spell)
+
+
+@lru_cache(maxsize=8)
+def _as_known(levels: frozenset[str]) -> dict[str, str]:
+    """A model may know a level from before Unicode's forms and runs of blanks were merged."""
+    return {spelling.spell_level(old): old for old in levels if not spelling.is_number(old)}
 
 
 def to_numbers(stored: Any, style: Style, markers: Markers) -> tuple[NDArray[np.float64], str]:
