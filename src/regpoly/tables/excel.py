@@ -22,10 +22,11 @@ _MARCH_1900 = datetime(1900, 3, 1)
 
 
 class SheetTable(TextTable):
-    def __init__(self, file: File, sheet: Any, options: ReadOptions) -> None:
+    def __init__(self, file: File, book: Any, name: str, options: ReadOptions) -> None:
+        sheet, merged = _with_merged_cells(book, name)
         rows = sheet.to_python(skip_empty_area=False)
         self._percentages = _amend(rows, file, sheet.name)
-        for (top, first), (bottom, last) in sheet.merged_cell_ranges or ():
+        for (top, first), (bottom, last) in merged:
             for row in rows[top : bottom + 1]:
                 row[first : last + 1] = rows[top][first : first + 1] * len(row[first : last + 1])
         columns = [_with_clocks(list(column)) for column in zip(*rows, strict=True)]
@@ -52,6 +53,16 @@ class SheetTable(TextTable):
         return values / 100 if is_shown and kind.unit == "" else values
 
 
+def _with_merged_cells(book: Any, name: str) -> tuple[Any, list[Any]]:
+    from python_calamine import MergedCellsNotSupported
+
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:  # OpenDocument
+        return book.get_sheet_by_name(name, load_merged_cells=False), []
+    return sheet, sheet.merged_cell_ranges
+
+
 def open_sheet(file: File, options: ReadOptions) -> SheetTable:
     """The first with most of the names over several rows of numbers, which a cover sheet lacks."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -62,7 +73,7 @@ def open_sheet(file: File, options: ReadOptions) -> SheetTable:
             names = book.sheet_names
             shown = [s.name for s in book.sheets_metadata if (s.typ, s.visible) == visible]
             for name in _named(names, options.sheet, file.name) or shown or names:
-                table = SheetTable(file, book.get_sheet_by_name(name), options)
+                table = SheetTable(file, book, name, options)
                 held, has_values, *_ = table.layout.score
                 is_table = has_values and (table.expected_rows or 0) > 2
                 tried.append(((held * has_values, is_table, held, bool(table.names)), name, table))
