@@ -25,6 +25,8 @@ _WORTH_REPEATING = 0.05
 # Slopes of log λ from which learning sets out afresh. It cannot climb over degrees that show
 # nothing, nor let go of high powers that stand in for a knee.
 _SLOW, _FAST = -0.2, -4.0
+# In nats for each degree of freedom in the hats: a lead that other terms might make up.
+_IN_REACH = 2.0
 WORTH = 0.01
 """A term gains about (λ·n)²/4 nats, so under this λ·n hundreds of them gain next to nothing."""
 
@@ -56,14 +58,16 @@ class Growth:
         return posterior
 
     def smoothed(self, pieced: Posterior) -> Posterior:
-        """Without its hats. Where that leaves room, higher powers may stand in for them."""
+        """Without its hats, which may only have stood in for the terms whose room they took."""
         smooth = pieced.only(~pieced.is_local, pieced.prior.without_hats(), STEPS // 2)
-        if len(smooth.members) >= ROUNDS[0] / 2:
-            return smooth
-        prior = smooth.prior.sloped(_SLOW)
-        terms = self.study.expanded(self._likeliest(prior, ROUNDS[0]))
-        rough = Posterior.of(*terms, smooth.response, prior, 2 * STEPS)
-        return min(smooth, rough, key=lambda posterior: posterior.loss)
+        rivals, lead = [smooth], smooth.loss - pieced.loss
+        if len(smooth.members) < ROUNDS[0] / 2:
+            prior = smooth.prior.sloped(_SLOW)
+            terms = self.study.expanded(self._likeliest(prior, ROUNDS[0]))
+            rivals.append(Posterior.of(*terms, smooth.response, prior, 2 * STEPS))
+        elif 0 < lead < _IN_REACH * pieced.trial.freedoms[pieced.is_local].sum():
+            rivals.append(self._next(smooth, min(len(pieced.members), ROUNDS[-1]), smooth.prior))
+        return min(rivals, key=lambda posterior: posterior.loss)
 
     def _next(self, posterior: Posterior, count: int, prior: Prior) -> Posterior:
         prior = prior.loosened().joined_by(self._screen.missed(posterior.pulls, prior.families))
