@@ -64,8 +64,9 @@ def variables_from(columns: Sequence[Column], encoded: Floats) -> Floats:
 
 def recoded(old: Sequence[Column], new: Sequence[Column], encoded: Floats) -> Floats:
     """Rows that are encoded for some columns, as encoded for others of the same inputs."""
-    settings = np.array(settings_of(old, encoded), order="F")
-    for values, column, span in zip(settings.T, old, spans_of(old), strict=True):
+    settings = settings_of(old, encoded)
+    for at, (column, span) in enumerate(zip(old, spans_of(old), strict=True)):
         if not isinstance(column, Factor) and Gap() in column.extras:
-            values[encoded[:, span.start + 1 + column.extras.index(Gap())] > 0] = np.nan
+            # With an indicator among the columns, the settings are a copy.
+            settings[encoded[:, span.start + 1 + column.extras.index(Gap())] > 0, at] = np.nan
     return encoded_from(new, settings)

@@ -9,6 +9,7 @@ import numpy as np
 
 from regpoly.axes import Axis, Variable
 from regpoly.support.compiled import Floats, Ints
+from regpoly.support.lazy import lazy
 
 
 class Name(NamedTuple):
@@ -40,6 +41,10 @@ class Family(ABC):
 
     @abstractmethod
     def monomial(self, function: int) -> Monomial: ...
+
+    @lazy
+    def monomials(self) -> list[Monomial]:
+        return list(map(self.monomial, range(len(self.orders))))
 
     @abstractmethod
     def values(self, variable: Callable[[Name], Floats], functions: Ints) -> Floats:

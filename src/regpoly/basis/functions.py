@@ -94,7 +94,7 @@ class Functions(Basis):
         return _in_powers(self, terms)
 
     def _monomial(self, function: int) -> tuple[Name, int]:
-        return self.families[self.family[function]].monomial(int(self.member[function]))
+        return self.families[self.family[function]].monomials[self.member[function]]
 
     def _table(self, which: Ints, basis: Basis | None) -> csr_array:
         """Row f is function f in the monomials of others. The last row and column are constant."""
@@ -116,12 +116,12 @@ class Functions(Basis):
 
     def _lineage(self, which: Ints) -> csr_array:
         """Row f marks f and every function that it takes to write it, however indirectly."""
-        while True:
-            table = self._table(which, None)
-            if len(needed := np.unique(table.indices)[:-1]) == len(which):
-                break
-            which = needed
-        table.data[:] = 1.0
+        table, more = csr_array((len(self) + 1,) * 2), which
+        while len(more) or not table.nnz:
+            added = self._table(more, None)
+            added.data[:] = 1.0
+            table, more = table + added, np.setdiff1d(added.indices, which)[:-1]
+            which = np.union1d(which, more)
         while (further := table @ table).nnz > table.nnz:
             table = further.sign()
         return table

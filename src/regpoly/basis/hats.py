@@ -12,6 +12,7 @@ import numpy as np
 from regpoly.axes import Hinge
 from regpoly.basis.family import Centring, Family, Monomial, Name
 from regpoly.support.compiled import MATRIX, MATRIX_OUT, VECTOR, Floats, Ints, kernel
+from regpoly.support.lazy import lazy
 
 _LEAST_ROWS = 3
 
@@ -46,14 +47,13 @@ class Hats(Family):
     def values(self, variable: Callable[[Name], Floats], functions: Ints) -> Floats:
         x = np.ascontiguousarray(variable(Name(self.position)))
         values = np.empty((len(functions), len(x)))
-        _hats(x, self.corners[functions], self._heights(functions), values)
+        _hats(x, self.corners[functions], self._heights[functions], values)
         return values
 
     def written(self, function: int, centring: Centring) -> tuple[float, dict[Monomial, float]]:
         start, peak, end = self.corners[function].tolist()
-        rise, fall = (
-            float(self._heights(function)) / width for width in (peak - start, end - peak)
-        )
+        height = float(self._heights[function])
+        rise, fall = height / (peak - start), height / (end - peak)
         constant, parts = 0.0, {}
         # Within the held ends, a hinge at the lower is a line, and one at the upper is zero.
         for knot, slope in ((start, rise), (peak, -rise - fall), (end, fall)):
@@ -65,9 +65,10 @@ class Hats(Family):
                 parts[name, 1] = slope * scale
         return constant, parts
 
-    def _heights(self, functions: Ints | int) -> Floats:
+    @lazy
+    def _heights(self) -> Floats:
         """Those that make the mean square about 1 on rows that are spread as the knots are."""
-        return np.sqrt(1.5 * 2.0 ** self.orders[functions])
+        return np.sqrt(1.5 * 2.0**self.orders)
 
 
 @kernel(VECTOR, MATRIX, VECTOR, MATRIX_OUT, exact=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -26,19 +27,24 @@ class Legendre(Family):
         t = (variable(Name(self.position)) - self.middle) / self.half
         values = np.empty((int(functions.max()) + 2, len(t)))
         _orthonormal(t, values)
-        return values[functions + 1]
+        return values[1:] if len(functions) + 1 == len(values) else values[functions + 1]
 
     def written(self, function: int, centring: Centring) -> tuple[float, dict[Monomial, float]]:
-        """By the recurrence, on the coefficients of Pₖ(offset + slope·u)."""
         centre, scale = centring(Name(self.position))
         offset, slope = (centre - self.middle) / self.half, scale / self.half
-        before, now = np.zeros(function + 2), np.eye(function + 2)[0]
-        for k in range(1, function + 2):
-            times_t = offset * now
-            times_t[1:] += slope * now[:-1]
-            before, now = now, ((2 * k - 1) * times_t - (k - 1) * before) / k
-        constant, *others = (now * np.sqrt(2 * function + 3)).tolist()
-        return constant, {self.monomial(f): coef for f, coef in enumerate(others)}
+        constant, *others = _in_powers(offset, slope)[function + 1, : function + 2].tolist()
+        return constant, dict(zip(self.monomials, others, strict=False))
+
+
+@lru_cache(maxsize=64)
+def _in_powers(offset: float, slope: float) -> Floats:
+    """Row k has the coefficients of Pₖ(offset + slope·u), by the recurrence."""
+    rows = np.eye(HIGHEST_DEGREE + 1)
+    for k in range(1, len(rows)):
+        times_t = offset * rows[k - 1]
+        times_t[1:] += slope * rows[k - 1, :-1]
+        rows[k] = ((2 * k - 1) * times_t - (k - 1) * rows[k - 2]) / k
+    return rows * np.sqrt(2 * np.arange(len(rows)) + 1)[:, None]
 
 
 @kernel(VECTOR, MATRIX_OUT, exact=True)

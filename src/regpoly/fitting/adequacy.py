@@ -23,7 +23,7 @@ def adequacy_of(
     terms = 0 if uncertainty.spread is None else len(uncertainty.spread.mean)
     found = scanned(data, model.polynomial, terms, centred)
     kept, by_chance = found.kept()
-    residuals = _residuals(model, found, kept)
+    residuals = None if info.reweighted else _residuals(model, found, kept)
     repeats = found.pooled.repeats(found.sums.residual) if found.pooled else None
     findings = None
     # Where the errors have a model of their own, what they show has been dealt with.
@@ -31,14 +31,10 @@ def adequacy_of(
         findings = {}
     elif residuals is not None and uncertainty.sigma is not None:
         findings = Examination(model, data, kept, by_chance, residuals, repeats).findings()
-    press = (
-        None
-        if residuals is None or info.reweighted
-        else _press(model, found, kept, by_chance, residuals)
-    )
+    press = None if residuals is None else _press(model, found, kept, by_chance, residuals)
     total = data.extent.weight * info.target_deviation**2
     adjusted = None
-    if total and residuals is not None and uncertainty.sigma is not None and not info.reweighted:
+    if total and residuals is not None and uncertainty.sigma is not None:
         adjusted = 1 - (1 - info.r_squared) * (info.rows - centred) / uncertainty.freedom
     adequacy = Adequacy(
         residual_squares=found.sums.residual,

@@ -71,7 +71,7 @@ class Handicaps:
         """Held-out subjects are new. This is the share by which it does worse on known ones."""
         posterior = self._pilot.posterior
         response = posterior.response
-        residuals = response.whitened(((response.y - fitted) * response.root)[None])
+        residuals = response.unshared((response.y - fitted)[None])(slice(None)) * response.root
         usual = np.square(posterior.studentized).mean() * posterior.optimism
         return float(np.maximum(np.square(residuals).mean() / usual - 1, 0.0))
 

@@ -21,8 +21,8 @@ _WEAKEST, _STRONGEST = 1e-30, 1e10
 _LONGEST_STEP = 3.0
 _SHORTENINGS = (1.0, 0.4, 0.1)
 _SETTLED = 0.1
-MILD = 2e3
-"""A sum that cancels by no more than this factor may be taken with fewer digits."""
+# A sum that cancels by no more than this factor may be taken with fewer digits.
+_MILD = 2e3
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,9 @@ class Trial:
     @lazy
     def rounded(self) -> np.ndarray:
         """The factor. Noisy rows keep it small, and then single precision is enough and quicker."""
-        return self.factor.astype(np.float32 if self.factor.diagonal().max() < MILD else np.float64)
+        return self.factor.astype(
+            np.float32 if self.factor.diagonal().max() < _MILD else np.float64
+        )
 
     @lazy
     def inverse(self) -> np.ndarray:

@@ -1,19 +1,22 @@
 """Some terms under the learnt prior, on a sample that is held in memory."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import iadd
 
 import numpy as np
 
 from regpoly.basis.functions import Functions
-from regpoly.learning.evidence import MILD, Evidence, Trial
+from regpoly.learning.evidence import Evidence, Trial
 from regpoly.learning.prior import Prior
 from regpoly.polynomial import Basis
 from regpoly.polynomial.expansion import expand
-from regpoly.summary.subjects import shared_parts, subject_sums
+from regpoly.summary.subjects import subject_sums
 from regpoly.support import lapack, progress
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.lazy import lazy
-from regpoly.support.parallel import parallel_map, spans
+from regpoly.support.parallel import parallel_map, spans, stream_map
 from regpoly.support.totals import totals_by
 from regpoly.terms import covering
 
@@ -74,24 +77,14 @@ class Response:
             else self.ratio * totals_by(self.subjects, self.weights)
         )
 
-    def shared_squares(self, values: Floats, y: Floats) -> Floats | float:
-        """What `whitened` takes off the sums of products of these columns and a target."""
-        if self.subjects is None or not self.ratio:
-            return 0.0
-        weights, count = self.root**2, len(self.shares)
-        parts = [subject_sums(part, weights, self.subjects, count) for part in (values, y[None])]
-        totals = np.maximum(totals_by(self.subjects, weights), 1e-300)
-        sums = np.vstack(parts) * np.sqrt(self.shares / (1 + self.shares) / totals)
-        return sums @ sums.T
-
-    def whitened(self, block: Floats) -> Floats:
-        """Columns × rows, times √w already, with their subjects' shared part taken off."""
-        if self.subjects is None or not self.ratio:
-            return block
-        totals = totals_by(self.subjects, self.root**2)
-        sums = subject_sums(block, self.root, self.subjects, len(totals))
-        parts = shared_parts(sums, totals, self.ratio * self.weights.mean())
-        return block - self.root * parts[:, self.subjects]
+    def unshared(self, values: Floats, times: int = 1) -> Callable[[slice], Floats]:
+        """Some rows of these columns, with their subjects' shared part taken off so many times."""
+        if (subjects := self.subjects) is None or not self.ratio:
+            return lambda rows: values[:, rows]
+        totals = np.maximum(totals_by(subjects, self.weights), 1e-300)
+        parts = subject_sums(values, self.weights, subjects, len(totals))
+        parts *= (1 - (1 + self.shares) ** (-times / 2)) / totals
+        return lambda rows: values[:, rows] - parts.take(subjects[rows], axis=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,19 +108,17 @@ class Posterior:
         progress.listener.stage(f"Learning {len(members):,} terms")
         y = response.y - np.average(response.y, weights=response.weights)
 
-        def weighted(rows: slice) -> Floats:
-            block = np.empty((len(values) + 1, len(y[rows])))
-            np.multiply(values[:, rows], response.root[rows], out=block[:-1])
-            block[-1] = y[rows] * response.root[rows]
-            return block
-
-        if response.shares.max() > MILD:  # A difference of sums would lose too many digits.
-            block = response.whitened(weighted(slice(None)))
-            gram = block @ block.T
-        else:
-            squares = parallel_map(lambda rows: (b := weighted(rows)) @ b.T, _pieces(values))
-            gram = np.sum(squares, 0) - response.shared_squares(values, y)
         lifts = np.zeros(len(members)) if lifts is None else lifts
+        terms, target = response.unshared(values), response.unshared(y[None])
+
+        def squares(rows: slice) -> Floats:
+            root = response.root[rows]
+            block = np.empty((len(values) + 1, len(root)))
+            np.multiply(terms(rows), root, out=block[:-1])
+            block[-1] = target(rows) * root
+            return block @ block.T
+
+        gram = reduce(iadd, stream_map(squares, _pieces(values)))
         evidence = Evidence(members, gram, len(y), prior, lifts)
         trial, parameters = evidence.learnt(prior, steps)
         return cls(members, values, response, evidence, trial, gram, parameters, lifts)
@@ -188,31 +179,41 @@ class Posterior:
     def pulls(self) -> Floats:
         """The residuals times their precision matrix."""
         response = self.response
-        scaled = ((response.y - self.fitted) * response.root)[None]
-        return response.whitened(response.whitened(scaled))[0] * response.root
+        residuals = response.unshared((response.y - self.fitted)[None], 2)
+        return residuals(slice(None))[0] * response.root**2
 
     def leverages(self, values: Floats) -> Floats:
         """The variance of the fit at these values of the terms, in units of the noise's."""
-        mean, root = self.gram[0, 1:-1] / self.gram[0, 0], np.sqrt(self.trial.variances)
-        inverse = self.trial.inverse
+        return self._leverages(lambda rows: values[:, rows], _pieces(values))
 
+    def _leverages(self, values: Callable[[slice], Floats], pieces: list[slice]) -> Floats:
         def of(rows: slice) -> Floats:
-            half = np.empty((len(root), len(values[0, rows])), inverse.dtype)
-            np.multiply(values[1:, rows] - mean[:, None] * values[0, rows], root[:, None], out=half)
-            lapack.multiply(inverse, half)
-            return np.einsum("ij,ij->j", half, half) + values[0, rows] ** 2 / self.gram[0, 0]
+            half = np.array(values(rows), root.dtype, order="C")
+            lapack.multiply(root, half)
+            return np.einsum("ij,ij->j", half, half)
 
-        return np.concatenate([np.zeros(0), *parallel_map(of, _pieces(values))])
+        root = self._root
+        return np.concatenate([np.zeros(0), *parallel_map(of, pieces)])
+
+    @lazy
+    def _root(self) -> np.ndarray:
+        """Of the coefficients' covariance: an upper triangle, with the constant first."""
+        inverse, weight = self.trial.inverse, self.gram[0, 0]
+        root = np.zeros((len(inverse) + 1,) * 2, inverse.dtype)
+        np.multiply(inverse, np.sqrt(self.trial.variances)[:, None], out=root[1:, 1:])
+        root[0] = np.append(weight**-0.5, -self.gram[0, 1:-1] / weight @ root[1:, 1:])
+        return root
 
     @lazy
     def precisions(self) -> Floats:
         """Of each row's prediction from all the others, in units of the noise's."""
-        response, root = self.response, self.response.root
-        if response.subjects is None or not response.ratio:
-            return root**2 * np.maximum(1 - root**2 * self.leverages(self.values), 1e-9)
-        unshared = 1 - response.ratio * response.weights / (1 + response.shares[response.subjects])
-        whitened = response.whitened(response.whitened(self.values * root))
-        return root**2 * np.maximum(unshared - self.leverages(whitened), 1e-9)
+        response, weights = self.response, self.response.root**2
+        left = 1 - weights * self._leverages(
+            response.unshared(self.values, 2), _pieces(self.values)
+        )
+        if response.subjects is not None:
+            left -= response.ratio * response.weights / (1 + response.shares[response.subjects])
+        return weights * np.maximum(left, 1e-9)
 
     @property
     def left_out(self) -> Floats:

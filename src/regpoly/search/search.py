@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from regpoly.rows.batches import BATCH_ROWS
 from regpoly.rows.dataset import Dataset
 from regpoly.search.constraints import refusal
 from regpoly.search.folds import Folds
@@ -19,8 +20,9 @@ from regpoly.support.compiled import Floats
 from regpoly.support.errors import RegpolyError
 from regpoly.support.limits import SEARCH_CONVEX_TERMS, SEARCH_DEGREE, SEARCH_TERMS
 
-# A pass over a file costs about as much as summarising this many terms, so it may as well.
-_STREAM_AHEAD_TERMS, _HELD_AHEAD_TERMS = 500, 40
+# A pass costs about as much as summarising so many terms, so it may as well: over rows that must
+# be fetched, and over those that stay in the cache.
+_FAR_AHEAD_TERMS, _NEAR_AHEAD_TERMS = 500, 40
 # Five digits of the target's range, and for how many degrees past them an error may go on falling
 # before the search takes it for the endless series of a smooth function.
 _ENOUGH, _SERIES = 3e-6, 5
@@ -79,7 +81,8 @@ class Searcher:
     def _raise_degree(self, outcome: Outcome, budget: int) -> None:
         """Go on while the error falls. Odd and even functions have flat steps: wait those out."""
         count, rows = self.offer.count, self.summaries.data.rows
-        cheap = min(budget, _HELD_AHEAD_TERMS if rows.in_memory else _STREAM_AHEAD_TERMS)
+        is_near = rows.in_memory and rows.count <= BATCH_ROWS
+        cheap = min(budget, _NEAR_AHEAD_TERMS if is_near else _FAR_AHEAD_TERMS)
         enough = max(outcome.floor, (self.spec.tolerance or 0.0) ** 2)
         record, flat = np.inf, 0
         for degree in range(1, SEARCH_DEGREE + 1):

@@ -68,9 +68,8 @@ class Route(ABC):
                 row[:] = block[0] * (y[rows] - centre)
             expand_into(block, self.terms, self.basis, batch.x[rows])
             if self.shared is not None and batch.groups is not None:
-                block -= (
-                    block[0] * self.shared[1][:, self.shared[0].searchsorted(batch.groups[rows])]
-                )
+                keys, parts = self.shared
+                block -= block[0] * parts.take(keys.searchsorted(batch.groups[rows]), axis=1)
             yield block
 
     def absorbing(self, rows: Rows, keys: Floats, ratio: float) -> "Route":
