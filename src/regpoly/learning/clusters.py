@@ -28,8 +28,6 @@ def labels_of(keys: Floats) -> Ints:
 
 def near_copies(settings: Floats) -> Ints:
     """A label for each row, shared with those that lie next to it and far from the rest."""
-    from scipy.sparse.csgraph import connected_components
-
     _, firsts, exact = np.unique(keys_of(settings), return_index=True, return_inverse=True)
     if len(firsts) <= _FEWEST:
         return exact
@@ -42,6 +40,10 @@ def near_copies(settings: Floats) -> Ints:
     )
     surprise *= jumps > _APART
     count = np.where(surprise.max(axis=1) > -np.log(_CHANCE), surprise.argmax(axis=1) + 1, 0)
+    if not count.any():
+        return exact
+    from scipy.sparse.csgraph import connected_components
+
     rows, places = np.nonzero(np.arange(nearest.shape[1]) < count[:, None])
     links = coo_array((np.ones(len(rows)), (rows, nearest[rows, places])), shape=(len(firsts),) * 2)
     return connected_components(links, connection="strong")[1].astype(np.int64)[exact]

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 from numba.core import caching, serialize, types
+from numba.core.runtime import rtsys
 
 
 class _Checked(caching.CompileResultCacheImpl):
@@ -39,8 +40,10 @@ class KernelCache(caching.FunctionCache):
         return (*super()._index_key(signature, codegen), self._digest)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba's own would first import all of its compiler, where machine code needs the runtime.
+        rtsys.initialize(context)
         try:
-            return super().load_overload(signature, context)
+            return self._load_overload(signature, context)
         except Exception:  # Unpickling damaged bytes can raise anything.
             with suppress(OSError):
                 self.flush()
