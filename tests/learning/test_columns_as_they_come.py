@@ -71,3 +71,27 @@ def test_a_long_tail_is_not_cut():
     model = rp.fit(table, "y")
     assert not model.info.discounted
     assert model.predict(table).sum() == pytest.approx(table.y.sum(), rel=0.02)
+
+
+@pytest.mark.parametrize("count", [2, 5, 60])
+def test_a_gap_in_an_input_that_matters_is_as_uncertain_as_that_input(count, tmp_path):
+    """With b unknown, y = sin(2a) + b is sin(2a) + ½, give or take b's deviation of 0.29."""
+    held = []
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        table = pd.DataFrame(rng.random((1300, 2)), columns=["a", "b"])
+        table["y"] = np.sin(2 * table.a) + table.b + rng.normal(0, 0.02, 1300)
+        train, new = table[:300].assign(b=table.b.mask(table.index < count)), table[300:]
+        rp.fit(train, "y").save(tmp_path / "model.json")
+        model, gappy = rp.load(tmp_path / "model.json"), new.assign(b=np.nan)
+        assert rmse(model.predict(gappy), np.sin(2 * new.a) + 0.5) < 0.5 / count**0.5
+        assert rmse(model.predict(new), np.sin(2 * new.a) + new.b) < 0.007
+        assert "where b is missing" in str(model.summary()) and model.info.wild is None
+        held.append([new.y.between(*model.interval(rows)).mean() for rows in (gappy, new)])
+        assert np.median(np.diff(model.interval(new), axis=0)) < 0.1
+    assert (np.mean(held, axis=0) > 0.92).all()
+
+
+def test_gaps_in_an_idle_input_add_no_noise():
+    table = rows(400).assign(idle=np.where(np.arange(400) % 9, np.sin(np.arange(400)), np.nan))
+    assert "where idle is missing" not in str(rp.fit(table, "y").summary())

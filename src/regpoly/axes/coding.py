@@ -29,6 +29,15 @@ def settings_of(columns: Sequence[Column], encoded: Floats) -> Floats:
     ).T
 
 
+def gap_variables(columns: Sequence[Column]) -> dict[int, int]:
+    """The indicator of each input that has one for its gaps."""
+    return {
+        at: span.start + 1 + column.extras.index(Gap())
+        for at, (column, span) in enumerate(zip(columns, spans_of(columns), strict=True))
+        if not isinstance(column, Factor) and Gap() in column.extras
+    }
+
+
 def encoded_from(columns: Sequence[Column], settings: Floats) -> Floats:
     """NaN is a gap."""
     spans = spans_of(columns)
@@ -65,8 +74,6 @@ def variables_from(columns: Sequence[Column], encoded: Floats) -> Floats:
 def recoded(old: Sequence[Column], new: Sequence[Column], encoded: Floats) -> Floats:
     """Rows that are encoded for some columns, as encoded for others of the same inputs."""
     settings = settings_of(old, encoded)
-    for at, (column, span) in enumerate(zip(old, spans_of(old), strict=True)):
-        if not isinstance(column, Factor) and Gap() in column.extras:
-            # With an indicator among the columns, the settings are a copy.
-            settings[encoded[:, span.start + 1 + column.extras.index(Gap())] > 0, at] = np.nan
+    for at, v in gap_variables(old).items():  # With an indicator, the settings are a copy.
+        settings[encoded[:, v] > 0, at] = np.nan
     return encoded_from(new, settings)

@@ -1,8 +1,11 @@
 """How the noise varies: a factor on its variance that follows the prediction and the inputs."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from msgspec import Struct
 
+from regpoly.axes import Column, coding
 from regpoly.support.compiled import Floats
 
 PREDICTION = -1
@@ -26,10 +29,27 @@ class Profile(Struct, frozen=True, forbid_unknown_fields=True):
         return np.interp(along, self.points, self.values)
 
 
+class Gaps(Struct, frozen=True, forbid_unknown_fields=True):
+    """A row with a gap is noisier, by what the missing input would have explained."""
+
+    shares: tuple[tuple[int, float], ...] = ()
+    """An input's position, and the variance that its gap adds, over that of a whole row."""
+
+    def __bool__(self) -> bool:
+        return bool(self.shares)
+
+    def __call__(self, columns: Sequence[Column], rows: Floats) -> Floats | float:
+        """The factor on the variance, for encoded rows or their variables."""
+        indicators = coding.gap_variables(columns) if self.shares else {}
+        return 1.0 + sum(share * rows[:, indicators[at]] for at, share in self.shares)
+
+
 class Noise(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     profiles: tuple[Profile, ...] = ()
     limits: tuple[float, float] = (-200.0, 200.0)
     """Of their sum. Ends that no row has together must not add up to more than any row showed."""
+    gaps: Gaps = Gaps()
+    """A further factor, which the settings cannot show."""
 
     @classmethod
     def as_mean(cls, low: float, high: float) -> "Noise":
@@ -38,7 +58,7 @@ class Noise(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True)
         return cls((Profile(PREDICTION, ends, ends),))
 
     def __bool__(self) -> bool:
-        return bool(self.profiles)
+        return bool(self.profiles or self.gaps)
 
     def __call__(self, settings: Floats, fitted: Floats) -> Floats:
         total = sum((profile(settings, fitted) for profile in self.profiles), np.zeros(len(fitted)))

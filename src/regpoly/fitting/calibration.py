@@ -82,7 +82,8 @@ class Calibration:
         kept = np.flatnonzero(weights)[:: -(-len(rows) // _JUDGED_ROWS)]
         rows, final = rows.take(kept), model.polynomial(rows.x[kept])
         noise = model.link.variance(final) / weights[kept]
-        noise *= model.noise(rows.measured[2], final) if model.noise else 1.0
+        if model.noise:
+            noise *= model.noise(rows.measured[2], final) * model.noise.gaps(model.columns, rows.x)
         if model.link.name != "identity":
             noise /= np.maximum(model.link.slope(final), 1e-100) ** 2
         noise = np.maximum(noise, 1e-100)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from regpoly.axes import NO_LINK, Column, Link, coding
-from regpoly.fitted.noise import EVEN, Noise
+from regpoly.fitted.noise import EVEN, Gaps, Noise
 from regpoly.polynomial import Polynomial
 from regpoly.rows.batches import Batch
 from regpoly.rows.keys import keys_of, places_in
@@ -52,6 +52,7 @@ class Errors:
     read: tuple[Column, ...]
     link: Link = NO_LINK
     noise: Noise = EVEN
+    gaps: Gaps = EVEN.gaps
     wild: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     """Positions, in order."""
     copies: Copies | None = None
@@ -61,7 +62,7 @@ class Errors:
     """The fit that the link and the noise follow, and its columns."""
 
     def __bool__(self) -> bool:
-        is_plain = self.link.name == "identity" and not (self.noise or len(self.wild))
+        is_plain = self.link.name == "identity" and not (self.noise or self.gaps or len(self.wild))
         return not is_plain or self.copies is not None or self.has_subjects
 
     def guided(self, batch: Batch) -> Floats:
@@ -72,13 +73,15 @@ class Errors:
             coding.variables_from(columns, coding.recoded(self.read, columns, batch.x))
         )
 
+    def weights(self, batch: Batch) -> Floats:
+        """The user's, and less for a row with a gap."""
+        return batch.weights_or_ones() / self.gaps(self.read, batch.x)
+
     def __call__(self, batch: Batch) -> Batch:
         settings, fitted = coding.settings_of(self.read, batch.x), self.guided(batch)
         is_wild, groups = np.isin(batch.positions(), self.wild), batch.groups
         measured = np.where(is_wild, self.link.inverse(fitted), batch.y)
-        y, weights = working(
-            self.link, self.noise, measured, batch.weights_or_ones(), settings, fitted
-        )
+        y, weights = working(self.link, self.noise, measured, self.weights(batch), settings, fitted)
         weights = weights * np.where(is_wild, DISCOUNTED, 1.0)
         if (copies := self.copies) is not None:
             keys = keys_of(settings)

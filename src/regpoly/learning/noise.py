@@ -12,7 +12,7 @@ from regpoly.support.compiled import Floats
 
 # A profile is taken if chance would gain as much from any of them once in a hundred tables,
 # and it moves the deviation by a tenth.
-_CHANCE, _LEAST_CHANGE = 0.01, 0.1
+_CHANCE, LEAST_CHANGE = 0.01, 0.1
 _MOST_PROFILES, _MOST_POINTS = 8, 7
 # Of the sizes and the squares of normal noise, relative to their mean.
 _NORMAL_DISPERSION = {1: np.pi / 2 - 1, 2: 2.0}
@@ -38,7 +38,7 @@ def learnt_noise(
         gains = {at: _explained(each, excess) for at, each in hats.items() if at not in chosen}
         chances = {at: chdtrc(len(hats[at]) - 1, gain / dispersion) for at, gain in gains.items()}
         best = min(gains, key=lambda at: (chances[at], -gains[at]))
-        is_clear = chances[best] * len(hats) < _CHANCE and gains[best] > _LEAST_CHANGE**2 * count
+        is_clear = chances[best] * len(hats) < _CHANCE and gains[best] > LEAST_CHANGE**2 * count
         if not is_clear and (chosen or not insist):
             break
         chosen.append(best)

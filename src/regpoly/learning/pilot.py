@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from regpoly.axes import NO_LINK, Factor, Link
-from regpoly.fitted.noise import EVEN, Noise
+from regpoly.fitted.noise import EVEN, Gaps, Noise
 from regpoly.learning import clusters, wild
 from regpoly.learning.errors import DISCOUNTED, working
+from regpoly.learning.gaps import learnt_gaps
 from regpoly.learning.growth import ROUNDS, STEPS, Growth, sharpened
 from regpoly.learning.noise import learnt_noise
 from regpoly.learning.posterior import Posterior, Response
@@ -48,6 +49,7 @@ class Pilot:
     """The noise that weights the fit."""
     noise: Noise = EVEN
     """The noise that the rows show."""
+    gaps: Gaps = EVEN.gaps
     subject_inputs: tuple[int, ...] = ()
     """Those that identify a subject, where no column names it."""
     wild_limit: float = field(default=np.inf)
@@ -61,9 +63,15 @@ class Pilot:
         response = Response(np.where(is_wild, np.median(y[~is_wild]), y), kept)
         return cls(growth, growth.first(response), y, weights, settings, is_wild)
 
+    @property
+    def precisions(self) -> Floats:
+        """The weights, and less for a row with a gap."""
+        study = self.growth.study
+        return self.weights / self.gaps(study.functions.columns, study.x)
+
     def _response(self, fitted: Floats) -> Response:
         y = np.where(self.is_wild, self.link.inverse(fitted), self.y)
-        y, weights = working(self.link, self.weighting, y, self.weights, self.settings, fitted)
+        y, weights = working(self.link, self.weighting, y, self.precisions, self.settings, fitted)
         before, weights = self.posterior.response, weights * np.where(self.is_wild, DISCOUNTED, 1.0)
         return Response(
             y, weights, before.subjects, before.ratio * before.weights.mean() / weights.mean()
@@ -101,7 +109,7 @@ class Pilot:
             pilot = self._afresh(self.is_wild | suspects, is_grown)
         posterior = pilot.posterior
         y, weights = working(
-            self.link, self.weighting, self.y, self.weights, self.settings, posterior.fitted
+            self.link, self.weighting, self.y, self.precisions, self.settings, posterior.fitted
         )
         scale = posterior.response.weights.mean()
         shared = 0.0 if posterior.response.subjects is None else posterior.response.ratio * scale
@@ -217,6 +225,15 @@ class Pilot:
             return self
         plain = replace(self, link=NO_LINK, weighting=EVEN).refitted(1, STEPS)
         return self if plain.is_beaten_by(self) else plain._widened(ROUNDS[-1]) or plain
+
+    def with_gaps(self, is_grown: bool) -> "Pilot":
+        """Until their noise is known, rows with gaps pass for wild ones, or are learnt by heart."""
+        pilot = self
+        for _ in range(1 if is_grown else 2):
+            gaps = learnt_gaps(self.growth.study, pilot.posterior, pilot.gaps, ~self.is_wild)
+            if gaps or pilot.gaps:
+                pilot = replace(pilot, gaps=gaps)._afresh(self.is_wild, is_grown)
+        return pilot
 
     def with_noise(self, insist: bool) -> "Pilot":
         """The noise weights the fit, unless held-out rows show that to be a loss."""

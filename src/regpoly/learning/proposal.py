@@ -64,6 +64,8 @@ class Learning:
         learning = cls(data, spec, sample, pilot, np.arange(len(sample)))
         if spec.is_stated:
             return learning._with_subjects() if data.reading.pooled else learning
+        if learning._may_weight:
+            learning = replace(learning, pilot=pilot.with_gaps(False))
         learning = learning._without_wild()
         if not spec.models_errors or (spec.has_splits and sample.groups is None):
             return learning
@@ -116,9 +118,9 @@ class Learning:
         weights = totals * (1 + ratio) / (1 + ratio * totals / mean)
         collapsed = Pilot.of(growth, y, weights, pilot.settings[firsts], is_wild)
         rows = np.where(pilot.is_wild & ~is_wild[labels], -1, labels)
-        return replace(
-            self, pilot=replace(collapsed, wild_limit=pilot.wild_limit), members=rows, copies=copies
-        )
+        collapsed = replace(collapsed, wild_limit=pilot.wild_limit)
+        collapsed = collapsed.with_gaps(False) if pilot.gaps else collapsed
+        return replace(self, pilot=collapsed, members=rows, copies=copies)
 
     def _with_subjects(self) -> "Learning":
         pilot, inputs = self.pilot, tuple[int, ...]()
@@ -142,12 +144,12 @@ class Learning:
         first, *others = self._links()
         plain = pilot.linked(first)
         pilot = linked = plain.or_linked(others)
-        is_free = spec.models_errors and spec.loss == "squared"
         if not spec.is_stated:
+            is_free = spec.models_errors and spec.loss == "squared"
             pilot = linked.grown(is_free and self.sample.groups is None)
             pilot = pilot if linked is plain else pilot.or_unlinked()
-        if spec.noise == "learnt" or (spec.noise == "auto" and is_free):
-            pilot = pilot.with_noise(spec.noise == "learnt")
+        if self._may_weight:
+            pilot = pilot.with_gaps(True).with_noise(spec.noise == "learnt")
         elif pilot.weighting and spec.noise == "constant":
             pilot = replace(pilot, weighting=EVEN).refitted(2, 2)
         elif pilot.link.name == "log":
@@ -157,6 +159,16 @@ class Learning:
         learning = replace(self, pilot=pilot)
         is_changed = pilot.link != NO_LINK or pilot.weighting
         return learning._without_wild(True) if is_changed and not spec.is_stated else learning
+
+    @property
+    def _may_weight(self) -> bool:
+        spec = self.spec
+        is_free = spec.models_errors and spec.loss == "squared"
+        return spec.noise == "learnt" or (spec.noise == "auto" and is_free)
+
+    @property
+    def noise(self) -> Noise:
+        return structs.replace(self.pilot.noise, gaps=self.pilot.gaps)
 
     def _links(self) -> list[Link]:
         spec, data = self.spec, self.data
@@ -182,7 +194,7 @@ class Learning:
         pilot, posterior = self.pilot, self.pilot.posterior
         if pilot.link != NO_LINK:
             return pilot.link
-        variances = posterior.trial.noise * posterior.response.weights.mean() / pilot.weights
+        variances = posterior.trial.noise * posterior.response.weights.mean() / pilot.precisions
         variances = variances * pilot.noise(pilot.settings, posterior.fitted)
         link = links.bounded(self._links(), posterior.fitted, np.sqrt(variances))
         if is_adaptive and self._may_link and (held := pilot.held()):
@@ -196,6 +208,7 @@ class Learning:
             plain.columns,
             pilot.link,
             pilot.weighting,
+            pilot.gaps,
             copies=self.copies,
             subject_inputs=self.pilot.subject_inputs,
             has_subjects=pilot.posterior.response.subjects is not None,
@@ -235,7 +248,7 @@ def _setting(columns: tuple[Column, ...], batch: Batch) -> Floats:
 def _wild_rows(errors: Errors, limit: float, markers: list[float], batch: Batch) -> list[Ints]:
     fitted, settings = errors.guided(batch), coding.settings_of(errors.read, batch.x)
     y, weights = working(
-        errors.link, errors.noise, batch.y, batch.weights_or_ones(), settings, fitted
+        errors.link, errors.noise, batch.y, errors.weights(batch), settings, fitted
     )
     return [
         batch.positions()[

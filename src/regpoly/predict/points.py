@@ -65,6 +65,7 @@ def noise_at(model: Fitted, points: Points, fitted: Floats) -> Floats:
     variance = model.uncertainty.deviation**2 * model.link.variance(fitted)
     if model.noise:
         variance *= model.noise(settings_of(model.columns, points.encoded), fitted)
+        variance *= model.noise.gaps(model.columns, points.encoded)
     return variance
 
 

@@ -27,6 +27,7 @@ def _unused(model: Fitted) -> list[int]:
     used = {variables[v].position for v in np.unique(monomials[monomials >= 0]).tolist()}
     used |= {trend.position for trend in model.trends}
     used |= {profile.position for profile in model.noise.profiles}
+    used |= {position for position, _ in model.noise.gaps.shares}
     used |= set(model.effects.inputs if model.effects else ())
     return [v for v, variable in enumerate(variables) if variable.position not in used]
 

@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from regpoly.axes import Axis, Copy, Factor, Variable
+from regpoly.axes import Axis, Copy, Factor, Variable, coding
 from regpoly.axes.notation import Piece, Term
 from regpoly.axes.seasons import is_cyclic
 from regpoly.rows.dataset import Dataset
@@ -85,6 +85,8 @@ class Offer:
         ]
         # With every level indicated, the first stands in for the constant, and for nothing else.
         firsts = [v for v, variable in enumerate(data.variables) if _is_first_level(variable)]
+        # A gap only shifts the target: its rows are too few and too noisy to show a shape.
+        gaps = coding.gap_variables(data.columns).values()
         return Family(
             tuple(variable.position for variable in data.variables),
             tuple(
@@ -92,7 +94,7 @@ class Offer:
                 for variable, most in zip(data.variables, highest, strict=True)
             ),
             structure.max_interaction or MAX_DEGREE,
-            frozenset([*self._blocks, *firsts]),
+            frozenset([*self._blocks, *firsts, *gaps]),
         )
 
     def _list(self, data: Dataset) -> int:

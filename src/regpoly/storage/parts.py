@@ -17,6 +17,7 @@ from regpoly.axes import (
     Number,
     Power,
     Wave,
+    coding,
     variables_of,
 )
 from regpoly.fitted.effects import Effects
@@ -184,6 +185,9 @@ def _check_sizes(file: File) -> None:
         *(file.effects.values if file.effects else ()),
     ]  # fmt: skip
     _check(all(abs(number) <= _LARGEST for number in numbers), "a number is out of range")
+    gappy = coding.gap_variables(file.columns)
+    is_sound = all(at in gappy and 0 <= share <= _LARGEST for at, share in file.noise.gaps.shares)
+    _check(is_sound, "the noise of its gaps is wrong")
     low, high = file.noise.limits
     _check(-700 <= low <= high <= 700, "the limits of its noise are wrong")
 
