@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regpoly.analysis.measurements import vector
+from regpoly.axes.column import MISSING_LEVEL
 from regpoly.fitted.fitted import Fitted
 from regpoly.fitted.members import Members
 from regpoly.predict.inputs import is_tabular
 from regpoly.predict.many import evaluate
 from regpoly.predict.prediction import Predictor, joined, opened
 from regpoly.rows.arrays import row_number
-from regpoly.rows.describing import MISSING_LEVEL
 from regpoly.rows.encoding import as_floats, not_finite
 from regpoly.rows.grouping import Sorting, levels_of, ordered
 from regpoly.support.compiled import Floats, Ints

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from regpoly.axes.axis import Gap
-from regpoly.axes.column import Column, Date, Factor, Number, spans_of, variables_of
+from regpoly.axes.column import MISSING_LEVEL, Column, Date, Factor, Number, spans_of, variables_of
 from regpoly.support.compiled import Floats
 
 
@@ -31,11 +31,14 @@ def settings_of(columns: Sequence[Column], encoded: Floats) -> Floats:
 
 def gap_variables(columns: Sequence[Column]) -> dict[int, int]:
     """The indicator of each input that has one for its gaps."""
-    return {
-        at: span.start + 1 + column.extras.index(Gap())
-        for at, (column, span) in enumerate(zip(columns, spans_of(columns), strict=True))
-        if not isinstance(column, Factor) and Gap() in column.extras
-    }
+    found = {}
+    for at, (column, span) in enumerate(zip(columns, spans_of(columns), strict=True)):
+        if isinstance(column, Factor):
+            if column.fill == MISSING_LEVEL and MISSING_LEVEL in column.indicated:
+                found[at] = span.start + column.indicated.index(MISSING_LEVEL)
+        elif Gap() in column.extras:
+            found[at] = span.start + 1 + column.extras.index(Gap())
+    return found
 
 
 def encoded_from(columns: Sequence[Column], settings: Floats) -> Floats:
@@ -75,5 +78,6 @@ def recoded(old: Sequence[Column], new: Sequence[Column], encoded: Floats) -> Fl
     """Rows that are encoded for some columns, as encoded for others of the same inputs."""
     settings = settings_of(old, encoded)
     for at, v in gap_variables(old).items():  # With an indicator, the settings are a copy.
-        settings[encoded[:, v] > 0, at] = np.nan
+        if not isinstance(old[at], Factor):
+            settings[encoded[:, v] > 0, at] = np.nan
     return encoded_from(new, settings)

@@ -20,6 +20,7 @@ MICROSECONDS: dict[DateUnit, int] = {
     "minutes": 60_000_000,
     "seconds": 1_000_000,
 }
+MISSING_LEVEL = "(missing)"
 Extra = Copy | Gap | Hinge | Wave
 """The axes that a model file can name."""
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from msgspec import structs
 
-from regpoly.axes import Number
+from regpoly.axes import LOG, Number
 from regpoly.fitted.finding import note
 from regpoly.fitted.info import Info
 from regpoly.fitting.assembly import Trained, with_findings
@@ -118,7 +118,10 @@ def _polynomials(setting: Setting, spec: Spec) -> Contest:
         if isinstance(column, Number) and column.transform.is_identity and at not in capped:
             values = np.sort(setting.learning.pilot.settings[:, at])
             if all(extra.highest_power <= 1 for extra in column.extras):
-                logged[at] = structs.replace(column, transform=logarithm_for(column, values))
+                # Under a logarithmic link, a line in the logarithms is a power law.
+                is_factor = setting.errors.link.name == "log" and column.low > 0
+                transform = LOG if is_factor else logarithm_for(column, values)
+                logged[at] = structs.replace(column, transform=transform)
     if tuple(logged) != data.columns and not (contest.is_exact() or spec.structure.through):
         contest.enter(Summaries(data.recoded(logged), contest.folds, True), budget, "logarithms")
     return contest

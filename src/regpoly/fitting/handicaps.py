@@ -11,7 +11,7 @@ from regpoly.search.rules import Candidate
 from regpoly.solvers.columns import predictions
 from regpoly.solvers.solve import Solve
 from regpoly.solvers.training import SummarisedTraining
-from regpoly.support.compiled import Floats
+from regpoly.support.compiled import Floats, Ints
 from regpoly.support.lazy import lazy
 
 _PAIRS = 400
@@ -42,10 +42,25 @@ class Handicaps:
         return float(np.fmin(added, 1e280))
 
     @lazy
+    def _chances(self) -> Floats:
+        """Of each row's being asked about. A rare level is asked about more often than it occurs."""
+        settings, columns = self._pilot.settings, self._pilot.growth.study.functions.columns
+        counts = np.full(len(settings), len(settings))
+        for column, values in zip(columns, settings.T, strict=True):
+            if isinstance(column, Factor):
+                levels = values.astype(np.int64)
+                counts = np.minimum(counts, np.bincount(levels)[levels])
+        return counts**-0.5 / (counts**-0.5).sum()
+
+    @lazy
+    def _pairs(self) -> Ints:
+        return np.random.default_rng(0).choice(len(self._chances), (2, _PAIRS), p=self._chances)
+
+    @lazy
     def _settings(self) -> Floats:
         """Some rows, and then as many points on the way from each to another."""
-        pilot, random = self._pilot, np.random.default_rng(0)
-        first, second = pilot.settings[random.integers(len(pilot.y), size=(2, _PAIRS))]
+        pilot, random = self._pilot, np.random.default_rng(1)
+        first, second = pilot.settings[self._pairs]
         columns = pilot.growth.study.functions.columns
         is_number = [not isinstance(column, Factor) for column in columns]
         steps = random.uniform(size=(_PAIRS, 1)) * (second - first) * is_number
@@ -64,8 +79,10 @@ class Handicaps:
         """Held-out rows lie where the others do. This is how much more it misses by elsewhere."""
         target = self._contest.searchers["adaptive"].summaries.data.target_transform.inverse
         mean, deviation = self._posterior
-        misses = np.square(target(np.array([fitted, mean + deviation])) - target(mean)).sum(axis=0)
-        return float(np.maximum(misses[_PAIRS:].mean() - misses[:_PAIRS].mean(), 0.0))
+        misses, doubts = np.square(target(np.array([fitted, mean + deviation])) - target(mean))
+        shown = np.average(misses[:_PAIRS], weights=1 / self._chances[self._pairs[0]])
+        added = (misses + doubts)[_PAIRS:].mean() - shown - doubts[:_PAIRS].mean()
+        return float(np.maximum(added, 0.0))
 
     def _within_subjects(self, fitted: Floats) -> float:
         """Held-out subjects are new. This is the share by which it does worse on known ones."""

@@ -20,11 +20,13 @@ from regpoly.support.lazy import lazy
 
 # An outlier is gross only if it shows in a plot: this share of the target's usual spread.
 _VISIBLE = 0.02
-# Where the rows that seem noisy are only hard to fit, weights give them up, and the error shows it.
-_NO_LOSS = 1.01
 # Over a narrow range a link is all but a straight line, and would win or lose by a trifle. It
-# must gain this factor in the held-out error, or so many nats while it loses less than this.
-_LINK_COST, _LINK_GAIN, _LINK_LOSS = 1.02, 4.0, 1.05
+# must gain this factor in the held-out error, or so many nats without a loss there.
+_LINK_COST, _LINK_GAIN = 1.02, 4.0
+# Deviations of the logarithm of the rows' variances: under which weights leave the residuals much
+# as they were, and over which the noisiest rows would choose the terms.
+_MILD, _STRONG = 0.4, 0.7
+_REWEIGHTINGS = 4
 # Of the targets' range: how far beyond it a fit that overshoots is held.
 _MARGIN = 0.1
 # A round must gain so many nats a row, less so many. The terms before it were picked for their
@@ -153,7 +155,7 @@ class Pilot:
         rival = min(linked, key=lambda pilot: pilot.errors.mean())
         if self.is_beaten_by(rival):
             return rival
-        if rival.errors.mean() > _LINK_LOSS * self.errors.mean():
+        if self._clearly_beats(rival):
             return self
         fitted = rival.posterior.fitted
         variances = rival.weighting(self.settings, fitted) * rival.link.variance(fitted)
@@ -172,6 +174,12 @@ class Pilot:
     def is_beaten_by(self, linked: "Pilot") -> bool:
         return not is_as_good(self.errors, _LINK_COST * allowance(1, len(self.y)) * linked.errors)
 
+    def _clearly_beats(self, weighted: "Pilot") -> bool:
+        """A few noisy rows can make up the error, and this pilot's prior was fitted to those."""
+        shares = self.errors / max(self.errors.sum(), 1e-300)
+        rows = 1 / max(shares @ shares, 1 / len(shares))
+        return bool(weighted.errors.mean() > allowance(1, rows) * self.errors.mean())
+
     @property
     def _deviance(self) -> float:
         """Twice the loss, with the weights at their own size: it compares across links."""
@@ -180,6 +188,11 @@ class Pilot:
 
     def grown(self, may_share: bool) -> "Pilot":
         """With as many terms as the rows can use, and with pieces where they pay."""
+        grown = self._grown(may_share)
+        # Under a link each round rests on a straight line through the last, and can run off.
+        return self if self.link != NO_LINK and self._clearly_beats(grown) else grown
+
+    def _grown(self, may_share: bool) -> "Pilot":
         _, second, third = ROUNDS
         pilot = self._widened(second, self.posterior.prior.with_hats()) or self._widened(second)
         if pilot is None:
@@ -194,7 +207,7 @@ class Pilot:
         if fewer.loss < pieced.loss + _PIECES_GAIN or smooth.errors.mean() < pilot.errors.mean():
             return smooth
         subjects = self._with_input_as_subject(pieced) if may_share else None
-        return pilot if subjects is None else subjects.grown(False)
+        return pilot if subjects is None else subjects._grown(False)
 
     def _widened(self, count: int, prior: Prior | None = None) -> "Pilot | None":
         """None if the round is not worth its terms."""
@@ -235,19 +248,30 @@ class Pilot:
                 pilot = replace(pilot, gaps=gaps)._afresh(self.is_wild, is_grown)
         return pilot
 
+    def with_strong_noise(self) -> "Pilot":
+        """Milder noise can wait for the terms, whose absence looks like it."""
+        return self.with_noise(False) if self._change(self._shown_noise(False)) > _STRONG else self
+
     def with_noise(self, insist: bool) -> "Pilot":
-        """The noise weights the fit, unless held-out rows show that to be a loss."""
+        """The noise weights the fit, unless the rows that seem noisy are only hard to fit."""
         pilot = self
-        for _ in range(2):
+        for _ in range(_REWEIGHTINGS):
             noise = pilot._shown_noise(insist)
             if not noise and not self.weighting:
                 return self
-            pilot = replace(pilot, weighting=noise, noise=noise).refitted(1, 1)
-            if np.log(noise(self.settings, pilot.posterior.fitted)).std() < 1:
-                break  # Weights so mild leave the residuals much as they were.
-        if insist or pilot.errors.mean() <= _NO_LOSS * self.errors.mean():
+            change = pilot._change(noise)
+            pilot = replace(pilot, weighting=noise, noise=noise).refitted(
+                1, 1 + 2 * (change > _STRONG)
+            )
+            if change < _MILD:
+                break
+        if insist or not self._clearly_beats(pilot):
             return pilot
         return replace(self, noise=self._shown_noise(insist))
+
+    def _change(self, noise: Noise) -> float:
+        at = self.settings, self.posterior.fitted
+        return float(np.log(noise(*at) / self.weighting(*at)).std())
 
     def _shown_noise(self, insist: bool) -> Noise:
         posterior, kept = self.posterior, ~self.is_wild

@@ -143,11 +143,12 @@ class Learning:
         spec, pilot = self.spec, self.pilot
         first, *others = self._links()
         plain = pilot.linked(first)
-        pilot = linked = plain.or_linked(others)
+        pilot = plain.or_linked(others)
         if not spec.is_stated:
             is_free = spec.models_errors and spec.loss == "squared"
-            pilot = linked.grown(is_free and self.sample.groups is None)
-            pilot = pilot if linked is plain else pilot.or_unlinked()
+            pilot = pilot.with_strong_noise() if self._may_weight else pilot
+            pilot = pilot.grown(is_free and self.sample.groups is None)
+            pilot = pilot if pilot.link == plain.link else pilot.or_unlinked()
         if self._may_weight:
             pilot = pilot.with_gaps(True).with_noise(spec.noise == "learnt")
         elif pilot.weighting and spec.noise == "constant":

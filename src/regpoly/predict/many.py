@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from regpoly.axes import Factor
+from regpoly.axes.column import MISSING_LEVEL
 from regpoly.fitted.fitted import Fitted
 from regpoly.fitted.members import Members, Pair
 from regpoly.fitted.stack import LEVERAGE, OUTSIDE, VALUE, WEIGHT, Stack
@@ -17,7 +18,6 @@ from regpoly.predict.intervals import band
 from regpoly.predict.merging import merged_warnings
 from regpoly.predict.precision import found_noise, noise_of, stated_noise, weights_column
 from regpoly.predict.prediction import Predictor, opened
-from regpoly.rows.describing import MISSING_LEVEL
 from regpoly.rows.encoding import as_floats, encode, not_finite, unseen_level
 from regpoly.rows.grouping import Sorting, chunk_of, levels_of, whole_columns
 from regpoly.rows.kept import KeptTable

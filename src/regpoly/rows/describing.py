@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import structs
 
 from regpoly.axes import MICROSECONDS, Column, Date, DateUnit, Factor, Gap, Number
+from regpoly.axes.column import MISSING_LEVEL
 from regpoly.rows.extent import Extent
 from regpoly.rows.request import ColumnChoices
 from regpoly.rows.roles import Roles
@@ -17,7 +18,6 @@ from regpoly.support.errors import RegpolyError
 from regpoly.support.limits import MAX_LEVELS
 
 _WORD = re.compile(r"[a-zA-Z]")
-MISSING_LEVEL = "(missing)"
 
 
 def columns_of(

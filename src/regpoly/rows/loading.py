@@ -6,12 +6,13 @@ from functools import partial
 
 import numpy as np
 
+from regpoly.axes.column import MISSING_LEVEL
 from regpoly.rows.batches import HeldRows, Rows, joined
 from regpoly.rows.blanks import advice_to_fill_down
 from regpoly.rows.cautions import with_doubts
 from regpoly.rows.counters import bookkeeping
 from regpoly.rows.dataset import Dataset, Groups, Reading
-from regpoly.rows.describing import MISSING_LEVEL, columns_of
+from regpoly.rows.describing import columns_of
 from regpoly.rows.extent import Extent
 from regpoly.rows.kept import KeptTable
 from regpoly.rows.medians import medians

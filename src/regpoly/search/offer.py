@@ -86,7 +86,7 @@ class Offer:
         # With every level indicated, the first stands in for the constant, and for nothing else.
         firsts = [v for v, variable in enumerate(data.variables) if _is_first_level(variable)]
         # A gap only shifts the target: its rows are too few and too noisy to show a shape.
-        gaps = coding.gap_variables(data.columns).values()
+        gaps = () if self._spec.is_stated else coding.gap_variables(data.columns).values()
         return Family(
             tuple(variable.position for variable in data.variables),
             tuple(

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from regpoly.axes import Factor
+from regpoly.axes.column import MISSING_LEVEL
 from regpoly.fitted.fitted import Fitted
 from regpoly.fitting.assembly import Trained
 from regpoly.fitting.many.targets import Request, fitted_targets
 from regpoly.rows.cautions import spelt_twice
 from regpoly.rows.dataset import row_number
-from regpoly.rows.describing import MISSING_LEVEL
 from regpoly.rows.encoding import filled
 from regpoly.rows.grouping import Sorting, chunk_of, levels_of, ordered, whole_columns
 from regpoly.rows.kept import KeptTable
