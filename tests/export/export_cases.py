@@ -120,7 +120,7 @@ def result_at(formula, row, value):
     if formula.link.name == "logit":
         return low + (high - low) * (1 + math.tanh(value / 2)) / 2
     if formula.link.name == "log":
-        return low + math.exp(value)
+        return min(low + math.exp(value), formula.link.ceiling or math.inf)
     return min(max(formula.target_transform.inverse(value), low), high)
 
 
@@ -253,6 +253,7 @@ _FORMULAS = {
     ),
     "only a trend": lambda: replace(formula_of(SHAPED, {(): 1.0}, None), trends=TRENDS),
     "log link": lambda: linked(Link("log", -2.0)),
+    "held log link": lambda: linked(Link("log", 0.0, ceiling=1.5)),
     "logit link": lambda: linked(Link("logit", 5.0, 105.0)),
     "floored link": lambda: linked(Link(low=0.0)),
     "capped link": lambda: linked(Link(high=0.25)),

@@ -134,6 +134,7 @@ IN_FLOATS = [
     "ranges",
     "falling ranges",
     "log link",
+    "held log link",
     "logit link",
     "capped link",
 ]

@@ -25,10 +25,13 @@ class Link(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """Whether a measurement can lie on a bound, as a count of zero does."""
     whole: bool = False
     """Whether measurements are whole numbers."""
+    ceiling: float | None = None
+    """Where a logarithmic link holds the mean. A measurement may be larger."""
 
     def __post_init__(self) -> None:
         needed = {"identity": (), "log": (self.low,), "logit": (self.low, self.high)}[self.name]
-        if None in needed or not self.bounds[0] < self.bounds[1]:
+        is_held = self.ceiling is None or (self.name == "log" and self.ceiling > self.bounds[0])
+        if None in needed or not (self.bounds[0] < self.bounds[1] and is_held):
             raise ValueError("its link's bounds are wrong")
 
     @property
@@ -49,7 +52,8 @@ class Link(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
         """Those of `inverse`."""
         low, high = self.bounds
         if self.name == "log":
-            return [Step("exp"), *added(low)]
+            held = [] if self.ceiling is None else [Step("hold", (low, self.ceiling))]
+            return [Step("exp"), *added(low), *held]
         if self.name == "logit":
             return [Step("logistic"), *divided(1 / (high - low)), *added(low)]
         if (low, high) == (0, math.inf):
@@ -76,7 +80,8 @@ class Link(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
         low, high = self.bounds
         if self.name == "identity":
             return np.less(mean, low) | np.greater(mean, high)
-        return np.less_equal(mean, low) | np.greater_equal(mean, high)
+        is_over = np.greater(mean, math.inf if self.ceiling is None else self.ceiling)
+        return np.less_equal(mean, low) | np.greater_equal(mean, high) | is_over
 
     def variance(self, values: Any) -> Any:
         """The variance function at the polynomial's values: a share scatters least at its ends."""

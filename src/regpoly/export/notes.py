@@ -57,6 +57,8 @@ def _link(formula: Formula) -> Iterator[str]:
     link, name = formula.link, quoted(formula.target)
     if link.name != "identity":
         yield f"{name} is the mean" + ", and logit(p) is log(p/(1 - p))" * (link.name == "logit")
+        if link.ceiling is not None:
+            yield f"{name} is held so that it is never above {spelled(link.ceiling)}"
     elif not link.is_identity:
         ends = (link.low, "below"), (link.high, "above")
         limits = (f"{side} {spelled(end)}" for end, side in ends if end is not None)

@@ -56,7 +56,11 @@ def trained(contest: Contest, choice: Candidate, setting: Setting) -> Trained:
     if setting.errors.link != NO_LINK:
         data, fit = reweighted(setting, data, plan, choice.alpha, fit)
     is_adaptive, learning = choice.source == "adaptive", setting.learning
-    link, noise = (learning.link(is_adaptive), learning.noise) if learning else (NO_LINK, EVEN)
+    link, noise = (
+        (learning.link(is_adaptive, choice.degree == 1), learning.noise)
+        if learning
+        else (NO_LINK, EVEN)
+    )
     record = programmes.record_of(fit, plan, data)
     found = cautions.about_fit(fit, data.columns, spec.intercept, data.rows)
     found += programmes.findings_on(fit, plan, data, record.get("huber"))

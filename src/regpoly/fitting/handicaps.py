@@ -43,7 +43,7 @@ class Handicaps:
 
     @lazy
     def _chances(self) -> Floats:
-        """Of each row's being asked about. A rare level is asked about more often than it occurs."""
+        """Of each row's being asked about. For a rare level that is more than its share."""
         settings, columns = self._pilot.settings, self._pilot.growth.study.functions.columns
         counts = np.full(len(settings), len(settings))
         for column, values in zip(columns, settings.T, strict=True):

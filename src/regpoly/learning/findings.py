@@ -29,7 +29,7 @@ def of_wild(wild: Discounted) -> Finding:
 def of_link(link: Link, target: str) -> list[Finding]:
     if link.is_identity:
         return []
-    low, high = link.bounds
+    low, high = link.bounds[0], link.ceiling or link.bounds[1]
     ends = [f"below {low:g}"] * bool(np.isfinite(low)) + [f"above {high:g}"] * bool(
         np.isfinite(high)
     )

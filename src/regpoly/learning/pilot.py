@@ -27,6 +27,9 @@ _LINK_COST, _LINK_GAIN = 1.02, 4.0
 # as they were, and over which the noisiest rows would choose the terms.
 _MILD, _STRONG = 0.4, 0.7
 _REWEIGHTINGS = 4
+# Of the targets' total. Where noise has a long tail, its large values make their own rows seem
+# noisy, and weights then pull the mean down.
+_IMBALANCE = 0.03
 # Of the targets' range: how far beyond it a fit that overshoots is held.
 _MARGIN = 0.1
 # A round must gain so many nats a row, less so many. The terms before it were picked for their
@@ -164,12 +167,23 @@ class Pilot:
 
     def held(self) -> Link | None:
         """Bounds a little beyond the targets, if held-out rows show that the fit overshoots."""
+        low, high = self._reach
+        held = replace(self, link=Link("identity", low, high)) if low < high else self
+        return held.link if self.is_beaten_by(held) else None
+
+    def ceiling(self) -> float | None:
+        """A logarithm multiplies effects, without limit where they meet for the first time. If the
+        largest targets are mostly noise, no mean is above them."""
+        low, high = self.link.bounds[0], self._reach[1]
+        largest = self.link.inverse(np.quantile(self.posterior.fitted, 0.99))
+        return high if largest - low < (high - low) / 2 else None
+
+    @property
+    def _reach(self) -> tuple[float, float]:
         y = self.y[~self.is_wild]
         margin = _MARGIN * float(np.ptp(y))
         digits = 1 - math.floor(math.log10(margin or 1.0))
-        low, high = (round(float(end), digits) for end in (y.min() - margin, y.max() + margin))
-        held = replace(self, link=Link("identity", low, high)) if margin else self
-        return held.link if self.is_beaten_by(held) else None
+        return round(float(y.min() - margin), digits), round(float(y.max() + margin), digits)
 
     def is_beaten_by(self, linked: "Pilot") -> bool:
         return not is_as_good(self.errors, _LINK_COST * allowance(1, len(self.y)) * linked.errors)
@@ -177,7 +191,7 @@ class Pilot:
     def _clearly_beats(self, weighted: "Pilot") -> bool:
         """A few noisy rows can make up the error, and this pilot's prior was fitted to those."""
         shares = self.errors / max(self.errors.sum(), 1e-300)
-        rows = 1 / max(shares @ shares, 1 / len(shares))
+        rows = 1 / max(float(shares @ shares), 1 / len(shares))
         return bool(weighted.errors.mean() > allowance(1, rows) * self.errors.mean())
 
     @property
@@ -253,7 +267,7 @@ class Pilot:
         return self.with_noise(False) if self._change(self._shown_noise(False)) > _STRONG else self
 
     def with_noise(self, insist: bool) -> "Pilot":
-        """The noise weights the fit, unless the rows that seem noisy are only hard to fit."""
+        """The noise weights the fit, unless that biases it, or gives up rows that are hard to fit."""
         pilot = self
         for _ in range(_REWEIGHTINGS):
             noise = pilot._shown_noise(insist)
@@ -265,9 +279,16 @@ class Pilot:
             )
             if change < _MILD:
                 break
-        if insist or not self._clearly_beats(pilot):
+        is_biased = pilot._imbalance > max(_IMBALANCE, self._imbalance)
+        if insist or not (is_biased or self._clearly_beats(pilot)):
             return pilot
         return replace(self, noise=self._shown_noise(insist))
+
+    @property
+    def _imbalance(self) -> float:
+        weights = self.weights * ~self.is_wild
+        missed = weights @ (self.y - self.link.inverse(self.posterior.fitted))
+        return float(abs(missed) / max(weights @ np.abs(self.y), 1e-300))
 
     def _change(self, noise: Noise) -> float:
         at = self.settings, self.posterior.fitted

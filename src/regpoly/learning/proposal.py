@@ -190,9 +190,11 @@ class Learning:
     def _is_wild(self) -> np.ndarray:
         return np.append(self.pilot.is_wild, True)[self.members]
 
-    def link(self, is_adaptive: bool) -> Link:
+    def link(self, is_adaptive: bool, is_line: bool) -> Link:
         """The pilot's; or else none, within any bounds that the rows show."""
         pilot, posterior = self.pilot, self.pilot.posterior
+        if pilot.link.name == "log" and not (is_line or self.spec.is_stated):
+            return structs.replace(pilot.link, ceiling=pilot.ceiling())
         if pilot.link != NO_LINK:
             return pilot.link
         variances = posterior.trial.noise * posterior.response.weights.mean() / pilot.precisions

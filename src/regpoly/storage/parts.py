@@ -176,7 +176,7 @@ def _check_info(file: File, variables: int) -> None:
 def _check_sizes(file: File) -> None:
     axes = [axis for column in file.columns for axis in getattr(column, "extras", ())]
     numbers = [
-        file.info.target_mean, file.link.low or 0, file.link.high or 0,
+        file.info.target_mean, file.link.low or 0, file.link.high or 0, file.link.ceiling or 0,
         *(getattr(axis, "knot", 0) for axis in axes),
         *(1 / axis.period for axis in axes if isinstance(axis, Wave)),
         *(column.fill or 0 for column in file.columns if not isinstance(column, Factor)),
