@@ -95,3 +95,24 @@ def test_a_gap_in_an_input_that_matters_is_as_uncertain_as_that_input(count, tmp
 def test_gaps_in_an_idle_input_add_no_noise():
     table = rows(400).assign(idle=np.where(np.arange(400) % 9, np.sin(np.arange(400)), np.nan))
     assert "where idle is missing" not in str(rp.fit(table, "y").summary())
+
+
+def test_a_gap_in_a_factor_is_as_uncertain_as_its_levels():
+    table = rows(1400).assign(kind=np.tile(["p", "q"], 700))
+    table["y"] += 4 * (table.kind == "q")
+    model = rp.fit(table[:400].assign(kind=table.kind.mask(table.index < 6)), "y")
+    new = table[400:].assign(kind=None)
+    assert new.y.between(*model.interval(new)).mean() > 0.9
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_a_rare_level_is_neither_passed_over_nor_given_a_curve_of_its_own(count):
+    held, widths = [], []
+    for seed in range(8):
+        table = rows(1200, seed).assign(kind=np.tile(["p", "q"], 600))
+        table.loc[200 - count :, "kind"] = "r"
+        table["y"] += table.a * (table.kind == "q") + 1.5 * (table.kind == "r")
+        low, high = rp.fit(table[:200], "y").interval(table[200:])
+        held.append(table.y[200:].between(low, high).mean())
+        widths.append(np.median(high - low))
+    assert np.mean(held) > 0.85 and max(widths) < 6

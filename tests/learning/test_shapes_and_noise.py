@@ -136,3 +136,51 @@ def test_a_row_far_on_the_wrong_side_pulls_as_it_should_but_takes_a_short_step()
     targets, weights = working(Link("logit", 0.0, 1.0), EVEN, y, np.ones(4), y[:, None], fitted)
     np.testing.assert_allclose(weights * (targets - fitted), y - expit(fitted), rtol=1e-6)
     assert np.abs(targets - fitted).max() <= 30 + 1e-9
+
+
+def test_each_day_of_the_week_has_its_own_course():
+    hours = pd.date_range("2024-01-01", periods=1800, freq="h")
+    peak = np.where(hours.day_of_week < 5, 8, 13)
+    truth = 3 * np.exp(-(((hours.hour - peak) / 2) ** 2))
+    table = pd.DataFrame({"at": hours, "y": truth + np.random.default_rng(0).normal(0, 0.2, 1800)})
+    assert rmse(rp.fit(table[:1500], "y").predict(table[1500:]), truth[1500:]) < 0.1
+
+
+def test_a_power_law_comes_out_as_a_line_in_logarithms():
+    lengths = []
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        x, new = rng.uniform(1, 10, (2, 60, 3))
+        law = [(each ** [0.8, 0.4, -1]).prod(axis=1) for each in (x, new)]
+        model = rp.fit(x, law[0] * rng.lognormal(0, 0.05, 60))
+        assert rmse(np.log(model.predict(new)), np.log(law[1])) < 0.05
+        lengths.append(len(model.coefficients()))
+    assert np.median(lengths) == 4
+
+
+def test_the_noisiest_rows_do_not_choose_the_terms():
+    errors = []
+    for seed in range(9):
+        rng = np.random.default_rng(seed)
+        x, new = rng.lognormal(0, 1.5, (2, 300, 3))
+        model = rp.fit(x, x @ [2, 1, 0] * rng.normal(1, 0.1, 300))
+        errors.append(rmse(model.predict(new) / (new @ [2, 1, 0]), 1))
+    assert np.median(errors) < 0.02
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_weights_do_not_pull_down_the_total_of_rare_large_claims(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.random((2000, 3))
+    y = (rng.random(2000) < expit(2 * x[:, 0] - 2.5)) * rng.lognormal(6 + x[:, 1])
+    assert rp.fit(x, y).predict(x).sum() == pytest.approx(y.sum(), rel=0.05)
+
+
+def test_effects_that_never_met_do_not_multiply_a_noisy_count_without_limit():
+    """Each of three inputs is large in some rows, but never two of them."""
+    rng = np.random.default_rng(0)
+    x = rng.random((1500, 3)) * np.where(np.arange(1500)[:, None] % 3 == np.arange(3), 1, 0.1)
+    y = rng.poisson(np.exp(4 * np.square(x).sum(axis=1)) * rng.gamma(1, 1, 1500))
+    model, corner = rp.fit(x, y), np.full((1, 3), 0.95)
+    assert y.max() < model.predict(corner)[0] < 1.2 * y.max() < model.interval(corner)[1][0]
+    assert "never above" in model.equation()

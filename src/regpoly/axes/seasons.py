@@ -49,12 +49,26 @@ def is_cyclic(axes: Iterable[Axis], width: float) -> bool:
     return any(isinstance(axis, Wave) and width <= axis.period for axis in axes)
 
 
-def natural_periods(unit: str, values: Floats) -> list[float]:
-    """In a date's unit: those that its values span twice, and step through in under a third."""
-    steps = np.diff(np.unique(values))
-    periods = (days * PER_DAY[unit] for days in DAYS.values())
-    return [
-        period
-        for period in periods
-        if len(steps) and 3 * np.median(steps) <= period <= steps.sum() / 2
-    ]
+def natural_waves(unit: str, values: Floats) -> list[Wave]:
+    """Of the periods that a date's values span twice, and step through in under a third.
+
+    Where it shows both the day and the week, the week's harmonics go as fine as the day's, so that
+    each day of it can have its own course.
+    """
+    steps, found = np.diff(np.unique(values)), {}
+    for name, days in DAYS.items():
+        period = days * PER_DAY[unit]
+        if len(steps) and 3 * np.median(steps) <= period <= steps.sum() / 2:
+            found[name] = waves(period, values, MOST_HARMONICS)
+    if {"week", "day"} <= found.keys():
+        fine = waves(7.0 * PER_DAY[unit], values, 7 * MOST_HARMONICS)
+        found["week"] = tuple(wave for wave in fine if wave.harmonic % 7)
+    return [wave for season in found.values() for wave in season]
+
+
+def order_of(wave: Wave, axes: Iterable[Axis]) -> int:
+    """How rough it is. Beside a season that fits r times into its own, its harmonic m·r ± j is a
+    product of their harmonics m and j."""
+    ratios = {wave.period / axis.period for axis in axes if isinstance(axis, Wave)} | {1.0}
+    splits = ((round(wave.harmonic / r), r) for r in ratios if r.is_integer())
+    return min(m + int(abs(wave.harmonic - m * r)) for m, r in splits)

@@ -21,7 +21,7 @@ from regpoly.axes import (
     spans_of,
     variables_of,
 )
-from regpoly.axes.seasons import is_cyclic
+from regpoly.axes.seasons import is_cyclic, order_of
 from regpoly.basis.family import Family, Name, Straight
 from regpoly.basis.hats import Hats
 from regpoly.basis.legendre import HIGHEST_DEGREE, Legendre
@@ -132,9 +132,8 @@ def _kind(variable: Variable) -> object:
 
 
 def _straight(variables: list[Variable]) -> Straight:
-    orders = [
-        variable.axis.harmonic if isinstance(variable.axis, Wave) else 1 for variable in variables
-    ]
+    axes = getattr(variables[0].column, "extras", ())
+    orders = [order_of(v.axis, axes) if isinstance(v.axis, Wave) else 1 for v in variables]
     sizes = [(variable.high - variable.low) / 12**0.5 or 1.0 for variable in variables]
     if variables[0].is_indicator:
         # With every level indicated, a difference between two of them has two coefficients.

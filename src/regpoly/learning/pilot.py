@@ -267,7 +267,7 @@ class Pilot:
         return self.with_noise(False) if self._change(self._shown_noise(False)) > _STRONG else self
 
     def with_noise(self, insist: bool) -> "Pilot":
-        """The noise weights the fit, unless that biases it, or gives up rows that are hard to fit."""
+        """The noise weights the fit, unless that biases it or gives up rows that are only hard."""
         pilot = self
         for _ in range(_REWEIGHTINGS):
             noise = pilot._shown_noise(insist)

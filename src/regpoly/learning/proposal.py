@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import structs
 
 from regpoly.axes import NO_LINK, Column, Date, Factor, Hinge, Link, coding
-from regpoly.axes.seasons import MOST_HARMONICS, natural_periods, waves
+from regpoly.axes.seasons import natural_waves
 from regpoly.basis.functions import Functions, centred
 from regpoly.fitted.noise import EVEN, Noise
 from regpoly.learning import clusters, links
@@ -274,11 +274,7 @@ def _study(data: Dataset, spec: Spec, sample: Batch) -> Study:
         is_bound = at in caps or bool(structure.through)
         offered = smoothed(column, values, is_bound or Hinge in kinds, at not in monotone)
         if isinstance(offered, Date) and spec.seasons == "auto" and at not in {*caps, *monotone}:
-            seasons = [
-                w
-                for p in natural_periods(offered.unit, values)
-                for w in waves(p, values, MOST_HARMONICS)
-            ]
+            seasons = natural_waves(offered.unit, values)
             offered = structs.replace(offered, extras=(*offered.extras, *seasons))
         columns.append(offered)
         # A slope's sign is held piece by piece only where it has one input.
