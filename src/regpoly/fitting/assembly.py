@@ -77,6 +77,8 @@ class Trained:
     """The largest error and its position, where working rows do not show them."""
     drift: Mapping[int, float] = field(default_factory=dict)
     """For a date, the variance that each unit of time ahead adds."""
+    imbalance: float = 0.0
+    """The share by which its predictions miss the targets' total."""
 
     def sample(self, most: int) -> Batch:
         """Rows as they are encoded for the fit, with the target in its own units.

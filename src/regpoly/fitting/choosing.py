@@ -31,6 +31,9 @@ from regpoly.support.limits import ADAPTIVE_TERMS, CONTEST_TERMS, PROGRAMME_TERM
 _UNCHECKED_ROWS = 6
 # The pass over all rows costs rows × terms². It gets this much.
 _PASS_FLOPS = 6e10
+# Where noise has a long tail, its large values make their own rows seem noisy, and weights then
+# pull the mean down. They may move the targets' total by this share.
+_IMBALANCE = 0.03
 
 
 def stated(
@@ -84,19 +87,29 @@ def learnt(data: Dataset, spec: Spec) -> Trained:
     if spec.terms == "auto" and pilot.errors.mean() < 0.01 * np.var(pilot.y) * pilot.weights.mean():
         contest = _polynomials(setting := Setting.of(data, spec, learning), spec)
     is_given = spec.link not in ("auto", "identity") or spec.noise == "learnt"
-    if contest is None or setting is None or is_given or not contest.is_exact():
-        before, setting = setting, Setting.of(data, spec, learning := learning.completed())
-        if contest is None or before is None or setting.errors or before.errors:
-            contest = _polynomials(setting, spec)
-        affordable = np.clip(np.sqrt(_PASS_FLOPS / data.rows.count), 150, ADAPTIVE_TERMS)
-        most = PROGRAMME_TERMS if spec.programme else int(affordable)
-        pilot = learning.pilot
-        rows = len(pilot.y) * data.rows.count // len(learning.sample)
-        plan = proposed(pilot.growth, pilot.posterior, most, rows)
-        contest.enter_adaptive(setting.working, *plan, pilot.posterior.optimism)
+    if contest is not None and setting is not None and not is_given and contest.is_exact():
+        return _decided(contest, setting, spec)
+    before, setting = setting, Setting.of(data, spec, learning := learning.completed())
+    if contest is None or before is None or setting.errors or before.errors:
+        contest = _polynomials(setting, spec)
+    found = _decided(_with_adaptive(contest, setting, spec), setting, spec)
+    if found.imbalance > _IMBALANCE and (balanced := learning.balanced()):
+        setting = Setting.of(data, spec, balanced)
+        return _decided(_with_adaptive(_polynomials(setting, spec), setting, spec), setting, spec)
+    return found
+
+
+def _with_adaptive(contest: Contest, setting: Setting, spec: Spec) -> Contest:
+    assert setting.learning is not None
+    count, pilot = setting.data.rows.count, setting.learning.pilot
+    affordable = np.clip(np.sqrt(_PASS_FLOPS / count), 150, ADAPTIVE_TERMS)
+    most = PROGRAMME_TERMS if spec.programme else int(affordable)
+    rows = len(pilot.y) * count // len(setting.learning.sample)
+    plan = proposed(pilot.growth, pilot.posterior, most, rows)
+    contest.enter_adaptive(setting.working, *plan, pilot.posterior.optimism)
     if not contest.scores:
         raise contest.searchers["adaptive"].refusal(0)
-    return _decided(contest, setting, spec)
+    return contest
 
 
 def _polynomials(setting: Setting, spec: Spec) -> Contest:

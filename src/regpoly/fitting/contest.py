@@ -146,7 +146,7 @@ class Contest:
             scores |= {
                 pick: alike[pick] for pick in (rule.choose(alike), best_of(alike, rule.floor))
             }
-        examined = {candidate for candidate in scores if candidate.source == "adaptive"}
+        examined = set[Candidate]()
         while (chosen := rule.choose(scores)) not in examined:
             self.handicaps[chosen] = self.handicaps.get(chosen, 0.0) + unseen(chosen)
             examined.add(chosen)

@@ -84,10 +84,10 @@ def trained(contest: Contest, choice: Candidate, setting: Setting) -> Trained:
     calibration = Calibration(
         replace(model, link=link, noise=noise), data, contest, choice, setting
     )
-    model, changes, largest = calibration.model, calibration.info, None
+    model, changes, largest, imbalance = calibration.model, calibration.info, None, 0.0
     if setting.errors or not model.scale.is_identity or model.info.mixture:
         figures = measured(model, data, setting.errors.wild)
-        changes, largest = changes | figures.info, figures.largest
+        changes, largest, imbalance = changes | figures.info, figures.largest, figures.imbalance
         found += [findings.of_wild(figures.wild)] if figures.wild else []
     found += [*findings.of_link(link, data.target), *findings.of_noise(noise, data.columns)]
     if contest.scores:
@@ -100,6 +100,7 @@ def trained(contest: Contest, choice: Candidate, setting: Setting) -> Trained:
     return Trained(
         replace(model, info=info), data, setting.data, standardized,
         None if plan.wide else training, calibration.optimism, largest, calibration.drift,
+        imbalance,
     )  # fmt: skip
 
 

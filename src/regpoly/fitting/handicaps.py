@@ -25,6 +25,8 @@ class Handicaps:
 
     def __call__(self, candidate: Candidate) -> float:
         contest, pilot = self._contest, self._pilot
+        if candidate.source == "adaptive":
+            return candidate.mean_mse * (pilot.luck - 1)
         if "adaptive" not in contest.searchers or contest.spec.has_splits:
             return 0.0
         summaries = contest.searchers[candidate.source].summaries

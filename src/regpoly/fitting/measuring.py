@@ -21,6 +21,8 @@ class Measured:
     largest: tuple[float, int]
     """The largest error, and its position."""
     wild: Discounted | None
+    imbalance: float
+    """The total of the residuals, as a share of that of the targets' sizes."""
 
 
 def own_units(model: Fitted, batch: Batch) -> tuple[Floats, Floats]:
@@ -41,15 +43,16 @@ def measured(model: Fitted, data: Dataset, wild: Ints) -> Measured:
     parts = data.rows.reduce(
         partial(_Part.of, model, _known(model, data), middle), _Part.merge, "Measuring"
     )
-    offset, square, error = parts.sums[1:] / parts.sums[0]
+    offset, square, error, missed, size = parts.sums[1:] / parts.sums[0]
     total = max(float(square - offset**2), 0.0)
     info = {
         "train_rmse": float(error) ** 0.5, "target_mean": middle + float(offset),
         "r_squared": max(1 - float(error) / total, -1e300) if total else 1.0,
         "target_deviation": total**0.5,
     }  # fmt: skip
+    imbalance = float(abs(missed) / max(size, 1e-300))
     if not len(wild):
-        return Measured(info, parts.largest, None)
+        return Measured(info, parts.largest, None, imbalance)
     rows, residuals = parts.wild[0].astype(np.int64).tolist(), parts.wild[1]
     places = tuple(map(data.place, rows[:PLACED_ROWS]))
     discounted = Discounted(
@@ -60,7 +63,7 @@ def measured(model: Fitted, data: Dataset, wild: Ints) -> Measured:
         (0.0,) * len(rows),
         places,
     )
-    return Measured(info | {"wild": discounted}, parts.largest, discounted)
+    return Measured(info | {"wild": discounted}, parts.largest, discounted, imbalance)
 
 
 def _known(model: Fitted, data: Dataset) -> Floats | None:
@@ -83,7 +86,9 @@ class _Part:
             fitted += model.effects(order[keys[order].searchsorted(batch.groups)])
         squares, is_wild = squared_errors(model, fitted, y) * (weights > 0), weights == 0
         y, positions, at = np.where(is_wild, middle, y), batch.positions(), int(squares.argmax())
-        sums = np.array([np.ones(len(y)), y - middle, (y - middle) ** 2, squares]) @ weights
+        missed = np.copysign(np.sqrt(squares), y - model.scale.inverse(fitted))
+        parts = np.ones(len(y)), y - middle, (y - middle) ** 2, squares, missed, np.abs(y)
+        sums = np.array(parts) @ weights
         misses = own_units(model, batch)[0][is_wild] - model.scale.inverse(fitted[is_wild])
         return cls(
             sums,

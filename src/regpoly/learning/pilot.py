@@ -27,9 +27,6 @@ _LINK_COST, _LINK_GAIN = 1.02, 4.0
 # as they were, and over which the noisiest rows would choose the terms.
 _MILD, _STRONG = 0.4, 0.7
 _REWEIGHTINGS = 4
-# Of the targets' total. Where noise has a long tail, its large values make their own rows seem
-# noisy, and weights then pull the mean down.
-_IMBALANCE = 0.03
 # Of the targets' range: how far beyond it a fit that overshoots is held.
 _MARGIN = 0.1
 # A round must gain so many nats a row, less so many. The terms before it were picked for their
@@ -190,9 +187,14 @@ class Pilot:
 
     def _clearly_beats(self, weighted: "Pilot") -> bool:
         """A few noisy rows can make up the error, and this pilot's prior was fitted to those."""
-        shares = self.errors / max(self.errors.sum(), 1e-300)
-        rows = 1 / max(float(shares @ shares), 1 / len(shares))
-        return bool(weighted.errors.mean() > allowance(1, rows) * self.errors.mean())
+        luck = allowance(1, _effective(self.errors))
+        return bool(weighted.errors.mean() > luck * self.errors.mean())
+
+    @property
+    def luck(self) -> float:
+        """The factor by which terms that were picked to fit a long tail may seem to gain."""
+        squares = np.square(self.posterior.studentized[~self.is_wild])
+        return max(allowance(2, 3 * _effective(squares)) / allowance(2, len(squares)), 1.0)
 
     @property
     def _deviance(self) -> float:
@@ -263,38 +265,37 @@ class Pilot:
         return pilot
 
     def with_strong_noise(self) -> "Pilot":
-        """Milder noise can wait for the terms, whose absence looks like it."""
-        return self.with_noise(False) if self._change(self._shown_noise(False)) > _STRONG else self
+        """Before the terms are grown. What is still missing of an input's would pass for noise."""
+        is_strong = self._change(self._shown_noise(False, False)) > _STRONG
+        return self.with_noise(False, False) if is_strong else self
 
-    def with_noise(self, insist: bool) -> "Pilot":
-        """The noise weights the fit, unless that biases it or gives up rows that are only hard."""
+    def with_noise(self, insist: bool, is_grown: bool = True) -> "Pilot":
+        """The noise weights the fit, unless the rows that seem noisy are only hard to fit."""
         pilot = self
         for _ in range(_REWEIGHTINGS):
-            noise = pilot._shown_noise(insist)
+            noise = pilot._shown_noise(insist, is_grown)
             if not noise and not self.weighting:
                 return self
             change = pilot._change(noise)
-            pilot = replace(pilot, weighting=noise, noise=noise).refitted(
-                1, 1 + 2 * (change > _STRONG)
-            )
+            steps = STEPS - 1 if change > _STRONG else 1
+            pilot = replace(pilot, weighting=noise, noise=noise).refitted(1, steps)
             if change < _MILD:
                 break
-        is_biased = pilot._imbalance > max(_IMBALANCE, self._imbalance)
-        if insist or not (is_biased or self._clearly_beats(pilot)):
+        if insist or not self._clearly_beats(pilot):
             return pilot
-        return replace(self, noise=self._shown_noise(insist))
+        return replace(self, noise=self._shown_noise(insist, is_grown))
 
-    @property
-    def _imbalance(self) -> float:
-        weights = self.weights * ~self.is_wild
-        missed = weights @ (self.y - self.link.inverse(self.posterior.fitted))
-        return float(abs(missed) / max(weights @ np.abs(self.y), 1e-300))
+    def balanced(self) -> "Pilot":
+        """With the weights under which its predictions add up to the targets."""
+        fitted = self.posterior.fitted
+        rising = Noise.as_mean(fitted.min() - 12, fitted.max() + 2)
+        return replace(self, weighting=rising if self.link.name == "log" else EVEN).refitted(2, 2)
 
     def _change(self, noise: Noise) -> float:
         at = self.settings, self.posterior.fitted
         return float(np.log(noise(*at) / self.weighting(*at)).std())
 
-    def _shown_noise(self, insist: bool) -> Noise:
+    def _shown_noise(self, insist: bool, is_grown: bool) -> Noise:
         posterior, kept = self.posterior, ~self.is_wild
         if self.link.whole and self.link.bounds == (0, 1):
             return EVEN  # The mean of a yes or a no says all about its noise.
@@ -303,6 +304,13 @@ class Pilot:
         )
         residuals *= np.sqrt(self.weighting(self.settings, posterior.fitted))
         is_level = [isinstance(column, Factor) for column in posterior.prior.functions.columns]
-        rows = residuals[kept], self.settings[kept], posterior.fitted[kept]
+        settings = self.settings if is_grown else self.settings * is_level
+        rows = residuals[kept], settings[kept], posterior.fitted[kept]
         power = 2 if self.link.reached and self.link.name != "identity" else 1
         return learnt_noise(*rows, is_level, insist or bool(self.weighting), power)
+
+
+def _effective(squares: Floats) -> float:
+    """Kish's count of the rows that make up their sum. For normal errors it is a third of them."""
+    shares = squares / max(squares.sum(), 1e-300)
+    return 1 / max(float(shares @ shares), 1 / len(shares))

@@ -161,6 +161,14 @@ class Learning:
         is_changed = pilot.link != NO_LINK or pilot.weighting
         return learning._without_wild(True) if is_changed and not spec.is_stated else learning
 
+    def balanced(self) -> "Learning | None":
+        """Without the weights of a learnt noise; None unless it has some that nobody asked for."""
+        pilot = self.pilot
+        is_weighted = self.spec.noise == "auto" and self._may_weight and pilot.weighting
+        if not is_weighted or not self.data.target_transform.is_identity:
+            return None
+        return replace(self, pilot=pilot.balanced())
+
     @property
     def _may_weight(self) -> bool:
         spec = self.spec
