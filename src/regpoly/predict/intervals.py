@@ -1,6 +1,7 @@
 """Intervals in the target's own units, and within the values that it can take."""
 
 import numpy as np
+from msgspec import structs
 from scipy.special import betaincinv, gammaincinv, ndtr
 
 from regpoly.axes import Link
@@ -25,8 +26,9 @@ def band(
         return ends if scale.is_rising else ends[::-1]
     with np.errstate(all="ignore"):
         # A link bends, so the mean's own deviation is taken over its whole interval.
-        half = reach * np.sqrt(variance)
-        of_mean = (link.inverse(fitted + half) - link.inverse(fitted - half)) / (2 * reach)
+        # A ceiling does not make it any surer.
+        half, unheld = reach * np.sqrt(variance), structs.replace(link, ceiling=None).inverse
+        of_mean = (unheld(fitted + half) - unheld(fitted - half)) / (2 * reach)
         return _bounded(link, link.inverse(fitted), np.sqrt(of_mean**2 + of_noise), reach)
 
 
