@@ -1,7 +1,9 @@
 """What the rounds of growth must find, and what they must leave out."""
 
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.model_selection import train_test_split
 from truth import rmse
 
 import regpoly as rp
@@ -19,13 +21,17 @@ def test_a_product_is_found_though_none_of_its_divisors_matters():
     assert rmse(model.predict(new), law(new)) < 0.04
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_hats_do_not_stand_in_for_smooth_terms(seed):
-    """The reach of an arm of six links needs more terms than a round has room for."""
-    rng = np.random.default_rng(seed)
-    angles = rng.uniform(-1.2, 1.2, (3000, 6))
-    reach = np.abs(np.exp(1j * angles.cumsum(axis=1)).sum(axis=1) + 8 - 3j)
-    assert not rp.fit(angles, reach + rng.normal(0, 0.1, 3000)).info.knots
+def test_hats_do_not_stand_in_for_smooth_terms(data_dir):
+    """The reach of a simulated arm needs more terms than a round has room for."""
+    table = pd.read_csv(data_dir / "real" / "kin8nm.csv")
+    assert not rp.fit(table, table.columns[-1]).info.knots
+
+
+def test_growth_under_a_link_does_not_run_off(data_dir):
+    """Over half of these counts are zero, and the others reach 23,641."""
+    table = pd.read_csv(data_dir / "srbench" / "557_analcatdata_apnea1.tsv.gz", sep="\t")
+    train, test = train_test_split(table, test_size=0.25, random_state=860)  # One of SRBench's.
+    assert rmse(rp.fit(train, "target").predict(test), test.target) < table.target.std() / 2
 
 
 def test_a_fit_that_overshoots_between_its_rows_is_held_near_the_targets():

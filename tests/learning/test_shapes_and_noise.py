@@ -159,21 +159,34 @@ def test_a_power_law_comes_out_as_a_line_in_logarithms():
 
 
 def test_the_noisiest_rows_do_not_choose_the_terms():
-    errors = []
-    for seed in range(9):
+    lengths, errors = [], []
+    for seed in range(12):
         rng = np.random.default_rng(seed)
         x, new = rng.lognormal(0, 1.5, (2, 300, 3))
         model = rp.fit(x, x @ [2, 1, 0] * rng.normal(1, 0.1, 300))
         errors.append(rmse(model.predict(new) / (new @ [2, 1, 0]), 1))
-    assert np.median(errors) < 0.02
+        lengths.append(len(model.coefficients()))
+    assert np.median(errors) < 0.02 and np.count_nonzero(np.array(lengths) <= 4) >= 9
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_weights_do_not_pull_down_the_total_of_rare_large_claims(seed):
+def test_rows_that_are_hard_to_fit_are_not_given_up_as_noise():
+    rng = np.random.default_rng(0)
+    x, new = rng.random((2, 2000, 2))
+    y, truth = (1.0 * (np.hypot(*(each - 0.5).T) < 0.2) for each in (x, new))
+    y += rng.normal(0, 0.01, 2000)
+    errors = [rmse(rp.fit(x, y, noise=noise).predict(new), truth) for noise in ("auto", "constant")]
+    assert errors[0] < 1.05 * errors[1]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_rare_large_claims_keep_their_total_and_are_not_learnt_by_heart(seed):
     rng = np.random.default_rng(seed)
     x = rng.random((2000, 3))
-    y = (rng.random(2000) < expit(2 * x[:, 0] - 2.5)) * rng.lognormal(6 + x[:, 1])
-    assert rp.fit(x, y).predict(x).sum() == pytest.approx(y.sum(), rel=0.05)
+    chance = expit(2 * x[:, 0] - 2.5)
+    y = (rng.random(2000) < chance) * rng.lognormal(6 + x[:, 1])
+    predicted, mean = rp.fit(x, y).predict(x), chance * np.exp(6.5 + x[:, 1])
+    assert predicted.sum() == pytest.approx(y.sum(), rel=0.05)
+    assert rmse(predicted, mean) < mean.std()
 
 
 def test_effects_that_never_met_do_not_multiply_a_noisy_count_without_limit():
