@@ -13,6 +13,7 @@ from regpoly.search.folds import Folds
 from regpoly.solvers.columns import predictions
 from regpoly.solvers.problem import Scaling
 from regpoly.summary.parts import AllBut
+from regpoly.summary.precision import RANK_CUT
 from regpoly.support import lapack
 from regpoly.support.compiled import Floats
 
@@ -44,6 +45,7 @@ def held_out(data: Dataset, folds: Folds, scaling: Scaling, alphas: Floats) -> F
     is_clear = s[-1] > _LEAST * s[0]
     squares = np.maximum(s * s, 1e-300)
     kept = squares / (squares + alphas[:, None] * (1 - 1 / len(errors)))
+    kept *= s > RANK_CUT * s[0]  # A direction of mere rounding may lie along the constant.
     if scaling.intercept:
         u, kept = np.column_stack([u, root]), np.column_stack([kept, np.ones(len(alphas))])
     residuals = y * root - (kept * (u.T @ (y * root))) @ u.T

@@ -101,7 +101,8 @@ class Subsets:
         if self.error < 10 * self._exhausted:
             return False
         inverse = self._inverse()
-        freed = inverse / np.sqrt(np.square(inverse).sum(axis=1))[:, None] @ self._explained[:size]
+        lengths = np.maximum(np.sqrt(np.square(inverse).sum(axis=1)), 1e-300)
+        freed = inverse / lengths[:, None] @ self._explained[:size]
         out, into = _best_exchange(
             freed, np.array(chosen), self._left, self._slopes, self._least, self._costs, self.error
         )
