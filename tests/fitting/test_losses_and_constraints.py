@@ -150,7 +150,7 @@ def test_many_groups_and_targets_each_obey():
 
 def test_a_search_passes_over_degrees_that_cannot_obey():
     points = [{"x": x, "y": y} for x, y in [(1.5, 4), (2, 4.1), (3, 5), (4, 6), (4.5, 6.1)]]
-    model = rp.fit(table()[["x", "y"]], "y", structure=rp.Structure(through=points))
+    model = rp.fit(table()[["x", "y"]], "y", knots=None, structure=rp.Structure(through=points))
     assert min(candidate.degree for candidate in model.info.search.candidates) == 4
     assert model.predict([1.5, 2, 3, 4, 4.5]) == pytest.approx([4, 4.1, 5, 6, 6.1], rel=1e-14)
 

@@ -54,6 +54,22 @@ def test_an_angle_comes_round():
     np.testing.assert_allclose(model.predict(at), np.sin(np.radians(40)), atol=0.03)
 
 
+def test_an_angle_is_not_logged_under_a_link():
+    rng = np.random.default_rng(0)
+    angle, size = rng.uniform(1, 360, 300), rng.uniform(1, 30, 300)
+    y = size**1.5 * np.exp(np.sin(np.radians(angle)) + rng.normal(0, 0.05, 300))
+    model = rp.fit({"angle": angle, "size": size, "y": y}, "y", seasons={"angle": [360]})
+    assert model.predict({"angle": [0.0, 360.0], "size": [9, 9]}) == pytest.approx(27, rel=0.03)
+
+
+def test_proportional_noise_is_followed_down_a_dilution_series():
+    x = np.repeat(np.logspace(-1, 3, 9), 8)
+    y = 2 * x * (1 + np.random.default_rng(0).normal(0, 0.03, len(x)))
+    model, at = rp.fit({"x": x, "y": y}, "y"), np.array([0.3, 3, 30, 300])
+    low, high = model.interval(at)
+    np.testing.assert_allclose(np.log((high - low) / (2 * 1.96 * 0.06 * at)), 0, atol=np.log(1.6))
+
+
 def newton(design, y, inverse, slope):
     coef = np.zeros(design.shape[1])
     for _ in range(50):

@@ -42,7 +42,8 @@ class Calibration:
 
     @property
     def optimism(self) -> float:
-        return self.contest.optimism if self.choice.source == "adaptive" else 1.0
+        contest = self.contest
+        return contest.optimism if self.choice.source == "adaptive" else contest.hindsight
 
     @lazy
     def _held_out(self) -> tuple[list[Batch], list[Floats]]:
@@ -97,7 +98,7 @@ class Calibration:
         uncertainty, learning = self.solved.uncertainty, self.setting.learning
         is_textbook = not self.setting.errors and self.choice.source != "adaptive"
         if learning is None or is_textbook or self.solved.info.loss != "squared":
-            return None if uncertainty.sigma is None else uncertainty.sigma**2
+            return None if uncertainty.sigma is None else uncertainty.sigma**2 * self.optimism
         link = self.solved.link
         if link.whole and link.bounds == (0, 1) and self.solved.info.reading.weights is None:
             return 1.0

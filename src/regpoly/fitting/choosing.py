@@ -1,11 +1,13 @@
 """From rows and a request to the candidate that the rule takes, and its fit."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 from msgspec import structs
 
 from regpoly.axes import LOG, Number
+from regpoly.axes.seasons import is_cyclic
 from regpoly.fitted.finding import note
 from regpoly.fitted.info import Info
 from regpoly.fitting.assembly import Trained, with_findings
@@ -89,8 +91,9 @@ def learnt(data: Dataset, spec: Spec) -> Trained:
     is_given = spec.link not in ("auto", "identity") or spec.noise == "learnt"
     if contest is not None and setting is not None and not is_given and contest.is_exact():
         return _decided(contest, setting, spec)
-    before, setting = setting, Setting.of(data, spec, learning := learning.completed())
-    if contest is None or before is None or setting.errors or before.errors:
+    learning = learning.completed().knotted()
+    before, setting = setting, Setting.of(data := learning.data, spec, learning)
+    if contest is None or not before or before.data is not data or setting.errors or before.errors:
         contest = _polynomials(setting, spec)
     found = _decided(_with_adaptive(contest, setting, spec), setting, spec)
     if found.imbalance > _IMBALANCE and (balanced := learning.balanced()):
@@ -117,20 +120,21 @@ def _polynomials(setting: Setting, spec: Spec) -> Contest:
     data = setting.working
     # Long and short are fitted alike, and shortened afterwards.
     unlimited = replace(spec.structure, max_terms=None)
-    contest = Contest(
-        replace(spec, structure=unlimited, auto_penalties=("ridge",)), folds_for(data, spec)
-    )
+    assert setting.learning is not None
+    hindsight = math.exp(2 * setting.learning.placed / len(setting.learning.pilot.y))
+    request = replace(spec, structure=unlimited, auto_penalties=("ridge",))
+    contest = Contest(request, folds_for(data, spec), hindsight)
     if spec.terms == "adaptive":
         return contest
     budget = min(CONTEST_TERMS, max(2 * data.rows.count, 70))
     contest.enter(Summaries(data, contest.folds, True), budget)
-    assert setting.learning is not None
     logged = list(data.columns)
     capped = {data.position(name, "max_degree") for name in spec.structure.max_degree}
     for at, column in enumerate(data.columns):
         if isinstance(column, Number) and column.transform.is_identity and at not in capped:
             values = np.sort(setting.learning.pilot.settings[:, at])
-            if all(extra.highest_power <= 1 for extra in column.extras):
+            is_plain = all(extra.highest_power <= 1 for extra in column.extras)
+            if is_plain and not is_cyclic(column.extras, column.high - column.low):
                 # Under a logarithmic link, a line in the logarithms is a power law.
                 is_factor = setting.errors.link.name == "log" and column.low > 0
                 transform = LOG if is_factor else logarithm_for(column, values)
@@ -160,7 +164,8 @@ def _decided(contest: Contest, setting: Setting, spec: Spec) -> Trained:
             found = trained(contest, choice := contest.choice(unseen), setting)
         found = with_front(found, contest.folds)
     is_noise = _may_be_noise(found.model.info)
-    is_law = contest.is_law(choice, found.model.link.name != "identity") and not is_noise
+    is_plain = found.model.link.name == "identity" and not setting.learning.placed
+    is_law = contest.is_law(choice, is_plain) and not is_noise
     is_law |= bool(spec.structure.through) and choice.source != "adaptive"
     found = continued(found, is_law, setting)
     if not is_noise:

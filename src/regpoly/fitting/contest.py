@@ -34,6 +34,8 @@ _LAW_SHARE, _LAW_DEGREE = 0.1, 4
 class Contest:
     spec: Spec
     folds: Folds
+    hindsight: float = 1.0
+    """By which all held-out errors are raised, for knots that all the rows have placed."""
     scores: Scores = field(default_factory=dict)
     searchers: dict[str, Searcher] = field(default_factory=dict)
     """By the source of their terms."""
@@ -56,7 +58,8 @@ class Contest:
         if not self.spec.is_stated:
             searcher.try_subsets(outcome)
         for candidate, errors in outcome.scores.items():
-            self.scores[candidate := structs.replace(candidate, source=source)] = errors
+            candidate = structs.replace(candidate.scaled(self.hindsight), source=source)
+            self.scores[candidate] = errors * self.hindsight
             # Akaike's allowance, for an alpha that these very folds have picked.
             if candidate.alpha and self.spec.alphas is None and self.spec.rule == "auto":
                 self.handicaps[candidate] = 2 * candidate.mean_mse / summaries.data.rows.count
@@ -90,7 +93,8 @@ class Contest:
                     for score, solutions in zip(searcher.scorers.of(plan), found, strict=True)
                 ]
             )
-        self.optimism, self._adaptive = optimism if self.folds.holds_out else 1.0, (plan, found)
+        self.optimism = optimism * self.hindsight if self.folds.holds_out else 1.0
+        self._adaptive = plan, found
         errors = np.fmin(errors, 1e280) * self.optimism
         score = errors.max() if searcher.scorers.loss.scorer.by_worst else errors.mean()
         degree = functions.in_powers(tree).monomials.shape[1]
@@ -170,8 +174,9 @@ class Contest:
         least = min(candidate.mean_mse for candidate in self.scores)
         return bool(least <= max((5e-6 * np.ptp(ends)) ** 2, rounding_floor(data)))
 
-    def is_law(self, chosen: Candidate, linked: bool) -> bool:
-        """Whether it may go on past its rows as it is. A higher power would run away."""
+    def is_law(self, chosen: Candidate, is_plain: bool) -> bool:
+        """Whether it may go on past its rows as it is. A higher power would run away, and so would
+        any but the first unless it `is_plain`: without a link, or knots that the rows placed."""
         if chosen.source == "adaptive":
             return False
         if chosen.mean_mse <= self.rule.floor or (
@@ -183,7 +188,7 @@ class Contest:
             for candidate in self.scores
             if candidate.degree < chosen.degree and candidate.source == chosen.source
         )
-        is_low = chosen.degree <= _LAW_DEGREE and chosen.source == "complete" and not linked
+        is_low = chosen.degree <= _LAW_DEGREE and chosen.source == "complete" and is_plain
         return is_low and chosen.mean_mse <= _LAW_SHARE * min(lower, default=0.0)
 
     def record(self, chosen: Candidate, error: float) -> tuple[Search, list[Finding]]:
@@ -215,32 +220,17 @@ class Contest:
             for degree in sorted({candidate.degree for candidate in shown})
         ]  # fmt: skip
         factor = error / chosen.mean_mse if chosen.mean_mse else 1.0
-
-        def scaled(candidate: Candidate) -> Candidate:
-            mean, spread = (
-                min(candidate.mean_mse * factor, 1e300),
-                min(candidate.se_mse * factor, 1e300),
-            )
-            return (
-                candidate
-                if factor == 1
-                else structs.replace(candidate, mean_mse=mean, se_mse=spread)
-            )
-
-        for rival in (
-            candidate
-            for candidate in self.scores
-            if candidate.source == "adaptive" != chosen.source
-        ):
-            notes.append(
-                f"Adaptive terms: RMSE {scaled(rival).mean_mse ** 0.5:#.5g} on the same folds."
-            )
+        for rival in self.scores:
+            if rival.source == "adaptive" != chosen.source:
+                rmse = rival.scaled(factor).mean_mse ** 0.5
+                notes.append(f"Adaptive terms: RMSE {rmse:#.5g} on the same folds.")
         if factor != 1 and len(self.scores) > 1:
             notes.append(
                 "Rows count by their precision here. Errors are scaled to the choice's plain one."
             )
         search = Search(
-            len(folds.splits) * folds.holds_out, folds.description, spec.rule, scaled(chosen),
-            tuple(map(scaled, {**shown, chosen: None})), tuple(notes), tuple(map(scaled, picks)),
+            len(folds.splits) * folds.holds_out, folds.description, spec.rule,
+            chosen.scaled(factor), tuple(each.scaled(factor) for each in {**shown, chosen: None}),
+            tuple(notes), tuple(pick.scaled(factor) for pick in picks),
         )  # fmt: skip
         return search, findings

@@ -50,12 +50,15 @@ def of_noise(noise: Noise, columns: Sequence[Column]) -> list[Finding]:
         )
         share = steps.sum() / max(np.abs(steps).sum(), 1e-300) * is_ordered
         way = "rises with" if share > 0.7 else "falls with" if share < -0.7 else "varies with"
-        parts.append(f"{way} {name} ({np.exp(np.ptp(profile.values) / 2):.2g}-fold)")
+        parts.append(f"{way} {name} ({_fold(np.exp(np.ptp(profile.values)))})")
     if noise.gaps:
         at, share = max(noise.gaps.shares, key=lambda pair: pair[1])
         others = ", and less so at other gaps" * (len(noise.gaps.shares) > 1)
-        parts.append(
-            f"rises where {columns[at].name} is missing ({(1 + share) ** 0.5:.2g}-fold){others}"
-        )
+        parts.append(f"rises where {columns[at].name} is missing ({_fold(1 + share)}){others}")
     text = f"The noise's deviation {', and '.join(parts)}. Intervals follow it."
     return [note("noise", text)] * bool(parts)
+
+
+def _fold(variances: float) -> str:
+    """A ratio of variances, as one of deviations to two digits."""
+    return f"{float(f'{variances**0.5:.2g}'):,g}-fold"

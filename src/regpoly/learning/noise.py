@@ -4,6 +4,8 @@ Sizes and not squares, so that a few rows in a long tail do not decide it. But w
 on a bound, as small counts do, their noise is all in that tail, and only squares measure it.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.special import chdtrc
 
@@ -16,6 +18,33 @@ _CHANCE, LEAST_CHANGE = 0.01, 0.1
 _MOST_PROFILES, _MOST_POINTS = 8, 7
 # Of the sizes and the squares of normal noise, relative to their mean.
 _NORMAL_DISPERSION = {1: np.pi / 2 - 1, 2: 2.0}
+# A profile follows a value's logarithm where that gains so many nats, and in steps of this.
+_POWER_GAIN, _STEP = 2.0, 0.25
+
+
+class _Hats(NamedTuple):
+    """The functions of which a profile is a sum. Each is straight between the points."""
+
+    points: Floats
+    heights: Floats
+    """Functions × points."""
+
+    @classmethod
+    def even(cls, values: Floats, is_level: bool) -> "_Hats":
+        points = np.unique(values) if is_level else _quantiles(values)
+        return cls(points, np.eye(len(points)))
+
+    def logarithmic(self, values: Floats) -> "_Hats":
+        """Over the logarithm of the values' size, for noise that goes as a power of it. That levels
+        off among the smallest tenth, as an instrument's does near a blank."""
+        floor = np.quantile(np.abs(np.unique(values[values != 0])), 0.1)
+        low, high = np.arcsinh(self.points[[0, -1]] / floor)
+        points = np.unique(floor * np.sinh(np.linspace(low, high, 2 + int((high - low) / _STEP))))
+        hats = _Hats.even(np.log(np.hypot(values, floor)), False)
+        return _Hats(points, hats(np.log(np.hypot(points, floor))))
+
+    def __call__(self, values: Floats) -> Floats:
+        return np.array([np.interp(values, self.points, heights) for heights in self.heights])
 
 
 def learnt_noise(
@@ -28,46 +57,45 @@ def learnt_noise(
     sizes, count = np.abs(residuals) ** power, len(residuals)
     sizes /= sizes.mean()
     along = {PREDICTION: fitted} | dict(enumerate(settings.T))
-    points = {at: _points(values, at >= 0 and is_level[at]) for at, values in along.items()}
-    hats = {at: _hats(along[at], at_) for at, at_ in points.items() if 1 < len(at_) < count / 2}
-    chosen: list[int] = []
+    offered = {at: _Hats.even(values, at >= 0 and is_level[at]) for at, values in along.items()}
+    hats = {at: each(along[at]) for at, each in offered.items() if 1 < len(each.points) < count / 2}
+    chosen: dict[int, _Hats] = {}
+    design = np.ones((1, count))
     logs, coef = np.zeros(count), np.zeros(1)
     while len(chosen) < min(_MOST_PROFILES, len(hats)):
-        excess = sizes * np.exp(-logs) - 1
-        dispersion = max(float(excess.var()), _NORMAL_DISPERSION[power])
+        excess, dispersion = sizes * np.exp(-logs) - 1, _dispersion(sizes, logs, power)
         gains = {at: _explained(each, excess) for at, each in hats.items() if at not in chosen}
         chances = {at: chdtrc(len(hats[at]) - 1, gain / dispersion) for at, gain in gains.items()}
         best = min(gains, key=lambda at: (chances[at], -gains[at]))
         is_clear = chances[best] * len(hats) < _CHANCE and gains[best] > LEAST_CHANGE**2 * count
         if not is_clear and (chosen or not insist):
             break
-        chosen.append(best)
-        design = np.vstack([np.ones(count), *(hats[at] for at in chosen)])
-        logs, coef = _fitted(design, sizes, logs, dispersion)
+        ways, values = [offered[best]], along[best]
+        if best == PREDICTION or not is_level[best]:
+            ways.append(ways[0].logarithmic(values))
+        fits = [_fitted(np.vstack([design, way(values)]), sizes, logs, power) for way in ways]
+        losses = [np.sum(fit + sizes * np.exp(-fit)) for fit, _ in fits]
+        way = int(losses[0] - losses[-1] > _POWER_GAIN * _dispersion(sizes, fits[-1][0], power))
+        chosen[best], (logs, coef) = ways[way], fits[way]
+        design = np.vstack([design, ways[way](values)])
     if not chosen:
         return EVEN
     logs, coef = logs / power, coef / power
     level = float(np.log(np.square(residuals * np.exp(-logs)).mean()))
-    parts = np.split(2 * coef[1:], np.cumsum([len(points[at]) for at in chosen])[:-1])
+    parts = np.split(2 * coef[1:], np.cumsum([len(way.heights) for way in chosen.values()])[:-1])
     parts[0] = parts[0] + 2 * coef[0] + level
     profiles = (
-        Profile(at, tuple(points[at].tolist()), tuple(values.tolist()))
-        for at, values in zip(chosen, parts, strict=True)
+        Profile(at, tuple(way.points.tolist()), tuple((part @ way.heights).tolist()))
+        for (at, way), part in zip(chosen.items(), parts, strict=True)
     )
     least, most = np.quantile(2 * logs + level, [0.01, 1]).tolist()
     return Noise(tuple(profiles), (least, most))
 
 
-def _points(values: Floats, is_level: bool) -> Floats:
-    """Every level; or quantiles, of which more rows afford more."""
-    if is_level:
-        return np.unique(values)
+def _quantiles(values: Floats) -> Floats:
+    """More rows afford more."""
     count = int(np.clip(len(values) ** (1 / 3) / 1.5, 2, _MOST_POINTS))
     return np.unique(np.quantile(values, np.linspace(0.01, 0.99, count)))
-
-
-def _hats(values: Floats, points: Floats) -> Floats:
-    return np.array([np.interp(values, points, peak) for peak in np.eye(len(points))])
 
 
 def _explained(hats: Floats, excess: Floats) -> float:
@@ -76,11 +104,21 @@ def _explained(hats: Floats, excess: Floats) -> float:
     return float(pulls @ np.linalg.solve(hats @ hats.T + 1e-9 * np.eye(len(hats)), pulls))
 
 
-def _fitted(
-    design: Floats, sizes: Floats, logs: Floats, dispersion: float
-) -> tuple[Floats, Floats]:
-    """By Fisher scoring, with each value held loosely at zero. Steps are capped, for safety."""
-    hold = np.diag(np.append(0, np.full(len(design) - 1, dispersion)))
+def _dispersion(sizes: Floats, logs: Floats, power: int) -> float:
+    return max(float((sizes * np.exp(-logs)).var()), _NORMAL_DISPERSION[power])
+
+
+def _fitted(design: Floats, sizes: Floats, logs: Floats, power: int) -> tuple[Floats, Floats]:
+    """A first fit shows how far the sizes scatter about their profiles, and those about zero.
+    Squares show less: where rows rest on a bound, they fall without limit as the fit nears it."""
+    logs, coef = _scored(design, sizes, logs, _dispersion(sizes, logs, power))
+    spread = max(float(np.square(coef[1:]).mean()) * (power == 1), 1.0)
+    return _scored(design, sizes, logs, _dispersion(sizes, logs, power) / spread)
+
+
+def _scored(design: Floats, sizes: Floats, logs: Floats, rows: float) -> tuple[Floats, Floats]:
+    """By Fisher scoring. Each value is held at zero as by so many rows, and steps are capped."""
+    hold = np.diag(np.append(0, np.full(len(design) - 1, rows)))
     inverse = np.linalg.inv(design @ design.T + hold)
     coef = inverse @ design @ logs
     for _ in range(40):

@@ -155,7 +155,7 @@ class Pilot:
         rival = min(linked, key=lambda pilot: pilot.errors.mean())
         if self.is_beaten_by(rival):
             return rival
-        if self._clearly_beats(rival):
+        if self.clearly_beats(rival, 2):
             return self
         fitted = rival.posterior.fitted
         variances = rival.weighting(self.settings, fitted) * rival.link.variance(fitted)
@@ -163,10 +163,12 @@ class Pilot:
         return rival if rival._deviance < plain._deviance - 2 * _LINK_GAIN else self
 
     def held(self) -> Link | None:
-        """Bounds a little beyond the targets, if held-out rows show that the fit overshoots."""
+        """Bounds a little beyond the targets, if held-out rows show that the fit overshoots. That
+        is rare and large, so it never stands out by a standard error."""
         low, high = self._reach
         held = replace(self, link=Link("identity", low, high)) if low < high else self
-        return held.link if self.is_beaten_by(held) else None
+        is_better = allowance(1, len(self.y)) * held.errors.mean() < self.errors.mean()
+        return held.link if is_better else None
 
     def ceiling(self) -> float | None:
         """A logarithm multiplies effects, without limit where they meet for the first time. If the
@@ -185,10 +187,10 @@ class Pilot:
     def is_beaten_by(self, linked: "Pilot") -> bool:
         return not is_as_good(self.errors, _LINK_COST * allowance(1, len(self.y)) * linked.errors)
 
-    def _clearly_beats(self, weighted: "Pilot") -> bool:
+    def clearly_beats(self, rival: "Pilot", steps: int = 1) -> bool:
         """A few noisy rows can make up the error, and this pilot's prior was fitted to those."""
-        luck = allowance(1, _effective(self.errors))
-        return bool(weighted.errors.mean() > luck * self.errors.mean())
+        luck = allowance(steps, _effective(self.errors))
+        return bool(rival.errors.mean() > luck * self.errors.mean())
 
     @property
     def luck(self) -> float:
@@ -206,7 +208,7 @@ class Pilot:
         """With as many terms as the rows can use, and with pieces where they pay."""
         grown = self._grown(may_share)
         # Under a link each round rests on a straight line through the last, and can run off.
-        return self if self.link != NO_LINK and self._clearly_beats(grown) else grown
+        return self if self.link != NO_LINK and self.clearly_beats(grown) else grown
 
     def _grown(self, may_share: bool) -> "Pilot":
         _, second, third = ROUNDS
@@ -281,7 +283,7 @@ class Pilot:
             pilot = replace(pilot, weighting=noise, noise=noise).refitted(1, steps)
             if change < _MILD:
                 break
-        if insist or not self._clearly_beats(pilot):
+        if insist or not self.clearly_beats(pilot):
             return pilot
         return replace(self, noise=self._shown_noise(insist, is_grown))
 

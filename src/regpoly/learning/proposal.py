@@ -15,6 +15,7 @@ from regpoly.learning import clusters, links
 from regpoly.learning.errors import Copies, Errors, working
 from regpoly.learning.growth import ROUNDS, Growth
 from regpoly.learning.inputs import families_of, smoothed
+from regpoly.learning.knots import located
 from regpoly.learning.pilot import Pilot
 from regpoly.learning.plans import polynomial_of
 from regpoly.learning.posterior import Study
@@ -42,6 +43,8 @@ class Learning:
     members: Ints
     """For each row of the sample, the pilot's row that stands for it."""
     copies: Copies | None = None
+    placed: int = 0
+    """How many knots the sample has placed. Every fold then knows of them."""
 
     @classmethod
     def of(cls, data: Dataset, spec: Spec) -> "Learning | None":
@@ -160,6 +163,18 @@ class Learning:
         learning = replace(self, pilot=pilot)
         is_changed = pilot.link != NO_LINK or pilot.weighting
         return learning._without_wild(True) if is_changed and not spec.is_stated else learning
+
+    def knotted(self) -> "Learning":
+        """Learnt afresh with the few knots that its curves show, as if those had been stated."""
+        columns = self.data.columns
+        if not (bent := dict(located(self.pilot, columns))):
+            return self
+        data = self.data.recoded([bent.get(at, column) for at, column in enumerate(columns)])
+        found = Learning.of(data, self.spec)
+        assert found is not None
+        placed = len(data.variables) - len(self.data.variables)
+        found = replace(found.completed(), placed=placed)
+        return self if self.pilot.clearly_beats(found.pilot) else found
 
     def balanced(self) -> "Learning | None":
         """Without the weights of a learnt noise; None unless it has some that nobody asked for."""

@@ -11,7 +11,7 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from regpoly.support.compiled import Floats
 
@@ -35,6 +35,10 @@ class Candidate(Struct, frozen=True, forbid_unknown_fields=True, array_like=True
     """False for least squares that is not unique in some fold."""
     source: str = "complete"
     """Of its terms; or "logarithms", for complete terms in those of inputs; or "adaptive"."""
+
+    def scaled(self, factor: float) -> "Candidate":
+        mean, spread = min(self.mean_mse * factor, 1e300), min(self.se_mse * factor, 1e300)
+        return self if factor == 1 else structs.replace(self, mean_mse=mean, se_mse=spread)
 
     @property
     def steps(self) -> int:

@@ -1,0 +1,161 @@
+"""The few knots at which an input's effect bends sharply, if a smooth curve cannot match them.
+
+Hats can follow any bend, but at fixed places, so one knee takes dozens of knots.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec import structs
+from numpy.polynomial.legendre import legvander
+
+from regpoly.axes import Column, Hinge, Number, Power, Variable
+from regpoly.basis.family import Straight
+from regpoly.basis.legendre import HIGHEST_DEGREE
+from regpoly.learning.pilot import Pilot
+from regpoly.learning.posterior import Response
+from regpoly.support.compiled import Floats
+from regpoly.support.lazy import lazy
+
+_MOST_KNOTS, _DEGREES = 4, (1, 3, 6)
+_PLACES, _MOVES = 48, 30
+# In Schwarz's criterion a knot counts as three coefficients: its place is the best of many.
+_KNOT_COST = 3
+# By that criterion, the lead over every polynomial that counts as strong evidence.
+_LEAD = 6.0
+
+
+def located(pilot: Pilot, columns: tuple[Column, ...]) -> Iterator[tuple[int, Number]]:
+    """Those of the columns that have such knots: each one's position, and itself with them."""
+    posterior, functions = pilot.posterior, pilot.growth.study.functions
+    first, freedoms = posterior.members[:, 0], posterior.trial.freedoms
+    is_alone = (posterior.members[:, 1:] < 0).all(axis=1)
+    if freedoms[~is_alone].sum() > freedoms[is_alone].sum():
+        return  # One input's effect then says little of the whole.
+    if pilot.link.reached and pilot.link.name != "identity":
+        return  # Rows that rest on a bound have no noise by which to judge a bend.
+    is_curve = np.array([not isinstance(family, Straight) for family in functions.families])
+    is_alone &= is_curve[functions.family[first]]
+    for at in np.unique(functions.input[functions.is_local]).tolist():
+        own, column = is_alone & (functions.input[first] == at), columns[at]
+        is_free = at not in pilot.growth.limits.monotone
+        if is_free and isinstance(column, Number) and (freedom := freedoms[own].sum()) > 2:
+            effect = posterior.coef[1:][own] @ posterior.values[1:][own]
+            y = posterior.response.y - posterior.fitted + effect
+            values = pilot.settings[:, at]
+            curve = _Curve(values, column.transform, y, posterior.response)
+            knots, error, count = curve.best()
+            # Akaike's criterion, in which the pilot also pays for its prior, says which predicts.
+            usual = curve.score(np.square(curve.whitened(y - effect)).sum()) + 3 * freedom
+            if knots and curve.score(error) + 2 * count < usual:
+                smooth = curve.smooth(Variable(at, functions.columns[at]).transform.forward(values))
+                if curve.schwarz(error, count + len(knots)) + _LEAD < smooth:
+                    yield at, structs.replace(column, extras=(*column.extras, *map(Hinge, knots)))
+
+
+@dataclass(frozen=True, eq=False)
+class _Curve:
+    """The target less the effects of all other inputs."""
+
+    values: Floats
+    transform: Power
+    y: Floats
+    response: Response
+
+    @lazy
+    def x(self) -> Floats:
+        return self.transform.forward(self.values)
+
+    def whitened(self, values: Floats) -> Floats:
+        return self.response.unshared(np.atleast_2d(values))(slice(None)) * self.response.root
+
+    @lazy
+    def _target(self) -> Floats:
+        return self.whitened(self.y - np.average(self.y, weights=self.response.weights))[0]
+
+    @lazy
+    def _places(self) -> Floats:
+        """Where a knot may start. Each outer piece keeps three values of the input."""
+        inner = np.unique(self.x)[2:-2]
+        return np.unique(np.quantile(inner, np.linspace(0, 1, _PLACES))) if len(inner) else inner
+
+    def score(self, error: float) -> float:
+        floor = 1e-24 * float(self._target @ self._target)
+        return len(self.x) * math.log(error + floor + 1e-300)
+
+    def schwarz(self, error: float, count: float) -> float:
+        return self.score(error) + count * math.log(len(self.x))
+
+    def _powers(self, x: Floats, degree: int) -> Floats:
+        return self.whitened(legvander(2 * (x - x.min()) / np.ptp(x) - 1, degree).T)
+
+    def _hinges(self, knots: Floats) -> Floats:
+        return self.whitened(np.maximum(self.x - knots[:, None], 0) / np.ptp(self.x))
+
+    def _fit(self, *parts: Floats) -> tuple[Floats, float]:
+        terms = np.vstack(parts)
+        coef = np.linalg.lstsq(terms @ terms.T, terms @ self._target, 1e-14)[0].astype(float)
+        return coef, float(np.square(self._target - coef @ terms).sum())
+
+    def smooth(self, x: Floats) -> float:
+        """Schwarz's criterion for the best polynomial in this variable."""
+        powers = self._powers(x, min(HIGHEST_DEGREE, len(x) // 2))
+        return min(self.schwarz(self._fit(powers[: d + 1])[1], d) for d in range(len(powers)))
+
+    def best(self) -> tuple[list[float], float, int]:
+        """Knots on a polynomial, their sum of squares, and how many numbers were fitted."""
+        found = [(np.inf, np.zeros(0), np.zeros(0))]
+        offered, most = self._hinges(self._places), len(np.unique(self.x)) // 2
+        for degree in _DEGREES:
+            powers, knots = self._powers(self.x, degree), np.zeros(0)
+            while len(knots) < _MOST_KNOTS and degree + 2 * len(knots) + 3 <= most:
+                basis = np.linalg.qr(np.vstack([powers, self._hinges(knots)]).T)[0]
+                pulls = offered @ (self._target - basis @ (self._target @ basis))
+                sizes = np.square(offered).sum(axis=1)
+                left = sizes * (1 + 1e-12) - np.square(offered @ basis).sum(axis=1)
+                knots = np.append(knots, self._places[np.argmax(pulls**2 / left)])
+                knots, error = self._moved(powers, knots)
+                found.append((self.schwarz(error, degree + _KNOT_COST * len(knots)), powers, knots))
+        _, powers, knots = min(found, key=lambda entry: entry[0])
+        if not len(knots):
+            return [], np.inf, 0
+        knots, error = self._rounded(powers, knots)
+        return sorted(set(knots.tolist())), error, len(powers) - 1 + 2 * len(knots)
+
+    def _moved(self, powers: Floats, knots: Floats) -> tuple[Floats, float]:
+        """By Gauss and Newton. To first order, moving a knot lets the curve jump there."""
+        hinges = self._hinges(knots)
+        error = self._fit(powers, hinges)[1]
+        for _ in range(_MOVES):
+            coef = self._fit(
+                powers, hinges, self.whitened(np.heaviside(self.x - knots[:, None], 0))
+            )[0]
+            slopes, jumps = coef[len(powers) :].reshape(2, -1)
+            step, before = -jumps * slopes / (slopes**2 + 1e-300) * np.ptp(self.x), error
+            for share in (1, 0.3, 0.1):
+                moved = np.clip(knots + share * step, *self._places[[0, -1]])
+                if (lower := self._fit(powers, tried := self._hinges(moved))[1]) < error:
+                    knots, hinges, error = moved, tried, lower
+                    break
+            if self.score(before) - self.score(error) < 0.1:
+                break
+        return knots, error
+
+    def _rounded(self, powers: Floats, knots: Floats) -> tuple[Floats, float]:
+        """To the fewest digits that the rows cannot tell from the best."""
+        least, first = (
+            self._fit(powers, self._hinges(knots))[1],
+            -int(np.log10(np.ptp(self.values))),
+        )
+        places, ends = self.transform.inverse(knots).tolist(), self._places[[0, -1]]
+        for digits in range(first, first + 13):
+            near = np.clip(
+                [round(place, digits) for place in places], *np.sort(self.transform.inverse(ends))
+            )
+            rounded = self.transform.forward(near)
+            error = self._fit(powers, self._hinges(rounded))[1]
+            if self.score(error) < self.score(least) + 0.5:
+                return rounded, error
+        return knots, least

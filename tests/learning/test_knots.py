@@ -1,0 +1,91 @@
+"""Knots that the default places itself, against the laws that made the rows."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from truth import covered, rmse
+
+import regpoly as rp
+
+pytestmark = pytest.mark.filterwarnings("ignore::regpoly.RegpolyWarning")
+GRID = np.linspace(0.5, 9.5, 400)
+
+
+def hinge(x, knot):
+    return np.maximum(x - knot, 0)
+
+
+def knee(x):
+    return 2 + 0.3 * x + 2 * hinge(x, 3.7)
+
+
+def rows(law, count=300, noise=0.05, seed=0):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(0, 10, count)
+    return pd.DataFrame({"x": x, "y": law(x) + rng.normal(0, noise, count)})
+
+
+@pytest.mark.parametrize(
+    ("law", "knots"),
+    [
+        (knee, [3.7]),
+        (lambda x: hinge(x, 6) - hinge(4, x), [4, 6]),
+        (lambda x: hinge(1.5, abs(x - 5.3)), [3.8, 5.3, 6.8]),
+        (lambda x: np.sin(x / 2) + hinge(x, 6.3), [6.3]),
+    ],
+)
+def test_each_bend_gets_one_knot_where_it_is(law, knots):
+    model = rp.fit(rows(law), "y")
+    np.testing.assert_allclose(model.info.knots["x"], knots, atol=0.1)
+    assert rmse(model.predict(GRID), law(GRID)) < 0.015
+
+
+def test_an_exact_knee_reads_as_two_lines_and_goes_on_as_they_do():
+    model = rp.fit(rows(knee, noise=0), "y")
+    assert model.equation().splitlines() == [
+        "for x up to 3.7: y = 2 + 0.3*x",
+        "for x from 3.7: y = -5.4 + 2.3*x",
+    ]
+    np.testing.assert_allclose(model.predict([-10.0, 20.0]), knee(np.array([-10, 20])))
+
+
+def test_a_step_is_a_short_ramp():
+    low, high = rp.fit(rows(lambda x: 1.0 * (x > 4.4)), "y").info.knots["x"]
+    assert 4.3 < low < high < 4.5
+
+
+@pytest.mark.parametrize("law", [np.sqrt, np.log1p, np.sin, lambda x: x / (1 + x)])
+@pytest.mark.parametrize("count", [40, 200])
+def test_a_smooth_law_gets_none(law, count):
+    assert not any(rp.fit(rows(law, count, 0.02, seed), "y").info.knots for seed in range(4))
+
+
+def test_a_smooth_chance_of_yes_gets_none():
+    table = rows(lambda x: x, 400, 0.3)
+    assert not rp.fit(table.assign(y=1 * (table.y > 5)), "y").info.knots
+
+
+@pytest.mark.parametrize("options", [{}, {"loss": "huber"}, {"groups": "site"}])
+def test_a_knee_is_found_beside_other_inputs(options):
+    table, rng = rows(knee), np.random.default_rng(1)
+    table["z"], table["site"] = rng.uniform(0, 3, 300), rng.integers(0, 20, 300)
+    table["y"] += np.sin(2 * table.z) + rng.normal(0, 1, 20)[table.site] * ("groups" in options)
+    assert rp.fit(table, "y", **options).info.knots == {"x": (pytest.approx(3.7, abs=0.03),)}
+
+
+def test_knots_are_round_in_the_inputs_own_units_and_can_be_declined():
+    table = rows(lambda x: hinge(np.log(x + 1), np.log(4)), noise=0.005)
+    table["x"] += 1
+    (knot,) = rp.fit(table, "y", log=["x"]).info.knots["x"]
+    assert knot == round(knot, 3) == pytest.approx(4, abs=0.02)
+    assert not rp.fit(table, "y", knots=None).info.knots
+
+
+def test_errors_and_intervals_allow_for_knots_that_every_fold_knew():
+    table = rows(knee, 40)
+    placed = rp.fit(table, "y")
+    stated = rp.fit(table, "y", knots={"x": list(placed.info.knots["x"])})
+    assert placed.info.cv_rmse / stated.info.cv_rmse == pytest.approx(np.exp(1 / 40))
+    assert placed.info.residual_sd > stated.info.residual_sd
+    fresh = rows(knee, 2000, seed=1)
+    assert covered(placed, fresh, fresh.y).mean() > 0.88
