@@ -50,8 +50,9 @@ def test_an_exact_knee_reads_as_two_lines_and_goes_on_as_they_do():
 
 
 def test_a_step_is_a_short_ramp():
-    low, high = rp.fit(rows(lambda x: 1.0 * (x > 4.4)), "y").info.knots["x"]
-    assert 4.3 < low < high < 4.5
+    table = rows(lambda x: 1.0 * (x > 4.4))
+    beside = table.x[table.x < 4.4].max(), table.x[table.x > 4.4].min()
+    np.testing.assert_allclose(rp.fit(table, "y").info.knots["x"], beside, atol=0.02)
 
 
 @pytest.mark.parametrize("law", [np.sqrt, np.log1p, np.sin, lambda x: x / (1 + x)])

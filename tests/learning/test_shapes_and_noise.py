@@ -185,6 +185,28 @@ def test_the_noisiest_rows_do_not_choose_the_terms():
     assert np.median(errors) < 0.02 and np.count_nonzero(np.array(lengths) <= 4) >= 9
 
 
+@pytest.mark.parametrize("seed", [4, 5, 14, 17, 26])
+def test_seven_standards_in_triplicate_are_right_at_the_low_end_too(seed):
+    x = np.repeat(np.logspace(-1, 3, 7), 3)
+    y = (0.05 + 2 * x) * np.random.default_rng(seed).normal(1, 0.04, 21)
+    np.testing.assert_allclose(rp.fit(x, y).predict(x), 0.05 + 2 * x, rtol=0.08)
+
+
+@pytest.mark.parametrize("seed", [10, 126])
+def test_one_huge_target_does_not_throw_a_link_past_all_the_others(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(0, 1, 150)
+    y = np.exp(2 * x + rng.normal(0, 1, 150) * 4 * (0.3 + x))
+    assert rp.fit(x, y).predict(x).max() < y.max() / 2
+
+
+def test_weights_do_not_let_a_line_win_by_giving_up_the_loud_rows(data_dir):
+    table = pd.read_csv(data_dir / "tables" / "gas.csv.gz")
+    order = np.random.default_rng(3).permutation(len(table))
+    train, test = table.iloc[order[641:]], table.iloc[order[:641]]
+    assert rmse(rp.fit(train, "target").predict(test), test.target) < 0.3 * test.target.std()
+
+
 def test_rows_that_are_hard_to_fit_are_not_given_up_as_noise():
     rng = np.random.default_rng(0)
     x, new = rng.random((2, 2000, 2))
@@ -214,7 +236,7 @@ def test_effects_that_never_met_do_not_multiply_a_noisy_count_without_limit():
         y = rng.poisson(np.exp(4 * np.square(x).sum(axis=1)) * rng.gamma(1, 1, 1500))
         model = rp.fit(x, y)
         assert model.predict(corner)[0] < 2 * y.max()
-        if "never above" in model.equation():
+        if f"never above {model.predict(corner)[0]:.0f}" in model.equation():
             held += 1
             assert model.interval(corner)[1][0] > 10 * y.max()
     assert held

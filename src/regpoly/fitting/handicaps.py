@@ -1,6 +1,7 @@
 """What a polynomial would add to its error in use, and held-out rows cannot show."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -41,6 +42,8 @@ class Handicaps:
             added = self._between_rows(fitted(self._settings))
             if pilot.posterior.response.subjects is not None:
                 added += candidate.mean_mse * self._within_subjects(fitted(pilot.settings))
+            elif pilot.weighting:
+                added += candidate.mean_mse * pilot.lead_over(fitted(pilot.settings))
         return float(np.fmin(added, 1e280))
 
     @lazy
@@ -58,15 +61,24 @@ class Handicaps:
     def _pairs(self) -> Ints:
         return np.random.default_rng(0).choice(len(self._chances), (2, _PAIRS), p=self._chances)
 
+    def _along(self, values: Floats, moves: Any = True) -> Floats:
+        """For some rows, and then for as many points on the way from each to another."""
+        first, second = values[self._pairs]
+        shares = np.random.default_rng(1).uniform(size=(_PAIRS, 1))
+        return np.vstack([first, first + shares * (second - first) * moves])
+
     @lazy
     def _settings(self) -> Floats:
-        """Some rows, and then as many points on the way from each to another."""
-        pilot, random = self._pilot, np.random.default_rng(1)
-        first, second = pilot.settings[self._pairs]
-        columns = pilot.growth.study.functions.columns
-        is_number = [not isinstance(column, Factor) for column in columns]
-        steps = random.uniform(size=(_PAIRS, 1)) * (second - first) * is_number
-        return np.vstack([first, first + steps])
+        columns = self._pilot.growth.study.functions.columns
+        return self._along(self._pilot.settings, [not isinstance(c, Factor) for c in columns])
+
+    @lazy
+    def _weights(self) -> Floats:
+        """By which errors there would count in the contest: each against the rest of its fold."""
+        roots = self._pilot.posterior.response.root
+        weights = self._along(1 / roots[:, None])[:, 0] ** -2
+        fold = max(len(roots) / max(len(self._contest.folds.splits), 1), 1.0)
+        return fold * weights / (weights + fold - 1)
 
     @lazy
     def _posterior(self) -> tuple[Floats, Floats]:
@@ -81,7 +93,8 @@ class Handicaps:
         """Held-out rows lie where the others do. This is how much more it misses by elsewhere."""
         target = self._contest.searchers["adaptive"].summaries.data.target_transform.inverse
         mean, deviation = self._posterior
-        misses, doubts = np.square(target(np.array([fitted, mean + deviation])) - target(mean))
+        squares = np.square(target(np.array([fitted, mean + deviation])) - target(mean))
+        misses, doubts = squares * self._weights
         shown = np.average(misses[:_PAIRS], weights=1 / self._chances[self._pairs[0]])
         added = (misses + doubts)[_PAIRS:].mean() - shown - doubts[:_PAIRS].mean()
         return float(np.maximum(added, 0.0))

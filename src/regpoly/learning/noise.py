@@ -67,11 +67,12 @@ def learnt_noise(
         gains = {at: _explained(each, excess) for at, each in hats.items() if at not in chosen}
         chances = {at: chdtrc(len(hats[at]) - 1, gain / dispersion) for at, gain in gains.items()}
         best = min(gains, key=lambda at: (chances[at], -gains[at]))
-        is_clear = chances[best] * len(hats) < _CHANCE and gains[best] > LEAST_CHANGE**2 * count
+        chance = min(chances[best], _by_ranks(fitted, sizes) if power == 1 and not chosen else 1)
+        is_clear = chance * len(hats) < _CHANCE and gains[best] > LEAST_CHANGE**2 * count
         if not is_clear and (chosen or not insist):
             break
         ways, values = [offered[best]], along[best]
-        if best == PREDICTION or not is_level[best]:
+        if power == 1 and (best == PREDICTION or not is_level[best]):
             ways.append(ways[0].logarithmic(values))
         fits = [_fitted(np.vstack([design, way(values)]), sizes, logs, power) for way in ways]
         losses = [np.sum(fit + sizes * np.exp(-fit)) for fit, _ in fits]
@@ -104,16 +105,27 @@ def _explained(hats: Floats, excess: Floats) -> float:
     return float(pulls @ np.linalg.solve(hats @ hats.T + 1e-9 * np.eye(len(hats)), pulls))
 
 
+def _by_ranks(fitted: Floats, sizes: Floats) -> float:
+    """Spearman's test. Where sizes span decades, the largest few are all that a score test sees."""
+    first, second = (
+        np.argsort(np.argsort(values)) - (len(values) - 1) / 2 for values in (fitted, sizes)
+    )
+    return float(chdtrc(1, (len(sizes) - 1) * (first @ second / (first @ first)) ** 2))
+
+
 def _dispersion(sizes: Floats, logs: Floats, power: int) -> float:
     return max(float((sizes * np.exp(-logs)).var()), _NORMAL_DISPERSION[power])
 
 
 def _fitted(design: Floats, sizes: Floats, logs: Floats, power: int) -> tuple[Floats, Floats]:
-    """A first fit shows how far the sizes scatter about their profiles, and those about zero.
-    Squares show less: where rows rest on a bound, they fall without limit as the fit nears it."""
-    logs, coef = _scored(design, sizes, logs, _dispersion(sizes, logs, power))
-    spread = max(float(np.square(coef[1:]).mean()) * (power == 1), 1.0)
-    return _scored(design, sizes, logs, _dispersion(sizes, logs, power) / spread)
+    """A loose first fit shows how far the sizes scatter about their profiles, and those about zero.
+    It also follows a long tail, so there it counts for less, and for squares not at all."""
+    normal, spread = _NORMAL_DISPERSION[power], 0.0
+    if power == 1:
+        logs, coef = _scored(design, sizes, logs, normal)
+        spread = float(np.square(coef[1:]).mean())
+    dispersion = _dispersion(sizes, logs, power)
+    return _scored(design, sizes, logs, dispersion / max(spread * normal / dispersion, 1.0))
 
 
 def _scored(design: Floats, sizes: Floats, logs: Floats, rows: float) -> tuple[Floats, Floats]:

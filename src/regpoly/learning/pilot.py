@@ -84,11 +84,20 @@ class Pilot:
         pilot = self
         for _ in range(rounds):
             fitted = pilot.posterior.fitted if start is None else start
-            pilot, start = (
-                replace(pilot, posterior=pilot.posterior.on(pilot._response(fitted), steps)),
-                None,
-            )
+            pilot, start = replace(pilot, posterior=pilot._stepped(fitted, steps)), None
         return pilot
+
+    def _stepped(self, fitted: Floats, steps: int) -> Posterior:
+        """Under a logarithm, a step δ asks for 1 + δ times the mean and gives exp(δ) times. If that
+        takes it far past every target, it is taken again from the mean that was asked for."""
+        for _ in range(_REWEIGHTINGS):
+            posterior = self.posterior.on(self._response(fitted), steps)
+            step = posterior.fitted - fitted
+            is_far = self.link.inverse(np.fmin(posterior.fitted, 300)) > 100 * np.abs(self.y).max()
+            if self.link.name != "log" or not (is_far & (step > 1)).any():
+                break
+            fitted = fitted + np.minimum(step, np.log1p(np.abs(step)))
+        return posterior
 
     @lazy
     def errors(self) -> Floats:
@@ -157,9 +166,7 @@ class Pilot:
             return rival
         if self.clearly_beats(rival, 2):
             return self
-        fitted = rival.posterior.fitted
-        variances = rival.weighting(self.settings, fitted) * rival.link.variance(fitted)
-        plain = replace(self, weights=self.weights / variances).refitted(1, 4)
+        plain = replace(self, weights=self.weights / rival._variances).refitted(1, 4)
         return rival if rival._deviance < plain._deviance - 2 * _LINK_GAIN else self
 
     def held(self) -> Link | None:
@@ -191,6 +198,13 @@ class Pilot:
         """A few noisy rows can make up the error, and this pilot's prior was fitted to those."""
         luck = allowance(steps, _effective(self.errors))
         return bool(rival.errors.mean() > luck * self.errors.mean())
+
+    def lead_over(self, fitted: Floats) -> float:
+        """The share by which another fit's plain squared error exceeds this one's, beyond luck.
+        Weighted errors do not show that a fit has given up the loud rows."""
+        squares = (self.weights * np.square(self.y - self.link.inverse(fitted)))[~self.is_wild]
+        ratio = squares.mean() / max(self.errors.mean(), 1e-300)
+        return float(np.maximum(ratio - allowance(1, _effective(self.errors)), 0.0))
 
     @property
     def luck(self) -> float:
@@ -287,11 +301,20 @@ class Pilot:
             return pilot
         return replace(self, noise=self._shown_noise(insist, is_grown))
 
-    def balanced(self) -> "Pilot":
-        """With the weights under which its predictions add up to the targets."""
+    def balanced(self) -> "Pilot | None":
+        """With the weights under which its predictions add up to the targets. None if those would
+        miss the quiet rows by more than their noise: the total is then that of a few loud ones."""
         fitted = self.posterior.fitted
         rising = Noise.as_mean(fitted.min() - 12, fitted.max() + 2)
-        return replace(self, weighting=rising if self.link.name == "log" else EVEN).refitted(2, 2)
+        even = replace(self, weighting=rising if self.link.name == "log" else EVEN).refitted(2, 2)
+        precisions = 1 / self._variances[~self.is_wild]
+        return even if even.errors @ precisions < 2 * self.errors @ precisions else None
+
+    @property
+    def _variances(self) -> Floats:
+        """By which its rows are weighted, in the target's own units."""
+        fitted = self.posterior.fitted
+        return self.weighting(self.settings, fitted) * self.link.variance(fitted)
 
     def _change(self, noise: Noise) -> float:
         at = self.settings, self.posterior.fitted

@@ -167,7 +167,7 @@ class Learning:
     def knotted(self) -> "Learning":
         """Learnt afresh with the few knots that its curves show, as if those had been stated."""
         columns = self.data.columns
-        if not (bent := dict(located(self.pilot, columns))):
+        if not self.spec.models_errors or not (bent := dict(located(self.pilot, columns))):
             return self
         data = self.data.recoded([bent.get(at, column) for at, column in enumerate(columns)])
         found = Learning.of(data, self.spec)
@@ -182,7 +182,7 @@ class Learning:
         is_weighted = self.spec.noise == "auto" and self._may_weight and pilot.weighting
         if not is_weighted or not self.data.target_transform.is_identity:
             return None
-        return replace(self, pilot=pilot.balanced())
+        return None if (even := pilot.balanced()) is None else replace(self, pilot=even)
 
     @property
     def _may_weight(self) -> bool:
