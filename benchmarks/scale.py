@@ -67,7 +67,11 @@ def alone(setup, work, **settings):
 
 
 def line_of(title, size, usual, tenfold):
-    return [title, size, *(f"{took:.3g} s, {memory:,.0f} MB" for took, memory in (usual, tenfold))]
+    return [
+        title,
+        size,
+        *(f"{took:.3g} s, {max(memory, 0):,.0f} MB" for took, memory in (usual, tenfold)),
+    ]
 
 
 def in_memory():

@@ -90,3 +90,13 @@ def test_the_error_allows_for_a_prior_that_has_seen_every_row():
         model = rp.fit(x[:60], y[:60], terms="adaptive")
         ratios.append(rmse(model.predict(x[60:]), y[60:]) / model.info.cv_rmse)
     assert 0.85 < np.mean(ratios) < 1.15
+
+
+def test_a_factor_of_hundreds_of_levels_leaves_room_for_the_curve():
+    rng = np.random.default_rng(0)
+    x, level = rng.random(9000), np.arange(9000) % 900
+    truth = np.sin(5 * x) + np.sin(level)
+    table = {"x": x, "level": level, "y": truth + rng.normal(0, 0.1, 9000)}
+    model = rp.fit(table, "y", categorical=["level"])
+    assert len(model.coefficients()) < 20
+    assert np.std(model.predict(table) - truth) < 1.2 * 0.1 / np.sqrt(10)

@@ -23,7 +23,13 @@ from regpoly.rows.streams import Recipe, Source, StreamedRows
 from regpoly.rows.survey import Survey, group_key, survey
 from regpoly.support import progress
 from regpoly.support.errors import RegpolyError, counted, listed
-from regpoly.support.limits import MAX_KEPT_BYTES, MAX_LEVELS, MAX_SUBJECTS, MAX_UNASKED_LEVELS
+from regpoly.support.limits import (
+    ADAPTIVE_LEVELS,
+    MAX_KEPT_BYTES,
+    MAX_LEVELS,
+    MAX_SUBJECTS,
+    MAX_UNASKED_LEVELS,
+)
 from regpoly.tables.table import TEXT, Table
 
 _HELD_VALUES = 8 << 20
@@ -54,7 +60,7 @@ def chosen_inputs(
     roles = roles_in(table, targets, choices)
     found = surveyed(source, roles)
     asked = {table.find(name) for name in choices.categorical}
-    pooled = _pooled(roles, found, asked) if choices.pools else None
+    pooled = _pooled(roles, found, asked, choices.is_stated) if choices.pools else None
     left_out = {} if choices.features is not None else _not_inputs(roles, found, asked)
     if pooled is not None and len(roles.features) > len(left_out.keys() | {pooled}):
         left_out[pooled] = left_out.get(pooled, "")
@@ -88,15 +94,14 @@ def chosen_inputs(
     return others, replace(surveyed(source, others), chunks=chunks), list(left_out.values())
 
 
-def _pooled(roles: Roles, found: Survey, asked: set[str]) -> str | None:
+def _pooled(roles: Roles, found: Survey, asked: set[str], is_stated: bool) -> str | None:
     """The factor to take for subjects: that of the most levels, if many and well filled."""
     counts = {name: len(found.seen[name]) for name in roles.of_type("text")}
+    most = MAX_LEVELS if is_stated else ADAPTIVE_LEVELS
     many = [
         name
         for name, count in counts.items()
-        if (MAX_LEVELS if name in asked else MAX_UNASKED_LEVELS)
-        < count
-        <= found.total / _LEAST_FILLED
+        if (most if name in asked else MAX_UNASKED_LEVELS) < count <= found.total / _LEAST_FILLED
     ]
     return max(many, key=counts.__getitem__, default=None) if roles.groups is None else None
 

@@ -13,6 +13,8 @@ MAX_DISCOUNTED = 10_000
 MAX_LEVELS = 1_000
 # A text column with more levels is taken for a label, unless it is asked for.
 MAX_UNASKED_LEVELS = 100
+# More would crowd the other terms out of an adaptive fit, so the default takes them for subjects.
+ADAPTIVE_LEVELS = 500
 MAX_MODEL_BYTES = 1 << 30
 # Of rows read from files or a cluster, for the few methods that need them all at once.
 MAX_HELD_BYTES = 4 << 30
