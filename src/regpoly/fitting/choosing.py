@@ -133,8 +133,8 @@ def _polynomials(setting: Setting, spec: Spec) -> Contest:
     for at, column in enumerate(data.columns):
         if isinstance(column, Number) and column.transform.is_identity and at not in capped:
             values = np.sort(setting.learning.pilot.settings[:, at])
-            is_plain = all(extra.highest_power <= 1 for extra in column.extras)
-            if is_plain and not is_cyclic(column.extras, column.high - column.low):
+            has_curves = any(extra.highest_power > 1 for extra in column.extras)
+            if not has_curves and not is_cyclic(column.extras, column.high - column.low):
                 # Under a logarithmic link, a line in the logarithms is a power law.
                 is_factor = setting.errors.link.name == "log" and column.low > 0
                 transform = LOG if is_factor else logarithm_for(column, values)

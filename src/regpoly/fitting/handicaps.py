@@ -1,7 +1,6 @@
 """What a polynomial would add to its error in use, and held-out rows cannot show."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -61,7 +60,7 @@ class Handicaps:
     def _pairs(self) -> Ints:
         return np.random.default_rng(0).choice(len(self._chances), (2, _PAIRS), p=self._chances)
 
-    def _along(self, values: Floats, moves: Any = True) -> Floats:
+    def _along(self, values: Floats, moves: list[bool]) -> Floats:
         """For some rows, and then for as many points on the way from each to another."""
         first, second = values[self._pairs]
         shares = np.random.default_rng(1).uniform(size=(_PAIRS, 1))
@@ -76,7 +75,7 @@ class Handicaps:
     def _weights(self) -> Floats:
         """By which errors there would count in the contest: each against the rest of its fold."""
         roots = self._pilot.posterior.response.root
-        weights = self._along(1 / roots[:, None])[:, 0] ** -2
+        weights = self._along(1 / roots[:, None], [True])[:, 0] ** -2
         fold = max(len(roots) / max(len(self._contest.folds.splits), 1), 1.0)
         return fold * weights / (weights + fold - 1)
 
@@ -102,8 +101,7 @@ class Handicaps:
     def _within_subjects(self, fitted: Floats) -> float:
         """Held-out subjects are new. This is the share by which it does worse on known ones."""
         posterior = self._pilot.posterior
-        response = posterior.response
-        residuals = response.unshared((response.y - fitted)[None])(slice(None)) * response.root
+        residuals = posterior.response.whitened(posterior.response.y - fitted)
         usual = np.square(posterior.studentized).mean() * posterior.optimism
         return float(np.maximum(np.square(residuals).mean() / usual - 1, 0.0))
 

@@ -34,7 +34,7 @@ def located(pilot: Pilot, columns: tuple[Column, ...]) -> Iterator[tuple[int, Nu
     is_alone = (posterior.members[:, 1:] < 0).all(axis=1)
     if freedoms[~is_alone].sum() > freedoms[is_alone].sum():
         return  # One input's effect then says little of the whole.
-    if pilot.link.reached and pilot.link.name != "identity":
+    if pilot.rests_on_bound:
         return  # Rows that rest on a bound have no noise by which to judge a bend.
     is_curve = np.array([not isinstance(family, Straight) for family in functions.families])
     is_alone &= is_curve[functions.family[first]]
@@ -48,7 +48,7 @@ def located(pilot: Pilot, columns: tuple[Column, ...]) -> Iterator[tuple[int, Nu
             curve = _Curve(values, column.transform, y, posterior.response)
             knots, error, count = curve.best()
             # Akaike's criterion, in which the pilot also pays for its prior, says which predicts.
-            usual = curve.score(np.square(curve.whitened(y - effect)).sum()) + 3 * freedom
+            usual = curve.score(np.square(curve.response.whitened(y - effect)).sum()) + 3 * freedom
             if knots and curve.score(error) + 2 * count < usual:
                 smooth = curve.smooth(Variable(at, functions.columns[at]).transform.forward(values))
                 if curve.schwarz(error, count + len(knots)) + _LEAD < smooth:
@@ -68,12 +68,15 @@ class _Curve:
     def x(self) -> Floats:
         return self.transform.forward(self.values)
 
-    def whitened(self, values: Floats) -> Floats:
-        return self.response.unshared(np.atleast_2d(values))(slice(None)) * self.response.root
-
     @lazy
     def _target(self) -> Floats:
-        return self.whitened(self.y - np.average(self.y, weights=self.response.weights))[0]
+        response = self.response
+        return response.whitened(self.y - np.average(self.y, weights=response.weights))[0]
+
+    @lazy
+    def _floor(self) -> float:
+        """A sum of squares that is mere rounding."""
+        return 1e-24 * float(self._target @ self._target)
 
     @lazy
     def _places(self) -> Floats:
@@ -82,17 +85,16 @@ class _Curve:
         return np.unique(np.quantile(inner, np.linspace(0, 1, _PLACES))) if len(inner) else inner
 
     def score(self, error: float) -> float:
-        floor = 1e-24 * float(self._target @ self._target)
-        return len(self.x) * math.log(error + floor + 1e-300)
+        return len(self.x) * math.log(error + self._floor + 1e-300)
 
     def schwarz(self, error: float, count: float) -> float:
         return self.score(error) + count * math.log(len(self.x))
 
     def _powers(self, x: Floats, degree: int) -> Floats:
-        return self.whitened(legvander(2 * (x - x.min()) / np.ptp(x) - 1, degree).T)
+        return self.response.whitened(legvander(2 * (x - x.min()) / np.ptp(x) - 1, degree).T)
 
     def _hinges(self, knots: Floats) -> Floats:
-        return self.whitened(np.maximum(self.x - knots[:, None], 0) / np.ptp(self.x))
+        return self.response.whitened(np.maximum(self.x - knots[:, None], 0) / np.ptp(self.x))
 
     def _fit(self, *parts: Floats) -> tuple[Floats, float]:
         terms = np.vstack(parts)
@@ -106,22 +108,23 @@ class _Curve:
 
     def best(self) -> tuple[list[float], float, int]:
         """Knots on a polynomial, their sum of squares, and how many numbers were fitted."""
-        found = [(np.inf, np.zeros(0), np.zeros(0))]
+        found = []
         offered, most = self._hinges(self._places), len(np.unique(self.x)) // 2
+        sizes = np.square(offered).sum(axis=1) * (1 + 1e-12)
         for degree in _DEGREES:
             powers, knots = self._powers(self.x, degree), np.zeros(0)
             while len(knots) < _MOST_KNOTS and degree + 2 * len(knots) + 3 <= most:
                 basis = np.linalg.qr(np.vstack([powers, self._hinges(knots)]).T)[0]
                 pulls = offered @ (self._target - basis @ (self._target @ basis))
-                sizes = np.square(offered).sum(axis=1)
-                left = sizes * (1 + 1e-12) - np.square(offered @ basis).sum(axis=1)
+                left = sizes - np.square(offered @ basis).sum(axis=1)
                 knots = np.append(knots, self._places[np.argmax(pulls**2 / left)])
                 knots, error = self._moved(powers, knots)
-                found.append((self.schwarz(error, degree + _KNOT_COST * len(knots)), powers, knots))
-        _, powers, knots = min(found, key=lambda entry: entry[0])
-        if not len(knots):
+                score = self.schwarz(error, degree + _KNOT_COST * len(knots))
+                found.append((score, powers, knots, error))
+        if not found:
             return [], np.inf, 0
-        knots, error = self._rounded(powers, knots)
+        _, powers, knots, error = min(found, key=lambda entry: entry[0])
+        knots, error = self._rounded(powers, knots, error)
         return sorted(set(knots.tolist())), error, len(powers) - 1 + 2 * len(knots)
 
     def _moved(self, powers: Floats, knots: Floats) -> tuple[Floats, float]:
@@ -129,9 +132,8 @@ class _Curve:
         hinges = self._hinges(knots)
         error = self._fit(powers, hinges)[1]
         for _ in range(_MOVES):
-            coef = self._fit(
-                powers, hinges, self.whitened(np.heaviside(self.x - knots[:, None], 0))
-            )[0]
+            edges = self.response.whitened(np.heaviside(self.x - knots[:, None], 0))
+            coef = self._fit(powers, hinges, edges)[0]
             slopes, jumps = coef[len(powers) :].reshape(2, -1)
             step, before = -jumps * slopes / (slopes**2 + 1e-300) * np.ptp(self.x), error
             for share in (1, 0.3, 0.1):
@@ -143,18 +145,13 @@ class _Curve:
                 break
         return knots, error
 
-    def _rounded(self, powers: Floats, knots: Floats) -> tuple[Floats, float]:
-        """To the fewest digits that the rows cannot tell from the best."""
-        least, first = (
-            self._fit(powers, self._hinges(knots))[1],
-            -int(np.log10(np.ptp(self.values))),
-        )
-        places, ends = self.transform.inverse(knots).tolist(), self._places[[0, -1]]
+    def _rounded(self, powers: Floats, knots: Floats, least: float) -> tuple[Floats, float]:
+        """To the fewest digits that the rows cannot tell from the best, whose error is `least`."""
+        places = self.transform.inverse(knots).tolist()
+        ends = np.sort(self.transform.inverse(self._places[[0, -1]]))
+        first = -int(np.log10(np.ptp(self.values)))
         for digits in range(first, first + 13):
-            near = np.clip(
-                [round(place, digits) for place in places], *np.sort(self.transform.inverse(ends))
-            )
-            rounded = self.transform.forward(near)
+            rounded = self.transform.forward(np.clip([round(at, digits) for at in places], *ends))
             error = self._fit(powers, self._hinges(rounded))[1]
             if self.score(error) < self.score(least) + 0.5:
                 return rounded, error

@@ -67,18 +67,20 @@ def learnt_noise(
         gains = {at: _explained(each, excess) for at, each in hats.items() if at not in chosen}
         chances = {at: chdtrc(len(hats[at]) - 1, gain / dispersion) for at, gain in gains.items()}
         best = min(gains, key=lambda at: (chances[at], -gains[at]))
-        chance = min(chances[best], _by_ranks(fitted, sizes) if power == 1 and not chosen else 1)
+        chance = chances[best]
+        if chance * len(hats) >= _CHANCE and power == 1 and not chosen:
+            chance = _by_ranks(fitted, sizes)
         is_clear = chance * len(hats) < _CHANCE and gains[best] > LEAST_CHANGE**2 * count
         if not is_clear and (chosen or not insist):
             break
-        ways, values = [offered[best]], along[best]
+        ways, designs = [offered[best]], [np.vstack([design, hats[best]])]
         if power == 1 and (best == PREDICTION or not is_level[best]):
-            ways.append(ways[0].logarithmic(values))
-        fits = [_fitted(np.vstack([design, way(values)]), sizes, logs, power) for way in ways]
+            ways.append(offered[best].logarithmic(along[best]))
+            designs.append(np.vstack([design, ways[-1](along[best])]))
+        fits = [_fitted(each, sizes, logs, power) for each in designs]
         losses = [np.sum(fit + sizes * np.exp(-fit)) for fit, _ in fits]
-        way = int(losses[0] - losses[-1] > _POWER_GAIN * _dispersion(sizes, fits[-1][0], power))
-        chosen[best], (logs, coef) = ways[way], fits[way]
-        design = np.vstack([design, ways[way](values)])
+        pick = int(losses[0] - losses[-1] > _POWER_GAIN * _dispersion(sizes, fits[-1][0], power))
+        chosen[best], design, (logs, coef) = ways[pick], designs[pick], fits[pick]
     if not chosen:
         return EVEN
     logs, coef = logs / power, coef / power

@@ -71,6 +71,11 @@ class Pilot:
         study = self.growth.study
         return self.weights / self.gaps(study.functions.columns, study.x)
 
+    @property
+    def rests_on_bound(self) -> bool:
+        """Whether targets lie at a bound that the link's mean only nears, as counts of 0 are."""
+        return self.link.reached and self.link.name != "identity"
+
     def _response(self, fitted: Floats) -> Response:
         y = np.where(self.is_wild, self.link.inverse(fitted), self.y)
         y, weights = working(self.link, self.weighting, y, self.precisions, self.settings, fitted)
@@ -92,9 +97,11 @@ class Pilot:
         takes it far past every target, it is taken again from the mean that was asked for."""
         for _ in range(_REWEIGHTINGS):
             posterior = self.posterior.on(self._response(fitted), steps)
+            if self.link.name != "log":
+                break
             step = posterior.fitted - fitted
             is_far = self.link.inverse(np.fmin(posterior.fitted, 300)) > 100 * np.abs(self.y).max()
-            if self.link.name != "log" or not (is_far & (step > 1)).any():
+            if not (is_far & (step > 1)).any():
                 break
             fitted = fitted + np.minimum(step, np.log1p(np.abs(step)))
         return posterior
@@ -331,7 +338,7 @@ class Pilot:
         is_level = [isinstance(column, Factor) for column in posterior.prior.functions.columns]
         settings = self.settings if is_grown else self.settings * is_level
         rows = residuals[kept], settings[kept], posterior.fitted[kept]
-        power = 2 if self.link.reached and self.link.name != "identity" else 1
+        power = 2 if self.rests_on_bound else 1
         return learnt_noise(*rows, is_level, insist or bool(self.weighting), power)
 
 

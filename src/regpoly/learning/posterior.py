@@ -86,6 +86,10 @@ class Response:
         parts *= (1 - (1 + self.shares) ** (-times / 2)) / totals
         return lambda rows: values[:, rows] - parts.take(subjects[rows], axis=1)
 
+    def whitened(self, values: Floats) -> Floats:
+        """These columns as plain least squares takes them: unshared, and weighted."""
+        return self.unshared(np.atleast_2d(values))(slice(None)) * self.root
+
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
