@@ -240,3 +240,29 @@ def test_effects_that_never_met_do_not_multiply_a_noisy_count_without_limit():
             held += 1
             assert model.interval(corner)[1][0] > 10 * y.max()
     assert held
+
+
+def test_a_decay_with_proportional_noise_is_linked_and_does_not_wave():
+    ages, linked = np.linspace(0, 17, 200), 0
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        age = 17 * rng.random(300) ** 2
+        mean = 30 * np.exp(-0.55 * np.sqrt(age))
+        model = rp.fit(age, mean * np.exp(rng.normal(-0.045, 0.3, 300)))
+        linked += "log link" in " ".join(model.info.notes)
+        predicted = model.predict(ages)
+        assert (predicted / np.minimum.accumulate(predicted)).max() < 1.1
+    assert linked >= 4
+
+
+def test_intervals_that_follow_the_noise_are_not_said_to_mislead():
+    unweighted = 0
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        x = rng.uniform(0, 1, 300)
+        y = np.exp(2.5 * x + rng.normal(0, 0.8, 300))
+        info = rp.fit(x, y, link="identity").info
+        is_followed = any("Intervals follow it" in note for note in info.notes)
+        unweighted += is_followed and not info.reweighted
+        assert not (is_followed and "spread" in info.adequacy.symptoms)
+    assert unweighted

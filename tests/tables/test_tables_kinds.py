@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 from tables_support import contents, read
 
+import regpoly as rp
 from regpoly import RegpolyError
 from regpoly.tables import FrameTable, ReadOptions, open_table
 from regpoly.tables.table import NUMBER, TEXT, Kind
@@ -209,3 +210,10 @@ def test_an_empty_frame_has_no_chunks():
 def test_dates_are_not_numbers():
     with pytest.raises(RegpolyError, match="row 0: '2024-01-02' in column 'x'"):
         contents(FrameTable({"x": np.array(["2024-01-02"], "datetime64[D]")}), {"x": NUMBER})
+
+
+def test_spans_of_days_are_levels_and_not_dates():
+    spans = ["Jan 29 - Feb 25", "Feb 26 - Mar 26", "Mar 27 - Apr 23", "Oct 9 - Nov 5"]
+    y = np.tile([1.0, 5.0, 2.0, 7.0], 6)
+    model = rp.fit({"season": spans * 6, "y": y}, "y", degree=1, alpha=0)
+    np.testing.assert_allclose(model.predict({"season": spans}), y[:4])

@@ -103,6 +103,8 @@ class Info(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True, 
     """With the Huber loss, its `threshold` and the `count` of rows beyond it."""
     wild: Discounted | None = None
     """The gross outliers that the default fit left out of account."""
+    support: tuple[float | None, float | None] = (None, None)
+    """Bounds that no row crossed, though some came near. Intervals stop at them."""
     known_rmse: float | None = None
     new_rmse: float | None = None
     """Where rows go together: the held-out error of a new row of a known subject or setting, and

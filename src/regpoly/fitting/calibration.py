@@ -8,6 +8,7 @@ from scipy.special import chdtri
 
 from regpoly.axes import Date
 from regpoly.fitted.fitted import Fitted
+from regpoly.fitting.bounds import bounded
 from regpoly.fitting.contest import Contest
 from regpoly.fitting.forward import continued
 from regpoly.fitting.measuring import own_units, squared_errors
@@ -60,7 +61,7 @@ class Calibration:
     @lazy
     def error(self) -> float:
         """The held-out mean squared error, in the target's own units and by the user's weights."""
-        is_own = not self.setting.errors and self.solved.link.is_identity
+        is_own = not self.setting.errors and self.model.link.is_identity
         if is_own or not self._is_held_out or self.solved.info.loss != "squared":
             return self.choice.mean_mse
         rows, fitted = joined(self._held_out[0]), np.concatenate(self._held_out[1])
@@ -70,7 +71,7 @@ class Calibration:
             final = self.solved.polynomial(rows.x)
             margin = np.ptp(final) / 4
             fitted = np.clip(fitted, final.min() - margin, final.max() + margin)
-        squares = squared_errors(self.solved, fitted, y)
+        squares = squared_errors(self.model, fitted, y)
         return float(np.average(squares, weights=weights)) * self.optimism
 
     @lazy
@@ -151,6 +152,9 @@ class Calibration:
     def model(self) -> Fitted:
         if self.setting.learning is None or (variance := self._variance) is None:
             return self.solved
+        return bounded(self._with_noise(variance), self.setting.learning)
+
+    def _with_noise(self, variance: float) -> Fitted:
         uncertainty = replace(self.solved.uncertainty, sigma=variance**0.5, freedom=self._freedom)
         model = replace(self.solved, uncertainty=uncertainty)
         if not (ratio := self.data.subject_variance):

@@ -89,7 +89,7 @@ def trained(contest: Contest, choice: Candidate, setting: Setting) -> Trained:
         figures = measured(model, data, setting.errors.wild)
         changes, largest, imbalance = changes | figures.info, figures.largest, figures.imbalance
         found += [findings.of_wild(figures.wild)] if figures.wild else []
-    found += [*findings.of_link(link, data.target), *findings.of_noise(noise, data.columns)]
+    found += [*findings.of_link(model.link, data.target), *findings.of_noise(noise, data.columns)]
     if contest.scores:
         changes["search"], of_search = contest.record(choice, calibration.error)
         found = [*of_search, *_of_choice(contest, choice, solve, fit, data), *found]

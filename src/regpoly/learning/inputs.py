@@ -14,17 +14,24 @@ from regpoly.axes import (
     Copy,
     Date,
     Factor,
+    Hinge,
     Number,
     Power,
     Variable,
     Wave,
+    coding,
     spans_of,
     variables_of,
 )
-from regpoly.axes.seasons import is_cyclic, order_of
+from regpoly.axes.seasons import is_cyclic, natural_waves, order_of
 from regpoly.basis.family import Family, Name, Straight
+from regpoly.basis.functions import Functions, centred
 from regpoly.basis.hats import Hats
 from regpoly.basis.legendre import HIGHEST_DEGREE, Legendre
+from regpoly.learning.posterior import Study
+from regpoly.rows.batches import Batch
+from regpoly.rows.dataset import Dataset
+from regpoly.spec import Spec
 from regpoly.support.compiled import Floats
 from regpoly.support.limits import INPUT_PIECES, MAX_PIECES
 
@@ -32,6 +39,34 @@ SKEWED = 1.0
 """Past this skewness most rows crowd into a corner of the range, and a logarithm spreads them."""
 # A tail is the outer 0.2% of the rows. It is cut off if it adds 15% to the width of the rest.
 _TAIL, _LONG_TAIL = 0.002, 0.15
+
+
+def study_of(data: Dataset, spec: Spec, sample: Batch) -> Study:
+    structure, read = spec.structure, data.plain.columns
+    settings = coding.settings_of(read, sample.x)
+    caps = {data.position(name, "max_degree"): cap for name, cap in structure.max_degree.items()}
+    monotone = {data.position(name, "monotone") for name in structure.monotone}
+    columns, pieced = [], []
+    for at, (column, values) in enumerate(zip(data.columns, settings.T, strict=True)):
+        if isinstance(column, Factor):
+            columns.append(smoothed(column, values, False, False))
+            continue
+        kinds = set(map(type, column.extras))
+        is_bound = at in caps or bool(structure.through)
+        offered = smoothed(column, values, is_bound or Hinge in kinds, at not in monotone)
+        if isinstance(offered, Date) and spec.seasons == "auto" and at not in {*caps, *monotone}:
+            seasons = natural_waves(offered.unit, values)
+            offered = structs.replace(offered, extras=(*offered.extras, *seasons))
+        columns.append(offered)
+        # A slope's sign is held piece by piece only where it has one input.
+        may_bend = not (monotone and len(read) > 1) and at not in caps and Hinge not in kinds
+        pieced += [at] * (spec.knots == "auto" and may_bend and not spec.is_stated)
+    x = coding.variables_from(columns, coding.recoded(read, columns, sample.x))
+    functions = Functions.of(columns, families_of(columns, x, caps, pieced))
+    # Any value near the mean serves, and wide tables have many functions.
+    few = slice(0, None, -(-len(x) // 2048))
+    weights = sample.weights_or_ones()[few]
+    return Study(*centred(functions, x[few], weights / weights.sum()), x)
 
 
 def smoothed(column: Column, values: Floats, as_given: bool, with_copy: bool) -> Column:

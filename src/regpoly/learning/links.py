@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from scipy.special import ndtr
 
 from regpoly.axes import NO_LINK, Link
 from regpoly.support.compiled import Floats
@@ -28,6 +27,12 @@ def links_for(y: Floats, low: float, high: float) -> list[Link]:
     return [NO_LINK, *bounded, *[_link("log", y, floor, None)] * (not all(is_piled))]
 
 
+def bounds_of(y: Floats, low: float, high: float) -> tuple[float, float]:
+    """The tightest of any link that the values allow."""
+    bounds = [link.bounds for link in links_for(y, low, high)]
+    return max(floor for floor, _ in bounds), min(ceiling for _, ceiling in bounds)
+
+
 def stated_link(name: str, target: str, y: Floats, low: float, high: float) -> Link:
     if name == "identity":
         return NO_LINK
@@ -45,14 +50,3 @@ def _link(name: str, y: Floats, low: float, high: float | None) -> Link:
     is_whole = bool((y == np.round(y)).all())
     reached = bool(np.isin(y, (low, high or low)).any())
     return Link("log" if name == "log" else "logit", low, high, reached, is_whole)
-
-
-def bounded(links: list[Link], fitted: Floats, deviations: Floats) -> Link:
-    """No link, but held at a bound that the rows respect where noise should have crossed it."""
-    low, high = links[1].bounds if len(links) > 1 else NO_LINK.bounds
-    ends = []
-    for end, side in ((low, 1), (high, -1)):
-        expected = ndtr(side * (end - fitted) / np.maximum(deviations, 1e-300)).sum()
-        # Where three are expected, there is none once in twenty tables.
-        ends.append(end if expected > 3 else None)
-    return Link("identity", ends[0], ends[1])

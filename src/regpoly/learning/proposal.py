@@ -7,19 +7,17 @@ from operator import add
 import numpy as np
 from msgspec import structs
 
-from regpoly.axes import NO_LINK, Column, Date, Factor, Hinge, Link, coding
-from regpoly.axes.seasons import natural_waves
-from regpoly.basis.functions import Functions, centred
+from regpoly.axes import NO_LINK, Column, Link, coding
 from regpoly.fitted.noise import EVEN, Noise
-from regpoly.learning import clusters, links
+from regpoly.learning import clusters, linking, links, weighting, widening
 from regpoly.learning.errors import Copies, Errors, working
 from regpoly.learning.growth import ROUNDS, Growth
-from regpoly.learning.inputs import families_of, smoothed
+from regpoly.learning.inputs import study_of
 from regpoly.learning.knots import located
 from regpoly.learning.pilot import Pilot
 from regpoly.learning.plans import polynomial_of
-from regpoly.learning.posterior import Study
 from regpoly.learning.prior import Limits
+from regpoly.learning.wild import without_wild
 from regpoly.rows.batches import Batch
 from regpoly.rows.clusters import group_of, tallied
 from regpoly.rows.dataset import Dataset
@@ -54,7 +52,7 @@ class Learning:
             min(LEARNT_ROWS, max(1000, LEARNT_VALUES // len(plain.variables)))
         )
         is_coded = np.isin(sample.y, _target_markers(data))
-        study = _study(data, spec, sample)
+        study = study_of(data, spec, sample)
         if len(sample) < 3 or not len(study.functions) or not np.ptp(sample.y[~is_coded]):
             return None
         structure = spec.structure
@@ -68,7 +66,7 @@ class Learning:
         if spec.is_stated:
             return learning._with_subjects() if data.reading.pooled else learning
         if learning._may_weight:
-            learning = replace(learning, pilot=pilot.with_gaps(False))
+            learning = replace(learning, pilot=weighting.with_gaps(pilot, False))
         learning = learning._without_wild()
         if not spec.models_errors or (spec.has_splits and sample.groups is None):
             return learning
@@ -78,7 +76,7 @@ class Learning:
         if self.spec.loss == "max":
             return self
         unseen = self.data.rows.count / len(self.sample)
-        return replace(self, pilot=self.pilot.without_wild(unseen, is_grown))
+        return replace(self, pilot=without_wild(self.pilot, unseen, is_grown))
 
     def _with_copies(self) -> "Learning":
         """Copies that share an error are learnt from as one row: their mean."""
@@ -122,7 +120,7 @@ class Learning:
         collapsed = Pilot.of(growth, y, weights, pilot.settings[firsts], is_wild)
         rows = np.where(pilot.is_wild & ~is_wild[labels], -1, labels)
         collapsed = replace(collapsed, wild_limit=pilot.wild_limit)
-        collapsed = collapsed.with_gaps(False) if pilot.gaps else collapsed
+        collapsed = weighting.with_gaps(collapsed, False) if pilot.gaps else collapsed
         return replace(self, pilot=collapsed, members=rows, copies=copies)
 
     def _with_subjects(self) -> "Learning":
@@ -145,21 +143,21 @@ class Learning:
         """With the link, all the terms that pay, and the noise."""
         spec, pilot = self.spec, self.pilot
         first, *others = self._links()
-        plain = pilot.linked(first)
-        pilot = plain.or_linked(others)
+        plain = linking.linked(pilot, first)
+        pilot = linking.best_linked(plain, others)
         if not spec.is_stated:
             is_free = spec.models_errors and spec.loss == "squared"
-            pilot = pilot.with_strong_noise() if self._may_weight else pilot
-            pilot = pilot.grown(is_free and self.sample.groups is None)
-            pilot = pilot if pilot.link == plain.link else pilot.or_unlinked()
+            pilot = weighting.with_strong_noise(pilot) if self._may_weight else pilot
+            pilot = widening.grown(pilot, is_free and self.sample.groups is None)
+            pilot = pilot if pilot.link == plain.link else widening.or_unlinked(pilot)
         if self._may_weight:
-            pilot = pilot.with_gaps(True).with_noise(spec.noise == "learnt")
+            pilot = weighting.with_noise(weighting.with_gaps(pilot, True), spec.noise == "learnt")
         elif pilot.weighting and spec.noise == "constant":
             pilot = replace(pilot, weighting=EVEN).refitted(2, 2)
         elif pilot.link.name == "log":
             fitted = pilot.posterior.fitted
             pilot = replace(pilot, noise=Noise.as_mean(fitted.min(), fitted.max()))
-            pilot = replace(pilot, weighting=Noise.as_mean(fitted.min() - 12, fitted.max() + 2))
+            pilot = replace(pilot, weighting=weighting.as_poisson(pilot))
         learning = replace(self, pilot=pilot)
         is_changed = pilot.link != NO_LINK or pilot.weighting
         return learning._without_wild(True) if is_changed and not spec.is_stated else learning
@@ -182,7 +180,7 @@ class Learning:
         is_weighted = self.spec.noise == "auto" and self._may_weight and pilot.weighting
         if not is_weighted or not self.data.target_transform.is_identity:
             return None
-        return None if (even := pilot.balanced()) is None else replace(self, pilot=even)
+        return None if (even := weighting.balanced(pilot)) is None else replace(self, pilot=even)
 
     @property
     def _may_weight(self) -> bool:
@@ -194,39 +192,47 @@ class Learning:
     def noise(self) -> Noise:
         return structs.replace(self.pilot.noise, gaps=self.pilot.gaps)
 
-    def _links(self) -> list[Link]:
-        spec, data = self.spec, self.data
-        y = self.sample.y[~self._is_wild]
-        ends = y.min(), y.max()
+    @property
+    def _values(self) -> tuple[Floats, float, float]:
+        """The sample's targets, and the ends of all of them."""
+        y, extent = self.sample.y[~self._is_wild], self.data.extent
         if len(y) == len(self.sample):
-            ends = data.extent.low[-1], data.extent.high[-1]
-        if spec.link != "auto":
-            return [links.stated_link(spec.link, data.target, y, *map(float, ends))]
-        return links.links_for(y, *map(float, ends)) if self._may_link else [NO_LINK]
+            return y, float(extent.low[-1]), float(extent.high[-1])
+        return y, float(y.min()), float(y.max())
+
+    def _links(self) -> list[Link]:
+        if self.spec.link != "auto":
+            return [links.stated_link(self.spec.link, self.data.target, *self._values)]
+        return links.links_for(*self._values) if self._may_link else [NO_LINK]
+
+    @property
+    def _may_bound(self) -> bool:
+        spec = self.spec
+        return spec.link == "auto" and spec.models_errors and self.data.target_transform.is_identity
 
     @property
     def _may_link(self) -> bool:
-        spec, is_plain = self.spec, self.data.target_transform.is_identity
-        return spec.link == "auto" and spec.models_errors and not spec.programme and is_plain
+        return self._may_bound and not self.spec.programme
 
     @property
     def _is_wild(self) -> np.ndarray:
         return np.append(self.pilot.is_wild, True)[self.members]
 
     def link(self, is_adaptive: bool, is_line: bool) -> Link:
-        """The pilot's; or else none, within any bounds that the rows show."""
-        pilot, posterior = self.pilot, self.pilot.posterior
+        """The pilot's; or else none, but held if adaptive terms overshoot."""
+        pilot = self.pilot
         if pilot.link.name == "log" and not (is_line or self.spec.is_stated):
-            return structs.replace(pilot.link, ceiling=pilot.ceiling())
-        if pilot.link != NO_LINK:
-            return pilot.link
-        variances = posterior.trial.noise * posterior.response.weights.mean() / pilot.precisions
-        variances = variances * pilot.noise(pilot.settings, posterior.fitted)
-        link = links.bounded(self._links(), posterior.fitted, np.sqrt(variances))
-        if is_adaptive and self._may_link and (held := pilot.held()):
-            (low, high), (floor, ceiling) = held.bounds, link.bounds
-            return Link("identity", max(low, floor), min(high, ceiling))
-        return link
+            return structs.replace(pilot.link, ceiling=linking.ceiling(pilot))
+        may_hold = pilot.link == NO_LINK and is_adaptive and self._may_link
+        return linking.hold(pilot) if may_hold else pilot.link
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """Those at which the target's values may stop."""
+        spec = self.spec
+        if not self._may_bound or spec.structure.through:
+            return NO_LINK.bounds
+        return links.bounds_of(*self._values)
 
     def errors(self) -> Errors:
         pilot, plain = self.pilot, self.data.plain
@@ -281,31 +287,3 @@ def _wild_rows(errors: Errors, limit: float, markers: list[float], batch: Batch)
             (np.abs(y - fitted) * np.sqrt(weights) > limit) | np.isin(batch.y, markers)
         ]
     ]
-
-
-def _study(data: Dataset, spec: Spec, sample: Batch) -> Study:
-    structure, read = spec.structure, data.plain.columns
-    settings = coding.settings_of(read, sample.x)
-    caps = {data.position(name, "max_degree"): cap for name, cap in structure.max_degree.items()}
-    monotone = {data.position(name, "monotone") for name in structure.monotone}
-    columns, pieced = [], []
-    for at, (column, values) in enumerate(zip(data.columns, settings.T, strict=True)):
-        if isinstance(column, Factor):
-            columns.append(smoothed(column, values, False, False))
-            continue
-        kinds = set(map(type, column.extras))
-        is_bound = at in caps or bool(structure.through)
-        offered = smoothed(column, values, is_bound or Hinge in kinds, at not in monotone)
-        if isinstance(offered, Date) and spec.seasons == "auto" and at not in {*caps, *monotone}:
-            seasons = natural_waves(offered.unit, values)
-            offered = structs.replace(offered, extras=(*offered.extras, *seasons))
-        columns.append(offered)
-        # A slope's sign is held piece by piece only where it has one input.
-        may_bend = not (monotone and len(read) > 1) and at not in caps and Hinge not in kinds
-        pieced += [at] * (spec.knots == "auto" and may_bend and not spec.is_stated)
-    x = coding.variables_from(columns, coding.recoded(read, columns, sample.x))
-    functions = Functions.of(columns, families_of(columns, x, caps, pieced))
-    # Any value near the mean serves, and wide tables have many functions.
-    few = slice(0, None, -(-len(x) // 2048))
-    weights = sample.weights_or_ones()[few]
-    return Study(*centred(functions, x[few], weights / weights.sum()), x)

@@ -5,14 +5,43 @@ chance g^(−kα). So a long tail, whose α is small, needs a far wider gap than
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
+from regpoly.learning.errors import working
+from regpoly.learning.pilot import Pilot
 from regpoly.support.compiled import Floats
 
 _GAP, _CHANCE, _MOST = 3.0, 1e-3, 0.1
 # Rows that pull a fit toward themselves narrow the gap, so a smaller one makes them suspects.
 _SUSPECT_GAP, _SUSPECT_SIZE = 1.4, 5.0
+# An outlier is gross only if it shows in a plot: this share of the target's usual spread.
+_VISIBLE = 0.02
+
+
+def without_wild(pilot: Pilot, unseen: float, is_grown: bool) -> Pilot:
+    """Suspects are judged by a fit that has not seen them."""
+    if not np.median(np.abs(pilot.y - np.median(pilot.y))):
+        return pilot  # Where most rows are alike, the others are all that there is to fit.
+    suspected = suspects(pilot.posterior.studentized) & ~pilot.is_wild
+    blind = pilot.afresh(pilot.is_wild | suspected, is_grown) if suspected.any() else pilot
+    posterior = blind.posterior
+    y, weights = working(
+        pilot.link, pilot.weighting, pilot.y, pilot.precisions, pilot.settings, posterior.fitted
+    )
+    scale = posterior.response.weights.mean()
+    shared = 0.0 if posterior.response.subjects is None else posterior.response.ratio * scale
+    spread = scale / weights + shared
+    spread[blind.is_wild] += posterior.leverages(posterior.values[:, blind.is_wild])
+    sizes = np.abs(
+        np.where(blind.is_wild, (y - posterior.fitted) / np.sqrt(spread), posterior.studentized)
+    )
+    most = max(limit(sizes, unseen), _VISIBLE * np.median(np.abs(y - np.median(y))))
+    is_wild = pilot.is_wild | (sizes > most)
+    if (is_wild != pilot.is_wild).any():
+        pilot = blind if (is_wild == blind.is_wild).all() else pilot.afresh(is_wild, is_grown)
+    return replace(pilot, wild_limit=most * scale**0.5)
 
 
 def suspects(residuals: Floats) -> np.ndarray:

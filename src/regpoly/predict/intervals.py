@@ -32,6 +32,16 @@ def band(
         return _bounded(link, link.inverse(fitted), np.sqrt(of_mean**2 + of_noise), reach)
 
 
+def confined(model: Fitted, fitted: Floats, ends: tuple[Floats, Floats]) -> tuple[Floats, Floats]:
+    """A band within the target's support. Where a line has gone on past that, it bounds nothing."""
+    (low, high), (floor, ceiling) = ends, model.info.support
+    if floor is not None:
+        low = np.where(fitted >= floor, np.maximum(low, floor), low)
+    if ceiling is not None:
+        high = np.where(fitted <= ceiling, np.minimum(high, ceiling), high)
+    return low, high
+
+
 def _bounded(link: Link, mean: Floats, deviation: Floats, reach: float) -> tuple[Floats, Floats]:
     """From the gamma or beta distribution of this mean and deviation, which respects the bounds."""
     (least, most), chances = link.bounds, ndtr(np.array([[-reach], [reach]]))

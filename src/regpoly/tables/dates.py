@@ -33,10 +33,11 @@ _CLOCK = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*"
 _DAY_SHAPE = re.compile(
     r"\d{1,2}([-/.])\d{1,2}\1(?:\d\d){1,2}|\d{4}([-/.])\d{1,2}\2\d{1,2}|\d{4}年.+日"
     r"|(?:1[89]|2[01])\d\d[-/](?:0[1-9]|1[0-2])|(?:0?[1-9]|1[0-2])/(?:1[89]|2[01])\d\d"
-    rf"|(?:[a-z]+,? )?(?:\d{{1,2}}[-/. ]*{_MONTH}[-/., ]*(?:\d\d){{1,2}}"
+    rf"|(?:{_WEEKDAY},? )?(?:\d{{1,2}}[-/. ]*{_MONTH}[-/., ]*(?:\d\d){{1,2}}"
     rf"|{_MONTH}[-. ]+(?:\d{{1,2}},? )?\d{{4}})|\d{{4}}-{_MONTH}-\d{{1,2}}",
     re.IGNORECASE | re.ASCII,
 )

@@ -1,0 +1,78 @@
+"""A pilot under a link, and whether the link earns its place."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from regpoly.axes import Link
+from regpoly.fitted.noise import EVEN, Noise
+from regpoly.learning.pilot import Pilot
+from regpoly.search.rules import allowance, is_as_good
+
+# Over a narrow range a link is all but a straight line, and would win or lose by a trifle. It
+# must gain this factor in the held-out error; or so many nats, less one for each term it saves.
+_LINK_COST, _LINK_GAIN = 1.02, 4.0
+# Of the targets' range: how far beyond it a fit that overshoots is held.
+_MARGIN = 0.1
+
+
+def linked(pilot: Pilot, link: Link) -> Pilot:
+    """With a variance that goes as the mean, at first: under that the steps are steadiest."""
+    if link.name == "identity":
+        return pilot
+    middle = np.average(pilot.y, weights=pilot.weights * ~pilot.is_wild)
+    start = link.forward((np.where(pilot.is_wild, middle, pilot.y) + middle) / 2)
+    ends = float(link.forward(middle)) - 12, float(start.max()) + 2
+    rising = Noise.as_mean(*ends) if link.name == "log" else EVEN
+    return replace(pilot, link=link, weighting=rising).refitted(4, 2, start)
+
+
+def best_linked(plain: Pilot, links: list[Link]) -> Pilot:
+    """The plain pilot itself, unless one of the links earns its place."""
+    rivals = (linked(plain, link) for link in links)
+    rival = min(rivals, key=lambda pilot: pilot.errors.mean(), default=None)
+    return rival if rival and earns_place(rival, plain) else plain
+
+
+def earns_place(rival: Pilot, plain: Pilot) -> bool:
+    """Where the noise is uneven, its largest rows drown a plain comparison, so a link that does
+    no worse may also win by likelihood, with its own variances."""
+    if not is_as_good(plain.errors, _LINK_COST * allowance(1, len(plain.y)) * rival.errors):
+        return True
+    if plain.clearly_beats(rival, 2):
+        return False
+    alike = replace(plain, weights=plain.weights / rival.variances).refitted(1, 4)
+    saved = alike.posterior.trial.freedoms.sum() - rival.posterior.trial.freedoms.sum()
+    price = _LINK_GAIN - np.clip(saved, 0, _LINK_GAIN)
+    return bool(_deviance(rival) < _deviance(alike) - 2 * price)
+
+
+def _deviance(pilot: Pilot) -> float:
+    """Twice the loss, with the weights at their own size: it compares across links."""
+    weights = pilot.posterior.response.weights
+    return 2 * pilot.posterior.loss + (len(weights) - 1) * float(np.log(weights.mean()))
+
+
+def hold(pilot: Pilot) -> Link:
+    """Bounds a little beyond the targets, if held-out rows show that the fit overshoots. That
+    is rare and large, so it never stands out by a standard error."""
+    low, high = _reach(pilot)
+    held = replace(pilot, link=Link("identity", low, high)) if low < high else pilot
+    is_better = allowance(1, len(pilot.y)) * held.errors.mean() < pilot.errors.mean()
+    return held.link if is_better else pilot.link
+
+
+def ceiling(pilot: Pilot) -> float | None:
+    """A logarithm multiplies effects, without limit where they meet for the first time. If the
+    largest targets are mostly noise, no mean is above them."""
+    low, high = pilot.link.bounds[0], _reach(pilot)[1]
+    largest = pilot.link.inverse(np.quantile(pilot.posterior.fitted, 0.99))
+    return high if largest - low < (high - low) / 2 else None
+
+
+def _reach(pilot: Pilot) -> tuple[float, float]:
+    y = pilot.y[~pilot.is_wild]
+    margin = _MARGIN * float(np.ptp(y))
+    digits = 1 - math.floor(math.log10(margin or 1.0))
+    return round(float(y.min() - margin), digits), round(float(y.max() + margin), digits)

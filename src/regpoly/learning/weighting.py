@@ -1,0 +1,84 @@
+"""A pilot that is weighted by the noise that its rows show."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from regpoly.axes import Factor
+from regpoly.fitted.noise import EVEN, Noise
+from regpoly.learning.gaps import learnt_gaps
+from regpoly.learning.growth import STEPS
+from regpoly.learning.noise import learnt_noise
+from regpoly.learning.pilot import Pilot
+
+# Deviations of the logarithm of the rows' variances: under which weights leave the residuals much
+# as they were, and over which the noisiest rows would choose the terms.
+_MILD, _STRONG = 0.4, 0.7
+_REWEIGHTINGS = 4
+
+
+def with_gaps(pilot: Pilot, is_grown: bool) -> Pilot:
+    """Until their noise is known, rows with gaps pass for wild ones, or are learnt by heart."""
+    for _ in range(1 if is_grown else 2):
+        gaps = learnt_gaps(pilot.growth.study, pilot.posterior, pilot.gaps, ~pilot.is_wild)
+        if gaps or pilot.gaps:
+            pilot = replace(pilot, gaps=gaps).afresh(pilot.is_wild, is_grown)
+    return pilot
+
+
+def with_strong_noise(pilot: Pilot) -> Pilot:
+    """Before the terms are grown. What is still missing of an input's would pass for noise."""
+    is_strong = _change(pilot, _shown_noise(pilot, False, False)) > _STRONG
+    return with_noise(pilot, False, False) if is_strong else pilot
+
+
+def with_noise(pilot: Pilot, insist: bool, is_grown: bool = True) -> Pilot:
+    """The noise weights the fit, unless the rows that seem noisy are only hard to fit."""
+    weighted = pilot
+    for _ in range(_REWEIGHTINGS):
+        noise = _shown_noise(weighted, insist, is_grown)
+        if not noise and not pilot.weighting:
+            return pilot
+        change = _change(weighted, noise)
+        steps = STEPS - 1 if change > _STRONG else 1
+        weighted = replace(weighted, weighting=noise, noise=noise).refitted(1, steps)
+        if change < _MILD:
+            break
+    if insist or not pilot.clearly_beats(weighted):
+        return weighted
+    return replace(pilot, noise=_shown_noise(pilot, insist, is_grown))
+
+
+def as_poisson(pilot: Pilot) -> Noise:
+    """Weights for a variance that goes as the mean, some way past the pilot's own values."""
+    fitted = pilot.posterior.fitted
+    return Noise.as_mean(fitted.min() - 12, fitted.max() + 2)
+
+
+def balanced(pilot: Pilot) -> Pilot | None:
+    """With the weights under which its predictions add up to the targets. None if those would
+    miss the quiet rows by more than their noise: the total is then that of a few loud ones."""
+    weighting = as_poisson(pilot) if pilot.link.name == "log" else EVEN
+    even = replace(pilot, weighting=weighting).refitted(2, 2)
+    precisions = 1 / pilot.variances[~pilot.is_wild]
+    return even if even.errors @ precisions < 2 * pilot.errors @ precisions else None
+
+
+def _change(pilot: Pilot, noise: Noise) -> float:
+    at = pilot.settings, pilot.posterior.fitted
+    return float(np.log(noise(*at) / pilot.weighting(*at)).std())
+
+
+def _shown_noise(pilot: Pilot, insist: bool, is_grown: bool) -> Noise:
+    posterior, kept = pilot.posterior, ~pilot.is_wild
+    if pilot.link.whole and pilot.link.bounds == (0, 1):
+        return EVEN  # The mean of a yes or a no says all about its noise.
+    residuals = posterior.studentized / max(
+        np.sqrt(np.square(posterior.studentized[kept]).mean()), 1e-150
+    )
+    residuals *= np.sqrt(pilot.weighting(pilot.settings, posterior.fitted))
+    is_level = [isinstance(column, Factor) for column in posterior.prior.functions.columns]
+    settings = pilot.settings if is_grown else pilot.settings * is_level
+    rows = residuals[kept], settings[kept], posterior.fitted[kept]
+    power = 2 if pilot.rests_on_bound else 1
+    return learnt_noise(*rows, is_level, insist or bool(pilot.weighting), power)

@@ -1,0 +1,78 @@
+"""A pilot with as many terms as its rows can use, and with pieces where they pay."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from regpoly.axes import NO_LINK
+from regpoly.fitted.noise import EVEN
+from regpoly.learning import clusters
+from regpoly.learning.growth import ROUNDS, STEPS, sharpened
+from regpoly.learning.linking import earns_place
+from regpoly.learning.pilot import Pilot
+from regpoly.learning.posterior import Posterior
+from regpoly.learning.prior import Prior
+
+# A round must gain so many nats a row, less so many. The terms before it were picked for their
+# likelihood, so few rows can show a loss where held-out ones would gain.
+_ROUND_GAIN, _ROUND_LUCK = 0.002, 30.0
+# In nats: what pieces must gain, besides a lower held-out error.
+_PIECES_GAIN = 2.0
+
+
+def grown(pilot: Pilot, may_share: bool) -> Pilot:
+    """If it `may_share`, an input's values may turn out to be subjects."""
+    wider = _grown(pilot, may_share)
+    # Under a link each round rests on a straight line through the last, and can run off.
+    return pilot if pilot.link != NO_LINK and pilot.clearly_beats(wider) else wider
+
+
+def or_unlinked(pilot: Pilot) -> Pilot:
+    """A link that won while some of the shape was still missing has proved nothing."""
+    if not pilot.posterior.is_local.any():
+        return pilot
+    plain = replace(pilot, link=NO_LINK, weighting=EVEN).refitted(1, STEPS)
+    return pilot if earns_place(pilot, plain) else _widened(plain, ROUNDS[-1]) or plain
+
+
+def _grown(pilot: Pilot, may_share: bool) -> Pilot:
+    _, second, third = ROUNDS
+    wider = _widened(pilot, second, pilot.posterior.prior.with_hats()) or _widened(pilot, second)
+    if wider is None:
+        return pilot
+    # The prior may want no more terms, and few rows gain nothing by them.
+    if len(wider.posterior.members) >= second <= 2 * len(pilot.y):
+        wider = _widened(wider, third) or wider
+    if not wider.posterior.is_local.any():
+        return wider
+    pieced, fewer = sharpened(wider.posterior), pilot.growth.smoothed(wider.posterior)
+    wider, smooth = replace(wider, posterior=pieced), replace(wider, posterior=fewer)
+    if fewer.loss < pieced.loss + _PIECES_GAIN or smooth.errors.mean() < wider.errors.mean():
+        return smooth
+    subjects = _with_input_as_subject(pilot, pieced) if may_share else None
+    return wider if subjects is None else _grown(subjects, False)
+
+
+def _widened(pilot: Pilot, count: int, prior: Prior | None = None) -> Pilot | None:
+    """None if the round is not worth its terms."""
+    wider = replace(pilot, posterior=pilot.growth.round(pilot.posterior, count, prior))
+    if pilot.posterior.loss - wider.posterior.loss < _ROUND_GAIN * len(pilot.y) - _ROUND_LUCK:
+        return None
+    if pilot.link.name == "identity" and pilot.posterior.response.subjects is None:
+        return wider
+    response = wider.response_at(wider.posterior.fitted) if pilot.link != NO_LINK else None
+    return replace(wider, posterior=clusters.resized(wider.posterior, 0, response))
+
+
+def _with_input_as_subject(pilot: Pilot, pieced: Posterior) -> Pilot | None:
+    """Values of one input that differ at random are subjects, and no shape to follow."""
+    if pilot.posterior.response.subjects is not None or len(pilot.settings.T) == 1:
+        return None
+    functions, members = pieced.prior.functions, pieced.members
+    terms, places = np.nonzero(np.append(functions.is_local, False)[members])
+    inputs = functions.input[members[terms, places]]
+    position = int(np.bincount(inputs, pieced.trial.freedoms[terms]).argmax())
+    shared = clusters.sharing(pilot.posterior, clusters.labels_of(pilot.settings[:, position]))
+    if shared is None or shared.loss > pieced.loss:
+        return None
+    return replace(pilot, posterior=shared, subject_inputs=(position,))

@@ -1,0 +1,57 @@
+"""A fit without a link, beside the values that its target can take."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import regpoly as rp
+
+pytestmark = pytest.mark.filterwarnings("ignore::regpoly.RegpolyWarning")
+
+
+def near_the_floor(seed=0):
+    rng = np.random.default_rng(seed)
+    x = np.linspace(1, 10, 40)
+    return {"x": x, "y": 2 * x + np.clip(rng.normal(0, 1.2, 40), -1.9, None)}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_intervals_stop_at_a_floor_and_the_line_stays_plain(seed, tmp_path):
+    rp.fit(near_the_floor(seed), "y").save(tmp_path / "model.json")
+    model = rp.load(tmp_path / "model.json")
+    assert model.info.support == (0, None) and model.info.degree == 1
+    low, _ = model.interval([0.5, 8.0, -5.0])
+    assert low[0] == 0 and low[1] > 10
+    assert low[2] < model.predict([-5.0])[0] < -8
+
+
+def test_a_floor_that_no_row_comes_near_bounds_nothing():
+    table = near_the_floor()
+    model = rp.fit(table | {"y": table["y"] + 20}, "y")
+    assert model.info.support == (None, None) and model.interval([-9.5])[0][0] < 0
+
+
+def test_a_reading_below_the_floor_is_still_inverted():
+    model = rp.fit(near_the_floor(), "y")
+    intercept, at_one = model.predict([0.0, 1.0])
+    (found,) = model.invert(-0.5, bounds=(-5, 10)).solutions
+    assert found.x == pytest.approx((-0.5 - intercept) / (at_one - intercept))
+    assert found.high - found.x == pytest.approx(found.x - found.low, rel=0.2)
+
+
+@pytest.mark.parametrize("options", [{}, {"loss": "huber"}], ids=str)
+@pytest.mark.parametrize("seed", range(4))
+def test_no_row_of_a_positive_target_is_predicted_or_bounded_below_zero(seed, options):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(60, 4))
+    y = np.abs(5 + x @ [2, 1.5, 1, 1] + rng.normal(0, 1.5, 60))
+    model = rp.fit(x, y, **options)
+    assert model.predict(x).min() >= 0 and model.interval(x)[0].min() >= 0
+
+
+def test_each_of_many_models_keeps_its_own_floor():
+    table = pd.DataFrame(near_the_floor())
+    both = pd.concat([table.assign(unit="a"), table.assign(unit="b", y=table.y - 30)])
+    models = rp.fit(both, "y", by="unit")
+    low, _ = models.interval(pd.DataFrame({"x": [0.5, 0.5], "unit": ["a", "b"]}))
+    assert low[0] == 0 and low[1] < -30
