@@ -174,3 +174,13 @@ def test_what_cannot_be_done_is_refused():
         fitted(TRAIN, terms="adaptive", degree=3)
     with quietly(), pytest.raises(rp.RegpolyError, match="no input varies"):
         rp.fit(np.ones((50, 2)), np.arange(50.0), terms="adaptive")
+
+
+def test_many_small_effects_on_few_rows_are_not_cut_to_one_or_two():
+    short = 0
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        x = rng.normal(size=(45, 15))
+        model = rp.fit(x, x @ np.append(2.0, np.full(14, 0.35)) + rng.normal(0, 1, 45))
+        short += len(model.coefficients()) <= 4
+    assert short <= 2

@@ -55,3 +55,24 @@ def test_each_of_many_models_keeps_its_own_floor():
     models = rp.fit(both, "y", by="unit")
     low, _ = models.interval(pd.DataFrame({"x": [0.5, 0.5], "unit": ["a", "b"]}))
     assert low[0] == 0 and low[1] < -30
+
+
+@pytest.mark.parametrize("options", [{}, {"degree": 1, "alpha": 0, "link": "log"}], ids=str)
+def test_a_group_that_only_has_zeros_gets_a_narrow_interval(options):
+    rng = np.random.default_rng(0)
+    smokes, age = rng.random(500) < 0.4, rng.uniform(0, 2, 500)
+    table = {"smokes": smokes * 1.0, "age": age, "y": smokes * rng.poisson(np.exp(1 + age))}
+    model = rp.fit(table, "y", **options)
+    for kind in ("prediction", "confidence"):
+        low, high = model.interval({"smokes": [0.0], "age": [1.0]}, kind=kind)
+        assert 0 <= low[0] <= high[0] <= 1
+
+
+def test_the_interval_of_a_proportion_is_wilsons():
+    group, y = np.repeat([0.0, 1.0], [80, 8000]), np.zeros(8080)
+    y[:3], y[4080:] = 1, 1
+    model = rp.fit(group, y, degree=1, alpha=0, link="logit")
+    share, z = 3 / 80, 1.96
+    half = z * np.sqrt(share * (1 - share) / 80 + z**2 / 4 / 80**2)
+    wilson = (share + z**2 / 160 + np.array([-half, half])) / (1 + z**2 / 80)
+    np.testing.assert_allclose(np.ravel(model.interval([0.0], kind="confidence")), wilson, 5e-3)

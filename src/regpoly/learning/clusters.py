@@ -125,7 +125,8 @@ def _ratio(posterior: Posterior, labels: Ints) -> float:
     centres = subject_sums(posterior.values, weights, labels, len(totals)) / totals
     precision = totals / (1 + response.ratio * totals) / weights.mean()
     left = np.maximum(1 - precision * posterior.leverages(centres), 0.02)
-    between = np.mean(means**2 / left - within / totals)
+    # A subject whose rows have next to no weight, as at a link's bound, says as little of it.
+    between = np.average(means**2 / left - within / totals, weights=precision)
     return float(np.clip(between / within, 0, _LARGEST_RATIO / weights.mean()))
 
 

@@ -40,7 +40,9 @@ def earns_place(rival: Pilot, plain: Pilot) -> bool:
     no worse may also win by likelihood, with its own variances."""
     if not is_as_good(plain.errors, _LINK_COST * allowance(1, len(plain.y)) * rival.errors):
         return True
-    if plain.clearly_beats(rival, 2):
+    # As in the rule, luck explains two standard errors at most.
+    luck = min(allowance(2, plain.effective_rows), 1 + 2 / plain.effective_rows**0.5)
+    if rival.errors.mean() > luck * plain.errors.mean():
         return False
     alike = replace(plain, weights=plain.weights / rival.variances).refitted(1, 4)
     saved = alike.posterior.trial.freedoms.sum() - rival.posterior.trial.freedoms.sum()

@@ -105,17 +105,21 @@ class Pilot:
             pilot = replace(pilot, posterior=self.growth.round(pilot.posterior, ROUNDS[0]))
         return pilot.refitted(2 * (self.link.name != "identity"), 2)
 
-    def clearly_beats(self, rival: "Pilot", steps: int = 1) -> bool:
+    def clearly_beats(self, rival: "Pilot") -> bool:
         """A few noisy rows can make up the error, and this pilot's prior was fitted to those."""
-        luck = allowance(steps, _effective(self.errors))
-        return bool(rival.errors.mean() > luck * self.errors.mean())
+        return bool(rival.errors.mean() > allowance(1, self.effective_rows) * self.errors.mean())
+
+    @property
+    def effective_rows(self) -> float:
+        """How many make up its held-out error."""
+        return _effective(self.errors)
 
     def lead_over(self, fitted: Floats) -> float:
         """The share by which another fit's plain squared error exceeds this one's, beyond luck.
         Weighted errors do not show that a fit has given up the loud rows."""
         squares = (self.weights * np.square(self.y - self.link.inverse(fitted)))[~self.is_wild]
         ratio = squares.mean() / max(self.errors.mean(), 1e-300)
-        return float(np.maximum(ratio - allowance(1, _effective(self.errors)), 0.0))
+        return float(np.maximum(ratio - allowance(1, self.effective_rows), 0.0))
 
     @property
     def luck(self) -> float:

@@ -20,14 +20,17 @@ def band(
     """
     reach, link, scale = model.uncertainty.reach(level), model.link, model.scale
     variance, of_noise = variance_at(model, points) + added, noise * noise_at(model, points, fitted)
+    half = reach * np.sqrt(variance + of_noise * (link.name == "identity"))
+    if link.reached:
+        # Wilson's interval, not Wald's, which has no end where a group's targets are all 0.
+        half = 2 * np.arcsinh(half / 2)
     if link.name == "identity" or not np.any(noise):
-        half = reach * np.sqrt(variance + of_noise)
         ends = scale.inverse(fitted - half), scale.inverse(fitted + half)
         return ends if scale.is_rising else ends[::-1]
     with np.errstate(all="ignore"):
         # A link bends, so the mean's own deviation is taken over its whole interval.
         # A ceiling does not make it any surer.
-        half, unheld = reach * np.sqrt(variance), structs.replace(link, ceiling=None).inverse
+        unheld = structs.replace(link, ceiling=None).inverse
         of_mean = (unheld(fitted + half) - unheld(fitted - half)) / (2 * reach)
         return _bounded(link, link.inverse(fitted), np.sqrt(of_mean**2 + of_noise), reach)
 

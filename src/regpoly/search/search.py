@@ -150,9 +150,13 @@ class Searcher:
             cost = allowance(1, rows) * len(plan.terms) ** (1 / rows)
             means = np.append(max(outcome.scores, key=lambda c: c.alpha).mean_mse, errors.mean(1))
             worth = np.argmin(means * cost ** np.arange(len(means)))
+            # A sparse law gains by losing terms. On few rows, much else would pass as no worse.
+            whole = min((c.mean_mse for c in outcome.scores if c.degree == degree), default=np.inf)
             for size, error in enumerate(errors[:worth], 1):
                 mean, spread = float(error.mean()), float(standard_error(error))
-                outcome.scores[Candidate(degree, "ridge", 0.0, True, size, mean, spread)] = error
+                if mean <= whole * (1 + 2 / rows) + outcome.floor:
+                    subset = Candidate(degree, "ridge", 0.0, True, size, mean, spread)
+                    outcome.scores[subset] = error
 
     def _settle(self, outcome: Outcome) -> None:
         best = best_of(outcome.scores, outcome.floor)
