@@ -110,7 +110,8 @@ class Rule:
             return best
         simplest = min(candidate.complexity for candidate in good)
         good = [candidate for candidate in good if candidate.complexity == simplest]
-        chosen = self._best(good)
+        # Where least squares is not unique, it has no bound along what the rows cannot tell apart.
+        chosen = self._best([candidate for candidate in good if candidate.determined] or good)
         if self.name == "1se":
             # Alphas of different penalties are on different scales, so stay with the best penalty.
             return max((c for c in good if c.penalty == chosen.penalty), key=lambda c: c.alpha)
