@@ -100,3 +100,14 @@ def test_a_factor_of_hundreds_of_levels_leaves_room_for_the_curve():
     model = rp.fit(table, "y", categorical=["level"])
     assert len(model.coefficients()) < 20
     assert np.std(model.predict(table) - truth) < 1.2 * 0.1 / np.sqrt(10)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_setting_that_half_the_rows_have_counts_in_full_beside_copies(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.exponential(size=(300, 2))
+    y = 10 + x.sum(axis=1) + rng.normal(0, 2, 300)
+    copied = np.repeat(np.arange(300), rng.integers(1, 4, 300))
+    x, y = np.vstack([x[copied], np.zeros((600, 2))]), np.append(y[copied], rng.normal(7, 0.5, 600))
+    model = rp.fit(x, y)
+    assert model.info.new_rmse and model.predict([[0.0, 0.0]])[0] == pytest.approx(7, abs=0.3)

@@ -266,3 +266,24 @@ def test_intervals_that_follow_the_noise_are_not_said_to_mislead():
         unweighted += is_followed and not info.reweighted
         assert not (is_followed and "spread" in info.adequacy.symptoms)
     assert unweighted
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_weights_do_not_lose_the_total_of_a_count_that_is_mostly_zero(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.exponential(size=(1000, 6)) * (rng.random((1000, 6)) < 0.4)
+    y = (rng.random(1000) < 0.002 + 0.15 * (x[:, 0] > 0)) * np.ceil(rng.lognormal(0.5, 1, 1000))
+    assert rp.fit(x, y, link="identity").predict(x).sum() == pytest.approx(y.sum(), rel=0.2)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_fit_that_all_but_meets_its_rows_has_intervals_of_the_size_of_its_errors(seed):
+    def law(x):
+        return np.exp(2 * x[:, 0] * x[:, 1] + np.sin(3 * x[:, 2]) + x[:, 3])
+
+    rng = np.random.default_rng(seed)
+    x, new = rng.random((45, 4)), rng.uniform(0.1, 0.9, (500, 4))
+    model = rp.fit(x, law(x))
+    low, high = model.interval(new)
+    assert np.mean((low < law(new)) & (law(new) < high)) > 0.85
+    assert np.mean(high - low) / 3.92 < 4 * rmse(model.predict(new), law(new))

@@ -38,3 +38,14 @@ def test_leaving_each_of_many_rows_out_keeps_no_summary_of_each():
     left_out = (y - q @ (q.T @ y)) / (1 - np.square(q).sum(axis=1))
     assert info.cv_rmse == pytest.approx(np.sqrt(np.mean(left_out**2)), rel=1e-9)
     assert peak < 3000 * 28 * 28 * 8
+
+
+def test_folds_are_refitted_where_a_downdate_is_singular(monkeypatch):
+    def singular(matrices):
+        raise np.linalg.LinAlgError
+
+    x = np.linspace(0, 1, 20)
+    y = np.sin(3 * x) + np.random.default_rng(0).normal(0, 0.1, 20)
+    expected = rp.fit(x, y, degree=[1, 2, 3], alpha=0, cv=10).info.cv_rmse
+    monkeypatch.setattr(downdates.np.linalg, "inv", singular)
+    assert rp.fit(x, y, degree=[1, 2, 3], alpha=0, cv=10).info.cv_rmse == pytest.approx(expected)

@@ -12,6 +12,7 @@ from regpoly.fitted.finding import Finding
 from regpoly.fitted.fitted import Fitted
 from regpoly.fitted.info import Info, knots_of
 from regpoly.fitted.uncertainty import Uncertainty
+from regpoly.fitting.measuring import Imbalance
 from regpoly.options import GradientDescent
 from regpoly.rows.batches import Batch
 from regpoly.rows.dataset import Dataset, Reading
@@ -77,8 +78,7 @@ class Trained:
     """The largest error and its position, where working rows do not show them."""
     drift: Mapping[int, float] = field(default_factory=dict)
     """For a date, the variance that each unit of time ahead adds."""
-    imbalance: float = 0.0
-    """The share by which its predictions miss the targets' total."""
+    imbalance: Imbalance = field(default_factory=Imbalance)
 
     def sample(self, most: int) -> Batch:
         """Rows as they are encoded for the fit, with the target in its own units.

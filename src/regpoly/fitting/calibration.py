@@ -90,7 +90,8 @@ class Calibration:
             noise /= np.maximum(model.link.slope(final), 1e-100) ** 2
         noise = np.maximum(noise, 1e-100)
         unit = replace(model.uncertainty, sigma=1.0).variance(rows.x)
-        unit /= np.maximum(1 - unit / noise, 0.1)  # A fit that has not seen a row is less sure.
+        # A fit that has not seen a row is less sure of it, by 1/(1 − leverage).
+        unit /= np.maximum(1 - unit * rows.weights_or_ones(), 1e-8)
         return rows, np.square(rows.y - np.concatenate(fitted)[kept]), noise, unit
 
     @lazy

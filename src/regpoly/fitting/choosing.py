@@ -34,8 +34,9 @@ _UNCHECKED_ROWS = 6
 # The pass over all rows costs rows × terms². It gets this much.
 _PASS_FLOPS = 6e10
 # Where noise has a long tail, its large values make their own rows seem noisy, and weights then
-# pull the mean down. They may move the targets' total by this share.
-_IMBALANCE = 0.03
+# pull the mean down. They may move the targets' total by this share. So many standard errors
+# are a bias, and no chance of a few loud rows.
+_IMBALANCE, _BIASED = 0.03, 3.0
 
 
 def stated(
@@ -96,7 +97,8 @@ def learnt(data: Dataset, spec: Spec) -> Trained:
     if contest is None or not before or before.data is not data or setting.errors or before.errors:
         contest = _polynomials(setting, spec)
     found = _decided(_with_adaptive(contest, setting, spec), setting, spec)
-    if found.imbalance > _IMBALANCE and (balanced := learning.balanced()):
+    share, score = found.imbalance
+    if share > _IMBALANCE and (balanced := learning.balanced(score > _BIASED)):
         setting = Setting.of(data, spec, balanced)
         return _decided(_with_adaptive(_polynomials(setting, spec), setting, spec), setting, spec)
     return found

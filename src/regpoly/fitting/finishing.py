@@ -14,7 +14,7 @@ from regpoly.fitting import cautions, programmes
 from regpoly.fitting.assembly import Context, Standardized, Trained, assemble
 from regpoly.fitting.calibration import Calibration
 from regpoly.fitting.contest import Contest
-from regpoly.fitting.measuring import measured
+from regpoly.fitting.measuring import Imbalance, measured
 from regpoly.fitting.reweighting import reweighted
 from regpoly.fitting.setting import Setting
 from regpoly.learning import findings
@@ -84,7 +84,7 @@ def trained(contest: Contest, choice: Candidate, setting: Setting) -> Trained:
     calibration = Calibration(
         replace(model, link=link, noise=noise), data, contest, choice, setting
     )
-    model, changes, largest, imbalance = calibration.model, calibration.info, None, 0.0
+    model, changes, largest, imbalance = calibration.model, calibration.info, None, Imbalance()
     if setting.errors or not model.scale.is_identity or model.info.mixture:
         figures = measured(model, data, setting.errors.wild)
         changes, largest, imbalance = changes | figures.info, figures.largest, figures.imbalance

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,15 @@ from regpoly.support.compiled import Floats, Ints
 from regpoly.support.limits import MAX_DISCOUNTED, PLACED_ROWS
 
 
+class Imbalance(NamedTuple):
+    """The total of the residuals."""
+
+    share: float = 0.0
+    """Of that of the targets' sizes."""
+    score: float = 0.0
+    """In standard errors."""
+
+
 @dataclass(frozen=True)
 class Measured:
     info: dict[str, Any]
@@ -21,8 +30,7 @@ class Measured:
     largest: tuple[float, int]
     """The largest error, and its position."""
     wild: Discounted | None
-    imbalance: float
-    """The total of the residuals, as a share of that of the targets' sizes."""
+    imbalance: Imbalance
 
 
 def own_units(model: Fitted, batch: Batch) -> tuple[Floats, Floats]:
@@ -50,7 +58,8 @@ def measured(model: Fitted, data: Dataset, wild: Ints) -> Measured:
         "r_squared": max(1 - float(error) / total, -1e300) if total else 1.0,
         "target_deviation": total**0.5,
     }  # fmt: skip
-    imbalance = float(abs(missed) / max(size, 1e-300))
+    scales = np.maximum([size, (error / data.rows.count) ** 0.5], 1e-300)
+    imbalance = Imbalance(*(abs(missed) / scales).tolist())
     if not len(wild):
         return Measured(info, parts.largest, None, imbalance)
     rows, residuals = parts.wild[0].astype(np.int64).tolist(), parts.wild[1]

@@ -20,10 +20,20 @@ _LEAST_SHARE = 0.03
 # In nats. Chance alone gives as much once in a thousand tables.
 _CLEAR_GAIN = 5.0
 _LARGEST_RATIO = 1e6
+# Of the mean size of a cluster. Where repeats come by chance, one in 20,000 is larger.
+_COMMON = 10
 
 
-def labels_of(keys: Floats) -> Ints:
+def labels_of(keys: Floats | Ints) -> Ints:
     return np.unique(keys, return_inverse=True)[1]
+
+
+def parted(labels: Ints) -> Ints:
+    """A setting far commoner than the rest, such as all zeros, will come again, and is no set of
+    copies. Each of its rows gets a label of its own, and so counts in full."""
+    sizes = np.bincount(labels)
+    is_common = sizes[labels] > _COMMON * sizes.mean()
+    return labels_of(np.where(is_common, len(labels) + np.arange(len(labels)), labels))
 
 
 def near_copies(settings: Floats) -> Ints:

@@ -40,7 +40,7 @@ class Copies:
     keys: Floats
     """Of the settings, in order."""
     clusters: Floats
-    """The key that each has in common with its near copies."""
+    """The key that each has in common with its near copies; NaN where its rows stand apart."""
     shares: Floats
     """Of its weight that a row of each keeps."""
 
@@ -87,9 +87,9 @@ class Errors:
             keys = keys_of(settings)
             places = places_in(copies.keys, keys)
             weights = weights * np.append(copies.shares, 1.0)[places]
-            groups = (
-                np.where(places < 0, keys, copies.clusters[places]) if groups is None else groups
-            )
+            if groups is None:
+                groups = np.where(places < 0, keys, copies.clusters[places])
+                groups = np.where(np.isnan(groups), batch.positions(), groups)
         if self.subject_inputs:
             groups = keys_of(settings[:, list(self.subject_inputs)])
         given = batch.y, batch.weights_or_ones() * ~is_wild, settings

@@ -85,7 +85,7 @@ class Learning:
         exact = clusters.labels_of(keys)
         proposed = [exact, clusters.near_copies(pilot.settings)] if is_whole else [exact]
         found = []
-        for labels in proposed[: 1 + (proposed[-1].max() < exact.max())]:
+        for labels in map(clusters.parted, proposed[: 1 + (proposed[-1].max() < exact.max())]):
             firsts = np.unique(labels, return_index=True)[1]
             if clusters.are_many(labels):
                 values = pilot.posterior.values[:, firsts[labels]]
@@ -100,13 +100,15 @@ class Learning:
             return self
         posterior, labels, firsts = min(shared, key=lambda entry: entry[0].loss)
         ratio, mean = posterior.response.ratio * pilot.weights.mean(), pilot.weights.mean()
-        known, places = np.unique(keys, return_index=True)
+        known, places, rows = np.unique(keys, return_index=True, return_counts=True)
         counts, copy_of = np.bincount(labels)[labels[places]], keys[firsts][labels[places]]
+        common = known[rows > counts]
         if not is_whole and (
             every := tallied(self.data.plain.rows, partial(_setting, self.data.plain.columns))
         ):
             known, counts, copy_of = every.keys, every.counts, every.keys
-        copies = Copies(known, copy_of, (1 + ratio) / (1 + ratio * counts))
+        shares, is_common = (1 + ratio) / (1 + ratio * counts), np.isin(known, common)
+        copies = Copies(known, np.where(is_common, np.nan, copy_of), np.where(is_common, 1, shares))
         weights = pilot.weights * np.where(pilot.is_wild, 1e-300, 1.0)
         totals = totals_by(labels, weights)
         is_wild = np.bincount(labels, ~pilot.is_wild) == 0
@@ -174,13 +176,17 @@ class Learning:
         found = replace(found.completed(), placed=placed)
         return self if self.pilot.clearly_beats(found.pilot) else found
 
-    def balanced(self) -> "Learning | None":
+    def balanced(self, insist: bool) -> "Learning | None":
         """Without the weights of a learnt noise; None unless it has some that nobody asked for."""
         pilot = self.pilot
         is_weighted = self.spec.noise == "auto" and self._may_weight and pilot.weighting
         if not is_weighted or not self.data.target_transform.is_identity:
             return None
-        return None if (even := weighting.balanced(pilot)) is None else replace(self, pilot=even)
+        return (
+            None
+            if (even := weighting.balanced(pilot, insist)) is None
+            else replace(self, pilot=even)
+        )
 
     @property
     def _may_weight(self) -> bool:

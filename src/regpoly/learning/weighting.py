@@ -55,13 +55,13 @@ def as_poisson(pilot: Pilot) -> Noise:
     return Noise.as_mean(fitted.min() - 12, fitted.max() + 2)
 
 
-def balanced(pilot: Pilot) -> Pilot | None:
+def balanced(pilot: Pilot, insist: bool) -> Pilot | None:
     """With the weights under which its predictions add up to the targets. None if those would
     miss the quiet rows by more than their noise: the total is then that of a few loud ones."""
     weighting = as_poisson(pilot) if pilot.link.name == "log" else EVEN
     even = replace(pilot, weighting=weighting).refitted(2, 2)
     precisions = 1 / pilot.variances[~pilot.is_wild]
-    return even if even.errors @ precisions < 2 * pilot.errors @ precisions else None
+    return even if insist or even.errors @ precisions < 2 * pilot.errors @ precisions else None
 
 
 def _change(pilot: Pilot, noise: Noise) -> float:
@@ -80,5 +80,6 @@ def _shown_noise(pilot: Pilot, insist: bool, is_grown: bool) -> Noise:
     is_level = [isinstance(column, Factor) for column in posterior.prior.functions.columns]
     settings = pilot.settings if is_grown else pilot.settings * is_level
     rows = residuals[kept], settings[kept], posterior.fitted[kept]
-    power = 2 if pilot.rests_on_bound else 1
+    is_mostly_floor = np.median(pilot.y) == pilot.y.min()
+    power = 2 if pilot.rests_on_bound or is_mostly_floor else 1
     return learnt_noise(*rows, is_level, insist or bool(pilot.weighting), power)

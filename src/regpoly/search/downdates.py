@@ -56,7 +56,10 @@ def held_out(data: Dataset, folds: Folds, scaling: Scaling, alphas: Floats) -> F
     blocks, weights = np.pad(u, ((0, 1), (0, 0)))[rows], np.append(shares, 0.0)[rows]
     hats = (blocks * kept[:, None, None]) @ blocks.transpose(0, 2, 1)
     # A trace is added, so that a row which only it can fit leaves no singular matrix.
-    inverses = np.linalg.inv((1 + _LEAST**2 * 10) * np.eye(size) - hats)
+    try:
+        inverses = np.linalg.inv((1 + _LEAST**2 * 10) * np.eye(size) - hats)
+    except np.linalg.LinAlgError:
+        return errors
     misses = (inverses @ np.pad(residuals, ((0, 0), (0, 1)))[:, rows, None])[..., 0]
     is_sound = np.abs(inverses).max(axis=(1, 2, 3)) * _LEAST < 1
     misses /= np.append(root, 1.0)[rows]
