@@ -287,3 +287,14 @@ def test_a_fit_that_all_but_meets_its_rows_has_intervals_of_the_size_of_its_erro
     low, high = model.interval(new)
     assert np.mean((low < law(new)) & (law(new) < high)) > 0.85
     assert np.mean(high - low) / 3.92 < 4 * rmse(model.predict(new), law(new))
+
+
+@pytest.mark.parametrize("rows", [200, 2000])
+def test_a_line_with_proportional_noise_on_a_long_tailed_input_stays_a_line(rows):
+    lines = 0
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        x = rng.lognormal(0, 1, rows)
+        model = rp.fit(x, (1 + 2 * x) * rng.normal(1, 0.1, rows))
+        lines += model.info.degree == 1 and "log" not in model.equation()
+    assert lines >= 9

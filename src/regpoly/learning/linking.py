@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from regpoly.axes import Link
+from regpoly.axes import Column, Link, coding
 from regpoly.fitted.noise import EVEN, Noise
 from regpoly.learning.pilot import Pilot
 from regpoly.search.rules import allowance, is_as_good
@@ -15,6 +15,8 @@ from regpoly.search.rules import allowance, is_as_good
 _LINK_COST, _LINK_GAIN = 1.02, 4.0
 # Of the targets' range: how far beyond it a fit that overshoots is held.
 _MARGIN = 0.1
+# Deviations of the noise from a bound, beyond which intervals do not feel it.
+_FAR = 3.0
 
 
 def linked(pilot: Pilot, link: Link) -> Pilot:
@@ -48,6 +50,24 @@ def earns_place(rival: Pilot, plain: Pilot) -> bool:
     saved = alike.posterior.trial.freedoms.sum() - rival.posterior.trial.freedoms.sum()
     price = _LINK_GAIN - np.clip(saved, 0, _LINK_GAIN)
     return bool(_deviance(rival) < _deviance(alike) - 2 * price)
+
+
+def mimics_line(pilot: Pilot, columns: tuple[Column, ...]) -> bool:
+    """Until its noise was known, a line may have lost to this link by following its loud rows.
+    It counts only where no row is near a bound, as the link then has only its shape to offer."""
+    posterior, kept = pilot.posterior, ~pilot.is_wild
+    x, y = coding.encoded_from(columns, pilot.settings[kept]), pilot.y[kept]
+    if posterior.response.subjects is not None or x.shape[1] > posterior.trial.freedoms.sum():
+        return False
+    roots = np.sqrt(pilot.precisions / pilot.variances)[kept]
+    error = np.mean(pilot.errors * roots**2 / pilot.weights[kept])
+    mean, (low, high) = pilot.link.inverse(posterior.fitted[kept]), pilot.link.bounds
+    if (np.minimum(mean - low, high - mean) * roots < _FAR * error**0.5).any():
+        return False
+    basis = np.linalg.qr(np.column_stack([roots, x * roots[:, None]]))[0]
+    residuals = y * roots - basis @ (y * roots @ basis)
+    left_out = residuals / np.maximum(1 - np.vecdot(basis, basis), 1e-9)
+    return bool(np.mean(left_out**2) < error)
 
 
 def _deviance(pilot: Pilot) -> float:

@@ -143,15 +143,20 @@ class Learning:
 
     def completed(self) -> "Learning":
         """With the link, all the terms that pay, and the noise."""
-        spec, pilot = self.spec, self.pilot
         first, *others = self._links()
-        plain = linking.linked(pilot, first)
-        pilot = linking.best_linked(plain, others)
+        plain = linking.linked(self.pilot, first)
+        found = self._completed(linking.best_linked(plain, others), first)
+        if found.pilot.link != first and linking.mimics_line(found.pilot, self.data.plain.columns):
+            return self._completed(plain, first)
+        return found
+
+    def _completed(self, pilot: Pilot, plainest: Link) -> "Learning":
+        spec = self.spec
         if not spec.is_stated:
             is_free = spec.models_errors and spec.loss == "squared"
             pilot = weighting.with_strong_noise(pilot) if self._may_weight else pilot
             pilot = widening.grown(pilot, is_free and self.sample.groups is None)
-            pilot = pilot if pilot.link == plain.link else widening.or_unlinked(pilot)
+            pilot = pilot if pilot.link == plainest else widening.or_unlinked(pilot)
         if self._may_weight:
             pilot = weighting.with_noise(weighting.with_gaps(pilot, True), spec.noise == "learnt")
         elif pilot.weighting and spec.noise == "constant":
