@@ -298,3 +298,13 @@ def test_a_line_with_proportional_noise_on_a_long_tailed_input_stays_a_line(rows
         model = rp.fit(x, (1 + 2 * x) * rng.normal(1, 0.1, rows))
         lines += model.info.degree == 1 and "log" not in model.equation()
     assert lines >= 9
+
+
+@pytest.mark.parametrize("power", [0.75, 1.25])
+@pytest.mark.parametrize("seed", range(6))
+def test_a_power_law_over_many_decades_is_right_in_each_of_them(power, seed):
+    rng = np.random.default_rng(seed)
+    x = rng.lognormal(0, 2.5, 600)
+    model = rp.fit(x, 3 * x**power * rng.lognormal(-0.011, 0.15, 600))
+    at = np.logspace(-2, 2, 9)
+    np.testing.assert_allclose(model.predict(at), 3 * at**power, rtol=0.15)

@@ -8,6 +8,7 @@ import numpy as np
 from regpoly.axes import Column, Link, coding
 from regpoly.fitted.noise import EVEN, Noise
 from regpoly.learning.pilot import Pilot
+from regpoly.learning.weighting import with_strong_noise
 from regpoly.search.rules import allowance, is_as_good
 
 # Over a narrow range a link is all but a straight line, and would win or lose by a trifle. It
@@ -30,21 +31,32 @@ def linked(pilot: Pilot, link: Link) -> Pilot:
     return replace(pilot, link=link, weighting=rising).refitted(4, 2, start)
 
 
-def best_linked(plain: Pilot, links: list[Link]) -> Pilot:
+def best_linked(plain: Pilot, links: list[Link], may_weight: bool) -> Pilot:
     """The plain pilot itself, unless one of the links earns its place."""
     rivals = (linked(plain, link) for link in links)
     rival = min(rivals, key=lambda pilot: pilot.errors.mean(), default=None)
-    return rival if rival and earns_place(rival, plain) else plain
+    if rival is None or _predicts_better(rival, plain):
+        return rival or plain
+    # A power law shows in its quiet rows, which count only once their noise is known.
+    rival = with_strong_noise(rival) if may_weight and not rival.rests_on_bound else rival
+    return rival if earns_place(rival, plain) else plain
 
 
 def earns_place(rival: Pilot, plain: Pilot) -> bool:
-    """Where the noise is uneven, its largest rows drown a plain comparison, so a link that does
-    no worse may also win by likelihood, with its own variances."""
-    if not is_as_good(plain.errors, _LINK_COST * allowance(1, len(plain.y)) * rival.errors):
-        return True
+    return _predicts_better(rival, plain) or _is_likelier(rival, plain)
+
+
+def _predicts_better(rival: Pilot, plain: Pilot) -> bool:
+    return not is_as_good(plain.errors, _LINK_COST * allowance(1, len(plain.y)) * rival.errors)
+
+
+def _is_likelier(rival: Pilot, plain: Pilot) -> bool:
+    """Both take the link's variances, so that the loudest rows do not drown the comparison. Where
+    those were not learnt, or vanish at a bound, the link must also predict no worse."""
     # As in the rule, luck explains two standard errors at most.
     luck = min(allowance(2, plain.effective_rows), 1 + 2 / plain.effective_rows**0.5)
-    if rival.errors.mean() > luck * plain.errors.mean():
+    is_trusted = rival.noise and not rival.rests_on_bound
+    if not is_trusted and rival.errors.mean() > luck * plain.errors.mean():
         return False
     alike = replace(plain, weights=plain.weights / rival.variances).refitted(1, 4)
     saved = alike.posterior.trial.freedoms.sum() - rival.posterior.trial.freedoms.sum()

@@ -145,7 +145,7 @@ class Learning:
         """With the link, all the terms that pay, and the noise."""
         first, *others = self._links()
         plain = linking.linked(self.pilot, first)
-        found = self._completed(linking.best_linked(plain, others), first)
+        found = self._completed(linking.best_linked(plain, others, self._may_weight), first)
         if found.pilot.link != first and linking.mimics_line(found.pilot, self.data.plain.columns):
             return self._completed(plain, first)
         return found
