@@ -308,3 +308,12 @@ def test_a_power_law_over_many_decades_is_right_in_each_of_them(power, seed):
     model = rp.fit(x, 3 * x**power * rng.lognormal(-0.011, 0.15, 600))
     at = np.logspace(-2, 2, 9)
     np.testing.assert_allclose(model.predict(at), 3 * at**power, rtol=0.15)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_reweighting_settles_where_half_the_rows_are_all_but_exact(seed):
+    rng = np.random.default_rng(seed)
+    x, ended = rng.lognormal(3, 1.5, 400), rng.random(400) < 0.5
+    y = np.where(ended, x * rng.normal(1, 1e-3, 400), x + rng.exponential(500, 400))
+    model = rp.fit({"x": x, "ended": ended * 1.0, "y": y}, "y", link="log")
+    assert model.info.certificate.optimal

@@ -47,7 +47,11 @@ def reweighted(
         gap = moved / data.extent.weight / max(fit.error, 1e-18 * fit.total, 1e-300)
         if gap <= TOLERANCE and errors[0] <= _OVERSHOT * errors[-1] + 1e-12 * plain:
             break
-        share = min(1.5 * share, 1.0) if gap < 0.8 * last else max(share / 2, 0.05)
+        if errors[-2] > errors[-1] + plain:  # Even the shortest step misses by the whole range.
+            gap = max(gap, 2 * TOLERANCE)
+            break
+        is_closing = gap < (1 - 0.2 * share) * last  # A short step can gain only so much.
+        share = min(1.5 * share, 1.0) if is_closing else max(share / 2, 0.05)
         guide, last = guide.toward(fit.polynomial, min(share, max(safe, _SHARES[-2]))), gap
     else:
         gap = max(gap, 2 * TOLERANCE)
