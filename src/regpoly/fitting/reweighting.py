@@ -20,7 +20,8 @@ from regpoly.summary.parts import Partition
 from regpoly.summary.store import Summaries
 from regpoly.support.compiled import Floats
 
-_MOST_STEPS = 60
+# Most fits take a few. One row far above its mean can keep the steps short for dozens.
+_MOST_STEPS = 120
 _SHARES = np.append(0.5 ** np.arange(8), 0.0)
 # A step that raises the plain squared error by more than this has overshot.
 _OVERSHOT = 1.2
