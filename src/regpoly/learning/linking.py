@@ -68,14 +68,15 @@ def mimics_line(pilot: Pilot, columns: tuple[Column, ...]) -> bool:
     """Until its noise was known, a line may have lost to this link by following its loud rows.
     It counts only where no row is near a bound, as the link then has only its shape to offer."""
     posterior, kept = pilot.posterior, ~pilot.is_wild
-    x, y = coding.encoded_from(columns, pilot.settings[kept]), pilot.y[kept]
-    if posterior.response.subjects is not None or x.shape[1] > posterior.trial.freedoms.sum():
+    inputs = coding.spans_of(columns)[-1].stop
+    if posterior.response.subjects is not None or inputs > posterior.trial.freedoms.sum():
         return False
     roots = np.sqrt(pilot.precisions / pilot.variances)[kept]
     error = np.mean(pilot.errors * roots**2 / pilot.weights[kept])
     mean, (low, high) = pilot.link.inverse(posterior.fitted[kept]), pilot.link.bounds
     if (np.minimum(mean - low, high - mean) * roots < _FAR * error**0.5).any():
         return False
+    x, y = coding.encoded_from(columns, pilot.settings[kept]), pilot.y[kept]
     basis = np.linalg.qr(np.column_stack([roots, x * roots[:, None]]))[0]
     residuals = y * roots - basis @ (y * roots @ basis)
     left_out = residuals / np.maximum(1 - np.vecdot(basis, basis), 1e-9)

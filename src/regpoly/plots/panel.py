@@ -15,7 +15,7 @@ from regpoly.plots.sample import Sample
 from regpoly.plots.slices import Input, moved
 from regpoly.plots.span import Span
 from regpoly.plots.text import Entries
-from regpoly.predict.intervals import band, confined
+from regpoly.predict.intervals import confined_band
 from regpoly.predict.points import fitted_at
 from regpoly.predict.precision import average_weight, ruled_noise
 from regpoly.predict.sections import resolved
@@ -90,8 +90,10 @@ class Panel:
         rule = ruled_noise(model)
         noise = rule(points.encoded) if rule else 1 / average_weight(model)
         with np.errstate(over="ignore", invalid="ignore"):
-            edges = band(model, points, fitted, scene.level, noise * (scene.band == "prediction"))
-        return np.array([values, *confined(model, fitted, edges)])
+            edges = confined_band(
+                model, points, fitted, scene.level, noise * (scene.band == "prediction")
+            )
+        return np.array([values, *edges])
 
     def y_limits(self) -> tuple[float, float]:
         """Rows and truth decide. A curve that runs wild may leave the picture."""

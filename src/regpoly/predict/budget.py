@@ -8,7 +8,7 @@ import numpy as np
 from regpoly.axes import Number
 from regpoly.fitted.fitted import Fitted
 from regpoly.options import columns_among, uncertainties_of
-from regpoly.predict.intervals import band, confined
+from regpoly.predict.intervals import confined_band
 from regpoly.predict.points import Points, slopes_at, variance_at, working_noise
 from regpoly.predict.precision import (
     Noise,
@@ -68,8 +68,8 @@ class Budget:
         self, points: Points, fitted: Floats, level: float, read: Read
     ) -> tuple[Floats, Floats]:
         noise = self.stated(len(fitted), read) + self.unstated(points.encoded)
-        ends = band(self._model, points, fitted, level, noise, self.added(points, fitted, read))
-        return confined(self._model, fitted, ends)
+        added = self.added(points, fitted, read)
+        return confined_band(self._model, points, fitted, level, noise, added)
 
     def standard(self, points: Points, fitted: Floats, read: Read) -> Floats:
         """In the target's own units."""

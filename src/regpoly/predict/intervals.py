@@ -35,9 +35,13 @@ def band(
         return _bounded(link, link.inverse(fitted), np.sqrt(of_mean**2 + of_noise), reach)
 
 
-def confined(model: Fitted, fitted: Floats, ends: tuple[Floats, Floats]) -> tuple[Floats, Floats]:
-    """A band within the target's support. Where a line has gone on past that, it bounds nothing."""
-    (low, high), (floor, ceiling) = ends, model.info.support
+def confined_band(
+    model: Fitted, points: Points, fitted: Floats, level: float, noise: Floats | float,
+    added: Floats | float = 0.0,
+) -> tuple[Floats, Floats]:  # fmt: skip
+    """`band`, within the target's support. Where a line has gone past that, it bounds nothing."""
+    low, high = band(model, points, fitted, level, noise, added)
+    floor, ceiling = model.info.support
     if floor is not None:
         low = np.where(fitted >= floor, np.maximum(low, floor), low)
     if ceiling is not None:

@@ -14,7 +14,7 @@ from regpoly.fitted.members import Members, Pair
 from regpoly.fitted.stack import LEVERAGE, OUTSIDE, VALUE, WEIGHT, Stack
 from regpoly.predict.budget import Budget, column_in
 from regpoly.predict.inputs import Inputs, is_tabular
-from regpoly.predict.intervals import band, confined
+from regpoly.predict.intervals import confined_band
 from regpoly.predict.merging import merged_warnings
 from regpoly.predict.precision import found_noise, noise_of, stated_noise, weights_column
 from regpoly.predict.prediction import Predictor, opened
@@ -162,7 +162,7 @@ class Evaluation:
             read = partial(column_in, self._table, chunk)
             return values, *budget.band(points, fitted, self._level, read)
         noise = self._noise(pair, model, points.encoded, noise)
-        return values, *confined(model, fitted, band(model, points, fitted, self._level, noise))
+        return values, *confined_band(model, points, fitted, self._level, noise)
 
     def _of_stack(
         self, stack: Stack, chunk: Chunk, place: Place, groups: Ints, noise: Floats | None

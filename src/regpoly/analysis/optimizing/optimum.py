@@ -12,7 +12,7 @@ from regpoly.analysis.optimizing.region import Region, Response, warn_of_far
 from regpoly.analysis.refusals import refuse_overflow
 from regpoly.axes import Power, variables_of
 from regpoly.fitted.fitted import Fitted
-from regpoly.predict.intervals import band, confined
+from regpoly.predict.intervals import confined_band
 from regpoly.predict.ranges import setting_lines
 from regpoly.support.checks import is_number, require
 from regpoly.support.compiled import Floats
@@ -88,9 +88,7 @@ def _described(response: Response, point: Floats, idle: list[int]) -> Optimum:
     refuse_overflow(fitted)
     value, interval = response.optimal_value(point), None
     if model.uncertainty.sigma is not None:
-        low, high = confined(
-            model, fitted, band(model, response.rows(point[None]), fitted, 0.95, 0.0)
-        )
+        low, high = confined_band(model, response.rows(point[None]), fitted, 0.95, 0.0)
         interval = float(low[0]), float(high[0])
     inputs, far = region.inputs(point, response.levels), response.is_far(point)
     no_effect = tuple(region.axes[a].column.name for a in sorted(idle))
