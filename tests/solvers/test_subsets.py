@@ -5,12 +5,12 @@ from itertools import combinations, product
 import numpy as np
 import pytest
 
-from regpoly.solvers.subsets import Gram, Subsets
+from regpoly.solvers.subsets import Subsets
 
 
 def subsets_of(table):
     gram = table.T @ table
-    return Subsets(Gram(gram, gram[:0]), np.ones(len(gram) - 1, int), 0.0)
+    return Subsets(gram, np.ones(len(gram) - 1, int), 0.0)
 
 
 def test_each_subset_is_least_squares_and_no_exchange_improves_it():

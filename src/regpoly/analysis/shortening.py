@@ -19,7 +19,7 @@ from regpoly.fitted.info import Certificate, Info, knots_of
 from regpoly.fitted.known import ChiSquared
 from regpoly.fitted.uncertainty import Spread, Uncertainty
 from regpoly.polynomial import Polynomial
-from regpoly.solvers.subsets import Gram, Subsets
+from regpoly.solvers.subsets import Subsets
 from regpoly.support import lapack
 from regpoly.support.checks import is_whole, require
 from regpoly.support.compiled import Floats
@@ -124,7 +124,7 @@ def _is_large(objective: Objective) -> bool:
 
 
 def _search(objective: Objective) -> Subsets:
-    return Subsets(Gram(objective.gram, objective.gram[:0]), objective.degrees, objective.floor)
+    return Subsets(objective.gram, objective.degrees, objective.floor)
 
 
 @dataclass(frozen=True, eq=False)

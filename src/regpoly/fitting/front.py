@@ -18,7 +18,7 @@ from regpoly.polynomial import Polynomial
 from regpoly.rows.batches import Batch
 from regpoly.search.folds import Folds
 from regpoly.search.probe import Probe
-from regpoly.solvers.subsets import Gram, Subsets
+from regpoly.solvers.subsets import Subsets
 from regpoly.support.compiled import Floats
 from regpoly.support.parallel import parallel_map
 
@@ -135,7 +135,7 @@ class _Trial:
         # The rows that stay have another mean, which takes away one more row's worth.
         mean = -(shares @ rows) / left * objective.intercept
         removed = np.vstack([rows * np.sqrt(shares)[:, None], mean * np.sqrt(left)])
-        search = Subsets(Gram(objective.gram, removed), objective.degrees, objective.floor * left)
+        search = Subsets(objective.gram, objective.degrees, objective.floor * left, removed)
         test = self._rows[tested] - mean
         errors = np.full(most, self._error(np.full(len(test), mean[-1]), tested))
         for chosen in islice(search, most):

@@ -122,7 +122,7 @@ class Prior:
         """The score of a product of no functions."""
         return float(self.values[0] - self.values[2])
 
-    @property
+    @cached_property
     def values(self) -> Floats:
         return self._start + self.offset
 

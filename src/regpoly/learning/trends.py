@@ -17,27 +17,24 @@ def trends_of(
     columns: Sequence[Column], polynomial: Polynomial, settings: Floats, positions: Sequence[int]
 ) -> Iterator[Trend]:
     """For the inputs at these `positions`, from a sample of the rows. Their seasons stay put."""
-    encoded = coding.encoded_from(columns, settings)
-    x, spans = coding.variables_from(columns, encoded), coding.spans_of(columns)
-    variables = coding.variables_of(columns)
-    for position in positions:
-        column, values = columns[position], settings[:, position]
+    spans, variables = coding.spans_of(columns), coding.variables_of(columns)
+    count = max(int(_INWARD[1] * len(settings)), 3)
+    orders = np.argsort(settings[:, positions].T, kind="stable")
+    outer = np.stack([orders[:, :count], orders[:, ::-1][:, :count]], axis=1)
+    followed, places = np.unique(outer[..., :: -(-count // _ROWS)], return_inverse=True)
+    x = coding.variables_from(columns, coding.encoded_from(columns, settings[followed]))
+    for position, of_ends in zip(positions, places, strict=True):
+        column, distinct = columns[position], np.unique(settings[:, position])
         assert not isinstance(column, Factor)
-        variable = Variable(position, column)
-        moving = [
-            v for v in range(*spans[position].indices(x.shape[1])) if variables[v].highest_power > 1
-        ]
-        order, distinct = np.argsort(values, kind="stable"), np.unique(values)
-        for side in (-1, 1):
-            end = column.high if side > 0 else column.low
-            stops = np.quantile(distinct, (1 + side) / 2 - side * _INWARD)
-            stops[0] = values[order[-1 if side > 0 else 0]]
-            outer = order[::-side][: max(int(_INWARD[1] * len(order)), 3)]
-            rows = np.repeat(x[outer[:: -(-len(outer) // _ROWS)]], len(stops), axis=0)
-            for v in moving:
-                rows[:, v] = np.tile(variables[v].of(stops), len(rows) // len(stops))
-            fitted = polynomial(rows).reshape(-1, len(stops))
-            yield _trend(variable, end, side, stops, fitted)
+        stops = np.quantile(distinct, [_INWARD, 1 - _INWARD])
+        shape = 2, of_ends.shape[1], len(_INWARD)
+        rows = np.repeat(x[of_ends.ravel()], len(_INWARD), axis=0)
+        for v in range(*spans[position].indices(x.shape[1])):
+            if variables[v].highest_power > 1:
+                rows[:, v] = np.broadcast_to(variables[v].of(stops)[:, None], shape).ravel()
+        fitted, variable = polynomial(rows).reshape(shape), Variable(position, column)
+        yield _trend(variable, column.low, -1, stops[0], fitted[0])
+        yield _trend(variable, column.high, 1, stops[1], fitted[1])
 
 
 def _trend(variable: Variable, end: float, side: int, stops: Floats, fitted: Floats) -> Trend:

@@ -17,12 +17,12 @@ from regpoly.summary.precision import (
 )
 from regpoly.summary.summary import root_of
 from regpoly.support import lapack
-from regpoly.support.compiled import Floats
+from regpoly.support.compiled import MATRIX, MATRIX_OUT, VECTOR, Floats, kernel, span
 from regpoly.support.parallel import checkpoint
 
 # A move among equally good fits may change the fitted values by this share of the target.
 _HARMLESS_MOVE = 1e-10
-_KEPT_TERMS = 1_000
+_KEPT_TERMS = 2_000
 
 
 @dataclass(frozen=True)
@@ -130,16 +130,11 @@ def _tridiagonal(problem: Problem, alphas: Floats) -> Floats:
 
     phi[0] = problem.cross
     rotate(phi[:1], "T")
-    # Elimination, for all alphas at once; the matrices are positive definite, so no pivoting.
-    pivots, solved = diagonal[:, None] + alphas, np.repeat(phi[:1].T, len(alphas), axis=1)
-    for i in range(1, count):
-        ratio = beside[i - 1] / pivots[i - 1]
-        pivots[i] -= ratio * beside[i - 1]
-        solved[i] -= ratio * solved[i - 1]
-    solved[-1] /= pivots[-1]
-    for i in range(count - 2, -1, -1):
-        solved[i] = (solved[i] - beside[i] * solved[i + 1]) / pivots[i]
-    phi[:] = solved.T
+    # The systems of all the alphas stand along the diagonal of one.
+    phi[1:], beside[-1] = phi[0], 0.0
+    diagonals, besides = diagonal + alphas[:, None], np.tile(beside, len(alphas))
+    if lapack.call("dptsv", phi.size, 1, diagonals, besides, phi, phi.size):
+        raise NeedsRoot
     rotate(phi, "N")
     return phi
 
@@ -185,7 +180,7 @@ def upper_factor(problem: Problem, ridge: Floats, rank: int) -> Floats:
     """
     if problem.root is None:
         try:
-            return np.triu(_cholesky(problem, ridge, limit=1e13)[0])
+            return _cholesky(problem, ridge, limit=1e13)[0]
         except NeedsRoot:  # Intervals need few digits, and the Gram matrix has those.
             problem = replace(problem, root=root_of(problem.bordered))
     trace = 1e-36 if rank == len(problem) < problem.rows else (problem.noise / EPS * 1e-13) ** 2
@@ -209,17 +204,28 @@ def _cholesky(
 
 def _factorised(problem: Problem, ridge: Floats) -> tuple[Floats, float]:
     count = len(problem)
-    lengths = np.sqrt(1 + ridge)
-    matrix = problem.gram / lengths
-    matrix /= lengths[:, None]
-    np.fill_diagonal(matrix, 1.0)
-    norm = np.abs(matrix).sum(axis=1).max()
-    if lapack.call("dpotrf", "U", count, matrix, count):
+    lengths, matrix = np.sqrt(1 + ridge), np.empty((count, count))
+    norm = _equilibrate(np.ascontiguousarray(problem.bordered), 1 / lengths, matrix)
+    if lapack.call("dpotrf", "L", count, matrix, count):
         raise NeedsRoot
-    inverse_condition = max(dpocon(matrix.T, norm)[0], 1e-300)
-    matrix *= lengths[:, None]
-    return matrix.T, 1 / inverse_condition
+    inverse_condition = max(dpocon(matrix.T, norm, "L")[0], 1e-300)
+    matrix *= lengths
+    return matrix, 1 / inverse_condition
+
+
+@kernel(MATRIX, VECTOR, MATRIX_OUT)
+def _equilibrate(gram: Floats, scales: Floats, upper: Floats) -> float:
+    """Gives the whole matrix's 1-norm."""
+    norm = 0.0
+    for i in span(0, len(scales)):
+        total = 1 - abs(gram[i, i]) * scales[i] ** 2
+        for j in span(0, len(scales)):
+            entry = gram[i, j] * scales[i] * scales[j]
+            upper[i, j], total = entry if j > i else 0.0, total + abs(entry)
+        upper[i, i], norm = 1.0, max(norm, total)
+    return norm
 
 
 def _inverse(factor: Floats) -> Callable[[Floats], Floats]:
-    return lambda slopes: dpotrs(factor, slopes)[0]
+    """Of UᵀU. SciPy would copy a matrix in C's order, so it is given the transpose."""
+    return lambda slopes: dpotrs(factor.T, slopes, lower=True)[0]

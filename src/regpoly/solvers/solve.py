@@ -14,7 +14,7 @@ from regpoly.solvers.design import DenseDesign, Design, Follower, support
 from regpoly.solvers.fit import Fit
 from regpoly.solvers.plan import Plan
 from regpoly.solvers.problem import Scaling, Solutions
-from regpoly.solvers.subsets import Gram, Subsets, best_subsets
+from regpoly.solvers.subsets import Subsets, best_subsets
 from regpoly.solvers.training import Training
 from regpoly.summary.precision import NeedsRoot
 from regpoly.support.compiled import Floats, Ints
@@ -78,8 +78,7 @@ class Solve:
         """Least squares on the best subset of each size, from 1 to `most`."""
         problem = self._precisely(lambda: self._training.design(self._plan, self._precise)).problem
         phi = np.zeros((most, len(problem)))
-        gram = Gram(problem.bordered, problem.bordered[:0])
-        search = Subsets(gram, np.zeros(len(problem), np.int64), 0.0)
+        search = Subsets(problem.bordered)
         for chosen in islice(search, most):
             phi[len(chosen) - 1 :] = np.bincount(chosen, search.coefficients(), len(problem))
         return Solutions(problem.scaling, phi, np.zeros(most))

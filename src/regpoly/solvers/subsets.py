@@ -1,25 +1,23 @@
 """The few columns that best give a target: forward selection, improved by exchanges."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
 from itertools import islice
 
 import numpy as np
-from scipy.linalg.lapack import dtrtri
+from scipy.linalg.lapack import dtrtrs
 
 from regpoly.solvers.problem import Problem
 from regpoly.support.compiled import (
     FLOAT,
-    INT,
-    INTS,
+    INTS_OUT,
     MATRIX,
     MATRIX_OUT,
-    VECTOR,
-    VECTOR_OUT,
     Floats,
     Ints,
+    helper,
     kernel,
+    span,
 )
 from regpoly.terms import divisors
 
@@ -29,150 +27,158 @@ _EXHAUSTED = 1e-14
 # Each degree costs a candidate a tenth of its gain, and an exchange this share of the error.
 _DEGREE_DISCOUNT, _DEGREE_COST = 0.9, 0.005
 _EXCHANGED_UP_TO, _MOST_EXCHANGES = 30, 4
-
-
-@dataclass(frozen=True, eq=False)
-class Gram:
-    """Of some columns and last the target, less `removed`ᵀ · `removed`, made a row at a time."""
-
-    whole: Floats
-    removed: Floats
-
-    def diagonal(self) -> Floats:
-        return self.whole.diagonal() - np.einsum("ij,ij->j", self.removed, self.removed)
-
-    def row(self, column: int) -> Floats:
-        return self.whole[column] - self.removed[:, column] @ self.removed
+# The rows of a search's table, which has an entry for each column and last for the target.
+_DIAGONAL, _CROSS, _LEAST, _DISCOUNT, _COST, _LEFT, _SLOPES = range(7)
 
 
 class Subsets:
     """Iterating adds a column at a time, so a subset does not depend on how far one goes."""
 
-    def __init__(self, gram: Gram, degrees: Ints, floor: float) -> None:
-        """`floor` is the error that is left with every column."""
-        self._gram, self._floor = gram, floor
-        self._diagonal, self._cross = gram.diagonal(), gram.row(-1)
-        self._least = _DEPENDENT * gram.whole.diagonal()[:-1] + 1e-300
-        self._discount, self._costs = _DEGREE_DISCOUNT**degrees, _DEGREE_COST * degrees
-        self._exhausted = _EXHAUSTED * float(self._diagonal[-1])
-        self.chosen: list[int] = []
+    def __init__(
+        self, gram: Floats, degrees: Ints | None = None, floor: float = 0.0,
+        removed: Floats | None = None,
+    ) -> None:  # fmt: skip
+        """`gram` is of the columns and last the target, and counts less `removed`ᵀ · `removed`.
+        `floor` is the error that is left with every column."""
+        self._gram, self._floor = np.ascontiguousarray(gram), floor
+        self._removed = removed = np.ascontiguousarray(gram[:0] if removed is None else removed)
+        degrees = np.append(np.zeros(len(gram) - 1) if degrees is None else degrees, 0)
+        diagonal = gram.diagonal() - np.einsum("ij,ij->j", removed, removed)
+        cross, least = gram[-1] - removed[:, -1] @ removed, _DEPENDENT * gram.diagonal() + 1e-300
+        discounts, costs = _DEGREE_DISCOUNT**degrees, _DEGREE_COST * degrees
+        self._table = np.array([diagonal, cross, least, discounts, costs, diagonal, cross])
         # Row i has the i-th choice's products with every column; and every column's part along
         # that choice, once it is made orthonormal to those before.
-        self._rows, self._explained = np.empty((2, _EXCHANGED_UP_TO, len(self._cross)))
-        self._left, self._slopes = self._diagonal.copy(), self._cross.copy()
+        self._rows, self._explained = np.empty((2, _EXCHANGED_UP_TO, len(gram)))
+        self.chosen: list[int] = []
 
     def __iter__(self) -> Iterator[list[int]]:
-        while len(self.chosen) < len(self._costs):
-            left = self._left[:-1]
-            gains = self._slopes[:-1] ** 2 / np.where(left > self._least, left, np.inf)
-            if not gains.max() > self._exhausted:
+        while (size := len(self.chosen)) < len(self._gram) - 1:
+            if size == len(self._rows):
+                self._rows, self._explained = np.tile([self._rows, self._explained], (1, 2, 1))
+            chosen = np.array([*self.chosen, 0])
+            if not _grow(
+                self._gram, self._removed, self._floor, chosen, self._table, self._rows,
+                self._explained,
+            ):  # fmt: skip
                 return
-            self._add(int(np.argmax(gains * self._discount)), len(self.chosen))
-            for _ in range(_MOST_EXCHANGES * (1 < len(self.chosen) <= _EXCHANGED_UP_TO)):
-                if not self._exchange():
-                    break
-            yield list(self.chosen)
+            self.chosen = chosen.tolist()
+            yield self.chosen
 
     @property
     def error(self) -> float:
-        return max(self._floor + float(self._left[-1]), self._exhausted)
+        left, total = self._table[[_LEFT, _DIAGONAL], -1].tolist()
+        return max(self._floor + left, _EXHAUSTED * total)
 
     def coefficients(self) -> Floats:
-        return self._inverse() @ self._explained[: len(self.chosen), -1]
-
-    def _inverse(self) -> Floats:
-        """Of the chosen columns' upper Cholesky factor."""
-        return dtrtri(self._explained[: len(self.chosen)].take(self.chosen, axis=1))[0]
-
-    def _add(self, column: int, settled: int) -> None:
-        """The first `settled` choices are as they were."""
-        size = len(self.chosen)
-        if size == len(self._rows):
-            self._rows, self._explained = np.tile([self._rows, self._explained], (1, 2, 1))
-        self._rows[size] = self._gram.row(column)
-        self.chosen.append(column)
-        _orthonormalise(
-            self._rows, np.array(self.chosen), settled, self._least, self._explained, self._left,
-            self._slopes,
-        )  # fmt: skip
-
-    def _exchange(self) -> bool:
-        chosen, size = self.chosen, len(self.chosen)
-        if self.error < 10 * self._exhausted:
-            return False
-        inverse = self._inverse()
-        lengths = np.maximum(np.sqrt(np.square(inverse).sum(axis=1)), 1e-300)
-        freed = inverse / lengths[:, None] @ self._explained[:size]
-        out, into = _best_exchange(
-            freed, np.array(chosen), self._left, self._slopes, self._least, self._costs, self.error
-        )
-        if out < 0:
-            return False
-        kept = self._explained[:out]
-        self._left = self._diagonal - np.einsum("ij,ij->j", kept, kept)
-        self._slopes = self._cross - kept[:, -1] @ kept
-        self._rows[out : size - 1] = self._rows[out + 1 : size]
-        del chosen[out]
-        self._add(into, out)
-        return True
+        explained = self._explained[: len(self.chosen)]
+        return dtrtrs(explained.take(self.chosen, axis=1), explained[:, -1])[0]
 
 
-@kernel(MATRIX, INTS, INT, VECTOR, MATRIX_OUT, VECTOR_OUT, VECTOR_OUT)
+@helper
+def _subtract(result: Floats, factor: float, row: Floats) -> None:
+    for j in span(0, len(result)):
+        result[j] -= factor * row[j]
+
+
+@helper
+def _copy(result: Floats, row: Floats) -> None:
+    for j in span(0, len(result)):
+        result[j] = row[j]
+
+
+@helper
 def _orthonormalise(
-    rows: Floats, chosen: Ints, settled: int, least: Floats, explained: Floats, left: Floats,
-    slopes: Floats,
-) -> None:  # fmt: skip
-    """Cholesky's steps for the choices after the settled ones."""
-    count = len(left)
-    for i in range(settled, len(chosen)):
-        row, column = explained[i], chosen[i]
-        for j in range(count):
-            row[j] = rows[i, j]
-        for before in range(i):
-            earlier = explained[before]
-            part = earlier[column]
-            for j in range(count):
-                row[j] -= part * earlier[j]
-            row[chosen[before]] = 0.0
-        scale = 1 / np.sqrt(max(row[column], least[column]))
-        target = row[count - 1] * scale
-        for j in range(count):
+    chosen: Ints, settled: int, table: Floats, rows: Floats, explained: Floats
+) -> None:
+    """Cholesky's steps for the choices after the settled ones, and what all of them leave."""
+    left, slopes = table[_LEFT], table[_SLOPES]
+    _copy(left, table[_DIAGONAL])
+    _copy(slopes, table[_CROSS])
+    for i in range(len(chosen)):
+        row, column, scale = explained[i], chosen[i], 1.0
+        if i >= settled:
+            _copy(row, rows[i])
+            for before in range(i):
+                _subtract(row, explained[before, column], explained[before])
+                row[chosen[before]] = 0.0
+            scale = 1 / np.sqrt(max(row[column], table[_LEAST, column]))
+        target = row[len(row) - 1] * scale
+        for j in span(0, len(row)):
             row[j] *= scale
             left[j] -= row[j] * row[j]
             slopes[j] -= target * row[j]
         left[column] = 0.0
 
 
-@kernel(MATRIX, INTS, VECTOR, VECTOR, VECTOR, VECTOR, FLOAT)
+@helper
 def _best_exchange(
-    freed: Floats, chosen: Ints, left: Floats, slopes: Floats, least: Floats, costs: Floats,
-    error: float,
-) -> tuple[int, int]:  # fmt: skip
-    """Which choice to give up, and for which column; or -1, if no exchange is worth making.
-
-    Row i of `freed` is what giving up choice i returns to each column, and last to the target.
-    """
-    count = len(costs)
-    best, out, into = _DEGREE_COST / 2 * error, -1, -1
+    chosen: Ints, table: Floats, explained: Floats, error: float, freed: Floats
+) -> tuple[int, int]:
+    """Which choice to give up, and for which column; or -1, if no exchange is worth making."""
+    left, slopes, least, costs = table[_LEFT], table[_SLOPES], table[_LEAST], table[_COST]
+    best, out, into, count = _DEGREE_COST / 2 * error, -1, -1, len(left) - 1
     for i in range(len(chosen)):
-        row, place = freed[i], chosen[i]
-        returned = row[count]
+        # By row i of the inverse factor: what giving up choice i returns to each column.
+        length, place = 0.0, chosen[i]
+        for j in span(0, count + 1):
+            freed[j] = 0.0
+        for k in range(i, len(chosen)):
+            entry = ((k == i) - freed[chosen[k]]) / explained[k, chosen[k]]
+            _subtract(freed, -entry, explained[k])
+            length += entry * entry
+        scale = 1 / max(np.sqrt(length), 1e-300)
+        returned = freed[count] * scale
         price = returned * returned - costs[place] * error
         for j in range(count):
-            slope, room = slopes[j] + returned * row[j], left[j] + row[j] * row[j]
+            part = freed[j] * scale
+            slope, room = slopes[j] + returned * part, left[j] + part * part
             bar = price + costs[j] * error
             if slope * slope > (best + bar) * room and room > least[j] and j != place:
                 best, out, into = slope * slope / room - bar, i, j
     return out, into
 
 
+@kernel(MATRIX, MATRIX, FLOAT, INTS_OUT, MATRIX_OUT, MATRIX_OUT, MATRIX_OUT)
+def _grow(
+    gram: Floats, removed: Floats, floor: float, chosen: Ints, table: Floats, rows: Floats,
+    explained: Floats,
+) -> bool:  # fmt: skip
+    """Fill the last place of `chosen`, and then make exchanges. False if no column gains."""
+    last, count = len(chosen) - 1, len(gram) - 1
+    exhausted, freed = _EXHAUSTED * table[_DIAGONAL, count], np.empty(count + 1)
+    out, into, best, most = last, 0, 0.0, 0.0
+    for j in range(count):
+        if table[_LEFT, j] > table[_LEAST, j]:
+            gain = table[_SLOPES, j] ** 2 / table[_LEFT, j]
+            most = max(most, gain)
+            if gain * table[_DISCOUNT, j] > best:
+                into, best = j, gain * table[_DISCOUNT, j]
+    if not most > exhausted:
+        return False
+    for exchanges in range(_MOST_EXCHANGES * (0 < last < _EXCHANGED_UP_TO), -1, -1):
+        for i in range(out, last):
+            chosen[i] = chosen[i + 1]
+            _copy(rows[i], rows[i + 1])
+        chosen[last] = into
+        _copy(rows[last], gram[into])
+        for i in range(len(removed)):
+            _subtract(rows[last], removed[i, into], removed[i])
+        _orthonormalise(chosen, out, table, rows, explained)
+        error = floor + table[_LEFT, count]
+        if not exchanges or error < 10 * exhausted:
+            break
+        out, into = _best_exchange(chosen, table, explained, error, freed)
+        if out < 0:
+            break
+    return True
+
+
 def best_subsets(problem: Problem, most: int, keep_parents: bool = False) -> list[Ints]:
     """The columns of the best subset found of at most 0, 1, and so on up to `most` terms."""
     found: list[list[int]] = [[]]
     if len(problem):
-        gram = Gram(problem.bordered, problem.bordered[:0])
-        search = Subsets(gram, np.zeros(len(problem), np.int64), 0.0)
-        found += islice(search, min(most, max(problem.rows - 1, 1)))
+        found += islice(Subsets(problem.bordered), min(most, max(problem.rows - 1, 1)))
     if keep_parents:
         found = _closed(problem, found, most)
     return [np.sort(found[min(size, len(found) - 1)]).astype(np.int64) for size in range(most + 1)]

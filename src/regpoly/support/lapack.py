@@ -53,15 +53,34 @@ def prefix(matrix: np.ndarray) -> str:
 
 
 def inverted(upper: np.ndarray) -> np.ndarray:
-    inverse, count = np.array(upper, order="C"), len(upper)
-    call(f"{prefix(upper)}trtri", "L", "N", count, inverse, max(count, 1))
+    inverse = np.array(upper, order="C")
+    _invert(inverse, max(len(upper), 1))
     return inverse
+
+
+def _invert(upper: np.ndarray, stride: int) -> None:
+    """By halves, since OpenBLAS multiplies triangles several times as fast as it inverts them."""
+    count, half = len(upper), len(upper) // 32 * 16
+    if half < _PANEL:
+        call(f"{prefix(upper)}trtri", "L", "N", count, upper, stride)
+        return
+    first, corner, last = upper[:half, :half], upper[:half, half:], upper[half:, half:]
+    _invert(first, stride)
+    _invert(last, stride)
+    _trmm("R", "N", -1, first, stride, corner, stride)
+    _trmm("L", "N", 1, last, stride, corner, stride)
 
 
 def multiply(upper: np.ndarray, block: np.ndarray) -> None:
     """block ← upperᵀ·block. Both are contiguous, and of one precision."""
-    (count, width), one = block.shape, np.ones(1, block.dtype)
-    arguments = "R", "L", "T", "N", width, count, one, upper, count, block, width
+    _trmm("R", "T", 1, upper, len(upper), block, block.shape[1])
+
+
+def _trmm(
+    side: str, how: str, sign: int, upper: np.ndarray, stride: int, block: np.ndarray, step: int
+) -> None:
+    factor = np.array([sign], block.dtype)
+    arguments = side, "L", how, "N", *block.shape[::-1], factor, upper, stride, block, step
     _routine(f"{prefix(block)}trmm", len(arguments), "blas")(
         *[_pointer(argument, _integer()) for argument in arguments]
     )
