@@ -14,7 +14,7 @@ from regpoly.predict.many import evaluate
 from regpoly.predict.prediction import Predictor, joined, opened
 from regpoly.rows.arrays import row_number
 from regpoly.rows.encoding import as_floats, not_finite
-from regpoly.rows.grouping import Sorting, levels_of, ordered
+from regpoly.rows.grouping import Sorting, ordered
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.errors import RegpolyError, counted, warn
 from regpoly.tables.table import NUMBER, Kind
@@ -59,7 +59,7 @@ def compared_by_key(models: Members, data: Any) -> dict[Any, Compared]:
     groups: dict[str | None, Any] = {None: slice(None)}
     if models.by is not None:
         kind = Kind("text", levels=frozenset(models.levels))
-        labels = ordered(levels_of(table, table.find(models.by), kind))
+        labels = ordered(table.labels(table.find(models.by), kind))
         levels = (*labels.levels, MISSING_LEVEL)
         sorting = Sorting.of(labels.codes.astype(np.int64) % len(levels), len(levels))
         present = np.flatnonzero(np.diff(sorting.starts)).tolist()

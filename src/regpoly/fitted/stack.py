@@ -15,8 +15,8 @@ from regpoly.support.compiled import (
     BLOCKS,
     INT,
     INTS,
-    MATRIX_OUT,
     STRIDED_MATRIX,
+    VECTOR_OUT,
     Floats,
     Ints,
     kernel,
@@ -92,15 +92,16 @@ class Stack:
     def evaluated(self, x: Floats, groups: Ints, with_leverage: bool) -> Floats:
         """VALUE, LEVERAGE and OUTSIDE for each row; the first is NaN where its group is -1."""
 
-        def evaluate(rows: slice) -> Floats:
-            found = np.empty((3, rows.stop - rows.start))
+        found = np.empty((3, len(x)))
+
+        def evaluate(rows: slice) -> None:
             _evaluate(
                 x[rows], groups[rows], self.terms.parent, self.terms.variable,
-                self.inputs, self.parts, int(with_leverage), found,
+                self.inputs, self.parts, int(with_leverage), *found[:, rows],
             )  # fmt: skip
-            return found
 
-        return np.hstack([np.zeros((3, 0)), *parallel_map(evaluate, spans(len(x), 100_000))])
+        parallel_map(evaluate, spans(len(x), 100_000))
+        return found
 
     def polynomial(self, group: int) -> Polynomial:
         inputs, parts = self.inputs[group], self.parts[group]
@@ -171,10 +172,11 @@ class Stack:
         return Fitted(like.target, info, columns, polynomial, uncertainty)
 
 
-@kernel(STRIDED_MATRIX, INTS, INTS, INTS, BLOCKS, BLOCKS, INT, MATRIX_OUT)
+@kernel(STRIDED_MATRIX, INTS, INTS, INTS, BLOCKS, BLOCKS, INT, VECTOR_OUT, VECTOR_OUT, VECTOR_OUT)
 def _evaluate(
     x: Floats, groups: Ints, parent: Ints, variable: Ints,
-    inputs: Floats, parts: Floats, with_leverage: int, found: Floats,
+    inputs: Floats, parts: Floats, with_leverage: int,
+    values: Floats, leverages: Floats, is_outside: Floats,
 ) -> None:  # fmt: skip
     u, term = np.empty(x.shape[1]), np.ones(len(parent))
     for row in range(len(x)):
@@ -195,4 +197,4 @@ def _evaluate(
                     z -= parts[g, FACTOR + t, s] * term[s]
                 term[t] = z / parts[g, FACTOR + t, t]
                 leverage += term[t] ** 2
-        found[VALUE, row], found[LEVERAGE, row], found[OUTSIDE, row] = value, leverage, outside
+        values[row], leverages[row], is_outside[row] = value, leverage, outside

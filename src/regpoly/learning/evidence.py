@@ -8,7 +8,7 @@ on the parameters. Its slope in log λₜ is ½ (1 − B⁻¹ₜₜ − (n − 1
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy.linalg.blas import dtrsv
 
 from regpoly.learning.prior import Prior
 from regpoly.support import lapack
@@ -92,15 +92,15 @@ class Evidence:
         variances, capped = bounded(self._design @ prior.values + self._lifts, self._sizes)
         count = len(variances)
         root = np.sqrt(variances)
-        matrix = np.zeros((count, count))
+        matrix = np.empty((count, count))
         _upper_triangle(self._gram, self._mean, root, matrix)
         if lapack.call("dpotrf", "L", count, matrix, count):
             raise np.linalg.LinAlgError("the evidence's matrix is not positive definite")
         total = max(self._cross[-1], 1e-300)
         cross = self._cross[:-1] * root / np.sqrt(total)
-        half = solve_triangular(matrix, cross, trans="T", check_finite=False)
+        half = dtrsv(matrix.T, cross, lower=True)
         left = max(1 - half @ half, 1e-14)
-        u = solve_triangular(matrix, half, check_finite=False)
+        u = dtrsv(matrix.T, half, lower=True, trans=True)
         loss = np.log(matrix.diagonal()).sum() + (self._rows - 1) / 2 * np.log(left * total)
         loss += prior.offset @ self._precision @ prior.offset / 2
         scores = u * np.sqrt((self._rows - 1) / left)
@@ -125,6 +125,8 @@ class Evidence:
 def _upper_triangle(gram: Floats, mean: Floats, root: Floats, matrix: Floats) -> None:
     """Of B."""
     for i in range(len(root)):
+        for j in span(0, i):
+            matrix[i, j] = 0.0
         for j in span(i, len(root)):
             scatter = gram[i + 1, j + 1] - mean[i + 1] * mean[j + 1]
             matrix[i, j] = scatter * root[i] * root[j]

@@ -11,6 +11,7 @@ from scipy.special import chdtrc
 
 from regpoly.fitted.noise import EVEN, PREDICTION, Noise, Profile
 from regpoly.support.compiled import Floats
+from regpoly.support.totals import totals_by
 
 # A profile is taken if chance would gain as much from any of them once in a hundred tables,
 # and it moves the deviation by a tenth.
@@ -47,6 +48,32 @@ class _Hats(NamedTuple):
         return np.array([np.interp(values, self.points, heights) for heights in self.heights])
 
 
+class _ScoreTest:
+    """Of the even hats on some points. A row lies under two at most, so none is written out."""
+
+    def __init__(self, points: Floats, values: Floats) -> None:
+        self.freedom = len(points) - 1
+        places = np.interp(values, points, np.arange(len(points)))
+        self._below = np.minimum(places.astype(np.int64), self.freedom - 1)
+        self._share = places - self._below
+        shared = totals_by(self._below, self._share * (1 - self._share), self.freedom)
+        gram = np.diag(shared, 1) + np.diag(shared, -1)
+        gram += np.diag(self._sums(np.ones(len(values))) - gram.sum(axis=1) + 1e-9)
+        self._inverse = np.linalg.inv(gram)
+
+    def _sums(self, values: Floats) -> Floats:
+        """Their product with each hat."""
+        above = totals_by(self._below, values * self._share, self.freedom + 1)
+        sums = totals_by(self._below, values, self.freedom + 1) - above
+        sums[1:] += above[:-1]
+        return sums
+
+    def __call__(self, excess: Floats) -> float:
+        """The statistic, but for the dispersion."""
+        pulls = self._sums(excess - excess.mean())
+        return float(pulls @ self._inverse @ pulls)
+
+
 def learnt_noise(
     residuals: Floats, settings: Floats, fitted: Floats, is_level: list[bool], insist: bool,
     power: int,
@@ -58,22 +85,26 @@ def learnt_noise(
     sizes /= sizes.mean()
     along = {PREDICTION: fitted} | dict(enumerate(settings.T))
     offered = {at: _Hats.even(values, at >= 0 and is_level[at]) for at, values in along.items()}
-    hats = {at: each(along[at]) for at, each in offered.items() if 1 < len(each.points) < count / 2}
+    tests = {
+        at: _ScoreTest(hats.points, along[at])
+        for at, hats in offered.items()
+        if 1 < len(hats.points) < count / 2
+    }
     chosen: dict[int, _Hats] = {}
     design = np.ones((1, count))
     logs, coef = np.zeros(count), np.zeros(1)
-    while len(chosen) < min(_MOST_PROFILES, len(hats)):
+    while len(chosen) < min(_MOST_PROFILES, len(tests)):
         excess, dispersion = sizes * np.exp(-logs) - 1, _dispersion(sizes, logs, power)
-        gains = {at: _explained(each, excess) for at, each in hats.items() if at not in chosen}
-        chances = {at: chdtrc(len(hats[at]) - 1, gain / dispersion) for at, gain in gains.items()}
+        gains = {at: test(excess) for at, test in tests.items() if at not in chosen}
+        chances = {at: chdtrc(tests[at].freedom, gain / dispersion) for at, gain in gains.items()}
         best = min(gains, key=lambda at: (chances[at], -gains[at]))
         chance = chances[best]
-        if chance * len(hats) >= _CHANCE and power == 1 and not chosen:
+        if chance * len(tests) >= _CHANCE and power == 1 and not chosen:
             chance = _by_ranks(fitted, sizes)
-        is_clear = chance * len(hats) < _CHANCE and gains[best] > LEAST_CHANGE**2 * count
+        is_clear = chance * len(tests) < _CHANCE and gains[best] > LEAST_CHANGE**2 * count
         if not is_clear and (chosen or not insist):
             break
-        ways, designs = [offered[best]], [np.vstack([design, hats[best]])]
+        ways, designs = [offered[best]], [np.vstack([design, offered[best](along[best])])]
         if power == 1 and (best == PREDICTION or not is_level[best]):
             ways.append(offered[best].logarithmic(along[best]))
             designs.append(np.vstack([design, ways[-1](along[best])]))
@@ -98,13 +129,8 @@ def learnt_noise(
 def _quantiles(values: Floats) -> Floats:
     """More rows afford more."""
     count = int(np.clip(len(values) ** (1 / 3) / 1.5, 2, _MOST_POINTS))
-    return np.unique(np.quantile(values, np.linspace(0.01, 0.99, count)))
-
-
-def _explained(hats: Floats, excess: Floats) -> float:
-    """The score statistic, but for the dispersion."""
-    pulls = hats @ (excess - excess.mean())
-    return float(pulls @ np.linalg.solve(hats @ hats.T + 1e-9 * np.eye(len(hats)), pulls))
+    ranks = np.linspace(0.01, 0.99, count) * (len(values) - 1)
+    return np.unique(np.interp(ranks, np.arange(len(values)), np.sort(values)))
 
 
 def _by_ranks(fitted: Floats, sizes: Floats) -> float:

@@ -8,12 +8,12 @@ The parameters stand in one vector: η, g, h; and a, s and m, each for every fam
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from regpoly.basis.functions import Functions
 from regpoly.support.compiled import Floats, Ints
+from regpoly.support.lazy import lazy
 from regpoly.terms import stacked
 
 # Each parameter's start, its variance about that, and its upper bound. The bounds make λ fall
@@ -109,7 +109,7 @@ class Prior:
     def _table(self, column: int) -> Floats:
         return np.append(_SHARED[:, column], _OF_INPUT[:, column].repeat(len(self.families)))
 
-    @cached_property
+    @lazy
     def _start(self) -> Floats:
         start = self._table(0)
         _, (a, s, _) = self._parts(start)
@@ -122,11 +122,11 @@ class Prior:
         """The score of a product of no functions."""
         return float(self.values[0] - self.values[2])
 
-    @cached_property
+    @lazy
     def values(self) -> Floats:
         return self._start + self.offset
 
-    @property
+    @lazy
     def ceiling(self) -> Floats:
         """The largest that each offset may be."""
         return self._table(2) - self._start
@@ -136,7 +136,8 @@ class Prior:
         count = len(self.families)
         apart = np.eye(count) - _COMMON_VARIANCE / (1 + _COMMON_VARIANCE * count)
         shares = np.eye(len(self.offset))
-        shares[3:, 3:] = np.kron(np.diag([1 / self.looseness, 1, 1]), apart)
+        for start, share in zip(3 + count * np.arange(3), (1 / self.looseness, 1, 1), strict=True):
+            shares[start : start + count, start : start + count] = share * apart
         return shares / self._table(1)
 
     def design(self, members: Ints) -> Floats:

@@ -19,7 +19,7 @@ from regpoly.predict.merging import merged_warnings
 from regpoly.predict.precision import found_noise, noise_of, stated_noise, weights_column
 from regpoly.predict.prediction import Predictor, opened
 from regpoly.rows.encoding import as_floats, encode, not_finite, unseen_level
-from regpoly.rows.grouping import Sorting, chunk_of, levels_of, whole_columns
+from regpoly.rows.grouping import Sorting, chunk_of, whole_columns
 from regpoly.rows.kept import KeptTable
 from regpoly.rows.roles import has
 from regpoly.support.compiled import Floats, Ints
@@ -286,8 +286,8 @@ def _labels(models: Members, table: Table, by: Any, kind: Kind, rows: int) -> La
             name = table.find(models.by)
         except RegpolyError as error:
             raise RegpolyError(f"{error} Add it, or give each row's level as by=.") from None
-        return levels_of(table, name, kind)
-    labels = levels_of(open_table({models.by: by}), models.by, kind)
+        return table.labels(name, kind)
+    labels = open_table({models.by: by}).labels(models.by, kind)
     if np.ndim(by) == 0:
         return Labels(np.repeat(labels.codes, rows), labels.levels)
     if len(labels.codes) != rows:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -88,7 +89,9 @@ def in_order(levels: Iterable[str]) -> list[str]:
             return np.inf
 
     # Trying every word as a number would be most of the work.
-    return sorted(sorted(levels), key=lambda level: np.inf if _WORD.match(level) else size(level))
+    ordered = sorted(levels)
+    sizes = {level: size(level) for level in filterfalse(_WORD.match, ordered)}
+    return sorted(ordered, key=lambda level: sizes.get(level, np.inf)) if sizes else ordered
 
 
 def _date(name: str, first: float, last: float, date_format: str | None) -> Date:

@@ -9,7 +9,7 @@ import numpy as np
 from regpoly.rows.describing import in_order
 from regpoly.support.compiled import Ints
 from regpoly.tables.spelling import spell_level, spell_number
-from regpoly.tables.table import Chunk, Kind, Labels, Table, Values
+from regpoly.tables.table import Chunk, Labels, Values
 
 
 def whole_columns(chunks: Iterable[Chunk]) -> dict[str, Values]:
@@ -19,29 +19,13 @@ def whole_columns(chunks: Iterable[Chunk]) -> dict[str, Values]:
 
 
 def _joined(parts: Sequence[Any]) -> Values:
-    if not isinstance(parts[0], Labels):
-        return np.concatenate(parts)
-    known: dict[str, int] = {}
-    codes = []
-    for part in parts:
-        numbers = [known.setdefault(level, len(known)) for level in part.levels]
-        codes.append(np.array([*numbers, -1], np.int32)[part.codes])
-    return Labels(np.concatenate(codes), list(known))
-
-
-def levels_of(table: Table, name: str, kind: Kind) -> Labels:
-    """A column read as the text `kind`."""
-    if not table.expected_rows and next(table.chunks({name: kind}), None) is None:
-        return Labels(np.zeros(0, np.int32), [])
-    labels = whole_columns(table.chunks({name: kind}))[name]
-    assert isinstance(labels, Labels)
-    return labels
+    return Labels.joined(parts) if isinstance(parts[0], Labels) else np.concatenate(parts)
 
 
 def ordered(labels: Labels) -> Labels:
     levels = in_order(labels.levels)
     number = dict(zip(levels, range(len(levels)), strict=True))
-    return Labels(np.array([*map(number.get, labels.levels), -1], np.int32)[labels.codes], levels)
+    return Labels.recoded(labels.codes, list(map(number.get, labels.levels)), levels)
 
 
 def spelled(level: Any) -> str:

@@ -48,7 +48,7 @@ def coded(array: Any) -> tuple[NDArray[Any], Any] | None:
     if not types.is_dictionary(array.type):
         return None
     codes, distinct = to_numpy(array.indices), array.dictionary
-    codes = (np.nan_to_num(codes, nan=-1) if array.null_count else codes).astype(np.int32)
+    codes = np.nan_to_num(codes, nan=-1).astype(np.int32) if array.null_count else codes
     is_spelled = is_text(distinct.type) or _is_discrete(distinct.type)
     return codes, distinct.cast(pa.large_string()).to_pylist() if is_spelled else distinct
 

@@ -81,6 +81,8 @@ def labels_of(cells: Sequence[str | None]) -> Labels:
     distinct = dict.fromkeys(cells)
     distinct.pop(None, None)
     levels: list[Any] = list(distinct)
+    if len(levels) == len(cells):
+        return Labels(np.arange(len(cells), dtype=np.int32), levels)
     code = dict(zip([None, *levels], range(-1, len(levels)), strict=True))
     return Labels(np.fromiter(map(code.__getitem__, cells), np.int32, len(cells)), levels)
 
@@ -145,7 +147,7 @@ def as_labels(stored: Any) -> Labels:
 
 def coded_labels(codes: NDArray[Any], categories: Any) -> Labels:
     spelled = labels_of(categories) if isinstance(categories, list) else as_labels(categories)
-    return Labels(np.append(spelled.codes, np.int32(-1))[codes], spelled.levels)
+    return Labels.recoded(codes, spelled.codes, spelled.levels)
 
 
 def to_levels(stored: Any, style: Style, markers: Markers, known: frozenset[str]) -> Labels:
@@ -154,8 +156,9 @@ def to_levels(stored: Any, style: Style, markers: Markers, known: frozenset[str]
     missing = markers.texts - known if markers.are_usual else markers.texts
 
     def spell(cell: str) -> str | None:
-        cell = cell.strip()
-        level = cell if cell in known else spelling.spell_level(cell, decimal)
+        if (cell := cell.strip()) in known:
+            return None if cell in missing else cell
+        level = spelling.spell_level(cell, decimal)
         if level in missing or cell in missing:
             return None
         return level if level in known or not known else _as_known(known).get(level, level)
@@ -226,11 +229,13 @@ def _parsed(stored: Any, markers: Markers, types: Sequence[Any]) -> Any:
 
 def _respelled(labels: Labels, spell: Callable[[str], str | None]) -> Labels:
     """Rewrite each level in use, merging those that become equal."""
-    used = np.flatnonzero(np.bincount(labels.codes + 1, minlength=1)[1:])
+    is_used = np.zeros(len(labels.levels) + 1, bool)
+    is_used[labels.codes] = True
+    used = np.flatnonzero(is_used[:-1])
     merged = labels_of([spell(labels.levels[code]) for code in used.tolist()])
-    recode = np.full(len(labels.levels) + 1, -1, np.int32)
-    recode[used] = merged.codes
-    return Labels(recode[labels.codes], merged.levels)
+    numbers = np.full(len(labels.levels), -1)
+    numbers[used] = merged.codes
+    return Labels.recoded(labels.codes, numbers, merged.levels)
 
 
 def _with_values(cells: Values, markers: Markers) -> Labels:

@@ -11,7 +11,7 @@ from regpoly.tables import cells
 from regpoly.tables.file import File
 from regpoly.tables.options import DEFAULTS, ReadOptions
 from regpoly.tables.stored import CHUNK_ROWS, Batch, StoredTable
-from regpoly.tables.table import Kind
+from regpoly.tables.table import Kind, Labels
 
 
 class FrameTable(StoredTable):
@@ -39,6 +39,14 @@ class FrameTable(StoredTable):
         for start in range(0, self._rows, CHUNK_ROWS):
             rows = slice(start, min(start + CHUNK_ROWS, self._rows))
             yield rows.stop - start, {name: _cells(self._columns[name], rows) for name in names}
+
+    def labels(self, name: str, kind: Kind) -> Labels:
+        """In one piece, so that a level is spelt once and not once a chunk."""
+        if name not in self._columns or kind.down:
+            return super().labels(name, kind)
+        found = self._convert(name, _cells(self._columns[name], slice(None)), kind, 0)
+        assert isinstance(found, Labels)
+        return found
 
     def place(self, row: int) -> str:
         return f"row {row}"

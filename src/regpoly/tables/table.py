@@ -48,6 +48,21 @@ class Labels:
     def __getitem__(self, rows: Any) -> "Labels":
         return Labels(self.codes[rows], self.levels)
 
+    @classmethod
+    def recoded(cls, codes: NDArray[Any], numbers: Any, levels: Sequence[str]) -> "Labels":
+        """With `numbers[code]` in place of each code."""
+        table = np.append(numbers, -1).astype(np.int32)
+        is_same = np.array_equal(table[:-1], np.arange(len(numbers)))
+        return cls(codes.astype(np.int32, copy=False) if is_same else table.take(codes), levels)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Any]) -> "Labels":
+        known, codes = dict[str, int](), [np.zeros(0, np.int32)]
+        for part in parts:
+            numbers = [known.setdefault(level, len(known)) for level in part.levels]
+            codes.append(cls.recoded(part.codes, numbers, ()).codes)
+        return cls(np.concatenate(codes), list(known))
+
 
 # float64 with NaN for a missing number, datetime64[us] with NaT for a missing date, or text.
 Values = NDArray[Any] | Labels
@@ -84,6 +99,10 @@ class Table(ABC):
     @abstractmethod
     def chunks(self, kinds: Mapping[str, Kind]) -> Iterator[Chunk]:
         """Read the given columns as the given kinds; a value that does not fit is an error."""
+
+    def labels(self, name: str, kind: Kind) -> Labels:
+        """A whole column, read as the text `kind`."""
+        return Labels.joined([chunk.columns[name] for chunk in self.chunks({name: kind})])
 
     @abstractmethod
     def place(self, row: int) -> str:

@@ -15,7 +15,7 @@ from regpoly.fitting.many.targets import Request, fitted_targets
 from regpoly.rows.cautions import spelt_twice
 from regpoly.rows.dataset import row_number
 from regpoly.rows.encoding import filled
-from regpoly.rows.grouping import Sorting, chunk_of, levels_of, ordered, whole_columns
+from regpoly.rows.grouping import Sorting, chunk_of, ordered, whole_columns
 from regpoly.rows.kept import KeptTable
 from regpoly.rows.levels import kept_apart
 from regpoly.rows.loading import kept
@@ -104,7 +104,7 @@ def _labels(table: Table, by: str, request: Request) -> Labels:
     asked = by in map(table.find, request.choices.categorical)
     # Among names, NA is one more; among numbers or dates, it is a gap.
     kind = CATEGORICAL if asked or table.kind(by) == TEXT else TEXT
-    labels = ordered(levels_of(table, by, kept_apart(table, by, kind)))
+    labels = ordered(table.labels(by, kept_apart(table, by, kind)))
     if request.choices.missing == "fill" and MISSING_LEVEL not in labels.levels:
         completed = filled(labels, MISSING_LEVEL)
         assert isinstance(completed, Labels)
