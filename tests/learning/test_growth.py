@@ -43,3 +43,12 @@ def test_a_fit_that_overshoots_between_its_rows_is_held_near_the_targets():
     model = rp.fit(x[:1200], y[:1200])
     assert "Predictions are held" in str(model.summary())
     assert np.abs(model.predict(x[1200:])).max() < 1.25 * np.abs(y).max()
+
+
+def test_a_short_equation_keeps_the_loud_rows(data_dir):
+    """Weights by the noise would spend every term on the zeros."""
+    table = pd.read_csv(data_dir / "srbench" / "556_analcatdata_apnea2.tsv.gz", sep="\t")
+    for seed in (23654, 15795, 860):  # SRBench's first three.
+        train, test = train_test_split(table, test_size=0.25, random_state=seed)
+        model = rp.fit(train, "target", structure=rp.Structure(max_terms=20))
+        assert rmse(model.predict(test), test.target) < test.target.std() / 2

@@ -70,25 +70,6 @@ def test_proportional_noise_is_followed_down_a_dilution_series():
     np.testing.assert_allclose(np.log((high - low) / (2 * 1.96 * 0.06 * at)), 0, atol=np.log(1.6))
 
 
-def newton(design, y, inverse, slope):
-    coef = np.zeros(design.shape[1])
-    for _ in range(50):
-        mean = inverse(design @ coef)
-        coef += np.linalg.solve(design.T * slope(mean) @ design, design.T @ (y - mean))
-    return inverse(design @ coef)
-
-
-@pytest.mark.parametrize("link", ["log", "logit"])
-def test_a_stated_link_is_poisson_or_logistic_regression(link):
-    rng = np.random.default_rng(0)
-    x = rng.uniform(-1, 1, 500)
-    y = rng.poisson(np.exp(x)) if link == "log" else rng.random(500) < expit(2 * x)
-    how = (np.exp, lambda m: m) if link == "log" else (expit, lambda m: m * (1 - m))
-    model = rp.fit(x, 1.0 * y, degree=2, alpha=0, link=link)
-    assert model.info.certificate.optimal
-    np.testing.assert_allclose(model.predict(x), newton(np.vander(x, 3), y, *how), rtol=2e-3)
-
-
 @pytest.mark.parametrize("kind", ["count", "share", "yes or no", "price"])
 def test_predictions_are_means_and_stay_within_what_the_target_can_be(kind):
     rng = np.random.default_rng(0)

@@ -126,9 +126,13 @@ def _residuals(model: Fitted) -> Check:
     where = place(model, adequacy.max_error_row)
     largest = f"The largest is {number(adequacy.max_error, 3)}, at {where}."
     if _sets_rows_aside(model):
-        return Check(name, "doubt", f"The Huber loss set wild ones aside. {largest}")
+        who = "The Huber loss" if info.loss == "huber" else "The fit"
+        return Check(name, "doubt", f"{who} set wild ones aside. {largest}")
     if adequacy.symptoms is None:
         why = "without leverages" if info.loss == "squared" else f"under the {info.loss} loss"
+        why = (
+            "where the errors have a model of their own" if info.reweighted or model.noise else why
+        )
         return Check(name, "unknown", f"Not tested {why}. {largest}")
     if found := [text for symptom, text in _OF_RESIDUALS.items() if symptom in adequacy.symptoms]:
         return Check(name, "doubt", " ".join([*found, largest]))

@@ -27,9 +27,7 @@ def adequacy_of(
     repeats = found.pooled.repeats(found.sums.residual) if found.pooled else None
     findings = None
     # Where the errors have a model of their own, what they show has been dealt with.
-    if info.reweighted or model.noise:
-        findings = {}
-    elif residuals is not None and uncertainty.sigma is not None:
+    if residuals is not None and uncertainty.sigma is not None and not model.noise:
         findings = Examination(model, data, kept, by_chance, residuals, repeats).findings()
     press = None if residuals is None else _press(model, found, kept, by_chance, residuals)
     total = data.extent.weight * info.target_deviation**2

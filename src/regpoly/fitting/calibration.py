@@ -29,7 +29,7 @@ _FEW_DEGREES = 5.0
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """A complete polynomial on the user's own rows keeps the textbook's estimate."""
+    """A complete polynomial with no learnt model of its errors keeps the textbook's estimate."""
 
     solved: Fitted
     data: Dataset
@@ -42,6 +42,11 @@ class Calibration:
         return bool(self.contest.scores) and self.contest.folds.holds_out
 
     @property
+    def _is_textbook(self) -> bool:
+        setting = self.setting
+        return setting.is_textbook or (not setting.errors and self.choice.source != "adaptive")
+
+    @property
     def optimism(self) -> float:
         contest = self.contest
         return contest.optimism if self.choice.source == "adaptive" else contest.hindsight
@@ -49,8 +54,9 @@ class Calibration:
     @lazy
     def _held_out(self) -> tuple[list[Batch], list[Floats]]:
         """The rows of each fold, and its fit there."""
-        scorers = self.contest.searchers[self.choice.source].scorers
-        found = self.contest.in_folds(self.choice)
+        # The contest's rows follow the pilot, from which a stated model may lie far.
+        is_apart = self.setting.is_textbook and self.setting.errors
+        scorers, found = self.contest.in_folds(self.choice, self.data if is_apart else None)
         if self.contest.folds.is_forward and self.choice.source == "adaptive":
             return scorers.held_out, list(continued(self.data, scorers, found))
         pairs = zip(found, scorers.held_out, strict=True)
@@ -98,12 +104,11 @@ class Calibration:
     def _variance(self) -> float | None:
         """σ². Where errors have long tails, it is raised until 95% intervals hold that share."""
         uncertainty, learning = self.solved.uncertainty, self.setting.learning
-        is_textbook = not self.setting.errors and self.choice.source != "adaptive"
-        if learning is None or is_textbook or self.solved.info.loss != "squared":
-            return None if uncertainty.sigma is None else uncertainty.sigma**2 * self.optimism
         link = self.solved.link
         if link.whole and link.bounds == (0, 1) and self.solved.info.reading.weights is None:
             return 1.0
+        if learning is None or self._is_textbook or self.solved.info.loss != "squared":
+            return None if uncertainty.sigma is None else uncertainty.sigma**2 * self.optimism
         if self._is_held_out and not (self.data.subject_variance or self.contest.folds.is_forward):
             _, squares, noise, of_fit = self._residuals
             return _covering(squares / (noise + of_fit)) * self.optimism
@@ -142,7 +147,7 @@ class Calibration:
     def _freedom(self) -> float:
         """Rows that depend on each other count as their clusters do."""
         freedom, rows = self.solved.uncertainty.freedom, self.data.rows.count
-        if not self.setting.errors and self.choice.source != "adaptive":
+        if self._is_textbook:
             return freedom
         groups = self.data.groups if self.setting.errors else None
         units = rows if groups is None else len(groups.keys)

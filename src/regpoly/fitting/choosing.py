@@ -100,7 +100,8 @@ def learnt(data: Dataset, spec: Spec) -> Trained:
     share, score = found.imbalance
     if share > _IMBALANCE and (balanced := learning.balanced(score > _BIASED)):
         setting = Setting.of(data, spec, balanced)
-        return _decided(_with_adaptive(_polynomials(setting, spec), setting, spec), setting, spec)
+        even = _decided(_with_adaptive(_polynomials(setting, spec), setting, spec), setting, spec)
+        return min(even, found, key=lambda fit: fit.imbalance.share)
     return found
 
 

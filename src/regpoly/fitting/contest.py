@@ -14,6 +14,7 @@ from regpoly.fitting.forward import forward_errors
 from regpoly.rows.dataset import Dataset
 from regpoly.search.folds import Folds
 from regpoly.search.rules import Candidate, Rule, Scores, best_of, standard_error
+from regpoly.search.scoring import Scorers
 from regpoly.search.search import Outcome, Searcher, rounding_floor
 from regpoly.solvers.penalty import Penalty
 from regpoly.solvers.plan import Plan
@@ -111,12 +112,17 @@ class Contest:
             candidate.degree, candidate.penalty, candidate.center, candidate.max_terms
         )
 
-    def in_folds(self, candidate: Candidate) -> list[Solutions]:
+    def in_folds(
+        self, candidate: Candidate, data: Dataset | None = None
+    ) -> tuple[Scorers, list[Solutions]]:
+        """On its own working rows, or on others."""
+        searcher = self.searchers[candidate.source]
         if candidate.source == "adaptive" and self._adaptive is not None:
-            return self._adaptive[1]
-        return self._in_folds(
-            self.searchers[candidate.source], self.plan(candidate), candidate.alpha
-        )
+            return searcher.scorers, self._adaptive[1]
+        if data is not None:
+            summaries = Summaries(data, self.folds, self.spec.intercept)
+            searcher = Searcher(self.spec, self.folds, summaries)
+        return searcher.scorers, self._in_folds(searcher, self.plan(candidate), candidate.alpha)
 
     def _in_folds(self, searcher: Searcher, plan: Plan, alpha: float) -> list[Solutions]:
         def solved(at: int) -> Solutions:

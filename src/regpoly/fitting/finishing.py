@@ -86,7 +86,7 @@ def trained(contest: Contest, choice: Candidate, setting: Setting) -> Trained:
     )
     model, changes, largest, imbalance = calibration.model, calibration.info, None, Imbalance()
     if setting.errors or not model.scale.is_identity or model.info.mixture:
-        figures = measured(model, data, setting.errors.wild)
+        figures = measured(model, data, len(setting.errors.wild))
         changes, largest, imbalance = changes | figures.info, figures.largest, figures.imbalance
         found += [findings.of_wild(figures.wild)] if figures.wild else []
     found += [*findings.of_link(model.link, data.target), *findings.of_noise(noise, data.columns)]

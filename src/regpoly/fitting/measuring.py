@@ -10,7 +10,7 @@ from regpoly.fitted.fitted import Fitted
 from regpoly.rows.batches import Batch
 from regpoly.rows.dataset import Dataset
 from regpoly.solvers.fit import Discounted
-from regpoly.support.compiled import Floats, Ints
+from regpoly.support.compiled import Floats
 from regpoly.support.limits import MAX_DISCOUNTED, PLACED_ROWS
 
 
@@ -45,8 +45,11 @@ def squared_errors(model: Fitted, fitted: Floats, y: Floats) -> Floats:
         return np.fmin(np.square(model.scale.inverse(fitted) - y), 1e240)
 
 
-def measured(model: Fitted, data: Dataset, wild: Ints) -> Measured:
-    """In the target's own units and about its mean, with the effects of subjects."""
+def measured(model: Fitted, data: Dataset, wild: int = 0) -> Measured:
+    """In the target's own units and about its mean, with the effects of subjects.
+
+    `wild` counts the rows that were discounted.
+    """
     middle = float(model.scale.inverse(data.extent.mean[-1]))
     parts = data.rows.reduce(
         partial(_Part.of, model, _known(model, data), middle), _Part.merge, "Measuring"
@@ -60,13 +63,13 @@ def measured(model: Fitted, data: Dataset, wild: Ints) -> Measured:
     }  # fmt: skip
     scales = np.maximum([size, (error / data.rows.count) ** 0.5], 1e-300)
     imbalance = Imbalance(*(abs(missed) / scales).tolist())
-    if not len(wild):
+    if not wild:
         return Measured(info, parts.largest, None, imbalance)
     rows, residuals = parts.wild[0].astype(np.int64).tolist(), parts.wild[1]
     places = tuple(map(data.place, rows[:PLACED_ROWS]))
     discounted = Discounted(
         float(np.abs(residuals).min()),
-        len(wild),
+        wild,
         tuple(rows),
         tuple(residuals.tolist()),
         (0.0,) * len(rows),

@@ -6,10 +6,10 @@ from operator import add
 
 import numpy as np
 
-from regpoly.axes import Link
 from regpoly.fitting.setting import Setting
+from regpoly.learning.errors import Errors
 from regpoly.polynomial import Polynomial
-from regpoly.rows.batches import Batch
+from regpoly.rows.batches import Batch, Rows
 from regpoly.rows.dataset import Dataset
 from regpoly.solvers.convex.duality import TOLERANCE
 from regpoly.solvers.fit import Certificate, Fit
@@ -20,11 +20,13 @@ from regpoly.summary.parts import Partition
 from regpoly.summary.store import Summaries
 from regpoly.support.compiled import Floats
 
-# Most fits take a few. One row far above its mean can keep the steps short for dozens.
-_MOST_STEPS = 120
-_SHARES = np.append(0.5 ** np.arange(8), 0.0)
-# A step that raises the plain squared error by more than this has overshot.
-_OVERSHOT = 1.2
+# Most fits take a few. Gauss and Newton's steps close in slowly where the residuals are large.
+_MOST_STEPS = 100
+_UNSETTLED = (
+    f"the fit is not certified: reweighting had not settled in {_MOST_STEPS} steps. If the terms "
+    "tell a target's zeros from the rest exactly, their coefficients grow without end. Try fewer "
+    "terms, or give no degree or penalty, and let regpoly choose the model."
+)
 
 
 def reweighted(
@@ -32,39 +34,56 @@ def reweighted(
 ) -> tuple[Dataset, Fit]:
     """Solve the working rows of the last fit, until that no longer moves it.
 
-    The gap is what the last step gained. Steps shorten if they overshoot or fail to close in.
+    The gap is what the last step gained, or overshot by.
     """
-    guide, share, last = fit.polynomial, 1.0, np.inf
+    guide, errors = fit.polynomial, replace(setting.errors, is_damped=not setting.is_textbook)
     intercept = fit.scaling is None or fit.scaling.intercept
-    extent = setting.data.extent
-    plain = extent.weight * float(extent.high[-1] - extent.low[-1]) ** 2
+    # The covariance is that before the last step, which must then be nothing beside its errors.
+    gap, settled = np.inf, TOLERANCE / (data.rows.count if setting.is_textbook else 1)
     for _ in range(_MOST_STEPS):
-        data = setting.reweighted(data, replace(setting.errors, guide=(data.columns, guide)))
+        data = setting.reweighted(data, replace(errors, guide=(data.columns, guide)))
         summaries = Summaries(data, Partition(), intercept, basis=plan.basis)
         fit = Solve(SummarisedTraining(summaries), plan).fit(alpha)
-        work = partial(_along_step, setting.errors.link, guide, fit.polynomial)
-        moved, *errors = data.rows.reduce(work, add, "Reweighting")
-        safe = _SHARES[np.argmax(np.array(errors) <= _OVERSHOT * errors[-1] + 1e-300)]
-        gap = moved / data.extent.weight / max(fit.error, 1e-18 * fit.total, 1e-300)
-        if gap <= TOLERANCE and errors[0] <= _OVERSHOT * errors[-1] + 1e-12 * plain:
+        descents = partial(_descents, data.rows, errors, guide, fit.polynomial)
+        share, (first, last) = 1.0, descents(1.0)
+        size = data.extent.weight * max(fit.error, 1e-9 * fit.total, 1e-300)
+        before, gap = gap, max(first, -last) / size
+        # A level whose targets are all 0 has no finite optimum, and never closes in quickly.
+        if gap <= settled or before / 10 <= gap <= TOLERANCE:
             break
-        if errors[-2] > errors[-1] + plain:  # Even the shortest step misses by the whole range.
-            gap = max(gap, 2 * TOLERANCE)
-            break
-        is_closing = gap < (1 - 0.2 * share) * last  # A short step can gain only so much.
-        share = min(1.5 * share, 1.0) if is_closing else max(share / 2, 0.05)
-        guide, last = guide.toward(fit.polynomial, min(share, max(safe, _SHARES[-2]))), gap
-    else:
-        gap = max(gap, 2 * TOLERANCE)
+        while last < -first and share > 1e-9:
+            last = descents(share := share / 2)[1]
+        guide = guide.toward(fit.polynomial, share * first / (first - min(last, 0.0)))
+    if gap > TOLERANCE:
+        fit = replace(fit, warnings=(*fit.warnings, _UNSETTLED))
     inner = fit.certificate
     certificate = Certificate.of(max(float(gap), inner.gap), TOLERANCE, inner.violation)
     return data, replace(fit, certificate=certificate)
 
 
-def _along_step(link: Link, before: Polynomial, after: Polynomial, batch: Batch) -> Floats:
-    """Its weighted square, and the target's own squared error at each share of it."""
-    start, (y, weights, _) = before(batch.x), batch.measured
+def _descents(
+    rows: Rows, errors: Errors, before: Polynomial, after: Polynomial, share: float
+) -> Floats:
+    """How fast the objective falls along the step, at least: at its start, and at this share.
+
+    The penalty is convex, so its slope is largest at the step's end, where the solver has made it
+    equal the working rows' pull. So the rows alone give the bound, whatever the penalty is.
+    """
+    return rows.reduce(partial(_of_batch, errors, before, after, share), add, "Reweighting")
+
+
+def _of_batch(
+    errors: Errors, before: Polynomial, after: Polynomial, share: float, batch: Batch
+) -> Floats:
+    start, (y, given, settings) = before(batch.x), batch.measured
     step = after(batch.x) - start
-    with np.errstate(over="ignore"):
-        errors = np.square(link.inverse(start + _SHARES[:, None] * step) - y) @ weights
-    return np.append(batch.weights_or_ones() @ step**2, errors)
+
+    def pulls(fitted: Floats) -> tuple[Floats, Floats]:
+        target, weights = errors.working(y, np.ones(len(y)), settings, fitted)
+        return (target - fitted) * weights, weights
+
+    (near, weights), (far, _) = pulls(start), pulls(start + share * step)
+    weighted = batch.weights_or_ones() * step * (given > 0)
+    with np.errstate(over="ignore", invalid="ignore"):
+        change = weighted / weights @ (far - near)
+    return weighted @ step + np.array([0.0, np.fmax(change, -1e300)])

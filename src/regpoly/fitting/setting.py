@@ -25,6 +25,14 @@ class Setting:
         is_changed = errors or learning.pilot.noise or is_forward(data, spec)
         return cls(data, learning.working(data, errors) if is_changed else data, errors, learning)
 
+    @property
+    def is_textbook(self) -> bool:
+        """Whether all of the model of its errors was stated, as for Poisson regression."""
+        if self.learning is None:
+            return True
+        spec = self.learning.spec
+        return spec.is_stated and spec.noise != "learnt" and not self.errors.has_subjects
+
     def reweighted(self, like: Dataset, errors: Errors) -> Dataset:
         """Working rows in the columns and the groups of others."""
         plain = self.data.plain

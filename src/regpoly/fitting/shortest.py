@@ -11,6 +11,7 @@ from regpoly.fitted.fitted import Fitted
 from regpoly.fitting.assembly import Trained, with_info
 from regpoly.fitting.cautions import unmet
 from regpoly.fitting.front import FRONT_TERMS, scored
+from regpoly.fitting.measuring import measured
 from regpoly.search.folds import Folds
 from regpoly.search.rules import is_as_good, standard_error
 from regpoly.spec import Spec
@@ -79,9 +80,11 @@ def shortest(rivals: list[Trained], spec: Spec, folds: Folds) -> tuple[int, Trai
             unmet(tolerance, float(chosen.errors.mean()) ** 0.5, spec.structure.max_terms)
         )
     found = replace(rivals[chosen.rival], model=with_info(model, findings=tuple(findings)))
-    return chosen.rival, found if chosen.short is None else replace(
-        found, standardized=None, largest=None
-    )
+    if chosen.short is None:
+        return chosen.rival, found
+    if model.info.reweighted:  # With few terms to spend, weights may give up the loud rows.
+        found = replace(found, imbalance=measured(model, found.data).imbalance)
+    return chosen.rival, replace(found, standardized=None, largest=None)
 
 
 def _options(at: int, rival: Trained, spec: Spec, folds: Folds) -> list[_Option]:

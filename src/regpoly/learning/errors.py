@@ -13,14 +13,16 @@ from regpoly.support.compiled import Floats, Ints
 
 DISCOUNTED = 1e-12
 """The share of its weight that a wild row keeps, since every row in use must have some."""
-# Further out on a link's scale, the mean's slope would leave a row no weight at all.
-_LONGEST_STEP = 30.0
+# On a link's scale: where steps are damped, and else as far as the working target keeps its digits.
+_LONGEST_STEP = {True: 30.0, False: 1e8}
+# Further out, the mean's slope would leave a row no weight at all.
 _REACH = {"log": (-140.0, 140.0), "logit": (-25.0, 25.0)}
 
 
 def working(
-    link: Link, noise: Noise, y: Floats, weights: Floats, settings: Floats, fitted: Floats
-) -> tuple[Floats, Floats]:
+    link: Link, noise: Noise, y: Floats, weights: Floats, settings: Floats, fitted: Floats,
+    is_damped: bool = True,
+) -> tuple[Floats, Floats]:  # fmt: skip
     """The target on the link's scale, by a straight line through the fit; and its precision."""
     if link.name == "identity":
         return y, weights / noise(settings, fitted) if noise else weights
@@ -29,7 +31,7 @@ def working(
     residuals = (y - link.inverse(near)) / slope
     # Far from its target a row's line is no guide. A shorter step at a greater weight pulls as
     # hard, and so leaves the optimum where it is.
-    stiffness = np.maximum(np.abs(residuals) / _LONGEST_STEP, 1.0)
+    stiffness = np.maximum(np.abs(residuals) / _LONGEST_STEP[is_damped], 1.0)
     return fitted + residuals / stiffness, weights * slope**2 / variance * stiffness
 
 
@@ -60,6 +62,8 @@ class Errors:
     has_subjects: bool = False
     guide: tuple[tuple[Column, ...], Polynomial] | None = None
     """The fit that the link and the noise follow, and its columns."""
+    is_damped: bool = True
+    """Damping leaves the optimum where it is, but not the covariance and the residuals' size."""
 
     def __bool__(self) -> bool:
         is_plain = self.link.name == "identity" and not (self.noise or self.gaps or len(self.wild))
@@ -77,11 +81,16 @@ class Errors:
         """The user's, and less for a row with a gap."""
         return batch.weights_or_ones() / self.gaps(self.read, batch.x)
 
+    def working(
+        self, y: Floats, weights: Floats, settings: Floats, fitted: Floats
+    ) -> tuple[Floats, Floats]:
+        return working(self.link, self.noise, y, weights, settings, fitted, self.is_damped)
+
     def __call__(self, batch: Batch) -> Batch:
         settings, fitted = coding.settings_of(self.read, batch.x), self.guided(batch)
         is_wild, groups = np.isin(batch.positions(), self.wild), batch.groups
         measured = np.where(is_wild, self.link.inverse(fitted), batch.y)
-        y, weights = working(self.link, self.noise, measured, self.weights(batch), settings, fitted)
+        y, weights = self.working(measured, self.weights(batch), settings, fitted)
         weights = weights * np.where(is_wild, DISCOUNTED, 1.0)
         if (copies := self.copies) is not None:
             keys = keys_of(settings)

@@ -10,7 +10,7 @@ from msgspec import structs
 from regpoly.axes import NO_LINK, Column, Link, coding
 from regpoly.fitted.noise import EVEN, Noise
 from regpoly.learning import clusters, linking, links, weighting, widening
-from regpoly.learning.errors import Copies, Errors, working
+from regpoly.learning.errors import Copies, Errors
 from regpoly.learning.growth import ROUNDS, Growth
 from regpoly.learning.inputs import study_of
 from regpoly.learning.knots import located
@@ -290,9 +290,7 @@ def _setting(columns: tuple[Column, ...], batch: Batch) -> Floats:
 
 def _wild_rows(errors: Errors, limit: float, markers: list[float], batch: Batch) -> list[Ints]:
     fitted, settings = errors.guided(batch), coding.settings_of(errors.read, batch.x)
-    y, weights = working(
-        errors.link, errors.noise, batch.y, errors.weights(batch), settings, fitted
-    )
+    y, weights = errors.working(batch.y, errors.weights(batch), settings, fitted)
     return [
         batch.positions()[
             (np.abs(y - fitted) * np.sqrt(weights) > limit) | np.isin(batch.y, markers)

@@ -22,8 +22,8 @@ _VISIBLE = 0.02
 
 def without_wild(pilot: Pilot, unseen: float, is_grown: bool) -> Pilot:
     """Suspects are judged by a fit that has not seen them."""
-    if not np.median(np.abs(pilot.y - np.median(pilot.y))):
-        return pilot  # Where most rows are alike, the others are all that there is to fit.
+    if 2 * np.unique(pilot.y, return_counts=True)[1].max() >= len(pilot.y):
+        return pilot  # Where half the rows are alike, the others are all that there is to fit.
     suspected = suspects(pilot.posterior.studentized) & ~pilot.is_wild
     blind = pilot.afresh(pilot.is_wild | suspected, is_grown) if suspected.any() else pilot
     posterior = blind.posterior
