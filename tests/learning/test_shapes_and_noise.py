@@ -245,7 +245,7 @@ def test_intervals_that_follow_the_noise_are_not_said_to_mislead():
         info = rp.fit(x, y, link="identity").info
         is_followed = any("Intervals follow it" in note for note in info.notes)
         unweighted += is_followed and not info.reweighted
-        assert not (is_followed and "spread" in info.adequacy.symptoms)
+        assert not (is_followed and info.adequacy.symptoms is not None)
     assert unweighted
 
 

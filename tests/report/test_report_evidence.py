@@ -49,6 +49,12 @@ def test_each_verdict_can_be_reached(x, y, tone, headline):
     assert found.tone == tone and headline in found.headline
 
 
+def test_a_check_that_did_not_run_is_not_ticked():
+    counts = np.random.default_rng(0).poisson(np.exp(X / 3))
+    residuals = verdict(quietly(X, counts, degree=1, alpha=0, link="log")).checks[2]
+    assert residuals.tone == "unknown" and residuals.finding.startswith("Not tested where")
+
+
 @pytest.mark.parametrize(("bend", "tone"), [(0.35, "unknown"), (3, "doubt")])
 def test_no_headline_rests_on_a_few_repeats(bend, tone):
     x = np.r_[np.linspace(1, 10, 10), 2, 4, 6, 8]

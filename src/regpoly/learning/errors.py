@@ -1,5 +1,6 @@
 """A model of the errors, as working rows: on those, ordinary least squares is the right fit."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -17,15 +18,17 @@ DISCOUNTED = 1e-12
 _LONGEST_STEP = {True: 30.0, False: 1e8}
 # Further out, the mean's slope would leave a row no weight at all.
 _REACH = {"log": (-140.0, 140.0), "logit": (-25.0, 25.0)}
+POISSON = Noise.as_mean(*_REACH["log"])
+"""Weights for a variance that goes as the mean."""
 
 
 def working(
-    link: Link, noise: Noise, y: Floats, weights: Floats, settings: Floats, fitted: Floats,
-    is_damped: bool = True,
+    link: Link, noise: Callable[[Floats, Floats], Floats], y: Floats, weights: Floats,
+    settings: Floats, fitted: Floats, is_damped: bool = True,
 ) -> tuple[Floats, Floats]:  # fmt: skip
     """The target on the link's scale, by a straight line through the fit; and its precision."""
     if link.name == "identity":
-        return y, weights / noise(settings, fitted) if noise else weights
+        return y, weights / noise(settings, fitted) if noise is not EVEN else weights
     near = np.clip(fitted, *_REACH[link.name])
     slope, variance = link.slope(near), link.variance(near) * noise(settings, near)
     residuals = (y - link.inverse(near)) / slope
@@ -62,6 +65,8 @@ class Errors:
     has_subjects: bool = False
     guide: tuple[tuple[Column, ...], Polynomial] | None = None
     """The fit that the link and the noise follow, and its columns."""
+    lowest: float = -np.inf
+    """Of the pilot's values."""
     is_damped: bool = True
     """Damping leaves the optimum where it is, but not the covariance and the residuals' size."""
 
@@ -84,7 +89,13 @@ class Errors:
     def working(
         self, y: Floats, weights: Floats, settings: Floats, fitted: Floats
     ) -> tuple[Floats, Floats]:
-        return working(self.link, self.noise, y, weights, settings, fitted, self.is_damped)
+        noise = self._noise if self.link.name == "log" and self.noise else self.noise
+        return working(self.link, noise, y, weights, settings, fitted, self.is_damped)
+
+    def _noise(self, settings: Floats, fitted: Floats) -> Floats:
+        """Below the pilot's values it goes as the mean, so that no fit gains by giving rows up."""
+        held = np.maximum(fitted, self.lowest)
+        return self.noise(settings, held) * np.exp(fitted - held)
 
     def __call__(self, batch: Batch) -> Batch:
         settings, fitted = coding.settings_of(self.read, batch.x), self.guided(batch)

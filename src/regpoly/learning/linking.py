@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from regpoly.axes import Column, Link, coding
-from regpoly.fitted.noise import EVEN, Noise
+from regpoly.fitted.noise import EVEN
+from regpoly.learning.errors import POISSON
 from regpoly.learning.pilot import Pilot
 from regpoly.learning.weighting import with_strong_noise
 from regpoly.search.rules import allowance, is_as_good
 
-# Over a narrow range a link is all but a straight line, and would win or lose by a trifle. It
-# must gain this factor in the held-out error; or so many nats, less one for each term it saves.
-_LINK_COST, _LINK_GAIN = 1.02, 4.0
+# In nats: what a link must gain where it predicts no better, less one for each term that it saves.
+_LINK_GAIN = 4.0
 # Of the targets' range: how far beyond it a fit that overshoots is held.
 _MARGIN = 0.1
 # Deviations of the noise from a bound, beyond which intervals do not feel it.
@@ -26,8 +26,7 @@ def linked(pilot: Pilot, link: Link) -> Pilot:
         return pilot
     middle = np.average(pilot.y, weights=pilot.weights * ~pilot.is_wild)
     start = link.forward((np.where(pilot.is_wild, middle, pilot.y) + middle) / 2)
-    ends = float(link.forward(middle)) - 12, float(start.max()) + 2
-    rising = Noise.as_mean(*ends) if link.name == "log" else EVEN
+    rising = POISSON if link.name == "log" else EVEN
     return replace(pilot, link=link, weighting=rising).refitted(4, 2, start)
 
 
@@ -47,7 +46,7 @@ def earns_place(rival: Pilot, plain: Pilot) -> bool:
 
 
 def _predicts_better(rival: Pilot, plain: Pilot) -> bool:
-    return not is_as_good(plain.errors, _LINK_COST * allowance(1, len(plain.y)) * rival.errors)
+    return not is_as_good(plain.errors, allowance(1, len(plain.y)) * rival.errors)
 
 
 def _is_likelier(rival: Pilot, plain: Pilot) -> bool:

@@ -10,7 +10,7 @@ from msgspec import structs
 from regpoly.axes import NO_LINK, Column, Link, coding
 from regpoly.fitted.noise import EVEN, Noise
 from regpoly.learning import clusters, linking, links, weighting, widening
-from regpoly.learning.errors import Copies, Errors
+from regpoly.learning.errors import POISSON, Copies, Errors
 from regpoly.learning.growth import ROUNDS, Growth
 from regpoly.learning.inputs import study_of
 from regpoly.learning.knots import located
@@ -163,8 +163,8 @@ class Learning:
             pilot = replace(pilot, weighting=EVEN).refitted(2, 2)
         elif pilot.link.name == "log":
             fitted = pilot.posterior.fitted
-            pilot = replace(pilot, noise=Noise.as_mean(fitted.min(), fitted.max()))
-            pilot = replace(pilot, weighting=weighting.as_poisson(pilot))
+            noise = Noise.as_mean(fitted.min(), fitted.max())
+            pilot = replace(pilot, noise=noise, weighting=POISSON)
         learning = replace(self, pilot=pilot)
         is_changed = pilot.link != NO_LINK or pilot.weighting
         return learning._without_wild(True) if is_changed and not spec.is_stated else learning
@@ -255,6 +255,7 @@ class Learning:
             copies=self.copies,
             subject_inputs=self.pilot.subject_inputs,
             has_subjects=pilot.posterior.response.subjects is not None,
+            lowest=float(pilot.posterior.fitted.min()),
         )
         # Huber's loss discounts rows by itself, and a tolerance is for all of them.
         discounts = self.spec.models_errors and self.spec.loss == "squared"

@@ -6,6 +6,7 @@ import numpy as np
 
 from regpoly.axes import Factor
 from regpoly.fitted.noise import EVEN, Noise
+from regpoly.learning.errors import POISSON
 from regpoly.learning.gaps import learnt_gaps
 from regpoly.learning.growth import STEPS
 from regpoly.learning.noise import learnt_noise
@@ -49,16 +50,10 @@ def with_noise(pilot: Pilot, insist: bool, is_grown: bool = True) -> Pilot:
     return replace(pilot, noise=_shown_noise(pilot, insist, is_grown))
 
 
-def as_poisson(pilot: Pilot) -> Noise:
-    """Weights for a variance that goes as the mean, some way past the pilot's own values."""
-    fitted = pilot.posterior.fitted
-    return Noise.as_mean(fitted.min() - 12, fitted.max() + 2)
-
-
 def balanced(pilot: Pilot, insist: bool) -> Pilot | None:
     """With the weights under which its predictions add up to the targets. None if those would
     miss the quiet rows by more than their noise: the total is then that of a few loud ones."""
-    weighting = as_poisson(pilot) if pilot.link.name == "log" else EVEN
+    weighting = POISSON if pilot.link.name == "log" else EVEN
     even = replace(pilot, weighting=weighting).refitted(2, 2)
     precisions = 1 / pilot.variances[~pilot.is_wild]
     return even if insist or even.errors @ precisions < 2 * pilot.errors @ precisions else None

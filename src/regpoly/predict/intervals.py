@@ -21,8 +21,8 @@ def band(
     reach, link, scale = model.uncertainty.reach(level), model.link, model.scale
     variance, of_noise = variance_at(model, points) + added, noise * noise_at(model, points, fitted)
     half = reach * np.sqrt(variance + of_noise * (link.name == "identity"))
-    if link.reached:
-        # Wilson's interval, not Wald's, which has no end where a group's targets are all 0.
+    if link.name != "identity":
+        # Wilson's interval, not Wald's, which has no end where the rows say little, as of zeros.
         half = 2 * np.arcsinh(half / 2)
     if link.name == "identity" or not np.any(noise):
         ends = scale.inverse(fitted - half), scale.inverse(fitted + half)

@@ -55,13 +55,15 @@ def held_out(data: Dataset, folds: Folds, scaling: Scaling, alphas: Floats) -> F
         padded[: len(part)] = part
     blocks, weights = np.pad(u, ((0, 1), (0, 0)))[rows], np.append(shares, 0.0)[rows]
     hats = (blocks * kept[:, None, None]) @ blocks.transpose(0, 2, 1)
+    sides = np.empty((*hats.shape[:3], 2))
+    # The second side lies in no special direction, so it shows how large the inverse is.
+    sides[..., 0], sides[..., 1] = np.pad(residuals, ((0, 0), (0, 1)))[:, rows], np.cos(range(size))
     # A trace is added, so that a row which only it can fit leaves no singular matrix.
     try:
-        inverses = np.linalg.inv((1 + _LEAST**2 * 10) * np.eye(size) - hats)
+        solved = np.linalg.solve((1 + _LEAST**2 * 10) * np.eye(size) - hats, sides)
     except np.linalg.LinAlgError:
         return errors
-    misses = (inverses @ np.pad(residuals, ((0, 0), (0, 1)))[:, rows, None])[..., 0]
-    is_sound = np.abs(inverses).max(axis=(1, 2, 3)) * _LEAST < 1
+    misses, is_sound = solved[..., 0], np.abs(solved[..., 1]).max(axis=(1, 2)) * _LEAST < 1
     misses /= np.append(root, 1.0)[rows]
     with np.errstate(all="ignore"):
         if not (transform := data.target_transform).is_identity:
