@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy.special import expit
+from scipy.special import expit, stdtr
 
 import regpoly as rp
 
@@ -45,6 +45,23 @@ def test_coefficients_and_their_covariance(case):
     assert model.info.certificate.optimal
     assert (np.abs(missed) < 1e-3 * np.sqrt(covariance.diagonal())).all()
     np.testing.assert_allclose(model.covariance(), covariance, rtol=2e-3)
+
+
+def test_p_values_are_given_only_where_nothing_was_penalised_or_picked():
+    rng = np.random.default_rng(0)
+    y = 1.0 * rng.poisson(np.exp(0.03 * (x := rng.uniform(0, 10, 300))))
+    coef, covariance, _ = textbook(x, y, POISSON)
+    table = rp.fit(x, y, degree=1, alpha=0, link="log").coefficients()
+    expected = 2 * stdtr(298, -np.abs(coef) / np.sqrt(covariance.diagonal()))
+    np.testing.assert_allclose([row.p_value for row in table], expected, rtol=1e-3)
+    assert "because the model has a link." in str(table)
+    long = rp.fit(x, y, degree=3, alpha=0, link="log")
+    others = (
+        rp.fit(x, y, link="log"),
+        rp.fit(x, y, degree=1, alpha=1, link="log"),
+        long.shortened(1),
+    )
+    assert all(model.coefficients()[0].p_value is None for model in others)
 
 
 @pytest.mark.parametrize("case", ["counts with a peak", "yes or no", "decay"])

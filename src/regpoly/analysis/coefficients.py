@@ -30,7 +30,7 @@ class Coefficient(NamedTuple):
     low: float
     high: float
     p_value: float | None
-    """Two-sided, for this coefficient being zero. None unless the fit is plain least squares."""
+    """Two-sided, for this coefficient being zero. None for penalised or chosen terms."""
 
 
 class CoefficientTable(Records[Coefficient]):
@@ -197,7 +197,8 @@ def _notes(model: Fitted, coded: bool, is_at_centre: bool) -> list[str]:
             "The coded coefficients test each term at the centre of the ranges."
         )
     if why := why_inexact(model):
-        ignored = " The p-values ignore the choice of degree." * has_tests(model)
+        ignored = " The p-values ignore the choice of degree." * model.info.chosen_least_squares
+        ignored += " The p-values are Wald's, for these terms." * model.info.maximum_likelihood
         notes.append(f"Approximate, because {why}.{ignored}")
     return notes
 

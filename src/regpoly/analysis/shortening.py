@@ -302,5 +302,6 @@ class Short:
             loss="squared",
             adequacy=None,
             chosen_least_squares=False,
+            maximum_likelihood=False,
             shorter=shorter,
         )

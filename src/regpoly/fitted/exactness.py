@@ -13,6 +13,7 @@ def why_inexact(model: Fitted) -> str | None:
     reasons = {
         "is penalised": is_penalised,
         "was chosen on these data": was_searched or info.refit or info.term_source == "adaptive",
+        "has a link": model.link.name != "identity",
         f"minimises the {info.loss} loss": info.loss != "squared",
         "is constrained": bool(info.constraints),
         "is not certified to be at the optimum": not info.certificate.optimal,
@@ -23,5 +24,6 @@ def why_inexact(model: Fitted) -> str | None:
 
 
 def has_tests(model: Fitted) -> bool:
-    """Whether p-values mean anything: they do for least squares whose degree alone was chosen."""
-    return model.uncertainty.exact or model.info.chosen_least_squares
+    """Whether p-values mean anything: they do without a penalty, if at most a degree was chosen."""
+    info = model.info
+    return model.uncertainty.exact or info.chosen_least_squares or info.maximum_likelihood

@@ -91,6 +91,8 @@ class Info(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True, 
     term_source: str = "complete"
     """One of "complete", "listed" or "adaptive"."""
     loss: str = "squared"
+    maximum_likelihood: bool = False
+    """Whether it is an unpenalised fit under a stated link, as Poisson regression is."""
     chosen_least_squares: bool = False
     """Whether it is least squares on all the terms of a degree or transform that the data chose.
     Its tests are then the usual ones, though they ignore that choice."""

@@ -67,6 +67,7 @@ def trained(contest: Contest, choice: Candidate, setting: Setting) -> Trained:
     was_chosen = "boxcox" in spec.transforms.values() or spec.choose_logs or not spec.is_stated
     was_chosen |= any(candidate.degree != choice.degree for candidate in contest.scores)
     is_exact = fit.exact and not setting.errors
+    is_likeliest = fit.exact and fit.certificate.optimal and setting.is_textbook
     is_comparable = contest.scores and contest.folds.holds_out and data.target_transform.is_identity
     uncertainty = uncertainty_of(
         fit, data.rows.count, is_exact and not was_chosen,
@@ -77,6 +78,7 @@ def trained(contest: Contest, choice: Candidate, setting: Setting) -> Trained:
         Context.of(data, spec), spec, choice, fit, uncertainty, terms=len(plan.terms),
         term_source="adaptive" if is_adaptive else "listed" if spec.listed else "complete",
         chosen_least_squares=is_exact and was_chosen, mean_weight=mean_weight,
+        maximum_likelihood=is_likeliest and link.name != "identity",
         shorter=front_of(fit, choice.alpha) if is_adaptive or setting.errors else None,
         **record,
     )  # fmt: skip
