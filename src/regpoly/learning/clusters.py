@@ -3,18 +3,14 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.sparse import coo_array
 
 from regpoly.learning.posterior import Posterior, Response
-from regpoly.rows.keys import keys_of
 from regpoly.summary.subjects import subject_sums
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.totals import totals_by
 
-# Near copies lie this many times nearer to each other than to any other row.
-_APART, _CHANCE, _NEIGHBOURS, _DIRECTIONS = 4.0, 1e-4, 12, 6
 # A variance between fewer clusters than this is no more than a few coefficients.
-_FEWEST = 5
+FEWEST = 5
 # Fewer repeats than this share of the rows do not flatter a fit.
 _LEAST_SHARE = 0.03
 # In nats. Chance alone gives as much once in a thousand tables.
@@ -36,40 +32,6 @@ def parted(labels: Ints) -> Ints:
     return labels_of(np.where(is_common, len(labels) + np.arange(len(labels)), labels))
 
 
-def near_copies(settings: Floats) -> Ints:
-    """A label for each row, shared with those that lie next to it and far from the rest."""
-    _, firsts, exact = np.unique(keys_of(settings), return_index=True, return_inverse=True)
-    if len(firsts) <= _FEWEST:
-        return exact
-    spread = (settings[firsts] - settings.min(axis=0)) / np.maximum(settings.std(axis=0), 1e-300)
-    distances, nearest = _neighbours(spread)
-    jumps = np.maximum(distances[:, 1:], 1e-150) / np.maximum(distances[:, :-1], 1e-150)
-    # Of rows at random in d directions, k lie g times nearer than the next with the chance g^-kd.
-    surprise = (
-        np.log(jumps) * np.arange(1, jumps.shape[1] + 1) * min(settings.shape[1], _DIRECTIONS)
-    )
-    surprise *= jumps > _APART
-    count = np.where(surprise.max(axis=1) > -np.log(_CHANCE), surprise.argmax(axis=1) + 1, 0)
-    if not count.any():
-        return exact
-    from scipy.sparse.csgraph import connected_components
-
-    rows, places = np.nonzero(np.arange(nearest.shape[1]) < count[:, None])
-    links = coo_array((np.ones(len(rows)), (rows, nearest[rows, places])), shape=(len(firsts),) * 2)
-    return connected_components(links, connection="strong")[1].astype(np.int64)[exact]
-
-
-def _neighbours(points: Floats) -> tuple[Floats, Ints]:
-    """In a few directions, where a tree is quick. Copies are near in all of them."""
-    from scipy.spatial import KDTree
-
-    points = points - points.mean(axis=0)
-    if points.shape[1] > _DIRECTIONS:
-        points = points @ np.random.default_rng(0).normal(size=(points.shape[1], _DIRECTIONS))
-    distances, nearest = KDTree(points).query(points, min(_NEIGHBOURS, len(points) - 1) + 1, eps=1)
-    return distances[:, 1:], nearest[:, 1:]
-
-
 def constant_together(settings: Floats) -> list[int]:
     """The inputs that identify a subject, if some do: together they take far fewer values than
     they would apart. A designed experiment, which crosses its inputs, has none."""
@@ -85,13 +47,13 @@ def constant_together(settings: Floats) -> list[int]:
             # An input of the subject's adds a quarter of what one of the visit's would, at most.
             if other != first and 4 * (together.max() - joint.max()) < apart - joint.max() - 1:
                 chosen, joint = [*chosen, other], together
-        if 1 < len(chosen) < len(labels) and _FEWEST <= joint.max() + 1 <= rows / 1.5:
+        if 1 < len(chosen) < len(labels) and FEWEST <= joint.max() + 1 <= rows / 1.5:
             return sorted(chosen)
     return []
 
 
 def are_many(labels: Ints) -> bool:
-    return bool(_FEWEST <= labels.max() + 1 <= (1 - _LEAST_SHARE) * len(labels))
+    return bool(FEWEST <= labels.max() + 1 <= (1 - _LEAST_SHARE) * len(labels))
 
 
 def sharing(apart: Posterior, labels: Ints, values: Floats | None = None) -> Posterior | None:

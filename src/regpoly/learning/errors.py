@@ -48,6 +48,8 @@ class Copies:
     """The key that each has in common with its near copies; NaN where its rows stand apart."""
     shares: Floats
     """Of its weight that a row of each keeps."""
+    key: Callable[[Floats], Floats]
+    """Gives the keys of settings."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +106,7 @@ class Errors:
         y, weights = self.working(measured, self.weights(batch), settings, fitted)
         weights = weights * np.where(is_wild, DISCOUNTED, 1.0)
         if (copies := self.copies) is not None:
-            keys = keys_of(settings)
+            keys = copies.key(settings)
             places = places_in(copies.keys, keys)
             weights = weights * np.append(copies.shares, 1.0)[places]
             if groups is None:

@@ -7,9 +7,10 @@ from operator import add
 import numpy as np
 from msgspec import structs
 
-from regpoly.axes import NO_LINK, Column, Link, coding
+from regpoly.axes import NO_LINK, Link, coding
 from regpoly.fitted.noise import EVEN, Noise
 from regpoly.learning import clusters, linking, links, weighting, widening
+from regpoly.learning.copies import with_copies
 from regpoly.learning.errors import POISSON, Copies, Errors
 from regpoly.learning.growth import ROUNDS, Growth
 from regpoly.learning.inputs import study_of
@@ -25,7 +26,6 @@ from regpoly.rows.keys import keys_of
 from regpoly.spec import Spec
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.limits import LEARNT_ROWS, LEARNT_VALUES, MAX_SUBJECTS
-from regpoly.support.totals import totals_by
 
 # Each further input in a term doubles its divisors, and no table has been seen to need more.
 _MOST_INTERACTION = 8
@@ -79,51 +79,9 @@ class Learning:
         return replace(self, pilot=without_wild(self.pilot, unseen, is_grown))
 
     def _with_copies(self) -> "Learning":
-        """Copies that share an error are learnt from as one row: their mean."""
-        pilot, is_whole = self.pilot, len(self.sample) == self.data.rows.count
-        keys = keys_of(pilot.settings)
-        exact = clusters.labels_of(keys)
-        proposed = [exact, clusters.near_copies(pilot.settings)] if is_whole else [exact]
-        found = []
-        for labels in map(clusters.parted, proposed[: 1 + (proposed[-1].max() < exact.max())]):
-            firsts = np.unique(labels, return_index=True)[1]
-            if clusters.are_many(labels):
-                values = pilot.posterior.values[:, firsts[labels]]
-                found.append((clusters.sharing(pilot.posterior, labels, values), labels, firsts))
-        if not (
-            shared := [
-                (posterior, labels, firsts)
-                for posterior, labels, firsts in found
-                if posterior is not None
-            ]
-        ):
+        if (found := with_copies(self.pilot, self.data)) is None:
             return self
-        posterior, labels, firsts = min(shared, key=lambda entry: entry[0].loss)
-        ratio, mean = posterior.response.ratio * pilot.weights.mean(), pilot.weights.mean()
-        known, places, rows = np.unique(keys, return_index=True, return_counts=True)
-        counts, copy_of = np.bincount(labels)[labels[places]], keys[firsts][labels[places]]
-        common = known[rows > counts]
-        if not is_whole and (
-            every := tallied(self.data.plain.rows, partial(_setting, self.data.plain.columns))
-        ):
-            known, counts, copy_of = every.keys, every.counts, every.keys
-        shares, is_common = (1 + ratio) / (1 + ratio * counts), np.isin(known, common)
-        copies = Copies(known, np.where(is_common, np.nan, copy_of), np.where(is_common, 1, shares))
-        weights = pilot.weights * np.where(pilot.is_wild, 1e-300, 1.0)
-        totals = totals_by(labels, weights)
-        is_wild = np.bincount(labels, ~pilot.is_wild) == 0
-        y, totals = (
-            totals_by(labels, weights / totals[labels] * pilot.y),
-            np.where(is_wild, mean, totals),
-        )
-        study = replace(pilot.growth.study, x=pilot.growth.study.x[firsts])
-        growth = Growth(study, pilot.growth.limits)
-        weights = totals * (1 + ratio) / (1 + ratio * totals / mean)
-        collapsed = Pilot.of(growth, y, weights, pilot.settings[firsts], is_wild)
-        rows = np.where(pilot.is_wild & ~is_wild[labels], -1, labels)
-        collapsed = replace(collapsed, wild_limit=pilot.wild_limit)
-        collapsed = weighting.with_gaps(collapsed, False) if pilot.gaps else collapsed
-        return replace(self, pilot=collapsed, members=rows, copies=copies)
+        return replace(self, pilot=found[0], members=found[1], copies=found[2])
 
     def _with_subjects(self) -> "Learning":
         pilot, inputs = self.pilot, tuple[int, ...]()
@@ -283,10 +241,6 @@ def _target_markers(data: Dataset) -> list[float]:
         value for marker in data.markers if marker.name == data.target for value in marker.values
     ]
     return data.target_transform.forward(np.array(values)).tolist()
-
-
-def _setting(columns: tuple[Column, ...], batch: Batch) -> Floats:
-    return keys_of(coding.settings_of(columns, batch.x))
 
 
 def _wild_rows(errors: Errors, limit: float, markers: list[float], batch: Batch) -> list[Ints]:
