@@ -6,6 +6,7 @@ import pytest
 from truth import covered, rmse
 
 import regpoly as rp
+from regpoly.learning.nearness import proposed_copies
 
 pytestmark = pytest.mark.filterwarnings("ignore::regpoly.RegpolyWarning")
 
@@ -22,6 +23,55 @@ def test_copies_do_not_flatter_the_error(jitter):
     model, new = rp.fit(table + rng.normal(0, jitter, table.shape), "y"), plain(rng, 2000)
     assert model.info.cv_rmse == pytest.approx(rmse(model.predict(new), new.y), rel=0.15)
     assert rmse(model.predict(new), new.y) < 0.45 and covered(model, new, new.y).mean() > 0.9
+
+
+def logged(rng, sizes, jitter, inputs=3, shared=0.3):
+    """A burst of readings at each operating point. Each point has an error of its own."""
+    point = np.repeat(np.arange(len(sizes)), sizes)
+    x = rng.random((len(sizes), inputs))[point] + rng.normal(0, jitter, (len(point), inputs))
+    errors = rng.normal(0, shared, len(sizes))[point] + rng.normal(0, 0.02, len(point))
+    return pd.DataFrame(x).add_prefix("x").assign(y=np.sin(3 * x[:, 0]) * (1 + x[:, 1]) + errors)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "jitter", "inputs"),
+    [
+        pytest.param([40] * 100, 1e-3, 3, id="more rows than neighbours"),
+        pytest.param([15] * 1000, 1e-3, 4, id="more rows than the pilot takes"),
+        pytest.param([1, 2, 5, 30, 200] * 60, 1e-3, 4, id="uneven"),
+        pytest.param([1] * 1000 + [100] * 10, 1e-3, 3, id="a few bursts"),
+        pytest.param([20] * 200, 0.02, 20, id="the target follows the jitter"),
+    ],
+)
+def test_bursts_of_near_copies_are_not_learnt_by_heart(sizes, jitter, inputs):
+    rng = np.random.default_rng(0)
+    model = rp.fit(logged(rng, sizes, jitter, inputs), "y")
+    new = logged(rng, [1] * 3000, 0, inputs)
+    error = rmse(model.predict(new), new.y)
+    assert error < 0.35 and model.info.cv_rmse == pytest.approx(error, rel=0.2)
+    assert covered(model, new, new.y).mean() > 0.88
+
+
+def test_near_copies_that_share_no_error_count_in_full():
+    model = rp.fit(logged(np.random.default_rng(0), [40] * 100, 1e-3, shared=0), "y")
+    assert "by setting" not in model.info.search.description
+
+
+def test_near_copies_are_the_same_however_the_rows_arrive(tmp_path):
+    dask = pytest.importorskip("dask.dataframe")
+    table = logged(np.random.default_rng(0), [40] * 300, 1e-3)
+    table.to_parquet(tmp_path / "rows.parquet", row_group_size=999)
+    expected = rp.fit(table, "y").predict(table[::40])
+    for source in (tmp_path / "rows.parquet", dask.from_pandas(table, npartitions=7)):
+        np.testing.assert_allclose(rp.fit(source, "y").predict(table[::40]), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("inputs", [1, 2, 8])
+def test_scattered_rows_and_lattices_hold_no_near_copies(inputs):
+    rng = np.random.default_rng(0)
+    lattice = np.indices([round(400 ** (1 / inputs))] * inputs).reshape(inputs, -1).T
+    for points in (rng.random((400, inputs)), rng.permutation(lattice)[:200] * 1.0):
+        assert all(labels.max() + 1 > 0.97 * len(points) for labels in proposed_copies(points))
 
 
 def patients(rng, first, count, visits=10):

@@ -10,7 +10,7 @@ from regpoly.axes import Column, coding
 from regpoly.learning import clusters, weighting
 from regpoly.learning.errors import Copies
 from regpoly.learning.growth import Growth
-from regpoly.learning.nearness import UNMATCHED, Matcher, near_copies
+from regpoly.learning.nearness import UNMATCHED, Matcher, proposed_copies
 from regpoly.learning.pilot import Pilot
 from regpoly.learning.posterior import Posterior
 from regpoly.rows.batches import Batch
@@ -23,14 +23,11 @@ from regpoly.support.totals import totals_by
 
 def with_copies(pilot: Pilot, data: Dataset) -> tuple[Pilot, Ints, Copies] | None:
     """A pilot of their means, its row for each of this one's, and how the table's rows count."""
-    keys = keys_of(pilot.settings)
-    exact, near = clusters.labels_of(keys), near_copies(pilot.settings)
     found: list[tuple[Posterior, Ints, Ints]] = []
-    for labels in map(clusters.parted, [exact, near][: 1 + (near.max() < exact.max())]):
+    for labels in proposed_copies(pilot.settings):
         if clusters.are_many(labels):
             firsts = np.unique(labels, return_index=True)[1]
-            values = pilot.posterior.values[:, firsts[labels]]
-            if shared := clusters.sharing(pilot.posterior, labels, values):
+            if shared := _sharing(pilot, labels, firsts):
                 found.append((shared, labels, firsts))
     if not found:
         return None
@@ -41,6 +38,14 @@ def with_copies(pilot: Pilot, data: Dataset) -> tuple[Pilot, Ints, Copies] | Non
         pilot.is_wild & (np.bincount(labels, ~pilot.is_wild) > 0)[labels], -1, labels
     )
     return collapsed, members, _in_table(data.plain, pilot.settings, labels, firsts, ratio)
+
+
+def _sharing(pilot: Pilot, labels: Ints, firsts: Ints) -> Posterior | None:
+    """The inputs of near copies may differ by noise, or truly, and then the target follows."""
+    posterior = pilot.posterior
+    shared = clusters.sharing(posterior, labels, posterior.values[:, firsts[labels]])
+    is_exact = (pilot.settings == pilot.settings[firsts[labels]]).all()
+    return shared if shared or is_exact else clusters.sharing(posterior, labels, posterior.values)
 
 
 def _collapsed(pilot: Pilot, labels: Ints, firsts: Ints, ratio: float) -> Pilot:

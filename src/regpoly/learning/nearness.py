@@ -1,17 +1,22 @@
 """Near copies: rows that lie next to each other, and far from the rest."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.sparse import csr_array
 
-from regpoly.learning.clusters import FEWEST, labels_of
+from regpoly.learning.clusters import FEWEST, labels_of, parted
 from regpoly.rows.keys import keys_of
 from regpoly.summary.subjects import subject_sums
-from regpoly.support.compiled import Floats, Ints
+from regpoly.support.compiled import FLOAT, INTS_OUT, MATRIX, VECTOR_OUT, Floats, Ints, kernel, span
 
 # Near copies lie this many times nearer to each other than to any other row.
 _APART, _CHANCE, _NEIGHBOURS, _DIRECTIONS = 4.0, 1e-4, 12, 6
 # Of the centres that seem nearest a row in those directions, so many are measured.
 _RIVALS = 3
+# Balls shrink by this factor, which is over a lattice's 2. So many times the balls is hardly more.
+_SHRINKING, _PLATEAU = 2.5, 1.3
+_COVERED_ROWS, _COVERED_DIRECTIONS = 2_000, 16
 UNMATCHED = -1.0
 """The key of a row that lies in no known cluster."""
 
@@ -22,16 +27,12 @@ class _Index:
     def __init__(self, points: Floats) -> None:
         from scipy.spatial import KDTree
 
-        count, random = points.shape[1], np.random.default_rng(0)
-        self._points, self._directions = points, np.eye(min(count, _DIRECTIONS))
-        if count > _DIRECTIONS:
-            self._directions = np.linalg.qr(random.normal(size=(count, _DIRECTIONS)))[0]
-        self._tree = KDTree(points @ self._directions)
+        self._points, self._tree = points, KDTree(_projected(points, _DIRECTIONS))
 
     def nearest(self, queries: Floats, count: int, within: float = np.inf) -> tuple[Floats, Ints]:
         """Distances and positions, queries × count, nearest first. Some may be past `within`."""
         ranks = range(1, min(count, len(self._points)) + 1)
-        found = self._tree.query(queries @ self._directions, ranks, 1, 2, within)[1]
+        found = self._tree.query(_projected(queries, _DIRECTIONS), ranks, 1, 2, within)[1]
         found = np.minimum(found, len(self._points) - 1)
         differences = (self._points[column] - queries for column in found.T)
         distances = np.sqrt([np.einsum("ij,ij->i", each, each) for each in differences]).T
@@ -39,13 +40,21 @@ class _Index:
         return np.take_along_axis(distances, order, 1), np.take_along_axis(found, order, 1)
 
 
-def near_copies(settings: Floats) -> Ints:
-    """A label for each row, which its near copies share."""
+def proposed_copies(settings: Floats) -> Iterator[Ints]:
+    """Labels that copies share: exact ones, and then each way in which some rows are near."""
     _, firsts, exact = np.unique(keys_of(settings), return_index=True, return_inverse=True)
-    if len(firsts) <= FEWEST:
-        return exact
-    centre, scale = _standardising(settings)
-    points = (settings[firsts] - centre) * scale
+    yield (separate := parted(exact))
+    is_common = np.bincount(exact)[exact] > np.bincount(separate)[separate]
+    if len(firsts) > FEWEST:
+        centre, scale = _standardising(settings)
+        points = (settings[firsts] - centre) * scale
+        for labels in (_isolated(points), _bunched(points)):
+            if labels.max() < exact.max():
+                yield labels_of(np.where(is_common, len(points) + separate, labels[exact]))
+
+
+def _isolated(points: Floats) -> Ints:
+    """A few rows, among whose neighbours the distance jumps."""
     distances, nearest = _Index(points).nearest(points, _NEIGHBOURS + 1)
     distances, nearest = distances[:, 1:], nearest[:, 1:]
     jumps = np.maximum(distances[:, 1:], 1e-150) / np.maximum(distances[:, :-1], 1e-150)
@@ -53,26 +62,54 @@ def near_copies(settings: Floats) -> Ints:
     surprise = np.log(jumps) * np.arange(1, jumps.shape[1] + 1) * (jumps > _APART)
     surprise *= min(points.shape[1], _DIRECTIONS)
     counts = np.where(surprise.max(axis=1) > -np.log(_CHANCE), surprise.argmax(axis=1) + 1, 0)
-    large = _large_clusters(points, nearest)
-    return labels_of(np.where(large < 0, _components(nearest, counts), len(points) + large))[exact]
+    if not counts.any():
+        return np.arange(len(points))
+    from scipy.sparse.csgraph import connected_components
+
+    ends = nearest[np.arange(nearest.shape[1]) < counts[:, None]]
+    links = csr_array((np.ones(len(ends)), ends, np.append(0, counts.cumsum())), (len(counts),) * 2)
+    return connected_components(links, connection="strong")[1].astype(np.int64)
 
 
-def _large_clusters(points: Floats, nearest: Ints) -> Ints:
-    """-1 for a row in none. A cluster of more rows than a row has neighbours shows no jump among
-    them, but no chain of neighbours leads out of it."""
-    labels = _components(nearest, np.full(len(points), nearest.shape[1]))
-    centres, distances = _centres(points, labels)
-    radii, is_large = np.zeros(len(centres)), np.bincount(labels) > nearest.shape[1]
-    np.maximum.at(radii, labels, distances)
-    if is_large.sum() < 2:
-        return np.full(len(points), -1)
-    centres, radii = centres[is_large], radii[is_large]
-    index = _Index(centres)
-    is_compact = _APART * radii < index.nearest(centres, _NEIGHBOURS)[0][:, 1]
-    # A row at a cluster's edge is no other's neighbour, so no chain leads back to it.
-    distances, ranked = index.nearest(points, _RIVALS)
-    closest = ranked[:, 0]
-    return np.where(is_compact[closest] & (distances[:, 0] <= 2 * radii[closest]), closest, -1)
+def _bunched(points: Floats) -> Ints:
+    """Clusters of any size. It takes many more balls to cover scattered rows if they are smaller.
+    For clusters it takes hardly more, over some range of radii."""
+    columns = np.ascontiguousarray(_projected(points, _COVERED_DIRECTIONS).T)
+    # The points stand in the order of their hashes, so the first are a random sample.
+    some = np.ascontiguousarray(columns[:, :_COVERED_ROWS])
+    radii, apart = np.zeros(3 * some.shape[1] // 4), np.arange(len(points))
+    _cover(some, 0.0, radii, labels := apart.copy())
+    counts, smaller = np.arange(1, len(radii) + 1), 1 + np.searchsorted(-radii, -radii / _SHRINKING)
+    growth = np.where((counts >= FEWEST) & (smaller <= len(radii)), smaller / counts, np.inf)
+    if growth.min() >= _PLATEAU:
+        return apart
+    _cover(columns, radii[growth.argmin()] / _SHRINKING, np.zeros(len(points)), labels)
+    # A few outliers leave a plateau too, with all the other rows in one ball.
+    return labels if len(labels) ** 2 >= FEWEST * np.square(np.bincount(labels)).sum() else apart
+
+
+@kernel(MATRIX, FLOAT, VECTOR_OUT, INTS_OUT, exact=True)
+def _cover(columns: Floats, least: float, radii: Floats, labels: Ints) -> None:
+    """The farthest row becomes the next centre, until all lie within `least` or `radii` is full.
+    Writes the radius that each number of centres leaves, and each row's centre."""
+    rows, centre = columns.shape[1], 0
+    nearest, squares = np.full(rows, np.inf), np.empty(rows)
+    for number in range(len(radii)):
+        for row in span(0, rows):
+            squares[row] = 0.0
+        for column in columns:
+            middle = column[centre]
+            for row in span(0, rows):
+                squares[row] += (column[row] - middle) ** 2
+        farthest = -1.0
+        for at in range(rows):
+            if squares[at] < nearest[at]:
+                nearest[at], labels[at] = squares[at], number
+            if nearest[at] > farthest:
+                farthest, centre = nearest[at], at
+        radii[number] = np.sqrt(farthest)
+        if radii[number] <= least:
+            break
 
 
 class Matcher:
@@ -93,6 +130,13 @@ class Matcher:
         return np.where(distances[:, 0] <= self._reach, self._keys[closest[:, 0]], UNMATCHED)
 
 
+def _projected(points: Floats, most: int) -> Floats:
+    """In at most so many directions, the same each time. No distance grows."""
+    if (count := points.shape[1]) <= most:
+        return points
+    return points @ np.linalg.qr(np.random.default_rng(0).normal(size=(count, most)))[0]
+
+
 def _standardising(settings: Floats) -> tuple[Floats, Floats]:
     return settings.mean(axis=0), 1 / np.where(
         np.ptp(settings, axis=0), settings.std(axis=0), np.inf
@@ -104,12 +148,3 @@ def _centres(points: Floats, labels: Ints) -> tuple[Floats, Floats]:
     sizes = np.bincount(labels)
     centres = (subject_sums(points.T, np.ones(len(points)), labels, len(sizes)) / sizes).T
     return centres, np.linalg.norm(points - centres[labels], axis=1)
-
-
-def _components(nearest: Ints, counts: Ints) -> Ints:
-    """Rows share a label if each leads to the other, by steps to a row's `counts` nearest."""
-    from scipy.sparse.csgraph import connected_components
-
-    ends = nearest[np.arange(nearest.shape[1]) < counts[:, None]]
-    links = csr_array((np.ones(len(ends)), ends, np.append(0, counts.cumsum())), (len(counts),) * 2)
-    return connected_components(links, connection="strong")[1].astype(np.int64)
