@@ -90,9 +90,9 @@ def learnt(data: Dataset, spec: Spec) -> Trained:
     if spec.terms == "auto" and pilot.errors.mean() < 0.01 * np.var(pilot.y) * pilot.weights.mean():
         contest = _polynomials(setting := Setting.of(data, spec, learning), spec)
     is_given = spec.link not in ("auto", "identity") or spec.noise == "learnt"
-    if contest is not None and setting is not None and not is_given and contest.is_exact():
+    if contest and setting and not is_given and contest.is_exact() and not len(learning.unheard):
         return _decided(contest, setting, spec)
-    learning = learning.completed().knotted()
+    learning = learning.completed().reheard().knotted()
     before, setting = setting, Setting.of(data := learning.data, spec, learning)
     if contest is None or not before or before.data is not data or setting.errors or before.errors:
         contest = _polynomials(setting, spec)

@@ -21,7 +21,7 @@ class Setting:
     def of(cls, data: Dataset, spec: Spec, learning: Learning | None = None) -> "Setting":
         if learning is None:
             return cls(data, data, Errors(data.plain.columns))
-        errors = learning.errors()
+        errors = learning.errors
         is_changed = errors or learning.pilot.noise or is_forward(data, spec)
         return cls(data, learning.working(data, errors) if is_changed else data, errors, learning)
 

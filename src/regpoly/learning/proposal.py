@@ -19,16 +19,19 @@ from regpoly.learning.pilot import Pilot
 from regpoly.learning.plans import polynomial_of
 from regpoly.learning.prior import Limits
 from regpoly.learning.wild import without_wild
-from regpoly.rows.batches import Batch
+from regpoly.rows.batches import Batch, joined
 from regpoly.rows.clusters import group_of, tallied
 from regpoly.rows.dataset import Dataset
 from regpoly.rows.keys import keys_of
 from regpoly.spec import Spec
 from regpoly.support.compiled import Floats, Ints
+from regpoly.support.lazy import lazy
 from regpoly.support.limits import LEARNT_ROWS, LEARNT_VALUES, MAX_SUBJECTS
 
 # Each further input in a term doubles its divisors, and no table has been seen to need more.
 _MOST_INTERACTION = 8
+# Wild rows may join the sample as this share of it, which is well under the most that can be wild.
+_REHEARD = 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,12 +48,11 @@ class Learning:
     """How many knots the sample has placed. Every fold then knows of them."""
 
     @classmethod
-    def of(cls, data: Dataset, spec: Spec) -> "Learning | None":
+    def of(cls, data: Dataset, spec: Spec, sample: Batch | None = None) -> "Learning | None":
         """As far as which rows are wild and which go together. None if nothing can be learnt."""
         plain = data.plain
-        sample = plain.rows.sample(
-            min(LEARNT_ROWS, max(1000, LEARNT_VALUES // len(plain.variables)))
-        )
+        most = min(LEARNT_ROWS, max(1000, LEARNT_VALUES // len(plain.variables)))
+        sample = sample or plain.rows.sample(most)
         is_coded = np.isin(sample.y, _target_markers(data))
         study = study_of(data, spec, sample)
         if len(sample) < 3 or not len(study.functions) or not np.ptp(sample.y[~is_coded]):
@@ -127,13 +129,33 @@ class Learning:
         is_changed = pilot.link != NO_LINK or pilot.weighting
         return learning._without_wild(True) if is_changed and not spec.is_stated else learning
 
+    @property
+    def unheard(self) -> Ints:
+        """The positions of the wild rows that are not in the sample."""
+        return np.setdiff1d(self.errors.wild, self.sample.positions())
+
+    def reheard(self) -> "Learning":
+        """Learnt afresh with some of those rows. They may be a rare level or a narrow regime, which
+        seem wild only because the sample has too few of them."""
+        if len(self.sample) == self.data.rows.count or len(unheard := self.unheard) < 2:
+            return self
+        positions = unheard[:: -(-len(unheard) // int(_REHEARD * len(self.sample)))]
+        rows = self.data.plain.rows.reduce(partial(_at, positions), add, "Fetching wild rows")
+        found = Learning.of(self.data, self.spec, joined([self.sample, *rows]))
+        assert found is not None
+        pilot = (found := found.completed()).pilot
+        # So many could pass for a long tail, which they are not in the table.
+        limit = min(pilot.wild_limit, self.pilot.wild_limit)
+        is_comparable = pilot.link == self.pilot.link
+        return replace(found, pilot=replace(pilot, wild_limit=limit)) if is_comparable else self
+
     def knotted(self) -> "Learning":
         """Learnt afresh with the few knots that its curves show, as if those had been stated."""
         columns = self.data.columns
         if not self.spec.models_errors or not (bent := dict(located(self.pilot, columns))):
             return self
         data = self.data.recoded([bent.get(at, column) for at, column in enumerate(columns)])
-        found = Learning.of(data, self.spec)
+        found = Learning.of(data, self.spec, self.sample)
         assert found is not None
         placed = len(data.variables) - len(self.data.variables)
         found = replace(found.completed(), placed=placed)
@@ -203,6 +225,7 @@ class Learning:
             return NO_LINK.bounds
         return links.bounds_of(*self._values)
 
+    @lazy
     def errors(self) -> Errors:
         pilot, plain = self.pilot, self.data.plain
         errors = Errors(
@@ -241,6 +264,10 @@ def _target_markers(data: Dataset) -> list[float]:
         value for marker in data.markers if marker.name == data.target for value in marker.values
     ]
     return data.target_transform.forward(np.array(values)).tolist()
+
+
+def _at(positions: Ints, batch: Batch) -> list[Batch]:
+    return [replace(batch, origins=batch.positions()).take(np.isin(batch.positions(), positions))]
 
 
 def _wild_rows(errors: Errors, limit: float, markers: list[float], batch: Batch) -> list[Ints]:
