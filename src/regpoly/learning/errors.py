@@ -22,6 +22,10 @@ POISSON = Noise.as_mean(*_REACH["log"])
 """Weights for a variance that goes as the mean."""
 
 
+def within_reach(link: Link, fitted: Floats) -> Floats:
+    return np.clip(fitted, *_REACH[link.name])
+
+
 def working(
     link: Link, noise: Callable[[Floats, Floats], Floats], y: Floats, weights: Floats,
     settings: Floats, fitted: Floats, is_damped: bool = True,
@@ -29,7 +33,7 @@ def working(
     """The target on the link's scale, by a straight line through the fit; and its precision."""
     if link.name == "identity":
         return y, weights / noise(settings, fitted) if noise is not EVEN else weights
-    near = np.clip(fitted, *_REACH[link.name])
+    near = within_reach(link, fitted)
     slope, variance = link.slope(near), link.variance(near) * noise(settings, near)
     residuals = (y - link.inverse(near)) / slope
     # Far from its target a row's line is no guide. A shorter step at a greater weight pulls as

@@ -3,6 +3,7 @@
 With G and c the sums of products of the centred terms and target, B = I + Λ^½ G Λ^½,
 u = B⁻¹Λ^½c and r = yᵀy − cᵀΛ^½u, the loss is ½ log det B + ½ (n − 1) log r, plus the loose hold
 on the parameters. Its slope in log λₜ is ½ (1 − B⁻¹ₜₜ − (n − 1) uₜ²/r).
+Where r/(n − 1) is less than σ² can be, the least σ² stands for it.
 """
 
 from dataclasses import dataclass
@@ -60,9 +61,17 @@ class Trial:
 
 
 class Evidence:
-    def __init__(self, members: Ints, gram: Floats, rows: int, prior: Prior, lifts: Floats) -> None:
+    def __init__(
+        self,
+        members: Ints,
+        gram: Floats,
+        rows: int,
+        prior: Prior,
+        lifts: Floats,
+        least_noise: float = 0.0,
+    ) -> None:
         """`gram` is of the constant, the terms and the target. `lifts` add to each log λ."""
-        self._rows, self._lifts = rows, lifts
+        self._rows, self._lifts, self._least_noise = rows, lifts, least_noise
         self._design, self._precision = prior.design(members), prior.precision()
         # Rounding in a covariance follows the term's whole size, mean and all.
         self._sizes = np.maximum(gram.diagonal()[1:-1], 1e-12 * rows)
@@ -101,10 +110,11 @@ class Evidence:
         half = dtrsv(matrix.T, cross, lower=True)
         left = max(1 - half @ half, 1e-14)
         u = dtrsv(matrix.T, half, lower=True, trans=True)
-        loss = np.log(matrix.diagonal()).sum() + (self._rows - 1) / 2 * np.log(left * total)
-        loss += prior.offset @ self._precision @ prior.offset / 2
-        scores = u * np.sqrt((self._rows - 1) / left)
-        coef, noise = u * root * np.sqrt(total), left * total / max(self._rows - 1, 1)
+        loss = np.log(matrix.diagonal()).sum() + prior.offset @ self._precision @ prior.offset / 2
+        freedom = max(self._rows - 1, 1)
+        noise = max(left * total / freedom, self._least_noise)
+        loss += (freedom * (np.log(noise * freedom) - 1) + left * total / noise) / 2
+        scores, coef = u * np.sqrt(total / noise), u * root * np.sqrt(total)
         return Trial(prior, float(loss), variances, capped, matrix, scores, coef, noise)
 
     def _derivatives(self, trial: Trial) -> tuple[Floats, Floats]:
@@ -116,7 +126,7 @@ class Evidence:
         # Fisher's matrix is half the elementwise square of I − B⁻¹, less what σ accounts for.
         np.fill_diagonal(inverse, freedom / np.sqrt(2))
         half = design.T @ (np.square(inverse, out=inverse) @ design.astype(inverse.dtype))
-        shared = design.T @ freedom
+        shared = design.T @ freedom * (trial.noise > self._least_noise)
         fisher = (half + half.T - np.outer(shared, shared) / self._rows) / 2 + self._precision
         return slope, fisher
 

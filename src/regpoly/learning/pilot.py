@@ -6,7 +6,7 @@ import numpy as np
 
 from regpoly.axes import NO_LINK, Link
 from regpoly.fitted.noise import EVEN, Gaps, Noise
-from regpoly.learning.errors import DISCOUNTED, working
+from regpoly.learning.errors import DISCOUNTED, within_reach, working
 from regpoly.learning.growth import ROUNDS, Growth
 from regpoly.learning.posterior import Posterior, Response
 from regpoly.search.rules import allowance
@@ -60,9 +60,18 @@ class Pilot:
         y = np.where(self.is_wild, self.link.inverse(fitted), self.y)
         y, weights = working(self.link, self.weighting, y, self.precisions, self.settings, fitted)
         before, weights = self.posterior.response, weights * np.where(self.is_wild, DISCOUNTED, 1.0)
-        return Response(
-            y, weights, before.subjects, before.ratio * before.weights.mean() / weights.mean()
-        )
+        ratio = before.ratio * before.weights.mean() / weights.mean()
+        return Response(y, weights, before.subjects, ratio, self._least_noise(fitted, weights))
+
+    def _least_noise(self, fitted: Floats, weights: Floats) -> float:
+        """A whole number whose mean μ is under 1 has a variance of μ(1 − μ) or more. Without that
+        floor the noise would fall as rare events were learnt by heart, and so let more be."""
+        if not (self.link.whole and self.rests_on_bound):
+            return 0.0
+        near = within_reach(self.link, fitted)
+        mean = self.link.inverse(near) - self.link.bounds[0]
+        variances = np.maximum(mean * (1 - mean), 0.0) / self.link.slope(near) ** 2
+        return float(np.average(variances, weights=weights))
 
     def refitted(self, rounds: int, steps: int, start: Floats | None = None) -> "Pilot":
         """By reweighted least squares, learning the prior as it goes."""

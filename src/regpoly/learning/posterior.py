@@ -62,6 +62,8 @@ class Response:
     subjects: Ints | None = None
     ratio: float = 0.0
     """The variance of a subject's effect, over that of a row of weight 1."""
+    least_noise: float = 0.0
+    """The least variance that a row of average weight can have."""
 
     @lazy
     def root(self) -> Floats:
@@ -123,7 +125,7 @@ class Posterior:
             return block @ block.T
 
         gram = reduce(iadd, stream_map(squares, _pieces(values)))
-        evidence = Evidence(members, gram, len(y), prior, lifts)
+        evidence = Evidence(members, gram, len(y), prior, lifts, response.least_noise)
         trial, parameters = evidence.learnt(prior, steps)
         return cls(members, values, response, evidence, trial, gram, parameters, lifts)
 
@@ -132,7 +134,9 @@ class Posterior:
         return found if steps else replace(found, parameters=self.parameters)
 
     def under(self, prior: Prior, lifts: Floats, steps: int) -> "Posterior":
-        evidence = Evidence(self.members, self.gram, len(self.response.y), prior, lifts)
+        evidence = Evidence(
+            self.members, self.gram, len(self.response.y), prior, lifts, self.response.least_noise
+        )
         trial, parameters = evidence.learnt(prior, steps)
         return replace(self, evidence=evidence, trial=trial, parameters=parameters, lifts=lifts)
 

@@ -25,6 +25,8 @@ def without_wild(pilot: Pilot, unseen: float, is_grown: bool) -> Pilot:
     if 2 * np.unique(pilot.y, return_counts=True)[1].max() >= len(pilot.y):
         return pilot  # Where half the rows are alike, the others are all that there is to fit.
     suspected = suspects(pilot.posterior.studentized) & ~pilot.is_wild
+    # Rows that predict each other well are a feature, which a fit without them all would miss.
+    suspected &= np.abs(pilot.posterior.studentized) > _visible(pilot.posterior.response.y)
     blind = pilot.afresh(pilot.is_wild | suspected, is_grown) if suspected.any() else pilot
     posterior = blind.posterior
     y, weights = working(
@@ -37,11 +39,15 @@ def without_wild(pilot: Pilot, unseen: float, is_grown: bool) -> Pilot:
     sizes = np.abs(
         np.where(blind.is_wild, (y - posterior.fitted) / np.sqrt(spread), posterior.studentized)
     )
-    most = max(limit(sizes, unseen), _VISIBLE * np.median(np.abs(y - np.median(y))))
+    most = max(limit(sizes, unseen), _visible(y))
     is_wild = pilot.is_wild | (sizes > most)
     if (is_wild != pilot.is_wild).any():
         pilot = blind if (is_wild == blind.is_wild).all() else pilot.afresh(is_wild, is_grown)
     return replace(pilot, wild_limit=most * scale**0.5)
+
+
+def _visible(y: Floats) -> float:
+    return _VISIBLE * float(np.median(np.abs(y - np.median(y))))
 
 
 def suspects(residuals: Floats) -> np.ndarray:

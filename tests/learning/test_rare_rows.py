@@ -1,0 +1,60 @@
+"""Rare events are not learnt by heart, and rare rows that agree are not taken for wild ones."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+from truth import rmse
+
+import regpoly as rp
+
+pytestmark = pytest.mark.filterwarnings("ignore::regpoly.RegpolyWarning")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_dozen_events_get_a_short_equation(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.random((6000, 3))
+    chance = expit(3 * x[:, 0] - 7)
+    model = rp.fit(x[:2000], 1.0 * (rng.random(2000) < chance[:2000]))
+    assert len(model.coefficients()) < 20
+    assert rmse(model.predict(x[2000:]), chance[2000:]) < 1.5 * chance.std()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_classes_that_hardly_overlap_get_a_short_equation(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.random((4000, 3))
+    chance = expit(30 * (x[:, 0] + x[:, 1] - 1))
+    model = rp.fit(x[:300], 1.0 * (rng.random(300) < chance[:300]))
+    assert len(model.coefficients()) < 20 and rmse(model.predict(x[300:]), chance[300:]) < 0.08
+
+
+@pytest.mark.parametrize("noise", [0, 0.1])
+@pytest.mark.parametrize("count", [5_000, 200_000])
+def test_a_rare_flag_gets_its_effect(count, noise):
+    rng = np.random.default_rng(0)
+    x, flag = rng.random(count), 1.0 * (rng.permutation(count) < 12)
+    model = rp.fit({"x": x, "flag": flag, "y": x + 5 * flag + rng.normal(0, noise, count)}, "y")
+    assert not model.info.discounted
+    assert model.predict({"x": 0.5, "flag": 1})[0] == pytest.approx(5.5, abs=0.1)
+
+
+def test_levels_that_the_pilots_sample_lacks_get_their_effects():
+    rng = np.random.default_rng(0)
+    level = rng.permutation(np.append(rng.integers(0, 3, 100_000), np.repeat(range(3, 13), 6)))
+    effects, x = 3.0 * rng.permutation(13), rng.random(len(level))
+    names = np.array(list("abcdefghijklm"))
+    table = pd.DataFrame({"x": x, "level": names[level]})
+    model = rp.fit(table.assign(y=x + effects[level] + rng.normal(0, 0.1, len(x))), "y")
+    np.testing.assert_allclose(model.predict({"x": 0.0, "level": names}), effects, atol=0.2)
+
+
+def test_mistyped_targets_in_a_large_table_stay_wild():
+    rng = np.random.default_rng(0)
+    x, mistyped = rng.random((100_000, 2)), rng.choice(100_000, 200, replace=False)
+    y = np.sin(4 * x[:, 0]) + rng.normal(0, 0.1, len(x))
+    y[mistyped] += rng.uniform(10, 100, 200)
+    model = rp.fit(x, y)
+    assert sorted(row.row for row in model.info.discounted) == sorted(mistyped)
+    assert rmse(model.predict(x), np.sin(4 * x[:, 0])) < 0.01
