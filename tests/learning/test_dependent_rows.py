@@ -6,7 +6,8 @@ import pytest
 from truth import covered, rmse
 
 import regpoly as rp
-from regpoly.learning.nearness import proposed_copies
+from regpoly.axes import Number
+from regpoly.learning.nearness import Space, proposed_copies
 
 pytestmark = pytest.mark.filterwarnings("ignore::regpoly.RegpolyWarning")
 
@@ -71,7 +72,16 @@ def test_scattered_rows_and_lattices_hold_no_near_copies(inputs):
     rng = np.random.default_rng(0)
     lattice = np.indices([round(400 ** (1 / inputs))] * inputs).reshape(inputs, -1).T
     for points in (rng.random((400, inputs)), rng.permutation(lattice)[:200] * 1.0):
-        assert all(labels.max() + 1 > 0.97 * len(points) for labels in proposed_copies(points))
+        proposed = proposed_copies(Space([Number("x", 0, 1)] * inputs, points), points)
+        assert all(labels.max() + 1 > 0.97 * len(points) for labels in proposed)
+
+
+@pytest.mark.parametrize("count", [21, 100, 400])
+@pytest.mark.parametrize("decades", [3, 6, 10])
+def test_a_sweep_over_many_decades_holds_no_near_copies(count, decades):
+    x = np.logspace(0, decades, count)
+    model = rp.fit(x, x * np.random.default_rng(0).lognormal(0, 0.05, count))
+    assert "setting" not in model.info.search.description
 
 
 def patients(rng, first, count, visits=10):

@@ -10,7 +10,7 @@ from regpoly.axes import Column, coding
 from regpoly.learning import clusters, weighting
 from regpoly.learning.errors import Copies
 from regpoly.learning.growth import Growth
-from regpoly.learning.nearness import UNMATCHED, Matcher, proposed_copies
+from regpoly.learning.nearness import UNMATCHED, Matcher, Space, proposed_copies
 from regpoly.learning.pilot import Pilot
 from regpoly.learning.posterior import Posterior
 from regpoly.rows.batches import Batch
@@ -23,8 +23,9 @@ from regpoly.support.totals import totals_by
 
 def with_copies(pilot: Pilot, data: Dataset) -> tuple[Pilot, Ints, Copies] | None:
     """A pilot of their means, its row for each of this one's, and how the table's rows count."""
+    space = Space(pilot.growth.study.functions.columns, pilot.settings)
     found: list[tuple[Posterior, Ints, Ints]] = []
-    for labels in proposed_copies(pilot.settings):
+    for labels in proposed_copies(space, pilot.settings):
         if clusters.are_many(labels):
             firsts = np.unique(labels, return_index=True)[1]
             if shared := _sharing(pilot, labels, firsts):
@@ -37,7 +38,7 @@ def with_copies(pilot: Pilot, data: Dataset) -> tuple[Pilot, Ints, Copies] | Non
     members = np.where(
         pilot.is_wild & (np.bincount(labels, ~pilot.is_wild) > 0)[labels], -1, labels
     )
-    return collapsed, members, _in_table(data.plain, pilot.settings, labels, firsts, ratio)
+    return collapsed, members, _in_table(data.plain, space, pilot.settings, labels, firsts, ratio)
 
 
 def _sharing(pilot: Pilot, labels: Ints, firsts: Ints) -> Posterior | None:
@@ -62,7 +63,9 @@ def _collapsed(pilot: Pilot, labels: Ints, firsts: Ints, ratio: float) -> Pilot:
     return weighting.with_gaps(collapsed, False) if pilot.gaps else collapsed
 
 
-def _in_table(data: Dataset, settings: Floats, labels: Ints, firsts: Ints, ratio: float) -> Copies:
+def _in_table(
+    data: Dataset, space: Space, settings: Floats, labels: Ints, firsts: Ints, ratio: float
+) -> Copies:
     """From the clusters of a sample. If that is not the whole table, a pass counts their rows."""
     keys, sizes = keys_of(settings), np.bincount(labels)
     known, places, rows = np.unique(keys, return_index=True, return_counts=True)
@@ -71,7 +74,7 @@ def _in_table(data: Dataset, settings: Floats, labels: Ints, firsts: Ints, ratio
     key: Callable[[Floats], Floats] = keys_of
     if len(settings) < data.rows.count:
         if (copy_of != known).any():
-            key = Matcher(settings, labels, keys[firsts])
+            key = Matcher(space, settings, labels, keys[firsts])
         if every := tallied(data.rows, partial(_keys, data.columns, key)):
             known, counts, copy_of = every.keys, every.counts, every.keys
     is_apart = np.isin(known, apart)

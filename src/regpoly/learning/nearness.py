@@ -1,10 +1,11 @@
 """Near copies: rows that lie next to each other, and far from the rest."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from regpoly.axes import IDENTITY, Column, Number
 from regpoly.learning.clusters import FEWEST, labels_of, parted
 from regpoly.rows.keys import keys_of
 from regpoly.summary.subjects import subject_sums
@@ -19,6 +20,26 @@ _SHRINKING, _PLATEAU = 2.5, 1.3
 _COVERED_ROWS, _COVERED_DIRECTIONS = 2_000, 16
 UNMATCHED = -1.0
 """The key of a row that lies in no known cluster."""
+
+
+class Space:
+    """Where nearness is measured: in the variables that the pilot's curves are of, standardised.
+    In its own units, the low end of an input that spans decades would seem one setting."""
+
+    def __init__(self, columns: Sequence[Column], settings: Floats) -> None:
+        self._transforms = [
+            column.transform if isinstance(column, Number) else IDENTITY for column in columns
+        ]
+        values = self._transformed(settings)
+        self._centre = values.mean(axis=0)
+        self._scale = np.where(np.ptp(values, axis=0), values.std(axis=0), np.inf)
+
+    def _transformed(self, settings: Floats) -> Floats:
+        pairs = zip(self._transforms, settings.T, strict=True)
+        return np.column_stack([transform.forward(values) for transform, values in pairs])
+
+    def __call__(self, settings: Floats) -> Floats:
+        return (self._transformed(settings) - self._centre) / self._scale
 
 
 class _Index:
@@ -40,14 +61,13 @@ class _Index:
         return np.take_along_axis(distances, order, 1), np.take_along_axis(found, order, 1)
 
 
-def proposed_copies(settings: Floats) -> Iterator[Ints]:
+def proposed_copies(space: Space, settings: Floats) -> Iterator[Ints]:
     """Labels that copies share: exact ones, and then each way in which some rows are near."""
     _, firsts, exact = np.unique(keys_of(settings), return_index=True, return_inverse=True)
     yield (separate := parted(exact))
     is_common = np.bincount(exact)[exact] > np.bincount(separate)[separate]
     if len(firsts) > FEWEST:
-        centre, scale = _standardising(settings)
-        points = (settings[firsts] - centre) * scale
+        points = space(settings[firsts])
         for labels in (_isolated(points), _bunched(points)):
             if labels.max() < exact.max():
                 yield labels_of(np.where(is_common, len(points) + separate, labels[exact]))
@@ -80,12 +100,23 @@ def _bunched(points: Floats) -> Ints:
     radii, apart = np.zeros(3 * some.shape[1] // 4), np.arange(len(points))
     _cover(some, 0.0, radii, labels := apart.copy())
     counts, smaller = np.arange(1, len(radii) + 1), 1 + np.searchsorted(-radii, -radii / _SHRINKING)
-    growth = np.where((counts >= FEWEST) & (smaller <= len(radii)), smaller / counts, np.inf)
+    # In odds, since any count grows slowly as it nears that of the rows.
+    growth = smaller / counts * (some.shape[1] - counts) / np.maximum(some.shape[1] - smaller, 1)
+    growth[(counts < FEWEST) | (smaller > len(radii))] = np.inf
     if growth.min() >= _PLATEAU:
         return apart
     _cover(columns, radii[growth.argmin()] / _SHRINKING, np.zeros(len(points)), labels)
-    # A few outliers leave a plateau too, with all the other rows in one ball.
-    return labels if len(labels) ** 2 >= FEWEST * np.square(np.bincount(labels)).sum() else apart
+    return labels if _stand_clear(columns.T, labels) else apart
+
+
+def _stand_clear(points: Floats, labels: Ints) -> bool:
+    """Whether most clusters do, by their rows. Rows that thin out over decades leave a plateau too,
+    but their dense end fills its ball."""
+    (centres, distances), sizes = _centres(points, labels), np.bincount(labels)
+    radii = np.zeros(len(centres))
+    np.maximum.at(radii, labels, distances)
+    is_clear = _SHRINKING * radii < _Index(centres).nearest(centres, _NEIGHBOURS)[0][:, 1]
+    return bool(2 * (sizes - 1) @ is_clear > (sizes - 1).sum())
 
 
 @kernel(MATRIX, FLOAT, VECTOR_OUT, INTS_OUT, exact=True)
@@ -115,18 +146,17 @@ def _cover(columns: Floats, least: float, radii: Floats, labels: Ints) -> None:
 class Matcher:
     """Gives any row of the table the key of the sample's cluster that it lies in."""
 
-    def __init__(self, settings: Floats, labels: Ints, keys: Floats) -> None:
+    def __init__(self, space: Space, settings: Floats, labels: Ints, keys: Floats) -> None:
         """`keys` has one for each label."""
-        self._keys, (self._centre, self._scale) = keys, _standardising(settings)
-        centres, distances = _centres((settings - self._centre) * self._scale, labels)
+        self._space, self._keys = space, keys
+        centres, distances = _centres(space(settings), labels)
         # Exact copies say nothing of how far near ones spread.
         is_near = np.bincount(labels, keys_of(settings) != keys[labels])[labels] > 0
         self._reach = _APART * float(np.quantile(distances[is_near], 0.95))
         self._index = _Index(centres)
 
     def __call__(self, settings: Floats) -> Floats:
-        points = (settings - self._centre) * self._scale
-        distances, closest = self._index.nearest(points, _RIVALS, self._reach)
+        distances, closest = self._index.nearest(self._space(settings), _RIVALS, self._reach)
         return np.where(distances[:, 0] <= self._reach, self._keys[closest[:, 0]], UNMATCHED)
 
 
@@ -135,12 +165,6 @@ def _projected(points: Floats, most: int) -> Floats:
     if (count := points.shape[1]) <= most:
         return points
     return points @ np.linalg.qr(np.random.default_rng(0).normal(size=(count, most)))[0]
-
-
-def _standardising(settings: Floats) -> tuple[Floats, Floats]:
-    return settings.mean(axis=0), 1 / np.where(
-        np.ptp(settings, axis=0), settings.std(axis=0), np.inf
-    )
 
 
 def _centres(points: Floats, labels: Ints) -> tuple[Floats, Floats]:
