@@ -115,6 +115,12 @@ def groups():
     return by_sensor(sensors(20_000), **RIDGE | {"degree": 3, "alpha": 0})
 
 
+@case("the same with the groups' rows interleaved", "groupby with `numpy.polyfit`")
+def interleaved():
+    shuffled = pd.DataFrame(sensors(20_000)).sample(frac=1, random_state=0, ignore_index=True)
+    return by_sensor(shuffled, **RIDGE | {"degree": 3, "alpha": 0})
+
+
 @case("the default with `by=`, 300 groups of 15 rows", "groupby with `numpy.polyfit`")
 def small_groups():
     return by_sensor(sensors(300, 15))

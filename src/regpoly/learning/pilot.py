@@ -104,7 +104,8 @@ class Pilot:
         held_out = np.clip(
             posterior.response.y - posterior.left_out, 1.5 * low - high / 2, 1.5 * high - low / 2
         )
-        squares = self.weights * np.square(self.y - self.link.inverse(held_out))
+        with np.errstate(over="ignore"):
+            squares = self.weights * np.square(self.y - self.link.inverse(held_out))
         return np.fmin(squares[~self.is_wild], 1e280) * posterior.optimism
 
     def afresh(self, is_wild: np.ndarray, is_grown: bool) -> "Pilot":
