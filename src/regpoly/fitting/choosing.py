@@ -92,7 +92,7 @@ def learnt(data: Dataset, spec: Spec) -> Trained:
     is_given = spec.link not in ("auto", "identity") or spec.noise == "learnt"
     if contest and setting and not is_given and contest.is_exact() and not len(learning.unheard):
         return _decided(contest, setting, spec)
-    learning = learning.completed().reheard().knotted()
+    learning = learning.completed().knotted().reheard()
     before, setting = setting, Setting.of(data := learning.data, spec, learning)
     if contest is None or not before or before.data is not data or setting.errors or before.errors:
         contest = _polynomials(setting, spec)

@@ -143,7 +143,7 @@ class Learning:
         rows = self.data.plain.rows.reduce(partial(_at, positions), add, "Fetching wild rows")
         found = Learning.of(self.data, self.spec, joined([self.sample, *rows]))
         assert found is not None
-        pilot = (found := found.completed()).pilot
+        pilot = (found := replace(found.completed(), placed=self.placed)).pilot
         # So many could pass for a long tail, which they are not in the table.
         limit = min(pilot.wild_limit, self.pilot.wild_limit)
         is_comparable = pilot.link == self.pilot.link
@@ -155,7 +155,7 @@ class Learning:
         if not self.spec.models_errors or not (bent := dict(located(self.pilot, columns))):
             return self
         data = self.data.recoded([bent.get(at, column) for at, column in enumerate(columns)])
-        found = Learning.of(data, self.spec, self.sample)
+        found = Learning.of(data, self.spec)
         assert found is not None
         placed = len(data.variables) - len(self.data.variables)
         found = replace(found.completed(), placed=placed)
