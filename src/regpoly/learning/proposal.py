@@ -143,7 +143,9 @@ class Learning:
         rows = self.data.plain.rows.reduce(partial(_at, positions), add, "Fetching wild rows")
         found = Learning.of(self.data, self.spec, joined([self.sample, *rows]))
         assert found is not None
-        pilot = (found := replace(found.completed(), placed=self.placed)).pilot
+        found = replace(found.completed(), placed=self.placed)
+        found = found if self.placed else found.knotted()
+        pilot = found.pilot
         # So many could pass for a long tail, which they are not in the table.
         limit = min(pilot.wild_limit, self.pilot.wild_limit)
         is_comparable = pilot.link == self.pilot.link
@@ -155,7 +157,7 @@ class Learning:
         if not self.spec.models_errors or not (bent := dict(located(self.pilot, columns))):
             return self
         data = self.data.recoded([bent.get(at, column) for at, column in enumerate(columns)])
-        found = Learning.of(data, self.spec)
+        found = Learning.of(data, self.spec, self.sample)
         assert found is not None
         placed = len(data.variables) - len(self.data.variables)
         found = replace(found.completed(), placed=placed)
