@@ -130,9 +130,8 @@ def _residuals(model: Fitted) -> Check:
         return Check(name, "doubt", f"{who} set wild ones aside. {largest}")
     if adequacy.symptoms is None:
         why = "without leverages" if info.loss == "squared" else f"under the {info.loss} loss"
-        why = (
-            "where the errors have a model of their own" if info.reweighted or model.noise else why
-        )
+        if info.reweighted or model.noise:
+            why = "where the errors have a model of their own"
         return Check(name, "unknown", f"Not tested {why}. {largest}")
     if found := [text for symptom, text in _OF_RESIDUALS.items() if symptom in adequacy.symptoms]:
         return Check(name, "doubt", " ".join([*found, largest]))

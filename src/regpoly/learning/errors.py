@@ -15,7 +15,7 @@ from regpoly.support.compiled import Floats, Ints
 DISCOUNTED = 1e-12
 """The share of its weight that a wild row keeps, since every row in use must have some."""
 # On a link's scale: where steps are damped, and else as far as the working target keeps its digits.
-_LONGEST_STEP = {True: 30.0, False: 1e8}
+_DAMPED_STEP, _LONGEST_STEP = 30.0, 1e8
 # Further out, the mean's slope would leave a row no weight at all.
 _REACH = {"log": (-140.0, 140.0), "logit": (-25.0, 25.0)}
 POISSON = Noise.as_mean(*_REACH["log"])
@@ -38,7 +38,7 @@ def working(
     residuals = (y - link.inverse(near)) / slope
     # Far from its target a row's line is no guide. A shorter step at a greater weight pulls as
     # hard, and so leaves the optimum where it is.
-    stiffness = np.maximum(np.abs(residuals) / _LONGEST_STEP[is_damped], 1.0)
+    stiffness = np.maximum(np.abs(residuals) / (_DAMPED_STEP if is_damped else _LONGEST_STEP), 1.0)
     return fitted + residuals / stiffness, weights * slope**2 / variance * stiffness
 
 

@@ -83,7 +83,8 @@ class Learning:
     def _with_copies(self) -> "Learning":
         if (found := with_copies(self.pilot, self.data)) is None:
             return self
-        return replace(self, pilot=found[0], members=found[1], copies=found[2])
+        pilot, members, copies = found
+        return replace(self, pilot=pilot, members=members, copies=copies)
 
     def _with_subjects(self) -> "Learning":
         pilot, inputs = self.pilot, tuple[int, ...]()
@@ -137,7 +138,7 @@ class Learning:
     def reheard(self) -> "Learning":
         """Learnt afresh with some of those rows. They may be a rare level or a narrow regime, which
         seem wild only because the sample has too few of them."""
-        if len(self.sample) == self.data.rows.count or len(unheard := self.unheard) < 2:
+        if len(unheard := self.unheard) < 2:
             return self
         positions = unheard[:: -(-len(unheard) // int(_REHEARD * len(self.sample)))]
         rows = self.data.plain.rows.reduce(partial(_at, positions), add, "Fetching wild rows")
