@@ -37,3 +37,5 @@ class Constraints:
     """For each factor, its variables, and levels × their values."""
     words: tuple[str, ...]
     """Each direction and then each point, as the user gave it."""
+    cuts: tuple[Floats, ...] = ()
+    """For each direction, the points at which a like fit was held, to start from."""

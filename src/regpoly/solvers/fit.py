@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from msgspec import Struct
 
 from regpoly.polynomial import Polynomial
+from regpoly.solvers.constraints import Constraints
 from regpoly.solvers.history import History
 from regpoly.solvers.problem import TOLERANCE, Problem, Scaling
 from regpoly.support.compiled import Floats
@@ -83,3 +84,5 @@ class Fit:
     discounted: Discounted | None = None
     proved: tuple[bool, ...] = ()
     """For each constraint, whether it was proved to hold, and not just searched for a breach."""
+    constraints: Constraints | None = None
+    """With the cuts that held it, from which a like fit can start."""

@@ -5,6 +5,7 @@ turns the wrong way between them, that point becomes a cut and the step is taken
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -41,9 +42,9 @@ class Cuts:
         self._independent = _independent(self.through @ frame.whitener.T)
         self.fixed = len(self._independent)
         """How many coefficients the points decide."""
-        self._points = [slope.grid[:0] for slope in self.slopes]
+        self._points = list(constraints.cuts) or [slope.grid[:0] for slope in self.slopes]
         self._has_margin, self._is_exact, self.margin = not sparse, False, 0.0
-        of_cuts = tuple((x, np.zeros(0)) for x in self._points)
+        of_cuts = tuple((x, np.zeros(len(x))) for x in self._points)
         self.multipliers = Multipliers(np.zeros(len(constraints.y)), of_cuts)
         self._check_points()
 
@@ -75,6 +76,11 @@ class Cuts:
         rows = [slope.rows(slope.grid) / len(slope.grid) ** 0.5 for slope in self.slopes]
         every = np.vstack([np.zeros((1, len(self._frame))), *rows])
         return lapack.triangulate(np.array(every.T, order="C")).T
+
+    @property
+    def resumed(self) -> Constraints:
+        """The constraints, with these cuts."""
+        return replace(self.constraints, cuts=tuple(self._points))
 
     def look_closer(self, z: Floats) -> bool:
         """Whether a thorough search finds more to cut."""

@@ -15,6 +15,8 @@ from regpoly.solvers.convex.frame import Block, Passes
 from regpoly.solvers.convex.huber_scorer import PER_MEDIAN, HuberScorer
 from regpoly.solvers.convex.median import Tally
 from regpoly.solvers.convex.programme import TINY, Evidence, Loss, Programme
+from regpoly.solvers.convex.squared import Squared
+from regpoly.solvers.convex.steps import Step
 from regpoly.solvers.fit import Discounted
 from regpoly.summary.precision import EPS
 from regpoly.support.compiled import Floats, Ints
@@ -111,13 +113,16 @@ class Huber(Loss):
                 return z, has_ended
             self.threshold = max(root.next(self.threshold, wanted), self._wanted(0.0, z))
             # While no row crosses, the gradient is linear in the threshold: this saves a pass.
-            z = z + programme.step(z, *self._model(sums, 1e-3), self.threshold).change
+            z = z + self._step(programme, z, sums, 1e-3).change
             sums = self._sums(z)
         return z, False
 
     def _start(self, programme: Programme, z: Floats) -> Floats:
-        """From least squares, or where a pass is costly from the fit of a sample."""
+        """From the squared loss's fit, or where a pass is costly from the fit of a sample.
+        Without its penalty, that might pass through every row and leave no threshold."""
         if block := self.passes.lone:
+            squared = Squared(self.frame, self.problem, self.passes)
+            z = squared.minimise(replace(programme, cuts=None, rough=True), z)[0]
             self.threshold = self._wanted(_median(np.abs(block.errors(z))), z)
             return z
         sample = Passes(self.frame, partial(HeldRows, self.passes.sample()))
@@ -135,7 +140,7 @@ class Huber(Loss):
         threshold, damping, rows = self.threshold, _LEAST_DAMPING, self.passes.rows.count
         cost = sums.loss(threshold) / rows + programme.penalty(z)
         for _ in range(_MOST_STEPS):
-            step = programme.step(z, *self._model(sums, damping), threshold)
+            step = self._step(programme, z, sums, damping)
             if programme.is_small(step.length, z, threshold):
                 return z + step.change, sums, True
             share = 1.0
@@ -152,6 +157,10 @@ class Huber(Loss):
             else:
                 damping = min(max(10 * damping, 0.01), 1.0)
         return z, sums, False
+
+    def _step(self, programme: Programme, z: Floats, sums: _Sums, damping: float) -> Step:
+        (root, gradient), size = self._model(sums, damping), self.threshold
+        return programme.step(z, programme.whitener(root, z, size), gradient, size)
 
     def _model(self, sums: _Sums, damping: float) -> tuple[Floats, Floats]:
         """The root of the curvature, and the gradient."""

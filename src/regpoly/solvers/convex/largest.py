@@ -89,11 +89,12 @@ class Largest(Loss):
         frame, cuts, moved = self.frame, programme.cuts, z
         bound = level * (1 + _LEEWAY) + 8 * frame.rounding(z)
         multipliers = cuts and cuts.multipliers
-        root = programme.steadied(frame.firmness)
+        whitener = whitener_of(programme.steadied(frame.firmness))
         with suppress(Infeasible):
             for round_ in range(_MOST_ROUNDS):
                 rows, errors = self._sides(moved)
-                model = Quadratic(root, frame.gradient(self.problem, moved), moved, programme.lasso)
+                gradient = frame.gradient(self.problem, moved)
+                model = Quadratic(whitener, gradient, moved, programme.lasso)
                 solve = partial(_with_rows, model, rows, errors - bound, level)
                 moved = moved + programme.within(solve, moved, level).change
                 worst, largest = self._worst(moved, round_)
@@ -138,7 +139,9 @@ class Largest(Loss):
         rows, least = np.column_stack([rows, np.ones(len(rows))]), errors - size
         root = programme.steadied(programme.curvature(_STEADYING * frame.root, z, size))
         gradient, lasso = np.append(programme.ridge * z, size), np.append(programme.lasso, 0.0)
-        quadratic = Quadratic(block_diag(root, 1.0), gradient, np.append(z, size), lasso)
+        quadratic = Quadratic(
+            block_diag(whitener_of(root), 1.0), gradient, np.append(z, size), lasso
+        )
         inverse = block_diag(whitener_of(programme.steadied(frame.root, 1e-2)), 1.0)
 
         def solve(limits: Limits) -> Step:

@@ -11,7 +11,7 @@ from regpoly.polynomial import Polynomial
 from regpoly.solvers.convex.cuts import Cuts
 from regpoly.solvers.convex.frame import Frame, Passes
 from regpoly.solvers.convex.scorer import LossScorer
-from regpoly.solvers.convex.steps import Limits, Quadratic, Step
+from regpoly.solvers.convex.steps import Limits, Quadratic, Step, whitener_of
 from regpoly.solvers.fit import Discounted
 from regpoly.solvers.problem import Problem
 from regpoly.support.compiled import Floats
@@ -23,7 +23,7 @@ TINY = 1e-140
 # The lasso's slope alone may carry a coefficient this many times its fit's size in one step.
 _REACH = 1e4
 _FIRMEST = 1e60
-_STEADYING = 1e-4
+STEADYING = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,15 +61,18 @@ class Programme:
         steadying = self.lasso / (_REACH * (np.abs(terms).sum() + size))
         return np.vstack([root, np.diag(np.sqrt(self.ridge + steadying))])
 
-    def steadied(self, root: Floats, share: float = _STEADYING) -> Floats:
+    def steadied(self, root: Floats, share: float = STEADYING) -> Floats:
         """Where rows are sparse, slopes can swing at no cost, and cuts there would be lost in a
         solver's tolerance. This holds a step back from that, and leaves the optimum where it is."""
         return root if self.cuts is None else np.vstack([root, share * self.cuts.swing])
 
-    def step(self, z: Floats, root: Floats, gradient: Floats, size: float) -> Step:
-        """For a loss with this gradient and the curvature rootᵀ·root. `size` is the residuals'."""
-        root = self.steadied(self.curvature(root, z, size))
-        model = Quadratic(root, gradient + self.ridge * z, z, self.lasso)
+    def whitener(self, root: Floats, z: Floats, size: float, share: float = STEADYING) -> Floats:
+        """Of steps, for a loss with the curvature rootᵀ·root. `size` is the residuals'."""
+        return whitener_of(self.steadied(self.curvature(root, z, size), share))
+
+    def step(self, z: Floats, whitener: Floats, gradient: Floats, size: float) -> Step:
+        """`gradient` is the loss's."""
+        model = Quadratic(whitener, gradient + self.ridge * z, z, self.lasso)
         return self.within(partial(model, size=size), z, size)
 
     def within(self, solve: Callable[[Limits], Step], z: Floats, size: float) -> Step:

@@ -1,5 +1,7 @@
 """The slope that a direction constrains, and the search for the points where it is lowest."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from regpoly.polynomial.expansion import expand
@@ -15,6 +17,16 @@ _FRACTIONS = np.array([1, 1 / 4, 1 / 16, 1 / 256, 0])
 # Points to look at and to go downhill from, in a quick search and in a thorough one.
 _QUICK, _THOROUGH = (1_024, 48), (16_384, 384)
 _BLOCK = 2_048
+
+
+class _Line(NamedTuple):
+    """Some values of one input's variables. A term is its `part` in those, times the rest."""
+
+    variables: Ints
+    values: Floats
+    part: Ints
+    table: Floats
+    """Parts × values."""
 
 
 class Slope:
@@ -35,7 +47,7 @@ class Slope:
         self._powers = self._terms.powers()
         self.matrix = self._along(direction.variable, placed)
         """From z to the slope's coefficients, on the same tree of terms."""
-        for hinge, _ in direction.knots:  # Its term stands for a step: see `_values`.
+        for hinge, _ in direction.knots:  # Its term stands for a step: see `_stepped`.
             term = self._powers[:, hinge] > 0
             self.matrix[term] = placed[term] * self._half[direction.variable]
         self.columns = np.flatnonzero(self.matrix.any(axis=0))
@@ -74,22 +86,35 @@ class Slope:
         points = self.grid if seed is None else self._points(count, seed)
         order = np.argsort(self._values(coef, points), kind="stable")
         # The lowest points crowd into one basin, so as many again are spread over the box.
-        starts = np.vstack([points[order[:most]], points[:: -(-len(points) // most)], near])
+        starts = np.vstack([points[order[:most]], points[:: -(-len(points) // most)]])
+        starts = np.vstack(
+            [self._swept(coef, starts), near, self._moved_to(starts[0], self._sides)]
+        )
         ends = self._downhill(coef, starts) if len(self.axes) else starts
-        ends = np.vstack([ends, points[len(points) - 2 * len(self.direction.knots) :]])
         values = self._values(coef, ends)
         order = np.argsort(values, kind="stable")
         cells = np.round(ends[order][:, self.varies] / self._half[self.varies] * 1e3) + 0.0
-        knots = [knot for _, knot in self.direction.knots]
-        pieces = np.searchsorted(knots, ends[order, self.direction.variable])
-        cells = np.column_stack([cells, pieces])
+        cells = np.column_stack([cells, self._pieces(ends[order])])
         kept = order[np.sort(np.unique(cells, axis=0, return_index=True)[1])]
         return ends[kept], values[kept]
 
-    def _values(self, coef: Floats, x: Floats) -> Floats:
-        x = x.copy() if self.direction.knots else x
+    @lazy
+    def _sides(self) -> Floats:
+        """Of each knot in turn: the last value before it sets in, and the first after."""
+        return np.array([x for _, k in self.direction.knots for x in (k, np.nextafter(k, np.inf))])
+
+    def _pieces(self, x: Floats) -> Ints:
+        return np.searchsorted(self._sides[::2], x[:, self.direction.variable])
+
+    def _stepped(self, x: Floats) -> Floats:
+        """With each hinge's slope in its place."""
+        x = x.copy()
         for hinge, knot in self.direction.knots:
             x[:, hinge] = x[:, self.direction.variable] > knot
+        return x
+
+    def _values(self, coef: Floats, x: Floats) -> Floats:
+        x = self._stepped(x)
         blocks = np.split(x, range(_BLOCK, len(x), _BLOCK))
         return np.concatenate([expand(self._terms, self._basis, part).T @ coef for part in blocks])
 
@@ -113,21 +138,66 @@ class Slope:
         points = np.clip(low + self._half * (1 - np.cos(np.pi * angles)), low, high)
         for variables, values in levels:
             points[:, variables] = values[random.integers(len(values), size=len(points))]
-        sides = [x for _, k in self.direction.knots for x in (k, np.nextafter(k, np.inf))]
-        at_knots = np.repeat(points[:1], len(sides), axis=0)
-        at_knots[:, self.direction.variable] = sides
-        return np.vstack([points, at_knots])
+        return np.vstack([points, self._moved_to(points[0], self._sides)])
+
+    def _moved_to(self, point: Floats, values: Floats) -> Floats:
+        """The point, moved to each of these values of the constrained variable."""
+        points = np.tile(point, (len(values), 1))
+        points[:, self.direction.variable] = values
+        return points
+
+    @lazy
+    def _lines(self) -> list[_Line]:
+        """One for each input that the slope depends on."""
+        low, high, levels = self._constraints.low, self._constraints.high, self._constraints.levels
+        blocks = [
+            (variables, values) for variables, values in levels if self.varies[variables].any()
+        ]
+        for v in self.axes.tolist():
+            angles = np.linspace(0, np.pi, 8 * self._powers[:, v].max() + 1)
+            values = np.clip(low[v] + self._half[v] * (1 - np.cos(angles)), low[v], high[v])
+            if v == self.direction.variable:
+                variables = np.array([v, *(hinge for hinge, _ in self.direction.knots)])
+                x = self._stepped(self._moved_to(low, np.append(values, self._sides)))
+                blocks.append((variables, x[:, variables]))
+            else:
+                blocks.append((np.array([v]), values[:, None]))
+        lines = []
+        for variables, values in blocks:
+            u = (values - self._basis.centre[variables]) / self._basis.scale[variables]
+            parts, part = np.unique(self._powers[:, variables], axis=0, return_inverse=True)
+            lines.append(_Line(variables, values, part, (u ** parts[:, None]).prod(axis=2)))
+        return lines
+
+    def _swept(self, coef: Floats, points: Floats) -> Floats:
+        """Each input in turn goes to its lowest level or value, over any hill. A point keeps one of
+        its inputs, or all would end in the same dip: every other one the constrained input."""
+        points, basis = self._stepped(points), self._basis
+        turns, is_odd = np.divmod(np.arange(len(points)), 2)
+        for at, (variables, values, part, table) in enumerate(self._lines):
+            is_own = variables[0] == self.direction.variable
+            moving = np.where(is_odd, turns % len(self._lines) != at, not is_own)
+            x = points[moving]
+            x[:, variables] = (basis.centre + basis.scale)[variables]
+            by_part = coef[:, None] * (part[:, None] == np.arange(len(table)))
+            heights = expand(self._terms, basis, x).T @ by_part @ table
+            x[:, variables] = values[heights.argmin(axis=1)]
+            points[moving] = x
+        return points
 
     def _downhill(self, coef: Floats, points: Floats) -> Floats:
-        """Newton's method from every point at once, within the box and at each point's levels."""
+        """Newton's method from every point at once, within its piece and at its levels."""
         axes, count, half = self.axes, len(self.axes), self._half[self.axes]
-        low, high = self._constraints.low[axes], self._constraints.high[axes]
+        box, along = self._constraints, self.direction.variable
+        ends = np.array([box.low[along], *self._sides, box.high[along]]).reshape(-1, 2)
+        starts, stops = ends[self._pieces(points)].T
+        lows, highs = self._moved_to(box.low, starts), self._moved_to(box.high, stops)
         first = np.column_stack([self._along(v, coef) for v in axes.tolist()])
         second = np.hstack([self._along(v, first) for v in axes.tolist()])
         points, going = points.copy(), np.arange(len(points))
         noise = EPS * np.abs(coef).sum()
         for _ in range(_NEWTON_STEPS):
-            x = points[going]
+            x, low, high = points[going], lows[going][:, axes], highs[going][:, axes]
             gradient, at = self._values(first, x), x[:, axes]
             free = ~(((at <= low) & (gradient > 0)) | ((at >= high) & (gradient < 0)))
             hessian = self._values(second, x).reshape(-1, count, count)
@@ -138,7 +208,7 @@ class Slope:
             moves = np.einsum("pvw,pw->pv", ways, pulls) * free * half
             trials = np.repeat(x[:, None], len(_FRACTIONS), axis=1)
             reached = at[:, None] - _FRACTIONS[:, None] * moves[:, None]
-            trials[:, :, axes] = np.clip(reached, low, high)
+            trials[:, :, axes] = np.clip(reached, low[:, None], high[:, None])
             values = self._values(coef, trials.reshape(-1, x.shape[1])).reshape(len(x), -1)
             points[going] = trials[np.arange(len(x)), values.argmin(axis=1)]
             if not len(going := going[values[:, -1] - values.min(axis=1) > noise]):

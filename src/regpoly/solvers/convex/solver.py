@@ -107,6 +107,7 @@ class Solver:
             certificate=Certificate.of(gap, duality.TOLERANCE, violation), curvature=curvature,
             rank=None if alpha else rank, scaling=scaling, phi=phi, problem=problem,
             discounted=evidence.discounted, proved=proved,
+            constraints=cuts.resumed if cuts else None,
         )  # fmt: skip
 
     def _unseen(self, programme: Programme, cost: float) -> float:

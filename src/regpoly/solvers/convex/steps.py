@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import block_diag
-from scipy.linalg.lapack import dtrtri
 
 from regpoly.solvers.constraints import Infeasible, Stalled
 from regpoly.summary.precision import EPS
@@ -51,10 +50,10 @@ class Step:
 
 
 class Quadratic:
-    """Minimises ½‖root · d‖² + gradient · d + Σ lassoⱼ · |zⱼ + dⱼ|. `root` has full rank."""
+    """Minimises ½‖whitener⁻¹ · d‖² + gradient · d + Σ lassoⱼ · |zⱼ + dⱼ|."""
 
-    def __init__(self, root: Floats, gradient: Floats, z: Floats, lasso: Floats) -> None:
-        self._inverse = whitener_of(root)
+    def __init__(self, whitener: Floats, gradient: Floats, z: Floats, lasso: Floats) -> None:
+        self._inverse = whitener
         self._gradient, self._z, self._lasso = gradient, z, lasso
         self._penalised = np.flatnonzero(lasso)
 
@@ -113,10 +112,8 @@ class Quadratic:
 
 
 def whitener_of(root: Floats) -> Floats:
-    """W such that ‖root · W · v‖ = ‖v‖."""
-    if not root.shape[1]:
-        return np.zeros((0, 0))
-    return dtrtri(lapack.triangulate(np.array(root.T, order="C")).T)[0]
+    """W such that ‖root · W · v‖ = ‖v‖. `root` has full rank."""
+    return lapack.inverted(lapack.triangulate(np.array(root.T, order="C")).T)
 
 
 def _nearest(goal: Floats, limits: Limits, inverse: Floats, size: float) -> tuple[Floats, Floats]:
