@@ -173,7 +173,7 @@ def test_seven_standards_in_triplicate_are_right_at_the_low_end_too(seed):
     np.testing.assert_allclose(rp.fit(x, y).predict(x), 0.05 + 2 * x, rtol=0.08)
 
 
-@pytest.mark.parametrize("seed", [10, 126])
+@pytest.mark.parametrize("seed", [10, 62, 67, 126])
 def test_one_huge_target_does_not_throw_a_link_past_all_the_others(seed):
     rng = np.random.default_rng(seed)
     x = rng.uniform(0, 1, 150)
@@ -197,7 +197,7 @@ def test_rows_that_are_hard_to_fit_are_not_given_up_as_noise():
     assert errors[0] < 1.05 * errors[1]
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", [*range(10), 14, 25])
 def test_rare_large_claims_keep_their_total_and_are_not_learnt_by_heart(seed):
     rng = np.random.default_rng(seed)
     x = rng.random((2000, 3))
@@ -282,7 +282,7 @@ def test_a_line_with_proportional_noise_on_a_long_tailed_input_stays_a_line(rows
 
 
 @pytest.mark.parametrize("power", [0.75, 1.25])
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", [*range(6), 28])
 def test_a_power_law_over_many_decades_is_right_in_each_of_them(power, seed):
     rng = np.random.default_rng(seed)
     x = rng.lognormal(0, 2.5, 600)
@@ -298,3 +298,13 @@ def test_reweighting_settles_where_half_the_rows_are_all_but_exact(seed):
     y = np.where(ended, x * rng.normal(1, 1e-3, 400), x + rng.exponential(500, 400))
     model = rp.fit({"x": x, "ended": ended * 1.0, "y": y}, "y", link="log")
     assert model.info.certificate.optimal
+
+
+def test_the_noise_goes_on_growing_up_a_long_tail():
+    """The largest row is ten times the next, and its interval is as wide for its size."""
+    rng = np.random.default_rng(28)
+    x = rng.lognormal(0, 2.5, 600)
+    model = rp.fit(x, 3 * x**1.25 * rng.lognormal(0, 0.15, 600))
+    at = np.array([np.median(x), x.max()])
+    low, high = model.interval(at)
+    np.testing.assert_allclose((high - low) / model.predict(at), 4 * 0.15, rtol=0.5)

@@ -18,14 +18,17 @@ from regpoly.fitting.handicaps import Handicaps
 from regpoly.fitting.setting import Setting
 from regpoly.fitting.shortest import shortest, with_front
 from regpoly.learning.inputs import logarithm_for
+from regpoly.learning.pilot import Pilot
 from regpoly.learning.plans import proposed
 from regpoly.learning.proposal import Learning
+from regpoly.predict.points import Points
 from regpoly.rows.dataset import Dataset
 from regpoly.search.folds import Folds, folds_for
 from regpoly.search.logs import with_chosen_logs
 from regpoly.search.rules import Candidate, allowance
 from regpoly.spec import Spec
 from regpoly.summary.store import Summaries
+from regpoly.support.compiled import Floats
 from regpoly.support.errors import RegpolyError
 from regpoly.support.limits import ADAPTIVE_TERMS, CONTEST_TERMS, PROGRAMME_TERMS
 
@@ -98,11 +101,21 @@ def learnt(data: Dataset, spec: Spec) -> Trained:
         contest = _polynomials(setting, spec)
     found = _decided(_with_adaptive(contest, setting, spec), setting, spec)
     share, score = found.imbalance
-    if share > _IMBALANCE and (balanced := learning.balanced(score > _BIASED)):
-        setting = Setting.of(data, spec, balanced)
-        even = _decided(_with_adaptive(_polynomials(setting, spec), setting, spec), setting, spec)
-        return min(even, found, key=lambda fit: fit.imbalance.share)
-    return found
+    if share <= _IMBALANCE or (balanced := learning.balanced()) is None:
+        return found
+    setting = Setting.of(data, spec, balanced)
+    even = _decided(_with_adaptive(_polynomials(setting, spec), setting, spec), setting, spec)
+    # If it clearly misses the quiet rows, the total is that of a few loud ones.
+    pilot = learning.pilot
+    if score <= _BIASED and pilot.quietly_beats(*(_means(fit, pilot) for fit in (found, even))):
+        return found
+    return min(even, found, key=lambda fit: fit.imbalance.share)
+
+
+def _means(found: Trained, pilot: Pilot) -> Floats:
+    model = found.model
+    with np.errstate(over="ignore"):
+        return model.link.inverse(model.polynomial(Points.at(model.columns, pilot.settings).x))
 
 
 def _with_adaptive(contest: Contest, setting: Setting, spec: Spec) -> Contest:

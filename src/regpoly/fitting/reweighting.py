@@ -7,7 +7,7 @@ from operator import add
 import numpy as np
 
 from regpoly.fitting.setting import Setting
-from regpoly.learning.errors import Errors
+from regpoly.learning.errors import Errors, working
 from regpoly.polynomial import Polynomial
 from regpoly.rows.batches import Batch, Rows
 from regpoly.rows.dataset import Dataset
@@ -22,6 +22,9 @@ from regpoly.support.compiled import Floats
 
 # Most fits take a few. Gauss and Newton's steps close in slowly where the residuals are large.
 _MOST_STEPS = 100
+# A learnt noise follows the fit for so many steps, by when it has left the pilot behind. If it went
+# on, a steep one would take tens of them to settle.
+_FOLLOWED = 2
 _UNSETTLED = (
     f"the fit is not certified: reweighting had not settled in {_MOST_STEPS} steps. If the terms "
     "tell a target's zeros from the rest exactly, their coefficients grow without end. Try fewer "
@@ -40,9 +43,12 @@ def reweighted(
     intercept = fit.scaling is None or fit.scaling.intercept
     # The covariance is that before the last step, which must then be nothing beside its errors.
     gap, settled = np.inf, TOLERANCE / (data.rows.count if setting.is_textbook else 1)
-    for _ in range(_MOST_STEPS):
-        data = setting.reweighted(data, replace(errors, guide=(data.columns, guide)))
+    for step in range(_MOST_STEPS):
+        at = data.columns, guide
+        errors = replace(errors, guide=at) if step < _FOLLOWED else replace(errors, latest=at)
+        data = setting.reweighted(data, errors)
         summaries = Summaries(data, Partition(), intercept, basis=plan.basis)
+        plan = replace(plan, constraints=fit.constraints)
         fit = Solve(SummarisedTraining(summaries), plan).fit(alpha)
         descents = partial(_descents, data.rows, errors, guide, fit.polynomial)
         share, (first, last) = 1.0, descents(1.0)
@@ -79,7 +85,9 @@ def _of_batch(
     step = after(batch.x) - start
 
     def pulls(fitted: Floats) -> tuple[Floats, Floats]:
-        target, weights = errors.working(y, np.ones(len(y)), settings, fitted)
+        target, weights = working(
+            errors.link, errors.family, y, np.ones(len(y)), settings, fitted, errors.is_damped
+        )
         return (target - fitted) * weights, weights
 
     (near, weights), (far, _) = pulls(start), pulls(start + share * step)

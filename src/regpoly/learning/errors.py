@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,12 +23,15 @@ POISSON = Noise.as_mean(*_REACH["log"])
 """Weights for a variance that goes as the mean."""
 
 
+Guide = tuple[tuple[Column, ...], Polynomial]
+
+
 def within_reach(link: Link, fitted: Floats) -> Floats:
     return np.clip(fitted, *_REACH[link.name])
 
 
 def working(
-    link: Link, noise: Callable[[Floats, Floats], Floats], y: Floats, weights: Floats,
+    link: Link, noise: Noise, y: Floats, weights: Floats,
     settings: Floats, fitted: Floats, is_damped: bool = True,
 ) -> tuple[Floats, Floats]:  # fmt: skip
     """The target on the link's scale, by a straight line through the fit; and its precision."""
@@ -40,6 +44,13 @@ def working(
     # hard, and so leaves the optimum where it is.
     stiffness = np.maximum(np.abs(residuals) / (_DAMPED_STEP if is_damped else _LONGEST_STEP), 1.0)
     return fitted + residuals / stiffness, weights * slope**2 / variance * stiffness
+
+
+class Working(NamedTuple):
+    y: Floats
+    weights: Floats
+    settings: Floats
+    fitted: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,10 +80,12 @@ class Errors:
     copies: Copies | None = None
     subject_inputs: tuple[int, ...] = ()
     has_subjects: bool = False
-    guide: tuple[tuple[Column, ...], Polynomial] | None = None
-    """The fit that the link and the noise follow, and its columns."""
+    guide: Guide | None = None
+    """The fit at which the noise is taken."""
     lowest: float = -np.inf
-    """Of the pilot's values."""
+    """Of the pilot's values. No noise is taken below it, so that no fit can give rows up."""
+    latest: Guide | None = None
+    """The fit through which the link's straight line goes, if it is not the guide."""
     is_damped: bool = True
     """Damping leaves the optimum where it is, but not the covariance and the residuals' size."""
 
@@ -80,35 +93,34 @@ class Errors:
         is_plain = self.link.name == "identity" and not (self.noise or self.gaps or len(self.wild))
         return not is_plain or self.copies is not None or self.has_subjects
 
-    def guided(self, batch: Batch) -> Floats:
-        if self.guide is None:
+    def fitted(self, guide: Guide | None, batch: Batch) -> Floats:
+        if guide is None:
             return np.zeros(len(batch))
-        columns, polynomial = self.guide
+        columns, polynomial = guide
         return polynomial(
             coding.variables_from(columns, coding.recoded(self.read, columns, batch.x))
         )
 
-    def weights(self, batch: Batch) -> Floats:
-        """The user's, and less for a row with a gap."""
-        return batch.weights_or_ones() / self.gaps(self.read, batch.x)
+    @property
+    def family(self) -> Noise:
+        """How the noise follows a fit away from the guide. Under a logarithm it goes as the mean,
+        which makes the objective convex and each reweighting a step of Newton's."""
+        return POISSON if self.link.name == "log" and self.noise else EVEN
 
-    def working(
-        self, y: Floats, weights: Floats, settings: Floats, fitted: Floats
-    ) -> tuple[Floats, Floats]:
-        noise = self._noise if self.link.name == "log" and self.noise else self.noise
-        return working(self.link, noise, y, weights, settings, fitted, self.is_damped)
-
-    def _noise(self, settings: Floats, fitted: Floats) -> Floats:
-        """Below the pilot's values it goes as the mean, so that no fit gains by giving rows up."""
-        held = np.maximum(fitted, self.lowest)
-        return self.noise(settings, held) * np.exp(fitted - held)
+    def working(self, batch: Batch, is_wild: np.ndarray | bool = False) -> Working:
+        settings, guided = coding.settings_of(self.read, batch.x), self.fitted(self.guide, batch)
+        fitted = guided if self.latest is None else self.fitted(self.latest, batch)
+        weights = batch.weights_or_ones() / self.gaps(self.read, batch.x)
+        if self.noise and self.noise is not self.family:
+            held = np.maximum(guided, self.lowest)
+            weights = weights * self.family(settings, held) / self.noise(settings, held)
+        y = np.where(is_wild, self.link.inverse(fitted), batch.y)
+        y, weights = working(self.link, self.family, y, weights, settings, fitted, self.is_damped)
+        return Working(y, weights * np.where(is_wild, DISCOUNTED, 1.0), settings, fitted)
 
     def __call__(self, batch: Batch) -> Batch:
-        settings, fitted = coding.settings_of(self.read, batch.x), self.guided(batch)
         is_wild, groups = np.isin(batch.positions(), self.wild), batch.groups
-        measured = np.where(is_wild, self.link.inverse(fitted), batch.y)
-        y, weights = self.working(measured, self.weights(batch), settings, fitted)
-        weights = weights * np.where(is_wild, DISCOUNTED, 1.0)
+        y, weights, settings, _ = self.working(batch, is_wild)
         if (copies := self.copies) is not None:
             keys = copies.key(settings)
             places = places_in(copies.keys, keys)

@@ -58,8 +58,7 @@ def study_of(data: Dataset, spec: Spec, sample: Batch) -> Study:
             seasons = natural_waves(offered.unit, values)
             offered = structs.replace(offered, extras=(*offered.extras, *seasons))
         columns.append(offered)
-        # A slope's sign is held piece by piece only where it has one input.
-        may_bend = not (monotone and len(read) > 1) and at not in caps and Hinge not in kinds
+        may_bend = at not in caps and Hinge not in kinds
         pieced += [at] * (spec.knots == "auto" and may_bend and not spec.is_stated)
     x = coding.variables_from(columns, coding.recoded(read, columns, sample.x))
     functions = Functions.of(columns, families_of(columns, x, caps, pieced))

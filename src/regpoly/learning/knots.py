@@ -36,6 +36,8 @@ def located(pilot: Pilot, columns: tuple[Column, ...]) -> Iterator[tuple[int, Nu
         return  # One input's effect then says little of the whole.
     if pilot.rests_on_bound:
         return  # Rows that rest on a bound have no noise by which to judge a bend.
+    # Three knots can fence in any one row of a long tail.
+    lead = _LEAD + len(pilot.y) * np.log(pilot.luck)
     is_curve = np.array([not isinstance(family, Straight) for family in functions.families])
     is_alone &= is_curve[functions.family[first]]
     for at in np.unique(functions.input[functions.is_local]).tolist():
@@ -51,7 +53,7 @@ def located(pilot: Pilot, columns: tuple[Column, ...]) -> Iterator[tuple[int, Nu
             usual = curve.score(np.square(curve.response.whitened(y - effect)).sum()) + 3 * freedom
             if knots and curve.score(error) + 2 * count < usual:
                 smooth = curve.smooth(Variable(at, functions.columns[at]).transform.forward(values))
-                if curve.schwarz(error, count + len(knots)) + _LEAD < smooth:
+                if curve.schwarz(error, count + len(knots)) + lead < smooth:
                     yield at, structs.replace(column, extras=(*column.extras, *map(Hinge, knots)))
 
 

@@ -39,10 +39,20 @@ class _Hats(NamedTuple):
         """Over the logarithm of the values' size, for noise that goes as a power of it. That levels
         off among the smallest tenth, as an instrument's does near a blank."""
         floor = np.quantile(np.abs(np.unique(values[values != 0])), 0.1)
-        low, high = np.arcsinh(self.points[[0, -1]] / floor)
+        low, high = np.arcsinh(np.array([self.points[0], values.max()]) / floor)
         points = np.unique(floor * np.sinh(np.linspace(low, high, 2 + int((high - low) / _STEP))))
-        hats = _Hats.even(np.log(np.hypot(values, floor)), False)
+        logs = np.log(np.hypot(values, floor))
+        hats = _Hats.even(logs, False).continued(logs.max())
         return _Hats(points, hats(np.log(np.hypot(points, floor))))
+
+    def continued(self, end: float) -> "_Hats":
+        """With their last slope, for a logarithm. A row far up a long tail would otherwise have the
+        noise of much smaller ones, and outweigh all the rest."""
+        if len(self.points) < 2 or end <= self.points[-1]:
+            return self
+        reach = (end - self.points[-1]) / (self.points[-1] - self.points[-2])
+        last = self.heights[:, -1] + reach * (self.heights[:, -1] - self.heights[:, -2])
+        return _Hats(np.append(self.points, end), np.column_stack([self.heights, last]))
 
     def __call__(self, values: Floats) -> Floats:
         return np.array([np.interp(values, self.points, heights) for heights in self.heights])

@@ -56,10 +56,15 @@ class Pilot:
         """Whether targets lie at a bound that the link's mean only nears, as counts of 0 are."""
         return self.link.reached and self.link.name != "identity"
 
-    def response_at(self, fitted: Floats) -> Response:
+    def response_at(self, start: Floats | None = None) -> Response:
+        """About its own fit, or other values. Under a logarithm a row that pulls the fit up would
+        gain weight, and be learnt by heart. So it has no more than its held-out value gives it."""
+        before, fitted = self.posterior.response, self.posterior.fitted if start is None else start
         y = np.where(self.is_wild, self.link.inverse(fitted), self.y)
         y, weights = working(self.link, self.weighting, y, self.precisions, self.settings, fitted)
-        before, weights = self.posterior.response, weights * np.where(self.is_wild, DISCOUNTED, 1.0)
+        weights = weights * np.where(self.is_wild, DISCOUNTED, 1.0)
+        if self.link.name == "log" and start is None:
+            weights *= np.exp(np.clip(before.y - self.posterior.left_out - fitted, -5, 0))
         ratio = before.ratio * before.weights.mean() / weights.mean()
         return Response(y, weights, before.subjects, ratio, self._least_noise(fitted, weights))
 
@@ -77,22 +82,22 @@ class Pilot:
         """By reweighted least squares, learning the prior as it goes."""
         pilot = self
         for _ in range(rounds):
-            fitted = pilot.posterior.fitted if start is None else start
-            pilot, start = replace(pilot, posterior=pilot._stepped(fitted, steps)), None
+            pilot, start = replace(pilot, posterior=pilot._stepped(start, steps)), None
         return pilot
 
-    def _stepped(self, fitted: Floats, steps: int) -> Posterior:
+    def _stepped(self, start: Floats | None, steps: int) -> Posterior:
         """Under a logarithm, a step δ asks for 1 + δ times the mean and gives exp(δ) times. If that
         takes it far past every target, it is taken again from the mean that was asked for."""
         for _ in range(_SHORTENINGS):
-            posterior = self.posterior.on(self.response_at(fitted), steps)
+            posterior = self.posterior.on(self.response_at(start), steps)
             if self.link.name != "log":
                 break
+            fitted = self.posterior.fitted if start is None else start
             step = posterior.fitted - fitted
             is_far = self.link.inverse(np.fmin(posterior.fitted, 300)) > 100 * np.abs(self.y).max()
             if not (is_far & (step > 1)).any():
                 break
-            fitted = fitted + np.minimum(step, np.log1p(np.abs(step)))
+            start = fitted + np.minimum(step, np.log1p(np.abs(step)))
         return posterior
 
     @lazy
@@ -118,6 +123,14 @@ class Pilot:
     def clearly_beats(self, rival: "Pilot") -> bool:
         """A few noisy rows can make up the error, and this pilot's prior was fitted to those."""
         return bool(rival.errors.mean() > allowance(1, self.effective_rows) * self.errors.mean())
+
+    def quietly_beats(self, means: Floats, rival: Floats) -> bool:
+        """Whether one fit clearly beats another where rows count by their precision. It gets no
+        credit for errors under the held-out ones."""
+        kept, precisions = ~self.is_wild, 1 / self.variances[~self.is_wild]
+        own, other = (self.weights * np.square(self.y - [means, rival]))[:, kept] @ precisions
+        held_out = self.errors * precisions
+        return bool(other > allowance(2, _effective(held_out)) * max(own, held_out.sum()))
 
     @property
     def effective_rows(self) -> float:

@@ -38,7 +38,8 @@ class Limits:
     alone: tuple[int, ...] = ()
     """Inputs that multiply no other."""
     monotone: tuple[int, ...] = ()
-    """Inputs that multiply one other at most. A slope with more has too many dips to be held."""
+    """Inputs that multiply one other at most, and never with hats. Otherwise a slope has too many
+    dips to be held."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,9 +186,10 @@ class Prior:
             term = np.repeat(np.arange(len(score)), reach)
             by = joining[np.arange(len(term)) - np.repeat(reach.cumsum() - reach, reach)]
             later = owner[by] > functions.input[members[term, -1]]
-            if len(levels) > 1:
-                inputs = np.column_stack([functions.input[members[term]], owner[by]])
-                later &= ~np.isin(inputs, limits.monotone).any(axis=1)
+            if limits.monotone:
+                products = np.column_stack([members[term], usable[by]])
+                is_rough = functions.is_local[products].any(axis=1) | (len(levels) > 1)
+                later &= ~(is_rough & np.isin(functions.input[products], limits.monotone).any(1))
             term, by = term[later], by[later]
             score = score[term] + cost[by]
             kept = score > _bar([*scores, score], count)

@@ -164,17 +164,13 @@ class Learning:
         found = replace(found.completed(), placed=placed)
         return self if self.pilot.clearly_beats(found.pilot) else found
 
-    def balanced(self, insist: bool) -> "Learning | None":
+    def balanced(self) -> "Learning | None":
         """Without the weights of a learnt noise; None unless it has some that nobody asked for."""
         pilot = self.pilot
         is_weighted = self.spec.noise == "auto" and self._may_weight and pilot.weighting
         if not is_weighted or not self.data.target_transform.is_identity:
             return None
-        return (
-            None
-            if (even := weighting.balanced(pilot, insist)) is None
-            else replace(self, pilot=even)
-        )
+        return replace(self, pilot=weighting.balanced(pilot))
 
     @property
     def _may_weight(self) -> bool:
@@ -206,7 +202,8 @@ class Learning:
 
     @property
     def _may_link(self) -> bool:
-        return self._may_bound and not self.spec.programme
+        """A link keeps the direction of every slope, so it combines with monotone."""
+        return self._may_bound and self.spec.loss == "squared" and not self.spec.structure.through
 
     @property
     def _is_wild(self) -> np.ndarray:
@@ -274,8 +271,7 @@ def _at(positions: Ints, batch: Batch) -> list[Batch]:
 
 
 def _wild_rows(errors: Errors, limit: float, markers: list[float], batch: Batch) -> list[Ints]:
-    fitted, settings = errors.guided(batch), coding.settings_of(errors.read, batch.x)
-    y, weights = errors.working(batch.y, errors.weights(batch), settings, fitted)
+    y, weights, _, fitted = errors.working(batch)
     return [
         batch.positions()[
             (np.abs(y - fitted) * np.sqrt(weights) > limit) | np.isin(batch.y, markers)

@@ -108,7 +108,9 @@ class Screen:
         def involves(positions: tuple[int, ...]) -> np.ndarray:
             return np.isin(left, positions).any(axis=1, keepdims=True) | np.isin(right, positions)
 
-        is_barred = (joined > 0) & involves(limits.alone) | (joined > 1) & involves(limits.monotone)
+        hats = np.append(functions.is_local, False)
+        is_rough = (joined > 1) | hats[terms].any(axis=1, keepdims=True) | hats[by]
+        is_barred = (joined > 0) & (involves(limits.alone) | is_rough & involves(limits.monotone))
         is_barred |= (joined >= limits.interaction) | (left[..., None] == right).any(axis=1)
         counts = np.append(functions.order + 1 + functions.is_local, 1)
         return ~is_barred & (counts[terms].prod(axis=1)[:, None] * counts[by] <= _MONOMIALS)

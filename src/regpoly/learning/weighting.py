@@ -50,13 +50,9 @@ def with_noise(pilot: Pilot, insist: bool, is_grown: bool = True) -> Pilot:
     return replace(pilot, noise=_shown_noise(pilot, insist, is_grown))
 
 
-def balanced(pilot: Pilot, insist: bool) -> Pilot | None:
-    """With the weights under which its predictions add up to the targets. None if those would
-    miss the quiet rows by more than their noise: the total is then that of a few loud ones."""
-    weighting = POISSON if pilot.link.name == "log" else EVEN
-    even = replace(pilot, weighting=weighting).refitted(2, 2)
-    precisions = 1 / pilot.variances[~pilot.is_wild]
-    return even if insist or even.errors @ precisions < 2 * pilot.errors @ precisions else None
+def balanced(pilot: Pilot) -> Pilot:
+    """With the weights under which its predictions add up to the targets."""
+    return replace(pilot, weighting=POISSON if pilot.link.name == "log" else EVEN).refitted(2, 2)
 
 
 def _change(pilot: Pilot, noise: Noise) -> float:

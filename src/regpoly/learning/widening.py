@@ -60,7 +60,7 @@ def _widened(pilot: Pilot, count: int, prior: Prior | None = None) -> Pilot | No
         return None
     if pilot.link.name == "identity" and pilot.posterior.response.subjects is None:
         return wider
-    response = wider.response_at(wider.posterior.fitted) if pilot.link != NO_LINK else None
+    response = wider.response_at() if pilot.link != NO_LINK else None
     return replace(wider, posterior=clusters.resized(wider.posterior, 0, response))
 
 

@@ -1,0 +1,68 @@
+"""A direction takes nothing from the default but the freedom to turn back."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import regpoly as rp
+
+RISING = rp.Structure(monotone={"x": "increasing"})
+pytestmark = pytest.mark.filterwarnings("ignore::regpoly.RegpolyWarning")
+
+
+def largest_fall(model, frame, others):
+    """Along x, from each of these rows of the other inputs."""
+    x = np.linspace(frame.x.min(), frame.x.max(), 1001)
+    grid = others.loc[others.index.repeat(len(x))].assign(x=np.tile(x, len(others)))
+    curves = np.reshape(model.predict(grid), (len(others), -1))
+    return (np.maximum.accumulate(curves, axis=1) - curves).max()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_power_law_gets_its_link(seed):
+    rng = np.random.default_rng(seed)
+    x, at = rng.lognormal(0, 2, 200), np.logspace(-1.5, 1.5, 7)
+    model = rp.fit({"x": x, "y": 3 * x**0.7 * rng.lognormal(0, 0.1, 200)}, "y", structure=RISING)
+    assert model.link.name == "log"
+    assert model.info.certificate.optimal
+    np.testing.assert_allclose(model.predict({"x": at}), 3 * at**0.7, rtol=0.1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_kinks_are_followed_in_the_constrained_input_and_in_others(seed):
+    rng = np.random.default_rng(seed)
+
+    def table(rows):
+        frame = pd.DataFrame(rng.uniform(-1, 1, (rows, 3)), columns=["x", "u", "v"])
+        rise = np.clip(8 * frame.x, -1, 1) + np.maximum(frame.x, -1) * (1 + frame.v) / 4
+        return frame.assign(y=rise + 2 * (frame.u > 0.3) * (frame.u - 0.3) - np.abs(frame.u + 0.4))
+
+    frame, new = table(1500), table(2000)
+    frame["y"] += rng.normal(0, 0.02, len(frame))
+    model = rp.fit(frame, "y", structure=RISING)
+    assert model.info.certificate.optimal
+    assert {"x", "u"} <= set(model.info.knots)
+    assert np.std(model.predict(new) - new.y) < 0.015
+    assert largest_fall(model, frame, frame[:200]) < 1e-8
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_it_holds_at_each_of_many_levels_whose_rows_go_their_own_way(seed):
+    rng = np.random.default_rng(seed)
+    level, x = rng.integers(30, size=600), rng.uniform(0, 1, 600)
+    y = x + rng.normal(0, 1, 30)[level] * np.sin(5 * x + level) + rng.normal(0, 0.2, 600)
+    frame = pd.DataFrame({"x": x, "site": [f"site {k}" for k in level], "y": y})
+    model = rp.fit(frame, "y", structure=RISING)
+    assert model.info.certificate.optimal
+    assert largest_fall(model, frame, frame.drop_duplicates("site")) < 1e-6
+
+
+def test_it_holds_at_the_corners_of_many_inputs():
+    rng = np.random.default_rng(0)
+    others = rng.uniform(-1, 1, (400, 8))
+    frame = pd.DataFrame(others).add_prefix("u").assign(x=rng.uniform(-1, 1, 400))
+    frame["y"] = frame.x * (1 + np.cos(3 * others).sum(axis=1)) + rng.normal(0, 0.1, 400)
+    model = rp.fit(frame, "y", structure=RISING)
+    shuffled = frame.apply(lambda column: rng.choice(column.sort_values().iloc[[0, 200, -1]], 300))
+    assert model.info.certificate.optimal
+    assert largest_fall(model, frame, shuffled) < 1e-6
