@@ -284,3 +284,14 @@ def test_the_command_takes_them_all(tmp_path):
     structure = rp.Structure(monotone={"x": "increasing"}, through={"x": 3, "y": 5})
     same = rp.fit(frame, "y", degree=5, loss="huber", structure=structure)
     assert rp.load(tmp_path / "m.json").predict(frame) == pytest.approx(same.predict(frame))
+
+
+@pytest.mark.filterwarnings("ignore::regpoly.RegpolyWarning")
+@pytest.mark.parametrize("loss", ["huber", "max"])
+def test_more_adaptive_terms_than_rows_are_certified(loss):
+    rng = np.random.default_rng(0)
+    x = rng.lognormal(0, 1, (120, 12))
+    y = x[:, 0] * x[:, 1] + np.sqrt(x[:, 2] * x[:, 3]) + rng.normal(0, 1e-3, 120)
+    model = rp.fit(x, y, terms="adaptive", loss=loss)
+    assert len(model.coefficients()) > len(y)
+    assert model.info.certificate.optimal

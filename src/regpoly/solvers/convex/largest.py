@@ -21,8 +21,9 @@ from regpoly.solvers.convex.steps import Limits, Quadratic, Step, linear, whiten
 from regpoly.support.compiled import Floats, Ints
 
 _MOST_ROUNDS = 200
-# The loss has no curvature in z, and a quadratic programme needs some. It only shortens steps.
-_STEADYING = 1e-3
+# The loss has no curvature in z, and a quadratic programme needs some. It only shortens steps,
+# and is eased where they close in slowly.
+_STEADYING, _LEAST_STEADYING = 1e-3, 1e-6
 _SLICED = 2
 _LEEWAY = 1e-9
 
@@ -67,14 +68,17 @@ class Largest(Loss):
     """For each row of the working set, the side that it bounds, and its multiplier."""
 
     def minimise(self, programme: Programme, z: Floats) -> tuple[Floats, bool]:
-        level, has_settled = 0.0, False
+        level, has_settled, share, last = 0.0, False, _STEADYING, np.inf
         for round_ in range(_MOST_ROUNDS):
             worst, largest = self._worst(z, round_)
             size = max(largest, self.frame.rounding(z), TINY)
             is_new = self._admit(worst, level)
             if has_settled and (programme.is_small(largest - level, z, size) or not is_new):
                 return self._central(programme, z, size), True
-            step = self._step(programme, z, size)
+            step = self._step(programme, z, size, share)
+            if not is_new and step.length > last / 2:
+                share = max(share / 10, _LEAST_STEADYING)
+            last = step.length
             z, level = z + step.change[:-1], size + step.change[-1]
             # A solver's tolerance is a share of `size`, so a far smaller level needs another step.
             has_settled = level > size / 100 or size <= 100 * self.frame.rounding(z) + TINY
@@ -133,20 +137,20 @@ class Largest(Loss):
         self._multipliers = np.append(self._multipliers, np.zeros(is_new.sum()))
         return bool(is_new.any())
 
-    def _step(self, programme: Programme, z: Floats, size: float) -> Step:
+    def _step(self, programme: Programme, z: Floats, size: float, share: float) -> Step:
         """In z and, last, in t, which starts at `size`."""
         frame, (rows, errors) = self.frame, self._sides(z)
         rows, least = np.column_stack([rows, np.ones(len(rows))]), errors - size
-        root = programme.steadied(programme.curvature(_STEADYING * frame.root, z, size))
+        root = programme.steadied(programme.curvature(share * frame.root, z, size))
         gradient, lasso = np.append(programme.ridge * z, size), np.append(programme.lasso, 0.0)
         quadratic = Quadratic(
             block_diag(whitener_of(root), 1.0), gradient, np.append(z, size), lasso
         )
-        inverse = block_diag(whitener_of(programme.steadied(frame.root, 1e-2)), 1.0)
 
         def solve(limits: Limits) -> Step:
             limits = limits.widened(1).plus(rows, least)
             if not programme.alpha:
+                inverse = block_diag(whitener_of(programme.steadied(frame.root, 1e-2)), 1.0)
                 # Cuts that all but coincide can defeat the simplex method, and then DAQP decides.
                 with suppress(Infeasible):
                     return _linear(inverse, limits, size)
