@@ -23,6 +23,8 @@ class Link(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """The target's bounds. The logarithm needs the first, and the logit both."""
     reached: bool = False
     """Whether a measurement can lie on a bound, as a count of zero does."""
+    crossed: bool = False
+    """Whether one can lie beyond it, as a noisy reading of a decay does."""
     whole: bool = False
     """Whether measurements are whole numbers."""
     ceiling: float | None = None

@@ -14,6 +14,7 @@ from regpoly.fitting.forward import continued
 from regpoly.fitting.measuring import own_units, squared_errors
 from regpoly.fitting.setting import Setting
 from regpoly.fitting.subjects import effects_of
+from regpoly.learning.errors import working
 from regpoly.rows.batches import Batch, joined
 from regpoly.rows.dataset import Dataset
 from regpoly.search.rules import Candidate
@@ -86,19 +87,16 @@ class Calibration:
         fit there, in units of σ². All are on the polynomial's scale."""
         model, (tests, fitted) = self.solved, self._held_out
         rows = joined(tests)
-        weights = own_units(model, rows)[1]
-        kept = np.flatnonzero(weights)[:: -(-len(rows) // _JUDGED_ROWS)]
+        kept = np.flatnonzero(own_units(model, rows)[1])[:: -(-len(rows) // _JUDGED_ROWS)]
         rows, final = rows.take(kept), model.polynomial(rows.x[kept])
-        noise = model.link.variance(final) / weights[kept]
-        if model.noise:
-            noise *= model.noise(rows.measured[2], final) * model.noise.gaps(model.columns, rows.x)
-        if model.link.name != "identity":
-            noise /= np.maximum(model.link.slope(final), 1e-100) ** 2
-        noise = np.maximum(noise, 1e-100)
+        y, weights, settings = rows.measured or (rows.y, rows.weights_or_ones(), rows.x)
+        weights = weights / model.noise.gaps(model.columns, rows.x)
+        y, weights = working(model.link, model.noise, y, weights, settings, final)
+        noise = 1 / np.clip(weights, 1e-200, 1e100)
         unit = replace(model.uncertainty, sigma=1.0).variance(rows.x)
         # A fit that has not seen a row is less sure of it, by 1/(1 − leverage).
         unit /= np.maximum(1 - unit * rows.weights_or_ones(), 1e-8)
-        return rows, np.square(rows.y - np.concatenate(fitted)[kept]), noise, unit
+        return rows, np.square(y - np.concatenate(fitted)[kept]), noise, unit
 
     @lazy
     def _variance(self) -> float | None:

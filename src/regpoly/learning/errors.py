@@ -39,7 +39,11 @@ def working(
         return y, weights / noise(settings, fitted) if noise is not EVEN else weights
     near = within_reach(link, fitted)
     slope, variance = link.slope(near), link.variance(near) * noise(settings, near)
-    residuals = (y - link.inverse(near)) / slope
+    misses = y - link.inverse(near)
+    if link.name == "log" and not noise:
+        # With even noise a row near 0 has no pull, and its residual must still count in full.
+        slope, is_damped = np.maximum(slope, np.abs(misses) / _LONGEST_STEP), False
+    residuals = misses / slope
     # Far from its target a row's line is no guide. A shorter step at a greater weight pulls as
     # hard, and so leaves the optimum where it is.
     stiffness = np.maximum(np.abs(residuals) / (_DAMPED_STEP if is_damped else _LONGEST_STEP), 1.0)

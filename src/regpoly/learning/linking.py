@@ -25,7 +25,8 @@ def linked(pilot: Pilot, link: Link) -> Pilot:
     if link.name == "identity":
         return pilot
     middle = np.average(pilot.y, weights=pilot.weights * ~pilot.is_wild)
-    start = link.forward((np.where(pilot.is_wild, middle, pilot.y) + middle) / 2)
+    y = np.maximum(np.where(pilot.is_wild, middle, pilot.y), link.bounds[0])
+    start = link.forward((y + middle) / 2)
     rising = POISSON if link.name == "log" else EVEN
     return replace(pilot, link=link, weighting=rising).refitted(4, 2, start)
 

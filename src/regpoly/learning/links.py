@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from regpoly.axes import NO_LINK, Link
+from regpoly.spec import Spec
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import RegpolyError
 
@@ -33,15 +34,21 @@ def bounds_of(y: Floats, low: float, high: float) -> tuple[float, float]:
     return max(floor for floor, _ in bounds), min(ceiling for _, ceiling in bounds)
 
 
-def stated_link(name: str, target: str, y: Floats, low: float, high: float) -> Link:
-    if name == "identity":
+def stated_link(spec: Spec, target: str, y: Floats, low: float, high: float) -> Link:
+    if (name := spec.link) == "identity":
         return NO_LINK
+    is_decay = name == "log" and low < 0 < float(y.mean())
+    if is_decay and spec.noise == "constant":
+        return Link("log", 0.0, crossed=True)
     ceiling = 1.0 if name == "logit" else None
     if low < 0 or high > (ceiling or math.inf) or high == 0 or low == ceiling:
         needed = "from 0 to 1" if ceiling else "of 0 or more"
+        noisy = " If noise takes readings below 0, add --noise constant (noise='constant')."
         raise RegpolyError(
             f"link={name!r} needs values {needed} that are not all on a bound, but {target!r} runs "
             f"from {low:g} to {high:g}. Correct or rescale the values, or leave link out."
+            + noisy
+            * is_decay
         )
     return _link(name, y, 0.0, ceiling)
 
@@ -49,4 +56,4 @@ def stated_link(name: str, target: str, y: Floats, low: float, high: float) -> L
 def _link(name: str, y: Floats, low: float, high: float | None) -> Link:
     is_whole = bool((y == np.round(y)).all())
     reached = bool(np.isin(y, (low, high or low)).any())
-    return Link("log" if name == "log" else "logit", low, high, reached, is_whole)
+    return Link("log" if name == "log" else "logit", low, high, reached, whole=is_whole)

@@ -113,6 +113,8 @@ class Learning:
 
     def _completed(self, pilot: Pilot, plainest: Link) -> "Learning":
         spec = self.spec
+        if pilot.weighting and spec.noise == "constant":
+            pilot = replace(pilot, weighting=EVEN).refitted(2, 2)
         if not spec.is_stated:
             is_free = spec.models_errors and spec.loss == "squared"
             pilot = weighting.with_strong_noise(pilot) if self._may_weight else pilot
@@ -120,9 +122,7 @@ class Learning:
             pilot = pilot if pilot.link == plainest else widening.or_unlinked(pilot)
         if self._may_weight:
             pilot = weighting.with_noise(weighting.with_gaps(pilot, True), spec.noise == "learnt")
-        elif pilot.weighting and spec.noise == "constant":
-            pilot = replace(pilot, weighting=EVEN).refitted(2, 2)
-        elif pilot.link.name == "log":
+        elif pilot.weighting:
             fitted = pilot.posterior.fitted
             noise = Noise.as_mean(fitted.min(), fitted.max())
             pilot = replace(pilot, noise=noise, weighting=POISSON)
@@ -192,7 +192,7 @@ class Learning:
 
     def _links(self) -> list[Link]:
         if self.spec.link != "auto":
-            return [links.stated_link(self.spec.link, self.data.target, *self._values)]
+            return [links.stated_link(self.spec, self.data.target, *self._values)]
         return links.links_for(*self._values) if self._may_link else [NO_LINK]
 
     @property

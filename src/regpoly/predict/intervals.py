@@ -32,7 +32,10 @@ def band(
         # A ceiling does not make it any surer.
         unheld = structs.replace(link, ceiling=None).inverse
         of_mean = (unheld(fitted + half) - unheld(fitted - half)) / (2 * reach)
-        return _bounded(link, link.inverse(fitted), np.sqrt(of_mean**2 + of_noise), reach)
+        mean, deviation = link.inverse(fitted), np.sqrt(of_mean**2 + of_noise)
+        if link.crossed:
+            return mean - reach * deviation, mean + reach * deviation
+        return _bounded(link, mean, deviation, reach)
 
 
 def confined_band(
@@ -61,9 +64,13 @@ def _bounded(link: Link, mean: Floats, deviation: Floats, reach: float) -> tuple
         share = np.clip((mean - least) / (most - least), 1e-12, 1 - 1e-12)
         size = np.clip(share * (1 - share) * ((most - least) / deviation) ** 2 - 1, 1e-3, 1e12)
         low, high = least + (most - least) * betaincinv(share * size, (1 - share) * size, chances)
-    if link.reached:  # Neither distribution puts a value on a bound.
-        low = np.where(mean - reach * deviation <= least, least, low)
-        high = np.where(mean + reach * deviation >= most, most, high)
+    # Neither puts a value on a bound. Within a deviation of one they are densest there, and their
+    # quantile swings by decades with the deviation's last digit.
+    near = (reach if link.reached else min(reach, 1.0)) * deviation
+    low, high = (
+        np.where(mean - near <= least, least, low),
+        np.where(mean + near >= most, most, high),
+    )
     if link.whole:
         low, high = np.round(low), np.round(high)
     return np.clip(low, least, mean), np.clip(high, mean, most)
