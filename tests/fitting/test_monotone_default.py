@@ -66,3 +66,19 @@ def test_it_holds_at_the_corners_of_many_inputs():
     shuffled = frame.apply(lambda column: rng.choice(column.sort_values().iloc[[0, 200, -1]], 300))
     assert model.info.certificate.optimal
     assert largest_fall(model, frame, shuffled) < 1e-6
+
+
+def test_subjects_that_the_constrained_input_identifies_do_not_break_it():
+    rng = np.random.default_rng(0)
+    patients = pd.DataFrame({"x": rng.integers(20, 71, 40), "height": rng.normal(170, 9, 40)})
+    patients["y"] = patients.x / 20 + rng.normal(0, 1, 40)
+    frame = patients.loc[patients.index.repeat(8)].assign(dose=rng.uniform(0, 1, 320))
+    frame["y"] += frame.dose + rng.normal(0, 0.1, 320)
+    assert rp.fit(frame, "y").effects is not None
+    model = rp.fit(frame, "y", structure=RISING)
+    for _, row in frame[::8].iterrows():
+        assert (np.diff(model.predict({**row, "x": row.x + np.arange(-1, 2)})) >= 0).all()
+    assert 0.7 < model.info.cv_rmse < 1.4
+    point = frame.iloc[0].to_dict()
+    through = rp.fit(frame, "y", structure=rp.Structure(through=[point]))
+    assert through.predict(frame[:1])[0] == pytest.approx(point["y"])

@@ -256,7 +256,10 @@ class Learning:
             noun = "subject" if self.pilot.subject_inputs else "setting"
             data = replace(data, groups=tallied(data.rows, group_of), grouped_by=noun)
         is_listed = data.groups is not None and len(data.groups.keys) <= MAX_SUBJECTS
-        return replace(data, subject_variance=response.ratio * is_listed)
+        # An effect that is looked up by a constrained input's value would break the constraint.
+        inputs, monotone = self.pilot.subject_inputs, self.pilot.growth.limits.monotone
+        is_free = not inputs or not (self.spec.structure.through or set(inputs) & set(monotone))
+        return replace(data, subject_variance=response.ratio * (is_listed and is_free))
 
 
 def _target_markers(data: Dataset) -> list[float]:

@@ -42,9 +42,10 @@ class Cuts:
         self._independent = _independent(self.through @ frame.whitener.T)
         self.fixed = len(self._independent)
         """How many coefficients the points decide."""
-        self._points = list(constraints.cuts) or [slope.grid[:0] for slope in self.slopes]
+        points = constraints.cuts or [slope.grid[:0] for slope in self.slopes]
+        self._rows = [slope.rows(x) for slope, x in zip(self.slopes, points, strict=True)]
         self._has_margin, self._is_exact, self.margin = not sparse, False, 0.0
-        of_cuts = tuple((x, np.zeros(len(x))) for x in self._points)
+        of_cuts = tuple((x, np.zeros(len(x))) for x in points)
         self.multipliers = Multipliers(np.zeros(len(constraints.y)), of_cuts)
         self._check_points()
 
@@ -73,9 +74,13 @@ class Cuts:
     @lazy
     def swing(self) -> Floats:
         """A root whose product with a step measures how far it moves the slopes in the box."""
-        rows = [slope.rows(slope.grid) / len(slope.grid) ** 0.5 for slope in self.slopes]
+        rows = [slope.on_grid / len(slope.grid) ** 0.5 for slope in self.slopes]
         every = np.vstack([np.zeros((1, len(self._frame))), *rows])
         return lapack.triangulate(np.array(every.T, order="C")).T
+
+    @property
+    def _points(self) -> list[Floats]:
+        return [x for x, _ in self.multipliers.of_cuts]
 
     @property
     def resumed(self) -> Constraints:
@@ -89,7 +94,7 @@ class Cuts:
 
     def flat(self, z: Floats) -> list[bool]:
         """For each direction, whether the margin is all the slope that is left."""
-        return [np.abs(slope(z, slope.grid)).max() <= 8 * self.margin for slope in self.slopes]
+        return [np.abs(slope.on_grid @ z).max() <= 8 * self.margin for slope in self.slopes]
 
     @property
     def _least(self) -> float:
@@ -98,9 +103,8 @@ class Cuts:
     def _within(self, solve: Callable[[Limits], Step], z: Floats, margin: float) -> Step:
         independent, misses = self._independent, self.constraints.y - self.through @ z
         limits = Limits(self.through[independent], misses[independent], len(independent))
-        for slope, x in zip(self.slopes, self._points, strict=True):
-            rows = slope.rows(x)
-            limits = limits.plus(rows, margin - rows @ z)
+        for rows, (_, held) in zip(self._rows, self.multipliers.of_cuts, strict=True):
+            limits = limits.plus(rows, margin - rows @ z, held)
         try:
             step = solve(limits)
         except Infeasible:
@@ -118,17 +122,20 @@ class Cuts:
 
     def _add(self, found: list[tuple[Floats, Floats]], least: float) -> bool:
         added, most = False, min(4 * len(self._frame), _MOST_NEW)
+        of_cuts, self._rows = list(self.multipliers.of_cuts), list(self._rows)
         for at, (points, values) in enumerate(found):
-            old, held = self.multipliers.of_cuts[at]
+            slope, rows, (old, held) = self.slopes[at], self._rows[at], of_cuts[at]
             new = points[values < least]
             new = new[~(new[:, None] == old).all(axis=2).any(axis=1)][:most]
             if len(new):
                 if not len(old):
-                    grid = self.slopes[at].grid
-                    old = grid[:: -(-len(grid) // most)]
+                    new = np.vstack([slope.grid[:: -(-len(slope.grid) // most)], new])
                 elif (held <= 0).sum() > 4 * most:
-                    old = old[(held > 0) | (np.arange(len(old)) >= len(old) - 2 * most)]
-                self._points[at], added = np.vstack([old, new]), True
+                    kept = (held > 0) | (np.arange(len(old)) >= len(old) - 2 * most)
+                    old, rows, held = old[kept], rows[kept], held[kept]
+                of_cuts[at] = np.vstack([old, new]), np.pad(held, (0, len(new)))
+                self._rows[at], added = np.vstack([rows, slope.rows(new)]), True
+        self.multipliers = self.multipliers._replace(of_cuts=tuple(of_cuts))
         return added
 
     def _check_points(self) -> None:
@@ -141,7 +148,7 @@ class Cuts:
 
 
 def _worst(slope: Slope, z: Floats) -> tuple[Floats, Floats]:
-    values = slope(z, slope.grid)
+    values = slope.on_grid @ z
     order = np.argsort(values, kind="stable")
     order = order[values[order] < 0][::2]
     return slope.grid[order], values[order]

@@ -5,6 +5,7 @@ that exceed its t, and so on until none does. Without a penalty it is a linear p
 """
 
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from functools import partial
 
@@ -23,7 +24,7 @@ from regpoly.support.compiled import Floats, Ints
 _MOST_ROUNDS = 200
 # The loss has no curvature in z, and a quadratic programme needs some. It only shortens steps,
 # and is eased where they close in slowly.
-_STEADYING, _LEAST_STEADYING = 1e-3, 1e-6
+_STEADYING, _LEAST_STEADYING = 1e-3, 1e-5
 _SLICED = 2
 _LEEWAY = 1e-9
 
@@ -90,9 +91,8 @@ class Largest(Loss):
         good. Take the one with the least squared error. The multipliers vouch for it as well."""
         if programme.alpha or np.count_nonzero(self._multipliers) > len(z):
             return z
-        frame, cuts, moved = self.frame, programme.cuts, z
+        frame, moved, programme = self.frame, z, replace(programme, cuts=copy(programme.cuts))
         bound = level * (1 + _LEEWAY) + 8 * frame.rounding(z)
-        multipliers = cuts and cuts.multipliers
         whitener = whitener_of(programme.steadied(frame.firmness))
         with suppress(Infeasible):
             for round_ in range(_MOST_ROUNDS):
@@ -107,8 +107,6 @@ class Largest(Loss):
                     break
                 if not self._admit(worst, bound):
                     break
-        if cuts and multipliers:
-            cuts.multipliers = multipliers
         return z
 
     def _worst(self, fit: Floats | Polynomial, salt: int) -> tuple[Picked, float]:
@@ -148,13 +146,15 @@ class Largest(Loss):
         )
 
         def solve(limits: Limits) -> Step:
-            limits = limits.widened(1).plus(rows, least)
+            limits = limits.widened(1).plus(rows, least, self._multipliers)
             if not programme.alpha:
                 inverse = block_diag(whitener_of(programme.steadied(frame.root, 1e-2)), 1.0)
                 # Cuts that all but coincide can defeat the simplex method, and then DAQP decides.
                 with suppress(Infeasible):
                     return _linear(inverse, limits, size)
-            return quadratic(limits, size)
+            step = quadratic(limits, size)
+            self._multipliers = step.multipliers[-len(rows) :]
+            return step
 
         step = programme.within(solve, z, size)
         self._multipliers = step.multipliers

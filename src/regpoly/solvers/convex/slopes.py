@@ -66,9 +66,6 @@ class Slope:
         """Points × z."""
         return self._values(self.matrix, x)
 
-    def __call__(self, z: Floats, x: Floats) -> Floats:
-        return self._values(self.matrix @ z, x)
-
     def rounding(self, z: Floats) -> float:
         return EPS * float((np.abs(self.matrix) @ np.abs(z)).sum())
 
@@ -76,6 +73,10 @@ class Slope:
     def grid(self) -> Floats:
         """Points that cover the box."""
         return self._points(_QUICK[0], 0)
+
+    @lazy
+    def on_grid(self) -> Floats:
+        return self.rows(self.grid)
 
     def lowest(self, z: Floats, near: Floats, seed: int | None = None) -> tuple[Floats, Floats]:
         """Local minima and their values, lowest first. Some searches start from `near`.

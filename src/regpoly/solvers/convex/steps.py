@@ -4,7 +4,7 @@ Both are given whitened unknowns, constraints of length 1 and a step of about th
 tolerances are shares of the residual, however small it is beside the target.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -15,7 +15,8 @@ from regpoly.support import lapack
 from regpoly.support.compiled import Floats
 from regpoly.support.parallel import checkpoint
 
-_EQUALITY = 5  # DAQP's mark of one
+_NONE = np.zeros(0)
+_EQUALITY, _HELD = 5, 3  # DAQP's marks of one, and of a lower limit to start from
 # Its exit flags. It is also optimal with soft slack (2), or inexactly (4); a certificate decides.
 _OPTIMAL, _OUT_OF_ITERATIONS = (1, 2, 4), -4
 _CONTRADICTORY = -1, -6  # The limits, or the equalities among them
@@ -31,13 +32,17 @@ class Limits:
     rows: Floats
     least: Floats
     equal: int = 0
+    held: tuple[int, ...] = ()
+    """Those that held a like step, from which a solver may start."""
 
-    def plus(self, rows: Floats, least: Floats) -> "Limits":
-        return Limits(np.vstack([self.rows, rows]), np.append(self.least, least), self.equal)
+    def plus(self, rows: Floats, least: Floats, multipliers: Floats = _NONE) -> "Limits":
+        """`multipliers` are those that the first of them had in a like step."""
+        held = *self.held, *(len(self.least) + np.flatnonzero(multipliers > 0)).tolist()
+        return Limits(np.vstack([self.rows, rows]), np.append(self.least, least), self.equal, held)
 
     def widened(self, unknowns: int) -> "Limits":
         """With further unknowns, which they leave free."""
-        return Limits(np.pad(self.rows, ((0, 0), (0, unknowns))), self.least, self.equal)
+        return replace(self, rows=np.pad(self.rows, ((0, 0), (0, unknowns))))
 
 
 @dataclass(frozen=True)
@@ -126,14 +131,17 @@ def _nearest(goal: Floats, limits: Limits, inverse: Floats, size: float) -> tupl
     size = max(size, np.where(equal, np.abs(least), least).max(), 1e-3 * np.linalg.norm(goal))
     problem = (
         np.eye(len(goal)), -goal / size, rows, np.where(equal, least / size, 1e30),
-        np.maximum(least / size, -1e30), (_EQUALITY * equal).astype(np.int32),
+        np.maximum(least / size, -1e30),
     )  # fmt: skip
+    cold = (_EQUALITY * equal).astype(np.int32)
+    warm = np.where(np.isin(np.arange(len(least)), limits.held), np.int32(_HELD), cold)
     # Limits that all but coincide can pass for a contradiction, until they are given more room.
+    attempts = [(warm, _FEASIBILITY[0])] * bool(limits.held) + [(cold, t) for t in _FEASIBILITY]
     flags: list[int] = []
-    for tolerance in _FEASIBILITY:
+    for marks, tolerance in attempts:
         iterations = (200 + 20 * len(goal)) * 10 ** min(flags.count(_OUT_OF_ITERATIONS), 2)
         found, _, flag, info = daqp.solve(
-            *(array.copy() for array in problem), primal_tol=tolerance, sing_tol=1e-14,
+            *(array.copy() for array in (*problem, marks)), primal_tol=tolerance, sing_tol=1e-14,
             progress_tol=0.0, cycle_tol=100, iter_limit=iterations,
         )  # fmt: skip
         if flag in _OPTIMAL:
@@ -143,7 +151,7 @@ def _nearest(goal: Floats, limits: Limits, inverse: Floats, size: float) -> tupl
             if np.abs(misses).max(initial=0.0) > _FEASIBILITY[0]:
                 found = found + np.linalg.lstsq(rows[held], misses, rcond=1e-9)[0]
             return found * size, -info["lam"] * size / lengths
-        flags.append(flag)
+        flags += [flag] * (marks is cold)
     if flag in _CONTRADICTORY:
         raise Infeasible
     cause = "ran out of iterations" if flag == _OUT_OF_ITERATIONS else f"ended with the flag {flag}"
