@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regpoly.solvers.constraints import Constraints, Infeasible
+from regpoly.solvers.convex.dips import lowest
 from regpoly.solvers.convex.frame import Frame
 from regpoly.solvers.convex.slopes import Slope
 from regpoly.solvers.convex.steps import Limits, Step
@@ -65,7 +66,7 @@ class Cuts:
                 least = -_ROUGH * max(size, step.length) - self.margin
             else:
                 pairs = zip(self.slopes, self.multipliers.of_cuts, strict=True)
-                found = [slope.lowest(moved, x[held > 0]) for slope, (x, held) in pairs]
+                found = [lowest(slope, moved, x[held > 0]) for slope, (x, held) in pairs]
                 least = self._least
             if not self._add(found, least):
                 break
@@ -90,7 +91,7 @@ class Cuts:
     def look_closer(self, z: Floats) -> bool:
         """Whether a thorough search finds more to cut."""
         pairs = zip(self.slopes, self._points, strict=True)
-        return self._add([slope.lowest(z, x, seed=1) for slope, x in pairs], self._least)
+        return self._add([lowest(slope, z, x, seed=1) for slope, x in pairs], self._least)
 
     def flat(self, z: Floats) -> list[bool]:
         """For each direction, whether the margin is all the slope that is left."""

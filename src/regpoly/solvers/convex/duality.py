@@ -8,6 +8,7 @@ import numpy as np
 
 from regpoly.polynomial import Polynomial
 from regpoly.solvers.convex.cuts import MARGIN
+from regpoly.solvers.convex.dips import lowest
 from regpoly.solvers.convex.programme import TINY, Evidence, Programme
 from regpoly.solvers.convex.proof import is_monotone
 from regpoly.solvers.convex.steps import whitener_of
@@ -58,7 +59,7 @@ def feasibility(
     for slope, (x, _) in zip(cuts.slopes, cuts.multipliers.of_cuts, strict=True):
         allowance = MARGIN * size + _ROUNDINGS * slope.rounding(z)
         holds = is_monotone(polynomial, constraints, slope.direction, allowance)
-        dip = 0.0 if holds else -float(slope.lowest(z, x, seed=2)[1][0])
+        dip = 0.0 if holds else -float(lowest(slope, z, x, seed=2)[1][0])
         if holds is False or dip > allowance:
             violation = max(violation, dip, allowance)
         proved.append(bool(holds))
