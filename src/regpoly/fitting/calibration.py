@@ -8,6 +8,7 @@ from scipy.special import chdtri
 
 from regpoly.axes import Date
 from regpoly.fitted.fitted import Fitted
+from regpoly.fitted.noise import EVEN
 from regpoly.fitting.bounds import bounded
 from regpoly.fitting.contest import Contest
 from regpoly.fitting.forward import continued
@@ -87,12 +88,20 @@ class Calibration:
         fit there, in units of σ². All are on the polynomial's scale."""
         model, (tests, fitted) = self.solved, self._held_out
         rows = joined(tests)
-        kept = np.flatnonzero(own_units(model, rows)[1])[:: -(-len(rows) // _JUDGED_ROWS)]
+        weights = own_units(model, rows)[1]
+        kept = np.flatnonzero(weights)[:: -(-len(rows) // _JUDGED_ROWS)]
         rows, final = rows.take(kept), model.polynomial(rows.x[kept])
-        y, weights, settings = rows.measured or (rows.y, rows.weights_or_ones(), rows.x)
-        weights = weights / model.noise.gaps(model.columns, rows.x)
-        y, weights = working(model.link, model.noise, y, weights, settings, final)
-        noise = 1 / np.clip(weights, 1e-200, 1e100)
+        noise = model.link.variance(final) / weights[kept]
+        if model.noise:
+            noise *= model.noise(rows.measured[2], final) * model.noise.gaps(model.columns, rows.x)
+        if model.link.name != "identity":
+            noise /= np.maximum(model.link.slope(final), 1e-100) ** 2
+        noise, y = np.maximum(noise, 1e-100), rows.y
+        if model.link.name == "log" and not model.noise:
+            # Rows near 0 have no weight, so the pilot's line through them may be decades away.
+            y, precisions, settings = rows.measured
+            y, precisions = working(model.link, EVEN, y, precisions, settings, final)
+            noise = 1 / np.maximum(precisions, 1e-200)
         unit = replace(model.uncertainty, sigma=1.0).variance(rows.x)
         # A fit that has not seen a row is less sure of it, by 1/(1 − leverage).
         unit /= np.maximum(1 - unit * rows.weights_or_ones(), 1e-8)

@@ -46,13 +46,15 @@ class _Hats(NamedTuple):
         return _Hats(points, hats(np.log(np.hypot(points, floor))))
 
     def continued(self, end: float) -> "_Hats":
-        """With their last slope, for a logarithm. A row far up a long tail would otherwise have the
-        noise of much smaller ones, and outweigh all the rest."""
+        """With their last slope, for one more span at most. A row far up a long tail would
+        otherwise have the noise of much smaller ones, and outweigh all the rest."""
         if len(self.points) < 2 or end <= self.points[-1]:
             return self
-        reach = (end - self.points[-1]) / (self.points[-1] - self.points[-2])
+        width = self.points[-1] - self.points[-2]
+        reach = min((end - self.points[-1]) / width, 1.0)
         last = self.heights[:, -1] + reach * (self.heights[:, -1] - self.heights[:, -2])
-        return _Hats(np.append(self.points, end), np.column_stack([self.heights, last]))
+        points = np.append(self.points, self.points[-1] + reach * width)
+        return _Hats(points, np.column_stack([self.heights, last]))
 
     def __call__(self, values: Floats) -> Floats:
         return np.array([np.interp(values, self.points, heights) for heights in self.heights])
