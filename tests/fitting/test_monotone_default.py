@@ -82,3 +82,13 @@ def test_subjects_that_the_constrained_input_identifies_do_not_break_it():
     point = frame.iloc[0].to_dict()
     through = rp.fit(frame, "y", structure=rp.Structure(through=[point]))
     assert through.predict(frame[:1])[0] == pytest.approx(point["y"])
+
+
+def test_a_slope_that_the_rows_hardly_see_is_certified():
+    rng = np.random.default_rng(0)
+    twin, apart = rng.uniform(0, 1, 200), rng.normal(0, 1e-4, 200)
+    y = np.exp(3 * twin) + 1e3 * np.sin(4 * twin) * apart
+    frame = pd.DataFrame({"twin": twin, "x": twin + apart, "y": y})
+    model = rp.fit(frame, "y", terms="adaptive", structure=RISING)
+    assert model.info.certificate.optimal
+    assert largest_fall(model, frame, frame[:50]) < 1e-6
