@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from regpoly.axes import Column, Factor, coding
+from regpoly.axes import Factor
 from regpoly.fitting.contest import Contest
 from regpoly.learning.pilot import Pilot
+from regpoly.predict.points import Points
 from regpoly.search.rules import Candidate
 from regpoly.solvers.columns import predictions
 from regpoly.solvers.solve import Solve
@@ -34,7 +35,7 @@ class Handicaps:
         (found,) = solve(np.array([candidate.alpha]))
 
         def fitted(settings: Floats) -> Floats:
-            x = _variables(summaries.data.columns, settings)
+            x = Points.at(summaries.data.columns, settings).x
             return predictions(found.scaling, found.phi, x)[0]
 
         with np.errstate(all="ignore"):
@@ -83,7 +84,7 @@ class Handicaps:
     def _posterior(self) -> tuple[Floats, Floats]:
         """Its mean and deviation there."""
         posterior, study = self._pilot.posterior, self._pilot.growth.study
-        there = replace(study, x=_variables(study.functions.columns, self._settings))
+        there = replace(study, x=Points.at(study.functions.columns, self._settings).x)
         values = there.expanded(posterior.members)[1]
         variances = posterior.trial.noise * posterior.leverages(values)
         return posterior.coef @ values, np.sqrt(variances)
@@ -104,7 +105,3 @@ class Handicaps:
         residuals = posterior.response.whitened(posterior.response.y - fitted)
         usual = np.square(posterior.studentized).mean() * posterior.optimism
         return float(np.maximum(np.square(residuals).mean() / usual - 1, 0.0))
-
-
-def _variables(columns: tuple[Column, ...], settings: Floats) -> Floats:
-    return coding.variables_from(columns, coding.encoded_from(columns, settings))

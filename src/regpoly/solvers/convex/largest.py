@@ -144,11 +144,12 @@ class Largest(Loss):
         quadratic = Quadratic(
             block_diag(whitener_of(root), 1.0), gradient, np.append(z, size), lasso
         )
+        if not programme.alpha:
+            inverse = block_diag(whitener_of(programme.steadied(frame.root, 1e-2)), 1.0)
 
         def solve(limits: Limits) -> Step:
             limits = limits.widened(1).plus(rows, least, self._multipliers)
             if not programme.alpha:
-                inverse = block_diag(whitener_of(programme.steadied(frame.root, 1e-2)), 1.0)
                 # Cuts that all but coincide can defeat the simplex method, and then DAQP decides.
                 with suppress(Infeasible):
                     return _linear(inverse, limits, size)
