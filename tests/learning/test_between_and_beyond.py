@@ -71,6 +71,28 @@ def test_an_exact_law_continues_as_itself():
     assert rp.fit(x, 2 - x + 0.5 * x**3).predict([20.0]) == pytest.approx(3982, rel=1e-9)
 
 
+def test_a_decay_that_passes_for_a_parabola_does_not_turn_up_beyond_its_rows():
+    days, later = np.linspace(0, 250, 25), np.array([400.0, 500, 700])
+    turned = 0
+    for seed in range(12):
+        noise = np.random.default_rng(seed).normal(0, 1.2, 25)
+        model = rp.fit(days, 80 + 100 * 2 ** (-days / 140) + noise)
+        turned += (np.diff(model.predict(later)) > 0).any()
+    assert turned <= 1
+
+
+def test_a_law_allows_for_the_next_power_beyond_its_rows_and_only_there():
+    x, beyond, hits = np.linspace(0, 1, 60), np.array([1.5, 2.0]), []
+    for seed in range(12):
+        y = 4 * x**2 + 0.15 * x**3 + np.random.default_rng(seed).normal(0, 0.03, 60)
+        model = rp.fit(x, y)
+        if model.info.degree == 2 and model.columns[0].held is None:
+            hits.append(covered(model, beyond, 4 * beyond**2 + 0.15 * beyond**3))
+            widths = np.diff(model.interval([0.0, 0.5, 1.0]), axis=0)
+            assert widths.max() < 1.3 * 2 * 1.96 * 0.03
+    assert len(hits) >= 6 and np.mean(hits) > 0.9
+
+
 def test_a_trend_is_followed_and_its_interval_grows():
     rng = np.random.default_rng(0)
     x = rng.uniform(0, 30, 500)

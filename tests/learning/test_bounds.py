@@ -36,7 +36,11 @@ def test_a_reading_below_the_floor_is_still_inverted():
     intercept, at_one = model.predict([0.0, 1.0])
     (found,) = model.invert(-0.5, bounds=(-5, 10)).solutions
     assert found.x == pytest.approx((-0.5 - intercept) / (at_one - intercept))
-    assert found.high - found.x == pytest.approx(found.x - found.low, rel=0.2)
+    (stated,) = (
+        rp.fit(near_the_floor(), "y", degree=1, alpha=0).invert(-0.5, bounds=(-5, 10)).solutions
+    )
+    # The far end lies well beyond the rows, where the default allows for a bend.
+    assert found.high == pytest.approx(stated.high, abs=0.01) and -2 < found.low < stated.low
 
 
 @pytest.mark.parametrize("options", [{}, {"loss": "huber"}], ids=str)

@@ -1,4 +1,4 @@
-"""What a fit cannot know between the few values that an input has taken."""
+"""What a fit cannot know between the few values that an input has taken, or beyond them."""
 
 import math
 
@@ -13,24 +13,33 @@ from regpoly.support.compiled import Floats
 _NEXT = 1 / 4
 
 
-class Truncation(Struct, frozen=True, forbid_unknown_fields=True):
-    """The first power of a variable that the rows cannot see, since lower ones match it on them."""
+class Truncation(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """The first power of a variable that the fit lacks, or that lower ones match on the rows."""
 
     variable: int
     centre: float
     half_range: float
     unseen: tuple[float, ...]
-    """That power less its match, which is all but zero on the rows: by rising powers of
-    (x − centre) / half_range."""
+    """That power less its match on the rows: by rising powers of (x − centre) / half_range."""
+    precision: float = 0.0
+    """With which the rows put its coefficient at zero. If they do, it counts only beyond them."""
 
     def __post_init__(self) -> None:
-        if not (self.variable >= 0 and self.half_range > 0 and 2 < len(self.unseen) < 100):
+        is_placed = min(self.variable, self.precision) >= 0 and self.half_range > 0
+        if not (is_placed and 2 < len(self.unseen) < 100):
             raise ValueError("a truncation is wrong")
 
     def variance(self, polynomial: Polynomial, x: Floats) -> Floats:
-        last = len(self.unseen) - 2
+        u = np.clip((x[:, self.variable] - self.centre) / self.half_range, -1e20, 1e20)
+        rows = np.flatnonzero(np.abs(u) > 1) if self.precision else np.arange(len(u))
+        variance, u, last = np.zeros(len(x)), u[rows], len(self.unseen) - 2
+        if not len(rows):
+            return variance
         for _ in range(last):
             polynomial = polynomial.derivative(self.variable)
-        size = polynomial(x) * self.half_range**last / math.factorial(last)
-        u = np.clip((x[:, self.variable] - self.centre) / self.half_range, -1, 1)
-        return np.square(_NEXT * size * polyval(u, self.unseen))
+        prior = np.square(
+            _NEXT * polynomial(x[rows]) * self.half_range**last / math.factorial(last)
+        )
+        power = polyval(u, self.unseen) - bool(self.precision) * polyval(np.sign(u), self.unseen)
+        variance[rows] = np.square(power) * prior / (1 + self.precision * prior)
+        return variance

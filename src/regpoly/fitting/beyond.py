@@ -45,6 +45,8 @@ def continued(found: Trained, is_law: bool, setting: Setting) -> Trained:
             for t in of_date
             if rate or t.deviation
         ]
-    truncations = tuple(truncations_of(columns, model.polynomial, settings))
+    sigma = model.uncertainty.sigma
+    precision = model.uncertainty.weight / sigma**2 if is_law and sigma else 0.0
+    truncations = tuple(truncations_of(columns, model.polynomial, settings, precision))
     model = replace(model, columns=tuple(columns), trends=tuple(trends), truncations=truncations)
     return replace(found, model=model)

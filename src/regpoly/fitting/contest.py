@@ -27,8 +27,9 @@ from regpoly.support.limits import SEARCH_TERMS
 from regpoly.support.parallel import parallel_map
 from regpoly.terms import Terms, TermSet
 
-# A polynomial is a law if its last degree cuts the squared error to this share, and is a low one.
-_LAW_SHARE, _LAW_DEGREE = 0.1, 4
+# Any smooth curve passes for a polynomial if its next term, often a tenth of the last, is lost in
+# the noise. So a law's last degree stands at this many standard errors, and is a low one.
+_LAW_SCORE, _LAW_DEGREE = 30, 4
 
 
 @dataclass(eq=False)
@@ -195,7 +196,9 @@ class Contest:
             if candidate.degree < chosen.degree and candidate.source == chosen.source
         )
         is_low = chosen.degree <= _LAW_DEGREE and chosen.source == "complete" and is_plain
-        return is_low and chosen.mean_mse <= _LAW_SHARE * min(lower, default=0.0)
+        gain = min(lower, default=0.0) / chosen.mean_mse - 1
+        inputs = len(self.searchers[chosen.source].summaries.data.columns)
+        return is_low and gain * self.rule.rows >= _LAW_SCORE**2 * inputs
 
     def record(self, chosen: Candidate, error: float) -> tuple[Search, list[Finding]]:
         """`error` is the choice's in the target's own units, to which all scores are scaled."""

@@ -1,4 +1,4 @@
-"""Which powers of each input the rows cannot see."""
+"""Which powers of each input the rows cannot see, or cannot rule out."""
 
 from collections.abc import Iterator, Sequence
 
@@ -17,9 +17,9 @@ _HIGHEST = 6
 
 
 def truncations_of(
-    columns: Sequence[Column], polynomial: Polynomial, settings: Floats
+    columns: Sequence[Column], polynomial: Polynomial, settings: Floats, precision: float
 ) -> Iterator[Truncation]:
-    """From a sample of the rows."""
+    """From a sample of the rows. `precision` is that of their mean, if the fit goes on as it is."""
     monomials, variables = polynomial.nonzero()[0], coding.variables_of(columns)
     for position, span in enumerate(coding.spans_of(columns)):
         top = int((monomials == span.start).sum(axis=1).max(initial=0))
@@ -27,11 +27,16 @@ def truncations_of(
             continue
         variable = variables[span.start]
         centre, half = (variable.low + variable.high) / 2, (variable.high - variable.low) / 2
-        u = (variable.of(np.unique(settings[:, position])) - centre) / half
-        powers = polyvander(u, min(top + 1, _HIGHEST))
+        values, counts = np.unique(settings[:, position], return_counts=True)
+        powers = polyvander((variable.of(values) - centre) / half, min(top + 1, _HIGHEST))
         for power in range(2, powers.shape[1]):
             unseen = np.append(-np.linalg.lstsq(powers[:, :power], powers[:, power])[0], 1.0)
             # Over the whole range the best match is Chebyshev's, which misses by 2^(1 − power).
-            if np.abs(powers[:, : power + 1] @ unseen).max() < _UNSEEN * 2.0 ** (1 - power):
+            misses = powers[:, : power + 1] @ unseen
+            if np.abs(misses).max() < _UNSEEN * 2.0 ** (1 - power):
                 yield Truncation(span.start, centre, half, tuple(unseen.tolist()))
                 break
+            if power > top and precision:
+                # Its estimate was about a standard error from zero, and is as far from the truth.
+                shown = precision * np.average(np.square(misses), weights=counts) / 2
+                yield Truncation(span.start, centre, half, tuple(unseen.tolist()), float(shown))
