@@ -22,6 +22,7 @@ from regpoly.support.parallel import parallel_map
 _HUGE = 1e300  # Stands for an error that overflowed; JSON has no infinity.
 _THREADED_TERMS = 40
 # Each alpha costs a programme a whole solve, so unasked it tries a few, and only on few rows.
+# It takes them one by one: the weakest cost the most, and can seldom win.
 _ROWS_PER_TERM = 5
 _FEW_ALPHAS = np.array([1.0, 1e-1, 1e-2, 1e-3, 1e-5, 0.0])
 # A path whose best error is more than this times that of least squares has not finished.
@@ -84,7 +85,8 @@ class Lanes:
         # Terms enter a path after long plateaus. Where ridge is not there to cover the weakest
         # penalties, least squares shows whether a path has further to go, and stands in for it.
         plain = self._lane(spec.penalties[0], sizes[-1], [np.zeros(1)])
-        if all(lane.may_stop for lane in lanes) and not self._plan.wide:
+        are_paths = "ridge" not in spec.penalties and all(lane.may_stop for lane in lanes)
+        if are_paths and not self._plan.wide:
             self._follow([plain], np.inf)
         goal = _AS_GOOD * min(plain.errors, default=np.inf)
         self._follow(lanes, goal)
@@ -125,7 +127,7 @@ class Lanes:
             return [np.zeros(1)]
         if spec.programme and spec.standardize and spec.penalty == "auto":
             is_crowded = self._rows < _ROWS_PER_TERM * len(self._plan.terms)
-            return [_FEW_ALPHAS if is_crowded else np.zeros(1)]
+            return list(_FEW_ALPHAS[:, None]) if is_crowded else [np.zeros(1)]
         scaling = None if spec.standardize else self._whole.outline()[0]
         return [grids.ridge_grid(scaling, bool(spec.structure.max_terms or spec.programme) or wide)]
 
@@ -145,10 +147,15 @@ class Lanes:
 
     def _is_done(self, lane: _Lane, goal: float) -> bool:
         spec = self._spec
+        if not lane.may_stop:
+            return True
+        if lane.template.penalty == "ridge":  # Its error falls to one least, with no plateau.
+            best = min(lane.found, key=lambda candidate: candidate.mean_mse)
+            return lane.errors[-1] > best.mean_mse + best.se_mse
         hasty = self._center and spec.standardize and len(spec.penalties) > 1
         patience = 1 if hasty or self._plan.wide else 2 if spec.standardize else 6
         errors = lane.errors
-        return lane.may_stop and min(errors) <= goal and grids.has_passed_its_best(errors, patience)
+        return min(errors) <= goal and grids.has_passed_its_best(errors, patience)
 
 
 def _assess(solve: Solve, scorer: Scorer, alphas: Floats) -> Floats:

@@ -79,16 +79,18 @@ def _median(values: Floats) -> float:
 
 
 def _line_search(
-    programme: Programme, block: Block, threshold: float, z: Floats, change: Floats
+    programme: Programme, block: Block, threshold: float, z: Floats, step: Step
 ) -> float:
-    """The share of a change at which the cost is least, with the lasso bounded by its chord.
+    """The share of a step at which the cost is least, with the lasso bounded by its chord.
 
     The cost's slope is linear between the shares at which rows cross the threshold.
     """
+    change = step.change
     errors, moves = block.errors(z), change @ block.columns
     slope = programme.ridge @ (z * change) + programme.lasso @ (np.abs(z + change) - np.abs(z))
     slope -= np.clip(errors, -threshold, threshold) @ moves / len(moves)
-    if not slope < 0:
+    # Within the constraints, it is −length² or less. From outside, only a whole step gets in.
+    if not slope < -(step.length**2) / 2:
         return 1.0
     with np.errstate(all="ignore"):
         crossings = np.add.outer([-threshold, threshold], errors) / moves
@@ -108,6 +110,8 @@ class Huber(Loss):
         sums, root = self._sums(z), _Root()
         for _ in range(_MOST_THRESHOLDS):
             z, sums, has_ended = self._at_threshold(programme, z, sums)
+            if programme.rough and not has_ended:
+                break
             wanted = self._wanted(sums.median, z)
             if programme.is_small(min(abs(wanted - self.threshold), root.width) / 10, z, wanted):
                 return z, has_ended
@@ -122,7 +126,7 @@ class Huber(Loss):
         Without its penalty, that might pass through every row and leave no threshold."""
         if block := self.passes.lone:
             squared = Squared(self.frame, self.problem, self.passes)
-            z = squared.minimise(replace(programme, cuts=None, rough=True), z)[0]
+            z = squared.minimise(replace(programme, rough=True), z)[0]
             self.threshold = self._wanted(_median(np.abs(block.errors(z))), z)
             return z
         sample = Passes(self.frame, partial(HeldRows, self.passes.sample()))
@@ -143,10 +147,9 @@ class Huber(Loss):
             step = self._step(programme, z, sums, damping)
             if programme.is_small(step.length, z, threshold):
                 return z + step.change, sums, True
-            share = 1.0
-            # A start may break a constraint, and then only the whole step is sure to meet it.
-            if self.passes.lone and programme.cuts is None:
-                share = _line_search(programme, self.passes.lone, threshold, z, step.change)
+            programme.eased(step)
+            block = self.passes.lone
+            share = _line_search(programme, block, threshold, z, step) if block else 1.0
             trial = self._sums(moved := z + share * step.change)
             new_cost = trial.loss(threshold) / rows + programme.penalty(moved)
             noise = 16 * (EPS * cost + threshold * self.frame.rounding(z))

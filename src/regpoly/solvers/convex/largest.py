@@ -16,14 +16,13 @@ from regpoly.polynomial import Polynomial
 from regpoly.rows.batches import Batch, joined
 from regpoly.solvers.constraints import Infeasible
 from regpoly.solvers.convex.frame import Block, Frame, Picked, numbered
-from regpoly.solvers.convex.programme import TINY, Evidence, Loss, Programme
+from regpoly.solvers.convex.programme import TINY, Evidence, Loss, Programme, Steadying
 from regpoly.solvers.convex.scorer import LossScorer
 from regpoly.solvers.convex.steps import Limits, Quadratic, Step, linear, whitener_of
 from regpoly.support.compiled import Floats, Ints
 
 _MOST_ROUNDS = 200
-# The loss has no curvature in z, and a quadratic programme needs some. It only shortens steps,
-# and is eased where they close in slowly.
+# The loss has no curvature in z, and a quadratic programme needs some.
 _STEADYING, _LEAST_STEADYING = 1e-3, 1e-5
 _SLICED = 2
 _LEEWAY = 1e-9
@@ -69,17 +68,17 @@ class Largest(Loss):
     """For each row of the working set, the side that it bounds, and its multiplier."""
 
     def minimise(self, programme: Programme, z: Floats) -> tuple[Floats, bool]:
-        level, has_settled, share, last = 0.0, False, _STEADYING, np.inf
+        level, has_settled, steadying = 0.0, False, Steadying(_STEADYING, _LEAST_STEADYING)
         for round_ in range(_MOST_ROUNDS):
             worst, largest = self._worst(z, round_)
             size = max(largest, self.frame.rounding(z), TINY)
             is_new = self._admit(worst, level)
             if has_settled and (programme.is_small(largest - level, z, size) or not is_new):
                 return self._central(programme, z, size), True
-            step = self._step(programme, z, size, share)
-            if not is_new and step.length > last / 2:
-                share = max(share / 10, _LEAST_STEADYING)
-            last = step.length
+            step = self._step(programme, z, size, steadying.share)
+            if not is_new:
+                steadying.eased(step, self.frame.root)
+                programme.eased(step)
             z, level = z + step.change[:-1], size + step.change[-1]
             # A solver's tolerance is a share of `size`, so a far smaller level needs another step.
             has_settled = level > size / 100 or size <= 100 * self.frame.rounding(z) + TINY

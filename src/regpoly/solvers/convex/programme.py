@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -23,7 +23,23 @@ TINY = 1e-140
 # The lasso's slope alone may carry a coefficient this many times its fit's size in one step.
 _REACH = 1e4
 _FIRMEST = 1e60
-STEADYING = 1e-4
+
+
+@dataclass
+class Steadying:
+    """A share of some curvature that only shortens steps, and leaves the optimum where it is."""
+
+    share: float = 1e-4
+    least: float = 0.0
+    _last: float = np.inf
+
+    def eased(self, step: Step, root: Floats) -> bool:
+        """It is eased where steps close in slowly, and it is what holds them back."""
+        is_slow, self._last = step.length > self._last / 2, step.length
+        held = self.share * np.linalg.norm(root @ step.change[: root.shape[1]])
+        if is_eased := bool(is_slow and held > step.length / 2):
+            self.share = max(self.share / 10, self.least)
+        return is_eased
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +52,7 @@ class Programme:
     l1_ratio: float
     rough: bool
     """Whether a few digits are enough, as for a fold."""
+    steadying: Steadying = field(default_factory=Steadying, init=False)
 
     @lazy
     def ridge(self) -> Floats:
@@ -61,14 +78,15 @@ class Programme:
         steadying = self.lasso / (_REACH * (np.abs(terms).sum() + size))
         return np.vstack([root, np.diag(np.sqrt(self.ridge + steadying))])
 
-    def steadied(self, root: Floats, share: float = STEADYING) -> Floats:
+    def steadied(self, root: Floats, share: float | None = None) -> Floats:
         """Where rows are sparse, slopes can swing at no cost, and cuts there would be lost in a
-        solver's tolerance. This holds a step back from that, and leaves the optimum where it is."""
+        solver's tolerance. This holds a step back from that."""
+        share = share or self.steadying.share
         return root if self.cuts is None else np.vstack([root, share * self.cuts.swing])
 
-    def whitener(self, root: Floats, z: Floats, size: float, share: float = STEADYING) -> Floats:
+    def whitener(self, root: Floats, z: Floats, size: float) -> Floats:
         """Of steps, for a loss with the curvature rootᵀ·root. `size` is the residuals'."""
-        return whitener_of(self.steadied(self.curvature(root, z, size), share))
+        return whitener_of(self.steadied(self.curvature(root, z, size)))
 
     def step(self, z: Floats, whitener: Floats, gradient: Floats, size: float) -> Step:
         """`gradient` is the loss's."""
@@ -79,6 +97,9 @@ class Programme:
         if self.cuts is None:
             return solve(Limits(np.zeros((0, len(z))), np.zeros(0)))
         return self.cuts.step(solve, z, size, self.rough)
+
+    def eased(self, step: Step) -> bool:
+        return self.cuts is not None and self.steadying.eased(step, self.cuts.swing)
 
     def is_small(self, length: float, z: Floats, size: float) -> bool:
         """Whether a step of this length leaves nothing to gain."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from regpoly.polynomial import Polynomial
 from regpoly.solvers.convex.frame import Block
-from regpoly.solvers.convex.programme import STEADYING, TINY, Evidence, Loss, Programme
+from regpoly.solvers.convex.programme import TINY, Evidence, Loss, Programme
 from regpoly.support.compiled import Floats
 
 _MOST_STEPS = 30
@@ -15,21 +15,18 @@ _MOST_STEPS = 30
 
 class Squared(Loss):
     def minimise(self, programme: Programme, z: Floats) -> tuple[Floats, bool]:
-        """The first step is the answer, and later ones remove what rounding left of it. Where they
-        close in slowly, it is the steadying that holds them back, and it is eased."""
-        frame, last, share, whitener = self.frame, np.inf, STEADYING, None
+        """The first step is the answer, and later ones remove what rounding left of it."""
+        frame, last, whitener = self.frame, np.inf, None
         for _ in range(_MOST_STEPS):
             here = self.of_summary(z)
             size = max(here.error**0.5, frame.rounding(z), TINY)
             if whitener is None or programme.l1_ratio:
-                whitener = programme.whitener(here.root, z, size, share)
+                whitener = programme.whitener(here.root, z, size)
             step = programme.step(z, whitener, here.gradient, size)
             z, is_slow = z + step.change, step.length > last / 2
             if programme.is_small(step.length, z, size) or (is_slow and step.length < 1e-5 * size):
                 return z, True
-            if is_slow:
-                share, whitener = share / 10, None
-            last = step.length
+            whitener, last = None if programme.eased(step) else whitener, step.length
         return z, False
 
     def of_summary(self, z: Floats) -> Evidence:
