@@ -82,7 +82,7 @@ class Largest(Loss):
             z, level = z + step.change[:-1], size + step.change[-1]
             # A solver's tolerance is a share of `size`, so a far smaller level needs another step.
             has_settled = level > size / 100 or size <= 100 * self.frame.rounding(z) + TINY
-            has_settled &= not programme.alpha or programme.is_small(step.length / 100, z, size)
+            has_settled &= _by_simplex(programme) or programme.is_small(step.length / 100, z, size)
         return z, False
 
     def _central(self, programme: Programme, z: Floats, level: float) -> Floats:
@@ -143,12 +143,12 @@ class Largest(Loss):
         quadratic = Quadratic(
             block_diag(whitener_of(root), 1.0), gradient, np.append(z, size), lasso
         )
-        if not programme.alpha:
+        if _by_simplex(programme):
             inverse = block_diag(whitener_of(programme.steadied(frame.root, 1e-2)), 1.0)
 
         def solve(limits: Limits) -> Step:
             limits = limits.widened(1).plus(rows, least, self._multipliers)
-            if not programme.alpha:
+            if _by_simplex(programme):
                 # Cuts that all but coincide can defeat the simplex method, and then DAQP decides.
                 with suppress(Infeasible):
                     return _linear(inverse, limits, size)
@@ -172,6 +172,11 @@ class Largest(Loss):
             slack=max(largest**2 / 2 - below, 0.0), radius=2 * largest,
             error=worst.squares / self.passes.rows.count,
         )  # fmt: skip
+
+
+def _by_simplex(programme: Programme) -> bool:
+    """It gives every digit, but starts afresh each time, and DAQP goes on from its last step."""
+    return not (programme.alpha or programme.rough)
 
 
 def _with_rows(model: Quadratic, rows: Floats, least: Floats, size: float, limits: Limits) -> Step:

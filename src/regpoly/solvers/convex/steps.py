@@ -137,12 +137,14 @@ def _nearest(goal: Floats, limits: Limits, inverse: Floats, size: float) -> tupl
     warm = np.where(np.isin(np.arange(len(least)), limits.held), np.int32(_HELD), cold)
     # Limits that all but coincide can pass for a contradiction, until they are given more room.
     attempts = [(warm, _FEASIBILITY[0])] * bool(limits.held) + [(cold, t) for t in _FEASIBILITY]
+    # Nor can they be met more closely than their sums round: DAQP would go round in circles.
+    rounding = 16 * EPS * len(goal)
     flags: list[int] = []
     for marks, tolerance in attempts:
         iterations = (200 + 20 * len(goal)) * 10 ** min(flags.count(_OUT_OF_ITERATIONS), 2)
         found, _, flag, info = daqp.solve(
-            *(array.copy() for array in (*problem, marks)), primal_tol=tolerance, sing_tol=1e-14,
-            progress_tol=0.0, cycle_tol=100, iter_limit=iterations,
+            *(array.copy() for array in (*problem, marks)), primal_tol=max(tolerance, rounding),
+            sing_tol=1e-14, progress_tol=0.0, cycle_tol=100, iter_limit=iterations,
         )  # fmt: skip
         if flag in _OPTIMAL:
             # DAQP works with the limits' Gram matrix, which has half their digits.
