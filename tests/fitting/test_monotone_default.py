@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import regpoly as rp
+from regpoly.solvers.convex.programme import Programme
 
 RISING = rp.Structure(monotone={"x": "increasing"})
 pytestmark = pytest.mark.filterwarnings("ignore::regpoly.RegpolyWarning")
@@ -84,11 +85,29 @@ def test_subjects_that_the_constrained_input_identifies_do_not_break_it():
     assert through.predict(frame[:1])[0] == pytest.approx(point["y"])
 
 
-def test_a_slope_that_the_rows_hardly_see_is_certified():
+@pytest.fixture
+def steps(monkeypatch):
+    taken, within = [], Programme.within
+    monkeypatch.setattr(Programme, "within", lambda *given: taken.append(1) or within(*given))
+    return taken
+
+
+@pytest.mark.parametrize("loss", ["squared", "huber"])
+def test_a_slope_that_the_rows_hardly_see_is_certified_in_few_steps(loss, steps):
     rng = np.random.default_rng(0)
     twin, apart = rng.uniform(0, 1, 200), rng.normal(0, 1e-4, 200)
     y = np.exp(3 * twin) + 1e3 * np.sin(4 * twin) * apart
     frame = pd.DataFrame({"twin": twin, "x": twin + apart, "y": y})
-    model = rp.fit(frame, "y", terms="adaptive", structure=RISING)
-    assert model.info.certificate.optimal
+    model = rp.fit(frame, "y", terms="adaptive", structure=RISING, loss=loss)
+    assert model.info.certificate.optimal and len(steps) < 1_000
     assert largest_fall(model, frame, frame[:50]) < 1e-6
+
+
+def test_huber_on_few_rows_spends_few_steps_on_fits_that_cannot_win(steps):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.lognormal(0, 0.6, (45, 3)), columns=["x", "a", "b"])
+    truth = frame.x * frame.a + frame.b
+    noisy = frame.assign(y=truth + 0.2 * rng.standard_t(3, 45))
+    model = rp.fit(noisy, "y", structure=RISING, loss="huber")
+    assert model.info.certificate.optimal and len(steps) < 4_000
+    assert np.abs(model.predict(frame) - truth).mean() < 0.15
