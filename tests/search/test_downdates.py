@@ -26,6 +26,19 @@ def test_they_are_those_of_refitting(monkeypatch, folds, options):
     np.testing.assert_allclose(quick, errors(), rtol=1e-8)
 
 
+@pytest.mark.parametrize("by_downdates", [True, False])
+def test_a_row_that_is_left_out_alone_keeps_its_weight(monkeypatch, by_downdates):
+    monkeypatch.setattr(downdates, "suits", lambda *_: by_downdates)
+    x = np.geomspace(1, 1000, 12)
+    y, w = 5 * x * np.random.default_rng(0).normal(1, 0.03, 12), x**-2.0
+    others = [np.arange(12) != row for row in range(12)]
+    lines = [np.polyfit(x[kept], y[kept], 1, w=w[kept] ** 0.5) for kept in others]
+    squares = np.square(y - [np.polyval(line, at) for line, at in zip(lines, x, strict=True)])
+    for cv, expected in ("auto", squares @ w / w.sum()), (12, squares.mean()):
+        line, _ = rp.fit(x, y, degree=[1, 2], alpha=0, weights=w, cv=cv).info.search.candidates
+        assert line.mean_mse == pytest.approx(expected)
+
+
 def test_leaving_each_of_many_rows_out_keeps_no_summary_of_each():
     x, y = surface(3000, 6)
     rp.fit(x[:50], y[:50], degree=2, alpha=0, cv=50)

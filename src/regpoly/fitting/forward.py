@@ -15,14 +15,9 @@ from regpoly.support.compiled import Floats
 
 
 def forward_errors(data: Dataset, scorers: Scorers, found: Sequence[Solutions]) -> Floats:
-    pairs = zip(continued(data, scorers, found), scorers.held_out, strict=True)
+    pairs = zip(continued(data, scorers, found), scorers.of_predictions(), strict=True)
     inverse = data.target_transform.inverse
-    return np.array(
-        [
-            np.average(np.square(inverse(fitted) - inverse(test.y)), weights=test.weights)
-            for fitted, test in pairs
-        ]
-    )
+    return np.array([score(inverse(fitted)[None])[0] for fitted, score in pairs])
 
 
 def continued(data: Dataset, scorers: Scorers, found: Sequence[Solutions]) -> Iterator[Floats]:

@@ -74,11 +74,9 @@ class Handicaps:
 
     @lazy
     def _weights(self) -> Floats:
-        """By which errors there would count in the contest: each against the rest of its fold."""
+        """By which errors there would count in the contest."""
         roots = self._pilot.posterior.response.root
-        weights = self._along(1 / roots[:, None], [True])[:, 0] ** -2
-        fold = max(len(roots) / max(len(self._contest.folds.splits), 1), 1.0)
-        return fold * weights / (weights + fold - 1)
+        return self._along(1 / roots[:, None], [True])[:, 0] ** -2
 
     @lazy
     def _posterior(self) -> tuple[Floats, Floats]:

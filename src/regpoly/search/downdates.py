@@ -4,7 +4,9 @@ With H the hat matrix and r the residuals, the rows F have the errors (I − H_F
 left out. That is exact for least squares. Ridge keeps the standardising of all the rows.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +23,9 @@ _FEWEST_FOLDS, _LARGEST_FOLD, _MOST_VALUES = 8, 32, 4_000_000
 # A subtraction from 1 that leaves less than this has lost too many digits.
 _LEAST = 1e-7
 
+Total = Callable[[Any, Any], Any]
+"""From the weight of a fold and the number of its rows, to what divides its weighted squares."""
+
 
 def suits(data: Dataset, folds: Folds) -> bool:
     count = len(folds.splits)
@@ -29,7 +34,7 @@ def suits(data: Dataset, folds: Folds) -> bool:
     return isinstance(folds.splits[0][0], AllBut) and data.rows.count <= _LARGEST_FOLD * count
 
 
-def held_out(data: Dataset, folds: Folds, scaling: Scaling, alphas: Floats) -> Floats:
+def held_out(data: Dataset, folds: Folds, scaling: Scaling, alphas: Floats, total: Total) -> Floats:
     """Folds × alphas: the weighted mean squared errors, or NaN where they cannot be had so."""
     errors = np.full((len(folds.splits), len(alphas)), np.nan)
     if not 0 < data.rows.count * len(scaling.ids) <= _MOST_VALUES:
@@ -69,6 +74,8 @@ def held_out(data: Dataset, folds: Folds, scaling: Scaling, alphas: Floats) -> F
         if not (transform := data.target_transform).is_identity:
             targets = np.append(batch.y, batch.y[0])[rows]
             misses = transform.inverse(targets) - transform.inverse(targets - misses)
-        errors = ((weights * misses**2).sum(axis=2) / weights.sum(axis=1)).T
+        weights *= data.extent.weight
+        totals = total(weights.sum(axis=1), (rows < len(y)).sum(axis=1))
+        errors = ((weights * misses**2).sum(axis=2) / totals).T
     is_sound &= is_clear | (alphas > _LEAST**2 * squares[0])
     return np.where(is_sound, errors, np.nan)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -66,7 +67,12 @@ class Scorers:
         return is_served and downdates.suits(self._summaries.data, self._folds)
 
     def downdated(self, scaling: Scaling, alphas: Floats) -> Floats:
-        return downdates.held_out(self._summaries.data, self._folds, scaling, alphas)
+        return downdates.held_out(self._summaries.data, self._folds, scaling, alphas, self.total)
+
+    def total(self, weight: Any, rows: Any) -> Any:
+        """What divides the weighted squares of a fold."""
+        data = self._summaries.data
+        return rows * (data.extent.weight / data.rows.count) if self._spec.pools_folds else weight
 
     def trainings(self) -> list[SummarisedTraining]:
         """One for each split."""
@@ -79,12 +85,20 @@ class Scorers:
         """One for each split."""
         if self._is_squares and self._transform.is_identity and not (plan.wide or self._is_by_rows):
             tree = plan.terms.tree
-            return [_OnSummary(self._summaries, part, tree) for _, part in self._folds.splits]
+            return [
+                _OnSummary(self._summaries, part, tree, self.total)
+                for _, part in self._folds.splits
+            ]
         if self.loss.scorer.by_worst and not self._folds.holds_out:
             return [self._worst_of_all]
+        pairs = zip(self.of_predictions(), self.held_out, strict=True)
+        return [partial(self._on_rows, *pair) for pair in pairs]
+
+    def of_predictions(self) -> list[Callable[[Floats], Floats]]:
+        """For each split, what scores fits × its held-out rows."""
         ends = np.cumsum([0, *map(len, self.held_out)]).tolist()
         triples = zip(self.held_out, ends, ends[1:], strict=False)
-        return [partial(self._on_rows, self._scorer, batch, slice(*at)) for batch, *at in triples]
+        return [partial(self._score, self._scorer, batch, slice(*at)) for batch, *at in triples]
 
     def target_ends(self) -> Floats:
         """The least and the greatest target that a score depends on."""
@@ -101,10 +115,15 @@ class Scorers:
             return self._transform.inverse(predictions(solutions.scaling, solutions.phi, batch.x))
 
     def _on_rows(
-        self, scorer: LossScorer, batch: Batch, rows: slice, solutions: Solutions
+        self, score: Callable[[Floats], Floats], batch: Batch, solutions: Solutions
     ) -> Floats:
+        return score(self.fitted(batch, solutions))
+
+    def _score(self, scorer: LossScorer, batch: Batch, rows: slice, fitted: Floats) -> Floats:
+        weight = batch.weights_or_ones().sum()
+        share = weight / self.total(weight, len(batch)) if self._is_squares else 1.0
         with np.errstate(over="ignore", invalid="ignore"):
-            return scorer(rows, self.fitted(batch, solutions))
+            return share * scorer(rows, fitted)
 
     def _worst_of_all(self, solutions: Solutions) -> Floats:
         """A tolerance on the training rows holds for every one of them, whatever its weight."""
@@ -180,9 +199,12 @@ def _largest_square(transform: Power, solutions: Solutions, batch: Batch) -> Flo
 
 
 class _OnSummary:
-    def __init__(self, summaries: Summaries, part: int, tree: Terms) -> None:
+    def __init__(
+        self, summaries: Summaries, part: int, tree: Terms, total: downdates.Total
+    ) -> None:
         self._summary = partial(summaries.summary, (part,), tree)
         self._quick = self._summary()
+        self._total = total(self._quick.weight, self._quick.rows)
 
     def __call__(self, solutions: Solutions) -> Floats:
         scaling, summary = solutions.scaling, self._quick
@@ -190,6 +212,6 @@ class _OnSummary:
         constant, others = scaling.coefficients(solutions.phi)
         coef[0], coef[scaling.ids] = constant, others.T
         try:
-            return summary.squared_errors(scaling.basis, coef) / summary.weight
+            return summary.squared_errors(scaling.basis, coef) / self._total
         except NeedsRoot:
-            return self._summary(precise=True).squared_errors(scaling.basis, coef) / summary.weight
+            return self._summary(precise=True).squared_errors(scaling.basis, coef) / self._total

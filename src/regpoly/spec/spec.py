@@ -113,6 +113,12 @@ class Spec:
         return self.cv is not None and not isinstance(self.cv, str | Integral)
 
     @property
+    def pools_folds(self) -> bool:
+        """Whether held-out rows are weighted against all the rows. Stated folds of a stated model
+        each have their own weighted mean, as in scikit-learn, where a lone row's weight is lost."""
+        return not self.is_stated or (isinstance(self.cv, str) and self.cv == "auto")
+
+    @property
     def open_choices(self) -> list[str]:
         is_open = {
             "degree": not self.listed and (self.degrees is None or len(self.degrees) > 1),

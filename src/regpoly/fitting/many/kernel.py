@@ -32,6 +32,7 @@ from regpoly.polynomial.double_double import add, exact_sum, multiply
 from regpoly.support.compiled import (
     BLOCKS_OUT,
     FLOAT,
+    INT,
     INTS,
     MATRIX,
     MATRIX_OUT,
@@ -150,10 +151,10 @@ def _inverse_trace(parts: Floats, scratch: Floats) -> float:
 
 @helper
 def _held_out_error(
-    z: Floats, weights: Floats, shares: Floats, parts: Floats, phi: Floats
-) -> tuple[float, float]:
-    """The weighted sum of squared errors in the rows that had no share, and their weight."""
-    terms, error, weight = len(phi), 0.0, 0.0
+    z: Floats, weights: Floats, shares: Floats, parts: Floats, phi: Floats, pools: int
+) -> float:
+    """The weighted mean squared error in the rows that had no share: see `Spec.pools_folds`."""
+    terms, error, weight, rows, total = len(phi), 0.0, 0.0, 0.0, 0.0
     for t in range(1, terms):
         coef = phi[t] / parts[DEVIATION, t]
         for i in span(0, len(shares)):
@@ -161,7 +162,8 @@ def _held_out_error(
     for i in span(0, len(shares)):
         held = weights[i] * (shares[i] == 0)
         error, weight = error + held * z[terms, i] ** 2, weight + held
-    return error, weight
+        rows, total = rows + (shares[i] == 0), total + weights[i]
+    return error / (rows * total / len(shares) if pools else weight)
 
 
 @helper
@@ -242,11 +244,11 @@ def _span_inputs(x: Floats, start: int, stop: int, inputs: Floats) -> None:
 
 
 @kernel(
-    MATRIX, VECTOR, VECTOR, INTS, INTS, INTS, INTS, INTS, FLOAT,
+    MATRIX, VECTOR, VECTOR, INTS, INTS, INTS, INT, INTS, INTS, FLOAT,
     MATRIX_OUT, BLOCKS_OUT, BLOCKS_OUT, exact=True,
 )  # fmt: skip
 def solve_groups(
-    x: Floats, y: Floats, weights: Floats, starts: Ints, fold_counts: Ints, folds: Ints,
+    x: Floats, y: Floats, weights: Floats, starts: Ints, fold_counts: Ints, folds: Ints, pools: int,
     parent: Ints, variable: Ints, alpha: float, facts: Floats, inputs: Floats, parts: Floats,
 ) -> None:  # fmt: skip
     """`x` is inputs × rows, and group g has the rows from `starts[g]`. The outputs start as zero.
@@ -273,8 +275,8 @@ def solve_groups(
             _solve(own_parts, phi)
             own_facts[WEIGHT], own_facts[TARGET_MEAN] = weight, mean
             if fold < count:
-                error, held_out = _held_out_error(z, own_weights, shares, own_parts, phi)
-                own_facts[CV_ERROR] += error / held_out / count
+                error = _held_out_error(z, own_weights, shares, own_parts, phi, pools)
+                own_facts[CV_ERROR] += error / count
         if not solved:
             continue
         own_facts[TOTAL] = _product(z, shares, terms, terms)

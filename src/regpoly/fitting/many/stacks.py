@@ -87,7 +87,7 @@ def stack_of(
     for fold, rows in enumerate(folds.members(longest.rows.held("by"))):
         labels[rows] = fold
     fold_counts = np.where(suited & (counts >= len(folds.splits)), len(folds.splits), -1)
-    facts, inputs, parts = _solved(batch, sorting, fold_counts, labels, terms, alpha)
+    facts, inputs, parts = _solved(batch, sorting, fold_counts, labels, terms, request.spec)
     vouched = _vouched(facts, inputs)
     facts[~vouched] = inputs[~vouched] = parts[~vouched] = 0.0
     if not vouched.any():
@@ -109,9 +109,9 @@ def _complete(variables: int, degree: int) -> Terms:
 
 
 def _solved(
-    batch: Batch, sorting: Sorting, fold_counts: Ints, folds: Ints, terms: Terms, alpha: float
+    batch: Batch, sorting: Sorting, fold_counts: Ints, folds: Ints, terms: Terms, spec: Spec
 ) -> tuple[Floats, Floats, Floats]:
-    count, starts = len(fold_counts), sorting.starts
+    count, starts, alpha = len(fold_counts), sorting.starts, max(spec.alphas or ())
     facts = np.zeros((count, FACTS))
     inputs = np.zeros((count, INPUT_FACTS, terms.variables))
     parts = np.zeros((count, FACTOR + len(terms), len(terms)))
@@ -123,8 +123,8 @@ def _solved(
         weights = np.ones(len(rows)) if batch.weights is None else batch.weights[rows]
         solve_groups(
             np.array([column[rows] for column in batch.x.T]), batch.y[rows], weights,
-            bounds - bounds[0], fold_counts[some], folds, terms.parent, terms.variable, alpha,
-            facts[some], inputs[some], parts[some],
+            bounds - bounds[0], fold_counts[some], folds, int(spec.pools_folds), terms.parent,
+            terms.variable, alpha, facts[some], inputs[some], parts[some],
         )  # fmt: skip
         progress.advance(len(rows))
 
