@@ -122,3 +122,22 @@ def test_a_wandering_series_is_validated_forwards_and_forecast_near_its_end():
         assert np.abs(model.predict(table[48:]) - level[47]).max() < 50
         hits.append(covered(model, table[48:], level[48:]))
     assert np.mean(hits) > 0.85 and "forward in time" in model.info.search.description
+
+
+def test_a_blank_beside_standards_that_crowd_toward_it_is_followed():
+    levels = np.array([0, 1, 2, 5, 10, 20, 40, 70, 100.0])
+    x, between, errors = levels.repeat(3), (levels[2:] + levels[1:-1]) / 2, []
+    for seed in range(6):
+        with quietly():
+            model = rp.fit(x, 3 * np.sqrt(x) + np.random.default_rng(seed).normal(0, 0.1, 27))
+        errors.append(rmse(model.predict(between), 3 * np.sqrt(between)))
+    assert np.median(errors) < 0.15
+
+
+def test_a_curve_through_all_its_few_rows_does_not_claim_to_be_exact():
+    x = np.arange(13.0)
+    for seed in range(12):
+        y = np.minimum(x / 2, 4.6) + np.random.default_rng(seed).normal(0, 0.02, 13)
+        with quietly():
+            low, high = rp.fit(x, y).interval(x[1:] - 0.5)
+        assert np.median(high - low) > 0.02

@@ -9,7 +9,7 @@ from regpoly.solvers.fit import Fit
 from regpoly.solvers.problem import Scaling
 from regpoly.support.compiled import Floats
 
-_FEW_DEGREES = 5.0
+FEW_DEGREES = 5.0
 
 
 def uncertainty_of(
@@ -21,10 +21,10 @@ def uncertainty_of(
     variance, freedom, scaling = curvature.variance, curvature.freedom, curvature.scaling
     if scaling is not None and curvature.factor is not None:
         spread = _spread(scaling, curvature.factor)
-        if cv_error is not None and fit.rank is None and freedom < _FEW_DEGREES:
+        if cv_error is not None and fit.rank is None and freedom < FEW_DEGREES:
             # A fit that all but passes through its rows shows its noise only on rows held out.
             variance = max(variance or 0.0, cv_error * curvature.weight / (2 * rows))
-            freedom = _FEW_DEGREES
+            freedom = FEW_DEGREES
         elif cv_error is not None and is_refit:
             # Terms that were picked for fitting these rows, and then let free, fit some noise too.
             variance = max(variance or 0.0, cv_error * curvature.weight / (2 * rows - freedom))

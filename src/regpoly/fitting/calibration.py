@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import chdtri
 
 from regpoly.axes import Date
+from regpoly.diagnostics.noise import FEW_DEGREES
 from regpoly.fitted.fitted import Fitted
 from regpoly.fitted.noise import EVEN
 from regpoly.fitting.bounds import bounded
@@ -26,7 +27,6 @@ from regpoly.support.lazy import lazy
 _COVERED = 0.95
 # Leverage costs terms² a row, so the noise is judged on this many.
 _JUDGED_ROWS = 2_000
-_FEW_DEGREES = 5.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +118,11 @@ class Calibration:
             return None if uncertainty.sigma is None else uncertainty.sigma**2 * self.optimism
         if self._is_held_out and not (self.data.subject_variance or self.contest.folds.is_forward):
             _, squares, noise, of_fit = self._residuals
-            return _covering(squares / (noise + of_fit)) * self.optimism
+            variance = _covering(squares / (noise + of_fit))
+            if self.choice.alpha and uncertainty.freedom <= FEW_DEGREES:
+                # So near its rows, a fit would take all of their errors for its own variance.
+                variance = max(variance, float(np.median(squares / noise)))
+            return variance * self.optimism
         # The rows held out were of new subjects or a later time, and have more than noise in them.
         pilot = learning.pilot
         at = pilot.settings, pilot.posterior.fitted
@@ -159,7 +163,7 @@ class Calibration:
         groups = self.data.groups if self.setting.errors else None
         units = rows if groups is None else len(groups.keys)
         freedom = min(freedom, units - 1 if self.data.subject_variance else freedom * units / rows)
-        return max(freedom, min(_FEW_DEGREES, units - 1.0), 1.0)
+        return max(freedom, min(FEW_DEGREES, units - 1.0), 1.0)
 
     @lazy
     def model(self) -> Fitted:

@@ -104,8 +104,10 @@ def logarithm_for(column: Number, values: Floats) -> Power:
         return IDENTITY
     if column.low > 0:
         return LOG
-    least = body[0]
-    excess = float(np.median(body[body > least]) - least)
+    # A blank beside a series of dilutions needs a small shift, or the series stays crowded.
+    above = body - body[0]
+    shifts = np.quantile(above[above > 0], [0.5, 0.25, 0.1]).tolist()
+    excess = next((s for s in shifts if skewness(np.log(above + s)) <= SKEWED / 2), shifts[0])
     # Wild values below the body are left to be held; the shift only has to admit them.
     shift = round(excess - column.low, _decimals(excess, 2))
     return Power(0, shift) if column.low + shift > 0 else IDENTITY
