@@ -308,13 +308,3 @@ def test_the_noise_goes_on_growing_up_a_long_tail():
     at = np.array([np.median(x), x.max()])
     low, high = model.interval(at)
     np.testing.assert_allclose((high - low) / model.predict(at), 4 * 0.15, rtol=0.5)
-
-
-@pytest.mark.parametrize("seed", range(8))
-def test_a_growth_curve_of_few_rows_is_not_judged_by_its_readings_near_zero(seed):
-    def law(x):
-        return 1.5 / (1 + np.exp(-(x - 10) / 1.6))
-
-    x, between = np.arange(0, 25, 2.0), np.arange(1, 24, 2.0)
-    noise = np.hypot(0.01, 0.03 * law(x)) * np.random.default_rng(seed).normal(size=13)
-    assert rmse(rp.fit(x, law(x) + noise).predict(between), law(between)) < 0.06

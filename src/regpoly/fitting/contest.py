@@ -30,6 +30,8 @@ from regpoly.terms import Terms, TermSet
 # Any smooth curve passes for a polynomial if its next term, often a tenth of the last, is lost in
 # the noise. So a law's last degree stands at this many standard errors, and is a low one.
 _LAW_SCORE, _LAW_DEGREE = 30, 4
+# Within this factor of their least, errors have levelled off.
+_LEVEL = 1.01
 
 
 @dataclass(eq=False)
@@ -149,11 +151,12 @@ class Contest:
         """`unseen` is what a polynomial adds to its error between the rows. It takes a fit, so it
         is asked only of one that would win."""
         classes: dict[object, Scores] = {}
-        among = among or self.scores
-        for candidate in [candidate for candidate in among if candidate.certified] or among:
+        among, rule, scores = among or self.scores, self.rule, Scores()
+        # Least squares that is not unique has no bounds, and may have no noise left to measure.
+        sound = [c for c in among if c.certified and (c.determined or c.mean_mse <= rule.floor)]
+        for candidate in sound or among:
             classes.setdefault(candidate.complexity, {})[candidate] = among[candidate]
-        rule, scores = self.rule, Scores()
-        for alike in classes.values():
+        for alike in (_without_faint(each, rule) for each in classes.values()):
             scores |= {
                 pick: alike[pick] for pick in (rule.choose(alike), best_of(alike, rule.floor))
             }
@@ -243,3 +246,12 @@ class Contest:
             tuple(notes), tuple(pick.scaled(factor) for pick in picks),
         )  # fmt: skip
         return search, findings
+
+
+def _without_faint(alike: Scores, rule: Rule) -> Scores:
+    """Less the penalties that are weaker than the error asks for. Along what the rows cannot tell
+    apart, they would only make the intervals ever wider."""
+    enough = _LEVEL * min(candidate.mean_mse for candidate in alike)
+    needed = max(candidate.alpha for candidate in alike if candidate.mean_mse <= enough)
+    is_free = rule.name == "auto" and rule.tolerance is None
+    return {c: errors for c, errors in alike.items() if not (is_free and 0 < c.alpha < needed)}

@@ -39,12 +39,17 @@ class Handicaps:
             return predictions(found.scaling, found.phi, x)[0]
 
         with np.errstate(all="ignore"):
-            added = self._between_rows(fitted(self._settings))
+            added = self._between_rows(fitted(self._settings)) * self._trust(candidate)
             if pilot.posterior.response.subjects is not None:
                 added += candidate.mean_mse * self._within_subjects(fitted(pilot.settings))
             elif pilot.weighting:
                 added += candidate.mean_mse * pilot.lead_over(fitted(pilot.settings))
         return float(np.fmin(added, 1e280))
+
+    def _trust(self, candidate: Candidate) -> float:
+        """Where the pilot's terms predict worse than a polynomial, it is they that stray."""
+        rivals = (c.mean_mse for c in self._contest.scores if c.source == "adaptive")
+        return min(candidate.mean_mse / max(min(rivals, default=0.0), 1e-300), 1.0)
 
     @lazy
     def _chances(self) -> Floats:

@@ -53,7 +53,9 @@ def constant_together(settings: Floats) -> list[int]:
 
 
 def are_many(labels: Ints) -> bool:
-    return bool(FEWEST <= labels.max() + 1 <= (1 - _LEAST_SHARE) * len(labels))
+    """A row on its own is no cluster. So the centre runs of a design stay runs of their own."""
+    sizes = np.bincount(labels)
+    return bool((sizes > 1).sum() >= FEWEST and len(sizes) <= (1 - _LEAST_SHARE) * len(labels))
 
 
 def sharing(apart: Posterior, labels: Ints, values: Floats | None = None) -> Posterior | None:

@@ -39,6 +39,8 @@ SKEWED = 1.0
 """Past this skewness most rows crowd into a corner of the range, and a logarithm spreads them."""
 # A tail is the outer 0.2% of the rows. It is cut off if it adds 15% to the width of the rest.
 _TAIL, _LONG_TAIL = 0.002, 0.15
+# So few values cannot tell a corner from a curve, and get no pieces.
+_LEVELS = 5
 
 
 def study_of(data: Dataset, spec: Spec, sample: Batch) -> Study:
@@ -158,7 +160,8 @@ def families_of(
 
 def _curves(variable: Variable, values: Floats, cap: int, pieces: int) -> list[Family]:
     position, low, high = variable.position, variable.low, variable.high
-    degrees = np.arange(1, np.clip(len(np.unique(values)) - 1, 1, cap) + 1)
+    distinct = len(np.unique(values))
+    degrees, pieces = np.arange(1, np.clip(distinct - 1, 1, cap) + 1), pieces * (distinct > _LEVELS)
     smooth = Legendre(position, degrees, (low + high) / 2, (high - low) / 2)
     return [smooth, Hats.over(position, values, low, high, pieces)] if pieces else [smooth]
 

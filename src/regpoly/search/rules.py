@@ -1,7 +1,7 @@
 """The candidates of a search, and the one rule that chooses among them.
 
 Of the candidates whose held-out error is within a standard error of the best, take the simplest.
-The best is that of least error, once each has paid an allowance for its steps away from a line.
+From a line upward, a candidate becomes the best if it beats the last by an allowance for its steps.
 """
 
 import math
@@ -17,6 +17,8 @@ from regpoly.support.compiled import Floats
 
 # Errors this close are the same but for rounding, which must not decide a choice.
 _TIE = 1e-9
+# Luck in several steps at once is rarer than in one, so each after the first costs this share.
+_FURTHER = 0.4
 
 
 class Candidate(Struct, frozen=True, forbid_unknown_fields=True, array_like=True, gc=False):
@@ -73,7 +75,7 @@ def leeway(errors: Floats, best: Floats) -> Any:
     return np.minimum(standard_error(errors - best), 2 * standard_error(best))
 
 
-def allowance(steps: int, rows: float) -> float:
+def allowance(steps: float, rows: float) -> float:
     """The factor by which so many steps away from a straight line must cut the squared error.
 
     Held-out errors alone let one step in six through by chance, and this one in thirty.
@@ -135,11 +137,13 @@ class Rule:
 
     def _best(self, candidates: Iterable[Candidate]) -> Candidate:
         rows = self.rows if self.name == "auto" and self.tolerance is None else np.inf
-        errors = {
-            candidate: self._error(candidate) * allowance(candidate.steps, rows)
-            for candidate in candidates
-        }
-        reach = min(errors.values()) * (1 + _TIE) + self.floor
-        return best_of(
-            (candidate for candidate, error in errors.items() if error <= reach), self.floor
-        )
+        by_steps: dict[int, list[Candidate]] = {}
+        for candidate in candidates:
+            by_steps.setdefault(candidate.steps, []).append(candidate)
+        least = {steps: min(map(self._error, alike)) for steps, alike in by_steps.items()}
+        lead, *others = sorted(least)
+        for steps in others:
+            paid = least[steps] * allowance(1 + _FURTHER * (steps - lead - 1), rows)
+            lead = steps if paid * (1 + _TIE) + self.floor < least[lead] else lead
+        reach = least[lead] * (1 + _TIE) + self.floor
+        return best_of((c for c in by_steps[lead] if self._error(c) <= reach), self.floor)
