@@ -4,13 +4,17 @@ import math
 from dataclasses import replace
 
 import numpy as np
+from scipy.linalg import orth
 
 from regpoly.axes import Column, Link, coding
 from regpoly.fitted.noise import EVEN
 from regpoly.learning.errors import POISSON
 from regpoly.learning.pilot import Pilot
 from regpoly.learning.weighting import with_strong_noise
+from regpoly.polynomial import Basis
+from regpoly.polynomial.expansion import expand
 from regpoly.search.rules import allowance, is_as_good
+from regpoly.terms import Family
 
 # In nats: what a link must gain where it predicts no better, less one for each term that it saves.
 _LINK_GAIN = 4.0
@@ -64,23 +68,28 @@ def _is_likelier(rival: Pilot, plain: Pilot) -> bool:
     return bool(_deviance(rival) < _deviance(alike) - 2 * price)
 
 
-def mimics_line(pilot: Pilot, columns: tuple[Column, ...]) -> bool:
-    """Until its noise was known, a line may have lost to this link by following its loud rows.
-    It counts only where no row is near a bound, as the link then has only its shape to offer."""
+def mimics_polynomial(pilot: Pilot, columns: tuple[Column, ...]) -> bool:
+    """Until its noise was known, a line may have lost to this link by following its loud rows; and
+    few rows cannot show a pilot that a quadratic is all there is. It counts only where no row is
+    near a bound, as the link then has only its shape to offer."""
     posterior, kept = pilot.posterior, ~pilot.is_wild
-    inputs = coding.spans_of(columns)[-1].stop
-    if posterior.response.subjects is not None or inputs > posterior.trial.freedoms.sum():
+    inputs, freedom = coding.spans_of(columns)[-1].stop, posterior.trial.freedoms.sum()
+    degrees = [d for d in (1, 2) if math.comb(inputs + d, d) - 1 <= freedom]
+    if posterior.response.subjects is not None or not degrees:
         return False
     roots = np.sqrt(pilot.precisions / pilot.variances)[kept]
     error = np.mean(pilot.errors * roots**2 / pilot.weights[kept])
     mean, (low, high) = pilot.link.inverse(posterior.fitted[kept]), pilot.link.bounds
     if (np.minimum(mean - low, high - mean) * roots < _FAR * error**0.5).any():
         return False
-    x, y = coding.encoded_from(columns, pilot.settings[kept]), pilot.y[kept]
-    basis = np.linalg.qr(np.column_stack([roots, x * roots[:, None]]))[0]
-    residuals = y * roots - basis @ (y * roots @ basis)
-    left_out = residuals / np.maximum(1 - np.vecdot(basis, basis), 1e-9)
-    return bool(np.mean(left_out**2) < error)
+    x, y = coding.encoded_from(columns, pilot.settings[kept]), pilot.y[kept] * roots
+    basis = Basis.spanning(x.mean(axis=0), x.min(axis=0), x.max(axis=0))
+    for degree in degrees:
+        span = orth(expand(Family.complete(inputs, degree).terms(degree), basis, x, roots).T)
+        left_out = (y - span @ (y @ span)) / np.maximum(1 - np.vecdot(span, span), 1e-9)
+        if np.mean(left_out**2) * allowance(degree - 1, len(y)) < error:
+            return True
+    return False
 
 
 def _deviance(pilot: Pilot) -> float:

@@ -107,7 +107,9 @@ class Learning:
         first, *others = self._links()
         plain = linking.linked(self.pilot, first)
         found = self._completed(linking.best_linked(plain, others, self._may_weight), first)
-        if found.pilot.link != first and linking.mimics_line(found.pilot, self.data.plain.columns):
+        if found.pilot.link != first and linking.mimics_polynomial(
+            found.pilot, self.data.plain.columns
+        ):
             return self._completed(plain, first)
         return found
 
