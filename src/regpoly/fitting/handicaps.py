@@ -1,6 +1,8 @@
 """What a polynomial would add to its error in use, and held-out rows cannot show."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -34,17 +36,32 @@ class Handicaps:
         solve = Solve(SummarisedTraining(summaries), contest.plan(candidate))
         (found,) = solve(np.array([candidate.alpha]))
 
+        def values(phi: Floats, settings: Floats) -> Floats:
+            return predictions(found.scaling, phi, Points.at(summaries.data.columns, settings).x)
+
         def fitted(settings: Floats) -> Floats:
-            x = Points.at(summaries.data.columns, settings).x
-            return predictions(found.scaling, found.phi, x)[0]
+            return values(found.phi, settings)[0]
 
         with np.errstate(all="ignore"):
             added = self._between_rows(fitted(self._settings)) * self._trust(candidate)
+            if candidate.alpha and len(pilot.y) <= 2 * (terms := found.phi.shape[1]):
+                columns = partial(values, np.eye(terms))
+                added += candidate.mean_mse * self._unsettled(columns, candidate.alpha)
             if pilot.posterior.response.subjects is not None:
                 added += candidate.mean_mse * self._within_subjects(fitted(pilot.settings))
             elif pilot.weighting:
                 added += candidate.mean_mse * pilot.lead_over(fitted(pilot.settings))
         return float(np.fmin(added, 1e280))
+
+    def _unsettled(self, columns: Callable[[Floats], Floats], alpha: float) -> float:
+        """Ridge's leverage between the rows, beyond the most that a row can have. Where terms are
+        nearly as many as the rows, some may differ only there."""
+        shares = self._pilot.posterior.response.root**2 / len(self._pilot.y)
+        rows, between = columns(self._pilot.settings), columns(self._settings[_PAIRS:])
+        mean = (rows @ shares)[:, None]
+        bends, ways = np.linalg.eigh((rows - mean) * shares @ (rows - mean).T)
+        leverages = (1 / (np.maximum(bends, 0) + alpha)) @ np.square(ways.T @ (between - mean))
+        return max(float(leverages @ self._weights[_PAIRS:]) / _PAIRS / len(shares) - 1, 0.0)
 
     def _trust(self, candidate: Candidate) -> float:
         """Where the pilot's terms predict worse than a polynomial, it is they that stray."""
