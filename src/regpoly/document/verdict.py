@@ -126,8 +126,10 @@ def _residuals(model: Fitted) -> Check:
     where = place(model, adequacy.max_error_row)
     largest = f"The largest is {number(adequacy.max_error, 3)}, at {where}."
     if _sets_rows_aside(model):
-        who = "The Huber loss" if info.loss == "huber" else "The fit"
-        return Check(name, "doubt", f"{who} set wild ones aside. {largest}")
+        if info.loss == "huber":
+            return Check(name, "doubt", f"The Huber loss set wild ones aside. {largest}")
+        others = largest.replace("largest", "largest of the others", 1)
+        return Check(name, "doubt", f"The fit set wild ones aside. {others}")
     if adequacy.symptoms is None:
         why = "without leverages" if info.loss == "squared" else f"under the {info.loss} loss"
         if info.reweighted or model.noise:

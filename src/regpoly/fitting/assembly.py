@@ -1,6 +1,6 @@
 """From a fit to a model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -79,6 +79,8 @@ class Trained:
     drift: Mapping[int, float] = field(default_factory=dict)
     """For a date, the variance that each unit of time ahead adds."""
     imbalance: Imbalance = field(default_factory=Imbalance)
+    perplexity: Callable[[], float] = float
+    """Of its held-out rows."""
 
     def sample(self, most: int) -> Batch:
         """Rows as they are encoded for the fit, with the target in its own units.

@@ -29,9 +29,12 @@ def continued(found: Trained, is_law: bool, setting: Setting) -> Trained:
         )
     }
     trends = []
+    # An input that a law leaves out is held too, so that its logarithm refuses no value.
+    for at in ranges.keys() - (used if is_law else set()):
+        if not is_law or not Variable(at, columns[at]).transform.is_identity:
+            held = Variable(at, columns[at]).held or ranges[at]
+            columns[at] = structs.replace(columns[at], held=held)
     if not is_law:
-        for at, ends in ranges.items():
-            columns[at] = structs.replace(columns[at], held=Variable(at, columns[at]).held or ends)
         trends = list(trends_of(columns, model.polynomial, settings, sorted(used & ranges.keys())))
     for at, rate in found.drift.items():
         low, high = ranges[at]

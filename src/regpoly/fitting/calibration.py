@@ -72,6 +72,12 @@ class Calibration:
         is_own = not self.setting.errors and self.model.link.is_identity
         if is_own or not self._is_held_out or self.solved.info.loss != "squared":
             return self.choice.mean_mse
+        _, squares, weights = self._own_errors
+        return float(np.average(squares, weights=weights))
+
+    @lazy
+    def _own_errors(self) -> tuple[Batch, Floats, Floats]:
+        """The held-out rows, their squared errors in the target's units, and their weights."""
         rows, fitted = joined(self._held_out[0]), np.concatenate(self._held_out[1])
         y, weights = own_units(self.solved, rows)
         if self.solved.link.name != "identity":
@@ -79,8 +85,30 @@ class Calibration:
             final = self.solved.polynomial(rows.x)
             margin = np.ptp(final) / 4
             fitted = np.clip(fitted, final.min() - margin, final.max() + margin)
-        squares = squared_errors(self.model, fitted, y)
-        return float(np.average(squares, weights=weights)) * self.optimism
+        return rows, squared_errors(self.model, fitted, y) * self.optimism, weights
+
+    def perplexity(self) -> float:
+        """How widely held-out rows scatter under the fit's own link and noise, as a variance: the
+        geometric mean of the rows'. It compares fits that weight their rows differently."""
+        model, mean_weight = self.solved, self.setting.data.extent.weight / self.data.rows.count
+        if not (self.setting.errors and self._is_held_out):
+            return self.error
+        rows, squares, weights = self._own_errors
+        shape, kept = self._noise(rows, model.polynomial(rows.x)), weights > 0
+        shape = np.maximum(shape[kept], 1e-100)
+        scale = np.mean(squares[kept] * weights[kept] / mean_weight / shape)
+        # A wild row is one in so many, and may lie anywhere in the targets' range.
+        wild = (len(rows) * np.ptp(own_units(model, rows)[0])) ** 2 / (2 * np.pi * np.e)
+        logs = np.log(np.append(scale * shape, np.full(np.count_nonzero(~kept), wild)) + 1e-300)
+        return float(np.exp(logs.mean()))
+
+    def _noise(self, rows: Batch, final: Floats) -> Floats:
+        """The variance of each at a weight of 1, in units of σ². `final` is the fit there."""
+        model = self.solved
+        if not model.noise:
+            return model.link.variance(final) * np.ones(len(rows))
+        learnt = model.noise(rows.measured[2], final) * model.noise.gaps(model.columns, rows.x)
+        return model.link.variance(final) * learnt
 
     @lazy
     def _residuals(self) -> tuple[Batch, Floats, Floats, Floats]:
@@ -91,9 +119,7 @@ class Calibration:
         weights = own_units(model, rows)[1]
         kept = np.flatnonzero(weights)[:: -(-len(rows) // _JUDGED_ROWS)]
         rows, final = rows.take(kept), model.polynomial(rows.x[kept])
-        noise = model.link.variance(final) / weights[kept]
-        if model.noise:
-            noise *= model.noise(rows.measured[2], final) * model.noise.gaps(model.columns, rows.x)
+        noise = self._noise(rows, final) / weights[kept]
         if model.link.name != "identity":
             noise /= np.maximum(model.link.slope(final), 1e-100) ** 2
         noise, y = np.maximum(noise, 1e-100), rows.y

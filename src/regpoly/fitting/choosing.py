@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from msgspec import structs
 
-from regpoly.axes import LOG, Number
+from regpoly.axes import LOG, Column, Number
 from regpoly.axes.seasons import is_cyclic
 from regpoly.fitted.finding import note
 from regpoly.fitted.info import Info
@@ -30,7 +30,7 @@ from regpoly.spec import Spec
 from regpoly.summary.store import Summaries
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import RegpolyError
-from regpoly.support.limits import ADAPTIVE_TERMS, CONTEST_TERMS, PROGRAMME_TERMS
+from regpoly.support.limits import ADAPTIVE_TERMS, CONTEST_TERMS, PROGRAMME_TERMS, RIVALLED_ROWS
 
 # On so few rows, a fold that cannot fit the terms says nothing against them.
 _UNCHECKED_ROWS = 6
@@ -95,9 +95,18 @@ def learnt(data: Dataset, spec: Spec) -> Trained:
     is_given = spec.link not in ("auto", "identity") or spec.noise == "learnt"
     if contest and setting and not is_given and contest.is_exact() and not len(learning.unheard):
         return _decided(contest, setting, spec)
-    learning = learning.completed().knotted().reheard()
-    before, setting = setting, Setting.of(data := learning.data, spec, learning)
-    if contest is None or not before or before.data is not data or setting.errors or before.errors:
+    known = contest if setting and not setting.errors else None
+    found = _balanced(modelled := learning.completed().knotted().reheard(), spec, known)
+    if not modelled.has_chosen_errors or (rows := data.rows.count) > RIVALLED_ROWS:
+        return found
+    plain = _balanced(replace(learning, is_plain=True).completed().knotted(), spec, known)
+    return found if found.perplexity() * allowance(1, rows) < plain.perplexity() else plain
+
+
+def _balanced(learning: Learning, spec: Spec, contest: Contest | None) -> Trained:
+    """Its fit, without learnt weights if those move the total. `contest` is of the plain rows."""
+    setting = Setting.of(data := learning.data, spec, learning)
+    if contest is None or learning.placed or setting.errors:
         contest = _polynomials(setting, spec)
     found = _decided(_with_adaptive(contest, setting, spec), setting, spec)
     share, score = found.imbalance
@@ -144,20 +153,31 @@ def _polynomials(setting: Setting, spec: Spec) -> Contest:
         return contest
     budget = min(CONTEST_TERMS, max(2 * data.rows.count, 70))
     contest.enter(Summaries(data, contest.folds, True), budget)
+    if contest.is_exact() or spec.structure.through:
+        return contest
+    # Under a logarithmic link, a line in the logarithms is a power law.
+    logged = _logged(setting, spec, setting.errors.link.name == "log")
+    if logged == data.columns:  # Though no input is skewed, the law may be a logarithm.
+        logged, budget = _logged(setting, spec, True), 0
+    if logged != data.columns:
+        contest.enter(Summaries(data.recoded(logged), contest.folds, True), budget, "logarithms")
+    return contest
+
+
+def _logged(setting: Setting, spec: Spec, is_for_all: bool) -> tuple[Column, ...]:
+    """The columns, with the logarithms of the skewed ones, or also of all that are positive."""
+    assert setting.learning is not None
+    data, settings = setting.working, setting.learning.pilot.settings
     logged = list(data.columns)
     capped = {data.position(name, "max_degree") for name in spec.structure.max_degree}
     for at, column in enumerate(data.columns):
         if isinstance(column, Number) and column.transform.is_identity and at not in capped:
-            values = np.sort(setting.learning.pilot.settings[:, at])
             has_curves = any(extra.highest_power > 1 for extra in column.extras)
             if not has_curves and not is_cyclic(column.extras, column.high - column.low):
-                # Under a logarithmic link, a line in the logarithms is a power law.
-                is_factor = setting.errors.link.name == "log" and column.low > 0
-                transform = LOG if is_factor else logarithm_for(column, values)
+                is_taken = is_for_all and column.low > 0
+                transform = LOG if is_taken else logarithm_for(column, np.sort(settings[:, at]))
                 logged[at] = structs.replace(column, transform=transform)
-    if tuple(logged) != data.columns and not (contest.is_exact() or spec.structure.through):
-        contest.enter(Summaries(data.recoded(logged), contest.folds, True), budget, "logarithms")
-    return contest
+    return tuple(logged)
 
 
 def _decided(contest: Contest, setting: Setting, spec: Spec) -> Trained:
@@ -180,8 +200,7 @@ def _decided(contest: Contest, setting: Setting, spec: Spec) -> Trained:
             found = trained(contest, choice := contest.choice(unseen), setting)
         found = with_front(found, contest.folds)
     is_noise = _may_be_noise(found.model.info)
-    is_plain = found.model.link.name == "identity" and not setting.learning.placed
-    is_law = contest.is_law(choice, is_plain) and not is_noise
+    is_law = contest.is_law(choice, found.model.link.name != "identity") and not is_noise
     is_law |= bool(spec.structure.through) and choice.source != "adaptive"
     found = continued(found, is_law, setting)
     if not is_noise:

@@ -184,24 +184,22 @@ class Contest:
         least = min(candidate.mean_mse for candidate in self.scores)
         return bool(least <= max((5e-6 * np.ptp(ends)) ** 2, rounding_floor(data)))
 
-    def is_law(self, chosen: Candidate, is_plain: bool) -> bool:
+    def is_law(self, chosen: Candidate, is_linked: bool) -> bool:
         """Whether it may go on past its rows as it is. A higher power would run away, and so would
-        any but the first unless it `is_plain`: without a link, or knots that the rows placed."""
+        any but the first under a link, or beside knots that the rows placed."""
         if chosen.source == "adaptive":
             return False
-        if chosen.mean_mse <= self.rule.floor or (
-            chosen.degree == 1 and chosen.source == "complete"
-        ):
+        is_line = chosen.degree == 1 and chosen.source == "complete"
+        if chosen.mean_mse <= self.rule.floor or (is_line and not is_linked):
             return True
-        lower = (
-            candidate.mean_mse
-            for candidate in self.scores
-            if candidate.degree < chosen.degree and candidate.source == chosen.source
-        )
-        is_low = chosen.degree <= _LAW_DEGREE and chosen.source == "complete" and is_plain
-        gain = min(lower, default=0.0) / chosen.mean_mse - 1
+        alike = [candidate for candidate in self.scores if candidate.source == chosen.source]
+        lower = [candidate.mean_mse for candidate in alike if candidate.degree < chosen.degree]
+        # The strongest penalty leaves only the mean.
+        rival = min(lower, default=max(alike, key=lambda candidate: candidate.alpha).mean_mse)
+        is_plain = chosen.source == "complete" and not is_linked and self.hindsight == 1
+        is_low = is_line or (is_plain and chosen.degree <= _LAW_DEGREE)
         inputs = len(self.searchers[chosen.source].summaries.data.columns)
-        return is_low and gain * self.rule.rows >= _LAW_SCORE**2 * inputs
+        return is_low and (rival / chosen.mean_mse - 1) * self.rule.rows >= _LAW_SCORE**2 * inputs
 
     def record(self, chosen: Candidate, error: float) -> tuple[Search, list[Finding]]:
         """`error` is the choice's in the target's own units, to which all scores are scaled."""

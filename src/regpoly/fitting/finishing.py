@@ -56,11 +56,10 @@ def trained(contest: Contest, choice: Candidate, setting: Setting) -> Trained:
     if setting.errors.link != NO_LINK:
         data, fit = reweighted(setting, data, plan, choice.alpha, fit)
     is_adaptive, learning = choice.source == "adaptive", setting.learning
-    link, noise = (
-        (learning.link(is_adaptive, choice.degree == 1), learning.noise)
-        if learning
-        else (NO_LINK, EVEN)
-    )
+    link, noise = NO_LINK, EVEN
+    if learning:
+        is_law = spec.is_stated or contest.is_law(choice, True)
+        link, noise = learning.link(is_adaptive, is_law), learning.noise
     record = programmes.record_of(fit, plan, data)
     found = cautions.about_fit(fit, data.columns, spec.intercept, data.rows)
     found += programmes.findings_on(fit, plan, data, record.get("huber"))
@@ -102,7 +101,7 @@ def trained(contest: Contest, choice: Candidate, setting: Setting) -> Trained:
     return Trained(
         replace(model, info=info), data, setting.data, standardized,
         None if plan.wide else training, calibration.optimism, largest, calibration.drift,
-        imbalance,
+        imbalance, calibration.perplexity,
     )  # fmt: skip
 
 

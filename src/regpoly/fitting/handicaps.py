@@ -17,7 +17,7 @@ from regpoly.solvers.training import SummarisedTraining
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.lazy import lazy
 
-_PAIRS = 400
+_PAIRS, _FURTHER = 400, 0.1
 
 
 class Handicaps:
@@ -84,10 +84,12 @@ class Handicaps:
         return np.random.default_rng(0).choice(len(self._chances), (2, _PAIRS), p=self._chances)
 
     def _along(self, values: Floats, moves: list[bool]) -> Floats:
-        """For some rows, and then for as many points on the way from each to another."""
+        """For some rows, and then for as many points on the way from each to another. A few lie a
+        little further, and are held: that parts inputs which go together in every row."""
         first, second = values[self._pairs]
-        shares = np.random.default_rng(1).uniform(size=(_PAIRS, 1))
-        return np.vstack([first, first + shares * (second - first) * moves])
+        shares = np.random.default_rng(1).uniform(-_FURTHER, 1 + _FURTHER, (_PAIRS, 1))
+        between = np.clip(first + shares * (second - first) * moves, values.min(0), values.max(0))
+        return np.vstack([first, between])
 
     @lazy
     def _settings(self) -> Floats:

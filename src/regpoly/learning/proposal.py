@@ -46,6 +46,8 @@ class Learning:
     copies: Copies | None = None
     placed: int = 0
     """How many knots the sample has placed. Every fold then knows of them."""
+    is_plain: bool = False
+    """Whether it may add no link or noise of its own accord."""
 
     @classmethod
     def of(cls, data: Dataset, spec: Spec, sample: Batch | None = None) -> "Learning | None":
@@ -163,7 +165,7 @@ class Learning:
         found = Learning.of(data, self.spec, self.sample)
         assert found is not None
         placed = len(data.variables) - len(self.data.variables)
-        found = replace(found.completed(), placed=placed)
+        found = replace(found, placed=placed, is_plain=self.is_plain).completed()
         return self if self.pilot.clearly_beats(found.pilot) else found
 
     def balanced(self) -> "Learning | None":
@@ -175,9 +177,16 @@ class Learning:
         return replace(self, pilot=weighting.balanced(pilot))
 
     @property
+    def has_chosen_errors(self) -> bool:
+        """Whether it has a link or weights that nobody asked for, and the values do not force."""
+        pilot = self.pilot
+        is_weighted = self.spec.noise == "auto" and pilot.link == NO_LINK and bool(pilot.weighting)
+        return is_weighted or pilot.link != self._links()[0]
+
+    @property
     def _may_weight(self) -> bool:
         spec = self.spec
-        is_free = spec.models_errors and spec.loss == "squared"
+        is_free = spec.models_errors and spec.loss == "squared" and not self.is_plain
         return spec.noise == "learnt" or (spec.noise == "auto" and is_free)
 
     @property
@@ -195,7 +204,7 @@ class Learning:
     def _links(self) -> list[Link]:
         if self.spec.link != "auto":
             return [links.stated_link(self.spec, self.data.target, *self._values)]
-        return links.links_for(*self._values) if self._may_link else [NO_LINK]
+        return links.links_for(*self._values) if self._may_link and not self.is_plain else [NO_LINK]
 
     @property
     def _may_bound(self) -> bool:
@@ -211,10 +220,10 @@ class Learning:
     def _is_wild(self) -> np.ndarray:
         return np.append(self.pilot.is_wild, True)[self.members]
 
-    def link(self, is_adaptive: bool, is_line: bool) -> Link:
+    def link(self, is_adaptive: bool, is_law: bool) -> Link:
         """The pilot's; or else none, but held if adaptive terms overshoot."""
         pilot = self.pilot
-        if pilot.link.name == "log" and not (is_line or self.spec.is_stated):
+        if pilot.link.name == "log" and not is_law:
             return structs.replace(pilot.link, ceiling=linking.ceiling(pilot))
         may_hold = pilot.link == NO_LINK and is_adaptive and self._may_link
         return linking.hold(pilot) if may_hold else pilot.link

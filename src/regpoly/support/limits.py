@@ -34,5 +34,7 @@ MAX_SUBJECTS = 10_000
 LEARNT_ROWS, LEARNT_VALUES = 10_000, 10_000_000
 # The default's budgets: for complete terms, for adaptive ones, and for those of a programme.
 CONTEST_TERMS, ADAPTIVE_TERMS, PROGRAMME_TERMS = 170, 1_200, 400
+# On so few rows a pilot may misjudge link and noise, and it costs little to fit without them too.
+RIVALLED_ROWS = 200
 INPUT_PIECES, MAX_PIECES = 128, 8_192
 """That the default may cut one input into, and all of them."""
