@@ -1,9 +1,8 @@
-"""The default on a few dozen rows, where a pilot may misjudge them, against the laws behind them."""
+"""The default on few rows, which a pilot may misjudge, against the laws behind them."""
 
 import numpy as np
 import pandas as pd
 import pytest
-from truth import rmse
 
 import regpoly as rp
 

@@ -10,12 +10,13 @@ from regpoly.fitted.finding import Finding
 from regpoly.fitted.fitted import Fitted
 from regpoly.fitting.adequacy import adequacy_of
 from regpoly.fitting.assembly import Trained
-from regpoly.fitting.choosing import learnt, stated
+from regpoly.fitting.choosing import stated
 from regpoly.fitting.footprint import footprint_of
 from regpoly.fitting.known import made_absolute, with_known
 from regpoly.fitting.powers import advice_on
 from regpoly.fitting.preparing import prepared, transforms_a_target
 from regpoly.fitting.ranges import with_ranges
+from regpoly.fitting.rivals import learnt
 from regpoly.fitting.setting import Setting
 from regpoly.fitting.tolerance import about_tolerance
 from regpoly.fitting.turning import about_turning

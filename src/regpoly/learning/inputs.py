@@ -92,6 +92,22 @@ def smoothed(column: Column, values: Floats, as_given: bool, with_copy: bool) ->
     return column
 
 
+def with_logarithms(
+    data: Dataset, spec: Spec, settings: Floats, is_for_all: bool
+) -> tuple[Column, ...]:
+    """The columns, with the logarithms of the skewed ones, or also of all that are positive."""
+    logged = list(data.columns)
+    capped = {data.position(name, "max_degree") for name in spec.structure.max_degree}
+    for at, column in enumerate(data.columns):
+        if isinstance(column, Number) and column.transform.is_identity and at not in capped:
+            has_curves = any(extra.highest_power > 1 for extra in column.extras)
+            if not has_curves and not is_cyclic(column.extras, column.high - column.low):
+                is_taken = is_for_all and column.low > 0
+                transform = LOG if is_taken else logarithm_for(column, np.sort(settings[:, at]))
+                logged[at] = structs.replace(column, transform=transform)
+    return tuple(logged)
+
+
 def skewness(values: Floats) -> float:
     deviation = (values - values.mean()) / (np.ptp(values) or 1.0)
     square = deviation * deviation

@@ -14,6 +14,7 @@ from regpoly.learning.weighting import with_strong_noise
 from regpoly.polynomial import Basis
 from regpoly.polynomial.expansion import expand
 from regpoly.search.rules import allowance, is_as_good
+from regpoly.support.compiled import Floats
 from regpoly.terms import Family
 
 # In nats: what a link must gain where it predicts no better, less one for each term that it saves.
@@ -24,13 +25,14 @@ _MARGIN = 0.1
 _FAR = 3.0
 
 
-def linked(pilot: Pilot, link: Link) -> Pilot:
-    """With a variance that goes as the mean, at first: under that the steps are steadiest."""
-    if link.name == "identity":
+def linked(pilot: Pilot, link: Link, pull: float = 0.5) -> Pilot:
+    """With a variance that goes as the mean, at first: under that the steps are steadiest. They
+    start from the targets, pulled this far toward their mean, and so off the bounds."""
+    if link == pilot.link:
         return pilot
     middle = np.average(pilot.y, weights=pilot.weights * ~pilot.is_wild)
     y = np.maximum(np.where(pilot.is_wild, middle, pilot.y), link.bounds[0])
-    start = link.forward((y + middle) / 2)
+    start = link.forward((1 - pull) * y + pull * middle)
     rising = POISSON if link.name == "log" else EVEN
     return replace(pilot, link=link, weighting=rising).refitted(4, 2, start)
 
@@ -85,11 +87,30 @@ def mimics_polynomial(pilot: Pilot, columns: tuple[Column, ...]) -> bool:
     x, y = coding.encoded_from(columns, pilot.settings[kept]), pilot.y[kept] * roots
     basis = Basis.spanning(x.mean(axis=0), x.min(axis=0), x.max(axis=0))
     for degree in degrees:
-        span = orth(expand(Family.complete(inputs, degree).terms(degree), basis, x, roots).T)
-        left_out = (y - span @ (y @ span)) / np.maximum(1 - np.vecdot(span, span), 1e-9)
-        if np.mean(left_out**2) * allowance(degree - 1, len(y)) < error:
+        terms = expand(Family.complete(inputs, degree).terms(degree), basis, x, roots)
+        if np.mean(_left_out(terms, y) ** 2) * allowance(degree - 1, len(y)) < error:
             return True
     return False
+
+
+def of_power_law(x: Floats, y: Floats, weights: Floats) -> float:
+    """The perplexity of a line from these variables to log y, with relative or even noise."""
+    basis = Basis.spanning(x.mean(axis=0), x.min(axis=0), x.max(axis=0))
+    line = expand(Family.complete(x.shape[1], 1).terms(1), basis, x)
+    logs, shares, found = np.log(y), weights / weights.mean(), []
+    for power in (0, 1):  # Of the mean, that the noise's deviation goes as.
+        roots = np.sqrt(shares) * (y / y.max()) ** (1 - power)
+        with np.errstate(all="ignore"):
+            fitted = logs - _left_out(line * roots, logs * roots) / roots
+            deviations = np.exp(power * (fitted - fitted.mean()))
+            found.append(np.mean(shares * np.square((y - np.exp(fitted)) / deviations)))
+    return float(np.fmin.reduce(found, initial=np.inf))
+
+
+def _left_out(terms: Floats, y: Floats) -> Floats:
+    """Each row's error under least squares on the others."""
+    span = orth(terms.T)
+    return (y - span @ (y @ span)) / np.maximum(1 - np.vecdot(span, span), 1e-9)
 
 
 def _deviance(pilot: Pilot) -> float:

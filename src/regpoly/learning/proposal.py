@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import add
+from typing import Literal
 
 import numpy as np
 from msgspec import structs
@@ -13,7 +14,7 @@ from regpoly.learning import clusters, linking, links, weighting, widening
 from regpoly.learning.copies import with_copies
 from regpoly.learning.errors import POISSON, Copies, Errors
 from regpoly.learning.growth import ROUNDS, Growth
-from regpoly.learning.inputs import study_of
+from regpoly.learning.inputs import study_of, with_logarithms
 from regpoly.learning.knots import located
 from regpoly.learning.pilot import Pilot
 from regpoly.learning.plans import polynomial_of
@@ -26,12 +27,16 @@ from regpoly.rows.keys import keys_of
 from regpoly.spec import Spec
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.lazy import lazy
-from regpoly.support.limits import LEARNT_ROWS, LEARNT_VALUES, MAX_SUBJECTS
+from regpoly.support.limits import CONTEST_TERMS, LEARNT_ROWS, LEARNT_VALUES, MAX_SUBJECTS
 
 # Each further input in a term doubles its divisors, and no table has been seen to need more.
 _MOST_INTERACTION = 8
 # Wild rows may join the sample as this share of it, which is well under the most that can be wild.
 _REHEARD = 0.03
+
+Form = Literal["learnt", "plain", "power"]
+"""A plain pilot adds no link or noise of its own accord. That of a power law has a logarithmic
+link, and the logarithms of all positive inputs."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,17 +51,22 @@ class Learning:
     copies: Copies | None = None
     placed: int = 0
     """How many knots the sample has placed. Every fold then knows of them."""
-    is_plain: bool = False
-    """Whether it may add no link or noise of its own accord."""
+    form: Form = "learnt"
 
     @classmethod
-    def of(cls, data: Dataset, spec: Spec, sample: Batch | None = None) -> "Learning | None":
+    def of(
+        cls, data: Dataset, spec: Spec, sample: Batch | None = None, form: Form = "learnt"
+    ) -> "Learning | None":
         """As far as which rows are wild and which go together. None if nothing can be learnt."""
         plain = data.plain
         most = min(LEARNT_ROWS, max(1000, LEARNT_VALUES // len(plain.variables)))
         sample = sample or plain.rows.sample(most)
         is_coded = np.isin(sample.y, _target_markers(data))
-        study = study_of(data, spec, sample)
+        settings, weights = coding.settings_of(plain.columns, sample.x), sample.weights_or_ones()
+        offered = (
+            data.recoded(with_logarithms(data, spec, settings, True)) if form == "power" else data
+        )
+        study = study_of(offered, spec, sample)
         if len(sample) < 3 or not len(study.functions) or not np.ptp(sample.y[~is_coded]):
             return None
         structure = spec.structure
@@ -64,13 +74,14 @@ class Learning:
         blocks = tuple(data.position(name, "blocks") for name in structure.blocks)
         monotone = tuple(data.position(name, "monotone") for name in structure.monotone)
         limits = Limits(interaction, blocks, monotone)
-        settings, weights = coding.settings_of(plain.columns, sample.x), sample.weights_or_ones()
         pilot = Pilot.of(Growth(study, limits), sample.y, weights, settings, is_coded)
-        learning = cls(data, spec, sample, pilot, np.arange(len(sample)))
+        learning = cls(data, spec, sample, pilot, np.arange(len(sample)), form=form)
+        if form == "power":
+            learning = replace(learning, pilot=linking.linked(pilot, learning._links()[0], 0.0))
         if spec.is_stated:
             return learning._with_subjects() if data.reading.pooled else learning
         if learning._may_weight:
-            learning = replace(learning, pilot=weighting.with_gaps(pilot, False))
+            learning = replace(learning, pilot=weighting.with_gaps(learning.pilot, False))
         learning = learning._without_wild()
         if not spec.models_errors or (spec.has_splits and sample.groups is None):
             return learning
@@ -165,7 +176,7 @@ class Learning:
         found = Learning.of(data, self.spec, self.sample)
         assert found is not None
         placed = len(data.variables) - len(self.data.variables)
-        found = replace(found, placed=placed, is_plain=self.is_plain).completed()
+        found = replace(found, placed=placed, form=self.form).completed()
         return self if self.pilot.clearly_beats(found.pilot) else found
 
     def balanced(self) -> "Learning | None":
@@ -176,17 +187,29 @@ class Learning:
             return None
         return replace(self, pilot=weighting.balanced(pilot))
 
+    def of_power_law(self) -> float | None:
+        """The perplexity that one would have. None where the request or the values allow none."""
+        data, pilot = self.data, self.pilot
+        is_free = self._may_link and self.spec.terms == "auto" and data.extent.low[-1] > 0
+        if not is_free or len(data.variables) > min(CONTEST_TERMS, len(pilot.y) // 2):
+            return None
+        if (logged := with_logarithms(data, self.spec, pilot.settings, True)) == data.columns:
+            return None
+        rows = self.sample.take(~self._is_wild)
+        x = coding.variables_from(logged, coding.recoded(data.plain.columns, logged, rows.x))
+        return linking.of_power_law(x, rows.y, rows.weights_or_ones())
+
     @property
     def has_chosen_errors(self) -> bool:
         """Whether it has a link or weights that nobody asked for, and the values do not force."""
         pilot = self.pilot
         is_weighted = self.spec.noise == "auto" and pilot.link == NO_LINK and bool(pilot.weighting)
-        return is_weighted or pilot.link != self._links()[0]
+        return is_weighted or self.form == "power" or pilot.link != self._links()[0]
 
     @property
     def _may_weight(self) -> bool:
         spec = self.spec
-        is_free = spec.models_errors and spec.loss == "squared" and not self.is_plain
+        is_free = spec.models_errors and spec.loss == "squared" and self.form != "plain"
         return spec.noise == "learnt" or (spec.noise == "auto" and is_free)
 
     @property
@@ -204,7 +227,10 @@ class Learning:
     def _links(self) -> list[Link]:
         if self.spec.link != "auto":
             return [links.stated_link(self.spec, self.data.target, *self._values)]
-        return links.links_for(*self._values) if self._may_link and not self.is_plain else [NO_LINK]
+        if self.form == "power":
+            return [links.link_of("log", self._values[0], 0.0, None)]
+        is_free = self._may_link and self.form != "plain"
+        return links.links_for(*self._values) if is_free else [NO_LINK]
 
     @property
     def _may_bound(self) -> bool:

@@ -83,6 +83,11 @@ def allowance(steps: float, rows: float) -> float:
     return math.exp(min(7 * steps / rows, 30))
 
 
+def climb(steps: int, rows: float) -> float:
+    """The allowance for so many steps at once. Steps back earn as much."""
+    return allowance(np.sign(steps) * (1 + _FURTHER * (abs(steps) - 1)), rows)
+
+
 def is_as_good(errors: Floats, best: Floats) -> bool:
     return bool(errors.mean() <= (best.mean() + leeway(errors, best)) * (1 + _TIE))
 
@@ -143,7 +148,7 @@ class Rule:
         least = {steps: min(map(self._error, alike)) for steps, alike in by_steps.items()}
         lead, *others = sorted(least)
         for steps in others:
-            paid = least[steps] * allowance(1 + _FURTHER * (steps - lead - 1), rows)
+            paid = least[steps] * climb(steps - lead, rows)
             lead = steps if paid * (1 + _TIE) + self.floor < least[lead] else lead
         reach = least[lead] * (1 + _TIE) + self.floor
         return best_of((c for c in by_steps[lead] if self._error(c) <= reach), self.floor)
