@@ -100,7 +100,8 @@ class Calibration:
         # A wild row is one in so many, and may lie anywhere in the targets' range.
         wild = (len(rows) * np.ptp(own_units(model, rows)[0])) ** 2 / (2 * np.pi * np.e)
         logs = np.log(np.append(scale * shape, np.full(np.count_nonzero(~kept), wild)) + 1e-300)
-        return float(np.exp(logs.mean()))
+        # As `cv_rmse` does, it refers to a known subject where those are taken to come again.
+        return float(np.exp(logs.mean()) * self.info["cv_rmse"] ** 2 / max(self.error, 1e-300))
 
     def _noise(self, rows: Batch, final: Floats) -> Floats:
         """The variance of each at a weight of 1, in units of σ². `final` is the fit there."""
@@ -210,7 +211,7 @@ class Calibration:
             model, effects=effects_of(model, self.data, between, self.setting.errors.subject_inputs)
         )
 
-    @property
+    @lazy
     def info(self) -> dict[str, Any]:
         """Fields of the fit's info."""
         fields: dict[str, Any] = {"residual_sd": self.model.uncertainty.sigma}

@@ -85,7 +85,7 @@ def trained(contest: Contest, choice: Candidate, setting: Setting) -> Trained:
     calibration = Calibration(
         replace(model, link=link, noise=noise), data, contest, choice, setting
     )
-    model, changes, largest, imbalance = calibration.model, calibration.info, None, Imbalance()
+    model, changes, largest, imbalance = calibration.model, {**calibration.info}, None, Imbalance()
     if setting.errors or not model.scale.is_identity or model.info.mixture:
         figures = measured(model, data, len(setting.errors.wild))
         changes, largest, imbalance = changes | figures.info, figures.largest, figures.imbalance

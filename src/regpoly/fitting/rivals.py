@@ -3,7 +3,6 @@
 A pilot settles link and noise before any polynomial is tried, and it knows nothing of laws.
 """
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -62,38 +61,50 @@ def learnt(data: Dataset, spec: Spec) -> Trained:
     if spec.is_stated or learning is None:
         setting = Setting.of(data, spec, learning.completed() if learning else None)
         return stated(setting, spec, folds_for(setting.working, spec))
-    best, *others = _rivals(learning, spec)
-    for rival in others:
-        best = rival if best.yields_to(rival.fit.perplexity(), rival.steps) else best
-    # A line through the logarithms shows whether a power law is worth a fit.
+    best = _modelled(learning)
+    if best.learning.has_chosen_errors and data.rows.count <= RIVALLED_ROWS:
+        plain = _balanced(replace(learning, form="plain").completed().knotted())
+        best = plain if best.yields_to(plain.fit.perplexity(), plain.steps) else best
+    return _power_law(learning, best) or best.fit
+
+
+def _power_law(learning: Learning, best: _Rival) -> Trained | None:
+    """If it beats the best. A line through the logarithms shows whether it is worth a fit."""
     foreseen = learning.of_power_law()
-    if foreseen is not None and best.yields_to(foreseen, _POWER_LAW_STEPS):
-        power = Learning.of(data, spec, learning.sample, "power")
-        assert power is not None
-        rival = next(_rivals(power, spec))
-        best = rival if best.yields_to(rival.fit.perplexity(), rival.steps) else best
-    return best.fit
+    if foreseen is None or not best.yields_to(foreseen, _POWER_LAW_STEPS):
+        return None
+    power = Learning.of(learning.data, learning.spec, learning.sample, "power")
+    assert power is not None
+    rival = _modelled(power)
+    info, other = rival.fit.model.info, best.fit.model.info
+    if not (info.search and info.search.chosen.source == "logarithms"):
+        return None
+    # Its powers multiply, so it must not gain on the quiet rows what it loses on the loud.
+    is_no_worse = (info.cv_rmse or 0.0) ** 2 <= (other.cv_rmse or 0.0) ** 2 + rounding_floor(
+        power.data
+    )
+    is_better = is_no_worse and best.yields_to(rival.fit.perplexity(), rival.steps)
+    return rival.fit if is_better else None
 
 
-def _rivals(learning: Learning, spec: Spec) -> Iterator[_Rival]:
-    """With all that the pilot can learn; and on few rows, without its link and noise too."""
+def _modelled(learning: Learning) -> _Rival:
+    """With all that the pilot can learn."""
     # An exact law needs no more learning, and what is learnt of its rounding would hide it.
-    known, data, pilot = None, learning.data, learning.pilot
+    known, data, spec, pilot = None, learning.data, learning.spec, learning.pilot
     if spec.terms == "auto" and pilot.errors.mean() < 0.01 * np.var(pilot.y) * pilot.weights.mean():
         contest = polynomials(setting := Setting.of(data, spec, learning), spec)
         is_given = spec.link not in ("auto", "identity") or spec.noise == "learnt"
         if not is_given and contest.is_exact() and not len(learning.unheard):
-            yield _Rival(decided(contest, setting, spec), learning)
-            return
+            return _Rival(decided(contest, setting, spec), learning)
         known = None if setting.errors else contest
-    yield _balanced(modelled := learning.completed().knotted().reheard(), spec, known)
-    if modelled.has_chosen_errors and data.rows.count <= RIVALLED_ROWS:
-        yield _balanced(replace(learning, form="plain").completed().knotted(), spec, known)
+    learning = learning.completed()
+    return _balanced(learning if learning.form == "power" else learning.knotted().reheard(), known)
 
 
-def _balanced(learning: Learning, spec: Spec, contest: Contest | None) -> _Rival:
+def _balanced(learning: Learning, contest: Contest | None = None) -> _Rival:
     """Its fit, without learnt weights if those move the total. `contest` is of the plain rows."""
-    setting = Setting.of(data := learning.data, spec, learning)
+    data, spec = learning.data, learning.spec
+    setting = Setting.of(data, spec, learning)
     if contest is None or learning.placed or setting.errors:
         contest = polynomials(setting, spec)
     found = decided(with_adaptive(contest, setting, spec), setting, spec)
