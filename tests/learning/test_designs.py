@@ -16,7 +16,7 @@ def central_composite(inputs, centre_runs):
     return np.vstack([corners, axes, -axes, np.zeros((centre_runs, inputs))])
 
 
-@pytest.mark.parametrize(("inputs", "centre_runs"), [(2, 5), (3, 6)])
+@pytest.mark.parametrize(("inputs", "centre_runs"), [(2, 5), (3, 6), (4, 6)])
 def test_an_optimum_at_the_centre_of_a_design_is_not_taken_for_noise(inputs, centre_runs):
     x, errors = central_composite(inputs, centre_runs), []
     for seed in range(10):

@@ -28,8 +28,6 @@ from regpoly.support.limits import RIVALLED_ROWS
 # pull the mean down. They may move the targets' total by this share. So many standard errors
 # are a bias, and no chance of a few loud rows.
 _IMBALANCE, _BIASED = 0.03, 3.0
-# From a straight line: the logarithms, the link, and the search for them.
-_POWER_LAW_STEPS = 3
 
 
 class _Rival(NamedTuple):
@@ -38,16 +36,15 @@ class _Rival(NamedTuple):
 
     @property
     def steps(self) -> int:
-        """Away from a straight line. A link or weights count as one more."""
+        """Away from a straight line. A link or weights count as one, and so does seeking a law."""
         search, learning = self.fit.model.info.search, self.learning
-        of_errors = learning.has_chosen_errors + (learning.form == "power")
+        of_errors = learning.has_chosen_errors + (learning.law is not None)
         return of_errors + (search.chosen.steps if search else 0)
 
     def yields_to(self, perplexity: float, steps: int) -> bool:
         own, data = self.fit.perplexity(), self.learning.data
-        if own <= (floor := rounding_floor(data)):  # What was learnt of its errors is then false.
-            return perplexity <= floor and self.learning.has_chosen_errors
-        return perplexity * climb(steps - self.steps, data.rows.count) < own
+        paid = perplexity * climb(steps - self.steps, data.rows.count)
+        return perplexity <= rounding_floor(data) or paid < own
 
 
 def learnt(data: Dataset, spec: Spec) -> Trained:
@@ -63,26 +60,33 @@ def learnt(data: Dataset, spec: Spec) -> Trained:
         return stated(setting, spec, folds_for(setting.working, spec))
     best = _modelled(learning)
     if best.learning.has_chosen_errors and data.rows.count <= RIVALLED_ROWS:
-        plain = _balanced(replace(learning, form="plain").completed().knotted())
+        plain = _balanced(replace(learning, is_plain=True).completed().knotted())
         best = plain if best.yields_to(plain.fit.perplexity(), plain.steps) else best
-    return _power_law(learning, best) or best.fit
+    return _law(learning, best) or best.fit
 
 
-def _power_law(learning: Learning, best: _Rival) -> Trained | None:
-    """If it beats the best. A line through the logarithms shows whether it is worth a fit."""
-    foreseen = learning.of_power_law()
-    if foreseen is None or not best.yields_to(foreseen, _POWER_LAW_STEPS):
+def _law(learning: Learning, best: _Rival) -> Trained | None:
+    """The fit of the law that promises most, if it beats the best."""
+    data, laws = learning.data, learning.laws()
+    floor = rounding_floor(data)
+    # A power law that an exact polynomial matches is one of its terms, which allows any sign.
+    is_exact = best.fit.perplexity() <= floor and not best.learning.has_chosen_errors
+    promising = [
+        law
+        for law in laws
+        if best.yields_to(laws[law], 2 + law.is_logged) and not (is_exact and law.is_logged)
+    ]
+    if not promising:
         return None
-    power = Learning.of(learning.data, learning.spec, learning.sample, "power")
-    assert power is not None
-    rival = _modelled(power)
+    law = min(promising, key=laws.__getitem__)
+    following = Learning.of(data, learning.spec, learning.sample, law)
+    assert following is not None
+    rival = _modelled(following)
     info, other = rival.fit.model.info, best.fit.model.info
-    if not (info.search and info.search.chosen.source == "logarithms"):
+    if info.term_source == "adaptive":
         return None
-    # Its powers multiply, so it must not gain on the quiet rows what it loses on the loud.
-    is_no_worse = (info.cv_rmse or 0.0) ** 2 <= (other.cv_rmse or 0.0) ** 2 + rounding_floor(
-        power.data
-    )
+    # Its effects multiply, so it must not gain on the quiet rows what it loses on the loud.
+    is_no_worse = (info.cv_rmse or 0.0) ** 2 <= (other.cv_rmse or 0.0) ** 2 + floor
     is_better = is_no_worse and best.yields_to(rival.fit.perplexity(), rival.steps)
     return rival.fit if is_better else None
 
@@ -98,7 +102,7 @@ def _modelled(learning: Learning) -> _Rival:
             return _Rival(decided(contest, setting, spec), learning)
         known = None if setting.errors else contest
     learning = learning.completed()
-    return _balanced(learning if learning.form == "power" else learning.knotted().reheard(), known)
+    return _balanced(learning if learning.law else learning.knotted().reheard(), known)
 
 
 def _balanced(learning: Learning, contest: Contest | None = None) -> _Rival:

@@ -4,18 +4,14 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import orth
 
 from regpoly.axes import Column, Link, coding
 from regpoly.fitted.noise import EVEN
 from regpoly.learning.errors import POISSON
+from regpoly.learning.laws import left_out
 from regpoly.learning.pilot import Pilot
 from regpoly.learning.weighting import with_strong_noise
-from regpoly.polynomial import Basis
-from regpoly.polynomial.expansion import expand
 from regpoly.search.rules import allowance, is_as_good
-from regpoly.support.compiled import Floats
-from regpoly.terms import Family
 
 # In nats: what a link must gain where it predicts no better, less one for each term that it saves.
 _LINK_GAIN = 4.0
@@ -84,33 +80,11 @@ def mimics_polynomial(pilot: Pilot, columns: tuple[Column, ...]) -> bool:
     mean, (low, high) = pilot.link.inverse(posterior.fitted[kept]), pilot.link.bounds
     if (np.minimum(mean - low, high - mean) * roots < _FAR * error**0.5).any():
         return False
-    x, y = coding.encoded_from(columns, pilot.settings[kept]), pilot.y[kept] * roots
-    basis = Basis.spanning(x.mean(axis=0), x.min(axis=0), x.max(axis=0))
-    for degree in degrees:
-        terms = expand(Family.complete(inputs, degree).terms(degree), basis, x, roots)
-        if np.mean(_left_out(terms, y) ** 2) * allowance(degree - 1, len(y)) < error:
-            return True
-    return False
-
-
-def of_power_law(x: Floats, y: Floats, weights: Floats) -> float:
-    """The perplexity of a line from these variables to log y, with relative or even noise."""
-    basis = Basis.spanning(x.mean(axis=0), x.min(axis=0), x.max(axis=0))
-    line = expand(Family.complete(x.shape[1], 1).terms(1), basis, x)
-    logs, shares, found = np.log(y), weights / weights.mean(), []
-    for power in (0, 1):  # Of the mean, that the noise's deviation goes as.
-        roots = np.sqrt(shares) * (y / y.max()) ** (1 - power)
-        with np.errstate(all="ignore"):
-            fitted = logs - _left_out(line * roots, logs * roots) / roots
-            deviations = np.exp(power * (fitted - fitted.mean()))
-            found.append(np.mean(shares * np.square((y - np.exp(fitted)) / deviations)))
-    return float(np.fmin.reduce(found, initial=np.inf))
-
-
-def _left_out(terms: Floats, y: Floats) -> Floats:
-    """Each row's error under least squares on the others."""
-    span = orth(terms.T)
-    return (y - span @ (y @ span)) / np.maximum(1 - np.vecdot(span, span), 1e-9)
+    rows = coding.encoded_from(columns, pilot.settings[kept]), pilot.y[kept], roots
+    return any(
+        np.mean(left_out(*rows, degree) ** 2) * allowance(degree - 1, len(roots)) < error
+        for degree in degrees
+    )
 
 
 def _deviance(pilot: Pilot) -> float:

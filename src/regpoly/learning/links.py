@@ -19,13 +19,13 @@ def links_for(y: Floats, low: float, high: float) -> list[Link]:
     if low == high:
         return [NO_LINK]
     if (low, high) == (0, 1) and np.isin(y, (0, 1)).all():
-        return [link_of("logit", y, 0.0, 1.0)]
+        return [_link("logit", y, 0.0, 1.0)]
     floor = 0.0 if low > 0 and not all(is_piled) else low if low == 0 or is_piled[0] else None
     if floor is None:
         return [NO_LINK]
     ceiling = high if all(is_piled) else 1.0 if floor == 0 and high <= 1 else None
-    bounded = [] if ceiling is None else [link_of("logit", y, floor, ceiling)]
-    return [NO_LINK, *bounded, *[link_of("log", y, floor, None)] * (not all(is_piled))]
+    bounded = [] if ceiling is None else [_link("logit", y, floor, ceiling)]
+    return [NO_LINK, *bounded, *[_link("log", y, floor, None)] * (not all(is_piled))]
 
 
 def bounds_of(y: Floats, low: float, high: float) -> tuple[float, float]:
@@ -50,10 +50,10 @@ def stated_link(spec: Spec, target: str, y: Floats, low: float, high: float) -> 
             + noisy
             * is_decay
         )
-    return link_of(name, y, 0.0, ceiling)
+    return _link(name, y, 0.0, ceiling)
 
 
-def link_of(name: str, y: Floats, low: float, high: float | None) -> Link:
+def _link(name: str, y: Floats, low: float, high: float | None) -> Link:
     is_whole = bool((y == np.round(y)).all())
     reached = bool(np.isin(y, (low, high or low)).any())
     return Link("log" if name == "log" else "logit", low, high, reached, whole=is_whole)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import add
-from typing import Literal
 
 import numpy as np
 from msgspec import structs
@@ -16,6 +15,7 @@ from regpoly.learning.errors import POISSON, Copies, Errors
 from regpoly.learning.growth import ROUNDS, Growth
 from regpoly.learning.inputs import study_of, with_logarithms
 from regpoly.learning.knots import located
+from regpoly.learning.laws import Law
 from regpoly.learning.pilot import Pilot
 from regpoly.learning.plans import polynomial_of
 from regpoly.learning.prior import Limits
@@ -34,10 +34,6 @@ _MOST_INTERACTION = 8
 # Wild rows may join the sample as this share of it, which is well under the most that can be wild.
 _REHEARD = 0.03
 
-Form = Literal["learnt", "plain", "power"]
-"""A plain pilot adds no link or noise of its own accord. That of a power law has a logarithmic
-link, and the logarithms of all positive inputs."""
-
 
 @dataclass(frozen=True, eq=False)
 class Learning:
@@ -51,11 +47,14 @@ class Learning:
     copies: Copies | None = None
     placed: int = 0
     """How many knots the sample has placed. Every fold then knows of them."""
-    form: Form = "learnt"
+    law: Law | None = None
+    """The one that it is to follow."""
+    is_plain: bool = False
+    """Whether it adds no link or noise of its own accord."""
 
     @classmethod
     def of(
-        cls, data: Dataset, spec: Spec, sample: Batch | None = None, form: Form = "learnt"
+        cls, data: Dataset, spec: Spec, sample: Batch | None = None, law: Law | None = None
     ) -> "Learning | None":
         """As far as which rows are wild and which go together. None if nothing can be learnt."""
         plain = data.plain
@@ -63,9 +62,8 @@ class Learning:
         sample = sample or plain.rows.sample(most)
         is_coded = np.isin(sample.y, _target_markers(data))
         settings, weights = coding.settings_of(plain.columns, sample.x), sample.weights_or_ones()
-        offered = (
-            data.recoded(with_logarithms(data, spec, settings, True)) if form == "power" else data
-        )
+        is_logged = law is not None and law.is_logged
+        offered = data.recoded(with_logarithms(data, spec, settings, True)) if is_logged else data
         study = study_of(offered, spec, sample)
         if len(sample) < 3 or not len(study.functions) or not np.ptp(sample.y[~is_coded]):
             return None
@@ -75,13 +73,12 @@ class Learning:
         monotone = tuple(data.position(name, "monotone") for name in structure.monotone)
         limits = Limits(interaction, blocks, monotone)
         pilot = Pilot.of(Growth(study, limits), sample.y, weights, settings, is_coded)
-        learning = cls(data, spec, sample, pilot, np.arange(len(sample)), form=form)
-        if form == "power":
-            learning = replace(learning, pilot=linking.linked(pilot, learning._links()[0], 0.0))
+        pilot = linking.linked(pilot, law.link, 0.0) if law else pilot
+        learning = cls(data, spec, sample, pilot, np.arange(len(sample)), law=law)
         if spec.is_stated:
             return learning._with_subjects() if data.reading.pooled else learning
         if learning._may_weight:
-            learning = replace(learning, pilot=weighting.with_gaps(learning.pilot, False))
+            learning = replace(learning, pilot=weighting.with_gaps(pilot, False))
         learning = learning._without_wild()
         if not spec.models_errors or (spec.has_splits and sample.groups is None):
             return learning
@@ -176,7 +173,7 @@ class Learning:
         found = Learning.of(data, self.spec, self.sample)
         assert found is not None
         placed = len(data.variables) - len(self.data.variables)
-        found = replace(found, placed=placed, form=self.form).completed()
+        found = replace(found, placed=placed, is_plain=self.is_plain).completed()
         return self if self.pilot.clearly_beats(found.pilot) else found
 
     def balanced(self) -> "Learning | None":
@@ -187,29 +184,32 @@ class Learning:
             return None
         return replace(self, pilot=weighting.balanced(pilot))
 
-    def of_power_law(self) -> float | None:
-        """The perplexity that one would have. None where the request or the values allow none."""
-        data, pilot = self.data, self.pilot
-        is_free = self._may_link and self.spec.terms == "auto" and data.extent.low[-1] > 0
-        if not is_free or len(data.variables) > min(CONTEST_TERMS, len(pilot.y) // 2):
-            return None
-        if (logged := with_logarithms(data, self.spec, pilot.settings, True)) == data.columns:
-            return None
-        rows = self.sample.take(~self._is_wild)
-        x = coding.variables_from(logged, coding.recoded(data.plain.columns, logged, rows.x))
-        return linking.of_power_law(x, rows.y, rows.weights_or_ones())
+    def laws(self) -> dict[Law, float]:
+        """Those that the request and the values allow, with the perplexity that each promises."""
+        data, rows, found = self.data, self.sample.take(~self._is_wild), dict[Law, float]()
+        is_cheap = len(data.variables) <= min(CONTEST_TERMS, len(self.pilot.y) // 2)
+        if not (is_cheap and self._may_link and self.spec.terms == "auto"):
+            return found
+        logged = with_logarithms(data, self.spec, self.pilot.settings, True)
+        for columns in dict.fromkeys((data.columns, logged)):
+            x = coding.variables_from(columns, coding.recoded(data.plain.columns, columns, rows.x))
+            for link in self._links()[1:]:
+                if not link.reached:
+                    law = Law(link, columns != data.columns)
+                    found[law] = law.perplexity(x, rows.y, rows.weights_or_ones())
+        return found
 
     @property
     def has_chosen_errors(self) -> bool:
         """Whether it has a link or weights that nobody asked for, and the values do not force."""
         pilot = self.pilot
         is_weighted = self.spec.noise == "auto" and pilot.link == NO_LINK and bool(pilot.weighting)
-        return is_weighted or self.form == "power" or pilot.link != self._links()[0]
+        return is_weighted or self.law is not None or pilot.link != self._links()[0]
 
     @property
     def _may_weight(self) -> bool:
         spec = self.spec
-        is_free = spec.models_errors and spec.loss == "squared" and self.form != "plain"
+        is_free = spec.models_errors and spec.loss == "squared" and not self.is_plain
         return spec.noise == "learnt" or (spec.noise == "auto" and is_free)
 
     @property
@@ -227,10 +227,9 @@ class Learning:
     def _links(self) -> list[Link]:
         if self.spec.link != "auto":
             return [links.stated_link(self.spec, self.data.target, *self._values)]
-        if self.form == "power":
-            return [links.link_of("log", self._values[0], 0.0, None)]
-        is_free = self._may_link and self.form != "plain"
-        return links.links_for(*self._values) if is_free else [NO_LINK]
+        if self.law:
+            return [self.law.link]
+        return links.links_for(*self._values) if self._may_link and not self.is_plain else [NO_LINK]
 
     @property
     def _may_bound(self) -> bool:

@@ -1,0 +1,80 @@
+"""Laws that are lines in logarithms or under a link, and how far each goes on past its rows."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import regpoly as rp
+
+pytestmark = pytest.mark.filterwarnings("ignore::regpoly.RegpolyWarning")
+
+
+@pytest.mark.parametrize("rows", [14, 300])
+@pytest.mark.parametrize(
+    ("law", "equation"),
+    [
+        (lambda x: x**-1.0, "log(y) = -log(x)"),
+        (lambda x: x**1.5, "log(y) = 1.5*log(x)"),
+        (lambda x: np.exp(2 - x / 4), "log(y) = 2 - 0.25*x"),
+        (lambda x: 1 / (1 + np.exp(5 - x)), "logit(y) = -5 + x"),
+        (lambda x: 3 + 2 * np.log(x), "y = 3 + 2*log(x)"),
+        (lambda x: x**5, "y = x^5"),
+    ],
+)
+def test_an_exact_law_comes_out_as_itself(law, equation, rows):
+    x, far = np.linspace(1, 9, rows), np.array([0.1, 30.0])
+    model = rp.fit({"x": x, "y": law(x)}, "y")
+    assert model.equation().splitlines()[0] == equation
+    assert model.predict({"x": far}) == pytest.approx(law(far), rel=1e-6)
+    assert not model.info.discounted and not model.noise
+
+
+@pytest.mark.parametrize("rows", [30, 600])
+def test_a_power_law_of_two_inputs_is_found_in_noise(rows):
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        x = rng.uniform(1, 8, (rows, 2))
+        model = rp.fit(x, 3 * x[:, 0] ** 0.8 * x[:, 1] ** 0.4 * rng.normal(1, 0.005, rows))
+        assert (model.link.name, model.info.degree) == ("log", 1)
+        assert model.predict([[32.0, 32.0]]) == pytest.approx([192], rel=0.03)
+
+
+def test_a_line_through_the_origin_stays_a_line():
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        x = rng.uniform(1, 10, 30)
+        model = rp.fit(x, 3 * x * rng.normal(1, 0.02, 30))
+        assert (model.link.name, model.info.degree) == ("identity", 1)
+
+
+def test_a_stated_identity_link_rules_a_power_law_out():
+    x = np.linspace(1, 9, 40)
+    assert rp.fit(x, x**1.5, link="identity").link.name == "identity"
+
+
+def test_a_logarithmic_law_of_evenly_spaced_values_is_found_in_noise():
+    x, far = np.linspace(1, 40, 14), np.array([0.5, 2.0, 200.0])
+    for seed in range(4):
+        model = rp.fit(x, 180 + 25.7 * np.log(x) + np.random.default_rng(seed).normal(0, 0.3, 14))
+        assert model.info.degree == 1
+        assert model.predict(far) == pytest.approx(180 + 25.7 * np.log(far), abs=8)
+
+
+def test_a_weak_line_under_a_link_does_not_grow_without_end():
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        x = rng.uniform(0, 10, 80)
+        y = rng.exponential(np.exp(0.3 * x))
+        assert rp.fit(x, y).predict([50.0])[0] < 15 * y.max()
+
+
+def test_clear_exponential_growth_goes_on():
+    x = np.linspace(0, 10, 40)
+    model = rp.fit(x, np.exp(0.5 * x) * np.random.default_rng(0).normal(1, 0.03, 40))
+    assert model.predict([16.0]) == pytest.approx(np.exp(8), rel=0.1)
+
+
+def test_a_logarithm_that_the_law_leaves_out_refuses_no_value():
+    rows = pd.DataFrame(np.random.default_rng(0).lognormal(size=(60, 3)), columns=["a", "b", "c"])
+    model = rp.fit(rows.assign(y=3 + 2 * np.log(rows.a)), "y")
+    assert model.predict({"a": [np.e], "b": [2.0], "c": [-1.0]}) == pytest.approx([5.0])
