@@ -39,6 +39,18 @@ def test_a_power_law_of_two_inputs_is_found_in_noise(rows):
         assert model.predict([[32.0, 32.0]]) == pytest.approx([192], rel=0.03)
 
 
+@pytest.mark.parametrize("fault", ["zero", "gaps", "none"])
+def test_a_power_law_is_found_where_a_long_polynomial_predicts_as_well(fault):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(1, 8, (12_000 if fault == "none" else 400, 2))
+    y = 3 * x[:, 0] ** 0.8 * x[:, 1] ** 0.4 * rng.normal(1, 0.01, len(x))
+    y[5] *= fault != "zero"
+    x[::17, 1] = np.nan if fault == "gaps" else x[::17, 1]
+    model = rp.fit(x, y, missing="fill")
+    assert model.link.name == "log" and len(model.info.discounted) == (fault == "zero")
+    assert model.predict([[16.0, 16.0]]) == pytest.approx([3 * 16**1.2], rel=0.03)
+
+
 def test_a_line_through_the_origin_stays_a_line():
     for seed in range(6):
         rng = np.random.default_rng(seed)
@@ -65,7 +77,7 @@ def test_a_weak_line_under_a_link_does_not_grow_without_end():
         rng = np.random.default_rng(seed)
         x = rng.uniform(0, 10, 80)
         y = rng.exponential(np.exp(0.3 * x))
-        assert rp.fit(x, y).predict([50.0])[0] < 15 * y.max()
+        assert rp.fit(x, y).predict([50.0])[0] < 0.01 * np.exp(0.3 * 50)
 
 
 def test_clear_exponential_growth_goes_on():

@@ -41,10 +41,15 @@ class _Rival(NamedTuple):
         of_errors = learning.has_chosen_errors + (learning.law is not None)
         return of_errors + (search.chosen.steps if search else 0)
 
-    def yields_to(self, perplexity: float, steps: int) -> bool:
-        own, data = self.fit.perplexity(), self.learning.data
-        paid = perplexity * climb(steps - self.steps, data.rows.count)
-        return perplexity <= rounding_floor(data) or paid < own
+    def price(self, steps: int, leeway: float = 1.0) -> float:
+        """The factor on the errors of a rival of so many steps. If it has fewer, it may be worse
+        by their allowance or by `leeway`."""
+        factor = climb(steps - self.steps, self.learning.data.rows.count)
+        return min(factor, 1 / leeway) if steps < self.steps else factor
+
+    def yields_to(self, perplexity: float, price: float) -> bool:
+        is_exact = perplexity <= rounding_floor(self.learning.data)
+        return is_exact or perplexity * price < self.fit.perplexity()
 
 
 def learnt(data: Dataset, spec: Spec) -> Trained:
@@ -61,20 +66,20 @@ def learnt(data: Dataset, spec: Spec) -> Trained:
     best = _modelled(learning)
     if best.learning.has_chosen_errors and data.rows.count <= RIVALLED_ROWS:
         plain = _balanced(replace(learning, is_plain=True).completed().knotted())
-        best = plain if best.yields_to(plain.fit.perplexity(), plain.steps) else best
+        best = plain if best.yields_to(plain.fit.perplexity(), best.price(plain.steps)) else best
     return _law(learning, best) or best.fit
 
 
 def _law(learning: Learning, best: _Rival) -> Trained | None:
     """The fit of the law that promises most, if it beats the best."""
-    data, laws = learning.data, learning.laws()
-    floor = rounding_floor(data)
-    # A power law that an exact polynomial matches is one of its terms, which allows any sign.
-    is_exact = best.fit.perplexity() <= floor and not best.learning.has_chosen_errors
+    data, laws, floor = learning.data, learning.laws(), rounding_floor(learning.data)
+    # A polynomial can follow any law to within the noise. This is a standard error of that.
+    leeway = 1 + (2 / len(learning.sample)) ** 0.5
+    if best.fit.perplexity() <= floor and not best.learning.has_chosen_errors:
+        # A power law that an exact polynomial matches is one of its terms, and those take any sign.
+        laws = {law: laws[law] for law in laws if not law.is_logged}
     promising = [
-        law
-        for law in laws
-        if best.yields_to(laws[law], 2 + law.is_logged) and not (is_exact and law.is_logged)
+        law for law in laws if best.yields_to(laws[law], best.price(2 + law.is_logged, leeway**2))
     ]
     if not promising:
         return None
@@ -83,12 +88,11 @@ def _law(learning: Learning, best: _Rival) -> Trained | None:
     assert following is not None
     rival = _modelled(following)
     info, other = rival.fit.model.info, best.fit.model.info
-    if info.term_source == "adaptive":
-        return None
-    # Its effects multiply, so it must not gain on the quiet rows what it loses on the loud.
-    is_no_worse = (info.cv_rmse or 0.0) ** 2 <= (other.cv_rmse or 0.0) ** 2 + floor
-    is_better = is_no_worse and best.yields_to(rival.fit.perplexity(), rival.steps)
-    return rival.fit if is_better else None
+    price = best.price(rival.steps, leeway)
+    # It must earn its place by its shape, and not only by how it weights the rows.
+    is_nearer = price * (info.cv_rmse or 0.0) ** 2 <= (other.cv_rmse or 0.0) ** 2 + floor
+    is_better = is_nearer and best.yields_to(rival.fit.perplexity(), price)
+    return rival.fit if is_better and info.term_source != "adaptive" else None
 
 
 def _modelled(learning: Learning) -> _Rival:

@@ -61,6 +61,8 @@ class Learning:
         most = min(LEARNT_ROWS, max(1000, LEARNT_VALUES // len(plain.variables)))
         sample = sample or plain.rows.sample(most)
         is_coded = np.isin(sample.y, _target_markers(data))
+        if law:  # It was offered in spite of these rows, because they are wild.
+            is_coded |= (sample.y <= law.link.bounds[0]) | (sample.y >= law.link.bounds[1])
         settings, weights = coding.settings_of(plain.columns, sample.x), sample.weights_or_ones()
         is_logged = law is not None and law.is_logged
         offered = data.recoded(with_logarithms(data, spec, settings, True)) if is_logged else data
@@ -190,13 +192,14 @@ class Learning:
         is_cheap = len(data.variables) <= min(CONTEST_TERMS, len(self.pilot.y) // 2)
         if not (is_cheap and self._may_link and self.spec.terms == "auto"):
             return found
+        weights = rows.weights_or_ones() / self.pilot.gaps(data.plain.columns, rows.x)
         logged = with_logarithms(data, self.spec, self.pilot.settings, True)
         for columns in dict.fromkeys((data.columns, logged)):
             x = coding.variables_from(columns, coding.recoded(data.plain.columns, columns, rows.x))
             for link in self._links()[1:]:
                 if not link.reached:
                     law = Law(link, columns != data.columns)
-                    found[law] = law.perplexity(x, rows.y, rows.weights_or_ones())
+                    found[law] = law.perplexity(x, rows.y, weights)
         return found
 
     @property
