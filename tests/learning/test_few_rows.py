@@ -25,6 +25,16 @@ def test_noise_that_does_grow_still_weights_few_rows():
         assert model.predict([1.0, 3.0]) == pytest.approx([950, 2850], rel=0.08)
 
 
+def test_uneven_noise_does_not_explain_a_dropout_away():
+    found = 0
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        x = rng.uniform(1, 8, 400)
+        y = np.exp(x / 2) * rng.normal(1, 0.02, 400) * (np.arange(400) > 0)
+        found += [wild.row for wild in rp.fit(x, y).info.discounted] == [0]
+    assert found == 8
+
+
 def test_rounded_shares_are_not_fitted_by_their_rounding():
     for seed in range(8):
         rng = np.random.default_rng(seed)

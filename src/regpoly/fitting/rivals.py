@@ -72,7 +72,9 @@ def learnt(data: Dataset, spec: Spec) -> Trained:
 
 def _law(learning: Learning, best: _Rival) -> Trained | None:
     """The fit of the law that promises most, if it beats the best."""
-    data, laws, floor = learning.data, learning.laws(), rounding_floor(learning.data)
+    data, floor = learning.data, rounding_floor(learning.data)
+    # The best's pilot knows more of which rows are wild.
+    laws = replace(best.learning, data=data, is_plain=False).laws()
     # A polynomial can follow any law to within the noise. This is a standard error of that.
     leeway = 1 + (2 / len(learning.sample)) ** 0.5
     if best.fit.perplexity() <= floor and not best.learning.has_chosen_errors:

@@ -115,7 +115,7 @@ class Pilot:
 
     def afresh(self, is_wild: np.ndarray, is_grown: bool) -> "Pilot":
         """What was first learnt with a wild row may be far out, so its terms are chosen anew."""
-        pilot = replace(self, is_wild=is_wild).refitted(1, 0 if is_grown else 4)
+        pilot = replace(self, is_wild=is_wild).refitted(1, 4)
         if not is_grown:
             pilot = replace(pilot, posterior=self.growth.round(pilot.posterior, ROUNDS[0]))
         return pilot.refitted(2 * (self.link.name != "identity"), 2)

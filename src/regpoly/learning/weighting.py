@@ -11,6 +11,7 @@ from regpoly.learning.gaps import learnt_gaps
 from regpoly.learning.growth import STEPS
 from regpoly.learning.noise import learnt_noise
 from regpoly.learning.pilot import Pilot
+from regpoly.learning.wild import capped
 
 # Deviations of the logarithm of the rows' variances: under which weights leave the residuals much
 # as they were, and over which the noisiest rows would choose the terms.
@@ -64,13 +65,12 @@ def _shown_noise(pilot: Pilot, insist: bool, is_grown: bool) -> Noise:
     posterior, kept = pilot.posterior, ~pilot.is_wild
     if pilot.link.whole and pilot.link.bounds == (0, 1):
         return EVEN  # The mean of a yes or a no says all about its noise.
-    residuals = posterior.studentized / max(
-        np.sqrt(np.square(posterior.studentized[kept]).mean()), 1e-150
-    )
+    is_mostly_floor = np.median(pilot.y) == pilot.y.min()
+    power = 2 if pilot.rests_on_bound or is_mostly_floor else 1
+    residuals = capped(posterior.studentized * kept)
+    residuals = residuals / max(np.sqrt(np.square(residuals[kept]).mean()), 1e-150)
     residuals *= np.sqrt(pilot.weighting(pilot.settings, posterior.fitted))
     is_level = [isinstance(column, Factor) for column in posterior.prior.functions.columns]
     settings = pilot.settings if is_grown else pilot.settings * is_level
     rows = residuals[kept], settings[kept], posterior.fitted[kept]
-    is_mostly_floor = np.median(pilot.y) == pilot.y.min()
-    power = 2 if pilot.rests_on_bound or is_mostly_floor else 1
     return learnt_noise(*rows, is_level, insist or bool(pilot.weighting), power)

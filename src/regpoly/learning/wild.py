@@ -60,6 +60,13 @@ def suspects(residuals: Floats) -> np.ndarray:
     return sizes >= ordered[:-1][is_apart].min(initial=np.inf)
 
 
+def capped(residuals: Floats) -> Floats:
+    """Without any gap before the largest, which a model of the noise would bend to explain."""
+    ordered = np.sort(np.abs(residuals))[::-1][: math.ceil(_MOST * len(residuals)) + 1]
+    cap = ordered[1:][ordered[:-1] > _GAP * ordered[1:]].min(initial=np.inf)
+    return np.clip(residuals, -cap, cap) if cap else residuals
+
+
 def limit(sizes: Floats, unseen: float = 1.0) -> float:
     """The size of residual beyond which a row is wild, among `unseen` times as many rows."""
     ordered = np.sort(sizes)[::-1]
