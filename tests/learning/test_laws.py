@@ -80,6 +80,18 @@ def test_a_weak_line_under_a_link_does_not_grow_without_end():
         assert rp.fit(x, y).predict([50.0])[0] < 0.01 * np.exp(0.3 * 50)
 
 
+def test_effects_that_few_rows_barely_show_do_not_multiply_without_limit():
+    linked = 0
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        x = rng.uniform(1, 3, (30, 5))
+        y = np.exp(x.sum(axis=1) + rng.normal(0, 0.35, 30))
+        model = rp.fit(x, y)
+        linked += model.link.name == "log"
+        assert model.predict(np.full((1, 5), 5.0))[0] < 20 * y.max()
+    assert linked > 6
+
+
 def test_clear_exponential_growth_goes_on():
     x = np.linspace(0, 10, 40)
     model = rp.fit(x, np.exp(0.5 * x) * np.random.default_rng(0).normal(1, 0.03, 40))

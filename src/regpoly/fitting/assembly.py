@@ -71,6 +71,8 @@ class Trained:
     """Its working rows, in its own variables."""
     given: Dataset
     """With the user's own targets and weights."""
+    perplexity: Callable[[], float]
+    """Of its held-out rows. It takes their errors one by one, so it is found only if asked for."""
     standardized: Standardized | None = None
     training: SummarisedTraining | None = None
     optimism: float = 1.0
@@ -79,8 +81,6 @@ class Trained:
     drift: Mapping[int, float] = field(default_factory=dict)
     """For a date, the variance that each unit of time ahead adds."""
     imbalance: Imbalance = field(default_factory=Imbalance)
-    perplexity: Callable[[], float] = float
-    """Of its held-out rows."""
 
     def sample(self, most: int) -> Batch:
         """Rows as they are encoded for the fit, with the target in its own units.

@@ -87,6 +87,7 @@ class Calibration:
             fitted = np.clip(fitted, final.min() - margin, final.max() + margin)
         return rows, squared_errors(self.model, fitted, y) * self.optimism, weights
 
+    @lazy
     def perplexity(self) -> float:
         """How widely held-out rows scatter under the fit's own link and noise, as a variance: the
         geometric mean of the rows'. It compares fits that weight their rows differently."""

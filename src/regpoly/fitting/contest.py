@@ -13,7 +13,7 @@ from regpoly.fitting import cautions
 from regpoly.fitting.forward import forward_errors
 from regpoly.rows.dataset import Dataset
 from regpoly.search.folds import Folds
-from regpoly.search.rules import Candidate, Rule, Scores, best_of, standard_error
+from regpoly.search.rules import Candidate, Rule, Scores, best_of, standard_error, stands_out
 from regpoly.search.scoring import Scorers
 from regpoly.search.search import Outcome, Searcher, rounding_floor
 from regpoly.solvers.penalty import Penalty
@@ -27,9 +27,7 @@ from regpoly.support.limits import SEARCH_TERMS
 from regpoly.support.parallel import parallel_map
 from regpoly.terms import Terms, TermSet
 
-# Any smooth curve passes for a polynomial if its next term, often a tenth of the last, is lost in
-# the noise. So a law's last degree stands at this many standard errors, and is a low one.
-_LAW_SCORE, _LAW_DEGREE = 30, 4
+_LAW_DEGREE = 4
 # Within this factor of their least, errors have levelled off.
 _LEVEL = 1.01
 
@@ -199,7 +197,7 @@ class Contest:
         is_plain = chosen.source == "complete" and not is_linked and self.hindsight == 1
         is_low = is_line or (is_plain and chosen.degree <= _LAW_DEGREE)
         inputs = len(self.searchers[chosen.source].summaries.data.columns)
-        return is_low and (rival / chosen.mean_mse - 1) * self.rule.rows >= _LAW_SCORE**2 * inputs
+        return is_low and stands_out(rival / chosen.mean_mse - 1, self.rule.rows, inputs)
 
     def record(self, chosen: Candidate, error: float) -> tuple[Search, list[Finding]]:
         """`error` is the choice's in the target's own units, to which all scores are scaled."""

@@ -99,9 +99,9 @@ def trained(contest: Contest, choice: Candidate, setting: Setting) -> Trained:
     info = structs.replace(model.info, findings=(*model.info.findings, *found), **changes)
     standardized = None if is_adaptive or setting.errors else Standardized.of(fit, plan.terms)
     return Trained(
-        replace(model, info=info), data, setting.data, standardized,
-        None if plan.wide else training, calibration.optimism, largest, calibration.drift,
-        imbalance, calibration.perplexity,
+        replace(model, info=info), data, setting.data, lambda: calibration.perplexity,
+        standardized, None if plan.wide else training, calibration.optimism, largest,
+        calibration.drift, imbalance,
     )  # fmt: skip
 
 

@@ -17,7 +17,9 @@ from regpoly.solvers.training import SummarisedTraining
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.lazy import lazy
 
-_PAIRS, _FURTHER = 400, 0.1
+_PAIRS = 400
+# Of the way from one row to another.
+_SHARES = np.linspace(-0.1, 1.1, _PAIRS)
 
 
 class Handicaps:
@@ -87,9 +89,8 @@ class Handicaps:
         """For some rows, and then for as many points on the way from each to another. A few lie a
         little further, and are held: that parts inputs which go together in every row."""
         first, second = values[self._pairs]
-        shares = np.random.default_rng(1).uniform(-_FURTHER, 1 + _FURTHER, (_PAIRS, 1))
-        between = np.clip(first + shares * (second - first) * moves, values.min(0), values.max(0))
-        return np.vstack([first, between])
+        between = first + _SHARES[:, None] * (second - first) * moves
+        return np.vstack([first, np.clip(between, values.min(axis=0), values.max(axis=0))])
 
     @lazy
     def _settings(self) -> Floats:
@@ -118,7 +119,10 @@ class Handicaps:
         squares = np.square(target(np.array([fitted, mean + deviation])) - target(mean))
         misses, doubts = squares * self._weights
         shown = np.average(misses[:_PAIRS], weights=1 / self._chances[self._pairs[0]])
-        added = (misses + doubts)[_PAIRS:].mean() - shown - doubts[:_PAIRS].mean()
+        # Past the rows the pilot is a guess too, so only what it rules out counts there.
+        is_past = np.abs(_SHARES - 0.5) > 0.5
+        past = np.maximum(misses - 4 * doubts, 0.0)[_PAIRS:][is_past].sum() / _PAIRS
+        added = (misses + doubts)[_PAIRS:][~is_past].mean() + past - shown - doubts[:_PAIRS].mean()
         return float(np.maximum(added, 0.0))
 
     def _within_subjects(self, fitted: Floats) -> float:

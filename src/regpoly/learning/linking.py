@@ -11,12 +11,14 @@ from regpoly.learning.errors import POISSON
 from regpoly.learning.laws import left_out
 from regpoly.learning.pilot import Pilot
 from regpoly.learning.weighting import with_strong_noise
-from regpoly.search.rules import allowance, is_as_good
+from regpoly.search.rules import allowance, is_as_good, stands_out
 
 # In nats: what a link must gain where it predicts no better, less one for each term that it saves.
 _LINK_GAIN = 4.0
 # Of the targets' range: how far beyond it a fit that overshoots is held.
 _MARGIN = 0.1
+# The multiple of the largest target at which a log link holds a fit that is not clear.
+_HEADROOM = 3
 # Deviations of the noise from a bound, beyond which intervals do not feel it.
 _FAR = 3.0
 
@@ -104,10 +106,15 @@ def hold(pilot: Pilot) -> Link:
 
 def ceiling(pilot: Pilot) -> float | None:
     """A logarithm multiplies effects, without limit where they meet for the first time. If the
-    largest targets are mostly noise, no mean is above them."""
-    low, high = pilot.link.bounds[0], _reach(pilot)[1]
-    largest = pilot.link.inverse(np.quantile(pilot.posterior.fitted, 0.99))
-    return high if largest - low < (high - low) / 2 else None
+    largest targets are mostly noise, no mean is above them. Only a clear fit may go far above."""
+    low, high, posterior = pilot.link.bounds[0], _reach(pilot)[1], pilot.posterior
+    if pilot.link.inverse(np.quantile(posterior.fitted, 0.99)) - low < (high - low) / 2:
+        return high
+    weights = posterior.response.weights
+    rows = posterior.fitted - np.average(posterior.fitted, weights=weights), posterior.left_out
+    signal, noise = np.square(rows) @ weights
+    is_clear = stands_out(signal / max(noise, 1e-300), *pilot.settings.shape)
+    return None if is_clear else float(f"{low + _HEADROOM * (high - low):.12g}")
 
 
 def _reach(pilot: Pilot) -> tuple[float, float]:

@@ -127,7 +127,7 @@ def transformed(columns: Sequence[Column], x: Floats, place: Place) -> Floats:
             raise RegpolyError(
                 f"{name!r} is {x[row, v]:g} at {place(row)}, but the model takes "
                 f"{transform.written(name)}, which needs {transform.domain}. Correct the value, "
-                "or fit without that transform."
+                "or fit without that transform: --terms complete (terms='complete') adds none."
             )
     return variables_from(columns, x)
 

@@ -19,6 +19,9 @@ from regpoly.support.compiled import Floats
 _TIE = 1e-9
 # Luck in several steps at once is rarer than in one, so each after the first costs this share.
 _FURTHER = 0.4
+# Any smooth curve passes for a polynomial if its next term, often a tenth of the last, is lost in
+# the noise. So a law's last degree stands at this many standard errors for each input.
+_LAW_SCORE = 30
 
 
 class Candidate(Struct, frozen=True, forbid_unknown_fields=True, array_like=True, gc=False):
@@ -86,6 +89,11 @@ def allowance(steps: float, rows: float) -> float:
 def climb(steps: int, rows: float) -> float:
     """The allowance for so many steps at once. Steps back earn as much."""
     return allowance(np.sign(steps) * (1 + _FURTHER * (abs(steps) - 1)), rows)
+
+
+def stands_out(gain: float, rows: float, inputs: int) -> bool:
+    """Whether terms that explain so many times the error left are as clear as a law's must be."""
+    return gain * rows >= _LAW_SCORE**2 * inputs
 
 
 def is_as_good(errors: Floats, best: Floats) -> bool:
