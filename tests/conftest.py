@@ -66,3 +66,13 @@ def pytest_terminal_summary(terminalreporter):
             "here. The SKIPPED lines above name each."
         )
     return result
+
+
+@pytest.fixture
+def steps(monkeypatch):
+    """It gains an entry for each step that a convex programme takes."""
+    from regpoly.solvers.convex.programme import Programme
+
+    taken, within = [], Programme.within
+    monkeypatch.setattr(Programme, "within", lambda *given: taken.append(1) or within(*given))
+    return taken

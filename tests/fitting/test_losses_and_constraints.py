@@ -11,7 +11,6 @@ from truth import command
 
 import regpoly as rp
 from regpoly.rows import batches, kept, loading, streams
-from regpoly.solvers.convex.programme import Programme
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 RISING = rp.Structure(monotone={"x": "increasing"})
@@ -289,9 +288,7 @@ def test_the_command_takes_them_all(tmp_path):
 
 @pytest.mark.filterwarnings("ignore::regpoly.RegpolyWarning")
 @pytest.mark.parametrize("loss", ["huber", "max"])
-def test_more_adaptive_terms_than_rows_are_certified_in_few_steps(loss, monkeypatch):
-    steps, within = [], Programme.within
-    monkeypatch.setattr(Programme, "within", lambda *given: steps.append(1) or within(*given))
+def test_more_adaptive_terms_than_rows_are_certified_in_few_steps(loss, steps):
     rng = np.random.default_rng(0)
     x = rng.lognormal(0, 1, (120, 12))
     y = x[:, 0] * x[:, 1] + np.sqrt(x[:, 2] * x[:, 3]) + rng.normal(0, 1e-3, 120)

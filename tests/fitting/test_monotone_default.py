@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 import regpoly as rp
-from regpoly.solvers.convex.programme import Programme
 
 RISING = rp.Structure(monotone={"x": "increasing"})
 pytestmark = pytest.mark.filterwarnings("ignore::regpoly.RegpolyWarning")
@@ -83,13 +82,6 @@ def test_subjects_that_the_constrained_input_identifies_do_not_break_it():
     point = frame.iloc[0].to_dict()
     through = rp.fit(frame, "y", structure=rp.Structure(through=[point]))
     assert through.predict(frame[:1])[0] == pytest.approx(point["y"])
-
-
-@pytest.fixture
-def steps(monkeypatch):
-    taken, within = [], Programme.within
-    monkeypatch.setattr(Programme, "within", lambda *given: taken.append(1) or within(*given))
-    return taken
 
 
 @pytest.mark.parametrize("loss", ["squared", "huber"])

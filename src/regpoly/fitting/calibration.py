@@ -40,7 +40,7 @@ class Calibration:
     setting: Setting
 
     @property
-    def _is_held_out(self) -> bool:
+    def is_held_out(self) -> bool:
         return bool(self.contest.scores) and self.contest.folds.holds_out
 
     @property
@@ -70,13 +70,13 @@ class Calibration:
     def error(self) -> float:
         """The held-out mean squared error, in the target's own units and by the user's weights."""
         is_own = not self.setting.errors and self.model.link.is_identity
-        if is_own or not self._is_held_out or self.solved.info.loss != "squared":
+        if is_own or not self.is_held_out or self.solved.info.loss != "squared":
             return self.choice.mean_mse
-        _, squares, weights = self._own_errors
+        _, squares, weights = self.own_errors
         return float(np.average(squares, weights=weights))
 
     @lazy
-    def _own_errors(self) -> tuple[Batch, Floats, Floats]:
+    def own_errors(self) -> tuple[Batch, Floats, Floats]:
         """The held-out rows, their squared errors in the target's units, and their weights."""
         rows, fitted = joined(self._held_out[0]), np.concatenate(self._held_out[1])
         y, weights = own_units(self.solved, rows)
@@ -87,24 +87,7 @@ class Calibration:
             fitted = np.clip(fitted, final.min() - margin, final.max() + margin)
         return rows, squared_errors(self.model, fitted, y) * self.optimism, weights
 
-    @lazy
-    def perplexity(self) -> float:
-        """How widely held-out rows scatter under the fit's own link and noise, as a variance: the
-        geometric mean of the rows'. It compares fits that weight their rows differently."""
-        model, mean_weight = self.solved, self.setting.data.extent.weight / self.data.rows.count
-        if not (self.setting.errors and self._is_held_out):
-            return self.error
-        rows, squares, weights = self._own_errors
-        shape, kept = self._noise(rows, model.polynomial(rows.x)), weights > 0
-        shape = np.maximum(shape[kept], 1e-100)
-        scale = np.mean(squares[kept] * weights[kept] / mean_weight / shape)
-        # A wild row is one in so many, and may lie anywhere in the targets' range.
-        wild = (len(rows) * np.ptp(own_units(model, rows)[0])) ** 2 / (2 * np.pi * np.e)
-        logs = np.log(np.append(scale * shape, np.full(np.count_nonzero(~kept), wild)) + 1e-300)
-        # As `cv_rmse` does, it refers to a known subject where those are taken to come again.
-        return float(np.exp(logs.mean()) * self.info["cv_rmse"] ** 2 / max(self.error, 1e-300))
-
-    def _noise(self, rows: Batch, final: Floats) -> Floats:
+    def noise(self, rows: Batch, final: Floats) -> Floats:
         """The variance of each at a weight of 1, in units of σ². `final` is the fit there."""
         model = self.solved
         if not model.noise:
@@ -121,7 +104,7 @@ class Calibration:
         weights = own_units(model, rows)[1]
         kept = np.flatnonzero(weights)[:: -(-len(rows) // _JUDGED_ROWS)]
         rows, final = rows.take(kept), model.polynomial(rows.x[kept])
-        noise = self._noise(rows, final) / weights[kept]
+        noise = self.noise(rows, final) / weights[kept]
         if model.link.name != "identity":
             noise /= np.maximum(model.link.slope(final), 1e-100) ** 2
         noise, y = np.maximum(noise, 1e-100), rows.y
@@ -144,7 +127,7 @@ class Calibration:
             return 1.0
         if learning is None or self._is_textbook or self.solved.info.loss != "squared":
             return None if uncertainty.sigma is None else uncertainty.sigma**2 * self.optimism
-        if self._is_held_out and not (self.data.subject_variance or self.contest.folds.is_forward):
+        if self.is_held_out and not (self.data.subject_variance or self.contest.folds.is_forward):
             _, squares, noise, of_fit = self._residuals
             variance = _covering(squares / (noise + of_fit))
             if self.choice.alpha and uncertainty.freedom <= FEW_DEGREES:
@@ -174,7 +157,7 @@ class Calibration:
     def drift(self) -> dict[int, float]:
         """For the date that the folds follow: the variance that each unit of time ahead adds."""
         position = self.contest.folds.date
-        if position is None or not self._is_held_out or self._variance is None:
+        if position is None or not self.is_held_out or self._variance is None:
             return {}
         assert isinstance(self.data.columns[position], Date)
         rows, excess = self._excess
@@ -205,7 +188,7 @@ class Calibration:
         if not (ratio := self.data.subject_variance):
             return model
         between = ratio * variance
-        if self._is_held_out and not self.contest.folds.is_forward:
+        if self.is_held_out and not self.contest.folds.is_forward:
             weights = 1 / (self._residuals[2] + ratio)
             between = max(between, float(np.average(self._excess[1], weights=weights)))
         return replace(
@@ -216,7 +199,7 @@ class Calibration:
     def info(self) -> dict[str, Any]:
         """Fields of the fit's info."""
         fields: dict[str, Any] = {"residual_sd": self.model.uncertainty.sigma}
-        if not self._is_held_out:
+        if not self.is_held_out:
             return fields
         fields["cv_rmse"], learning = self.error**0.5, self.setting.learning
         if learning is not None and self.model.effects is not None:

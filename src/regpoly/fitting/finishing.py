@@ -1,6 +1,7 @@
 """The chosen candidate, solved on all the rows and made a fit."""
 
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 from msgspec import structs
@@ -15,6 +16,7 @@ from regpoly.fitting.assembly import Context, Standardized, Trained, assemble
 from regpoly.fitting.calibration import Calibration
 from regpoly.fitting.contest import Contest
 from regpoly.fitting.measuring import Imbalance, measured
+from regpoly.fitting.perplexity import perplexity_of
 from regpoly.fitting.reweighting import reweighted
 from regpoly.fitting.setting import Setting
 from regpoly.learning import findings
@@ -99,7 +101,7 @@ def trained(contest: Contest, choice: Candidate, setting: Setting) -> Trained:
     info = structs.replace(model.info, findings=(*model.info.findings, *found), **changes)
     standardized = None if is_adaptive or setting.errors else Standardized.of(fit, plan.terms)
     return Trained(
-        replace(model, info=info), data, setting.data, lambda: calibration.perplexity,
+        replace(model, info=info), data, setting.data, cache(partial(perplexity_of, calibration)),
         standardized, None if plan.wide else training, calibration.optimism, largest,
         calibration.drift, imbalance,
     )  # fmt: skip

@@ -51,6 +51,11 @@ class _Rival(NamedTuple):
         is_exact = perplexity <= rounding_floor(self.learning.data)
         return is_exact or perplexity * price < self.fit.perplexity()
 
+    def loses_to(self, rival: "_Rival", leeway: float = 1.0) -> bool:
+        price = self.price(rival.steps, leeway)
+        is_certified = rival.fit.model.info.certificate.optimal
+        return is_certified and self.yields_to(rival.fit.perplexity(), price)
+
 
 def learnt(data: Dataset, spec: Spec) -> Trained:
     """Where a pilot fit has something to add: the terms themselves, a link or the noise."""
@@ -66,7 +71,7 @@ def learnt(data: Dataset, spec: Spec) -> Trained:
     best = _modelled(learning)
     if best.learning.has_chosen_errors and data.rows.count <= RIVALLED_ROWS:
         plain = _balanced(replace(learning, is_plain=True).completed().knotted())
-        best = plain if best.yields_to(plain.fit.perplexity(), best.price(plain.steps)) else best
+        best = plain if best.loses_to(plain) else best
     return _law(learning, best) or best.fit
 
 
@@ -93,7 +98,7 @@ def _law(learning: Learning, best: _Rival) -> Trained | None:
     price = best.price(rival.steps, leeway)
     # It must earn its place by its shape, and not only by how it weights the rows.
     is_nearer = price * (info.cv_rmse or 0.0) ** 2 <= (other.cv_rmse or 0.0) ** 2 + floor
-    is_better = is_nearer and best.yields_to(rival.fit.perplexity(), price)
+    is_better = is_nearer and best.loses_to(rival, leeway)
     return rival.fit if is_better and info.term_source != "adaptive" else None
 
 

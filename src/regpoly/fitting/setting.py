@@ -4,9 +4,11 @@ from dataclasses import dataclass, replace
 
 from regpoly.learning.errors import Errors
 from regpoly.learning.proposal import Learning
+from regpoly.rows.clusters import group_of, tallied
 from regpoly.rows.dataset import Dataset
 from regpoly.search.folds import is_forward
 from regpoly.spec import Spec
+from regpoly.support.limits import MAX_SUBJECTS
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +25,7 @@ class Setting:
             return cls(data, data, Errors(data.plain.columns))
         errors = learning.errors
         is_changed = errors or learning.pilot.noise or is_forward(data, spec)
-        return cls(data, learning.working(data, errors) if is_changed else data, errors, learning)
+        return cls(data, _working(data, learning) if is_changed else data, errors, learning)
 
     @property
     def is_textbook(self) -> bool:
@@ -44,3 +46,16 @@ class Setting:
             working, groups=like.groups, grouped_by=like.grouped_by,
             subject_variance=like.subject_variance,
         )  # fmt: skip
+
+
+def _working(data: Dataset, learning: Learning) -> Dataset:
+    """The rows on which least squares is the right fit, with dependent ones in groups."""
+    pilot, data = learning.pilot, data.mapped(learning.errors)
+    inputs, monotone = pilot.subject_inputs, pilot.growth.limits.monotone
+    if inputs or (learning.copies is not None and not data.reading.groups):
+        noun = "subject" if inputs else "setting"
+        data = replace(data, groups=tallied(data.rows, group_of), grouped_by=noun)
+    is_listed = data.groups is not None and len(data.groups.keys) <= MAX_SUBJECTS
+    # An effect that is looked up by a constrained input's value would break the constraint.
+    is_free = not inputs or not (learning.spec.structure.through or set(inputs) & set(monotone))
+    return replace(data, subject_variance=pilot.posterior.response.ratio * (is_listed and is_free))

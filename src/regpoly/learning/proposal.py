@@ -21,13 +21,12 @@ from regpoly.learning.plans import polynomial_of
 from regpoly.learning.prior import Limits
 from regpoly.learning.wild import without_wild
 from regpoly.rows.batches import Batch, joined
-from regpoly.rows.clusters import group_of, tallied
 from regpoly.rows.dataset import Dataset
 from regpoly.rows.keys import keys_of
 from regpoly.spec import Spec
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.lazy import lazy
-from regpoly.support.limits import CONTEST_TERMS, LEARNT_ROWS, LEARNT_VALUES, MAX_SUBJECTS
+from regpoly.support.limits import CONTEST_TERMS, LEARNT_ROWS, LEARNT_VALUES
 
 # Each further input in a term doubles its divisors, and no table has been seen to need more.
 _MOST_INTERACTION = 8
@@ -287,18 +286,6 @@ class Learning:
             wild = plain.rows.reduce(work, add, "Looking for wild rows")
             return replace(errors, wild=np.concatenate(wild))
         return replace(errors, wild=self.sample.positions()[self._is_wild & discounts])
-
-    def working(self, data: Dataset, errors: Errors) -> Dataset:
-        """The rows on which least squares is the right fit, with dependent ones in groups."""
-        response, data = self.pilot.posterior.response, data.mapped(errors)
-        if self.pilot.subject_inputs or (self.copies is not None and not data.reading.groups):
-            noun = "subject" if self.pilot.subject_inputs else "setting"
-            data = replace(data, groups=tallied(data.rows, group_of), grouped_by=noun)
-        is_listed = data.groups is not None and len(data.groups.keys) <= MAX_SUBJECTS
-        # An effect that is looked up by a constrained input's value would break the constraint.
-        inputs, monotone = self.pilot.subject_inputs, self.pilot.growth.limits.monotone
-        is_free = not inputs or not (self.spec.structure.through or set(inputs) & set(monotone))
-        return replace(data, subject_variance=response.ratio * (is_listed and is_free))
 
 
 def _target_markers(data: Dataset) -> list[float]:
