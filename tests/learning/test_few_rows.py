@@ -25,6 +25,17 @@ def test_noise_that_does_grow_still_weights_few_rows():
         assert model.predict([1.0, 3.0]) == pytest.approx([950, 2850], rel=0.08)
 
 
+def test_single_standards_over_three_decades_are_right_at_the_low_end():
+    def law(x):
+        return 20 + 950 * x - 0.08 * x**2
+
+    x, low, errors = np.array([1, 2, 5, 10, 50, 100, 500, 1000.0]), np.array([1.5, 3.0, 7.0]), []
+    for seed in range(100, 120):
+        model = rp.fit(x, law(x) * np.random.default_rng(seed).normal(1, 0.03, 8))
+        errors.append(np.abs(model.predict(low) / law(low) - 1).max())
+    assert np.median(errors) < 0.05 and max(errors) < 0.5
+
+
 def test_uneven_noise_does_not_explain_a_dropout_away():
     found = 0
     for seed in range(8):

@@ -8,12 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from regpoly.axes import NO_LINK
 from regpoly.fitting.assembly import Trained
 from regpoly.fitting.choosing import decided, polynomials, stated, with_adaptive
 from regpoly.fitting.contest import Contest
 from regpoly.fitting.setting import Setting
 from regpoly.learning.pilot import Pilot
 from regpoly.learning.proposal import Learning
+from regpoly.learning.weighting import with_relative_noise
 from regpoly.predict.points import Points
 from regpoly.rows.dataset import Dataset
 from regpoly.search.folds import folds_for
@@ -69,10 +71,23 @@ def learnt(data: Dataset, spec: Spec) -> Trained:
         setting = Setting.of(data, spec, learning.completed() if learning else None)
         return stated(setting, spec, folds_for(setting.working, spec))
     best = _modelled(learning)
-    if best.learning.has_chosen_errors and data.rows.count <= RIVALLED_ROWS:
-        plain = _balanced(replace(learning, is_plain=True).completed().knotted())
-        best = plain if best.loses_to(plain) else best
+    if data.rows.count <= RIVALLED_ROWS:
+        best = _or_simpler_errors(learning, best)
     return _law(learning, best) or best.fit
+
+
+def _or_simpler_errors(learning: Learning, best: _Rival) -> _Rival:
+    """Or a fit without a link: under even noise, or under relative noise if that promises a win."""
+    even = best.learning
+    if even.has_chosen_errors:
+        plain = _balanced(replace(learning, is_plain=True).completed().knotted())
+        even, best = plain.learning, plain if best.loses_to(plain) else best
+    if even.pilot.link == NO_LINK and best.yields_to(learning.of_relative_noise(), best.price(1)):
+        relative = _fitted(replace(even, pilot=with_relative_noise(even.pilot)))
+        share, score = relative.fit.imbalance
+        is_biased = share > _IMBALANCE and score > _BIASED
+        return relative if best.loses_to(relative) and not is_biased else best
+    return best
 
 
 def _law(learning: Learning, best: _Rival) -> Trained | None:
@@ -116,23 +131,25 @@ def _modelled(learning: Learning) -> _Rival:
     return _balanced(learning if learning.law else learning.knotted().reheard(), known)
 
 
-def _balanced(learning: Learning, contest: Contest | None = None) -> _Rival:
-    """Its fit, without learnt weights if those move the total. `contest` is of the plain rows."""
-    data, spec = learning.data, learning.spec
-    setting = Setting.of(data, spec, learning)
+def _fitted(learning: Learning, contest: Contest | None = None) -> _Rival:
+    """`contest` is of the polynomials on the plain rows, if it has been held."""
+    setting, spec = Setting.of(learning.data, learning.spec, learning), learning.spec
     if contest is None or learning.placed or setting.errors:
         contest = polynomials(setting, spec)
-    found = decided(with_adaptive(contest, setting, spec), setting, spec)
-    share, score = found.imbalance
+    return _Rival(decided(with_adaptive(contest, setting, spec), setting, spec), learning)
+
+
+def _balanced(learning: Learning, contest: Contest | None = None) -> _Rival:
+    """Its fit, without learnt weights if those move the total."""
+    found = _fitted(learning, contest)
+    share, score = found.fit.imbalance
     if share <= _IMBALANCE or (balanced := learning.balanced()) is None:
-        return _Rival(found, learning)
-    setting = Setting.of(data, spec, balanced)
-    even = decided(with_adaptive(polynomials(setting, spec), setting, spec), setting, spec)
+        return found
+    even, pilot = _fitted(balanced).fit, learning.pilot
     # If it clearly misses the quiet rows, the total is that of a few loud ones.
-    pilot = learning.pilot
-    if score <= _BIASED and pilot.quietly_beats(*(_means(fit, pilot) for fit in (found, even))):
-        return _Rival(found, learning)
-    return _Rival(min(even, found, key=lambda fit: fit.imbalance.share), learning)
+    if score <= _BIASED and pilot.quietly_beats(_means(found.fit, pilot), _means(even, pilot)):
+        return found
+    return _Rival(min(even, found.fit, key=lambda fit: fit.imbalance.share), learning)
 
 
 def _means(found: Trained, pilot: Pilot) -> Floats:

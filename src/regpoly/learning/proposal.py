@@ -201,6 +201,14 @@ class Learning:
                     found[law] = law.perplexity(x, rows.y, weights)
         return found
 
+    def of_relative_noise(self) -> float:
+        """The perplexity that such noise promises, where the request and the values allow it."""
+        rows = self.sample.take(~self._is_wild)
+        is_free = self._may_weight and self.data.target_transform.is_identity
+        if not (is_free and rows.y.min() > 0 and 2 * rows.x.shape[1] < len(rows)):
+            return np.inf
+        return weighting.of_relative_noise(rows.x, rows.y, rows.weights_or_ones())
+
     @property
     def has_chosen_errors(self) -> bool:
         """Whether it has a link or weights that nobody asked for, and the values do not force."""

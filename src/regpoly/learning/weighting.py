@@ -5,13 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from regpoly.axes import Factor
-from regpoly.fitted.noise import EVEN, Noise
+from regpoly.fitted.noise import EVEN, PREDICTION, Noise, Profile
 from regpoly.learning.errors import POISSON
 from regpoly.learning.gaps import learnt_gaps
 from regpoly.learning.growth import STEPS
+from regpoly.learning.laws import left_out
 from regpoly.learning.noise import learnt_noise
 from regpoly.learning.pilot import Pilot
 from regpoly.learning.wild import capped
+from regpoly.support.compiled import Floats
 
 # Deviations of the logarithm of the rows' variances: under which weights leave the residuals much
 # as they were, and over which the noisiest rows would choose the terms.
@@ -49,6 +51,22 @@ def with_noise(pilot: Pilot, insist: bool, is_grown: bool = True) -> Pilot:
     if insist or not pilot.clearly_beats(weighted):
         return weighted
     return replace(pilot, noise=_shown_noise(pilot, insist, is_grown))
+
+
+def with_relative_noise(pilot: Pilot) -> Pilot:
+    """Whose deviation goes as the prediction, within the targets' range. Those are positive."""
+    y = np.where(pilot.is_wild, np.median(pilot.y[~pilot.is_wild]), pilot.y)
+    points = np.geomspace(y.min(), y.max(), 2 + int(4 * np.log(y.max() / y.min())))
+    values = 2 * (np.log(points) - np.log(y).mean())
+    noise = Noise((Profile(PREDICTION, tuple(points.tolist()), tuple(values.tolist())),))
+    return replace(pilot, weighting=noise, noise=noise).refitted(2, STEPS, y)
+
+
+def of_relative_noise(x: Floats, y: Floats, weights: Floats) -> float:
+    """The perplexity that it promises, by a line or a quadratic of few terms."""
+    roots = np.sqrt(weights / weights.mean()) * np.exp(np.log(y).mean()) / y
+    degrees = (1, 2) if x.shape[1] == 1 else (1,)
+    return min(float(np.mean(left_out(x, y, roots, degree) ** 2)) for degree in degrees)
 
 
 def balanced(pilot: Pilot) -> Pilot:
