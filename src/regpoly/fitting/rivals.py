@@ -43,6 +43,12 @@ class _Rival(NamedTuple):
         of_errors = learning.has_chosen_errors + (learning.law is not None)
         return of_errors + (search.chosen.steps if search else 0)
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether it is a plain polynomial that only rounding parts from its rows."""
+        is_plain = not self.learning.has_chosen_errors
+        return is_plain and self.fit.perplexity() <= rounding_floor(self.learning.data)
+
     def price(self, steps: int, leeway: float = 1.0) -> float:
         """The factor on the errors of a rival of so many steps. If it has fewer, it may be worse
         by their allowance or by `leeway`."""
@@ -71,7 +77,9 @@ def learnt(data: Dataset, spec: Spec) -> Trained:
         setting = Setting.of(data, spec, learning.completed() if learning else None)
         return stated(setting, spec, folds_for(setting.working, spec))
     best = _modelled(learning)
-    if data.rows.count <= RIVALLED_ROWS:
+    # A fit that predicts no better than the mean may owe that to its link or its weights.
+    has_failed = any(finding.kind == "only noise" for finding in best.fit.model.info.findings)
+    if (has_failed or data.rows.count <= RIVALLED_ROWS) and not best.is_exact:
         best = _or_simpler_errors(learning, best)
     return _law(learning, best) or best.fit
 
@@ -97,7 +105,7 @@ def _law(learning: Learning, best: _Rival) -> Trained | None:
     laws = replace(best.learning, data=data, is_plain=False).laws()
     # A polynomial can follow any law to within the noise. This is a standard error of that.
     leeway = 1 + (2 / len(learning.sample)) ** 0.5
-    if best.fit.perplexity() <= floor and not best.learning.has_chosen_errors:
+    if best.is_exact:
         # A power law that an exact polynomial matches is one of its terms, and those take any sign.
         laws = {law: laws[law] for law in laws if not law.is_logged}
     promising = [
