@@ -53,3 +53,11 @@ def test_rounded_shares_are_not_fitted_by_their_rounding():
         y = 36 + rng.normal(0, 7, 2060)
         model = rp.fit(shares[:60], y[:60])
         assert np.abs(model.predict(shares[60:]) - 36).max() < 50
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_fold_whose_weighted_targets_are_all_alike_is_solved_quietly():
+    for seed in range(12):
+        x, weights = np.random.default_rng(seed).uniform(0.1, 3, (2, 7))
+        model = rp.fit(x, 1.0 + (np.arange(7) == 2), weights=weights)
+        assert np.isfinite(model.info.cv_rmse)

@@ -181,8 +181,9 @@ class Problem:
 
     @lazy
     def total(self) -> float:
-        """‖q‖², the error of the constant model."""
-        return float(self.bordered[-1, -1] if self.root is None else self.root[-1] @ self.root[-1])
+        """‖q‖², the error of the constant model. Rounding may take a fold's below 0."""
+        total = self.bordered[-1, -1] if self.root is None else self.root[-1] @ self.root[-1]
+        return max(float(total), 0.0)
 
     def require_root(self) -> Floats:
         if self.root is None:
