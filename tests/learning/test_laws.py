@@ -102,3 +102,26 @@ def test_a_logarithm_that_the_law_leaves_out_refuses_no_value():
     rows = pd.DataFrame(np.random.default_rng(0).lognormal(size=(60, 3)), columns=["a", "b", "c"])
     model = rp.fit(rows.assign(y=3 + 2 * np.log(rows.a)), "y")
     assert model.predict({"a": [np.e], "b": [2.0], "c": [-1.0]}) == pytest.approx([5.0])
+
+
+@pytest.mark.parametrize("noise", [0.0, 0.01])
+def test_a_power_law_goes_on_to_a_blank_and_refuses_no_value(noise, tmp_path):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(1, 50, 60)
+    rp.fit({"x": x, "y": 3 * x**0.6 * rng.normal(1, noise, 60)}, "y").save(tmp_path / "law.json")
+    model, new = rp.load(tmp_path / "law.json"), np.array([-1.0, 0.0, 0.01, 5000.0])
+    truth = 3 * np.maximum(new, 0) ** 0.6
+    assert model.predict(new) == pytest.approx(truth, rel=0.03, abs=1e-3)
+    assert "trend" not in model.equation()
+    exec(model.export("python"), code := {})
+    assert code["predict"](new) == pytest.approx(model.predict(new), rel=1e-12)
+    low, high = model.interval(new[2:])
+    assert ((low <= truth[2:] + 1e-9) & (truth[2:] <= high + 1e-9)).all() and high[1] < 2 * truth[3]
+    assert model.optimize("max")[0].inputs["x"] == pytest.approx(x.max())
+
+
+def test_a_logarithm_that_was_asked_for_still_refuses_zero():
+    x = np.linspace(1, 9, 30)
+    model = rp.fit({"x": x, "y": 1 + np.log(x)}, "y", log=["x"])
+    with pytest.raises(rp.RegpolyError, match="needs positive values"):
+        model.predict([0.0])

@@ -38,7 +38,7 @@ class Number(_Column, frozen=True, tag="number"):
     high: float
     transform: Power = IDENTITY
     held: Ends | None = None
-    """A value beyond these ends counts as the nearer one."""
+    """A value beyond these ends counts as the nearer one. A law's lie far outside the range."""
     fill: float | None = None
     """What a missing value counts as."""
     duration: bool = False
@@ -141,7 +141,9 @@ class Variable(NamedTuple):
 
     @property
     def held(self) -> Ends | None:
-        return None if isinstance(self.column, Factor) else self.column.held
+        """The ends at which the curve stops, unless it goes on past its rows."""
+        (low, _), held, _ = self.scale
+        return held if held and held[0] >= low else None
 
     @property
     def scale(self) -> Scale:

@@ -1,5 +1,6 @@
 """What a fit that regpoly chose does away from its rows."""
 
+import math
 from dataclasses import replace
 
 from msgspec import structs
@@ -11,6 +12,9 @@ from regpoly.fitting.assembly import Trained
 from regpoly.fitting.setting import Setting
 from regpoly.learning.trends import trends_of
 from regpoly.learning.truncations import truncations_of
+
+# A law in a logarithm goes on for so many powers of ten beyond its rows.
+_DECADES = 9
 
 
 def continued(found: Trained, is_law: bool, setting: Setting) -> Trained:
@@ -28,14 +32,18 @@ def continued(found: Trained, is_law: bool, setting: Setting) -> Trained:
             or is_cyclic(column.extras, column.high - column.low)
         )
     }
-    trends = []
-    # An input that a law leaves out is held too, so that its logarithm refuses no value.
-    for at in ranges.keys() - (used if is_law else set()):
-        if not is_law or not Variable(at, columns[at]).transform.is_identity:
-            held = Variable(at, columns[at]).held or ranges[at]
-            columns[at] = structs.replace(columns[at], held=held)
-    if not is_law:
-        trends = list(trends_of(columns, model.polynomial, settings, sorted(used & ranges.keys())))
+    free = used if is_law else set()
+    for at, ends in ranges.items():
+        variable = Variable(at, columns[at])
+        # A logarithm that nobody asked for must refuse no value.
+        is_chosen = variable.transform != Variable(at, setting.data.columns[at]).transform
+        if at not in free and not (is_law and variable.transform.is_identity):
+            columns[at] = structs.replace(columns[at], held=variable.held or ends)
+        elif is_chosen:
+            columns[at] = structs.replace(columns[at], held=_far_ends(variable))
+    trends = list(
+        trends_of(columns, model.polynomial, settings, sorted(used & ranges.keys() - free))
+    )
     for at, rate in found.drift.items():
         low, high = ranges[at]
         of_date = [trend for trend in trends if trend.position == at] or [
@@ -53,3 +61,10 @@ def continued(found: Trained, is_law: bool, setting: Setting) -> Trained:
     truncations = tuple(truncations_of(columns, model.polynomial, settings, precision))
     model = replace(model, columns=tuple(columns), trends=tuple(trends), truncations=truncations)
     return replace(found, model=model)
+
+
+def _far_ends(variable: Variable) -> tuple[float, float]:
+    shift = variable.transform.shift
+    low, high = (math.floor(math.log10(end + shift)) for end in variable.scale.ends)
+    least = max(10.0 ** (low - _DECADES) - shift, math.nextafter(-shift, math.inf))
+    return least, 10.0 ** (high + _DECADES) - shift

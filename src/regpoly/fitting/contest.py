@@ -184,18 +184,17 @@ class Contest:
 
     def is_law(self, chosen: Candidate, is_linked: bool) -> bool:
         """Whether it may go on past its rows as it is. A higher power would run away, and so would
-        any but the first under a link, or beside knots that the rows placed."""
+        any but the first under a link, in logarithms, or beside knots that the rows placed."""
         if chosen.source == "adaptive":
             return False
-        is_line = chosen.degree == 1 and chosen.source == "complete"
-        if chosen.mean_mse <= self.rule.floor or (is_line and not is_linked):
+        is_straight = chosen.source == "complete" and not is_linked
+        if chosen.mean_mse <= self.rule.floor or (is_straight and chosen.degree == 1):
             return True
         alike = [candidate for candidate in self.scores if candidate.source == chosen.source]
         lower = [candidate.mean_mse for candidate in alike if candidate.degree < chosen.degree]
         # The strongest penalty leaves only the mean.
         rival = min(lower, default=max(alike, key=lambda candidate: candidate.alpha).mean_mse)
-        is_plain = chosen.source == "complete" and not is_linked and self.hindsight == 1
-        is_low = is_line or (is_plain and chosen.degree <= _LAW_DEGREE)
+        is_low = chosen.degree <= (_LAW_DEGREE if is_straight and self.hindsight == 1 else 1)
         inputs = len(self.searchers[chosen.source].summaries.data.columns)
         return is_low and stands_out(rival / chosen.mean_mse - 1, self.rule.rows, inputs)
 

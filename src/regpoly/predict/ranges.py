@@ -90,7 +90,7 @@ def range_of(
     pair = bounds if isinstance(bounds, tuple | list | np.ndarray) else (bounds, bounds)
     if len(pair) != 2:
         raise RegpolyError(f"give the bounds of {column.name!r} as (low, high).")
-    held = column.held or (column.low, column.high)
+    held = variable.held or (column.low, column.high)
     usual = usual or held
     first, last = (
         float(transform.forward(inner if transform.refuses(end) else end))

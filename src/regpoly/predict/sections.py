@@ -34,7 +34,7 @@ def to_input(variable: Variable, values: Floats) -> Floats:
         return values
     found, scale = variable.transform.inverse(values), variable.scale
     is_inside = (variable.low <= values) & (values <= variable.high)
-    return np.where(is_inside, np.clip(found, *(scale.held or scale.ends)), found)
+    return np.where(is_inside, np.clip(found, *(variable.held or scale.ends)), found)
 
 
 def shapes_of(model: Fitted, position: int) -> list[Variable]:

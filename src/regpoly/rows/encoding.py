@@ -120,14 +120,14 @@ def transformed(columns: Sequence[Column], x: Floats, place: Place) -> Floats:
     """Encoded rows as the polynomial's variables: held within their ends, and transformed."""
     for v, variable in enumerate(variables_of(columns)):
         transform = variable.transform
-        if variable.is_plain or variable.held is not None:
+        if variable.is_plain or variable.scale.held:
             continue
         if (refused := transform.refuses(x[:, v])).any():
             row, name = int(np.argmax(refused)), variable.column.name
             raise RegpolyError(
                 f"{name!r} is {x[row, v]:g} at {place(row)}, but the model takes "
                 f"{transform.written(name)}, which needs {transform.domain}. Correct the value, "
-                "or fit without that transform: --terms complete (terms='complete') adds none."
+                "or fit without that transform."
             )
     return variables_from(columns, x)
 

@@ -202,7 +202,9 @@ def _check_columns(columns: tuple[Column, ...]) -> None:
             continue
         _check(-1e120 <= column.low <= column.high <= 1e120, "a column's range is wrong")
         held = column.held or (column.low, column.high)
-        _check(column.low <= held[0] <= held[1] <= column.high, "a column's held ends are wrong")
+        is_inner = column.low <= held[0] <= held[1] <= column.high
+        is_outer = -1e130 < held[0] < column.low and column.high < held[1] < 1e130
+        _check(is_inner or is_outer, "a column's held ends are wrong")
         if isinstance(column, Date):
             _check(column.origin[:1].isdigit(), "a date's origin is wrong")
             _check(column.moment(column.low) <= column.moment(column.high), "a date is wrong")
