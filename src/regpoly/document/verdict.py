@@ -123,13 +123,13 @@ def _residuals(model: Fitted) -> Check:
         return Check(name, "unknown", "Not checked. Fit the model again with regpoly.fit.")
     if info.residual_sd is None:
         return Check(name, "unknown", "Not checked: the model passes through its rows.")
-    where = place(model, adequacy.max_error_row)
-    largest = f"The largest is {number(adequacy.max_error, 3)}, at {where}."
+    size = f"{number(adequacy.max_error, 3)}, at {place(model, adequacy.max_error_row)}"
+    largest = f"The largest is {size}."
     if _sets_rows_aside(model):
         if info.loss == "huber":
             return Check(name, "doubt", f"The Huber loss set wild ones aside. {largest}")
-        others = largest.replace("largest", "largest of the others", 1)
-        return Check(name, "doubt", f"The fit set wild ones aside. {others}")
+        finding = f"The fit set wild ones aside. The largest of the others is {size}."
+        return Check(name, "doubt", finding)
     if adequacy.symptoms is None:
         why = "without leverages" if info.loss == "squared" else f"under the {info.loss} loss"
         if info.reweighted or model.noise:

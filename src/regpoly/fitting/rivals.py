@@ -13,6 +13,7 @@ from regpoly.fitting.assembly import Trained
 from regpoly.fitting.choosing import decided, polynomials, stated, with_adaptive
 from regpoly.fitting.contest import Contest
 from regpoly.fitting.setting import Setting
+from regpoly.learning import promises
 from regpoly.learning.pilot import Pilot
 from regpoly.learning.proposal import Learning
 from regpoly.learning.weighting import with_relative_noise
@@ -90,7 +91,8 @@ def _or_simpler_errors(learning: Learning, best: _Rival) -> _Rival:
     if even.has_chosen_errors:
         plain = _balanced(replace(learning, is_plain=True).completed().knotted())
         even, best = plain.learning, plain if best.loses_to(plain) else best
-    if even.pilot.link == NO_LINK and best.yields_to(learning.of_relative_noise(), best.price(1)):
+    promised = promises.of_relative_noise(learning) if even.pilot.link == NO_LINK else np.inf
+    if best.yields_to(promised, best.price(1)):
         relative = _fitted(replace(even, pilot=with_relative_noise(even.pilot)))
         share, score = relative.fit.imbalance
         is_biased = share > _IMBALANCE and score > _BIASED
@@ -101,13 +103,11 @@ def _or_simpler_errors(learning: Learning, best: _Rival) -> _Rival:
 def _law(learning: Learning, best: _Rival) -> Trained | None:
     """The fit of the law that promises most, if it beats the best."""
     data, floor = learning.data, rounding_floor(learning.data)
-    # The best's pilot knows more of which rows are wild.
-    laws = replace(best.learning, data=data, is_plain=False).laws()
+    # The best's pilot knows more of which rows are wild. A power law that an exact polynomial
+    # matches is one of its terms, and those take any sign.
+    laws = promises.of_laws(replace(best.learning, data=data, is_plain=False), not best.is_exact)
     # A polynomial can follow any law to within the noise. This is a standard error of that.
     leeway = 1 + (2 / len(learning.sample)) ** 0.5
-    if best.is_exact:
-        # A power law that an exact polynomial matches is one of its terms, and those take any sign.
-        laws = {law: laws[law] for law in laws if not law.is_logged}
     promising = [
         law for law in laws if best.yields_to(laws[law], best.price(2 + law.is_logged, leeway**2))
     ]

@@ -9,13 +9,14 @@ from msgspec import structs
 
 from regpoly.axes import NO_LINK, Link, coding
 from regpoly.fitted.noise import EVEN, Noise
-from regpoly.learning import clusters, linking, links, weighting, widening
+from regpoly.learning import clusters, linking, weighting, widening
 from regpoly.learning.copies import with_copies
 from regpoly.learning.errors import POISSON, Copies, Errors
 from regpoly.learning.growth import ROUNDS, Growth
 from regpoly.learning.inputs import study_of, with_logarithms
 from regpoly.learning.knots import located
 from regpoly.learning.laws import Law
+from regpoly.learning.links import bounds_of, links_for, stated_link
 from regpoly.learning.pilot import Pilot
 from regpoly.learning.plans import polynomial_of
 from regpoly.learning.prior import Limits
@@ -26,7 +27,7 @@ from regpoly.rows.keys import keys_of
 from regpoly.spec import Spec
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.lazy import lazy
-from regpoly.support.limits import CONTEST_TERMS, LEARNT_ROWS, LEARNT_VALUES
+from regpoly.support.limits import LEARNT_ROWS, LEARNT_VALUES
 
 # Each further input in a term doubles its divisors, and no table has been seen to need more.
 _MOST_INTERACTION = 8
@@ -78,7 +79,7 @@ class Learning:
         learning = cls(data, spec, sample, pilot, np.arange(len(sample)), law=law)
         if spec.is_stated:
             return learning._with_subjects() if data.reading.pooled else learning
-        if learning._may_weight:
+        if learning.may_weight:
             learning = replace(learning, pilot=weighting.with_gaps(pilot, False))
         learning = learning._without_wild()
         if not spec.models_errors or (spec.has_splits and sample.groups is None):
@@ -115,9 +116,9 @@ class Learning:
 
     def completed(self) -> "Learning":
         """With the link, all the terms that pay, and the noise."""
-        first, *others = self._links()
+        first, *others = self.links
         plain = linking.linked(self.pilot, first)
-        found = self._completed(linking.best_linked(plain, others, self._may_weight), first)
+        found = self._completed(linking.best_linked(plain, others, self.may_weight), first)
         if found.pilot.link != first and linking.mimics_polynomial(
             found.pilot, self.data.plain.columns
         ):
@@ -130,10 +131,10 @@ class Learning:
             pilot = replace(pilot, weighting=EVEN).refitted(2, 2)
         if not spec.is_stated:
             is_free = spec.models_errors and spec.loss == "squared"
-            pilot = weighting.with_strong_noise(pilot) if self._may_weight else pilot
+            pilot = weighting.with_strong_noise(pilot) if self.may_weight else pilot
             pilot = widening.grown(pilot, is_free and self.sample.groups is None)
             pilot = pilot if pilot.link == plainest else widening.or_unlinked(pilot)
-        if self._may_weight:
+        if self.may_weight:
             pilot = weighting.with_noise(weighting.with_gaps(pilot, True), spec.noise == "learnt")
         elif pilot.weighting:
             fitted = pilot.posterior.fitted
@@ -180,44 +181,20 @@ class Learning:
     def balanced(self) -> "Learning | None":
         """Without the weights of a learnt noise; None unless it has some that nobody asked for."""
         pilot = self.pilot
-        is_weighted = self.spec.noise == "auto" and self._may_weight and pilot.weighting
+        is_weighted = self.spec.noise == "auto" and self.may_weight and pilot.weighting
         if not is_weighted or not self.data.target_transform.is_identity:
             return None
         return replace(self, pilot=weighting.balanced(pilot))
-
-    def laws(self) -> dict[Law, float]:
-        """Those that the request and the values allow, with the perplexity that each promises."""
-        data, rows, found = self.data, self.sample.take(~self._is_wild), dict[Law, float]()
-        is_cheap = len(data.variables) <= min(CONTEST_TERMS, len(self.pilot.y) // 2)
-        if not (is_cheap and self._may_link and self.spec.terms == "auto"):
-            return found
-        weights = rows.weights_or_ones() / self.pilot.gaps(data.plain.columns, rows.x)
-        logged = with_logarithms(data, self.spec, self.pilot.settings, True)
-        for columns in dict.fromkeys((data.columns, logged)):
-            x = coding.variables_from(columns, coding.recoded(data.plain.columns, columns, rows.x))
-            for link in self._links()[1:]:
-                if not link.reached:
-                    law = Law(link, columns != data.columns)
-                    found[law] = law.perplexity(x, rows.y, weights)
-        return found
-
-    def of_relative_noise(self) -> float:
-        """The perplexity that such noise promises, where the request and the values allow it."""
-        rows = self.sample.take(~self._is_wild)
-        is_free = self._may_weight and self.data.target_transform.is_identity
-        if not (is_free and rows.y.min() > 0 and 2 * rows.x.shape[1] < len(rows)):
-            return np.inf
-        return weighting.of_relative_noise(rows.x, rows.y, rows.weights_or_ones())
 
     @property
     def has_chosen_errors(self) -> bool:
         """Whether it has a link or weights that nobody asked for, and the values do not force."""
         pilot = self.pilot
         is_weighted = self.spec.noise == "auto" and pilot.link == NO_LINK and bool(pilot.weighting)
-        return is_weighted or self.law is not None or pilot.link != self._links()[0]
+        return is_weighted or self.law is not None or pilot.link != self.links[0]
 
     @property
-    def _may_weight(self) -> bool:
+    def may_weight(self) -> bool:
         spec = self.spec
         is_free = spec.models_errors and spec.loss == "squared" and not self.is_plain
         return spec.noise == "learnt" or (spec.noise == "auto" and is_free)
@@ -229,17 +206,19 @@ class Learning:
     @property
     def _values(self) -> tuple[Floats, float, float]:
         """The sample's targets, and the ends of all of them."""
-        y, extent = self.sample.y[~self._is_wild], self.data.extent
+        y, extent = self.sample.y[~self.is_wild], self.data.extent
         if len(y) == len(self.sample):
             return y, float(extent.low[-1]), float(extent.high[-1])
         return y, float(y.min()), float(y.max())
 
-    def _links(self) -> list[Link]:
+    @property
+    def links(self) -> list[Link]:
+        """Those that it may take, the plainest first."""
         if self.spec.link != "auto":
-            return [links.stated_link(self.spec, self.data.target, *self._values)]
+            return [stated_link(self.spec, self.data.target, *self._values)]
         if self.law:
             return [self.law.link]
-        return links.links_for(*self._values) if self._may_link and not self.is_plain else [NO_LINK]
+        return links_for(*self._values) if self.may_link and not self.is_plain else [NO_LINK]
 
     @property
     def _may_bound(self) -> bool:
@@ -247,12 +226,12 @@ class Learning:
         return spec.link == "auto" and spec.models_errors and self.data.target_transform.is_identity
 
     @property
-    def _may_link(self) -> bool:
+    def may_link(self) -> bool:
         """A link keeps the direction of every slope, so it combines with monotone."""
         return self._may_bound and self.spec.loss == "squared" and not self.spec.structure.through
 
     @property
-    def _is_wild(self) -> np.ndarray:
+    def is_wild(self) -> np.ndarray:
         return np.append(self.pilot.is_wild, True)[self.members]
 
     def link(self, is_adaptive: bool, is_law: bool) -> Link:
@@ -260,7 +239,7 @@ class Learning:
         pilot = self.pilot
         if pilot.link.name == "log" and not is_law:
             return structs.replace(pilot.link, ceiling=linking.ceiling(pilot))
-        may_hold = pilot.link == NO_LINK and is_adaptive and self._may_link
+        may_hold = pilot.link == NO_LINK and is_adaptive and self.may_link
         return linking.hold(pilot) if may_hold else pilot.link
 
     @property
@@ -269,7 +248,7 @@ class Learning:
         spec = self.spec
         if not self._may_bound or spec.structure.through:
             return NO_LINK.bounds
-        return links.bounds_of(*self._values)
+        return bounds_of(*self._values)
 
     @lazy
     def errors(self) -> Errors:
@@ -287,13 +266,13 @@ class Learning:
         # Huber's loss discounts rows by itself, and a tolerance is for all of them.
         discounts = self.spec.models_errors and self.spec.loss == "squared"
         is_sampled = len(self.sample) < plain.rows.count
-        if errors or (discounts and (is_sampled or self._is_wild.any())):
+        if errors or (discounts and (is_sampled or self.is_wild.any())):
             errors = replace(errors, guide=polynomial_of(pilot.posterior))
         if discounts and is_sampled:
             work = partial(_wild_rows, errors, pilot.wild_limit, _target_markers(self.data))
             wild = plain.rows.reduce(work, add, "Looking for wild rows")
             return replace(errors, wild=np.concatenate(wild))
-        return replace(errors, wild=self.sample.positions()[self._is_wild & discounts])
+        return replace(errors, wild=self.sample.positions()[self.is_wild & discounts])
 
 
 def _target_markers(data: Dataset) -> list[float]:

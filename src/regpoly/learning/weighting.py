@@ -9,11 +9,9 @@ from regpoly.fitted.noise import EVEN, PREDICTION, Noise, Profile
 from regpoly.learning.errors import POISSON
 from regpoly.learning.gaps import learnt_gaps
 from regpoly.learning.growth import STEPS
-from regpoly.learning.laws import left_out
 from regpoly.learning.noise import learnt_noise
 from regpoly.learning.pilot import Pilot
 from regpoly.learning.wild import capped
-from regpoly.support.compiled import Floats
 
 # Deviations of the logarithm of the rows' variances: under which weights leave the residuals much
 # as they were, and over which the noisiest rows would choose the terms.
@@ -60,13 +58,6 @@ def with_relative_noise(pilot: Pilot) -> Pilot:
     values = 2 * (np.log(points) - np.log(y).mean())
     noise = Noise((Profile(PREDICTION, tuple(points.tolist()), tuple(values.tolist())),))
     return replace(pilot, weighting=noise, noise=noise).refitted(2, STEPS, y)
-
-
-def of_relative_noise(x: Floats, y: Floats, weights: Floats) -> float:
-    """The perplexity that it promises, by a line or a quadratic of few terms."""
-    roots = np.sqrt(weights / weights.mean()) * np.exp(np.log(y).mean()) / y
-    degrees = (1, 2) if x.shape[1] == 1 else (1,)
-    return min(float(np.mean(left_out(x, y, roots, degree) ** 2)) for degree in degrees)
 
 
 def balanced(pilot: Pilot) -> Pilot:

@@ -53,18 +53,21 @@ def _visible(y: Floats) -> float:
 def suspects(residuals: Floats) -> np.ndarray:
     """The rows to leave out, so as to judge them by a fit of the others."""
     sizes = np.abs(residuals - np.median(residuals))
-    ordered = np.sort(sizes)[::-1][: math.ceil(_MOST * len(sizes)) + 1]
-    is_apart = (ordered[:-1] > _SUSPECT_GAP * ordered[1:]) & (
-        ordered[:-1] > _SUSPECT_SIZE * np.median(sizes)
-    )
-    return sizes >= ordered[:-1][is_apart].min(initial=np.inf)
+    above, _ = _gaps(sizes, _SUSPECT_GAP)
+    return sizes >= above[above > _SUSPECT_SIZE * np.median(sizes)].min(initial=np.inf)
 
 
 def capped(residuals: Floats) -> Floats:
     """Without any gap before the largest, which a model of the noise would bend to explain."""
-    ordered = np.sort(np.abs(residuals))[::-1][: math.ceil(_MOST * len(residuals)) + 1]
-    cap = ordered[1:][ordered[:-1] > _GAP * ordered[1:]].min(initial=np.inf)
+    cap = _gaps(np.abs(residuals), _GAP)[1].min(initial=np.inf)
     return np.clip(residuals, -cap, cap) if cap else residuals
+
+
+def _gaps(sizes: Floats, ratio: float) -> tuple[Floats, Floats]:
+    """The sizes above and below each gap of that ratio among the largest."""
+    ordered = np.sort(sizes)[::-1][: math.ceil(_MOST * len(sizes)) + 1]
+    is_apart = ordered[:-1] > ratio * ordered[1:]
+    return ordered[:-1][is_apart], ordered[1:][is_apart]
 
 
 def limit(sizes: Floats, unseen: float = 1.0) -> float:
