@@ -10,7 +10,7 @@ from regpoly.axes import Factor
 from regpoly.fitting.contest import Contest
 from regpoly.learning.pilot import Pilot
 from regpoly.predict.points import Points
-from regpoly.search.rules import Candidate
+from regpoly.search.rules import Candidate, allowance
 from regpoly.solvers.columns import predictions
 from regpoly.solvers.solve import Solve
 from regpoly.solvers.training import SummarisedTraining
@@ -20,6 +20,8 @@ from regpoly.support.lazy import lazy
 _PAIRS = 400
 # Of the way from one row to another.
 _SHARES = np.linspace(-0.1, 1.1, _PAIRS)
+# The pilot is a guess too, so it rules out only what is two of its deviations away.
+_CLEAR = 2**2
 
 
 class Handicaps:
@@ -49,10 +51,7 @@ class Handicaps:
             if candidate.alpha and len(pilot.y) <= 2 * (terms := found.phi.shape[1]):
                 columns = partial(values, np.eye(terms))
                 added += candidate.mean_mse * self._unsettled(columns, candidate.alpha)
-            if pilot.posterior.response.subjects is not None:
-                added += candidate.mean_mse * self._within_subjects(fitted(pilot.settings))
-            elif pilot.weighting:
-                added += candidate.mean_mse * pilot.lead_over(fitted(pilot.settings))
+            added += candidate.mean_mse * self._misfit(fitted(pilot.settings))
         return float(np.fmin(added, 1e280))
 
     def _unsettled(self, columns: Callable[[Floats], Floats], alpha: float) -> float:
@@ -119,15 +118,22 @@ class Handicaps:
         squares = np.square(target(np.array([fitted, mean + deviation])) - target(mean))
         misses, doubts = squares * self._weights
         shown = np.average(misses[:_PAIRS], weights=1 / self._chances[self._pairs[0]])
-        # Past the rows the pilot is a guess too, so only what it rules out counts there.
+        # Past the rows, only what the pilot rules out counts.
         is_past = np.abs(_SHARES - 0.5) > 0.5
-        past = np.maximum(misses - 4 * doubts, 0.0)[_PAIRS:][is_past].sum() / _PAIRS
+        past = np.maximum(misses - _CLEAR * doubts, 0.0)[_PAIRS:][is_past].sum() / _PAIRS
         added = (misses + doubts)[_PAIRS:][~is_past].mean() + past - shown - doubts[:_PAIRS].mean()
         return float(np.maximum(added, 0.0))
 
-    def _within_subjects(self, fitted: Floats) -> float:
-        """Held-out subjects are new. This is the share by which it does worse on known ones."""
-        posterior = self._pilot.posterior
-        residuals = posterior.response.whitened(posterior.response.y - fitted)
+    def _misfit(self, fitted: Floats) -> float:
+        """The share by which it misses its own rows, beyond what the pilot would in use. Held-out
+        errors hide that if the subjects are new, the loud rows have no weight, or one row is
+        beyond any fit that has not seen it, as a peak or a steep end is."""
+        pilot, posterior = self._pilot, self._pilot.posterior
         usual = np.square(posterior.studentized).mean() * posterior.optimism
-        return float(np.maximum(np.square(residuals).mean() / usual - 1, 0.0))
+        misses = np.square(posterior.response.whitened(posterior.response.y - fitted)).mean()
+        if posterior.response.subjects is not None:
+            return float(np.maximum(misses / usual - 1, 0.0))
+        usual += (self._posterior[1] ** 2 * self._weights)[_PAIRS:].mean()
+        freedom = max(len(fitted) - 1 - posterior.trial.freedoms.sum(), 1e-9)
+        excess = np.maximum(misses / usual - _CLEAR * allowance(1, freedom), 0.0)
+        return float(excess) + (pilot.lead_over(fitted) if pilot.weighting else 0.0)
