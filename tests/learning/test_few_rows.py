@@ -61,3 +61,33 @@ def test_a_fold_whose_weighted_targets_are_all_alike_is_solved_quietly():
         x, weights = np.random.default_rng(seed).uniform(0.1, 3, (2, 7))
         model = rp.fit(x, 1.0 + (np.arange(7) == 2), weights=weights)
         assert np.isfinite(model.info.cv_rmse)
+
+
+@pytest.mark.parametrize("rows", [18, 25])
+def test_a_steep_first_row_does_not_leave_a_line_through_a_curve(rows):
+    def level(t):
+        return 10 * (np.exp(-0.2 * t) - np.exp(-1.5 * t))
+
+    t, later = np.linspace(0, 24, rows), np.linspace(3, 24, 50)
+    for seed in range(3):
+        model = rp.fit(t, level(t) + np.random.default_rng(seed).normal(0, 0.05, rows))
+        assert model.predict(later) == pytest.approx(level(later), abs=0.3)
+
+
+def test_the_steep_end_of_a_saturating_curve_is_not_taken_for_noise():
+    misses = []
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        x = np.sort(rng.uniform(0.1, 40, 18))
+        y = 9 * x / (1.5 + x)
+        model = rp.fit(x, y + rng.normal(0, 0.005, 18))
+        misses.append(abs(model.predict(x[:1])[0] - y[0]) / np.ptp(y))
+    assert max(misses) < 0.05
+
+
+def test_a_curve_that_logarithms_straighten_gets_a_short_equation_in_them():
+    x = np.linspace(1, 30, 25)
+    y = 5 + 2 * np.log(x) - 0.2 * np.log(x) ** 2
+    for seed in range(3):
+        model = rp.fit({"x": x, "y": y + np.random.default_rng(seed).normal(0, 0.002, 25)}, "y")
+        assert model.info.degree == 2 and "log(x)^2" in model.equation()

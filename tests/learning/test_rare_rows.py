@@ -58,3 +58,23 @@ def test_mistyped_targets_in_a_large_table_stay_wild():
     model = rp.fit(x, y)
     assert sorted(row.row for row in model.info.discounted) == sorted(mistyped)
     assert rmse(model.predict(x), np.sin(4 * x[:, 0])) < 0.01
+
+
+@pytest.mark.parametrize(("settings", "copies"), [(40, 1), (80, 1), (60, 2)])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_peak_of_a_few_rows_is_no_run_of_wild_ones(settings, copies, sign):
+    x = np.linspace(0, 1, settings).repeat(copies)
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        centre = rng.uniform(0.25, 0.75)
+        y = 1.5 + 0.2 * x + sign * np.exp(-(((x - centre) * settings / 1.4) ** 2))
+        model = rp.fit(x, y + rng.normal(0, 0.02, len(x)))
+        assert model.predict(x) == pytest.approx(y, abs=0.25)
+
+
+def test_wild_rows_among_few_settings_are_no_peak():
+    rng = np.random.default_rng(0)
+    x = np.tile(np.arange(5.0), 40)
+    y = x + rng.normal(0, 0.1, 200)
+    y[[1, 2, 13, 57, 101]] += 5
+    assert len(rp.fit(x, y).info.discounted) == 5

@@ -97,10 +97,13 @@ def polynomials(setting: Setting, spec: Spec) -> Contest:
     settings = setting.learning.pilot.settings
     logged = with_logarithms(data, spec, settings, setting.errors.link.name == "log")
     # Though no input is skewed, or a long series meets the rows, the law may be a logarithm.
-    if logged == data.columns or is_exact:
-        logged, budget = with_logarithms(data, spec, settings, True), 0
+    is_probed = logged == data.columns or is_exact
+    logged = with_logarithms(data, spec, settings, True) if is_probed else logged
     if logged != data.columns:
-        contest.enter(Summaries(data.recoded(logged), contest.folds, True), budget, "logarithms")
+        summaries = Summaries(data.recoded(logged), contest.folds, True)
+        contest.enter(summaries, 0 if is_probed else budget, "logarithms")
+        if is_probed and contest.straightens("logarithms"):
+            contest.enter(summaries, budget, "logarithms")
     return contest
 
 

@@ -182,6 +182,12 @@ class Contest:
         least = min(candidate.mean_mse for candidate in self.scores)
         return bool(least <= max((5e-6 * np.ptp(ends)) ** 2, rounding_floor(data)))
 
+    def straightens(self, source: str) -> bool:
+        """Whether its line has under half the squared error of the plain one."""
+        lines = [candidate for candidate in self.scores if candidate.degree == 1]
+        own = min((c.mean_mse for c in lines if c.source == source), default=np.inf)
+        return all(2 * own < c.mean_mse for c in lines if c.source == "complete")
+
     def is_law(self, chosen: Candidate, is_linked: bool) -> bool:
         """Whether it may go on past its rows as it is. A higher power would run away, and so would
         any but the first under a link, in logarithms, or beside knots that the rows placed."""

@@ -14,6 +14,7 @@ from regpoly.fitting.choosing import decided, polynomials, stated, with_adaptive
 from regpoly.fitting.contest import Contest
 from regpoly.fitting.setting import Setting
 from regpoly.learning import promises
+from regpoly.learning.between import Between
 from regpoly.learning.pilot import Pilot
 from regpoly.learning.proposal import Learning
 from regpoly.learning.weighting import with_relative_noise
@@ -60,6 +61,23 @@ class _Rival(NamedTuple):
         is_exact = perplexity <= rounding_floor(self.learning.data)
         return is_exact or perplexity * price < self.fit.perplexity()
 
+    def gives_up(self, rival: "_Rival") -> bool:
+        """Whether it misses its own rows by twice what a plain rival would miss new ones by, and by
+        a larger share of them too. Its noise then only excuses a shape that it lacks."""
+        own, other, pilot = self.fit.model.info, rival.fit.model.info, rival.learning.pilot
+        if not (other.certificate.optimal and own.train_rmse > 2 * other.train_rmse):
+            return False
+        in_use = (
+            Between(pilot).ruled_out ** 0.5
+            if self.fit.data.target_transform.is_identity
+            else np.inf
+        )
+        if own.train_rmse <= min(2 * (other.cv_rmse or np.inf), in_use):
+            return False
+        y, means = pilot.y, np.array([_means(self.fit, pilot), _means(rival.fit, pilot)])
+        shares = np.square((means - y) / (np.abs(means) + np.abs(y) + 1e-300)) @ ~pilot.is_wild
+        return bool(shares[0] > shares[1])
+
     def loses_to(self, rival: "_Rival", leeway: float = 1.0) -> bool:
         price = self.price(rival.steps, leeway)
         is_certified = rival.fit.model.info.certificate.optimal
@@ -90,13 +108,17 @@ def _or_simpler_errors(learning: Learning, best: _Rival) -> _Rival:
     even = best.learning
     if even.has_chosen_errors:
         plain = _balanced(replace(learning, is_plain=True).completed().knotted())
-        even, best = plain.learning, plain if best.loses_to(plain) else best
+        even, best = plain.learning, plain if best.loses_to(plain) or best.gives_up(plain) else best
     promised = promises.of_relative_noise(learning) if even.pilot.link == NO_LINK else np.inf
     if best.yields_to(promised, best.price(1)):
         relative = _fitted(replace(even, pilot=with_relative_noise(even.pilot)))
         share, score = relative.fit.imbalance
         is_biased = share > _IMBALANCE and score > _BIASED
-        return relative if best.loses_to(relative) and not is_biased else best
+        return (
+            relative
+            if best.loses_to(relative) and not (is_biased or relative.gives_up(best))
+            else best
+        )
     return best
 
 

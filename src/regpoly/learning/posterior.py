@@ -233,6 +233,11 @@ class Posterior:
         """The same, each scaled to the noise of a row of average weight."""
         return self.pulls / np.sqrt(self.precisions)
 
+    @lazy
+    def usual(self) -> float:
+        """The variance of the noise, as held-out rows show it."""
+        return float(np.square(self.studentized).mean() * self.optimism)
+
     @property
     def optimism(self) -> float:
         """Akaike's allowance for held-out errors under a prior that has seen every row. A lift

@@ -18,6 +18,10 @@ _GAP, _CHANCE, _MOST = 3.0, 1e-3, 0.1
 _SUSPECT_GAP, _SUSPECT_SIZE = 1.4, 5.0
 # An outlier is gross only if it shows in a plot: this share of the target's usual spread.
 _VISIBLE = 0.02
+# Beside the rows of a peak, this share of those that stand apart may be scattered.
+_ALONE = 0.25
+# Past this leverage a fit is extrapolating, and the variance that it claims is itself a guess.
+_FAR = 10.0
 
 
 def without_wild(pilot: Pilot, unseen: float, is_grown: bool) -> Pilot:
@@ -35,15 +39,34 @@ def without_wild(pilot: Pilot, unseen: float, is_grown: bool) -> Pilot:
     scale = posterior.response.weights.mean()
     shared = 0.0 if posterior.response.subjects is None else posterior.response.ratio * scale
     spread = scale / weights + shared
-    spread[blind.is_wild] += posterior.leverages(posterior.values[:, blind.is_wild])
+    leverages = posterior.leverages(posterior.values[:, blind.is_wild])
+    spread[blind.is_wild] += leverages * (1 + leverages / _FAR)
     sizes = np.abs(
         np.where(blind.is_wild, (y - posterior.fitted) / np.sqrt(spread), posterior.studentized)
     )
     most = max(limit(sizes, unseen), _visible(y))
-    is_wild = pilot.is_wild | (sizes > most)
+    is_apart = (sizes > most) & ~pilot.is_wild
+    feature = _feature(pilot.settings, np.sign(y - posterior.fitted) * is_apart)
+    is_apart[feature], most = False, max(most, _GAP * sizes[feature].max(initial=0.0))
+    is_wild = pilot.is_wild | is_apart
     if (is_wild != pilot.is_wild).any():
         pilot = blind if (is_wild == blind.is_wild).all() else pilot.afresh(is_wild, is_grown)
     return replace(pilot, wild_limit=most * scale**0.5)
+
+
+def _feature(settings: Floats, signs: Floats) -> list[int]:
+    """The rows with a sign whose next setting on some side has it too, as in a peak; or none,
+    unless nearly all are such. Wild rows fall anywhere."""
+    rows, found = np.flatnonzero(signs).tolist(), list[int]()
+    points = settings / np.maximum(settings.std(axis=0), 1e-300) if rows else settings
+    for seen, row in enumerate(rows):
+        distances = np.square(points - points[row]).sum(axis=1)
+        copies = np.count_nonzero(distances == 0)
+        nearest = np.argsort(distances, kind="stable")[copies : 3 * copies]
+        found += [row] * bool(np.count_nonzero(signs[nearest] == signs[row]) >= copies)
+        if seen + 1 - len(found) > _ALONE * len(rows):
+            return []
+    return found
 
 
 def _visible(y: Floats) -> float:

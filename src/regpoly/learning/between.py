@@ -1,0 +1,84 @@
+"""A pilot between its rows, where a fit is used and no held-out row lies."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from regpoly.axes import Factor, coding
+from regpoly.learning.pilot import Pilot
+from regpoly.search.rules import allowance
+from regpoly.support.compiled import Floats, Ints
+from regpoly.support.lazy import lazy
+
+PAIRS = 400
+# Of the way from one row to another.
+_SHARES = np.linspace(-0.1, 1.1, PAIRS)
+# The pilot is a guess too, so it rules out only what is two of its deviations away.
+_CLEAR = 2**2
+
+
+@dataclass(frozen=True, eq=False)
+class Between:
+    pilot: Pilot
+
+    @lazy
+    def _chances(self) -> Floats:
+        """Of each row's being asked about. For a rare level that is more than its share."""
+        settings, columns = self.pilot.settings, self.pilot.growth.study.functions.columns
+        counts = np.full(len(settings), len(settings))
+        for column, values in zip(columns, settings.T, strict=True):
+            if isinstance(column, Factor):
+                levels = values.astype(np.int64)
+                counts = np.minimum(counts, np.bincount(levels)[levels])
+        return counts**-0.5 / (counts**-0.5).sum()
+
+    @lazy
+    def _pairs(self) -> Ints:
+        return np.random.default_rng(0).choice(len(self._chances), (2, PAIRS), p=self._chances)
+
+    def _along(self, values: Floats, moves: list[bool]) -> Floats:
+        first, second = values[self._pairs]
+        between = first + _SHARES[:, None] * (second - first) * moves
+        return np.vstack([first, np.clip(between, values.min(axis=0), values.max(axis=0))])
+
+    @lazy
+    def settings(self) -> Floats:
+        """Of some rows, and then of as many points on the way from each to another. A few lie a
+        little further, and are held: that parts inputs which go together in every row."""
+        columns = self.pilot.growth.study.functions.columns
+        return self._along(self.pilot.settings, [not isinstance(c, Factor) for c in columns])
+
+    @lazy
+    def weights(self) -> Floats:
+        """By which errors there would count in the contest."""
+        roots = self.pilot.posterior.response.root
+        return self._along(1 / roots[:, None], [True])[:, 0] ** -2
+
+    @lazy
+    def posterior(self) -> tuple[Floats, Floats]:
+        """Its mean and deviation there."""
+        posterior, study = self.pilot.posterior, self.pilot.growth.study
+        columns = study.functions.columns
+        x = coding.variables_from(columns, coding.encoded_from(columns, self.settings))
+        values = replace(study, x=x).expanded(posterior.members)[1]
+        variances = posterior.trial.noise * posterior.leverages(values)
+        return posterior.coef @ values, np.sqrt(variances)
+
+    def added(self, misses: Floats, doubts: Floats) -> float:
+        """How much more a fit misses by here than at the rows, from the squares of its distance
+        from the pilot and of the pilot's deviation."""
+        misses, doubts = misses * self.weights, doubts * self.weights
+        shown = np.average(misses[:PAIRS], weights=1 / self._chances[self._pairs[0]])
+        is_past = np.abs(_SHARES - 0.5) > 0.5
+        past = np.maximum(misses - _CLEAR * doubts, 0.0)[PAIRS:][is_past].sum() / PAIRS
+        added = (misses + doubts)[PAIRS:][~is_past].mean() + past - shown - doubts[:PAIRS].mean()
+        return float(np.maximum(added, 0.0))
+
+    @property
+    def ruled_out(self) -> float:
+        """A mean squared error that is clearly more than the pilot's own would be here. Its
+        held-out errors may be far larger, for a peak or a steep end that no other row foretells."""
+        posterior = self.pilot.posterior
+        doubt = (self.posterior[1] ** 2 * self.weights)[PAIRS:].mean()
+        freedom = max(len(self.pilot.y) - 1 - posterior.trial.freedoms.sum(), 1e-9)
+        return float(_CLEAR * allowance(1, freedom) * (posterior.usual + doubt))
