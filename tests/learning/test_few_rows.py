@@ -91,3 +91,18 @@ def test_a_curve_that_logarithms_straighten_gets_a_short_equation_in_them():
     for seed in range(3):
         model = rp.fit({"x": x, "y": y + np.random.default_rng(seed).normal(0, 0.002, 25)}, "y")
         assert model.info.degree == 2 and "log(x)^2" in model.equation()
+
+
+def test_the_intervals_of_a_huber_fit_that_all_but_meets_its_rows_still_cover():
+    def ringing(t):
+        return np.exp(-0.35 * t) * np.cos(2 * t)
+
+    covered = []
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        t = rng.uniform(0, 10, 20)
+        model = rp.fit(t, ringing(t) + rng.normal(0, 0.001, 20), loss="huber")
+        new = rng.uniform(t.min(), t.max(), 300)
+        (low, high), y = model.interval(new), ringing(new) + rng.normal(0, 0.001, 300)
+        covered.append(np.mean((low <= y) & (y <= high)))
+    assert min(covered) > 0.7 and np.mean(covered) > 0.85

@@ -90,3 +90,24 @@ def test_errors_and_intervals_allow_for_knots_that_every_fold_knew():
     assert placed.info.residual_sd > stated.info.residual_sd
     fresh = rows(knee, 2000, seed=1)
     assert covered(placed, fresh, fresh.y).mean() > 0.88
+
+
+def yielding(strain):
+    return np.minimum(5 + 200 * strain, 337.5 + 25 * strain)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_monotone_curve_gets_its_knee(seed):
+    x = np.linspace(0, 10, 40)
+    y = yielding(x) + np.random.default_rng(seed).normal(0, 0.5, 40)
+    model = rp.fit({"x": x, "y": y}, "y", structure=rp.Structure(monotone={"x": "increasing"}))
+    assert model.info.knots["x"][0] == pytest.approx(1.9, abs=0.02)
+    assert model.predict(GRID) == pytest.approx(yielding(GRID), abs=1.5)
+    assert model.info.certificate.optimal and (np.diff(model.predict(GRID)) >= 0).all()
+
+
+def test_a_link_that_stood_in_for_a_knee_leaves_no_knots_of_its_own():
+    counts = [
+        len(rp.fit(rows(yielding, 400, 2.0, seed), "y").info.knots["x"]) for seed in range(10)
+    ]
+    assert counts.count(1) >= 9

@@ -125,9 +125,16 @@ class Calibration:
         link = self.solved.link
         if link.whole and link.bounds == (0, 1) and self.solved.info.reading.weights is None:
             return 1.0
-        if learning is None or self._is_textbook or self.solved.info.loss != "squared":
+        loss, folds = self.solved.info.loss, self.contest.folds
+        is_alike = self.is_held_out and not (self.data.subject_variance or folds.is_forward)
+        if loss == "huber" and is_alike and not self.setting.is_textbook:
+            # Most of few rows can be passed through, which leaves their own scale at nothing.
+            _, squares, noise, of_fit = self._residuals
+            typical = float(np.median(squares / (noise + of_fit)) / chdtri(1, 0.5))
+            return max((uncertainty.sigma or 0.0) ** 2, typical) * self.optimism
+        if learning is None or self._is_textbook or loss != "squared":
             return None if uncertainty.sigma is None else uncertainty.sigma**2 * self.optimism
-        if self.is_held_out and not (self.data.subject_variance or self.contest.folds.is_forward):
+        if is_alike:
             _, squares, noise, of_fit = self._residuals
             variance = _covering(squares / (noise + of_fit))
             if self.choice.alpha and uncertainty.freedom <= FEW_DEGREES:

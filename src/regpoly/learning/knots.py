@@ -42,7 +42,8 @@ def located(pilot: Pilot, columns: tuple[Column, ...]) -> Iterator[tuple[int, Nu
     is_alone &= is_curve[functions.family[first]]
     for at in np.unique(functions.input[functions.is_local]).tolist():
         own, column = is_alone & (functions.input[first] == at), columns[at]
-        is_free = at not in pilot.growth.limits.monotone
+        # Times other inputs, a hinge would give a slope too many dips to be held.
+        is_free = len(columns) == 1 or at not in pilot.growth.limits.monotone
         if is_free and isinstance(column, Number) and (freedom := freedoms[own].sum()) > 2:
             effect = posterior.coef[1:][own] @ posterior.values[1:][own]
             y = posterior.response.y - posterior.fitted + effect

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from regpoly.axes import Column, Link, coding
+from regpoly.axes import NO_LINK, Column, Link, coding
 from regpoly.fitted.noise import EVEN
 from regpoly.learning.errors import POISSON
+from regpoly.learning.growth import STEPS
 from regpoly.learning.laws import left_out
 from regpoly.learning.pilot import Pilot
 from regpoly.learning.weighting import with_strong_noise
@@ -33,6 +34,10 @@ def linked(pilot: Pilot, link: Link, pull: float = 0.5) -> Pilot:
     start = link.forward((1 - pull) * y + pull * middle)
     rising = POISSON if link.name == "log" else EVEN
     return replace(pilot, link=link, weighting=rising).refitted(4, 2, start)
+
+
+def unlinked(pilot: Pilot) -> Pilot:
+    return replace(pilot, link=NO_LINK, weighting=EVEN).refitted(1, STEPS)
 
 
 def best_linked(plain: Pilot, links: list[Link], may_weight: bool) -> Pilot:

@@ -168,15 +168,21 @@ class Learning:
 
     def knotted(self) -> "Learning":
         """Learnt afresh with the few knots that its curves show, as if those had been stated."""
+        found = self._with_knots(self.pilot) if self.spec.models_errors else None
+        if found is not None and found.pilot.link == NO_LINK != self.pilot.link:
+            # The link only stood in for a bend, and some of its knots only undo it.
+            found = self._with_knots(linking.unlinked(self.pilot)) or found
+        return self if found is None or self.pilot.clearly_beats(found.pilot) else found
+
+    def _with_knots(self, pilot: Pilot) -> "Learning | None":
         columns = self.data.columns
-        if not self.spec.models_errors or not (bent := dict(located(self.pilot, columns))):
-            return self
+        if not (bent := dict(located(pilot, columns))):
+            return None
         data = self.data.recoded([bent.get(at, column) for at, column in enumerate(columns)])
         found = Learning.of(data, self.spec, self.sample)
         assert found is not None
         placed = len(data.variables) - len(self.data.variables)
-        found = replace(found, placed=placed, is_plain=self.is_plain).completed()
-        return self if self.pilot.clearly_beats(found.pilot) else found
+        return replace(found, placed=placed, is_plain=self.is_plain).completed()
 
     def balanced(self) -> "Learning | None":
         """Without the weights of a learnt noise; None unless it has some that nobody asked for."""

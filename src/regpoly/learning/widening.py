@@ -5,10 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from regpoly.axes import NO_LINK
-from regpoly.fitted.noise import EVEN
 from regpoly.learning import clusters
-from regpoly.learning.growth import ROUNDS, STEPS, sharpened
-from regpoly.learning.linking import earns_place
+from regpoly.learning.growth import ROUNDS, sharpened
+from regpoly.learning.linking import earns_place, unlinked
 from regpoly.learning.pilot import Pilot
 from regpoly.learning.posterior import Posterior
 from regpoly.learning.prior import Prior
@@ -31,7 +30,7 @@ def or_unlinked(pilot: Pilot) -> Pilot:
     """A link that won while some of the shape was still missing has proved nothing."""
     if not pilot.posterior.is_local.any():
         return pilot
-    plain = replace(pilot, link=NO_LINK, weighting=EVEN).refitted(1, STEPS)
+    plain = unlinked(pilot)
     return pilot if earns_place(pilot, plain) else _widened(plain, ROUNDS[-1]) or plain
 
 
