@@ -106,3 +106,28 @@ def test_the_intervals_of_a_huber_fit_that_all_but_meets_its_rows_still_cover():
         (low, high), y = model.interval(new), ringing(new) + rng.normal(0, 0.001, 300)
         covered.append(np.mean((low <= y) & (y <= high)))
     assert min(covered) > 0.7 and np.mean(covered) > 0.85
+
+
+def test_intervals_allow_for_a_degree_that_was_chosen_on_ten_rows():
+    def cooling(t):
+        return 21 + 70 * np.exp(-t / 12)
+
+    covered = []
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        t = rng.uniform(0, 60, 10)
+        new = rng.uniform(t.min(), t.max(), 200)
+        low, high = rp.fit(t, cooling(t) + rng.normal(0, 0.5, 10)).interval(new)
+        y = cooling(new) + rng.normal(0, 0.5, 200)
+        covered.append(np.mean((low <= y) & (y <= high)))
+    assert 0.92 < np.mean(covered) < 0.98
+
+
+def test_that_allowance_is_saved_and_leaves_the_residual_deviation_alone(tmp_path):
+    x = np.linspace(-1, 1, 14)
+    y = x**3 - x + np.random.default_rng(0).normal(0, 0.02, 14)
+    chosen, stated = rp.fit(x, y), rp.fit(x, y, degree=3, alpha=0)
+    assert chosen.info.residual_sd == pytest.approx(stated.info.residual_sd)
+    chosen.save(tmp_path / "cubic.json")
+    widths = [np.ptp(m.interval(x), axis=0) for m in (rp.load(tmp_path / "cubic.json"), stated)]
+    assert widths[0] / widths[1] == pytest.approx(np.exp(1 / 10))

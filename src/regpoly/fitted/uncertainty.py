@@ -121,6 +121,8 @@ class Uncertainty:
     """Stands in everywhere for the spread of a model with too many terms to keep one."""
     is_known: bool = False
     """Whether the weights are absolute, so that σ is 1 and was not estimated."""
+    widening: float = 1.0
+    """Of the intervals of predictions, for terms that were chosen on few rows."""
 
     @property
     def noise_freedom(self) -> float:
@@ -138,13 +140,16 @@ class Uncertainty:
         return self.sigma
 
     def reach(self, level: float) -> float:
-        """Student's t."""
+        """How many deviations a prediction's interval goes each way."""
+        return self._student(level) * self.widening
+
+    def quantile(self, level: float) -> float:
+        return self._student(level) * self.deviation
+
+    def _student(self, level: float) -> float:
         valid = is_number(level, 0, 1) and 0 < level < 1
         require(valid, "level", "between 0 and 1, such as 0.95", level)
         return float(stdtrit(self.noise_freedom, (1 + level) / 2))
-
-    def quantile(self, level: float) -> float:
-        return self.reach(level) * self.deviation
 
     def variance(self, x: Floats) -> Floats:
         """Of the polynomial's value at each row of variables."""

@@ -183,6 +183,17 @@ class Calibration:
         freedom = min(freedom, units - 1 if self.data.subject_variance else freedom * units / rows)
         return max(freedom, min(FEW_DEGREES, units - 1.0), 1.0)
 
+    @property
+    def _widening(self) -> float:
+        """Akaike's allowance for a polynomial that was the best of many. With few degrees of
+        freedom, that is often one whose residuals are small by luck."""
+        errors = self.setting.errors
+        if self.setting.is_textbook or self.choice.source == "adaptive":
+            return 1.0
+        steps = self.choice.steps + (errors.link.name != "identity" or bool(errors.noise))
+        picks = np.clip(steps + (len(errors.wild) > 0) - 1, 0, 2)
+        return float(np.exp(picks / max(self.solved.uncertainty.freedom, 2)))
+
     @lazy
     def model(self) -> Fitted:
         if self.setting.learning is None or (variance := self._variance) is None:
@@ -190,7 +201,12 @@ class Calibration:
         return bounded(self._with_noise(variance), self.setting.learning)
 
     def _with_noise(self, variance: float) -> Fitted:
-        uncertainty = replace(self.solved.uncertainty, sigma=variance**0.5, freedom=self._freedom)
+        uncertainty = replace(
+            self.solved.uncertainty,
+            sigma=variance**0.5,
+            freedom=self._freedom,
+            widening=self._widening,
+        )
         model = replace(self.solved, uncertainty=uncertainty)
         if not (ratio := self.data.subject_variance):
             return model

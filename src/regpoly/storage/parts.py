@@ -70,6 +70,7 @@ class _Uncertainty(_Part, frozen=True):
     weight: Positive
     typical_leverage: Annotated[float, Meta(ge=0)]
     spread: _Spread | None
+    widening: Annotated[float, Meta(ge=1, le=100)] = 1.0
 
 
 class File(_Part, frozen=True):
@@ -108,6 +109,7 @@ def file_of(model: Fitted) -> File:
                 _listed(spread.monomials), spread.mean.tolist(), spread.deviation.tolist(),
                 packed.pack(spread.factor[_upper(len(spread.mean))]),
             ),
+            uncertainty.widening,
         ),
         model.target_transform, model.link, model.noise, model.trends, model.effects,
         model.truncations,
@@ -250,6 +252,7 @@ def _uncertainty(file: File, basis: Basis) -> Uncertainty:
         spread,
         uncertainty.typical_leverage,
         is_known,
+        uncertainty.widening,
     )
 
 
