@@ -70,11 +70,9 @@ class Handicaps:
 
     def _misfit(self, fitted: Floats) -> float:
         """The share by which it misses its own rows, beyond what the pilot would in use. Held-out
-        errors hide that if the subjects are new, the loud rows have no weight, or one row is
-        beyond any fit that has not seen it."""
+        errors hide that if the subjects are new, or one row is beyond any fit that has not seen
+        it."""
         pilot, response = self._pilot, self._pilot.posterior.response
         misses = np.square(response.whitened(response.y - fitted)).mean()
         allowed = self._between.ruled_out if response.subjects is None else pilot.posterior.usual
-        is_weighted = pilot.weighting and response.subjects is None
-        excess = np.maximum((misses - allowed) / pilot.posterior.usual, 0.0)
-        return float(excess) + (pilot.lead_over(fitted) if is_weighted else 0.0)
+        return float(np.maximum((misses - allowed) / pilot.posterior.usual, 0.0))

@@ -137,13 +137,6 @@ class Pilot:
         """How many make up its held-out error."""
         return _effective(self.errors)
 
-    def lead_over(self, fitted: Floats) -> float:
-        """The share by which another fit's plain squared error exceeds this one's, beyond luck.
-        Weighted errors do not show that a fit has given up the loud rows."""
-        squares = (self.weights * np.square(self.y - self.link.inverse(fitted)))[~self.is_wild]
-        ratio = squares.mean() / max(self.errors.mean(), 1e-300)
-        return float(np.maximum(ratio - allowance(1, self.effective_rows), 0.0))
-
     @property
     def luck(self) -> float:
         """The factor by which terms that were picked to fit a long tail may seem to gain."""
