@@ -132,6 +132,14 @@ def test_a_late_cell_with_another_unit(write, monkeypatch, odd):
         read(write("m,y\n" + "12 kg,1\n" * 1_200 + f"{odd},2\n"))
 
 
+def test_bands_with_open_ends_are_levels_and_censored_readings_are_not(write):
+    bands = ["<25", "25-29", "<25", "30-35", ">35", ">35"]
+    rows = "".join(f"{band},1\n" for band in bands)
+    assert contents(open_table(write(f"age,y\n{rows}")))["age"] == bands
+    with pytest.raises(RegpolyError, match=r"'<0\.5'"):
+        read(write("lead,y\n<0.5,1\n<0.5,2\n0.7,3\nlost,4\n", "lead.csv"))
+
+
 def test_files_with_different_units(write):
     table = open_table([write("m,y\n1 kg,1\n", "a.csv"), write("m,y\n1 g,1\n", "b.csv")])
     with pytest.raises(RegpolyError, match=r"kg in .*a\.csv but g in .*b\.csv"):

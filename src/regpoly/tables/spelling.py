@@ -85,7 +85,10 @@ def are_numbers(cells: Sequence[str]) -> bool:
     """Whether at least half of these cells are, with or without a unit."""
     # Hotels of "3*" and "4*" are levels, but nothing is ranked as "10.1*".
     bare = (unmarked(cell) if "." in cell or "," in cell else cell for cell in cells)
-    return 2 * sum(is_number(cell) or is_quantity(cell) for cell in bare) >= len(cells)
+    numbers = [cell for cell in bare if is_number(cell) or is_quantity(cell)]
+    # "<25" and ">35" are the outer bands of a factor, unless they stand among values.
+    are_bands = all(cell[0] in "<>≤≥" for cell in numbers) and len(numbers) < len(cells)
+    return 2 * len(numbers) >= len(cells) and not are_bands
 
 
 def is_unit(cell: str) -> bool:
