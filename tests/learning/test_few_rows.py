@@ -131,3 +131,14 @@ def test_that_allowance_is_saved_and_leaves_the_residual_deviation_alone(tmp_pat
     chosen.save(tmp_path / "cubic.json")
     widths = [np.ptp(m.interval(x), axis=0) for m in (rp.load(tmp_path / "cubic.json"), stated)]
     assert widths[0] / widths[1] == pytest.approx(np.exp(1 / 10))
+
+
+@pytest.mark.parametrize("mistyped", [0, 1])
+def test_terms_that_can_meet_every_row_leave_intervals_within_reason(mistyped):
+    for seed in range(25):
+        rng = np.random.default_rng(seed)
+        x = rng.uniform(-1, 1, (225, 4))
+        y = 5 * np.sin(2 * x[:, 0] * x[:, 1]) + 4 * x[:, 1] ** 2 + 0.1 * rng.standard_t(3, 225)
+        y[0] += 30 * mistyped
+        low, high = rp.fit(x[:25], y[:25]).interval(x[25:])
+        assert np.median(high - low) < 2 * np.ptp(y[:25])

@@ -76,7 +76,7 @@ class Case:
         kernel = self.kernel(prior)
         size = np.linalg.slogdet(kernel)[1] + np.log(np.linalg.inv(kernel).sum())
         size += np.log(self.w / self.w.mean()).sum()
-        left = (ROWS - 1) * np.log(self.y @ self.precision(prior) @ self.y)
+        left = (ROWS - 1.5) * np.log(self.y @ self.precision(prior) @ self.y)
         return (size + left + prior.offset @ prior.precision() @ prior.offset) / 2
 
 

@@ -78,3 +78,15 @@ def test_wild_rows_among_few_settings_are_no_peak():
     y = x + rng.normal(0, 0.1, 200)
     y[[1, 2, 13, 57, 101]] += 5
     assert len(rp.fit(x, y).info.discounted) == 5
+
+
+@pytest.mark.parametrize("rows", [10, 15])
+def test_one_mistyped_reading_among_few_is_found_and_no_sound_one_is(rows):
+    x, found, wronged = np.linspace(0, 10, rows), 0, 0
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        y, bad = 3 + 0.5 * x + rng.normal(0, 0.1, rows), rng.integers(2, rows - 2)
+        wronged += bool(rp.fit(x, y).info.discounted)
+        y[bad] += 3
+        found += [wild.row for wild in rp.fit(x, y).info.discounted] == [bad]
+    assert found >= 17 and not wronged

@@ -27,6 +27,8 @@ from regpoly.support.lazy import lazy
 _COVERED = 0.95
 # Leverage costs terms² a row, so the noise is judged on this many.
 _JUDGED_ROWS = 2_000
+# σ² scales the fit's own variance too, which for a fit through every row is a vast multiple of it.
+_RAISED = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,7 +141,7 @@ class Calibration:
             variance = _covering(squares / (noise + of_fit))
             if self.choice.alpha and uncertainty.freedom <= FEW_DEGREES:
                 # So near its rows, a fit would take all of their errors for its own variance.
-                variance = max(variance, float(np.median(squares / noise)))
+                variance = float(np.clip(np.median(squares / noise), variance, _RAISED * variance))
             return variance * self.optimism
         # The rows held out were of new subjects or a later time, and have more than noise in them.
         pilot = learning.pilot

@@ -1,9 +1,9 @@
 """The prior under which the rows are likeliest, by Fisher scoring.
 
 With G and c the sums of products of the centred terms and target, B = I + Λ^½ G Λ^½,
-u = B⁻¹Λ^½c and r = yᵀy − cᵀΛ^½u, the loss is ½ log det B + ½ (n − 1) log r, plus the loose hold
-on the parameters. Its slope in log λₜ is ½ (1 − B⁻¹ₜₜ − (n − 1) uₜ²/r).
-Where r/(n − 1) is less than σ² can be, the least σ² stands for it.
+u = B⁻¹Λ^½c, r = yᵀy − cᵀΛ^½u and ν degrees of freedom, the loss is ½ log det B + ½ ν log r, plus
+the loose hold on the parameters. Its slope in log λₜ is ½ (1 − B⁻¹ₜₜ − ν uₜ²/r).
+Where r/ν is less than σ² can be, the least σ² stands for it.
 """
 
 from dataclasses import dataclass
@@ -37,10 +37,10 @@ class Trial:
     factor: Floats
     """The Cholesky factor of B, an upper triangle."""
     scores: Floats
-    """u·√((n − 1)/r)."""
+    """u·√(ν/r)."""
     coef: Floats
     noise: float
-    """r/(n − 1), the estimate of σ²."""
+    """r/ν, the estimate of σ²."""
 
     @lazy
     def rounded(self) -> np.ndarray:
@@ -65,16 +65,16 @@ class Evidence:
         self,
         members: Ints,
         gram: Floats,
-        rows: int,
+        freedom: float,
         prior: Prior,
         lifts: Floats,
         least_noise: float = 0.0,
     ) -> None:
         """`gram` is of the constant, the terms and the target. `lifts` add to each log λ."""
-        self._rows, self._lifts, self._least_noise = rows, lifts, least_noise
+        self._freedom, self._lifts, self._least_noise = freedom, lifts, least_noise
         self._design, self._precision = prior.design(members), prior.precision()
         # Rounding in a covariance follows the term's whole size, mean and all.
-        self._sizes = np.maximum(gram.diagonal()[1:-1], 1e-12 * rows)
+        self._sizes = np.maximum(gram.diagonal()[1:-1], 1e-12 * freedom)
         self._gram, self._mean = gram, gram[0] / np.sqrt(gram[0, 0])
         self._cross = gram[-1, 1:] - self._mean[-1] * self._mean[1:]
 
@@ -111,7 +111,7 @@ class Evidence:
         left = max(1 - half @ half, 1e-14)
         u = dtrsv(matrix.T, half, lower=True, trans=True)
         loss = np.log(matrix.diagonal()).sum() + prior.offset @ self._precision @ prior.offset / 2
-        freedom = max(self._rows - 1, 1)
+        freedom = self._freedom
         noise = max(left * total / freedom, self._least_noise)
         loss += (freedom * (np.log(noise * freedom) - 1) + left * total / noise) / 2
         scores, coef = u * np.sqrt(total / noise), u * root * np.sqrt(total)
@@ -127,8 +127,8 @@ class Evidence:
         np.fill_diagonal(inverse, freedom / np.sqrt(2))
         half = design.T @ (np.square(inverse, out=inverse) @ design.astype(inverse.dtype))
         shared = design.T @ freedom * (trial.noise > self._least_noise)
-        fisher = (half + half.T - np.outer(shared, shared) / self._rows) / 2 + self._precision
-        return slope, fisher
+        of_noise = np.outer(shared, shared) / (self._freedom + 1)
+        return slope, (half + half.T - of_noise) / 2 + self._precision
 
 
 @kernel(MATRIX, VECTOR, VECTOR, MATRIX_OUT, exact=True)

@@ -96,8 +96,8 @@ def mimics_polynomial(pilot: Pilot, columns: tuple[Column, ...]) -> bool:
 
 def _deviance(pilot: Pilot) -> float:
     """Twice the loss, with the weights at their own size: it compares across links."""
-    weights = pilot.posterior.response.weights
-    return 2 * pilot.posterior.loss + (len(weights) - 1) * float(np.log(weights.mean()))
+    response = pilot.posterior.response
+    return 2 * pilot.posterior.loss + response.freedom * float(np.log(response.weights.mean()))
 
 
 def hold(pilot: Pilot) -> Link:

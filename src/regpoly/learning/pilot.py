@@ -42,7 +42,8 @@ class Pilot:
         cls, growth: Growth, y: Floats, weights: Floats, settings: Floats, is_wild: np.ndarray
     ) -> "Pilot":
         kept = weights * np.where(is_wild, DISCOUNTED, 1.0)
-        response = Response(np.where(is_wild, np.median(y[~is_wild]), y), kept)
+        tame = np.where(is_wild, np.median(y[~is_wild]), y)
+        response = Response(tame, kept, discounted=int(is_wild.sum()))
         return cls(growth, growth.first(response), y, weights, settings, is_wild)
 
     @property
@@ -66,7 +67,8 @@ class Pilot:
         if self.link.name == "log" and start is None:
             weights *= np.exp(np.clip(before.y - self.posterior.left_out - fitted, -5, 0))
         ratio = before.ratio * before.weights.mean() / weights.mean()
-        return Response(y, weights, before.subjects, ratio, self._least_noise(fitted, weights))
+        least = self._least_noise(fitted, weights)
+        return Response(y, weights, before.subjects, ratio, least, int(self.is_wild.sum()))
 
     def _least_noise(self, fitted: Floats, weights: Floats) -> float:
         """A whole number whose mean μ is under 1 has a variance of μ(1 − μ) or more. Without that

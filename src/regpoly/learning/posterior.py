@@ -64,6 +64,14 @@ class Response:
     """The variance of a subject's effect, over that of a row of weight 1."""
     least_noise: float = 0.0
     """The least variance that a row of average weight can have."""
+    discounted: int = 0
+    """How many rows are wild. Each would pass for one that is met exactly, and so for no noise."""
+
+    @property
+    def freedom(self) -> float:
+        """That of the residuals about the mean, less half a row. That is a faint prior against
+        σ = 0, toward which the likelihood is level wherever the terms can meet every row."""
+        return max(len(self.y) - self.discounted - 1.5, 1.0)
 
     @lazy
     def root(self) -> Floats:
@@ -125,7 +133,7 @@ class Posterior:
             return block @ block.T
 
         gram = reduce(iadd, stream_map(squares, _pieces(values)))
-        evidence = Evidence(members, gram, len(y), prior, lifts, response.least_noise)
+        evidence = Evidence(members, gram, response.freedom, prior, lifts, response.least_noise)
         trial, parameters = evidence.learnt(prior, steps)
         return cls(members, values, response, evidence, trial, gram, parameters, lifts)
 
@@ -135,7 +143,7 @@ class Posterior:
 
     def under(self, prior: Prior, lifts: Floats, steps: int) -> "Posterior":
         evidence = Evidence(
-            self.members, self.gram, len(self.response.y), prior, lifts, self.response.least_noise
+            self.members, self.gram, self.response.freedom, prior, lifts, self.response.least_noise
         )
         trial, parameters = evidence.learnt(prior, steps)
         return replace(self, evidence=evidence, trial=trial, parameters=parameters, lifts=lifts)

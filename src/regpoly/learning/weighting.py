@@ -17,6 +17,8 @@ from regpoly.learning.wild import capped
 # as they were, and over which the noisiest rows would choose the terms.
 _MILD, _STRONG = 0.4, 0.7
 _REWEIGHTINGS = 4
+# Of the largest target. A sum of terms that reaches it has no digits left for less.
+_LEAST_SHARE = 1e-15
 
 
 def with_gaps(pilot: Pilot, is_grown: bool) -> Pilot:
@@ -54,8 +56,9 @@ def with_noise(pilot: Pilot, insist: bool, is_grown: bool = True) -> Pilot:
 def with_relative_noise(pilot: Pilot) -> Pilot:
     """Whose deviation goes as the prediction, within the targets' range. Those are positive."""
     y = np.where(pilot.is_wild, np.median(pilot.y[~pilot.is_wild]), pilot.y)
-    points = np.geomspace(y.min(), y.max(), 2 + int(4 * np.log(y.max() / y.min())))
-    values = 2 * (np.log(points) - np.log(y).mean())
+    low = max(y.min(), _LEAST_SHARE * y.max())
+    points = np.geomspace(low, y.max(), 2 + int(4 * np.log(y.max() / low)))
+    values = 2 * (np.log(points) - np.log(np.maximum(y, low)).mean())
     noise = Noise((Profile(PREDICTION, tuple(points.tolist()), tuple(values.tolist())),))
     return replace(pilot, weighting=noise, noise=noise).refitted(2, STEPS, y)
 

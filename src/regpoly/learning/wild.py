@@ -14,6 +14,9 @@ from regpoly.learning.pilot import Pilot
 from regpoly.support.compiled import Floats
 
 _GAP, _CHANCE, _MOST = 3.0, 1e-3, 0.1
+# Hill's estimate of 1/α is a mean of logarithms, and few rows give only three or four. These, which
+# normal noise would give, count with them.
+_NORMAL_TAIL = [0.2] * 4
 # Rows that pull a fit toward themselves narrow the gap, so a smaller one makes them suspects.
 _SUSPECT_GAP, _SUSPECT_SIZE = 1.4, 5.0
 # An outlier is gross only if it shows in a plot: this share of the target's usual spread.
@@ -102,7 +105,7 @@ def limit(sizes: Floats, unseen: float = 1.0) -> float:
         tail = ordered[count : count + 1 + math.isqrt(len(sizes))]
         if len(tail) < 3 or not tail[-1] > 0:
             continue
-        heaviness = float(np.log(tail[:-1] / tail[-1]).mean())  # Hill's estimate of 1/α.
+        heaviness = float(np.append(np.log(tail[:-1] / tail[-1]), _NORMAL_TAIL).mean())
         gap = max(_GAP, math.exp(min(-heaviness * math.log(_CHANCE) / max(count, 1), 100)))
         if not count:
             return float(tail[0] * gap * unseen**heaviness)
