@@ -1,5 +1,7 @@
 """Laws that are lines in logarithms or under a link, and how far each goes on past its rows."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -125,3 +127,27 @@ def test_a_logarithm_that_was_asked_for_still_refuses_zero():
     model = rp.fit({"x": x, "y": 1 + np.log(x)}, "y", log=["x"])
     with pytest.raises(rp.RegpolyError, match="needs positive values"):
         model.predict([0.0])
+
+
+def test_a_law_over_many_decades_is_not_outbid_on_its_few_largest_rows():
+    missed = 0
+    for decades, rows, seed in product([4, 6, 9], [12, 40], range(10, 14)):
+        rng = np.random.default_rng(seed)
+        u, noise = rng.uniform(size=rows), rng.lognormal(0, 0.03, rows)
+        law = 10 ** (-decades * u)
+        for x in (u, law**0.25):
+            missed += np.abs(rp.fit(x, law * noise).predict(x) / law - 1).max() > 0.1
+    assert missed <= 2
+
+
+def test_a_target_of_too_many_decades_is_fitted_or_gets_a_remedy_that_works():
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        x = 10 ** rng.uniform(-45, 0, 40)
+        table = {"x": x, "y": x * rng.lognormal(0, 0.05, 40)}
+        try:
+            assert np.isfinite(rp.fit(table, "y").predict(table)).all()
+        except rp.RegpolyError as error:
+            assert "'y' spans too many decades" in str(error)
+        logged = rp.fit(table, "y", log=["x", "y"], degree=1)
+        assert logged.predict(table) == pytest.approx(x, rel=0.1, abs=0)

@@ -65,13 +65,11 @@ class _Rival(NamedTuple):
         """Whether it misses its own rows by twice what a plain rival would miss new ones by, and by
         a larger share of them too. Its noise then only excuses a shape that it lacks."""
         own, other, pilot = self.fit.model.info, rival.fit.model.info, rival.learning.pilot
-        if not (other.certificate.optimal and own.train_rmse > 2 * other.train_rmse):
+        is_plain = other.certificate.optimal and pilot.link == NO_LINK and not pilot.weighting
+        if not (is_plain and own.train_rmse > 2 * other.train_rmse):
             return False
-        in_use = (
-            Between(pilot).ruled_out ** 0.5
-            if self.fit.data.target_transform.is_identity
-            else np.inf
-        )
+        has_own_units = self.fit.data.target_transform.is_identity
+        in_use = Between(pilot).ruled_out ** 0.5 if has_own_units else np.inf
         if own.train_rmse <= min(2 * (other.cv_rmse or np.inf), in_use):
             return False
         y, means = pilot.y, np.array([_means(self.fit, pilot), _means(rival.fit, pilot)])
@@ -124,7 +122,7 @@ def _or_simpler_errors(learning: Learning, best: _Rival) -> _Rival:
 
 def _law(learning: Learning, best: _Rival) -> Trained | None:
     """The fit of the law that promises most, if it beats the best."""
-    data, floor = learning.data, rounding_floor(learning.data)
+    data = learning.data
     # The best's pilot knows more of which rows are wild. A power law that an exact polynomial
     # matches is one of its terms, and those take any sign.
     laws = promises.of_laws(replace(best.learning, data=data, is_plain=False), not best.is_exact)
@@ -139,12 +137,8 @@ def _law(learning: Learning, best: _Rival) -> Trained | None:
     following = Learning.of(data, learning.spec, learning.sample, law)
     assert following is not None
     rival = _modelled(following)
-    info, other = rival.fit.model.info, best.fit.model.info
-    price = best.price(rival.steps, leeway)
-    # It must earn its place by its shape, and not only by how it weights the rows.
-    is_nearer = price * (info.cv_rmse or 0.0) ** 2 <= (other.cv_rmse or 0.0) ** 2 + floor
-    is_better = is_nearer and best.loses_to(rival, leeway)
-    return rival.fit if is_better and info.term_source != "adaptive" else None
+    is_better = best.loses_to(rival, leeway) and not rival.gives_up(best)
+    return rival.fit if is_better and rival.fit.model.info.term_source != "adaptive" else None
 
 
 def _modelled(learning: Learning) -> _Rival:

@@ -118,7 +118,10 @@ class Dataset:
                 f"{_LARGEST:g}. Change its units, or remove values that stand for 'missing'."
             )
         if not _SMALLEST**0.5 < extent.weight < _LARGEST**0.5:
-            raise RegpolyError(f"the weights add up to {extent.weight:.3g}. Scale them toward 1.")
+            raise RegpolyError(
+                f"the weights add up to {extent.weight:.3g}. Scale them toward 1. If you gave "
+                f"none, {self.target!r} spans too many decades for a link: use --log (log=)."
+            )
 
     @property
     def targets(self) -> tuple[str, ...]:
