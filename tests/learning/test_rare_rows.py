@@ -90,3 +90,16 @@ def test_one_mistyped_reading_among_few_is_found_and_no_sound_one_is(rows):
         y[bad] += 3
         found += [wild.row for wild in rp.fit(x, y).info.discounted] == [bad]
     assert found >= 17 and not wronged
+
+
+@pytest.mark.parametrize("factor", [0, 10])
+@pytest.mark.parametrize(("rows", "run"), [(30, 2), (80, 3), (300, 5)])
+def test_a_run_of_dropouts_or_of_readings_in_the_wrong_range_is_no_peak(rows, run, factor):
+    x = np.linspace(0, 10, rows)
+    for seed in range(2):
+        rng = np.random.default_rng(seed)
+        law = 20 + 3 * np.sin(x / 2)
+        y, start = law + rng.normal(0, 0.1, rows), rng.integers(3, rows - run - 3)
+        y[start : start + run] *= factor
+        model = rp.fit(x, y)
+        assert len(model.info.discounted) == run and rmse(model.predict(x), law) < 0.1

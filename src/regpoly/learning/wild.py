@@ -23,6 +23,8 @@ _SUSPECT_GAP, _SUSPECT_SIZE = 1.4, 5.0
 _VISIBLE = 0.02
 # Beside the rows of a peak, this share of those that stand apart may be scattered.
 _ALONE = 0.25
+# On a flank, the next setting's height differs by the first share, and is over the second.
+_STEP, _FOOT = 0.25, 0.1
 # Past this leverage a fit is extrapolating, and the variance that it claims is itself a guess.
 _FAR = 10.0
 
@@ -49,27 +51,30 @@ def without_wild(pilot: Pilot, unseen: float, is_grown: bool) -> Pilot:
     )
     most = max(limit(sizes, unseen), _visible(y))
     is_apart = (sizes > most) & ~pilot.is_wild
-    feature = _feature(pilot.settings, np.sign(y - posterior.fitted) * is_apart)
-    is_apart[feature], most = False, max(most, _GAP * sizes[feature].max(initial=0.0))
+    peak = _peak(pilot.settings, y - posterior.fitted, is_apart)
+    is_apart[peak], most = False, max(most, _GAP * sizes[peak].max(initial=0.0))
     is_wild = pilot.is_wild | is_apart
     if (is_wild != pilot.is_wild).any():
         pilot = blind if (is_wild == blind.is_wild).all() else pilot.afresh(is_wild, is_grown)
     return replace(pilot, wild_limit=most * scale**0.5)
 
 
-def _feature(settings: Floats, signs: Floats) -> list[int]:
-    """The rows with a sign whose next setting on some side has it too, as in a peak; or none,
-    unless nearly all are such. Wild rows fall anywhere."""
-    rows, found = np.flatnonzero(signs).tolist(), list[int]()
+def _peak(settings: Floats, heights: Floats, is_apart: np.ndarray) -> list[int]:
+    """The rows apart whose next setting on some side is apart the same way; or none, unless nearly
+    all are such, and rise by steps. Wild rows fall anywhere, or in a run between two cliffs."""
+    rows, found, steps = np.flatnonzero(is_apart).tolist(), list[int](), 0
     points = settings / np.maximum(settings.std(axis=0), 1e-300) if rows else settings
     for seen, row in enumerate(rows):
         distances = np.square(points - points[row]).sum(axis=1)
         copies = np.count_nonzero(distances == 0)
         nearest = np.argsort(distances, kind="stable")[copies : 3 * copies]
-        found += [row] * bool(np.count_nonzero(signs[nearest] == signs[row]) >= copies)
+        shares = heights[nearest] / heights[row]
+        if np.count_nonzero((shares > 0) & is_apart[nearest]) >= copies:
+            found.append(row)
+            steps += ((shares > _FOOT) & (np.abs(shares - 1) > _STEP)).any()
         if seen + 1 - len(found) > _ALONE * len(rows):
             return []
-    return found
+    return found if 2 * steps >= len(found) else []
 
 
 def _visible(y: Floats) -> float:
