@@ -47,3 +47,26 @@ def test_least_squares_that_is_not_unique_is_not_chosen_for_its_luck():
         y = truth + np.hypot(5, 0.03 * truth) * np.random.default_rng(seed).normal(size=8)
         model = rp.fit(x, y, cv=7)
         assert model.info.search.chosen.determined and model.info.residual_sd
+
+
+@pytest.mark.parametrize("levels", [[1, 3, 9, 27], [1, 2, 5, 10, 20], [0, 1, 2, 5, 10]])
+def test_a_few_dilutions_of_a_saturating_response_do_not_swing_between_them(levels):
+    x, between = np.repeat(levels, 2) / levels[-1], np.linspace(levels[0] / levels[-1], 1, 50)
+    for seed in range(4):
+        model = rp.fit(x, x / (0.15 + x) + np.random.default_rng(seed).normal(0, 0.005, len(x)))
+        assert rmse(model.predict(between), between / (0.15 + between)) < 0.02
+
+
+@pytest.mark.parametrize("levels", [[1, 2, 5], [1, 2, 5, 10], [1, 2, 4, 8, 16, 32]])
+def test_a_quadratic_surface_on_uneven_levels_stays_one(levels):
+    def law(x):
+        dose, heat = x[:, 0] / levels[-1], x[:, 1]
+        return 3 * dose * (1.1 - dose) + 0.01 * heat * (1 + dose)
+
+    x, errors = np.array(list(product(levels, [20, 30, 40]))), []
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        model = rp.fit(x, law(x) + rng.normal(0, 0.005, len(x)))
+        new = rng.uniform(x.min(axis=0), x.max(axis=0), (200, 2))
+        errors.append(rmse(model.predict(new), law(new)))
+    assert np.median(errors) < 0.005

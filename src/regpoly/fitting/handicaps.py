@@ -39,7 +39,8 @@ class Handicaps:
             return values(found.phi, settings)[0]
 
         with np.errstate(all="ignore"):
-            added = self._between_rows(fitted(self._between.settings)) * self._trust(candidate)
+            trust = self._trust(candidate, int(np.count_nonzero(found.phi)))
+            added = self._between_rows(fitted(self._between.settings)) * trust
             if candidate.alpha and len(pilot.y) <= 2 * (terms := found.phi.shape[1]):
                 columns = partial(values, np.eye(terms))
                 added += candidate.mean_mse * self._unsettled(columns, candidate.alpha)
@@ -56,10 +57,15 @@ class Handicaps:
         leverages = (1 / (np.maximum(bends, 0) + alpha)) @ np.square(ways.T @ (between - mean))
         return max(float(leverages @ self._between.weights[PAIRS:]) / PAIRS / len(shares) - 1, 0.0)
 
-    def _trust(self, candidate: Candidate) -> float:
-        """Where the pilot's terms predict worse than a polynomial, it is they that stray."""
+    def _trust(self, candidate: Candidate, terms: int) -> float:
+        """Where the pilot's terms predict worse than a polynomial, it is they that stray. If rows
+        share their levels, none has tested the pilot between those, whereas a shorter quadratic
+        has met more levels than it had to."""
         rivals = (c.mean_mse for c in self._contest.scores if c.source == "adaptive")
-        return min(candidate.mean_mse / max(min(rivals, default=0.0), 1e-300), 1.0)
+        share = min(candidate.mean_mse / max(min(rivals, default=0.0), 1e-300), 1.0)
+        is_shorter = terms < round(self._pilot.posterior.trial.freedoms.sum())
+        is_tested = candidate.degree <= 2 and is_shorter and self._between.has_levels
+        return 0.0 if share < 1 and is_tested else share
 
     def _between_rows(self, fitted: Floats) -> float:
         """Held-out rows lie where the others do. This is how much more it misses by elsewhere."""

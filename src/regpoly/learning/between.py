@@ -33,6 +33,11 @@ class Between:
         return counts**-0.5 / (counts**-0.5).sum()
 
     @lazy
+    def has_levels(self) -> bool:
+        """Whether every input's values come twice on average, as in a designed experiment."""
+        return all(2 * len(np.unique(values)) <= len(values) for values in self.pilot.settings.T)
+
+    @lazy
     def _pairs(self) -> Ints:
         return np.random.default_rng(0).choice(len(self._chances), (2, PAIRS), p=self._chances)
 
