@@ -151,3 +151,15 @@ def test_a_target_of_too_many_decades_is_fitted_or_gets_a_remedy_that_works():
             assert "'y' spans too many decades" in str(error)
         logged = rp.fit(table, "y", log=["x", "y"], degree=1)
         assert logged.predict(table) == pytest.approx(x, rel=0.1, abs=0)
+
+
+@pytest.mark.parametrize("rows", [7, 9, 12])
+@pytest.mark.parametrize(
+    "law", [lambda x: 1e13 * np.exp(-13000 / x), lambda x: np.exp(-(((x - 280) / 30) ** 2) / 2)]
+)
+def test_a_curve_that_bends_over_decades_is_mostly_right_at_its_low_end(law, rows):
+    x, between = np.linspace(280, 420, rows), np.linspace(280, 420, 50)
+    noises = np.random.default_rng(0).normal(1, 0.02, (9, rows))
+    fits = [rp.fit(x, law(x) * noise).predict(between) for noise in noises]
+    # On so few rows, luck now and then prefers another fit.
+    assert np.median(np.abs(fits / law(between) - 1).max(axis=1)) < 0.15

@@ -167,7 +167,8 @@ def _balanced(learning: Learning, contest: Contest | None = None) -> _Rival:
     """Its fit, without learnt weights if those move the total."""
     found = _fitted(learning, contest)
     share, score = found.fit.imbalance
-    if share <= _IMBALANCE or (balanced := learning.balanced()) is None:
+    is_chance = learning.is_relative and score <= _BIASED
+    if share <= _IMBALANCE or is_chance or (balanced := learning.balanced()) is None:
         return found
     even, pilot = _fitted(balanced).fit, learning.pilot
     # If it clearly misses the quiet rows, the total is that of a few loud ones.

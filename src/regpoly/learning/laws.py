@@ -16,20 +16,21 @@ class Law(NamedTuple):
     link: Link
     is_logged: bool
     """Whether it is straight in the logarithms of the positive inputs."""
+    is_relative: bool = False
+    """Whether its noise is taken to go as the mean, which few rows cannot teach over decades."""
 
-    def perplexity(self, x: Floats, y: Floats, weights: Floats) -> float:
-        """Roughly that of its fit, from a line through the linked targets. Their noise is even
-        either before the link or after it."""
-        linked, shares, found = self.link.forward(y), weights / weights.mean(), []
-        slopes = self.link.slope(linked)
-        for power in (0, 1):
-            roots = np.sqrt(shares) * (slopes / slopes.max()) ** (1 - power)
-            with np.errstate(all="ignore"):
-                fitted = linked - left_out(x, linked, roots, 1) / roots
-                logs = power * np.log(self.link.slope(fitted))
-                misses = (y - self.link.inverse(fitted)) * np.exp(logs.mean() - logs)
-                found.append(np.mean(shares * misses**2))
-        return float(np.fmin.reduce(found, initial=np.inf))
+
+def perplexity(link: Link, x: Floats, y: Floats, weights: Floats, power: int, degree: int) -> float:
+    """Roughly that of a law, from least squares on the linked targets. Their noise is even
+    before the link at a `power` of 0, and after it at 1."""
+    linked, shares = link.forward(y), weights / weights.mean()
+    slopes = link.slope(linked)
+    roots = np.sqrt(shares) * (slopes / slopes.max()) ** (1 - power)
+    with np.errstate(all="ignore"):
+        fitted = linked - left_out(x, linked, roots, degree) / roots
+        logs = power * np.log(link.slope(fitted))
+        misses = (y - link.inverse(fitted)) * np.exp(logs.mean() - logs)
+        return float(np.fmin(np.mean(shares * misses**2), np.inf))
 
 
 def left_out(x: Floats, y: Floats, roots: Floats, degree: int) -> Floats:

@@ -1,12 +1,16 @@
 """What a rival fit would reach, roughly and cheaply, so that only a promising one is made."""
 
+from itertools import product
+
 import numpy as np
 
 from regpoly.axes import coding
 from regpoly.learning.inputs import with_logarithms
-from regpoly.learning.laws import Law, left_out
+from regpoly.learning.laws import Law, left_out, perplexity
 from regpoly.learning.proposal import Learning
-from regpoly.support.limits import CONTEST_TERMS
+from regpoly.search.rules import allowance
+from regpoly.search.search import rounding_floor
+from regpoly.support.limits import CONTEST_TERMS, RIVALLED_ROWS
 
 
 def of_laws(learning: Learning, may_log: bool) -> dict[Law, float]:
@@ -16,13 +20,19 @@ def of_laws(learning: Learning, may_log: bool) -> dict[Law, float]:
     is_cheap = len(data.variables) <= min(CONTEST_TERMS, len(pilot.y) // 2)
     if not (links and is_cheap and spec.terms == "auto"):
         return {}
-    rows, found = learning.sample.take(~learning.is_wild), {}
+    rows, found = learning.sample.take(~learning.is_wild), dict[Law, float]()
     weights = rows.weights_or_ones() / pilot.gaps(data.plain.columns, rows.x)
     logged = with_logarithms(data, spec, pilot.settings, True) if may_log else data.columns
+    may_assume = spec.noise == "auto" and data.rows.count <= RIVALLED_ROWS
     for columns in dict.fromkeys((data.columns, logged)):
         x = coding.variables_from(columns, coding.recoded(data.plain.columns, columns, rows.x))
-        for law in (Law(link, columns != data.columns) for link in links):
-            found[law] = law.perplexity(x, rows.y, weights)
+        # A curve over decades may bend a little, as Arrhenius's does.
+        ways = [(0, 1), (1, 1), *[(1, 2)] * (x.shape[1] == 1)]
+        for link, (power, degree) in product(links, ways):
+            promised = perplexity(link, x, rows.y, weights, power, degree)
+            is_relative = power == 1 and link.name == "log" and promised > rounding_floor(data)
+            law = Law(link, columns != data.columns, may_assume and is_relative)
+            found[law] = min(promised * allowance(degree - 1, len(rows)), found.get(law, np.inf))
     return found
 
 

@@ -76,6 +76,7 @@ class Learning:
         limits = Limits(interaction, blocks, monotone)
         pilot = Pilot.of(Growth(study, limits), sample.y, weights, settings, is_coded)
         pilot = linking.linked(pilot, law.link, 0.0) if law else pilot
+        pilot = weighting.with_relative_noise(pilot) if law and law.is_relative else pilot
         learning = cls(data, spec, sample, pilot, np.arange(len(sample)), law=law)
         if spec.is_stated:
             return learning._with_subjects() if data.reading.pooled else learning
@@ -116,6 +117,8 @@ class Learning:
 
     def completed(self) -> "Learning":
         """With the link, all the terms that pay, and the noise."""
+        if self.is_relative:
+            return self
         first, *others = self.links
         plain = linking.linked(self.pilot, first)
         found = self._completed(linking.best_linked(plain, others, self.may_weight), first)
@@ -198,6 +201,10 @@ class Learning:
         pilot = self.pilot
         is_weighted = self.spec.noise == "auto" and pilot.link == NO_LINK and bool(pilot.weighting)
         return is_weighted or self.law is not None or pilot.link != self.links[0]
+
+    @property
+    def is_relative(self) -> bool:
+        return self.law is not None and self.law.is_relative
 
     @property
     def may_weight(self) -> bool:

@@ -59,8 +59,9 @@ def with_relative_noise(pilot: Pilot) -> Pilot:
     low = max(y.min(), _LEAST_SHARE * y.max())
     points = np.geomspace(low, y.max(), 2 + int(4 * np.log(y.max() / low)))
     values = 2 * (np.log(points) - np.log(np.maximum(y, low)).mean())
-    noise = Noise((Profile(PREDICTION, tuple(points.tolist()), tuple(values.tolist())),))
-    return replace(pilot, weighting=noise, noise=noise).refitted(2, STEPS, y)
+    forward = pilot.link.forward
+    noise = Noise((Profile(PREDICTION, tuple(forward(points).tolist()), tuple(values.tolist())),))
+    return replace(pilot, weighting=noise, noise=noise).refitted(2, STEPS, forward(y))
 
 
 def balanced(pilot: Pilot) -> Pilot:
