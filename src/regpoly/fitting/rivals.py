@@ -133,7 +133,8 @@ def _law(learning: Learning, best: _Rival) -> Trained | None:
     ]
     if not promising:
         return None
-    law = min(promising, key=laws.__getitem__)
+    # Small values allow a logit too, which is then the logarithm but for luck.
+    law = min(promising, key=lambda law: laws[law] * leeway ** (law.link.name == "logit"))
     following = Learning.of(data, learning.spec, learning.sample, law)
     assert following is not None
     rival = _modelled(following)

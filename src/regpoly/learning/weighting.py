@@ -58,10 +58,12 @@ def with_relative_noise(pilot: Pilot) -> Pilot:
     y = np.where(pilot.is_wild, np.median(pilot.y[~pilot.is_wild]), pilot.y)
     low = max(y.min(), _LEAST_SHARE * y.max())
     points = np.geomspace(low, y.max(), 2 + int(4 * np.log(y.max() / low)))
-    values = 2 * (np.log(points) - np.log(np.maximum(y, low)).mean())
-    forward = pilot.link.forward
-    noise = Noise((Profile(PREDICTION, tuple(forward(points).tolist()), tuple(values.tolist())),))
-    return replace(pilot, weighting=noise, noise=noise).refitted(2, STEPS, forward(y))
+    link, usual = pilot.link, np.exp(np.log(np.maximum(y, low)).mean())
+    # Such that a usual row's working weight is 1, in any units.
+    values = 2 * np.log(points / usual * link.slope(link.forward(usual)))
+    profile = Profile(PREDICTION, tuple(link.forward(points).tolist()), tuple(values.tolist()))
+    noise = Noise((profile,), (float(values[0]), float(values[-1])))
+    return replace(pilot, weighting=noise, noise=noise).refitted(2, STEPS, link.forward(y))
 
 
 def balanced(pilot: Pilot) -> Pilot:
