@@ -165,12 +165,13 @@ def test_a_curve_that_bends_over_decades_is_mostly_right_at_its_low_end(law, row
     assert np.median(np.abs(fits / law(between) - 1).max(axis=1)) < 0.15
 
 
-@pytest.mark.parametrize("unit", [1e-30, 1e-6, 1e30])
-def test_a_noisy_power_law_of_few_rows_is_the_same_in_any_units(unit):
+def test_a_noisy_power_law_of_few_rows_is_the_same_in_any_units():
     for seed in range(4):
         rng = np.random.default_rng(seed)
         x = 10 ** rng.uniform(0, 2, (20, 2))
         law = 3 * x[:, 0] ** 1.4 / x[:, 1] ** 0.7
         y = law * rng.normal(1, 0.05, 20)
-        plain, scaled = rp.fit(x, y).predict(x), rp.fit(x, unit * y).predict(x) / unit
-        assert plain == pytest.approx(law, rel=0.1) and scaled == pytest.approx(plain, rel=1e-3)
+        plain = rp.fit(x, y).predict(x)
+        assert plain == pytest.approx(law, rel=0.1)
+        for unit in (1e-30, 1e-6, 1e30):
+            assert rp.fit(x, unit * y).predict(x) / unit == pytest.approx(plain, rel=1e-3)
