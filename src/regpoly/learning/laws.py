@@ -1,4 +1,4 @@
-"""Laws that are straight under a link: exponentials, logistic curves and power laws."""
+"""Laws that a link makes straight, or nearly: exponentials, logistic curves and power laws."""
 
 from typing import NamedTuple
 
@@ -18,19 +18,6 @@ class Law(NamedTuple):
     """Whether it is straight in the logarithms of the positive inputs."""
     is_relative: bool = False
     """Whether its noise is taken to go as the mean, which few rows cannot teach over decades."""
-
-
-def perplexity(link: Link, x: Floats, y: Floats, weights: Floats, power: int, degree: int) -> float:
-    """Roughly that of a law, from least squares on the linked targets. Their noise is even
-    before the link at a `power` of 0, and after it at 1."""
-    linked, shares = link.forward(y), weights / weights.mean()
-    slopes = link.slope(linked)
-    roots = np.sqrt(shares) * (slopes / slopes.max()) ** (1 - power)
-    with np.errstate(all="ignore"):
-        fitted = linked - left_out(x, linked, roots, degree) / roots
-        logs = power * np.log(link.slope(fitted))
-        misses = (y - link.inverse(fitted)) * np.exp(logs.mean() - logs)
-        return float(np.fmin(np.mean(shares * misses**2), np.inf))
 
 
 def left_out(x: Floats, y: Floats, roots: Floats, degree: int) -> Floats:

@@ -4,12 +4,13 @@ from itertools import product
 
 import numpy as np
 
-from regpoly.axes import coding
+from regpoly.axes import Link, coding
 from regpoly.learning.inputs import with_logarithms
-from regpoly.learning.laws import Law, left_out, perplexity
+from regpoly.learning.laws import Law, left_out
 from regpoly.learning.proposal import Learning
 from regpoly.search.rules import allowance
 from regpoly.search.search import rounding_floor
+from regpoly.support.compiled import Floats
 from regpoly.support.limits import CONTEST_TERMS, RIVALLED_ROWS
 
 
@@ -29,11 +30,24 @@ def of_laws(learning: Learning, may_log: bool) -> dict[Law, float]:
         # A curve over decades may bend a little, as Arrhenius's does.
         ways = [(0, 1), (1, 1), *[(1, 2)] * (x.shape[1] == 1)]
         for link, (power, degree) in product(links, ways):
-            promised = perplexity(link, x, rows.y, weights, power, degree)
+            promised = _of_law(link, x, rows.y, weights, power, degree)
             is_relative = power == 1 and link.name == "log" and promised > rounding_floor(data)
             law = Law(link, columns != data.columns, may_assume and is_relative)
             found[law] = min(promised * allowance(degree - 1, len(rows)), found.get(law, np.inf))
     return found
+
+
+def _of_law(link: Link, x: Floats, y: Floats, weights: Floats, power: int, degree: int) -> float:
+    """Its perplexity under least squares on the linked targets. Their noise is even before the
+    link at a `power` of 0, and after it at 1."""
+    linked, shares = link.forward(y), weights / weights.mean()
+    slopes = link.slope(linked)
+    roots = np.sqrt(shares) * (slopes / slopes.max()) ** (1 - power)
+    with np.errstate(all="ignore"):
+        fitted = linked - left_out(x, linked, roots, degree) / roots
+        logs = power * np.log(link.slope(fitted))
+        misses = (y - link.inverse(fitted)) * np.exp(logs.mean() - logs)
+        return float(np.fmin(np.mean(shares * misses**2), np.inf))
 
 
 def of_relative_noise(learning: Learning) -> float:
