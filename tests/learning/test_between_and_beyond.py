@@ -105,6 +105,34 @@ def test_a_trend_is_followed_and_its_interval_grows():
     assert model.predict([3000.0]) < 3 * 3000
 
 
+@pytest.mark.parametrize("side", [1, -1])
+@pytest.mark.parametrize(
+    "curve", [lambda x: np.cosh(3 * x) - 4, lambda x: np.sin(4.5 * x), lambda x: np.tanh(2 * x) - 1]
+)
+def test_a_precise_curve_leaves_its_end_without_a_kink(curve, side):
+    x = np.linspace(0, 1, 120)
+    model = rp.fit(side * x, curve(x) + np.random.default_rng(0).normal(0, 1e-4, 120))
+    rise = np.diff(model.predict(side * np.array([1.0, 1.01])))[0]
+    assert rise == pytest.approx(curve(1.0) - curve(0.99), rel=0.3)
+    beyond = np.linspace(1.01, 1.3, 10)
+    assert covered(model, side * beyond, curve(beyond)).mean() >= 0.9
+
+
+def test_the_last_slope_of_a_wave_soon_fades():
+    x = np.linspace(0, 6 * np.pi, 300)
+    model = rp.fit(x, np.sin(x) + np.random.default_rng(0).normal(0, 1e-4, 300))
+    assert model.predict([x[-1] + 0.1]) == pytest.approx([0.1], rel=0.3)
+    # Kept for as long as the rows reach, that slope would come to 13.
+    assert abs(model.predict([2 * x[-1]])[0]) < 3
+
+
+def test_the_last_slope_of_a_noisy_curve_is_not_trusted():
+    x = np.linspace(0, 1, 60)
+    for seed in range(8):
+        y = np.tanh(6 * x) - 1 + np.random.default_rng(seed).normal(0, 0.03, 60)
+        assert abs(rp.fit(x, y).predict([1.5])[0]) < 0.15
+
+
 def test_a_stated_model_extrapolates_as_its_equation_does():
     x = np.linspace(0, 3, 40)
     y = np.sin(x) + np.random.default_rng(0).normal(0, 0.1, 40)

@@ -156,3 +156,10 @@ class Uncertainty:
         spread = self.spread
         leverage = np.full(len(x), self.typical_leverage) if spread is None else spread.leverage(x)
         return self.deviation**2 / self.weight * leverage
+
+    def of_change(self, x: Floats, others: Floats) -> Floats:
+        """The variance of the polynomial's change from each row of variables to another."""
+        if self.spread is None or self.sigma is None:
+            return np.full(len(x), np.inf)
+        here, there = np.hsplit(self.spread.whitened(np.vstack([x, others])), 2)
+        return self.sigma**2 / self.weight * np.square(here - there).sum(axis=0)

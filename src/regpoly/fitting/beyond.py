@@ -41,9 +41,8 @@ def continued(found: Trained, is_law: bool, setting: Setting) -> Trained:
             columns[at] = structs.replace(columns[at], held=variable.held or ends)
         elif is_chosen:
             columns[at] = structs.replace(columns[at], held=_far_ends(variable))
-    trends = list(
-        trends_of(columns, model.polynomial, settings, sorted(used & ranges.keys() - free))
-    )
+    held = sorted(used & ranges.keys() - free)
+    trends = list(trends_of(columns, model.polynomial, settings, held, model.uncertainty))
     for at, rate in found.drift.items():
         low, high = ranges[at]
         of_date = [trend for trend in trends if trend.position == at] or [

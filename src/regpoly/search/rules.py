@@ -21,7 +21,7 @@ _TIE = 1e-9
 _FURTHER = 0.4
 # Any smooth curve passes for a polynomial if its next term, often a tenth of the last, is lost in
 # the noise. So a law's last degree stands at this many standard errors for each input.
-_LAW_SCORE = 30
+LAW_SCORE = 30
 
 
 class Candidate(Struct, frozen=True, forbid_unknown_fields=True, array_like=True, gc=False):
@@ -93,7 +93,7 @@ def climb(steps: int, rows: float) -> float:
 
 def stands_out(gain: float, rows: float, inputs: int) -> bool:
     """Whether terms that explain so many times the error left are as clear as a law's must be."""
-    return gain * rows >= _LAW_SCORE**2 * inputs
+    return gain * rows >= LAW_SCORE**2 * inputs
 
 
 def is_as_good(errors: Floats, best: Floats) -> bool:
