@@ -54,11 +54,40 @@ def test_leaving_each_of_many_rows_out_keeps_no_summary_of_each():
 
 
 def test_folds_are_refitted_where_a_downdate_is_singular(monkeypatch):
-    def singular(matrices):
+    refused = []
+
+    def singular(matrices, sides):
+        refused.append(matrices)
         raise np.linalg.LinAlgError
 
     x = np.linspace(0, 1, 20)
     y = np.sin(3 * x) + np.random.default_rng(0).normal(0, 0.1, 20)
     expected = rp.fit(x, y, degree=[1, 2, 3], alpha=0, cv=10).info.cv_rmse
-    monkeypatch.setattr(downdates.np.linalg, "inv", singular)
+    monkeypatch.setattr(downdates.np.linalg, "solve", singular)
     assert rp.fit(x, y, degree=[1, 2, 3], alpha=0, cv=10).info.cv_rmse == pytest.approx(expected)
+    assert len(refused) == 3
+
+
+@pytest.mark.parametrize("rows", [30, 130])
+def test_those_of_adaptive_terms_are_those_of_refitting(monkeypatch, rows):
+    x, y = surface(rows, 3)
+    weights, made, make = 1 + np.arange(rows) % 3, [], downdates.of
+
+    def figures():
+        info = rp.fit(x, y, weights=weights, terms="adaptive").info
+        return info.search.chosen.mean_mse, info.cv_rmse, info.residual_sd
+
+    monkeypatch.setattr(downdates, "of", lambda *given: made.append(make(*given)) or made[-1])
+    quick = figures()
+    assert made and all(np.isfinite(found.misses).all() for found in made)
+    monkeypatch.setattr(downdates, "suits", lambda *_: False)
+    assert quick == pytest.approx(figures(), rel=1e-6)
+
+
+def test_a_penalised_curve_with_a_far_row_reports_the_errors_that_chose_it():
+    # Standardised without that row, high powers would be next to free, and miss it by far.
+    x = np.linspace(0.3, 5, 10)
+    planck = 1e4 / x**5 / np.expm1(4.8 / x)
+    model = rp.fit(x, [float(f"{value:.2g}") for value in planck])
+    assert model.predict(x) == pytest.approx(planck, rel=0.05)
+    assert model.info.cv_rmse < 0.1 * planck.std()

@@ -12,15 +12,13 @@ from regpoly.fitted.fitted import Fitted
 from regpoly.fitted.noise import EVEN
 from regpoly.fitting.bounds import bounded
 from regpoly.fitting.contest import Contest
-from regpoly.fitting.forward import continued
 from regpoly.fitting.measuring import own_units, squared_errors
 from regpoly.fitting.setting import Setting
 from regpoly.fitting.subjects import effects_of
 from regpoly.learning.errors import working
-from regpoly.rows.batches import Batch, joined
+from regpoly.rows.batches import Batch
 from regpoly.rows.dataset import Dataset
 from regpoly.search.rules import Candidate
-from regpoly.solvers.columns import predictions
 from regpoly.support.compiled import Floats
 from regpoly.support.lazy import lazy
 
@@ -56,17 +54,10 @@ class Calibration:
         return contest.optimism if self.choice.source == "adaptive" else contest.hindsight
 
     @lazy
-    def _held_out(self) -> tuple[list[Batch], list[Floats]]:
-        """The rows of each fold, and its fit there."""
+    def _held_out(self) -> tuple[Batch, Floats]:
         # The contest's rows follow the pilot, from which a stated model may lie far.
         is_apart = self.setting.is_textbook and self.setting.errors
-        scorers, found = self.contest.in_folds(self.choice, self.data if is_apart else None)
-        if self.contest.folds.is_forward and self.choice.source == "adaptive":
-            return scorers.held_out, list(continued(self.data, scorers, found))
-        pairs = zip(found, scorers.held_out, strict=True)
-        return scorers.held_out, [
-            predictions(solutions.scaling, solutions.phi, test.x)[0] for solutions, test in pairs
-        ]
+        return self.contest.held_out(self.choice, self.data if is_apart else None)
 
     @lazy
     def error(self) -> float:
@@ -80,7 +71,7 @@ class Calibration:
     @lazy
     def own_errors(self) -> tuple[Batch, Floats, Floats]:
         """The held-out rows, their squared errors in the target's units, and their weights."""
-        rows, fitted = joined(self._held_out[0]), np.concatenate(self._held_out[1])
+        rows, fitted = self._held_out
         y, weights = own_units(self.solved, rows)
         if self.solved.link.name != "identity":
             # One step from the pilot can overshoot, which a link would magnify.
@@ -101,8 +92,7 @@ class Calibration:
     def _residuals(self) -> tuple[Batch, Floats, Floats, Floats]:
         """For some held-out rows: their squared errors, and the variances of their noise and of the
         fit there, in units of σ². All are on the polynomial's scale."""
-        model, (tests, fitted) = self.solved, self._held_out
-        rows = joined(tests)
+        model, (rows, fitted) = self.solved, self._held_out
         weights = own_units(model, rows)[1]
         kept = np.flatnonzero(weights)[:: -(-len(rows) // _JUDGED_ROWS)]
         rows, final = rows.take(kept), model.polynomial(rows.x[kept])
@@ -118,7 +108,7 @@ class Calibration:
         unit = replace(model.uncertainty, sigma=1.0).variance(rows.x)
         # A fit that has not seen a row is less sure of it, by 1/(1 − leverage).
         unit /= np.maximum(1 - unit * rows.weights_or_ones(), 1e-8)
-        return rows, np.square(y - np.concatenate(fitted)[kept]), noise, unit
+        return rows, np.square(y - fitted[kept]), noise, unit
 
     @lazy
     def _variance(self) -> float | None:

@@ -10,12 +10,14 @@ from regpoly.basis.functions import Functions
 from regpoly.fitted.finding import Finding
 from regpoly.fitted.info import Search
 from regpoly.fitting import cautions
-from regpoly.fitting.forward import forward_errors
+from regpoly.fitting.forward import continued, forward_errors
+from regpoly.rows.batches import Batch, joined
 from regpoly.rows.dataset import Dataset
+from regpoly.search.downdates import Downdates
 from regpoly.search.folds import Folds
 from regpoly.search.rules import Candidate, Rule, Scores, best_of, standard_error, stands_out
-from regpoly.search.scoring import Scorers
 from regpoly.search.search import Outcome, Searcher, rounding_floor
+from regpoly.solvers.columns import predictions
 from regpoly.solvers.penalty import Penalty
 from regpoly.solvers.plan import Plan
 from regpoly.solvers.problem import Solutions
@@ -45,7 +47,8 @@ class Contest:
     handicaps: dict[Candidate, float] = field(default_factory=dict)
     optimism: float = 1.0
     """By which the adaptive terms' held-out errors were raised."""
-    _adaptive: tuple[Plan, list[Solutions]] | None = None
+    _adaptive: Plan | None = None
+    _adaptive_folds: Downdates | list[Solutions] | None = None
 
     def enter(
         self, summaries: Summaries, budget: int = SEARCH_TERMS, source: str = "complete"
@@ -79,24 +82,10 @@ class Contest:
             terms=TermSet.whole(tree), basis=functions, penalty=penalty, loss=self.spec.loss,
             constraints=searcher.offer.constraints,
         )  # fmt: skip
-        summaries.prepare(tree)
-        found = self._in_folds(searcher, plan, 1.0)
-        if any(np.isnan(solutions.gaps).any() for solutions in found):
+        if (errors := self._adaptive_errors(searcher, plan)) is None:
             return
-        scorers = searcher.scorers
-        if self.spec.loss != "squared":
-            scorers.pilots = [np.hstack(list(map(scorers.fitted, scorers.held_out, found)))]
-        if self.folds.is_forward and self.spec.loss == "squared":
-            errors = forward_errors(summaries.data, searcher.scorers, found)
-        else:
-            errors = np.array(
-                [
-                    score(solutions)[0]
-                    for score, solutions in zip(searcher.scorers.of(plan), found, strict=True)
-                ]
-            )
         self.optimism = optimism * self.hindsight if self.folds.holds_out else 1.0
-        self._adaptive = plan, found
+        self._adaptive = plan
         errors = np.fmin(errors, 1e280) * self.optimism
         score = errors.max() if searcher.scorers.loss.scorer.by_worst else errors.mean()
         degree = functions.in_powers(tree).monomials.shape[1]
@@ -105,30 +94,59 @@ class Contest:
             errors
         )
 
+    def _adaptive_errors(self, searcher: Searcher, plan: Plan) -> Floats | None:
+        """In each fold; None if one has no solution."""
+        found = self._adaptive_folds = self._in_folds(searcher, plan, 1.0)
+        scorers = searcher.scorers
+        if isinstance(found, Downdates):
+            return found.errors(scorers.total)[:, 0]
+        if any(np.isnan(solutions.gaps).any() for solutions in found):
+            return None
+        if self.spec.loss != "squared":
+            scorers.pilots = [np.hstack(list(map(scorers.fitted, scorers.held_out, found)))]
+        if self.folds.is_forward and self.spec.loss == "squared":
+            return forward_errors(searcher.summaries.data, scorers, found)
+        pairs = zip(scorers.of(plan), found, strict=True)
+        return np.array([score(solutions)[0] for score, solutions in pairs])
+
     def plan(self, candidate: Candidate) -> Plan:
         if candidate.source == "adaptive" and self._adaptive is not None:
-            return self._adaptive[0]
+            return self._adaptive
         offer = self.searchers[candidate.source].offer
         return offer.plan(
             candidate.degree, candidate.penalty, candidate.center, candidate.max_terms
         )
 
-    def in_folds(
-        self, candidate: Candidate, data: Dataset | None = None
-    ) -> tuple[Scorers, list[Solutions]]:
-        """On its own working rows, or on others."""
-        searcher = self.searchers[candidate.source]
-        if candidate.source == "adaptive" and self._adaptive is not None:
-            return searcher.scorers, self._adaptive[1]
-        if data is not None:
+    def held_out(self, candidate: Candidate, data: Dataset | None = None) -> tuple[Batch, Floats]:
+        """The rows that the folds hold out, and its fits there as they were scored. They are its
+        own working rows, or others."""
+        searcher, is_adaptive = self.searchers[candidate.source], candidate.source == "adaptive"
+        if data is not None and not is_adaptive:
             summaries = Summaries(data, self.folds, self.spec.intercept)
             searcher = Searcher(self.spec, self.folds, summaries)
-        return searcher.scorers, self._in_folds(searcher, self.plan(candidate), candidate.alpha)
+        found = self._adaptive_folds if is_adaptive else None
+        found = found or self._in_folds(searcher, self.plan(candidate), candidate.alpha)
+        if isinstance(found, Downdates):
+            return found.predictions()
+        tests = searcher.scorers.held_out
+        if self.folds.is_forward and is_adaptive:
+            fitted = list(continued(searcher.summaries.data, searcher.scorers, found))
+        else:
+            pairs = zip(found, tests, strict=True)
+            fitted = [predictions(each.scaling, each.phi, test.x)[0] for each, test in pairs]
+        return joined(tests), np.concatenate(fitted)
 
-    def _in_folds(self, searcher: Searcher, plan: Plan, alpha: float) -> list[Solutions]:
+    def _in_folds(
+        self, searcher: Searcher, plan: Plan, alpha: float
+    ) -> Downdates | list[Solutions]:
         def solved(at: int) -> Solutions:
             return Solve(searcher.scorers.training(at), plan)(np.array([alpha]))[0]
 
+        quick = searcher.scorers.downdated(plan, np.array([alpha]))
+        if quick is not None and np.isfinite(quick.misses).all():
+            return quick
+        if not plan.wide:
+            searcher.summaries.prepare(plan.terms.tree)
         return parallel_map(solved, range(len(self.folds.splits)), len(plan.terms) > 40)
 
     @property

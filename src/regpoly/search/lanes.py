@@ -66,7 +66,7 @@ class Lanes:
 
     def scores(self) -> list[tuple[Candidate, Floats]]:
         spec = self._spec
-        if self._scoring.by_downdates and not self._plan.wide and (found := self._downdated()):
+        if self._scoring.by_downdates and (found := self._downdated()):
             return list(found.items())
         most = min(spec.structure.max_terms or 0, max(len(self._plan.terms), 1))
         sizes: list[int | None] = [*_sizes(most)] if most else [None]
@@ -96,7 +96,9 @@ class Lanes:
     def _downdated(self) -> Scores:
         """Nothing, if the weakest penalties are out of reach and might have been the best."""
         alphas = np.array(self._spec.alphas or self._blocks(0.0)[0])
-        errors = self._scoring.downdated(self._whole.outline()[0], alphas)
+        if (found := self._scoring.downdated(self._plan, alphas)) is None:
+            return {}
+        errors = found.errors(self._scoring.total)
         is_known = np.isfinite(errors).all(axis=0)
         means = errors.mean(axis=0)[is_known]
         if not is_known.all() and not (len(means) and means[-1] > _AS_GOOD * means.min()):

@@ -17,7 +17,7 @@ from regpoly.solvers.columns import predictions
 from regpoly.solvers.convex.losses import LOSSES
 from regpoly.solvers.convex.scorer import LossScorer
 from regpoly.solvers.plan import Plan
-from regpoly.solvers.problem import Scaling, Solutions
+from regpoly.solvers.problem import Solutions
 from regpoly.solvers.samples import Samples
 from regpoly.solvers.solve import Solve
 from regpoly.solvers.training import SummarisedTraining
@@ -66,8 +66,13 @@ class Scorers:
         is_served = is_plain and (is_least_squares or not spec.is_stated)
         return is_served and downdates.suits(self._summaries.data, self._folds)
 
-    def downdated(self, scaling: Scaling, alphas: Floats) -> Floats:
-        return downdates.held_out(self._summaries.data, self._folds, scaling, alphas, self.total)
+    def downdated(self, plan: Plan, alphas: Floats) -> downdates.Downdates | None:
+        if not self.by_downdates or plan.wide or plan.max_terms:
+            return None
+        scaling = Solve(SummarisedTraining(self._summaries), plan).outline()[0]
+        # A penalty is in proportion to the rows that are fitted, and a prior is not.
+        share = 1.0 if plan.penalty.is_prior else 1 - 1 / len(self._folds.splits)
+        return downdates.of(self._summaries.data, self._folds, scaling, alphas * share)
 
     def total(self, weight: Any, rows: Any) -> Any:
         """What divides the weighted squares of a fold."""
