@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from regpoly.axes import Column, Factor, Variable, coding
+from regpoly.axes import Column, Date, Factor, Variable, coding
 from regpoly.fitted.trend import Trend
 from regpoly.fitted.uncertainty import Uncertainty
 from regpoly.polynomial import Polynomial
@@ -40,7 +40,9 @@ def trends_of(
                 rows[:, v] = np.broadcast_to(variables[v].of(stops)[:, None], shape).ravel()
         fitted, variable = polynomial(rows).reshape(shape), Variable(position, column)
         last = rows.reshape(*shape, -1)[:, shape[1] // 2]
-        doubts = uncertainty.of_change(last[:, 0], last[:, 1]) if uncertainty else [np.inf] * 2
+        doubts = np.full(2, np.inf)
+        if uncertainty and not isinstance(column, Date):  # A series wanders, however precise it is.
+            doubts = uncertainty.of_change(last[:, 0], last[:, 1])
         yield _trend(variable, column.low, -1, stops[0], fitted[0], doubts[0])
         yield _trend(variable, column.high, 1, stops[1], fitted[1], doubts[1])
 
