@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import norm
 
 import regpoly as rp
 
@@ -163,6 +164,17 @@ def test_a_curve_that_bends_over_decades_is_mostly_right_at_its_low_end(law, row
     fits = [rp.fit(x, law(x) * noise).predict(between) for noise in noises]
     # On so few rows, luck now and then prefers another fit.
     assert np.median(np.abs(fits / law(between) - 1).max(axis=1)) < 0.15
+
+
+@pytest.mark.parametrize(("rows", "digits"), [(19, 2), (19, 3), (19, 4), (40, 4)])
+@pytest.mark.parametrize(
+    ("law", "end"), [(lambda t: 10 ** (7.95 - 3120 / (t + 273.15)), 360), (norm.sf, 5)]
+)
+def test_a_handbook_s_table_is_right_to_its_digits_in_every_decade(law, end, rows, digits):
+    x, between = np.linspace(0, end, rows), np.linspace(0, end, 200)
+    model = rp.fit(x, [float(f"{value:.{digits}g}") for value in law(x)])
+    assert model.predict(between) == pytest.approx(law(between), rel=10.0 ** (1 - digits))
+    assert (model.predict([-0.2 * end, 1.2 * end]) > 0).all()
 
 
 def test_a_noisy_power_law_of_few_rows_is_the_same_in_any_units():

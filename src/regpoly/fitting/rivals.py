@@ -138,8 +138,7 @@ def _law(learning: Learning, best: _Rival) -> Trained | None:
     following = Learning.of(data, learning.spec, learning.sample, law)
     assert following is not None
     rival = _modelled(following)
-    is_better = best.loses_to(rival, leeway) and not rival.gives_up(best)
-    return rival.fit if is_better and rival.fit.model.info.term_source != "adaptive" else None
+    return rival.fit if best.loses_to(rival, leeway) and not rival.gives_up(best) else None
 
 
 def _modelled(learning: Learning) -> _Rival:

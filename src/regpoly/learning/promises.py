@@ -1,5 +1,6 @@
 """What a rival fit would reach, roughly and cheaply, so that only a promising one is made."""
 
+import math
 from itertools import product
 
 import numpy as np
@@ -8,10 +9,13 @@ from regpoly.axes import Link, coding
 from regpoly.learning.inputs import with_logarithms
 from regpoly.learning.laws import Law, left_out
 from regpoly.learning.proposal import Learning
-from regpoly.search.rules import allowance
+from regpoly.search.rules import climb
 from regpoly.search.search import rounding_floor
 from regpoly.support.compiled import Floats
 from regpoly.support.limits import CONTEST_TERMS, RIVALLED_ROWS
+
+# A law over decades may bend, as Arrhenius's does, in so many terms at most.
+_LAW_TERMS = 10
 
 
 def of_laws(learning: Learning, may_log: bool) -> dict[Law, float]:
@@ -27,13 +31,14 @@ def of_laws(learning: Learning, may_log: bool) -> dict[Law, float]:
     may_assume = spec.noise == "auto" and data.rows.count <= RIVALLED_ROWS
     for columns in dict.fromkeys((data.columns, logged)):
         x = coding.variables_from(columns, coding.recoded(data.plain.columns, columns, rows.x))
-        # A curve over decades may bend a little, as Arrhenius's does.
-        ways = [(0, 1), (1, 1), *[(1, 2)] * (x.shape[1] == 1)]
+        most = min(_LAW_TERMS, len(rows) - 2)
+        bent = [(1, d) for d in range(2, most) if math.comb(x.shape[1] + d, d) <= most]
+        ways = [(0, 1), (1, 1), *bent]
         for link, (power, degree) in product(links, ways):
             promised = _of_law(link, x, rows.y, weights, power, degree)
             is_relative = power == 1 and link.name == "log" and promised > rounding_floor(data)
             law = Law(link, columns != data.columns, may_assume and is_relative)
-            found[law] = min(promised * allowance(degree - 1, len(rows)), found.get(law, np.inf))
+            found[law] = min(promised * climb(degree - 1, len(rows)), found.get(law, np.inf))
     return found
 
 
