@@ -43,6 +43,47 @@ def test_a_dilution_series_rises_all_the_way_and_inverts():
         assert model.invert(2 * 500 / 750).x == pytest.approx(500, rel=0.12)
 
 
+def on_a_grid(law, levels):
+    """A simulator's fit, and points between the levels of its first input."""
+    a, b = (values.ravel() for values in np.meshgrid(levels, np.linspace(20, 80, 5)))
+    new = np.column_stack([np.linspace(levels[0], levels[-1], 200), np.resize([30, 55, 72], 200)])
+    return rp.fit(np.column_stack([a, b]), law(a, b)), new, law(*new.T)
+
+
+@pytest.mark.parametrize("levels", [np.geomspace(0.01, 1, 5), [1, 2, 5, 10, 20, 50, 100]])
+@pytest.mark.parametrize(
+    "law",
+    [
+        lambda a, b: np.sqrt(a) + (b / 100) ** 2,
+        lambda a, b: np.log(a) - b / 30,
+        lambda a, b: a / (1 + 3 * a) * np.exp(-900 / (273 + b)),
+    ],
+)
+def test_a_polynomial_that_meets_uneven_levels_exactly_does_not_swing_between_them(law, levels):
+    model, new, truth = on_a_grid(law, levels)
+    assert np.abs(model.predict(new) - truth).max() < 0.02 * np.ptp(truth)
+
+
+@pytest.mark.parametrize("count", [4, 5, 7, 9])
+@pytest.mark.parametrize("curve", [np.sqrt, lambda a: np.sin(4 * a), lambda a: a / (0.15 + a)])
+def test_intervals_between_a_simulator_s_levels_hold_it(curve, count):
+    model, new, truth = on_a_grid(lambda a, b: curve(a) + b / 100, np.linspace(0.1, 1, count))
+    low, high = model.interval(new)
+    assert np.mean((low - 1e-12 <= truth) & (truth <= high + 1e-12)) > 0.9
+    assert np.mean(high - low) < 100 * rmse(model.predict(new), truth)
+
+
+def test_an_exact_polynomial_with_a_level_to_spare_is_itself_on_any_levels():
+    model, new, truth = on_a_grid(lambda a, b: a**3 - 2 * a * b + b, [1, 2, 5, 10, 20])
+    assert model.predict(new) == pytest.approx(truth, abs=1e-6)
+
+
+def test_a_response_that_levels_off_over_three_decades_does_not_overshoot():
+    x = np.repeat([1.0, 10.0, 100.0], 3)
+    y = x / (8 + x) + np.random.default_rng(0).normal(0, 0.005, 9)
+    assert rp.fit(x, y).predict(np.linspace(1, 100, 100)).max() < 1
+
+
 def test_a_line_stays_a_line_and_a_curve_is_still_found():
     lines = curves = 0
     for seed in range(60):

@@ -9,8 +9,9 @@ from numpy.polynomial.polynomial import polyval
 from regpoly.polynomial import Polynomial
 from regpoly.support.compiled import Floats
 
-# As with any series cut short, the last term bounds the next. This is a usual ratio between them.
-_NEXT = 1 / 4
+# As with any series cut short, the last term bounds the next. One that has needed so many powers
+# falls no faster than they do, and a shorter one in proportion.
+_SLOWEST = 5
 
 
 class Truncation(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -37,9 +38,8 @@ class Truncation(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=
             return variance
         for _ in range(last):
             polynomial = polynomial.derivative(self.variable)
-        prior = np.square(
-            _NEXT * polynomial(x[rows]) * self.half_range**last / math.factorial(last)
-        )
+        size = polynomial(x[rows]) * self.half_range**last / math.factorial(last)
+        prior = np.square(min(last / _SLOWEST, 1.0) * size)
         power = polyval(u, self.unseen) - bool(self.precision) * polyval(np.sign(u), self.unseen)
         variance[rows] = np.square(power) * prior / (1 + self.precision * prior)
         return variance

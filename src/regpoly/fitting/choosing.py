@@ -90,7 +90,7 @@ def polynomials(setting: Setting, spec: Spec) -> Contest:
         return contest
     budget = min(CONTEST_TERMS, max(2 * data.rows.count, 70))
     contest.enter(Summaries(data, contest.folds, True), budget)
-    is_exact = contest.is_exact()
+    is_exact = contest.is_exact(Handicaps(contest, setting.learning.pilot))
     if spec.structure.through or (is_exact and contest.rule.choose(contest.scores).degree == 1):
         return contest
     # Under a logarithmic link, a line in the logarithms is a power law.

@@ -193,12 +193,14 @@ class Contest:
             self.scores = others
         return is_replaceable
 
-    def is_exact(self) -> bool:
-        """Whether a polynomial is right to five digits, which leaves nothing else to gain."""
+    def is_exact(self, unseen: Callable[[Candidate], float]) -> bool:
+        """Whether a polynomial is right to five digits, and between its rows too, which leaves
+        nothing else to gain."""
         data = next(iter(self.searchers.values())).summaries.data
         ends = data.target_transform.inverse(np.array([data.extent.low[-1], data.extent.high[-1]]))
-        least = min(candidate.mean_mse for candidate in self.scores)
-        return bool(least <= max((5e-6 * np.ptp(ends)) ** 2, rounding_floor(data)))
+        enough = max((5e-6 * np.ptp(ends)) ** 2, rounding_floor(data))
+        exact = [candidate for candidate in self.scores if candidate.mean_mse <= enough]
+        return bool(exact) and unseen(min(exact, key=lambda c: c.complexity)) <= enough
 
     def straightens(self, source: str) -> bool:
         """Whether its line has under half the squared error of the plain one."""

@@ -26,7 +26,7 @@ class Handicaps:
         contest, pilot = self._contest, self._pilot
         if candidate.source == "adaptive":
             return candidate.mean_mse * (pilot.luck - 1)
-        if "adaptive" not in contest.searchers or contest.spec.has_splits:
+        if contest.spec.has_splits:
             return 0.0
         summaries = contest.searchers[candidate.source].summaries
         solve = Solve(SummarisedTraining(summaries), contest.plan(candidate))
@@ -39,8 +39,12 @@ class Handicaps:
             return values(found.phi, settings)[0]
 
         with np.errstate(all="ignore"):
+            data, polynomial = summaries.data, found.scaling.polynomial(found.phi[0])
+            added = self._between.untested(data.columns, polynomial, data.target_transform)
+            if "adaptive" not in contest.searchers:
+                return float(np.fmin(added, 1e280))
             trust = self._trust(candidate, int(np.count_nonzero(found.phi)))
-            added = self._between_rows(fitted(self._between.settings)) * trust
+            added += self._between_rows(fitted(self._between.settings)) * trust
             if candidate.alpha and len(pilot.y) <= 2 * (terms := found.phi.shape[1]):
                 columns = partial(values, np.eye(terms))
                 added += candidate.mean_mse * self._unsettled(columns, candidate.alpha)

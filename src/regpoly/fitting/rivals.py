@@ -12,6 +12,7 @@ from regpoly.axes import NO_LINK
 from regpoly.fitting.assembly import Trained
 from regpoly.fitting.choosing import decided, polynomials, stated, with_adaptive
 from regpoly.fitting.contest import Contest
+from regpoly.fitting.handicaps import Handicaps
 from regpoly.fitting.setting import Setting
 from regpoly.learning import promises
 from regpoly.learning.between import Between
@@ -148,7 +149,11 @@ def _modelled(learning: Learning) -> _Rival:
     if spec.terms == "auto" and pilot.errors.mean() < 0.01 * np.var(pilot.y) * pilot.weights.mean():
         contest = polynomials(setting := Setting.of(data, spec, learning), spec)
         is_given = spec.link not in ("auto", "identity") or spec.noise == "learnt"
-        if not is_given and contest.is_exact() and not len(learning.unheard):
+        if (
+            not is_given
+            and contest.is_exact(Handicaps(contest, pilot))
+            and not len(learning.unheard)
+        ):
             return _Rival(decided(contest, setting, spec), learning)
         known = None if setting.errors else contest
     learning = learning.completed()

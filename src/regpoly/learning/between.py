@@ -1,11 +1,15 @@
 """A pilot between its rows, where a fit is used and no held-out row lies."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regpoly.axes import Factor, coding
+from regpoly.axes import Column, Factor, Power, coding
 from regpoly.learning.pilot import Pilot
+from regpoly.learning.plans import polynomial_of
+from regpoly.learning.truncations import truncations_of
+from regpoly.polynomial import Polynomial
 from regpoly.search.rules import allowance
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.lazy import lazy
@@ -68,6 +72,24 @@ class Between:
         values = replace(study, x=x).expanded(posterior.members)[1]
         variances = posterior.trial.noise * posterior.leverages(values)
         return posterior.coef @ values, np.sqrt(variances)
+
+    def untested(self, columns: Sequence[Column], polynomial: Polynomial, scale: Power) -> float:
+        """By how much a polynomial is clearly less sure here than the pilot, for the powers that
+        few values cannot see. On a worse axis it meets them all only by swinging between them."""
+        if not (variances := self._truncated(columns, polynomial)).any():
+            return 0.0
+        mean, deviation = self.posterior
+        excess = variances - _CLEAR * (self._own_truncated + deviation**2)
+        return float(np.maximum((excess * scale.slope(mean) ** 2 * self.weights)[PAIRS:].mean(), 0))
+
+    @lazy
+    def _own_truncated(self) -> Floats:
+        return self._truncated(*polynomial_of(self.pilot.posterior))
+
+    def _truncated(self, columns: Sequence[Column], polynomial: Polynomial) -> Floats:
+        x = coding.variables_from(columns, coding.encoded_from(columns, self.settings))
+        found = truncations_of(columns, polynomial, self.pilot.settings, 0.0)
+        return sum((each.variance(polynomial, x) for each in found), np.zeros(len(x)))
 
     def added(self, misses: Floats, doubts: Floats) -> float:
         """How much more a fit misses by here than at the rows, from the squares of its distance

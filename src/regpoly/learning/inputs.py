@@ -118,11 +118,11 @@ def logarithm_for(column: Number, values: Floats) -> Power:
     """For a long right tail among these sorted values. A few wild ones make no such tail."""
     cut = _tail_rows(len(values))
     body = values[cut : len(values) - cut]
-    levels = np.count_nonzero(np.diff(body)) + 1
-    # Adjusted for their number, as even a dilution of four has a skewness under 1. Three values
-    # cannot tell a logarithm from the parabola that a design of three levels is made for.
-    adjustment = (levels * (levels - 1)) ** 0.5 / (levels - 2) if levels > 3 else 1.0
-    if levels < 3 or skewness(body) * adjustment <= SKEWED:
+    levels = int(np.count_nonzero(np.diff(body))) + 1
+    # Adjusted for their number, as even a dilution of four has a skewness under 1. Three count as
+    # four, so that 1, 10, 100 get a logarithm and 10, 20, 50 the parabola that they are meant for.
+    count = max(levels, 4)
+    if levels < 3 or skewness(body) * (count * (count - 1)) ** 0.5 / (count - 2) <= SKEWED:
         return IDENTITY
     if column.low > 0:
         return LOG

@@ -6,14 +6,13 @@ import numpy as np
 from numpy.polynomial.polynomial import polyvander
 
 from regpoly.axes import Column, Number, coding
+from regpoly.basis.legendre import HIGHEST_DEGREE
 from regpoly.fitted.truncation import Truncation
 from regpoly.polynomial import Polynomial
 from regpoly.support.compiled import Floats
 
 # A power is unseen if lower ones match it on the rows to this share of their best match between.
 _UNSEEN = 0.01
-# The derivatives of a higher order are all noise.
-_HIGHEST = 6
 
 
 def truncations_of(
@@ -28,9 +27,10 @@ def truncations_of(
         variable = variables[span.start]
         centre, half = (variable.low + variable.high) / 2, (variable.high - variable.low) / 2
         values, counts = np.unique(settings[:, position], return_counts=True)
-        powers = polyvander((variable.of(values) - centre) / half, min(top + 1, _HIGHEST))
-        for power in range(2, powers.shape[1]):
-            unseen = np.append(-np.linalg.lstsq(powers[:, :power], powers[:, power])[0], 1.0)
+        powers = polyvander((variable.of(values) - centre) / half, min(top, HIGHEST_DEGREE) + 1)
+        root = np.asarray(np.linalg.qr(powers, "r"))
+        for power in range(2, min(powers.shape[1], len(values) + 1)):
+            unseen = np.append(-np.linalg.solve(root[:power, :power], root[:power, power]), 1.0)
             # Over the whole range the best match is Chebyshev's, which misses by 2^(1 − power).
             misses = powers[:, : power + 1] @ unseen
             if np.abs(misses).max() < _UNSEEN * 2.0 ** (1 - power):
