@@ -6,6 +6,7 @@ import pytest
 from truth import covered, quietly, rmse
 
 import regpoly as rp
+from regpoly.fitted.truncation import Truncation
 
 pytestmark = pytest.mark.filterwarnings("ignore::regpoly.RegpolyWarning")
 
@@ -71,6 +72,23 @@ def test_intervals_between_a_simulator_s_levels_hold_it(curve, count):
     low, high = model.interval(new)
     assert np.mean((low - 1e-12 <= truth) & (truth <= high + 1e-12)) > 0.9
     assert np.mean(high - low) < 100 * rmse(model.predict(new), truth)
+
+
+@pytest.mark.parametrize("origin", [0, 1, 273.15])
+def test_levels_that_crowd_toward_one_end_are_followed_wherever_their_zero_is(origin):
+    def law(a, b):
+        return (1 + b / 100) * (a - origin) / (1.5 + a - origin) + 20 / b
+
+    model, new, truth = on_a_grid(law, origin + np.array([0, 1, 3, 7, 15]) / 1.5)
+    assert rmse(model.predict(new), truth) < 0.02 * np.ptp(truth)
+
+
+def test_a_truncation_s_variance_is_what_the_fit_adds_between_its_values_and_the_next_term():
+    x = np.linspace(-1, 1, 9)
+    model = rp.fit(x, 1 + 2 * x**2 + 3 * x**3, degree=3, alpha=0)
+    on_three = Truncation(0, 0.0, 1.0, (0.0, -1.0, 0.0, 1.0))  # at −1, 0 and 1
+    found = on_three.variance(model.columns, model.polynomial, x[:, None])
+    assert found == pytest.approx((3**2 + (2 * 2 / 5) ** 2) * (x**3 - x) ** 2, abs=1e-12)
 
 
 def test_an_exact_polynomial_with_a_level_to_spare_is_itself_on_any_levels():

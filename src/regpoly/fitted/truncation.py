@@ -1,11 +1,12 @@
 """What a fit cannot know between the few values that an input has taken, or beyond them."""
 
-import math
+from collections.abc import Sequence
 
 import numpy as np
 from msgspec import Struct
-from numpy.polynomial.polynomial import polyval
+from numpy.polynomial.polynomial import polyder, polyroots, polyval, polyvalfromroots
 
+from regpoly.axes import Column, variables_of
 from regpoly.polynomial import Polynomial
 from regpoly.support.compiled import Floats
 
@@ -27,19 +28,36 @@ class Truncation(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=
 
     def __post_init__(self) -> None:
         is_placed = min(self.variable, self.precision) >= 0 and self.half_range > 0
-        if not (is_placed and 2 < len(self.unseen) < 100):
+        if not (is_placed and 2 < len(self.unseen) < 100 and self.unseen[-1] == 1):
             raise ValueError("a truncation is wrong")
 
-    def variance(self, polynomial: Polynomial, x: Floats) -> Floats:
-        u = np.clip((x[:, self.variable] - self.centre) / self.half_range, -1e20, 1e20)
+    def variance(self, columns: Sequence[Column], polynomial: Polynomial, x: Floats) -> Floats:
+        """What the fit has beyond the curve of least degree through the input's values is a guess,
+        and so is the next power."""
+        u = np.clip((x[:, self.variable] - self.centre) / self.half_range, -1e8, 1e8)
         rows = np.flatnonzero(np.abs(u) > 1) if self.precision else np.arange(len(u))
-        variance, u, last = np.zeros(len(x)), u[rows], len(self.unseen) - 2
+        variance, u, nodes = np.zeros(len(x)), u[rows], polyroots(self.unseen).real
         if not len(rows):
             return variance
-        for _ in range(last):
-            polynomial = polynomial.derivative(self.variable)
-        size = polynomial(x[rows]) * self.half_range**last / math.factorial(last)
-        prior = np.square(min(last / _SLOWEST, 1.0) * size)
+        # Lagrange's form of that curve. The weights add up to its last coefficient.
+        weights = self._at(nodes, columns, polynomial, x[rows])
+        weights /= polyval(nodes, polyder(self.unseen))[:, None]
+        others = (np.delete(nodes, at) for at in range(len(nodes)))
+        least = sum(w * polyvalfromroots(u, each) for w, each in zip(weights, others, strict=True))
+        prior = np.square(min((len(nodes) - 1) / _SLOWEST, 1.0) * weights.sum(axis=0))
         power = polyval(u, self.unseen) - bool(self.precision) * polyval(np.sign(u), self.unseen)
         variance[rows] = np.square(power) * prior / (1 + self.precision * prior)
-        return variance
+        return variance if self.precision else variance + np.square(polynomial(x) - least)
+
+    def _at(
+        self, nodes: Floats, columns: Sequence[Column], polynomial: Polynomial, x: Floats
+    ) -> Floats:
+        """Nodes × rows: the fit with all the input's variables moved there. `x` is written to."""
+        variables, fitted = variables_of(columns), []
+        own = variables[self.variable]
+        for value in own.transform.inverse(self.centre + self.half_range * nodes):
+            for v, variable in enumerate(variables):
+                if variable.position == own.position and variable.highest_power > 1:
+                    x[:, v] = variable.of(value)
+            fitted.append(polynomial(x))
+        return np.array(fitted)

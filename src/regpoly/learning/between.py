@@ -89,7 +89,7 @@ class Between:
     def _truncated(self, columns: Sequence[Column], polynomial: Polynomial) -> Floats:
         x = coding.variables_from(columns, coding.encoded_from(columns, self.settings))
         found = truncations_of(columns, polynomial, self.pilot.settings, 0.0)
-        return sum((each.variance(polynomial, x) for each in found), np.zeros(len(x)))
+        return sum((each.variance(columns, polynomial, x) for each in found), np.zeros(len(x)))
 
     def added(self, misses: Floats, doubts: Floats) -> float:
         """How much more a fit misses by here than at the rows, from the squares of its distance

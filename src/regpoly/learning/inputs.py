@@ -122,9 +122,11 @@ def logarithm_for(column: Number, values: Floats) -> Power:
     # Adjusted for their number, as even a dilution of four has a skewness under 1. Three count as
     # four, so that 1, 10, 100 get a logarithm and 10, 20, 50 the parabola that they are meant for.
     count = max(levels, 4)
-    if levels < 3 or skewness(body) * (count * (count - 1)) ** 0.5 / (count - 2) <= SKEWED:
+    most = SKEWED * (count - 2) / (count * (count - 1)) ** 0.5
+    if levels < 3 or skewness(body) <= most:
         return IDENTITY
-    if column.low > 0:
+    # Far from zero, as kelvins are, a plain logarithm is all but straight.
+    if column.low > 0 and skewness(np.log(body)) <= max(most, skewness(body) / 2):
         return LOG
     # A blank beside a series of dilutions needs a small shift, or the series stays crowded.
     above = body - body[0]

@@ -50,7 +50,7 @@ def variance_at(model: Fitted, points: Points) -> Floats:
     """Of the error in `fitted_at`, for the row's own subject."""
     variance = model.uncertainty.variance(points.x)
     for truncation in model.truncations:
-        variance += truncation.variance(model.polynomial, points.x)
+        variance += truncation.variance(model.columns, model.polynomial, points.x)
     for trend, values in zip(model.trends, _along_trends(model, points), strict=True):
         variance += trend.variance(values)
     if (effects := model.effects) is not None:
