@@ -36,9 +36,10 @@ class Truncation(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=
         and so is the next power."""
         u = np.clip((x[:, self.variable] - self.centre) / self.half_range, -1e8, 1e8)
         rows = np.flatnonzero(np.abs(u) > 1) if self.precision else np.arange(len(u))
-        variance, u, nodes = np.zeros(len(x)), u[rows], polyroots(self.unseen).real
+        variance, u = np.zeros(len(x)), u[rows]
         if not len(rows):
             return variance
+        nodes = polyroots(self.unseen).real
         # Lagrange's form of that curve. The weights add up to its last coefficient.
         weights = self._at(nodes, columns, polynomial, x[rows])
         weights /= polyval(nodes, polyder(self.unseen))[:, None]
@@ -55,9 +56,13 @@ class Truncation(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=
         """Nodes × rows: the fit with all the input's variables moved there. `x` is written to."""
         variables, fitted = variables_of(columns), []
         own = variables[self.variable]
-        for value in own.transform.inverse(self.centre + self.half_range * nodes):
-            for v, variable in enumerate(variables):
-                if variable.position == own.position and variable.highest_power > 1:
-                    x[:, v] = variable.of(value)
+        moved = [
+            v
+            for v, variable in enumerate(variables)
+            if variable.position == own.position and variable.highest_power > 1
+        ]
+        values = own.transform.inverse(self.centre + self.half_range * nodes)
+        for at_node in np.column_stack([variables[v].of(values) for v in moved]):
+            x[:, moved] = at_node
             fitted.append(polynomial(x))
         return np.array(fitted)
