@@ -40,8 +40,9 @@ def test_a_rare_flag_gets_its_effect(count, noise):
     assert model.predict({"x": 0.5, "flag": 1})[0] == pytest.approx(5.5, abs=0.1)
 
 
-def test_levels_that_the_pilots_sample_lacks_get_their_effects():
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", range(3))
+def test_levels_that_the_pilots_sample_lacks_get_their_effects(seed):
+    rng = np.random.default_rng(seed)
     level = rng.permutation(np.append(rng.integers(0, 3, 100_000), np.repeat(range(3, 13), 6)))
     effects, x = 3.0 * rng.permutation(13), rng.random(len(level))
     names = np.array(list("abcdefghijklm"))

@@ -138,11 +138,12 @@ def test_the_one_rule_compares_fold_by_fold_and_charges_for_steps():
 
 def test_dealt_folds_are_balanced_and_depend_on_position_alone():
     folds, batch = _Dealt(5, seed=3), Batch(np.zeros((1003, 1)), np.zeros(1003))
-    labels = folds.labels(batch)
+    labels = folds.labels(batch, batch.numbers())
     assert (np.sort(labels[:1000].reshape(-1, 5)) == np.arange(5)).all()
     assert len(np.unique(labels[:1000].reshape(-1, 5), axis=0)) > 80
-    assert np.array_equal(folds.labels(batch.take(slice(17, 404))), labels[17:404])
-    assert not np.array_equal(_Dealt(5, seed=4).labels(batch), labels)
+    for some in (np.arange(17, 404), np.arange(3, 404, 7)):
+        assert np.array_equal(folds.labels(batch.take(some), some), labels[some])
+    assert not np.array_equal(_Dealt(5, seed=4).labels(batch, batch.numbers()), labels)
 
 
 def test_groups_and_time_order_match_their_splitters():

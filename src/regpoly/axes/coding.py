@@ -65,13 +65,25 @@ def encode_number(column: Number | Date, values: Floats, out: Floats) -> None:
 
 def variables_from(columns: Sequence[Column], encoded: Floats) -> Floats:
     """NaN outside a transform's domain."""
-    changed = [
-        (v, variable) for v, variable in enumerate(variables_of(columns)) if not variable.is_plain
-    ]
-    x = np.array(encoded, order="F") if changed else encoded
-    for v, variable in changed:
-        x[:, v] = variable.of(encoded[:, v])
-    return x
+    is_plain = all(variable.is_plain for variable in variables_of(columns))
+    return encoded if is_plain else _to_variables(columns, np.array(encoded, order="F"))
+
+
+def variables_at(columns: Sequence[Column], settings: Floats) -> Floats:
+    return _to_variables(columns, encoded_from(columns, settings))
+
+
+def converted(old: Sequence[Column], new: Sequence[Column], encoded: Floats) -> Floats:
+    """Rows that are encoded for some columns, in the variables of others of the same inputs."""
+    return _to_variables(new, recoded(old, new, encoded))
+
+
+def _to_variables(columns: Sequence[Column], encoded: Floats) -> Floats:
+    """In place."""
+    for values, variable in zip(encoded.T, variables_of(columns), strict=True):
+        if not variable.is_plain:
+            values[:] = variable.of(values)
+    return encoded
 
 
 def recoded(old: Sequence[Column], new: Sequence[Column], encoded: Floats) -> Floats:

@@ -84,7 +84,7 @@ def scanned(data: Dataset, polynomial: Polynomial, terms: int, centred: bool) ->
         polynomial,
         data.target_transform,
         float(extent.mean[-1]) * centred,
-        1 if count <= every else -(-count // sampled),
+        1.0 if count <= every else sampled / count,
         np.concatenate([extent.low[:variables], extent.high[:variables]]),
     )
     return data.rows.reduce(scan.of, scan.merge, "Checking the residuals")
@@ -95,7 +95,7 @@ class _Scan:
     polynomial: Polynomial
     transform: Power
     centre: float
-    stretch: int
+    share: float
     ends: Floats
     too_many_settings: bool = False
     """Once one batch has too many, so has the table, and later batches need not look."""
@@ -115,9 +115,9 @@ class _Scan:
         largest = abs(float(unscaled[at])), int(rows.positions[at])
         pooled = None if self.too_many_settings else Pooled.of(batch.x, weights, y)
         self.too_many_settings |= pooled is None
-        if self.stretch == 1:
+        if self.share == 1:
             return Scanned(sums, largest, pooled, rows)
-        sample = rows.take(picks(batch, self.stretch))
+        sample = rows.take(picks(batch.numbers(), self.share))
         return Scanned(sums, largest, pooled, sample, rows.worst(), self._at_ends(rows))
 
     def merge(self, a: Scanned, b: Scanned) -> Scanned:

@@ -14,6 +14,7 @@ from regpoly.fitting.finishing import given_choice, trained
 from regpoly.fitting.handicaps import Handicaps
 from regpoly.fitting.setting import Setting
 from regpoly.fitting.shortest import shortest, with_front
+from regpoly.learning import promises
 from regpoly.learning.inputs import with_logarithms
 from regpoly.learning.plans import proposed
 from regpoly.search.folds import Folds, folds_for
@@ -79,27 +80,27 @@ def with_adaptive(contest: Contest, setting: Setting, spec: Spec) -> Contest:
 
 def polynomials(setting: Setting, spec: Spec) -> Contest:
     """Complete terms by ridge, least squares and subsets: of the inputs, and their logarithms."""
-    data = setting.working
+    data, learning = setting.working, setting.learning
     # Long and short are fitted alike, and shortened afterwards.
     unlimited = replace(spec.structure, max_terms=None)
-    assert setting.learning is not None
-    hindsight = math.exp(2 * setting.learning.placed / len(setting.learning.pilot.y))
+    assert learning is not None
+    hindsight = math.exp(2 * learning.placed / len(learning.pilot.y))
     request = replace(spec, structure=unlimited, auto_penalties=("ridge",))
     contest = Contest(request, folds_for(data, spec), hindsight)
     if spec.terms == "adaptive":
         return contest
     budget = min(CONTEST_TERMS, max(2 * data.rows.count, 70))
     contest.enter(Summaries(data, contest.folds, True), budget)
-    is_exact = contest.is_exact(Handicaps(contest, setting.learning.pilot))
+    is_exact = contest.is_exact(Handicaps(contest, learning.pilot))
     if spec.structure.through or (is_exact and contest.rule.choose(contest.scores).degree == 1):
         return contest
     # Under a logarithmic link, a line in the logarithms is a power law.
-    settings = setting.learning.pilot.settings
+    settings = learning.pilot.settings
     logged = with_logarithms(data, spec, settings, setting.errors.link.name == "log")
     # Though no input is skewed, or a long series meets the rows, the law may be a logarithm.
     is_probed = logged == data.columns or is_exact
     logged = with_logarithms(data, spec, settings, True) if is_probed else logged
-    if logged != data.columns:
+    if logged != data.columns and (not is_probed or promises.logs_may_win(learning, logged)):
         summaries = Summaries(data.recoded(logged), contest.folds, True)
         contest.enter(summaries, 0 if is_probed else budget, "logarithms")
         if is_probed and contest.straightens("logarithms"):

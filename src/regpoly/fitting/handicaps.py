@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
+from regpoly.axes.coding import variables_at
 from regpoly.fitting.contest import Contest
 from regpoly.learning.between import PAIRS, Between
 from regpoly.learning.pilot import Pilot
-from regpoly.predict.points import Points
 from regpoly.search.rules import Candidate
 from regpoly.solvers.columns import predictions
 from regpoly.solvers.solve import Solve
@@ -33,7 +33,7 @@ class Handicaps:
         (found,) = solve(np.array([candidate.alpha]))
 
         def values(phi: Floats, settings: Floats) -> Floats:
-            return predictions(found.scaling, phi, Points.at(summaries.data.columns, settings).x)
+            return predictions(found.scaling, phi, variables_at(summaries.data.columns, settings))
 
         def fitted(settings: Floats) -> Floats:
             return values(found.phi, settings)[0]

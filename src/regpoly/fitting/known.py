@@ -80,7 +80,9 @@ class _Working:
             if np.square(share * step * unit).sum(axis=1).max() <= _SETTLED:
                 break
             share[((2 * step + last) * last * unit**2).sum(axis=1) < 0] /= 2
-            is_lost = np.isnan(Points.at(model.columns, x + moves + share * step).x.sum(axis=1))
+            is_lost = np.isnan(
+                coding.variables_at(model.columns, x + moves + share * step).sum(axis=1)
+            )
             moves, last = moves + share * step * ~is_lost[:, None], step
             share[is_lost] /= 2
             points = Points.at(model.columns, x + moves)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regpoly.axes import NO_LINK
+from regpoly.axes.coding import variables_at
 from regpoly.fitting.assembly import Trained
 from regpoly.fitting.choosing import decided, polynomials, stated, with_adaptive
 from regpoly.fitting.contest import Contest
@@ -19,7 +20,6 @@ from regpoly.learning.between import Between
 from regpoly.learning.pilot import Pilot
 from regpoly.learning.proposal import Learning
 from regpoly.learning.weighting import with_relative_noise
-from regpoly.predict.points import Points
 from regpoly.rows.dataset import Dataset
 from regpoly.search.folds import folds_for
 from regpoly.search.rules import climb
@@ -185,4 +185,4 @@ def _balanced(learning: Learning, contest: Contest | None = None) -> _Rival:
 def _means(found: Trained, pilot: Pilot) -> Floats:
     model = found.model
     with np.errstate(over="ignore"):
-        return model.link.inverse(model.polynomial(Points.at(model.columns, pilot.settings).x))
+        return model.link.inverse(model.polynomial(variables_at(model.columns, pilot.settings)))

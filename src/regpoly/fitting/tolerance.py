@@ -120,5 +120,6 @@ def _gain(model: Fitted, data: Dataset) -> float:
     is_number = [not isinstance(column, Factor) for column in model.columns]
     halfway = np.vstack(list(settings + (others - settings) / 2 * is_number))
     return (
-        float(spread.leverage(Points.at(model.columns, halfway).x).max() / data.rows.count) ** 0.5
+        float(spread.leverage(coding.variables_at(model.columns, halfway)).max() / data.rows.count)
+        ** 0.5
     )

@@ -68,7 +68,7 @@ class Between:
         """Its mean and deviation there."""
         posterior, study = self.pilot.posterior, self.pilot.growth.study
         columns = study.functions.columns
-        x = coding.variables_from(columns, coding.encoded_from(columns, self.settings))
+        x = coding.variables_at(columns, self.settings)
         values = replace(study, x=x).expanded(posterior.members)[1]
         variances = posterior.trial.noise * posterior.leverages(values)
         return posterior.coef @ values, np.sqrt(variances)
@@ -87,7 +87,7 @@ class Between:
         return self._truncated(*polynomial_of(self.pilot.posterior))
 
     def _truncated(self, columns: Sequence[Column], polynomial: Polynomial) -> Floats:
-        x = coding.variables_from(columns, coding.encoded_from(columns, self.settings))
+        x = coding.variables_at(columns, self.settings)
         found = truncations_of(columns, polynomial, self.pilot.settings, 0.0)
         return sum((each.variance(columns, polynomial, x) for each in found), np.zeros(len(x)))
 

@@ -62,7 +62,7 @@ def study_of(data: Dataset, spec: Spec, sample: Batch) -> Study:
         columns.append(offered)
         may_bend = at not in caps and Hinge not in kinds
         pieced += [at] * (spec.knots == "auto" and may_bend and not spec.is_stated)
-    x = coding.variables_from(columns, coding.recoded(read, columns, sample.x))
+    x = coding.converted(read, columns, sample.x)
     functions = Functions.of(columns, families_of(columns, x, caps, pieced))
     # Any value near the mean serves, and wide tables have many functions.
     few = slice(0, None, -(-len(x) // 2048))

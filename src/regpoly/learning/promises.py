@@ -5,11 +5,11 @@ from itertools import product
 
 import numpy as np
 
-from regpoly.axes import Link, coding
+from regpoly.axes import Column, Link, coding
 from regpoly.learning.inputs import with_logarithms
 from regpoly.learning.laws import Law, left_out
 from regpoly.learning.proposal import Learning
-from regpoly.search.rules import climb
+from regpoly.search.rules import allowance, climb
 from regpoly.search.search import rounding_floor
 from regpoly.support.compiled import Floats
 from regpoly.support.limits import CONTEST_TERMS, RIVALLED_ROWS
@@ -30,7 +30,7 @@ def of_laws(learning: Learning, may_log: bool) -> dict[Law, float]:
     logged = with_logarithms(data, spec, pilot.settings, True) if may_log else data.columns
     may_assume = spec.noise == "auto" and data.rows.count <= RIVALLED_ROWS
     for columns in dict.fromkeys((data.columns, logged)):
-        x = coding.variables_from(columns, coding.recoded(data.plain.columns, columns, rows.x))
+        x = coding.converted(data.plain.columns, columns, rows.x)
         most = min(_LAW_TERMS, len(rows) - 2)
         bent = [(1, d) for d in range(2, most) if math.comb(x.shape[1] + d, d) <= most]
         ways = [(0, 1), (1, 1), *bent]
@@ -53,6 +53,21 @@ def _of_law(link: Link, x: Floats, y: Floats, weights: Floats, power: int, degre
         logs = power * np.log(link.slope(fitted))
         misses = (y - link.inverse(fitted)) * np.exp(logs.mean() - logs)
         return float(np.fmin(np.mean(shares * misses**2), np.inf))
+
+
+def logs_may_win(learning: Learning, logged: tuple[Column, ...]) -> bool:
+    """Whether a line in logarithms is worth its passes over a table that is larger than the sample.
+    It cannot win if it meets the sample clearly worse than the plain line does."""
+    pilot, response = learning.pilot, learning.pilot.posterior.response
+
+    def error(columns: tuple[Column, ...]) -> float:
+        x = coding.variables_at(columns, pilot.settings)
+        return float(np.mean(left_out(x, response.y, response.root, 1) ** 2))
+
+    data = learning.data
+    if len(learning.sample) == data.rows.count or len(data.variables) > CONTEST_TERMS:
+        return True
+    return error(logged) < allowance(2, len(pilot.y)) * error(data.columns)
 
 
 def of_relative_noise(learning: Learning) -> float:

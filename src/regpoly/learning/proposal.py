@@ -24,6 +24,7 @@ from regpoly.learning.wild import without_wild
 from regpoly.rows.batches import Batch, joined
 from regpoly.rows.dataset import Dataset
 from regpoly.rows.keys import keys_of
+from regpoly.search.rare_levels import with_every_level
 from regpoly.spec import Spec
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.lazy import lazy
@@ -59,7 +60,7 @@ class Learning:
         """As far as which rows are wild and which go together. None if nothing can be learnt."""
         plain = data.plain
         most = min(LEARNT_ROWS, max(1000, LEARNT_VALUES // len(plain.variables)))
-        sample = sample or plain.rows.sample(most)
+        sample = sample or with_every_level(plain, most)
         is_coded = np.isin(sample.y, _target_markers(data))
         if law:  # It was offered in spite of these rows, because they are wild.
             is_coded |= (sample.y <= law.link.bounds[0]) | (sample.y >= law.link.bounds[1])
@@ -296,7 +297,7 @@ def _target_markers(data: Dataset) -> list[float]:
 
 
 def _at(positions: Ints, batch: Batch) -> list[Batch]:
-    return [replace(batch, origins=batch.positions()).take(np.isin(batch.positions(), positions))]
+    return [batch.picked(np.flatnonzero(np.isin(batch.positions(), positions)))]
 
 
 def _wild_rows(errors: Errors, limit: float, markers: list[float], batch: Batch) -> list[Ints]:

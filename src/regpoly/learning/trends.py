@@ -26,7 +26,7 @@ def trends_of(
     orders = np.argsort(settings[:, positions].T, kind="stable")
     outer = np.stack([orders[:, :count], orders[:, ::-1][:, :count]], axis=1)
     followed, places = np.unique(outer[..., :: -(-count // _ROWS)], return_inverse=True)
-    x = coding.variables_from(columns, coding.encoded_from(columns, settings[followed]))
+    x = coding.variables_at(columns, settings[followed])
     for position, of_ends in zip(positions, places, strict=True):
         column, distinct = columns[position], np.unique(settings[:, position])
         assert not isinstance(column, Factor)

@@ -16,7 +16,9 @@ from regpoly.support.parallel import spans, stream_map
 T = TypeVar("T")
 
 BATCH_ROWS = 32_768
-_KEPT_VALUES = 1 << 20
+KEPT_VALUES = 1 << 20
+# The golden ratio's fractional part, in units of 2⁻⁶⁴.
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True)
@@ -44,9 +46,13 @@ class Batch:
     def only(self, target: int) -> "Batch":
         return replace(self, y=self.targets[target], others=())
 
+    def numbers(self) -> Ints:
+        """Each row's among the rows in use, for a batch of a pass."""
+        return np.arange(self.start, self.start + len(self))
+
     def positions(self) -> Ints:
         """Each row's position in the user's data, for a batch of a pass or of a sample."""
-        return self.start + np.arange(len(self)) if self.origins is None else self.origins
+        return self.numbers() if self.origins is None else self.origins
 
     def __len__(self) -> int:
         return len(self.y)
@@ -61,6 +67,11 @@ class Batch:
             part(self.origins), start, tuple(map(part, self.others)),
             tuple(map(part, self.measured)), tuple(map(part, self.uncertainties)),
         )  # fmt: skip
+
+    def picked(self, which: Any) -> "Batch":
+        """Some rows that still know their positions."""
+        origins = self.start + which if self.origins is None else self.origins[which]
+        return replace(self.take(which), origins=origins)
 
     def weights_or_ones(self) -> Floats:
         return _ones(len(self)) if self.weights is None else self.weights
@@ -144,36 +155,22 @@ class Rows(ABC):
         return self.mapped(operator.methodcaller("only", target))
 
     def sample(self, most: int) -> Batch:
-        """At most `most` rows, one from each of equal stretches, the same however they are cut.
+        """At most `most` rows, spread evenly. The batch is shared, and is not to be written to."""
+        if (most := min(most, self.count)) not in self._samples:
+            self._samples[most] = self.numbered(most)[0]
+        return self._samples[most]
 
-        The batch is shared between callers, and is not to be written to.
-        """
-        return self._sampled(-(-self.count // most))
-
-    def _sampled(self, stretch: int) -> Batch:
-        if stretch not in self._samples:
-            self._samples[stretch] = self._sample(stretch)
-        return self._samples[stretch]
-
-    def _sample(self, stretch: int) -> Batch:
-        return joined(
-            self.reduce(lambda batch: [_picked(batch, stretch)], operator.add, "Sampling")
-        )
+    @abstractmethod
+    def numbered(self, most: int) -> tuple[Batch, Ints]:
+        """That sample, and the number of each of its rows."""
 
 
-def picks(batch: Batch, stretch: int) -> Ints:
-    """The batch's rows in a sample of one from each `stretch`, however the rows are cut."""
-    number = np.arange(batch.start // stretch, (batch.start + len(batch) - 1) // stretch + 1)
-    # Steps of the golden ratio keep the choice from locking on to a period in the data.
-    offset = (number * 0.6180339887498949 % 1 * stretch).astype(np.int64)
-    rows = number * stretch + offset - batch.start
-    return rows[(rows >= 0) & (rows < len(batch))]
+def picks(numbers: Ints, share: float) -> Ints:
+    """Which of these rows are in a sample of this share of all. A sample holds every smaller one.
 
-
-def _picked(batch: Batch, stretch: int) -> Batch:
-    rows = picks(batch, stretch)
-    origins = batch.start + rows if batch.origins is None else batch.origins[rows]
-    return replace(batch.take(rows), origins=origins)
+    Steps of the golden ratio are spread evenly, and lock on to no period in the data.
+    """
+    return np.flatnonzero(numbers.view(np.uint64) * _GOLDEN <= min(int(share * 2**64), 2**64 - 1))
 
 
 class HeldRows(Rows):
@@ -192,14 +189,18 @@ class HeldRows(Rows):
 
     def mapped(self, change: Callable[[Batch], Batch]) -> Rows:
         # A change may widen the rows many times, so that of a large table is not kept.
-        is_small = self._batch.x.size <= _KEPT_VALUES
+        is_small = self._batch.x.size <= KEPT_VALUES
         return HeldRows(change(self._batch)) if is_small else _Mapped(self, change)
 
     def held(self, purpose: str) -> Batch:
         return self._batch
 
-    def _sample(self, stretch: int) -> Batch:
-        return self._batch if stretch == 1 else _picked(self._batch, stretch)
+    def numbered(self, most: int) -> tuple[Batch, Ints]:
+        numbers = np.arange(self.count)
+        if most >= self.count:
+            return self._batch, numbers
+        numbers = picks(numbers, most / self.count)[:most]
+        return self._batch.picked(numbers), numbers
 
 
 class _Mapped(Rows):
@@ -216,8 +217,9 @@ class _Mapped(Rows):
     def held(self, purpose: str) -> Batch:
         return self._change(self._rows.held(purpose))
 
-    def _sample(self, stretch: int) -> Batch:
-        return self._change(self._rows._sampled(stretch))
+    def numbered(self, most: int) -> tuple[Batch, Ints]:
+        batch, numbers = self._rows.numbered(most)
+        return self._change(batch), numbers
 
 
 def _after(change: Callable[[Batch], Batch], work: Callable[[Batch], T], batch: Batch) -> T:

@@ -217,7 +217,7 @@ def _check_domain(name: str, transform: Power, least: float) -> None:
 
 def recode(old: Sequence[Column], new: Sequence[Column], batch: Batch) -> Batch:
     """From rows as encoded for the old columns, to the variables of the new."""
-    return replace(batch, x=coding.variables_from(new, coding.recoded(old, new, batch.x)))
+    return replace(batch, x=coding.converted(old, new, batch.x))
 
 
 def _transform(transform: Power, batch: Batch) -> Batch:

@@ -5,19 +5,20 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
+from operator import add
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from regpoly.axes import Column, variables_of
-from regpoly.rows.batches import Batch, Rows, joined, merge_all, reporting
+from regpoly.rows.batches import KEPT_VALUES, Batch, Rows, joined, merge_all, picks, reporting
 from regpoly.rows.encoding import as_floats, encode
 from regpoly.rows.kept import KeptTable
 from regpoly.rows.roles import Roles
 from regpoly.rows.survey import group_key
 from regpoly.support.compiled import Ints
 from regpoly.support.errors import RegpolyError, counted
-from regpoly.support.limits import MAX_HELD_BYTES
+from regpoly.support.limits import MAX_HELD_BYTES, SCORED_ROWS
 from regpoly.support.parallel import spans, stream_map
 from regpoly.tables.table import Chunk, Labels, Table, Values
 
@@ -107,12 +108,26 @@ class StreamedRows(Rows):
         self._source, self._recipe, self._pieces = source, recipe, tuple(pieces)
         self.is_at_hand = isinstance(source.table, KeptTable)
         self._held: Batch | None = None
+        self._largest: tuple[float, Batch, Ints] | None = None
 
     def _reduce(self, work: Callable[[Batch], T | None], merge: Callable[[T, T], T]) -> T | None:
         bounds = np.cumsum([(0, 0), *self._pieces], axis=0)
         return self._source.over_pieces(
             partial(_reduce_piece, self._recipe, bounds, work, merge), merge
         )
+
+    def numbered(self, most: int) -> tuple[Batch, Ints]:
+        """One pass fetches enough rows for the samples that are likely to follow."""
+        if self._largest is None or self._largest[0] < min(most / self.count, 1.0):
+            width = len(variables_of(self._recipe.columns)) + len(self._recipe.roles.targets)
+            share = max(most, min(SCORED_ROWS, KEPT_VALUES // width)) / self.count
+            batches, numbers = zip(
+                *self.reduce(partial(_picked, share), add, "Sampling"), strict=True
+            )
+            self._largest = share, joined(batches), np.concatenate(numbers)
+        _, batch, every = self._largest
+        rows = picks(every, most / self.count)[:most]
+        return batch.take(rows), every[rows]
 
     def held(self, purpose: str) -> Batch:
         if self._source.remote:
@@ -132,8 +147,13 @@ class StreamedRows(Rows):
                 f"{self.count * MAX_HELD_BYTES // size:,} rows."
             )
         if self._held is None:
-            self._held = joined(self.reduce(lambda batch: [batch], lambda a, b: a + b, "Loading"))
+            self._held = joined(self.reduce(lambda batch: [batch], add, "Loading"))
         return self._held
+
+
+def _picked(share: float, batch: Batch) -> list[tuple[Batch, Ints]]:
+    rows = picks(batch.numbers(), share)
+    return [(batch.take(rows), batch.start + rows)]
 
 
 def _reduce_piece(

@@ -7,7 +7,6 @@ import heapq
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,7 @@ from regpoly.search.rare_levels import rare_rows
 from regpoly.spec import Spec
 from regpoly.summary.parts import AllBut, Partition, Parts
 from regpoly.support.checks import is_whole, require
-from regpoly.support.compiled import INT, INTS_OUT, Floats, Ints, helper, kernel
+from regpoly.support.compiled import INT, INTS, INTS_OUT, Floats, Ints, helper, kernel
 from regpoly.support.errors import RegpolyError, counted
 from regpoly.support.limits import LEARNT_ROWS
 
@@ -53,10 +52,10 @@ class _Labelled(Folds, ABC):
         self.splits = [(AllBut(count, i), i) for i in range(count)]
 
     @abstractmethod
-    def labels(self, batch: Batch) -> Ints: ...
+    def labels(self, batch: Batch, numbers: Ints) -> Ints: ...
 
-    def members(self, batch: Batch) -> Sequence[Ints]:
-        labels = self.labels(batch)
+    def divided(self, batch: Batch, numbers: Ints) -> Sequence[Ints]:
+        labels = self.labels(batch, numbers)
         if len(self.whole) <= _FEW_FOLDS:
             return [np.flatnonzero(labels == part) for part in self.whole]
         ends = np.bincount(labels, minlength=len(self.whole)).cumsum()
@@ -81,27 +80,27 @@ class _Dealt(_Labelled):
         )
         self.seed = seed
 
-    def labels(self, batch: Batch) -> Ints:
-        count = len(self.whole)
-        first, skip = divmod(batch.start, count)
-        labels = np.empty(-(-(skip + len(batch)) // count) * count, dtype=np.int64)
-        _deal(self.seed, count, first, labels)
-        return labels[skip : skip + len(batch)]
+    def labels(self, batch: Batch, numbers: Ints) -> Ints:
+        labels = np.empty(len(numbers), np.int64)
+        _deal(self.seed, numbers, np.empty(len(self.whole), np.int64), labels)
+        return labels
 
 
 _mixed_in_kernel = helper(mixed)
 
 
-@kernel(INT, INT, INT, INTS_OUT)
-def _deal(seed: int, count: int, first_run: int, labels: Ints) -> None:
-    salt = _mixed_in_kernel(np.uint64(seed) + np.uint64(1))
-    for start in range(0, len(labels), count):
-        for i in range(count):
-            position = np.uint64(first_run * count + start + i)
-            draw = _mixed_in_kernel(salt + position * np.uint64(0x9E3779B97F4A7C15))
-            other = start + np.int64((draw >> np.uint64(32)) * np.uint64(i + 1) >> np.uint64(32))
-            labels[start + i] = labels[other]
-            labels[other] = i
+@kernel(INT, INTS, INTS_OUT, INTS_OUT)
+def _deal(seed: int, numbers: Ints, run: Ints, labels: Ints) -> None:
+    salt, start = _mixed_in_kernel(np.uint64(seed) + np.uint64(1)), -len(run)
+    for row, number in enumerate(numbers):
+        if number >= start + len(run):
+            start = number - number % len(run)
+            for i in range(len(run)):
+                draw = _mixed_in_kernel(salt + np.uint64(start + i) * np.uint64(0x9E3779B97F4A7C15))
+                other = (draw >> np.uint64(32)) * np.uint64(i + 1) >> np.uint64(32)
+                run[i] = run[other]
+                run[other] = i
+        labels[row] = run[number - start]
 
 
 class _Sparing(_Labelled):
@@ -118,14 +117,9 @@ class _Sparing(_Labelled):
             "so nothing checks those levels.",
         )
 
-    def labels(self, batch: Batch) -> Ints:
-        is_spared = np.isin(batch.start + np.arange(len(batch)), self._spared)
-        others = replace(
-            batch.take(~is_spared), start=batch.start - int(self._spared.searchsorted(batch.start))
-        )
-        labels = np.full(len(batch), len(self.splits))
-        labels[~is_spared] = self._folds.labels(others)
-        return labels
+    def labels(self, batch: Batch, numbers: Ints) -> Ints:
+        labels = self._folds.labels(batch, numbers - self._spared.searchsorted(numbers))
+        return np.where(np.isin(numbers, self._spared), len(self.splits), labels)
 
 
 class _Grouped(_Labelled):
@@ -150,7 +144,7 @@ class _Grouped(_Labelled):
     def _hashed(self, keys: Any) -> Any:
         return mixed((keys + 0.0).view(np.uint64) + self._salt)
 
-    def labels(self, batch: Batch) -> Ints:
+    def labels(self, batch: Batch, numbers: Ints) -> Ints:
         assert batch.groups is not None
         if self._keys is None or self._folds is None:
             return (self._hashed(batch.groups) % np.uint64(len(self.whole))).astype(np.int64)
@@ -167,8 +161,8 @@ class _TimeOrdered(_Labelled):
         self._length = rows // (count + 1)
         self._spare = rows - self._length * (count + 1)
 
-    def labels(self, batch: Batch) -> Ints:
-        return np.maximum(batch.start + np.arange(len(batch)) - self._spare, 0) // self._length
+    def labels(self, batch: Batch, numbers: Ints) -> Ints:
+        return np.maximum(numbers - self._spare, 0) // self._length
 
 
 class _Forward(_Labelled):
@@ -185,7 +179,7 @@ class _Forward(_Labelled):
             np.arange(_USUAL_FOLDS, 2 * _USUAL_FOLDS) * len(distinct) // (2 * _USUAL_FOLDS) - 1
         ]
 
-    def labels(self, batch: Batch) -> Ints:
+    def labels(self, batch: Batch, numbers: Ints) -> Ints:
         return self.edges.searchsorted(batch.measured[2][:, self.date])
 
 
@@ -195,7 +189,7 @@ class _Listed(Folds):
     def __init__(self, pairs: list[tuple[Ints, Ints]], rows: int) -> None:
         self.description = f"cross-validation on {counted(len(pairs), 'given split')}"
         everything, count = np.arange(rows), len(pairs)
-        self._parts = [test for _, test in pairs]
+        self._parts, self._rows = [test for _, test in pairs], rows
 
         def covers(*parts: Ints) -> bool:
             rows_of = np.concatenate(parts)
@@ -209,9 +203,10 @@ class _Listed(Folds):
             self.whole = (2 * count,)
             self.splits = [((count + i,), i) for i in range(count)]
 
-    def members(self, batch: Batch) -> Sequence[Ints]:
-        bounds = (batch.start, batch.start + len(batch))
-        return [part[slice(*part.searchsorted(bounds))] - batch.start for part in self._parts]
+    def divided(self, batch: Batch, numbers: Ints) -> Sequence[Ints]:
+        bounds = numbers.min(initial=self._rows), numbers.max(initial=-1) + 1
+        near = (part[slice(*part.searchsorted(bounds))] for part in self._parts)
+        return [numbers.searchsorted(part[np.isin(part, numbers)]) for part in near]
 
 
 def folds_for(data: Dataset, spec: Spec) -> Folds:

@@ -27,14 +27,14 @@ from regpoly.summary.store import Summaries
 from regpoly.support import progress
 from regpoly.support.compiled import Floats
 from regpoly.support.lazy import lazy
-from regpoly.support.limits import SEARCH_CONVEX_TERMS, SEARCH_DEGREE
+from regpoly.support.limits import SCORED_ROWS, SEARCH_CONVEX_TERMS, SEARCH_DEGREE
 from regpoly.terms import Terms
 
 Scorer = Callable[[Solutions], Floats]
 """Each fit's error by the loss in use, as a square: for the squared loss, the weighted mean."""
 
 _AHEAD_TERMS = 40
-_SCORED_ROWS, _PROGRAMMED_ROWS = 100_000, 20_000
+_PROGRAMMED_ROWS = 20_000
 
 
 class Scorers:
@@ -55,7 +55,7 @@ class Scorers:
         self._is_by_rows = folds.is_forward and not spec.is_stated
         self._feasible: dict[int, bool] = {}
         self._is_squares = self.loss.scorer is LossScorer
-        self._samples = Samples(summaries, _SCORED_ROWS if self._is_squares else _PROGRAMMED_ROWS)
+        self._samples = Samples(summaries, SCORED_ROWS if self._is_squares else _PROGRAMMED_ROWS)
 
     @lazy
     def by_downdates(self) -> bool:

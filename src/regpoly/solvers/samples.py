@@ -2,40 +2,39 @@
 
 import threading
 from functools import partial
-
-import numpy as np
+from operator import add
 
 from regpoly.rows.batches import Batch, joined
 from regpoly.summary.parts import Partition, Parts
 from regpoly.summary.store import Summaries
-
-_GOLDEN = 0.6180339887498949
+from regpoly.support.limits import SCORED_ROWS
 
 
 class Samples:
-    """All the rows of each part or, of more than `most` in all, an even share. One pass."""
+    """All the rows of each part or, of more than `most` in all, an even share."""
 
-    def __init__(self, summaries: Summaries, most: int = 100_000) -> None:
+    def __init__(self, summaries: Summaries, most: int = SCORED_ROWS) -> None:
         self._summaries, self._most = summaries, most
         self._lock = threading.Lock()
         self._parts: list[Batch] = []
 
     def of(self, parts: Parts) -> list[Batch]:
         with self._lock:
-            if not self._parts:
-                rows, partition = self._summaries.data.rows, self._summaries.partition
-                pick = partial(_thinned, partition, min(self._most / rows.count, 1.0))
-                self._parts = list(map(joined, rows.reduce(pick, _appended, "Setting rows aside")))
+            self._parts = self._parts or self._divided()
         return [self._parts[part] for part in parts]
 
+    def _divided(self) -> list[Batch]:
+        """A part so small that the sample misses it is fetched whole."""
+        rows, partition = self._summaries.data.rows, self._summaries.partition
+        batch, numbers = rows.numbered(self._most)
+        parts = list(map(batch.take, partition.divided(batch, numbers)))
+        if missed := [at for at, part in enumerate(parts) if not len(part)]:
+            found = rows.reduce(partial(_taken, partition, missed), add, "Setting rows aside")
+            for at, pieces in zip(missed, zip(*found, strict=True), strict=True):
+                parts[at] = joined(pieces)
+        return parts
 
-def _thinned(partition: Partition, share: float, batch: Batch) -> list[list[Batch]]:
-    kept = (batch.start + np.arange(len(batch))) * _GOLDEN % 1 < share
-    return [
-        [batch.take(rows[kept[rows]] if kept[rows].any() else rows[:1])] if len(rows) else []
-        for rows in partition.members(batch)
-    ]
 
-
-def _appended(a: list[list[Batch]], b: list[list[Batch]]) -> list[list[Batch]]:
-    return [first + second for first, second in zip(a, b, strict=True)]
+def _taken(partition: Partition, parts: Parts, batch: Batch) -> list[list[Batch]]:
+    members = partition.members(batch)
+    return [[batch.take(members[part]) for part in parts]]

@@ -34,7 +34,11 @@ class Partition:
     """The parts that hold every row once."""
 
     def members(self, batch: Batch) -> Sequence[Ints]:
-        """The rows of the batch that belong to each part."""
+        """The rows that belong to each part, of a batch of a pass."""
+        return self.divided(batch, batch.numbers())
+
+    def divided(self, batch: Batch, numbers: Ints) -> Sequence[Ints]:
+        """The same of any rows, whose numbers rise."""
         return [np.arange(len(batch))]
 
 

@@ -29,6 +29,7 @@ _WHOLE = Partition()
 _SMALL_WORK = 4e6  # rows × terms²; below it QR takes no time worth saving
 _MOMENT_TERMS = 4_000  # beyond it the kernel's plan outgrows the caches, and BLAS is quicker
 _CELL_MOMENTS = 2_000_000  # in all the cells of one part
+_PRODUCT_VALUES = 400_000  # in a block; with fewer, threads wait for the interpreter
 _CELL_ROWS = 1_000  # with fewer in a cell, putting its Gram matrix together is the greater cost
 
 
@@ -110,7 +111,7 @@ class ProductRoute(Route):
 
     def digest(self, batch: Batch, which: Ints) -> Floats:
         gram = np.zeros((self._width, self._width))
-        for block in self._blocks(batch, which, 1024):
+        for block in self._blocks(batch, which, max(1024, _PRODUCT_VALUES // self._width)):
             gram += block @ block.T
         return gram
 

@@ -32,6 +32,8 @@ PLACED_ROWS = 100
 MAX_SUBJECTS = 10_000
 # A pilot fit learns from this many rows, and fewer if they would hold more values than this.
 LEARNT_ROWS, LEARNT_VALUES = 10_000, 10_000_000
+# Where no summary can score held-out rows, so many stand for all.
+SCORED_ROWS = 100_000
 # The default's budgets: for complete terms, for adaptive ones, and for those of a programme.
 CONTEST_TERMS, ADAPTIVE_TERMS, PROGRAMME_TERMS = 170, 1_200, 400
 # On so few rows a pilot may misjudge link and noise, and it costs little to fit without them too.

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regpoly.axes import MICROSECONDS, Date, Factor, Variable
-from regpoly.axes.coding import encoded_from, variables_from
+from regpoly.axes.coding import variables_at
 from regpoly.axes.steps import slope_of, value_of
 from regpoly.export.digits import spelled
 from regpoly.export.formula import Formula
@@ -92,7 +92,7 @@ def _usual_values(formula: Formula) -> Floats:
     for variable in filter(lambda variable: variable.is_own, formula.variables):
         spread = random.uniform(variable.low, variable.high, len(settings))
         settings[:, variable.position] = variable.transform.inverse(spread)
-    values = formula.polynomial(variables_from(columns, encoded_from(columns, settings)))
+    values = formula.polynomial(variables_at(columns, settings))
     is_power = formula.target_transform.power not in (0, 1) and (values > 0).any()
     return np.quantile(values[values > 0] if is_power else values, [0.01, 0.99])
 
