@@ -14,7 +14,7 @@ import numpy as np
 
 from regpoly.polynomial import Basis, Polynomial, Powers
 from regpoly.solvers.penalty import FREE, Penalty
-from regpoly.summary.precision import CONSTANT, EPS, GRAM_MEAN, GRAM_SQUARES, NeedsRoot
+from regpoly.summary.precision import CONSTANT, EPS, GRAM_MEAN, GRAM_PRIOR, GRAM_SQUARES, NeedsRoot
 from regpoly.summary.scatter import Scatter
 from regpoly.support import lapack
 from regpoly.support.compiled import Floats, Ints
@@ -132,27 +132,34 @@ class Problem:
     """The largest rounding error in a column."""
     constant_ids: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.int64))
     """The terms that were offered, and have no column because they do not vary."""
+    is_steadied: bool = False
+    """Whether a prior outweighs the rounding in its Gram matrix."""
 
     @classmethod
     def of(cls, scatter: Scatter, offered: Ints, penalty: Penalty) -> "Problem":
         deviations = scatter.deviations
         varies = deviations[offered] > CONSTANT * scatter.sizes[offered]
         ids, constant = offered[varies], offered[~varies]
-        penalty = penalty.on(scatter.weight)
-        loss = float((scatter.sizes[ids] / deviations[ids]).max(initial=1.0))
+        losses = scatter.sizes[ids] / deviations[ids]
+        loss = float(losses.max(initial=1.0))
         scaling = Scaling(
             scatter.terms, scatter.basis, ids, scatter.means[ids], deviations[ids],
-            float(scatter.means[-1]), scatter.intercept, penalty,
+            float(scatter.means[-1]), scatter.intercept, penalty.on(scatter.weight),
         )  # fmt: skip
         kept, lengths = np.append(ids, len(deviations) - 1), np.append(scaling.deviation, 1.0)
         if scatter.is_root:
             root = scatter.matrix[kept] / lengths[:, None]
             return cls(scaling, scatter.rows, scatter.weight, root, None, EPS * loss, constant)
-        if loss > GRAM_MEAN:
+        is_steadied = penalty.is_prior and bool(
+            np.linalg.norm(losses / scaling.factors) < (GRAM_PRIOR / EPS) ** 0.5
+        )
+        if loss > GRAM_MEAN and not is_steadied:
             raise NeedsRoot
         products = _submatrix(scatter.matrix, kept) / lengths
         products /= lengths[:, None]
-        return cls(scaling, scatter.rows, scatter.weight, None, products, EPS, constant)
+        return cls(
+            scaling, scatter.rows, scatter.weight, None, products, EPS, constant, is_steadied
+        )
 
     def __len__(self) -> int:
         return len(self.scaling.ids)

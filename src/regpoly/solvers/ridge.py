@@ -197,7 +197,7 @@ def _cholesky(
         problem.last_factor.clear()
         if len(problem) <= _KEPT_TERMS:
             problem.last_factor[key] = found
-    if not found[1] < limit:
+    if not (found[1] < limit or (problem.is_steadied and ridge.all())):
         raise NeedsRoot
     return found
 

@@ -7,6 +7,9 @@ EPS = float(np.finfo(np.float64).eps)
 
 GRAM_CONDITION = 1e9
 """A Gram matrix conditioned worse than this leaves too few digits."""
+GRAM_PRIOR = 1e-2
+"""Under a prior only the fit counts, and no single coefficient. A Gram matrix then serves however
+it is conditioned, while all its rounding is no more than this share of the prior's precisions."""
 GRAM_SQUARES = 1e-8
 """The share of a sum of squares that rounding in a Gram matrix may spoil."""
 GRAM_MEAN = 100
