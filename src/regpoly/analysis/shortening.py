@@ -232,11 +232,13 @@ class Short:
             return replace(long, exact=False, spread=spread, freedom=float(freedom))
         variance = max(self.error * long.weight / freedom, (long.sigma or 0.0) ** 2)
         if model.info.reweighted and self.objective.error:
-            between = 0.0 if model.effects is None else model.effects.between
-            variance = long.deviation**2 * max(self.error / self.objective.error, 1.0) + between
+            variance = long.deviation**2 * max(self.error / self.objective.error, 1.0)
         if (held_out := self._measured(model)[1]) and _is_plain(model):
             variance = max(variance, held_out**2 * long.weight / (2 * rows - freedom))
-        return Uncertainty(False, math.sqrt(variance), float(freedom), long.weight, spread, 0.0)
+        between = long.between if model.effects is None else model.effects.between
+        return Uncertainty(
+            False, math.sqrt(variance), float(freedom), long.weight, spread, 0.0, between=between
+        )
 
     def _certificate(self, long: Certificate) -> Certificate:
         """The normal equations of these terms, in an objective that the long fit vouches for."""

@@ -111,7 +111,7 @@ class AdaptiveRegressor(Regressor):
             )  # fmt: skip
             choices = ColumnChoices(
                 categorical=self.categorical, missing=self.missing, unknown=self.unknown,
-                is_stated=spec.is_stated, pools=not spec.programme,
+                is_stated=spec.is_stated, pools=spec.loss == "squared",
             )  # fmt: skip
             choices = replace(choices, categorical=(*choices.categorical, *spec.structure.blocks))
             fits = fit_targets(self._dataset(X, y, sample_weight, groups, choices), spec)

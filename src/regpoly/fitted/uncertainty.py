@@ -123,6 +123,8 @@ class Uncertainty:
     """Whether the weights are absolute, so that σ is 1 and was not estimated."""
     widening: float = 1.0
     """Of the intervals of predictions, for terms that were chosen on few rows."""
+    between: float = 0.0
+    """The variance of subjects' effects, where a shortened model has let them go."""
 
     @property
     def noise_freedom(self) -> float:

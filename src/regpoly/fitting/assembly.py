@@ -17,6 +17,7 @@ from regpoly.options import GradientDescent
 from regpoly.rows.batches import Batch
 from regpoly.rows.dataset import Dataset, Reading
 from regpoly.rows.extent import Extent
+from regpoly.rows.keys import numbers_in
 from regpoly.search.rules import Candidate
 from regpoly.solvers.fit import Fit
 from regpoly.solvers.training import SummarisedTraining
@@ -92,8 +93,7 @@ class Trained:
         x = coding.recoded(plain.columns, self.model.columns, rows.x)
         groups, subjects = self.data.groups, None
         if groups is not None and rows.groups is not None and self.model.effects is not None:
-            order = np.argsort(groups.keys)
-            subjects = order[groups.keys[order].searchsorted(rows.groups)].astype(np.float64)
+            subjects = numbers_in(groups.keys, rows.groups).astype(np.float64)
         y = self.model.target_transform.inverse(rows.y)
         return replace(rows, x=x, y=y, groups=subjects)
 

@@ -1,7 +1,7 @@
 """A fit's noise, set so that its intervals hold on rows that it has not seen."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import chdtri
@@ -14,19 +14,38 @@ from regpoly.fitting.bounds import bounded
 from regpoly.fitting.contest import Contest
 from regpoly.fitting.measuring import own_units, squared_errors
 from regpoly.fitting.setting import Setting
-from regpoly.fitting.subjects import effects_of
+from regpoly.fitting.subjects import Subjects
 from regpoly.learning.errors import working
 from regpoly.rows.batches import Batch
 from regpoly.rows.dataset import Dataset
+from regpoly.rows.keys import numbers_in
 from regpoly.search.rules import Candidate
 from regpoly.support.compiled import Floats
 from regpoly.support.lazy import lazy
+from regpoly.support.limits import LEARNT_ROWS
 
 _COVERED = 0.95
 # Leverage costs terms² a row, so the noise is judged on this many.
 _JUDGED_ROWS = 2_000
 # σ² scales the fit's own variance too, which for a fit through every row is a vast multiple of it.
 _RAISED = 16
+_LEAST_LEFT = 1e-8
+
+
+class Misses(NamedTuple):
+    """Of rows that a fit has not seen."""
+
+    rows: Batch
+    squares: Floats
+    """In the target's own units."""
+    weights: Floats
+    """The user's."""
+    final: Floats
+    """The whole fit there, on the polynomial's scale."""
+
+    @property
+    def error(self) -> float:
+        return float(np.average(self.squares, weights=self.weights))
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,20 +84,60 @@ class Calibration:
         is_own = not self.setting.errors and self.model.link.is_identity
         if is_own or not self.is_held_out or self.solved.info.loss != "squared":
             return self.choice.mean_mse
-        _, squares, weights = self.own_errors
-        return float(np.average(squares, weights=weights))
+        return self._in_folds.error
 
     @lazy
-    def own_errors(self) -> tuple[Batch, Floats, Floats]:
-        """The held-out rows, their squared errors in the target's units, and their weights."""
+    def _in_folds(self) -> Misses:
         rows, fitted = self._held_out
         y, weights = own_units(self.solved, rows)
+        final = (
+            self._final(rows) if self.contest.folds.is_forward else self.solved.polynomial(rows.x)
+        )
         if self.solved.link.name != "identity":
             # One step from the pilot can overshoot, which a link would magnify.
-            final = self.solved.polynomial(rows.x)
-            margin = np.ptp(final) / 4
+            fitted, margin = (
+                fitted - self.setting.errors.shift * (1 - self._unknown),
+                np.ptp(final) / 4,
+            )
             fitted = np.clip(fitted, final.min() - margin, final.max() + margin)
-        return rows, squared_errors(self.model, fitted, y) * self.optimism, weights
+        return Misses(rows, squared_errors(self.model, fitted, y) * self.optimism, weights, final)
+
+    @lazy
+    def _of_known(self) -> Misses:
+        """Each of some rows is left out, by its leverage. Its subject's other rows stay in."""
+        model, subjects, rows = self.model, self._subjects, self.data.rows.sample(LEARNT_ROWS)
+        assert model.effects is not None
+        numbers, (y, weights) = numbers_in(subjects.keys, rows.groups), own_units(model, rows)
+        final = model.polynomial(rows.x) + model.effects(numbers)
+        left = np.maximum(1 - subjects.leverages(model.uncertainty, rows, numbers), _LEAST_LEFT)
+        return Misses(
+            rows, squared_errors(model, final, y) * self.optimism / left**2, weights, final
+        )
+
+    @property
+    def of_noise(self) -> Misses:
+        """Those that show its link and its noise, which a new subject's effect would drown."""
+        is_new = self.model.effects is not None and self.contest.folds.by_group
+        return self._of_known if is_new else self._in_folds
+
+    @lazy
+    def _subjects(self) -> Subjects:
+        return Subjects.of(self.solved.polynomial, self.data)
+
+    @lazy
+    def _unknown(self) -> Floats:
+        """For each held-out row, the share of its subject's effect that its fold does not know."""
+        returning = self.contest.searchers[self.choice.source].scorers.returning
+        shares = [each.shrinking / self.data.subject_variance for each in returning]
+        return np.concatenate(shares) if shares else np.ones(len(self._held_out[0]))
+
+    def _final(self, rows: Batch) -> Floats:
+        """The fit that the noise of these rows follows."""
+        final, errors = self.solved.polynomial(rows.x), self.setting.errors
+        if not self.data.subject_variance or errors.link.name == "logit":
+            return final
+        subjects = self._subjects
+        return final + subjects.means[numbers_in(subjects.keys, rows.groups)] - errors.shift
 
     def noise(self, rows: Batch, final: Floats) -> Floats:
         """The variance of each at a weight of 1, in units of σ². `final` is the fit there."""
@@ -95,7 +154,7 @@ class Calibration:
         model, (rows, fitted) = self.solved, self._held_out
         weights = own_units(model, rows)[1]
         kept = np.flatnonzero(weights)[:: -(-len(rows) // _JUDGED_ROWS)]
-        rows, final = rows.take(kept), model.polynomial(rows.x[kept])
+        final = self._final(rows := rows.take(kept))
         noise = self.noise(rows, final) / weights[kept]
         if model.link.name != "identity":
             noise /= np.maximum(model.link.slope(final), 1e-100) ** 2
@@ -104,10 +163,12 @@ class Calibration:
             # Rows near 0 have no weight, so the pilot's line through them may be decades away.
             y, precisions, settings = rows.measured
             y, precisions = working(model.link, EVEN, y, precisions, settings, final)
-            noise = 1 / np.maximum(precisions, 1e-200)
+            y, noise = y + self.setting.errors.shift, 1 / np.maximum(precisions, 1e-200)
         unit = replace(model.uncertainty, sigma=1.0).variance(rows.x)
         # A fit that has not seen a row is less sure of it, by 1/(1 − leverage).
-        unit /= np.maximum(1 - unit * rows.weights_or_ones(), 1e-8)
+        unit /= np.maximum(1 - unit * rows.weights_or_ones(), _LEAST_LEFT)
+        if self.contest.folds.is_forward:  # An effect makes up for the polynomial's error too.
+            unit = (unit + self.data.subject_variance) * self._unknown[kept]
         return rows, np.square(y - fitted[kept]), noise, unit
 
     @lazy
@@ -135,7 +196,7 @@ class Calibration:
             return variance * self.optimism
         # The rows held out were of new subjects or a later time, and have more than noise in them.
         pilot = learning.pilot
-        at = pilot.settings, pilot.posterior.fitted
+        at = pilot.settings, pilot.fitted
         squares = pilot.posterior.studentized**2 * pilot.weighting(*at) / pilot.noise(*at)
         squares = squares[~pilot.is_wild]
         tail = _covering(squares) / max(squares.mean(), 1e-300)
@@ -206,9 +267,7 @@ class Calibration:
         if self.is_held_out and not self.contest.folds.is_forward:
             weights = 1 / (self._residuals[2] + ratio)
             between = max(between, float(np.average(self._excess[1], weights=weights)))
-        return replace(
-            model, effects=effects_of(model, self.data, between, self.setting.errors.subject_inputs)
-        )
+        return replace(model, effects=self._subjects.effects(model, between, self.setting.errors))
 
     @lazy
     def info(self) -> dict[str, Any]:
@@ -216,13 +275,9 @@ class Calibration:
         fields: dict[str, Any] = {"residual_sd": self.model.uncertainty.sigma}
         if not self.is_held_out:
             return fields
-        fields["cv_rmse"], learning = self.error**0.5, self.setting.learning
-        if learning is not None and self.model.effects is not None:
-            pilot = learning.pilot
-            known = float(pilot.errors.sum() / pilot.weights[~pilot.is_wild].sum()) ** 0.5
-            if not self.data.target_transform.is_identity:
-                known *= abs(float(self.model.scale.slope(self.data.extent.mean[-1])))
-            fields["known_rmse"] = known
+        fields["cv_rmse"] = self.error**0.5
+        if self.model.effects is not None:
+            fields["known_rmse"] = self._of_known.error**0.5
         if self.data.grouped_by not in (None, "value") and self.contest.folds.by_group:
             fields["new_rmse"] = fields["cv_rmse"]
             # Whoever names groups asks about a new one. Other subjects are taken to come again.

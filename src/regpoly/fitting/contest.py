@@ -17,7 +17,6 @@ from regpoly.search.downdates import Downdates
 from regpoly.search.folds import Folds
 from regpoly.search.rules import Candidate, Rule, Scores, best_of, standard_error, stands_out
 from regpoly.search.search import Outcome, Searcher, rounding_floor
-from regpoly.solvers.columns import predictions
 from regpoly.solvers.penalty import Penalty
 from regpoly.solvers.plan import Plan
 from regpoly.solvers.problem import Solutions
@@ -103,7 +102,7 @@ class Contest:
         if any(np.isnan(solutions.gaps).any() for solutions in found):
             return None
         if self.spec.loss != "squared":
-            scorers.pilots = [np.hstack(list(map(scorers.fitted, scorers.held_out, found)))]
+            scorers.pilots = [np.hstack([scorers.fitted(*pair) for pair in enumerate(found)])]
         if self.folds.is_forward and self.spec.loss == "squared":
             return forward_errors(searcher.summaries.data, scorers, found)
         pairs = zip(scorers.of(plan), found, strict=True)
@@ -128,13 +127,11 @@ class Contest:
         found = found or self._in_folds(searcher, self.plan(candidate), candidate.alpha)
         if isinstance(found, Downdates):
             return found.predictions()
-        tests = searcher.scorers.held_out
         if self.folds.is_forward and is_adaptive:
             fitted = list(continued(searcher.summaries.data, searcher.scorers, found))
         else:
-            pairs = zip(found, tests, strict=True)
-            fitted = [predictions(each.scaling, each.phi, test.x)[0] for each, test in pairs]
-        return joined(tests), np.concatenate(fitted)
+            fitted = [searcher.scorers.predicted(*pair)[0] for pair in enumerate(found)]
+        return joined(searcher.scorers.held_out), np.concatenate(fitted)
 
     def _in_folds(
         self, searcher: Searcher, plan: Plan, alpha: float

@@ -30,7 +30,7 @@ def continued(data: Dataset, scorers: Scorers, found: Sequence[Solutions]) -> It
         x[:, curved] = np.clip(
             x[:, curved], train.x[:, curved].min(axis=0), train.x[:, curved].max(axis=0)
         )
-        fitted = polynomial(x)
+        fitted = polynomial(x) + scorers.effects(at, polynomial)[0]
         dates = [
             p
             for p, column in enumerate(columns)

@@ -36,7 +36,7 @@ class Handicaps:
             return predictions(found.scaling, phi, variables_at(summaries.data.columns, settings))
 
         def fitted(settings: Floats) -> Floats:
-            return values(found.phi, settings)[0]
+            return values(found.phi, settings)[0] - pilot.shift
 
         with np.errstate(all="ignore"):
             data, polynomial = summaries.data, found.scaling.polynomial(found.phi[0])

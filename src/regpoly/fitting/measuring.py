@@ -9,6 +9,7 @@ import numpy as np
 from regpoly.fitted.fitted import Fitted
 from regpoly.rows.batches import Batch
 from regpoly.rows.dataset import Dataset
+from regpoly.rows.keys import numbers_in
 from regpoly.solvers.fit import Discounted
 from regpoly.support.compiled import Floats
 from regpoly.support.limits import MAX_DISCOUNTED, PLACED_ROWS
@@ -94,8 +95,7 @@ class _Part:
     def of(cls, model: Fitted, keys: Floats | None, middle: float, batch: Batch) -> "_Part":
         (y, weights), fitted = own_units(model, batch), model.polynomial(batch.x)
         if model.effects is not None and keys is not None and batch.groups is not None:
-            order = np.argsort(keys)
-            fitted += model.effects(order[keys[order].searchsorted(batch.groups)])
+            fitted += model.effects(numbers_in(keys, batch.groups))
         squares, is_wild = squared_errors(model, fitted, y) * (weights > 0), weights == 0
         y, positions, at = np.where(is_wild, middle, y), batch.positions(), int(squares.argmax())
         missed = np.copysign(np.sqrt(squares), y - model.scale.inverse(fitted))

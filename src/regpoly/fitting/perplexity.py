@@ -13,13 +13,11 @@ def perplexity_of(calibration: Calibration) -> float:
     model, setting = calibration.solved, calibration.setting
     if not (setting.errors and calibration.is_held_out):
         return calibration.error
-    rows, squares, weights = calibration.own_errors
+    rows, squares, weights, final = calibration.of_noise
     kept, shares = weights > 0, weights * setting.data.rows.count / setting.data.extent.weight
-    shape = np.maximum(calibration.noise(rows, model.polynomial(rows.x))[kept], 1e-100)
+    shape = np.maximum(calibration.noise(rows, final)[kept], 1e-100)
     scale = np.mean((squares * shares)[kept] / shape)
     # A wild row is one in so many, and may lie anywhere in the targets' range.
     wild = (len(rows) * np.ptp(own_units(model, rows)[0])) ** 2 / (2 * np.pi * np.e)
     logs = np.log(np.append(scale * shape, np.full(np.count_nonzero(~kept), wild)) + 1e-300)
-    # As `cv_rmse` does, it refers to a known subject where those are taken to come again.
-    known = calibration.info["cv_rmse"] ** 2 / max(calibration.error, 1e-300)
-    return float(np.exp(logs.mean()) * known)
+    return float(np.exp(logs.mean()))

@@ -39,7 +39,7 @@ def choices_for(spec: Spec, choices: ColumnChoices) -> ColumnChoices:
         features=features,
         categorical=(*choices.categorical, *blocks),
         is_stated=spec.is_stated,
-        pools=not (spec.programme or spec.uncertainty),
+        pools=spec.loss == "squared" and not spec.uncertainty,
         uncertainties=spec.uncertain_columns,
     )
 

@@ -7,8 +7,8 @@ from operator import add
 import numpy as np
 
 from regpoly.fitting.setting import Setting
-from regpoly.learning.errors import Errors, working
-from regpoly.polynomial import Polynomial
+from regpoly.fitting.subjects import guide_of
+from regpoly.learning.errors import Errors, Guide, working
 from regpoly.rows.batches import Batch, Rows
 from regpoly.rows.dataset import Dataset
 from regpoly.solvers.convex.duality import TOLERANCE
@@ -39,18 +39,19 @@ def reweighted(
 
     The gap is what the last step gained, or overshot by.
     """
-    guide, errors = fit.polynomial, replace(setting.errors, is_damped=not setting.is_textbook)
+    errors = replace(setting.errors, is_damped=not setting.is_textbook)
+    guide = guide_of(fit.polynomial, data, errors)
     intercept = fit.scaling is None or fit.scaling.intercept
     # The covariance is that before the last step, which must then be nothing beside its errors.
     gap, settled = np.inf, TOLERANCE / (data.rows.count if setting.is_textbook else 1)
     for step in range(_MOST_STEPS):
-        at = data.columns, guide
-        errors = replace(errors, guide=at) if step < _FOLLOWED else replace(errors, latest=at)
+        errors = replace(errors, guide=guide) if step < _FOLLOWED else replace(errors, latest=guide)
         data = setting.reweighted(data, errors)
         summaries = Summaries(data, Partition(), intercept, basis=plan.basis)
         plan = replace(plan, constraints=fit.constraints)
         fit = Solve(SummarisedTraining(summaries), plan).fit(alpha)
-        descents = partial(_descents, data.rows, errors, guide, fit.polynomial)
+        goal = guide_of(fit.polynomial, data, errors)
+        descents = partial(_descents, data.rows, errors, guide, goal)
         share, (first, last) = 1.0, descents(1.0)
         size = data.extent.weight * max(fit.error, 1e-9 * fit.total, 1e-300)
         before, gap = gap, max(first, -last) / size
@@ -59,7 +60,7 @@ def reweighted(
             break
         while last < -first and share > 1e-9:
             last = descents(share := share / 2)[1]
-        guide = guide.toward(fit.polynomial, share * first / (first - min(last, 0.0)))
+        guide = guide.toward(goal, share * first / (first - min(last, 0.0)))
     if gap > TOLERANCE:
         fit = replace(fit, warnings=(*fit.warnings, _UNSETTLED))
     inner = fit.certificate
@@ -67,9 +68,7 @@ def reweighted(
     return data, replace(fit, certificate=certificate)
 
 
-def _descents(
-    rows: Rows, errors: Errors, before: Polynomial, after: Polynomial, share: float
-) -> Floats:
+def _descents(rows: Rows, errors: Errors, before: Guide, after: Guide, share: float) -> Floats:
     """How fast the objective falls along the step, at least: at its start, and at this share.
 
     The penalty is convex, so its slope is largest at the step's end, where the solver has made it
@@ -78,11 +77,9 @@ def _descents(
     return rows.reduce(partial(_of_batch, errors, before, after, share), add, "Reweighting")
 
 
-def _of_batch(
-    errors: Errors, before: Polynomial, after: Polynomial, share: float, batch: Batch
-) -> Floats:
-    start, (y, given, settings) = before(batch.x), batch.measured
-    step = after(batch.x) - start
+def _of_batch(errors: Errors, before: Guide, after: Guide, share: float, batch: Batch) -> Floats:
+    start, (y, given, settings) = before(batch.x, batch.groups), batch.measured
+    step = after(batch.x, batch.groups) - start
 
     def pulls(fitted: Floats) -> tuple[Floats, Floats]:
         target, weights = working(

@@ -2,13 +2,19 @@
 
 from dataclasses import dataclass, replace
 
-from regpoly.learning.errors import Errors
+import numpy as np
+
+from regpoly.fitting.subjects import guide_of
+from regpoly.learning.errors import Errors, Guide
 from regpoly.learning.proposal import Learning
 from regpoly.rows.clusters import group_of, tallied
 from regpoly.rows.dataset import Dataset
 from regpoly.search.folds import is_forward
 from regpoly.spec import Spec
 from regpoly.support.limits import MAX_SUBJECTS
+
+# A step takes off this share of a mean at most, so these reach over twelve decades.
+_MOST_STEPS, _DEEPEST = 8, 0.97
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +31,32 @@ class Setting:
             return cls(data, data, Errors(data.plain.columns))
         errors = learning.errors
         is_changed = errors or learning.pilot.noise or is_forward(data, spec)
-        return cls(data, _working(data, learning) if is_changed else data, errors, learning)
+        setting = cls(data, _working(data, learning) if is_changed else data, errors, learning)
+        if errors.guide is None or not (errors.has_subjects and errors.link.name == "log"):
+            return setting
+        if not setting.working.subject_variance:
+            guide = Guide(errors.guide.columns, errors.guide.polynomial)
+            return setting._under(replace(errors, guide=guide, shift=0.0))
+        return setting._with_strangers() if len(learning.sample) < data.rows.count else setting
+
+    def _under(self, errors: Errors) -> "Setting":
+        return replace(self, working=self.reweighted(self.working, errors), errors=errors)
+
+    def _with_strangers(self) -> "Setting":
+        """With the effects of all subjects. The pilot has met only some, and the others may lie
+        decades from its polynomial, where a straight line through that says little of them."""
+        errors, guide = self.errors, self.errors.guide
+        assert guide is not None
+        like = self.working.recoded(guide.columns)
+        for _ in range(_MOST_STEPS):
+            goal = guide_of(guide.polynomial, like, errors)
+            before = guide.effect(goal.keys)
+            step = np.log1p(np.maximum(goal.effects - before, -_DEEPEST))
+            errors = replace(errors, guide=(guide := replace(goal, effects=before + step)))
+            if np.abs(step).max() < 1:
+                break
+            like = self.reweighted(like, errors)
+        return self._under(errors)
 
     @property
     def is_textbook(self) -> bool:

@@ -1,60 +1,108 @@
 """Each subject's effect: its mean residual, shrunk by how little its rows weigh."""
 
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from regpoly.fitted.effects import Effects
 from regpoly.fitted.fitted import Fitted
+from regpoly.fitted.uncertainty import Uncertainty
+from regpoly.learning.errors import Errors, Guide
+from regpoly.polynomial import Polynomial
 from regpoly.rows.batches import Batch
 from regpoly.rows.dataset import Dataset
 from regpoly.rows.grouping import spelled
-from regpoly.support.compiled import Floats
+from regpoly.rows.keys import numbers_in
+from regpoly.summary.subjects import subject_sums
+from regpoly.support.compiled import Floats, Ints
 from regpoly.support.packed import pack
+from regpoly.support.totals import totals_by
 
-# Under a link, an effect may take the mean this share of the way to a bound.
+# Under a logit, an effect may take the mean this share of the way to a bound.
 _NEAREST = 0.95
 
 
-def effects_of(model: Fitted, data: Dataset, between: float, inputs: tuple[int, ...]) -> Effects:
-    """In the order of the groups of `data`, which are its working rows."""
-    assert data.groups is not None
-    keys, ratio, uncertainty = data.groups.keys, data.subject_variance, model.uncertainty
-    sums, firsts = data.rows.reduce(
-        partial(_of_batch, model, keys), _merged, "Finding subjects' effects"
-    )
-    weights, pulls, fitted = sums[0], sums[1], sums[2] / sums[0]
-    shrinking = ratio / (1 + ratio * weights)
-    values, link = shrinking * pulls, model.link
-    if link.name != "identity":  # A working residual is a step along the tangent.
-        mean, (low, high) = link.inverse(fitted), link.bounds
-        step = np.clip(
-            link.slope(fitted) * values, _NEAREST * (low - mean), _NEAREST * (high - mean)
+def guide_of(polynomial: Polynomial, data: Dataset, errors: Errors) -> Guide:
+    """With the effects that its subjects have on these working rows, where those follow them."""
+    if not data.subject_variance or errors.link.name == "logit":
+        return Guide(data.columns, polynomial)
+    found = Subjects.of(polynomial, data)
+    order = np.argsort(found.keys)
+    return Guide(data.columns, polynomial, found.keys[order], found.means[order] - errors.shift)
+
+
+@dataclass(frozen=True, eq=False)
+class Subjects:
+    """Beside a polynomial on some working rows, in the order of their groups."""
+
+    data: Dataset
+    keys: Floats
+    weights: Floats
+    pulls: Floats
+    """The sums of the weighted residuals."""
+    fitted: Floats
+    firsts: Floats
+    """The variables and the settings of each one's first row."""
+
+    @classmethod
+    def of(cls, polynomial: Polynomial, data: Dataset) -> "Subjects":
+        assert data.groups is not None
+        work = partial(_of_batch, polynomial, keys := data.groups.keys)
+        sums, firsts = data.rows.reduce(work, _merged, "Finding subjects' effects")
+        return cls(data, keys, sums[0], sums[1], sums[2] / sums[0], firsts)
+
+    @property
+    def shrinking(self) -> Floats:
+        """Also the variance of each effect, in units of σ²."""
+        return self.data.subject_variance / (1 + self.data.subject_variance * self.weights)
+
+    @property
+    def means(self) -> Floats:
+        return self.shrinking * self.pulls
+
+    def leverages(self, uncertainty: Uncertainty, rows: Batch, numbers: Ints) -> Floats:
+        """On its subject's effect, and on the polynomial by how it differs from its subject."""
+        weights, shrinking = rows.weights_or_ones(), self.shrinking[numbers]
+        if (spread := uncertainty.spread) is None:
+            return weights * shrinking
+        terms, count = spread.whitened(rows.x), len(self.keys)
+        centres = subject_sums(terms, weights, numbers, count) / np.maximum(
+            totals_by(numbers, weights, count), 1e-300
         )
-        values = np.nan_to_num(link.forward(mean + step) - fitted)
-    x, settings = np.split(firsts, [len(data.variables)], axis=1)
-    # An effect makes up for the polynomial's own error at its subject, all but the usual part.
-    usual = (
-        uncertainty.deviation**2
-        * max(1 - uncertainty.freedom / data.rows.count, 0.0)
-        * len(keys)
-        / weights.sum()
-    )
-    made_up = (1 - np.square(1 - shrinking * weights)) * np.maximum(
-        uncertainty.variance(x) - usual, 0.0
-    )
-    variances = uncertainty.deviation**2 * shrinking - made_up
-    found = tuple(values.tolist()), tuple(variances.tolist()), between
-    if inputs:
-        return Effects(*found, inputs=inputs, packed_settings=pack(settings[:, inputs]))
-    return Effects(*found, data.reading.groups, tuple(map(spelled, data.groups.labels)))
+        terms -= centres[:, numbers] * shrinking * self.weights[numbers]
+        return weights * (shrinking + np.square(terms).sum(axis=0) / uncertainty.weight)
+
+    def effects(self, model: Fitted, between: float, errors: Errors) -> Effects:
+        data, uncertainty, link, shrinking = (
+            self.data,
+            model.uncertainty,
+            model.link,
+            self.shrinking,
+        )
+        assert data.groups is not None
+        values = self.means - errors.shift
+        if link.name == "logit":  # A working residual is a step along the tangent.
+            mean, ends = link.inverse(self.fitted), np.array(link.bounds)[:, None]
+            step = np.clip(link.slope(self.fitted) * values, *(_NEAREST * (ends - mean)))
+            values = np.nan_to_num(link.forward(mean + step) - self.fitted)
+        x, settings = np.split(self.firsts, [len(data.variables)], axis=1)
+        # An effect makes up for the polynomial's own error at its subject, all but the usual part.
+        used = max(1 - uncertainty.freedom / data.rows.count, 0.0)
+        usual = uncertainty.deviation**2 * used / self.weights.mean()
+        excess = np.maximum(uncertainty.variance(x) - usual, 0.0)
+        made_up = (1 - np.square(1 - shrinking * self.weights)) * excess
+        variances = uncertainty.deviation**2 * shrinking - made_up
+        found = tuple(values.tolist()), tuple(variances.tolist()), between
+        if inputs := errors.subject_inputs:
+            return Effects(*found, inputs=inputs, packed_settings=pack(settings[:, inputs]))
+        return Effects(*found, data.reading.groups, tuple(map(spelled, data.groups.labels)))
 
 
-def _of_batch(model: Fitted, keys: Floats, batch: Batch) -> tuple[Floats, Floats]:
+def _of_batch(polynomial: Polynomial, keys: Floats, batch: Batch) -> tuple[Floats, Floats]:
     """Sums for each subject, and the variables and settings of its first row."""
-    assert batch.groups is not None
-    order, fitted = np.argsort(keys), model.polynomial(batch.x)
-    subjects, weights = order[keys[order].searchsorted(batch.groups)], batch.weights_or_ones()
+    subjects, fitted = numbers_in(keys, batch.groups), polynomial(batch.x)
+    weights = batch.weights_or_ones()
     sums = [
         np.bincount(subjects, weights * values, len(keys))
         for values in (1.0, batch.y - fitted, fitted)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from regpoly.learning.posterior import Posterior, Response
+from regpoly.learning.posterior import Posterior
 from regpoly.summary.subjects import subject_sums
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.totals import totals_by
@@ -75,7 +75,7 @@ def sharing(apart: Posterior, labels: Ints, values: Floats | None = None) -> Pos
     for steps in (4, 3, 2):
         ratio = min(ratio, _LARGEST_RATIO / apart.response.weights.mean())
         best = best.on(replace(apart.response, subjects=labels, ratio=ratio), steps)
-        if not (ratio := _ratio(best, labels)):
+        if not (ratio := shown_ratio(best)):
             return None
     gain, share = apart.loss - best.loss, best.response.shares.mean()
     if values is None:
@@ -92,9 +92,11 @@ def _within(posterior: Posterior, labels: Ints) -> tuple[float, Floats, Floats]:
     return max(float(within), 1e-280), means, totals
 
 
-def _ratio(posterior: Posterior, labels: Ints) -> float:
+def shown_ratio(posterior: Posterior) -> float:
     """By the analysis of variance, with the fit's own degrees of freedom taken from the means'."""
     response, weights = posterior.response, posterior.response.weights
+    if (labels := response.subjects) is None:
+        return 0.0
     within, means, totals = _within(posterior, labels)
     centres = subject_sums(posterior.values, weights, labels, len(totals)) / totals
     precision = totals / (1 + response.ratio * totals) / weights.mean()
@@ -104,10 +106,6 @@ def _ratio(posterior: Posterior, labels: Ints) -> float:
     return float(np.clip(between / within, 0, _LARGEST_RATIO / weights.mean()))
 
 
-def resized(posterior: Posterior, steps: int, response: Response | None = None) -> Posterior:
-    """On its response or another, with the subjects' variance that its residuals show."""
-    before, response = posterior.response, response or posterior.response
-    if before.subjects is not None:
-        scale = before.weights.mean() / response.weights.mean()
-        response = replace(response, ratio=_ratio(posterior, before.subjects) * scale)
-    return posterior.on(response, steps)
+def resized(posterior: Posterior, steps: int) -> Posterior:
+    """With the subjects' variance that its residuals show."""
+    return posterior.on(replace(posterior.response, ratio=shown_ratio(posterior)), steps)

@@ -23,7 +23,30 @@ POISSON = Noise.as_mean(*_REACH["log"])
 """Weights for a variance that goes as the mean."""
 
 
-Guide = tuple[tuple[Column, ...], Polynomial]
+@dataclass(frozen=True, eq=False)
+class Guide:
+    """A fit that working rows follow: a polynomial, and the effects of subjects by their keys."""
+
+    columns: tuple[Column, ...]
+    polynomial: Polynomial
+    keys: Floats = field(default_factory=lambda: np.zeros(0))
+    """In order."""
+    effects: Floats = field(default_factory=lambda: np.zeros(0))
+
+    def __call__(self, x: Floats, keys: Floats | None) -> Floats:
+        """At rows of the columns' variables."""
+        return self.polynomial(x) + self.effect(keys)
+
+    def effect(self, keys: Floats | None) -> Floats | float:
+        if keys is None or not len(self.keys):
+            return 0.0
+        return np.append(self.effects, 0.0)[places_in(self.keys, keys)]
+
+    def toward(self, other: "Guide", share: float) -> "Guide":
+        effects = (1 - share) * self.effect(other.keys) + share * other.effects
+        return replace(
+            other, polynomial=self.polynomial.toward(other.polynomial, share), effects=effects
+        )
 
 
 def within_reach(link: Link, fitted: Floats) -> Floats:
@@ -55,6 +78,7 @@ class Working(NamedTuple):
     weights: Floats
     settings: Floats
     fitted: Floats
+    subjects: Floats | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +114,8 @@ class Errors:
     """Of the pilot's values. No noise is taken below it, so that no fit can give rows up."""
     latest: Guide | None = None
     """The fit through which the link's straight line goes, if it is not the guide."""
+    shift: float = 0.0
+    """What the working target is raised by, for the polynomial to be the mean of all subjects."""
     is_damped: bool = True
     """Damping leaves the optimum where it is, but not the covariance and the residuals' size."""
 
@@ -97,13 +123,16 @@ class Errors:
         is_plain = self.link.name == "identity" and not (self.noise or self.gaps or len(self.wild))
         return not is_plain or self.copies is not None or self.has_subjects
 
-    def fitted(self, guide: Guide | None, batch: Batch) -> Floats:
+    def subjects(self, batch: Batch, settings: Floats) -> Floats | None:
+        """Each row's key."""
+        return (
+            keys_of(settings[:, list(self.subject_inputs)]) if self.subject_inputs else batch.groups
+        )
+
+    def fitted(self, guide: Guide | None, batch: Batch, keys: Floats | None) -> Floats:
         if guide is None:
             return np.zeros(len(batch))
-        columns, polynomial = guide
-        return polynomial(
-            coding.variables_from(columns, coding.recoded(self.read, columns, batch.x))
-        )
+        return guide(coding.converted(self.read, guide.columns, batch.x), keys)
 
     @property
     def family(self) -> Noise:
@@ -112,19 +141,20 @@ class Errors:
         return POISSON if self.link.name == "log" and self.noise else EVEN
 
     def working(self, batch: Batch, is_wild: np.ndarray | bool = False) -> Working:
-        settings, guided = coding.settings_of(self.read, batch.x), self.fitted(self.guide, batch)
-        fitted = guided if self.latest is None else self.fitted(self.latest, batch)
+        keys = self.subjects(batch, settings := coding.settings_of(self.read, batch.x))
+        guided = self.fitted(self.guide, batch, keys)
+        fitted = guided if self.latest is None else self.fitted(self.latest, batch, keys)
         weights = batch.weights_or_ones() / self.gaps(self.read, batch.x)
         if self.noise and self.noise is not self.family:
             held = np.maximum(guided, self.lowest)
             weights = weights * self.family(settings, held) / self.noise(settings, held)
         y = np.where(is_wild, self.link.inverse(fitted), batch.y)
         y, weights = working(self.link, self.family, y, weights, settings, fitted, self.is_damped)
-        return Working(y, weights * np.where(is_wild, DISCOUNTED, 1.0), settings, fitted)
+        return Working(y, weights * np.where(is_wild, DISCOUNTED, 1.0), settings, fitted, keys)
 
     def __call__(self, batch: Batch) -> Batch:
-        is_wild, groups = np.isin(batch.positions(), self.wild), batch.groups
-        y, weights, settings, _ = self.working(batch, is_wild)
+        is_wild = np.isin(batch.positions(), self.wild)
+        y, weights, settings, _, groups = self.working(batch, is_wild)
         if (copies := self.copies) is not None:
             keys = copies.key(settings)
             places = places_in(copies.keys, keys)
@@ -132,7 +162,5 @@ class Errors:
             if groups is None:
                 groups = np.where(places < 0, keys, copies.clusters[places])
                 groups = np.where(np.isnan(groups), batch.positions(), groups)
-        if self.subject_inputs:
-            groups = keys_of(settings[:, list(self.subject_inputs)])
         given = batch.y, batch.weights_or_ones() * ~is_wild, settings
-        return replace(batch, y=y, weights=weights, groups=groups, measured=given)
+        return replace(batch, y=y + self.shift, weights=weights, groups=groups, measured=given)

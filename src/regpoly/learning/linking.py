@@ -13,6 +13,7 @@ from regpoly.learning.laws import left_out
 from regpoly.learning.pilot import Pilot
 from regpoly.learning.weighting import with_strong_noise
 from regpoly.search.rules import allowance, is_as_good, stands_out
+from regpoly.support.totals import totals_by
 
 # In nats: what a link must gain where it predicts no better, less one for each term that it saves.
 _LINK_GAIN = 4.0
@@ -29,7 +30,12 @@ def linked(pilot: Pilot, link: Link, pull: float = 0.5) -> Pilot:
     start from the targets, pulled this far toward their mean, and so off the bounds."""
     if link == pilot.link:
         return pilot
-    middle = np.average(pilot.y, weights=pilot.weights * ~pilot.is_wild)
+    weights = pilot.weights * ~pilot.is_wild
+    middle = np.average(pilot.y, weights=weights)
+    if link.name == "log" and (subjects := pilot.posterior.response.subjects) is not None:
+        # Subjects may lie decades apart. One that has only zeros still needs a start.
+        own = totals_by(subjects, weights * pilot.y) / (totals_by(subjects, weights) + 1e-300)
+        middle = np.maximum(own, own[own > link.bounds[0]].min())[subjects]
     y = np.maximum(np.where(pilot.is_wild, middle, pilot.y), link.bounds[0])
     start = link.forward((1 - pull) * y + pull * middle)
     rising = POISSON if link.name == "log" else EVEN
@@ -113,7 +119,7 @@ def ceiling(pilot: Pilot) -> float | None:
     """A logarithm multiplies effects, without limit where they meet for the first time. If the
     largest targets are mostly noise, no mean is above them. Only a clear fit may go far above."""
     low, high, posterior = pilot.link.bounds[0], _reach(pilot)[1], pilot.posterior
-    if pilot.link.inverse(np.quantile(posterior.fitted, 0.99)) - low < (high - low) / 2:
+    if pilot.link.inverse(np.quantile(pilot.fitted, 0.99)) - low < (high - low) / 2:
         return high
     weights = posterior.response.weights
     rows = posterior.fitted - np.average(posterior.fitted, weights=weights), posterior.left_out

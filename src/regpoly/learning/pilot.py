@@ -3,9 +3,11 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from scipy.special import logsumexp
 
 from regpoly.axes import NO_LINK, Link
 from regpoly.fitted.noise import EVEN, Gaps, Noise
+from regpoly.learning.clusters import shown_ratio
 from regpoly.learning.errors import DISCOUNTED, within_reach, working
 from regpoly.learning.growth import ROUNDS, Growth
 from regpoly.learning.posterior import Posterior, Response
@@ -57,16 +59,36 @@ class Pilot:
         """Whether targets lie at a bound that the link's mean only nears, as counts of 0 are."""
         return self.link.reached and self.link.name != "identity"
 
+    @lazy
+    def effects(self) -> Floats:
+        """What each row's subject adds, for the link's straight line and the noise to follow. Under
+        a logit they follow the polynomial alone, as no shift would make it the subjects' mean."""
+        return self.posterior.effects * (self.link.name != "logit")
+
+    @lazy
+    def fitted(self) -> Floats:
+        return self.posterior.fitted + self.effects
+
+    @lazy
+    def shift(self) -> float:
+        """Under a logarithm, how far the mean of all subjects lies above the polynomial."""
+        if (subjects := self.posterior.response.subjects) is None or self.link.name != "log":
+            return 0.0
+        sizes = np.bincount(subjects)
+        return float(logsumexp(self.effects, b=1 / len(sizes) / sizes[subjects]))
+
     def response_at(self, start: Floats | None = None) -> Response:
         """About its own fit, or other values. Under a logarithm a row that pulls the fit up would
-        gain weight, and be learnt by heart. So it has no more than its held-out value gives it."""
-        before, fitted = self.posterior.response, self.posterior.fitted if start is None else start
+        gain weight, and be learnt by heart. So it has no more than its held-out value gives it,
+        unless it has a subject, whose effect it must be free to pull."""
+        before, fitted = self.posterior.response, self.fitted if start is None else start
         y = np.where(self.is_wild, self.link.inverse(fitted), self.y)
         y, weights = working(self.link, self.weighting, y, self.precisions, self.settings, fitted)
         weights = weights * np.where(self.is_wild, DISCOUNTED, 1.0)
-        if self.link.name == "log" and start is None:
+        if self.link.name == "log" and start is None and before.subjects is None:
             weights *= np.exp(np.clip(before.y - self.posterior.left_out - fitted, -5, 0))
-        ratio = before.ratio * before.weights.mean() / weights.mean()
+        ratio = shown_ratio(self.posterior) if start is None else before.ratio
+        ratio *= before.weights.mean() / weights.mean()
         least = self._least_noise(fitted, weights)
         return Response(y, weights, before.subjects, ratio, least, int(self.is_wild.sum()))
 
@@ -89,15 +111,19 @@ class Pilot:
 
     def _stepped(self, start: Floats | None, steps: int) -> Posterior:
         """Under a logarithm, a step δ asks for 1 + δ times the mean and gives exp(δ) times. If that
-        takes it far past every target, it is taken again from the mean that was asked for."""
+        takes it far past every target, or a few rows may have set δ for their subject, it is taken
+        again from the mean that was asked for."""
         for _ in range(_SHORTENINGS):
             posterior = self.posterior.on(self.response_at(start), steps)
             if self.link.name != "log":
                 break
-            fitted = self.posterior.fitted if start is None else start
-            step = posterior.fitted - fitted
-            is_far = self.link.inverse(np.fmin(posterior.fitted, 300)) > 100 * np.abs(self.y).max()
-            if not (is_far & (step > 1)).any():
+            fitted, after = (
+                self.fitted if start is None else start,
+                posterior.fitted + posterior.effects,
+            )
+            is_far = self.link.inverse(np.fmin(after, 300)) > 100 * np.abs(self.y).max()
+            is_far |= posterior.response.subjects is not None
+            if not (is_far & ((step := after - fitted) > 1)).any():
                 break
             start = fitted + np.minimum(step, np.log1p(np.abs(step)))
         return posterior
@@ -106,7 +132,8 @@ class Pilot:
     def errors(self) -> Floats:
         """Of each row when it is left out: squared, weighted, and in the target's own units."""
         posterior = self.posterior
-        low, high = posterior.fitted.min(), posterior.fitted.max()
+        known = posterior.fitted + posterior.effects
+        low, high = known.min(), known.max()
         # One Newton step can overshoot, which a link would magnify.
         held_out = np.clip(
             posterior.response.y - posterior.left_out, 1.5 * low - high / 2, 1.5 * high - low / 2
@@ -148,8 +175,7 @@ class Pilot:
     @property
     def variances(self) -> Floats:
         """By which its rows are weighted, in the target's own units."""
-        fitted = self.posterior.fitted
-        return self.weighting(self.settings, fitted) * self.link.variance(fitted)
+        return self.weighting(self.settings, self.fitted) * self.link.variance(self.fitted)
 
 
 def _effective(squares: Floats) -> float:

@@ -17,10 +17,14 @@ _WORTH = 0.1
 _SELECTED = 0.4
 
 
-def polynomial_of(posterior: Posterior) -> tuple[tuple[Column, ...], Polynomial]:
+def polynomial_of(
+    posterior: Posterior, shift: float = 0.0
+) -> tuple[tuple[Column, ...], Polynomial]:
     functions, tree, members = posterior.prior.functions.limited_to(posterior.members)
     powers = functions.in_powers(tree)
-    coef = np.append(posterior.coef[0], looked_up(posterior.members, posterior.coef[1:], members))
+    coef = np.append(
+        posterior.coef[0] + shift, looked_up(posterior.members, posterior.coef[1:], members)
+    )
     polynomial = Polynomial.of(powers.monomials, powers.basis, powers.of_terms.T @ coef)
     return functions.columns, polynomial
 

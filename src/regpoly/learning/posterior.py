@@ -192,6 +192,15 @@ class Posterior:
         return self.coef @ self.values
 
     @lazy
+    def effects(self) -> Floats:
+        """For each row, its subject's mean residual, shrunk by how little those rows weigh."""
+        response = self.response
+        if (subjects := response.subjects) is None:
+            return np.zeros(len(response.y))
+        sums = totals_by(subjects, response.weights * (response.y - self.fitted))
+        return (response.ratio * sums / (1 + response.shares))[subjects]
+
+    @lazy
     def pulls(self) -> Floats:
         """The residuals times their precision matrix."""
         response = self.response

@@ -11,7 +11,7 @@ from regpoly.axes import NO_LINK, Link, coding
 from regpoly.fitted.noise import EVEN, Noise
 from regpoly.learning import clusters, linking, weighting, widening
 from regpoly.learning.copies import with_copies
-from regpoly.learning.errors import POISSON, Copies, Errors
+from regpoly.learning.errors import POISSON, Copies, Errors, Guide
 from regpoly.learning.growth import ROUNDS, Growth
 from regpoly.learning.inputs import study_of, with_logarithms
 from regpoly.learning.knots import located
@@ -84,9 +84,12 @@ class Learning:
         if learning.may_weight:
             learning = replace(learning, pilot=weighting.with_gaps(pilot, False))
         learning = learning._without_wild()
-        if not spec.models_errors or (spec.has_splits and sample.groups is None):
-            return learning
-        return learning._with_copies()._with_subjects()
+        return learning._with_copies()._with_subjects() if learning._may_group else learning
+
+    @property
+    def _may_group(self) -> bool:
+        spec = self.spec
+        return spec.models_errors and not (spec.has_splits and self.sample.groups is None)
 
     def _without_wild(self, is_grown: bool = False) -> "Learning":
         if self.spec.loss == "max":
@@ -111,7 +114,12 @@ class Learning:
             keys = keys_of(pilot.settings[:, inputs])
         else:
             return self
-        if (posterior := clusters.sharing(pilot.posterior, clusters.labels_of(keys))) is None:
+        labels = clusters.labels_of(keys)
+        # Rows that are off together are a subject that stands apart, as a giant among firms does.
+        is_apart = 2 * np.bincount(labels, pilot.is_wild) > np.maximum(np.bincount(labels), 2)
+        if (is_heard := is_apart[labels] & ~np.isin(pilot.y, _target_markers(self.data))).any():
+            pilot = replace(pilot, is_wild=pilot.is_wild & ~is_heard).refitted(1, 2)
+        if (posterior := clusters.sharing(pilot.posterior, labels)) is None:
             return self
         posterior = clusters.resized(pilot.growth.round(posterior, ROUNDS[0]), 2)
         return replace(self, pilot=replace(pilot, posterior=posterior, subject_inputs=inputs))
@@ -136,12 +144,15 @@ class Learning:
         if not spec.is_stated:
             is_free = spec.models_errors and spec.loss == "squared"
             pilot = weighting.with_strong_noise(pilot) if self.may_weight else pilot
+            if pilot.link.name == "log" != self.pilot.link.name and self._may_group:
+                # Effects that multiply have passed for products of inputs until now.
+                pilot = replace(self, pilot=pilot)._with_subjects().pilot
             pilot = widening.grown(pilot, is_free and self.sample.groups is None)
             pilot = pilot if pilot.link == plainest else widening.or_unlinked(pilot)
         if self.may_weight:
             pilot = weighting.with_noise(weighting.with_gaps(pilot, True), spec.noise == "learnt")
         elif pilot.weighting:
-            fitted = pilot.posterior.fitted
+            fitted = pilot.fitted
             noise = Noise.as_mean(fitted.min(), fitted.max())
             pilot = replace(pilot, noise=noise, weighting=POISSON)
         learning = replace(self, pilot=pilot)
@@ -275,18 +286,29 @@ class Learning:
             copies=self.copies,
             subject_inputs=self.pilot.subject_inputs,
             has_subjects=pilot.posterior.response.subjects is not None,
-            lowest=float(pilot.posterior.fitted.min()),
+            lowest=float(pilot.fitted.min()),
+            shift=pilot.shift,
         )
         # Huber's loss discounts rows by itself, and a tolerance is for all of them.
         discounts = self.spec.models_errors and self.spec.loss == "squared"
         is_sampled = len(self.sample) < plain.rows.count
         if errors or (discounts and (is_sampled or self.is_wild.any())):
-            errors = replace(errors, guide=polynomial_of(pilot.posterior))
+            errors = replace(errors, guide=self._guide(errors))
         if discounts and is_sampled:
             work = partial(_wild_rows, errors, pilot.wild_limit, _target_markers(self.data))
             wild = plain.rows.reduce(work, add, "Looking for wild rows")
             return replace(errors, wild=np.concatenate(wild))
         return replace(errors, wild=self.sample.positions()[self.is_wild & discounts])
+
+    def _guide(self, errors: Errors) -> Guide:
+        pilot, sample = self.pilot, self.sample
+        guide = Guide(*polynomial_of(pilot.posterior, pilot.shift))
+        keys = errors.subjects(sample, coding.settings_of(errors.read, sample.x))
+        if keys is None or not pilot.effects.any():
+            return guide
+        keys, firsts = np.unique(keys[kept := self.members >= 0], return_index=True)
+        effects = pilot.effects[self.members[kept][firsts]] - pilot.shift
+        return replace(guide, keys=keys, effects=effects)
 
 
 def _target_markers(data: Dataset) -> list[float]:
@@ -301,9 +323,9 @@ def _at(positions: Ints, batch: Batch) -> list[Batch]:
 
 
 def _wild_rows(errors: Errors, limit: float, markers: list[float], batch: Batch) -> list[Ints]:
-    y, weights, _, fitted = errors.working(batch)
-    return [
-        batch.positions()[
-            (np.abs(y - fitted) * np.sqrt(weights) > limit) | np.isin(batch.y, markers)
-        ]
-    ]
+    y, weights, _, fitted, keys = errors.working(batch)
+    is_wild = np.abs(y - fitted) * np.sqrt(weights) > limit
+    if errors.guide is not None and len(errors.guide.keys):
+        # Nothing tells a stranger's error from its effect.
+        is_wild &= np.isin(np.asarray(keys), errors.guide.keys)
+    return [batch.positions()[is_wild | np.isin(batch.y, markers)]]

@@ -72,7 +72,7 @@ def balanced(pilot: Pilot) -> Pilot:
 
 
 def _change(pilot: Pilot, noise: Noise) -> float:
-    at = pilot.settings, pilot.posterior.fitted
+    at = pilot.settings, pilot.fitted
     return float(np.log(noise(*at) / pilot.weighting(*at)).std())
 
 
@@ -84,8 +84,8 @@ def _shown_noise(pilot: Pilot, insist: bool, is_grown: bool) -> Noise:
     power = 2 if pilot.rests_on_bound or is_mostly_floor else 1
     residuals = capped(posterior.studentized * kept)
     residuals = residuals / max(np.sqrt(np.square(residuals[kept]).mean()), 1e-150)
-    residuals *= np.sqrt(pilot.weighting(pilot.settings, posterior.fitted))
+    residuals *= np.sqrt(pilot.weighting(pilot.settings, pilot.fitted))
     is_level = [isinstance(column, Factor) for column in posterior.prior.functions.columns]
     settings = pilot.settings if is_grown else pilot.settings * is_level
-    rows = residuals[kept], settings[kept], posterior.fitted[kept]
+    rows = residuals[kept], settings[kept], pilot.fitted[kept]
     return learnt_noise(*rows, is_level, insist or bool(pilot.weighting), power)

@@ -57,10 +57,8 @@ def _widened(pilot: Pilot, count: int, prior: Prior | None = None) -> Pilot | No
     wider = replace(pilot, posterior=pilot.growth.round(pilot.posterior, count, prior))
     if pilot.posterior.loss - wider.posterior.loss < _ROUND_GAIN * len(pilot.y) - _ROUND_LUCK:
         return None
-    if pilot.link.name == "identity" and pilot.posterior.response.subjects is None:
-        return wider
-    response = wider.response_at() if pilot.link != NO_LINK else None
-    return replace(wider, posterior=clusters.resized(wider.posterior, 0, response))
+    is_plain = pilot.link.name == "identity" and pilot.posterior.response.subjects is None
+    return wider if is_plain else wider.refitted(1, 0)
 
 
 def _with_input_as_subject(pilot: Pilot, pieced: Posterior) -> Pilot | None:

@@ -39,19 +39,18 @@ def without_wild(pilot: Pilot, unseen: float, is_grown: bool) -> Pilot:
     blind = pilot.afresh(pilot.is_wild | suspected, is_grown) if suspected.any() else pilot
     posterior = blind.posterior
     y, weights = working(
-        pilot.link, pilot.weighting, pilot.y, pilot.precisions, pilot.settings, posterior.fitted
+        pilot.link, pilot.weighting, pilot.y, pilot.precisions, pilot.settings, blind.fitted
     )
     scale = posterior.response.weights.mean()
-    shared = 0.0 if posterior.response.subjects is None else posterior.response.ratio * scale
-    spread = scale / weights + shared
+    misses, spread = y - posterior.fitted - posterior.effects, scale / weights
+    if (subjects := posterior.response.subjects) is not None:
+        spread += scale * posterior.response.ratio / (1 + posterior.response.shares[subjects])
     leverages = posterior.leverages(posterior.values[:, blind.is_wild])
     spread[blind.is_wild] += leverages * (1 + leverages / _FAR)
-    sizes = np.abs(
-        np.where(blind.is_wild, (y - posterior.fitted) / np.sqrt(spread), posterior.studentized)
-    )
+    sizes = np.abs(np.where(blind.is_wild, misses / np.sqrt(spread), posterior.studentized))
     most = max(limit(sizes, unseen), _visible(y))
     is_apart = (sizes > most) & ~pilot.is_wild
-    peak = _peak(pilot.settings, y - posterior.fitted, is_apart)
+    peak = _peak(pilot.settings, misses, is_apart)
     is_apart[peak], most = False, max(most, _GAP * sizes[peak].max(initial=0.0))
     is_wild = pilot.is_wild | is_apart
     if (is_wild != pilot.is_wild).any():

@@ -48,7 +48,7 @@ def fitted_at(model: Fitted, points: Points) -> Floats:
 
 def variance_at(model: Fitted, points: Points) -> Floats:
     """Of the error in `fitted_at`, for the row's own subject."""
-    variance = model.uncertainty.variance(points.x)
+    variance = model.uncertainty.variance(points.x) + model.uncertainty.between
     for truncation in model.truncations:
         variance += truncation.variance(model.columns, model.polynomial, points.x)
     for trend, values in zip(model.trends, _along_trends(model, points), strict=True):

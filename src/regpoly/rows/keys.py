@@ -27,3 +27,9 @@ def places_in(known: Floats, keys: Floats) -> Ints:
     """Where each key stands among those `known`, which are sorted; or -1."""
     places = np.minimum(np.searchsorted(known, keys), len(known) - 1)
     return np.where(known[places] == keys, places, -1)
+
+
+def numbers_in(known: Floats, keys: Any) -> Ints:
+    """The same for keys that are all known, which may be in any order."""
+    order = np.argsort(known)
+    return order[known[order].searchsorted(keys)]

@@ -14,7 +14,7 @@ import numpy as np
 from regpoly.axes import Date, coding
 from regpoly.rows.batches import Batch
 from regpoly.rows.dataset import Dataset, Groups
-from regpoly.rows.keys import mixed
+from regpoly.rows.keys import mixed, numbers_in
 from regpoly.search.rare_levels import rare_rows
 from regpoly.spec import Spec
 from regpoly.summary.parts import AllBut, Partition, Parts
@@ -280,8 +280,7 @@ def _pairs(data: Dataset, cv: Any) -> list[tuple[Ints, Ints]]:
     if hasattr(cv, "split"):
         groups: Any = batch.groups if data.grouped_by == "group" else None
         if groups is not None and data.groups is not None:
-            order = np.argsort(data.groups.keys)
-            groups = order[np.searchsorted(data.groups.keys[order], groups)]
+            groups = numbers_in(data.groups.keys, groups)
         cv, total, origins = splits_of(cv, batch.x, batch.y, groups), len(batch), None
     position = np.full(total, -1)
     position[slice(None) if origins is None else origins] = np.arange(len(batch))

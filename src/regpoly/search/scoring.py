@@ -13,6 +13,7 @@ from regpoly.rows.dataset import Dataset
 from regpoly.search import downdates
 from regpoly.search.folds import Folds
 from regpoly.search.offer import Offer
+from regpoly.search.returning import Returning
 from regpoly.solvers.columns import predictions
 from regpoly.solvers.convex.losses import LOSSES
 from regpoly.solvers.convex.scorer import LossScorer
@@ -96,8 +97,7 @@ class Scorers:
             ]
         if self.loss.scorer.by_worst and not self._folds.holds_out:
             return [self._worst_of_all]
-        pairs = zip(self.of_predictions(), self.held_out, strict=True)
-        return [partial(self._on_rows, *pair) for pair in pairs]
+        return [partial(self._on_rows, *pair) for pair in enumerate(self.of_predictions())]
 
     def of_predictions(self) -> list[Callable[[Floats], Floats]]:
         """For each split, what scores fits × its held-out rows."""
@@ -115,14 +115,30 @@ class Scorers:
     def held_out(self) -> list[Batch]:
         return self._samples.of([part for _, part in self._folds.splits])
 
-    def fitted(self, batch: Batch, solutions: Solutions) -> Floats:
+    @lazy
+    def returning(self) -> list[Returning]:
+        """For each split, if they go forward in time among subjects with effects."""
+        if not (self._is_by_rows and (ratio := self._summaries.data.subject_variance)):
+            return []
+        pairs = zip(self.trainings(), self.held_out, strict=True)
+        return [Returning(training.sampled().held(""), test, ratio) for training, test in pairs]
+
+    def predicted(self, split: int, solutions: Solutions) -> Floats:
+        """Fits × the split's held-out rows, on the polynomial's scale."""
+        fit = partial(predictions, solutions.scaling, solutions.phi)
+        return fit(self.held_out[split].x) + self.effects(split, fit)
+
+    def effects(self, split: int, fit: Callable[[Floats], Floats]) -> Floats:
+        return self.returning[split].effects(fit) if self.returning else np.zeros((1, 1))
+
+    def fitted(self, split: int, solutions: Solutions) -> Floats:
         with np.errstate(over="ignore", invalid="ignore"):
-            return self._transform.inverse(predictions(solutions.scaling, solutions.phi, batch.x))
+            return self._transform.inverse(self.predicted(split, solutions))
 
     def _on_rows(
-        self, score: Callable[[Floats], Floats], batch: Batch, solutions: Solutions
+        self, split: int, score: Callable[[Floats], Floats], solutions: Solutions
     ) -> Floats:
-        return score(self.fitted(batch, solutions))
+        return score(self.fitted(split, solutions))
 
     def _score(self, scorer: LossScorer, batch: Batch, rows: slice, fitted: Floats) -> Floats:
         weight = batch.weights_or_ones().sum()
@@ -180,15 +196,11 @@ class Scorers:
             plan = offer.plan(degree, "ridge", True)
             plan = replace(plan, penalty=replace(plan.penalty, standardize=True))
             alphas = np.array([0.0] if 4 * len(plan.terms) < rows else [1e-1, 1e-3])
+            solved = (Solve(training, plan)(alphas) for training in self.trainings())
             yield np.hstack(
                 [
-                    np.vstack(
-                        [
-                            self.fitted(batch, solutions)
-                            for solutions in Solve(training, plan)(alphas)
-                        ]
-                    )
-                    for training, batch in zip(self.trainings(), self.held_out, strict=True)
+                    np.vstack([self.fitted(at, each) for each in found])
+                    for at, found in enumerate(solved)
                 ]
             )
 

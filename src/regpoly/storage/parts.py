@@ -71,6 +71,7 @@ class _Uncertainty(_Part, frozen=True):
     typical_leverage: Annotated[float, Meta(ge=0)]
     spread: _Spread | None
     widening: Annotated[float, Meta(ge=1, le=100)] = 1.0
+    between: NotNegative = 0.0
 
 
 class File(_Part, frozen=True):
@@ -109,7 +110,7 @@ def file_of(model: Fitted) -> File:
                 _listed(spread.monomials), spread.mean.tolist(), spread.deviation.tolist(),
                 packed.pack(spread.factor[_upper(len(spread.mean))]),
             ),
-            uncertainty.widening,
+            uncertainty.widening, uncertainty.between,
         ),
         model.target_transform, model.link, model.noise, model.trends, model.effects,
         model.truncations,
@@ -253,6 +254,7 @@ def _uncertainty(file: File, basis: Basis) -> Uncertainty:
         uncertainty.typical_leverage,
         is_known,
         uncertainty.widening,
+        uncertainty.between,
     )
 
 
