@@ -140,6 +140,14 @@ def test_bands_with_open_ends_are_levels_and_censored_readings_are_not(write):
         read(write("lead,y\n<0.5,1\n<0.5,2\n0.7,3\nlost,4\n", "lead.csv"))
 
 
+def test_a_single_value_among_bands_is_one_and_a_range_among_values_is_not(write):
+    bands = ["12 yrs"] * 4 + ["<12 yrs", "13-15 yrs", "16 yrs", ">16 yrs"]
+    rows = "".join(f"{band},1\n" for band in bands)
+    assert contents(open_table(write(f"school,y\n{rows}")))["school"] == bands
+    with pytest.raises(RegpolyError, match="'<1'"):
+        read(write("lead,y\n<1,1\n2,2\n3,3\n5-6,4\n4,5\n", "lead.csv"))
+
+
 def test_files_with_different_units(write):
     table = open_table([write("m,y\n1 kg,1\n", "a.csv"), write("m,y\n1 g,1\n", "b.csv")])
     with pytest.raises(RegpolyError, match=r"kg in .*a\.csv but g in .*b\.csv"):

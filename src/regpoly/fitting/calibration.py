@@ -1,7 +1,7 @@
 """A fit's noise, set so that its intervals hold on rows that it has not seen."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy.special import chdtri
@@ -9,74 +9,25 @@ from scipy.special import chdtri
 from regpoly.axes import Date
 from regpoly.diagnostics.noise import FEW_DEGREES
 from regpoly.fitted.fitted import Fitted
-from regpoly.fitted.noise import EVEN
 from regpoly.fitting.bounds import bounded
-from regpoly.fitting.contest import Contest
-from regpoly.fitting.measuring import own_units, squared_errors
-from regpoly.fitting.setting import Setting
-from regpoly.fitting.subjects import Subjects
-from regpoly.learning.errors import working
+from regpoly.fitting.held_out import HeldOut, Misses
 from regpoly.rows.batches import Batch
-from regpoly.rows.dataset import Dataset
-from regpoly.rows.keys import numbers_in
-from regpoly.search.rules import Candidate
 from regpoly.support.compiled import Floats
 from regpoly.support.lazy import lazy
-from regpoly.support.limits import LEARNT_ROWS
 
 _COVERED = 0.95
-# Leverage costs terms² a row, so the noise is judged on this many.
-_JUDGED_ROWS = 2_000
 # σ² scales the fit's own variance too, which for a fit through every row is a vast multiple of it.
 _RAISED = 16
-_LEAST_LEFT = 1e-8
-
-
-class Misses(NamedTuple):
-    """Of rows that a fit has not seen."""
-
-    rows: Batch
-    squares: Floats
-    """In the target's own units."""
-    weights: Floats
-    """The user's."""
-    final: Floats
-    """The whole fit there, on the polynomial's scale."""
-
-    @property
-    def error(self) -> float:
-        return float(np.average(self.squares, weights=self.weights))
 
 
 @dataclass(frozen=True, eq=False)
-class Calibration:
+class Calibration(HeldOut):
     """A complete polynomial with no learnt model of its errors keeps the textbook's estimate."""
-
-    solved: Fitted
-    data: Dataset
-    contest: Contest
-    choice: Candidate
-    setting: Setting
-
-    @property
-    def is_held_out(self) -> bool:
-        return bool(self.contest.scores) and self.contest.folds.holds_out
 
     @property
     def _is_textbook(self) -> bool:
         setting = self.setting
         return setting.is_textbook or (not setting.errors and self.choice.source != "adaptive")
-
-    @property
-    def optimism(self) -> float:
-        contest = self.contest
-        return contest.optimism if self.choice.source == "adaptive" else contest.hindsight
-
-    @lazy
-    def _held_out(self) -> tuple[Batch, Floats]:
-        # The contest's rows follow the pilot, from which a stated model may lie far.
-        is_apart = self.setting.is_textbook and self.setting.errors
-        return self.contest.held_out(self.choice, self.data if is_apart else None)
 
     @lazy
     def error(self) -> float:
@@ -88,88 +39,17 @@ class Calibration:
 
     @lazy
     def _in_folds(self) -> Misses:
-        rows, fitted = self._held_out
-        y, weights = own_units(self.solved, rows)
-        final = (
-            self._final(rows) if self.contest.folds.is_forward else self.solved.polynomial(rows.x)
-        )
-        if self.solved.link.name != "identity":
-            # One step from the pilot can overshoot, which a link would magnify.
-            fitted, margin = (
-                fitted - self.setting.errors.shift * (1 - self._unknown),
-                np.ptp(final) / 4,
-            )
-            fitted = np.clip(fitted, final.min() - margin, final.max() + margin)
-        return Misses(rows, squared_errors(self.model, fitted, y) * self.optimism, weights, final)
+        return self.in_folds(self.model)
 
     @lazy
     def _of_known(self) -> Misses:
-        """Each of some rows is left out, by its leverage. Its subject's other rows stay in."""
-        model, subjects, rows = self.model, self._subjects, self.data.rows.sample(LEARNT_ROWS)
-        assert model.effects is not None
-        numbers, (y, weights) = numbers_in(subjects.keys, rows.groups), own_units(model, rows)
-        final = model.polynomial(rows.x) + model.effects(numbers)
-        left = np.maximum(1 - subjects.leverages(model.uncertainty, rows, numbers), _LEAST_LEFT)
-        return Misses(
-            rows, squared_errors(model, final, y) * self.optimism / left**2, weights, final
-        )
+        return self.of_known(self.model)
 
     @property
     def of_noise(self) -> Misses:
         """Those that show its link and its noise, which a new subject's effect would drown."""
         is_new = self.model.effects is not None and self.contest.folds.by_group
         return self._of_known if is_new else self._in_folds
-
-    @lazy
-    def _subjects(self) -> Subjects:
-        return Subjects.of(self.solved.polynomial, self.data)
-
-    @lazy
-    def _unknown(self) -> Floats:
-        """For each held-out row, the share of its subject's effect that its fold does not know."""
-        returning = self.contest.searchers[self.choice.source].scorers.returning
-        shares = [each.shrinking / self.data.subject_variance for each in returning]
-        return np.concatenate(shares) if shares else np.ones(len(self._held_out[0]))
-
-    def _final(self, rows: Batch) -> Floats:
-        """The fit that the noise of these rows follows."""
-        final, errors = self.solved.polynomial(rows.x), self.setting.errors
-        if not self.data.subject_variance or errors.link.name == "logit":
-            return final
-        subjects = self._subjects
-        return final + subjects.means[numbers_in(subjects.keys, rows.groups)] - errors.shift
-
-    def noise(self, rows: Batch, final: Floats) -> Floats:
-        """The variance of each at a weight of 1, in units of σ². `final` is the fit there."""
-        model = self.solved
-        if not model.noise:
-            return model.link.variance(final) * np.ones(len(rows))
-        learnt = model.noise(rows.measured[2], final) * model.noise.gaps(model.columns, rows.x)
-        return model.link.variance(final) * learnt
-
-    @lazy
-    def _residuals(self) -> tuple[Batch, Floats, Floats, Floats]:
-        """For some held-out rows: their squared errors, and the variances of their noise and of the
-        fit there, in units of σ². All are on the polynomial's scale."""
-        model, (rows, fitted) = self.solved, self._held_out
-        weights = own_units(model, rows)[1]
-        kept = np.flatnonzero(weights)[:: -(-len(rows) // _JUDGED_ROWS)]
-        final = self._final(rows := rows.take(kept))
-        noise = self.noise(rows, final) / weights[kept]
-        if model.link.name != "identity":
-            noise /= np.maximum(model.link.slope(final), 1e-100) ** 2
-        noise, y = np.maximum(noise, 1e-100), rows.y
-        if model.link.name == "log" and not model.noise:
-            # Rows near 0 have no weight, so the pilot's line through them may be decades away.
-            y, precisions, settings = rows.measured
-            y, precisions = working(model.link, EVEN, y, precisions, settings, final)
-            y, noise = y + self.setting.errors.shift, 1 / np.maximum(precisions, 1e-200)
-        unit = replace(model.uncertainty, sigma=1.0).variance(rows.x)
-        # A fit that has not seen a row is less sure of it, by 1/(1 − leverage).
-        unit /= np.maximum(1 - unit * rows.weights_or_ones(), _LEAST_LEFT)
-        if self.contest.folds.is_forward:  # An effect makes up for the polynomial's error too.
-            unit = (unit + self.data.subject_variance) * self._unknown[kept]
-        return rows, np.square(y - fitted[kept]), noise, unit
 
     @lazy
     def _variance(self) -> float | None:
@@ -182,13 +62,13 @@ class Calibration:
         is_alike = self.is_held_out and not (self.data.subject_variance or folds.is_forward)
         if loss == "huber" and is_alike and not self.setting.is_textbook:
             # Most of few rows can be passed through, which leaves their own scale at nothing.
-            _, squares, noise, of_fit = self._residuals
+            _, squares, noise, of_fit = self.residuals
             typical = float(np.median(squares / (noise + of_fit)) / chdtri(1, 0.5))
             return max((uncertainty.sigma or 0.0) ** 2, typical) * self.optimism
         if learning is None or self._is_textbook or loss != "squared":
             return None if uncertainty.sigma is None else uncertainty.sigma**2 * self.optimism
         if is_alike:
-            _, squares, noise, of_fit = self._residuals
+            _, squares, noise, of_fit = self.residuals
             variance = _covering(squares / (noise + of_fit))
             if self.choice.alpha and uncertainty.freedom <= FEW_DEGREES:
                 # So near its rows, a fit would take all of their errors for its own variance.
@@ -210,7 +90,7 @@ class Calibration:
     @lazy
     def _excess(self) -> tuple[Batch, Floats]:
         """What the errors on held-out rows have beyond the noise and the fit's own variance."""
-        rows, squares, noise, of_fit = self._residuals
+        rows, squares, noise, of_fit = self.residuals
         return rows, squares * self.optimism - (self._variance or 0.0) * (noise + of_fit)
 
     @lazy
@@ -265,9 +145,9 @@ class Calibration:
             return model
         between = ratio * variance
         if self.is_held_out and not self.contest.folds.is_forward:
-            weights = 1 / (self._residuals[2] + ratio)
+            weights = 1 / (self.residuals[2] + ratio)
             between = max(between, float(np.average(self._excess[1], weights=weights)))
-        return replace(model, effects=self._subjects.effects(model, between, self.setting.errors))
+        return replace(model, effects=self.subjects.effects(model, between, self.setting.errors))
 
     @lazy
     def info(self) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from regpoly.rows.dataset import Dataset
 from regpoly.search.downdates import Downdates
 from regpoly.search.folds import Folds
 from regpoly.search.rules import Candidate, Rule, Scores, best_of, standard_error, stands_out
+from regpoly.search.scoring import target_ends
 from regpoly.search.search import Outcome, Searcher, rounding_floor
 from regpoly.solvers.penalty import Penalty
 from regpoly.solvers.plan import Plan
@@ -194,8 +195,7 @@ class Contest:
         """Whether a polynomial is right to five digits, and between its rows too, which leaves
         nothing else to gain."""
         data = next(iter(self.searchers.values())).summaries.data
-        ends = data.target_transform.inverse(np.array([data.extent.low[-1], data.extent.high[-1]]))
-        enough = max((5e-6 * np.ptp(ends)) ** 2, rounding_floor(data))
+        enough = max((5e-6 * np.ptp(target_ends(data))) ** 2, rounding_floor(data))
         exact = [candidate for candidate in self.scores if candidate.mean_mse <= enough]
         return bool(exact) and unseen(min(exact, key=lambda c: c.complexity)) <= enough
 

@@ -21,6 +21,8 @@ from regpoly.support.totals import totals_by
 
 # Under a logit, an effect may take the mean this share of the way to a bound.
 _NEAREST = 0.95
+# Nearer to 1, as for the only row of a level, a leverage from a sample has no digits left.
+_MOST_LEVERAGE = 0.9
 
 
 def guide_of(polynomial: Polynomial, data: Dataset, errors: Errors) -> Guide:
@@ -64,14 +66,16 @@ class Subjects:
     def leverages(self, uncertainty: Uncertainty, rows: Batch, numbers: Ints) -> Floats:
         """On its subject's effect, and on the polynomial by how it differs from its subject."""
         weights, shrinking = rows.weights_or_ones(), self.shrinking[numbers]
+        of_effect = weights * shrinking
         if (spread := uncertainty.spread) is None:
-            return weights * shrinking
+            return of_effect
         terms, count = spread.whitened(rows.x), len(self.keys)
         centres = subject_sums(terms, weights, numbers, count) / np.maximum(
             totals_by(numbers, weights, count), 1e-300
         )
         terms -= centres[:, numbers] * shrinking * self.weights[numbers]
-        return weights * (shrinking + np.square(terms).sum(axis=0) / uncertainty.weight)
+        of_terms = weights * np.square(terms).sum(axis=0) / uncertainty.weight
+        return of_effect + np.minimum(of_terms, _MOST_LEVERAGE * (1 - of_effect))
 
     def effects(self, model: Fitted, between: float, errors: Errors) -> Effects:
         data, uncertainty, link, shrinking = (

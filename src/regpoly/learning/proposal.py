@@ -10,15 +10,15 @@ from msgspec import structs
 from regpoly.axes import NO_LINK, Link, coding
 from regpoly.fitted.noise import EVEN, Noise
 from regpoly.learning import clusters, linking, weighting, widening
+from regpoly.learning.carrying import errors_of, target_markers
 from regpoly.learning.copies import with_copies
-from regpoly.learning.errors import POISSON, Copies, Errors, Guide
+from regpoly.learning.errors import POISSON, Copies, Errors
 from regpoly.learning.growth import ROUNDS, Growth
 from regpoly.learning.inputs import study_of, with_logarithms
 from regpoly.learning.knots import located
 from regpoly.learning.laws import Law
 from regpoly.learning.links import bounds_of, links_for, stated_link
 from regpoly.learning.pilot import Pilot
-from regpoly.learning.plans import polynomial_of
 from regpoly.learning.prior import Limits
 from regpoly.learning.wild import without_wild
 from regpoly.rows.batches import Batch, joined
@@ -61,7 +61,7 @@ class Learning:
         plain = data.plain
         most = min(LEARNT_ROWS, max(1000, LEARNT_VALUES // len(plain.variables)))
         sample = sample or with_every_level(plain, most)
-        is_coded = np.isin(sample.y, _target_markers(data))
+        is_coded = np.isin(sample.y, target_markers(data))
         if law:  # It was offered in spite of these rows, because they are wild.
             is_coded |= (sample.y <= law.link.bounds[0]) | (sample.y >= law.link.bounds[1])
         settings, weights = coding.settings_of(plain.columns, sample.x), sample.weights_or_ones()
@@ -117,7 +117,7 @@ class Learning:
         labels = clusters.labels_of(keys)
         # Rows that are off together are a subject that stands apart, as a giant among firms does.
         is_apart = 2 * np.bincount(labels, pilot.is_wild) > np.maximum(np.bincount(labels), 2)
-        if (is_heard := is_apart[labels] & ~np.isin(pilot.y, _target_markers(self.data))).any():
+        if (is_heard := is_apart[labels] & ~np.isin(pilot.y, target_markers(self.data))).any():
             pilot = replace(pilot, is_wild=pilot.is_wild & ~is_heard).refitted(1, 2)
         if (posterior := clusters.sharing(pilot.posterior, labels)) is None:
             return self
@@ -277,55 +277,10 @@ class Learning:
 
     @lazy
     def errors(self) -> Errors:
-        pilot, plain = self.pilot, self.data.plain
-        errors = Errors(
-            plain.columns,
-            pilot.link,
-            pilot.weighting,
-            pilot.gaps,
-            copies=self.copies,
-            subject_inputs=self.pilot.subject_inputs,
-            has_subjects=pilot.posterior.response.subjects is not None,
-            lowest=float(pilot.fitted.min()),
-            shift=pilot.shift,
-        )
         # Huber's loss discounts rows by itself, and a tolerance is for all of them.
         discounts = self.spec.models_errors and self.spec.loss == "squared"
-        is_sampled = len(self.sample) < plain.rows.count
-        if errors or (discounts and (is_sampled or self.is_wild.any())):
-            errors = replace(errors, guide=self._guide(errors))
-        if discounts and is_sampled:
-            work = partial(_wild_rows, errors, pilot.wild_limit, _target_markers(self.data))
-            wild = plain.rows.reduce(work, add, "Looking for wild rows")
-            return replace(errors, wild=np.concatenate(wild))
-        return replace(errors, wild=self.sample.positions()[self.is_wild & discounts])
-
-    def _guide(self, errors: Errors) -> Guide:
-        pilot, sample = self.pilot, self.sample
-        guide = Guide(*polynomial_of(pilot.posterior, pilot.shift))
-        keys = errors.subjects(sample, coding.settings_of(errors.read, sample.x))
-        if keys is None or not pilot.effects.any():
-            return guide
-        keys, firsts = np.unique(keys[kept := self.members >= 0], return_index=True)
-        effects = pilot.effects[self.members[kept][firsts]] - pilot.shift
-        return replace(guide, keys=keys, effects=effects)
-
-
-def _target_markers(data: Dataset) -> list[float]:
-    values = [
-        value for marker in data.markers if marker.name == data.target for value in marker.values
-    ]
-    return data.target_transform.forward(np.array(values)).tolist()
+        return errors_of(self.pilot, self.data, self.sample, self.members, self.copies, discounts)
 
 
 def _at(positions: Ints, batch: Batch) -> list[Batch]:
     return [batch.picked(np.flatnonzero(np.isin(batch.positions(), positions)))]
-
-
-def _wild_rows(errors: Errors, limit: float, markers: list[float], batch: Batch) -> list[Ints]:
-    y, weights, _, fitted, keys = errors.working(batch)
-    is_wild = np.abs(y - fitted) * np.sqrt(weights) > limit
-    if errors.guide is not None and len(errors.guide.keys):
-        # Nothing tells a stranger's error from its effect.
-        is_wild &= np.isin(np.asarray(keys), errors.guide.keys)
-    return [batch.positions()[is_wild | np.isin(batch.y, markers)]]

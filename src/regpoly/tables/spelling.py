@@ -36,6 +36,7 @@ _QUANTITY = re.compile(
     r"(?P<bound>\(?[<>≤≥~]?)(?P<sign>[-+−]?)\s?(?P<money>[A-Z]{0,2}[$€£¥₹]|USD|EUR|GBP|CHF|)\s?"
     r"(?P<number>[-+−]?\.?\d[\d.,' \u00a0\u202f]*+(?:[eE][-+]?\d+)?+)(?P<after>[^\d]{0,12}[23]?)"
 )
+_RANGE = re.compile(r"\d[\d.,]*\s?[-–]\s?\d[\d.,]*\D{0,12}")
 _UNIT = re.compile(
     r"[(\[{].*[)\]}]|.*[/°%µμΩ²³^·$€£¥‰].*|in \S+|[-–1]|a\.?u\.?"
     r"|[pnumcdhkKMG]?(?:m[23]?|g|s|[lL]|A|V|W|Wh|Ah|J|N|Nm|Pa|Hz|[oO]hms?|mol|M|bar|eV|F|H|T|K|C|B)"
@@ -88,6 +89,12 @@ def are_numbers(cells: Sequence[str]) -> bool:
     numbers = [cell for cell in bare if is_number(cell) or is_quantity(cell)]
     # "<25" and ">35" are the outer bands of a factor, unless they stand among values.
     are_bands = all(cell[0] in "<>≤≥" for cell in numbers) and len(numbers) < len(cells)
+    # Among those and "13-15 yrs", "12 yrs" is a band too, unless such single values prevail.
+    outer, inner = (
+        {cell for cell in numbers if cell[0] in "<>≤≥"},
+        set(filter(_RANGE.fullmatch, cells)),
+    )
+    are_bands |= bool(outer and inner) and 2 * len(outer | inner) > len(set(cells))
     return 2 * len(numbers) >= len(cells) and not are_bands
 
 
