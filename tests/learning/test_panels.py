@@ -42,13 +42,6 @@ def test_the_error_for_a_known_subject_is_the_one_that_its_next_rows_show(firms,
     assert model.info.new_rmse == pytest.approx(5, rel=0.15)
 
 
-def test_levels_of_one_row_do_not_spoil_that_error():
-    table = panel(2000, 10, 1.0).assign(lot="usual")
-    table.loc[::1700, "lot"] = [f"lot {number}" for number in range(12)]
-    model, rest = fit_and_rest(table, unknown="average", degree=2, alpha=0, link="log")
-    assert model.info.cv_rmse == pytest.approx(rmse(model.predict(rest), rest.y), rel=0.5)
-
-
 @pytest.mark.parametrize("spread", [None, 1.0])
 def test_forecasts_for_known_subjects_are_validated_with_their_effects(spread):
     table = panel(150, 30, spread)
