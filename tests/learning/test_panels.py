@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit, logit
 from truth import covered, rmse
 
 import regpoly as rp
@@ -67,6 +68,15 @@ def test_effects_that_multiply_are_right_for_the_small_and_the_large(firms, mont
         assert 0.9 < covered(model, rows, rows.y).mean() < 0.99
     strangers = model.predict(table.assign(firm="another"))
     assert strangers.mean() == pytest.approx(table["mean"].mean(), rel=0.1)
+
+
+def test_subjects_whose_shares_lie_near_either_end_get_the_logit():
+    table = panel(150, 10, 3.0)
+    logits = np.log(table["mean"]) - 3
+    table["mean"], table["y"] = expit(logits), expit(logits + np.log(table.y / table["mean"]))
+    model, rest = fit_and_rest(table)
+    assert rmse(logit(model.predict(rest)), logit(rest["mean"])) < 0.06
+    assert model.predict(table.assign(firm="")).mean() == pytest.approx(table.y.mean(), rel=0.03)
 
 
 def test_subjects_that_nobody_named_are_found_where_their_effects_multiply():

@@ -46,6 +46,11 @@ class Link(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
         return self.low is None and self.high is None
 
     @property
+    def is_binary(self) -> bool:
+        """Whether each measurement is a yes or a no."""
+        return self.whole and self.bounds == (0, 1)
+
+    @property
     def is_rising(self) -> bool:
         return True
 

@@ -55,8 +55,7 @@ class Calibration(HeldOut):
     def _variance(self) -> float | None:
         """σ². Where errors have long tails, it is raised until 95% intervals hold that share."""
         uncertainty, learning = self.solved.uncertainty, self.setting.learning
-        link = self.solved.link
-        if link.whole and link.bounds == (0, 1) and self.solved.info.reading.weights is None:
+        if self.solved.link.is_binary and self.solved.info.reading.weights is None:
             return 1.0
         loss, folds = self.solved.info.loss, self.contest.folds
         is_alike = self.is_held_out and not (self.data.subject_variance or folds.is_forward)

@@ -100,7 +100,7 @@ class HeldOut:
     def _final(self, rows: Batch) -> Floats:
         """The fit that the noise of these rows follows."""
         final, errors = self.solved.polynomial(rows.x), self.setting.errors
-        if not self.data.subject_variance or errors.link.name == "logit":
+        if not self.data.subject_variance or errors.link.is_binary:
             return final
         subjects = self.subjects
         return final + subjects.means[numbers_in(subjects.keys, rows.groups)] - errors.shift

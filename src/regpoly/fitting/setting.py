@@ -32,7 +32,7 @@ class Setting:
         errors = learning.errors
         is_changed = errors or learning.pilot.noise or is_forward(data, spec)
         setting = cls(data, _working(data, learning) if is_changed else data, errors, learning)
-        if errors.guide is None or not (errors.has_subjects and errors.link.name == "log"):
+        if errors.guide is None or not len(errors.guide.keys) or errors.link.name == "identity":
             return setting
         if not setting.working.subject_variance:
             guide = Guide(errors.guide.columns, errors.guide.polynomial)
@@ -51,7 +51,8 @@ class Setting:
         for _ in range(_MOST_STEPS):
             goal = guide_of(guide.polynomial, like, errors)
             before = guide.effect(goal.keys)
-            step = np.log1p(np.maximum(goal.effects - before, -_DEEPEST))
+            step, is_log = goal.effects - before, errors.link.name == "log"
+            step = np.log1p(np.maximum(step, -_DEEPEST)) if is_log else np.arcsinh(step)
             errors = replace(errors, guide=(guide := replace(goal, effects=before + step)))
             if np.abs(step).max() < 1:
                 break

@@ -19,7 +19,7 @@ from regpoly.support.compiled import Floats, Ints
 from regpoly.support.packed import pack
 from regpoly.support.totals import totals_by
 
-# Under a logit, an effect may take the mean this share of the way to a bound.
+# An effect may take the chance of a yes this share of the way to a bound.
 _NEAREST = 0.95
 # Nearer to 1, as for the only row of a level, a leverage from a sample has no digits left.
 _MOST_LEVERAGE = 0.9
@@ -27,7 +27,7 @@ _MOST_LEVERAGE = 0.9
 
 def guide_of(polynomial: Polynomial, data: Dataset, errors: Errors) -> Guide:
     """With the effects that its subjects have on these working rows, where those follow them."""
-    if not data.subject_variance or errors.link.name == "logit":
+    if not data.subject_variance or errors.link.is_binary:
         return Guide(data.columns, polynomial)
     found = Subjects.of(polynomial, data)
     order = np.argsort(found.keys)
@@ -86,7 +86,7 @@ class Subjects:
         )
         assert data.groups is not None
         values = self.means - errors.shift
-        if link.name == "logit":  # A working residual is a step along the tangent.
+        if link.is_binary:  # A working residual is a step along the tangent.
             mean, ends = link.inverse(self.fitted), np.array(link.bounds)[:, None]
             step = np.clip(link.slope(self.fitted) * values, *(_NEAREST * (ends - mean)))
             values = np.nan_to_num(link.forward(mean + step) - self.fitted)

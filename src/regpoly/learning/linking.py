@@ -13,6 +13,7 @@ from regpoly.learning.laws import left_out
 from regpoly.learning.pilot import Pilot
 from regpoly.learning.weighting import with_strong_noise
 from regpoly.search.rules import allowance, is_as_good, stands_out
+from regpoly.support.compiled import Floats
 from regpoly.support.totals import totals_by
 
 # In nats: what a link must gain where it predicts no better, less one for each term that it saves.
@@ -31,11 +32,13 @@ def linked(pilot: Pilot, link: Link, pull: float = 0.5) -> Pilot:
     if link == pilot.link:
         return pilot
     weights = pilot.weights * ~pilot.is_wild
-    middle = np.average(pilot.y, weights=weights)
-    if link.name == "log" and (subjects := pilot.posterior.response.subjects) is not None:
+    middle: Floats | float = np.average(pilot.y, weights=weights)
+    subjects = pilot.posterior.response.subjects
+    if subjects is not None and link.name != "identity" and not link.is_binary:
         # Subjects may lie decades apart. One that has only zeros still needs a start.
         own = totals_by(subjects, weights * pilot.y) / (totals_by(subjects, weights) + 1e-300)
-        middle = np.maximum(own, own[own > link.bounds[0]].min())[subjects]
+        inner = np.append(own[~link.refuses(own)], middle)
+        middle = np.clip(own, inner.min(), inner.max())[subjects]
     y = np.maximum(np.where(pilot.is_wild, middle, pilot.y), link.bounds[0])
     start = link.forward((1 - pull) * y + pull * middle)
     rising = POISSON if link.name == "log" else EVEN

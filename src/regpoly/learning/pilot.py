@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy.special import logsumexp
 
 from regpoly.axes import NO_LINK, Link
 from regpoly.fitted.noise import EVEN, Gaps, Noise
@@ -61,9 +60,9 @@ class Pilot:
 
     @lazy
     def effects(self) -> Floats:
-        """What each row's subject adds, for the link's straight line and the noise to follow. Under
-        a logit they follow the polynomial alone, as no shift would make it the subjects' mean."""
-        return self.posterior.effects * (self.link.name != "logit")
+        """What each row's subject adds, for the link's straight line and the noise to follow. A yes
+        or a no says too little of it, and the chance for a new subject would come out too steep."""
+        return self.posterior.effects * (not self.link.is_binary)
 
     @lazy
     def fitted(self) -> Floats:
@@ -71,11 +70,14 @@ class Pilot:
 
     @lazy
     def shift(self) -> float:
-        """Under a logarithm, how far the mean of all subjects lies above the polynomial."""
-        if (subjects := self.posterior.response.subjects) is None or self.link.name != "log":
+        """How far the mean of all subjects lies above the polynomial, at its usual value."""
+        link, subjects = self.link, self.posterior.response.subjects
+        if subjects is None or link.name == "identity" or link.is_binary:
             return 0.0
-        sizes = np.bincount(subjects)
-        return float(logsumexp(self.effects, b=1 / len(sizes) / sizes[subjects]))
+        usual = within_reach(link, self.posterior.fitted).mean()
+        means = link.inverse(within_reach(link, usual + self.effects))
+        mean = np.average(means, weights=1 / np.bincount(subjects)[subjects])
+        return float(link.forward(mean) - usual)
 
     def response_at(self, start: Floats | None = None) -> Response:
         """About its own fit, or other values. Under a logarithm a row that pulls the fit up would

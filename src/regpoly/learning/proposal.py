@@ -144,8 +144,8 @@ class Learning:
         if not spec.is_stated:
             is_free = spec.models_errors and spec.loss == "squared"
             pilot = weighting.with_strong_noise(pilot) if self.may_weight else pilot
-            if pilot.link.name == "log" != self.pilot.link.name and self._may_group:
-                # Effects that multiply have passed for products of inputs until now.
+            if pilot.link.name not in ("identity", self.pilot.link.name) and self._may_group:
+                # Effects on the link's scale have passed for products of inputs until now.
                 pilot = replace(self, pilot=pilot)._with_subjects().pilot
             pilot = widening.grown(pilot, is_free and self.sample.groups is None)
             pilot = pilot if pilot.link == plainest else widening.or_unlinked(pilot)

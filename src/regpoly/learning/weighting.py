@@ -78,7 +78,7 @@ def _change(pilot: Pilot, noise: Noise) -> float:
 
 def _shown_noise(pilot: Pilot, insist: bool, is_grown: bool) -> Noise:
     posterior, kept = pilot.posterior, ~pilot.is_wild
-    if pilot.link.whole and pilot.link.bounds == (0, 1):
+    if pilot.link.is_binary:
         return EVEN  # The mean of a yes or a no says all about its noise.
     is_mostly_floor = np.median(pilot.y) == pilot.y.min()
     power = 2 if pilot.rests_on_bound or is_mostly_floor else 1
