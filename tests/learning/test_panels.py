@@ -99,6 +99,11 @@ def test_a_giant_among_the_subjects_is_not_wild_and_a_mistyped_row_is():
     assert log_error(model, table) < 0.05
 
 
+def test_a_target_that_never_changes_is_its_own_forecast():
+    table = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=40), "y": 7.5})
+    assert rp.fit(table, "y").predict(table) == pytest.approx(7.5)
+
+
 def test_a_shortened_model_allows_for_the_effects_that_it_lets_go(tmp_path):
     model, rest = fit_and_rest(panel(150, 8, 1.0))
     model.shortened(2).save(tmp_path / "short.json")

@@ -28,7 +28,11 @@ class Setting:
     @classmethod
     def of(cls, data: Dataset, spec: Spec, learning: Learning | None = None) -> "Setting":
         if learning is None:
-            return cls(data, data, Errors(data.plain.columns))
+            errors, is_dated = (
+                Errors(data.plain.columns),
+                not spec.is_stated and is_forward(data, spec),
+            )
+            return cls(data, data.mapped(errors) if is_dated else data, errors)
         errors = learning.errors
         is_changed = errors or learning.pilot.noise or is_forward(data, spec)
         setting = cls(data, _working(data, learning) if is_changed else data, errors, learning)
