@@ -88,13 +88,11 @@ def are_numbers(cells: Sequence[str]) -> bool:
     bare = (unmarked(cell) if "." in cell or "," in cell else cell for cell in cells)
     numbers = [cell for cell in bare if is_number(cell) or is_quantity(cell)]
     # "<25" and ">35" are the outer bands of a factor, unless they stand among values.
-    are_bands = all(cell[0] in "<>≤≥" for cell in numbers) and len(numbers) < len(cells)
+    singles = {cell for cell in numbers if cell[0] not in "<>≤≥"}
+    are_bands = not singles and len(numbers) < len(cells)
     # Among those and "13-15 yrs", "12 yrs" is a band too, unless such single values prevail.
-    outer, inner = (
-        {cell for cell in numbers if cell[0] in "<>≤≥"},
-        set(filter(_RANGE.fullmatch, cells)),
-    )
-    are_bands |= bool(outer and inner) and 2 * len(outer | inner) > len(set(cells))
+    if len(singles) < len(set(numbers)) and any(map(_RANGE.fullmatch, cells)):
+        are_bands |= 2 * len(singles) < len(set(cells))
     return 2 * len(numbers) >= len(cells) and not are_bands
 
 
