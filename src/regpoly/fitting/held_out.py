@@ -82,7 +82,7 @@ class HeldOut:
         assert model.effects is not None
         numbers, (y, weights) = numbers_in(subjects.keys, rows.groups), own_units(model, rows)
         final = model.polynomial(rows.x) + model.effects(numbers)
-        left = 1 - subjects.leverages(model.uncertainty, rows, numbers)
+        left = 1 - subjects.leverages(self.solved.uncertainty, rows, numbers)
         squares = squared_errors(model, final, y) * self.optimism / np.maximum(left**2, 1e-30)
         return Misses(rows, squares, weights, final)
 

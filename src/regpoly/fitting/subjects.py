@@ -23,6 +23,8 @@ from regpoly.support.totals import totals_by
 _NEAREST = 0.95
 # Nearer to 1, as for the only row of a level, a leverage from a sample has no digits left.
 _MOST_LEVERAGE = 0.9
+# Past this cost, each row is given the average leverage on the polynomial.
+_LEVERAGE_FLOPS = 1e9
 
 
 def guide_of(polynomial: Polynomial, data: Dataset, errors: Errors) -> Guide:
@@ -67,25 +69,21 @@ class Subjects:
         """On its subject's effect, and on the polynomial by how it differs from its subject."""
         weights, shrinking = rows.weights_or_ones(), self.shrinking[numbers]
         of_effect = weights * shrinking
-        if (spread := uncertainty.spread) is None:
-            return of_effect
+        spread = uncertainty.spread
+        if spread is None or len(rows) * len(spread.mean) ** 2 > _LEVERAGE_FLOPS:
+            share = 1 - uncertainty.freedom / self.data.rows.count
+            return of_effect + (1 - of_effect) * np.clip(share, 0, _MOST_LEVERAGE)
         terms, count = spread.whitened(rows.x), len(self.keys)
-        centres = subject_sums(terms, weights, numbers, count) / np.maximum(
-            totals_by(numbers, weights, count), 1e-300
-        )
+        totals = np.maximum(totals_by(numbers, weights, count), 1e-300)
+        centres = subject_sums(terms, weights, numbers, count) / totals
         terms -= centres[:, numbers] * shrinking * self.weights[numbers]
         of_terms = weights * np.square(terms).sum(axis=0) / uncertainty.weight
         return of_effect + np.minimum(of_terms, _MOST_LEVERAGE * (1 - of_effect))
 
     def effects(self, model: Fitted, between: float, errors: Errors) -> Effects:
-        data, uncertainty, link, shrinking = (
-            self.data,
-            model.uncertainty,
-            model.link,
-            self.shrinking,
-        )
+        data, uncertainty, link = self.data, model.uncertainty, model.link
         assert data.groups is not None
-        values = self.means - errors.shift
+        values, shrinking = self.means - errors.shift, self.shrinking
         if link.is_binary:  # A working residual is a step along the tangent.
             mean, ends = link.inverse(self.fitted), np.array(link.bounds)[:, None]
             step = np.clip(link.slope(self.fitted) * values, *(_NEAREST * (ends - mean)))
