@@ -28,17 +28,16 @@ class Setting:
     @classmethod
     def of(cls, data: Dataset, spec: Spec, learning: Learning | None = None) -> "Setting":
         if learning is None:
-            errors, is_dated = (
-                Errors(data.plain.columns),
-                not spec.is_stated and is_forward(data, spec),
-            )
+            # Folds that follow a date read it from working rows.
+            is_dated = not spec.is_stated and is_forward(data, spec)
+            errors = Errors(data.plain.columns)
             return cls(data, data.mapped(errors) if is_dated else data, errors)
         errors = learning.errors
         is_changed = errors or learning.pilot.noise or is_forward(data, spec)
         setting = cls(data, _working(data, learning) if is_changed else data, errors, learning)
         if errors.guide is None or not len(errors.guide.keys) or errors.link.name == "identity":
             return setting
-        if not setting.working.subject_variance:
+        if not setting.working.subject_variance:  # The model will have no effects to follow.
             guide = Guide(errors.guide.columns, errors.guide.polynomial)
             return setting._under(replace(errors, guide=guide, shift=0.0))
         return setting._with_strangers() if len(learning.sample) < data.rows.count else setting

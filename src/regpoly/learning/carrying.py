@@ -33,9 +33,8 @@ def errors_of(
     if not looks_further:
         return replace(errors, wild=sample.positions()[is_wild])
     work = partial(_wild_rows, errors, pilot.wild_limit, target_markers(data))
-    return replace(
-        errors, wild=np.concatenate(plain.rows.reduce(work, add, "Looking for wild rows"))
-    )
+    wild = plain.rows.reduce(work, add, "Looking for wild rows")
+    return replace(errors, wild=np.concatenate(wild))
 
 
 def target_markers(data: Dataset) -> list[float]:

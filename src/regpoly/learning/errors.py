@@ -44,9 +44,8 @@ class Guide:
 
     def toward(self, other: "Guide", share: float) -> "Guide":
         effects = (1 - share) * self.effect(other.keys) + share * other.effects
-        return replace(
-            other, polynomial=self.polynomial.toward(other.polynomial, share), effects=effects
-        )
+        polynomial = self.polynomial.toward(other.polynomial, share)
+        return replace(other, polynomial=polynomial, effects=effects)
 
 
 def within_reach(link: Link, fitted: Floats) -> Floats:
@@ -125,9 +124,8 @@ class Errors:
 
     def subjects(self, batch: Batch, settings: Floats) -> Floats | None:
         """Each row's key."""
-        return (
-            keys_of(settings[:, list(self.subject_inputs)]) if self.subject_inputs else batch.groups
-        )
+        inputs = list(self.subject_inputs)
+        return keys_of(settings[:, inputs]) if inputs else batch.groups
 
     def fitted(self, guide: Guide | None, batch: Batch, keys: Floats | None) -> Floats:
         if guide is None:

@@ -119,10 +119,8 @@ class Pilot:
             posterior = self.posterior.on(self.response_at(start), steps)
             if self.link.name != "log":
                 break
-            fitted, after = (
-                self.fitted if start is None else start,
-                posterior.fitted + posterior.effects,
-            )
+            fitted = self.fitted if start is None else start
+            after = posterior.fitted + posterior.effects
             is_far = self.link.inverse(np.fmin(after, 300)) > 100 * np.abs(self.y).max()
             is_far |= posterior.response.subjects is not None
             if not (is_far & ((step := after - fitted) > 1)).any():

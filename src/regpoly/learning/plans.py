@@ -22,9 +22,8 @@ def polynomial_of(
 ) -> tuple[tuple[Column, ...], Polynomial]:
     functions, tree, members = posterior.prior.functions.limited_to(posterior.members)
     powers = functions.in_powers(tree)
-    coef = np.append(
-        posterior.coef[0] + shift, looked_up(posterior.members, posterior.coef[1:], members)
-    )
+    coef = looked_up(posterior.members, posterior.coef[1:], members)
+    coef = np.append(posterior.coef[0] + shift, coef)
     polynomial = Polynomial.of(powers.monomials, powers.basis, powers.of_terms.T @ coef)
     return functions.columns, polynomial
 
