@@ -107,5 +107,7 @@ def front_table(model: Fitted, chosen: Step | None = None) -> Table | None:
     chosen = chosen or front[-1]
     steps = [step for step in front if step in (chosen, front[-1]) or step.terms in _SHOWN_SIZES]
     rows = [(f"{step.terms:,}", f"{step.cv_rmse:#.5g}") for step in steps]
+    is_new = model.effects is not None and model.info.new_rmse == front[-1].cv_rmse
     title = "Shorter models (--max-terms, or shortened)"
-    return Table(("terms", "held-out RMSE"), rows, title=title, marked=[steps.index(chosen)])
+    head = "terms", "held-out RMSE" + " for a new subject" * is_new
+    return Table(head, rows, title=title, marked=[steps.index(chosen)])

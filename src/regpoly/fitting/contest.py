@@ -10,7 +10,7 @@ from regpoly.basis.functions import Functions
 from regpoly.fitted.finding import Finding
 from regpoly.fitted.info import Search
 from regpoly.fitting import cautions
-from regpoly.fitting.forward import continued, forward_errors
+from regpoly.fitting.continuing import continued, continued_errors
 from regpoly.rows.batches import Batch, joined
 from regpoly.rows.dataset import Dataset
 from regpoly.search.downdates import Downdates
@@ -104,10 +104,15 @@ class Contest:
             return None
         if self.spec.loss != "squared":
             scorers.pilots = [np.hstack([scorers.fitted(*pair) for pair in enumerate(found)])]
-        if self.folds.is_forward and self.spec.loss == "squared":
-            return forward_errors(searcher.summaries.data, scorers, found)
+        if self._goes_beyond(searcher) and self.spec.loss == "squared":
+            return continued_errors(searcher.summaries.data, scorers, found)
         pairs = zip(scorers.of(plan), found, strict=True)
         return np.array([score(solutions)[0] for score, solutions in pairs])
+
+    def _goes_beyond(self, searcher: Searcher) -> bool:
+        """Whether held-out rows often lie past the ends of the others."""
+        data = searcher.summaries.data
+        return self.folds.is_forward or bool(data.subject_variance) or data.grouped_by == "subject"
 
     def plan(self, candidate: Candidate) -> Plan:
         if candidate.source == "adaptive" and self._adaptive is not None:
@@ -128,7 +133,7 @@ class Contest:
         found = found or self._in_folds(searcher, self.plan(candidate), candidate.alpha)
         if isinstance(found, Downdates):
             return found.predictions()
-        if self.folds.is_forward and is_adaptive:
+        if self._goes_beyond(searcher) and is_adaptive:
             fitted = list(continued(searcher.summaries.data, searcher.scorers, found))
         else:
             fitted = [searcher.scorers.predicted(*pair)[0] for pair in enumerate(found)]

@@ -19,6 +19,7 @@ from regpoly.rows.batches import Batch
 from regpoly.search.folds import Folds
 from regpoly.search.probe import Probe
 from regpoly.solvers.subsets import Subsets
+from regpoly.summary.subjects import unshared
 from regpoly.support.compiled import Floats
 from regpoly.support.parallel import parallel_map
 
@@ -39,8 +40,7 @@ def scored(found: Trained, folds: Folds, most: int) -> Scored:
     model, info = found.model, found.model.info
     probe = Probe.of(found.data.rows, folds, _PROBE_ROWS)
     shorter = list(islice(shorts(model), 1, max(min(most + 1, length(model)), 1)))
-    # A subject's rows cannot be taken out of the objective one by one.
-    errors, trains = _on_probe(model, shorter, probe, not found.data.subject_variance)
+    errors, trains = _on_probe(model, shorter, probe, found.data.subject_variance)
     is_plain = model.scale.is_identity and not info.reweighted
     polynomials = [*(short.polynomial for short in shorter), model.polynomial]
     exact = (
@@ -53,28 +53,29 @@ def scored(found: Trained, folds: Folds, most: int) -> Scored:
     if info.cv_rmse is None:
         return Scored(model, shorter, errors)
     # The long model's terms and penalties came from all the rows. What that hides of its own
-    # error, it hides of the others' too.
-    hidden = (info.new_rmse or info.cv_rmse) ** 2 - errors[-1].mean()
-    errors[:-1] += max(hidden, 0.0)
+    # error, it hides of the others' too. But they alone were held out by whole groups here.
+    cv_rmse = info.new_rmse or info.cv_rmse
+    hidden = cv_rmse**2 - errors[-1].mean()
+    errors[:-1] += errors[:-1] * (found.optimism - 1) if info.new_rmse else max(hidden, 0.0)
     errors[-1] += hidden
     errors += np.maximum(exact - errors.mean(axis=1), 0.0)[:, None]
     steps = map(Step, range(1, len(shorter) + 1), np.sqrt(errors[:-1].mean(axis=1)).tolist())
     front = structs.replace(
         info.shorter or Front(),
-        steps=(*steps, Step(length(model), info.cv_rmse)),
+        steps=(*steps, Step(length(model), cv_rmse)),
         train_rmse=() if is_plain else tuple(np.sqrt(exact[:-1]).tolist()),
     )
     return Scored(with_info(model, shorter=front), shorter, errors)
 
 
 def _on_probe(
-    model: Fitted, found: list[Short], probe: Probe, refits: bool
+    model: Fitted, found: list[Short], probe: Probe, ratio: float
 ) -> tuple[Floats, Floats]:
     """For each size and then the whole: the error held out in each round, and that of the model."""
     most = {short.objective: len(short) for short in found} or {objective_of(model): 0}
     rounds = range(len(probe.tested))
     trials = dict(
-        zip(most, parallel_map(partial(_Trial, model, probe, refits), list(most)), strict=True)
+        zip(most, parallel_map(partial(_Trial, model, probe, ratio), list(most)), strict=True)
     )
     tasks = list(product(most, rounds))
     results = parallel_map(lambda task: trials[task[0]].held_out(most[task[0]], task[1]), tasks)
@@ -107,11 +108,11 @@ def _squares(model: Fitted, polynomials: list[Polynomial], batch: Batch) -> Floa
 class _Trial:
     """A fold's objective is the model's own, less the part of the rows that the fold leaves out."""
 
-    def __init__(self, model: Fitted, probe: Probe, refits: bool, objective: Objective) -> None:
+    def __init__(self, model: Fitted, probe: Probe, ratio: float, objective: Objective) -> None:
         self._model, self._objective, self._probe = model, objective, probe
-        batch = probe.batch
+        batch, self._ratio = probe.batch, ratio
         self._y, self._weights = own_units(model, batch)
-        self._shares = batch.weights_or_ones() / model.uncertainty.weight * refits
+        self._shares = batch.weights_or_ones() / model.uncertainty.weight
         self._rows = np.column_stack([objective.values(batch.x).T, batch.y - objective.target_mean])
 
     def training(self, short: Short) -> float:
@@ -122,7 +123,9 @@ class _Trial:
         model, batch = self._model, self._probe.batch
         fitted, spread = model.polynomial(batch.x), model.uncertainty.spread
         leverages = (
-            0.0 if spread is None else np.minimum(self._shares * spread.leverage(batch.x), 0.9)
+            np.minimum(self._shares * spread.leverage(batch.x), 0.9)
+            if spread is not None and not self._ratio
+            else 0.0
         )
         left_out = batch.y - (batch.y - fitted) / (1 - leverages) - self._objective.target_mean
         errors = [self._error(left_out[tested], tested) for tested in self._probe.tested]
@@ -130,11 +133,14 @@ class _Trial:
 
     def held_out(self, most: int, at: int) -> Floats:
         objective, out, tested = self._objective, ~self._probe.trained[at], self._probe.tested[at]
-        rows, shares = self._rows[out], self._shares[out]
-        left = max(1 - shares.sum(), 1e-12)
+        batch = self._probe.batch.take(np.flatnonzero(out))
+        columns = np.vstack([np.ones(len(batch)), self._rows[out].T])
+        columns = unshared(columns, batch.weights_or_ones(), batch.groups, self._ratio)
+        constant, rows = np.split((columns * np.sqrt(self._shares[out])).T, [1], axis=1)
+        left = max(1 - float(np.square(constant).sum()), 1e-12)
         # The rows that stay have another mean, which takes away one more row's worth.
-        mean = -(shares @ rows) / left * objective.intercept
-        removed = np.vstack([rows * np.sqrt(shares)[:, None], mean * np.sqrt(left)])
+        mean = -(constant[:, 0] @ rows) / left * objective.intercept
+        removed = np.vstack([rows, mean * np.sqrt(left)])
         search = Subsets(objective.gram, objective.degrees, objective.floor * left, removed)
         test = self._rows[tested] - mean
         errors = np.full(most, self._error(np.full(len(test), mean[-1]), tested))

@@ -77,9 +77,12 @@ class HeldOut:
         return Misses(rows, squared_errors(model, fitted, y) * self.optimism, weights, final)
 
     def of_known(self, model: Fitted) -> Misses:
-        """Each of some rows is left out, by its leverage. Its subject's other rows stay in."""
+        """Each of some rows is left out, by its leverage, if its subject has others to stay in."""
         subjects, rows = self.subjects, self.data.rows.sample(LEARNT_ROWS)
-        assert model.effects is not None
+        assert model.effects is not None and self.data.groups is not None
+        rows = rows.take(
+            np.flatnonzero(self.data.groups.counts[numbers_in(subjects.keys, rows.groups)] > 1)
+        )
         numbers, (y, weights) = numbers_in(subjects.keys, rows.groups), own_units(model, rows)
         final = model.polynomial(rows.x) + model.effects(numbers)
         left = 1 - subjects.leverages(self.solved.uncertainty, rows, numbers)
@@ -132,7 +135,8 @@ class HeldOut:
             y, noise = y + self.setting.errors.shift, 1 / np.maximum(precisions, 1e-200)
         unit = replace(model.uncertainty, sigma=1.0).variance(rows.x)
         # A fit that has not seen a row is less sure of it, by 1/(1 − leverage).
-        unit /= np.maximum(1 - unit * rows.weights_or_ones(), 1e-8)
+        spread = 1 / rows.weights_or_ones() + self.data.subject_variance
+        unit /= np.maximum(1 - unit / spread, 1e-8)
         if self.contest.folds.is_forward:  # An effect makes up for the polynomial's error too.
             unit = (unit + self.data.subject_variance) * self._unknown[kept]
         return rows, np.square(y - fitted[kept]), noise, unit

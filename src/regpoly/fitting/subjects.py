@@ -14,7 +14,7 @@ from regpoly.rows.batches import Batch
 from regpoly.rows.dataset import Dataset
 from regpoly.rows.grouping import spelled
 from regpoly.rows.keys import numbers_in
-from regpoly.summary.subjects import subject_sums
+from regpoly.summary.subjects import shrinking, subject_sums
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.packed import pack
 from regpoly.support.totals import totals_by
@@ -58,8 +58,7 @@ class Subjects:
 
     @property
     def shrinking(self) -> Floats:
-        """Also the variance of each effect, in units of σ²."""
-        return self.data.subject_variance / (1 + self.data.subject_variance * self.weights)
+        return shrinking(self.data.subject_variance, self.weights)
 
     @property
     def means(self) -> Floats:

@@ -27,9 +27,12 @@ def labels_of(keys: Floats | Ints) -> Ints:
 def parted(labels: Ints) -> Ints:
     """A setting far commoner than the rest, such as all zeros, will come again, and is no set of
     copies. Each of its rows gets a label of its own, and so counts in full."""
+    return labels_of(np.where(_is_common(labels), len(labels) + np.arange(len(labels)), labels))
+
+
+def _is_common(labels: Ints) -> np.ndarray:
     sizes = np.bincount(labels)
-    is_common = sizes[labels] > _COMMON * sizes.mean()
-    return labels_of(np.where(is_common, len(labels) + np.arange(len(labels)), labels))
+    return sizes[labels] > _COMMON * sizes.mean()
 
 
 def constant_together(settings: Floats) -> list[int]:
@@ -40,14 +43,17 @@ def constant_together(settings: Floats) -> list[int]:
     counts = [int(label.max()) + 1 for label in labels]
     order = [at for at in np.argsort(counts)[::-1].tolist() if 1 < counts[at] <= rows / 2]
     for first in order[:3]:
-        chosen, joint = [first], labels[first]
+        # A value far commoner than the rest, as 0 is of an amount, tells of no subject.
+        is_telling = ~_is_common(labels[first])
+        chosen, joint = [first], labels_of(labels[first][is_telling])
         for other in order:
-            together = labels_of(joint * counts[other] + labels[other])
-            apart = len(np.unique(joint * counts[other] + random.permutation(labels[other])))
+            values = labels[other][is_telling]
+            together = labels_of(joint * counts[other] + values)
+            apart = len(np.unique(joint * counts[other] + random.permutation(values)))
             # An input of the subject's adds a quarter of what one of the visit's would, at most.
             if other != first and 4 * (together.max() - joint.max()) < apart - joint.max() - 1:
                 chosen, joint = [*chosen, other], together
-        if 1 < len(chosen) < len(labels) and FEWEST <= joint.max() + 1 <= rows / 1.5:
+        if 1 < len(chosen) < len(labels) and FEWEST <= joint.max() + 1 <= len(joint) / 1.5:
             return sorted(chosen)
     return []
 
@@ -104,6 +110,11 @@ def shown_ratio(posterior: Posterior) -> float:
     # A subject whose rows have next to no weight, as at a link's bound, says as little of it.
     between = np.average(means**2 / left - within / totals, weights=precision)
     return float(np.clip(between / within, 0, _LARGEST_RATIO / weights.mean()))
+
+
+def is_all_shared(posterior: Posterior) -> bool:
+    """Whether a subject's rows have no errors of their own, as where its target never changes."""
+    return shown_ratio(posterior) * posterior.response.weights.mean() > _LARGEST_RATIO / 2
 
 
 def resized(posterior: Posterior, steps: int) -> Posterior:

@@ -122,7 +122,10 @@ class Learning:
         if (posterior := clusters.sharing(pilot.posterior, labels)) is None:
             return self
         posterior = clusters.resized(pilot.growth.round(posterior, ROUNDS[0]), 2)
-        return replace(self, pilot=replace(pilot, posterior=posterior, subject_inputs=inputs))
+        pilot = replace(pilot, posterior=posterior, subject_inputs=inputs)
+        # Residuals that are only what shrinkage leaves would show a link and a noise of their own.
+        is_plain = self.is_plain or clusters.is_all_shared(posterior)
+        return replace(self, pilot=pilot, is_plain=is_plain)
 
     def completed(self) -> "Learning":
         """With the link, all the terms that pay, and the noise."""
@@ -155,6 +158,8 @@ class Learning:
             fitted = pilot.fitted
             noise = Noise.as_mean(fitted.min(), fitted.max())
             pilot = replace(pilot, noise=noise, weighting=POISSON)
+        if not pilot.posterior.response.ratio:  # Its terms account for all that subjects share.
+            pilot = replace(pilot, subject_inputs=())
         learning = replace(self, pilot=pilot)
         is_changed = pilot.link != NO_LINK or pilot.weighting
         return learning._without_wild(True) if is_changed and not spec.is_stated else learning
@@ -205,7 +210,9 @@ class Learning:
         is_weighted = self.spec.noise == "auto" and self.may_weight and pilot.weighting
         if not is_weighted or not self.data.target_transform.is_identity:
             return None
-        return replace(self, pilot=weighting.balanced(pilot))
+        # Its terms were chosen for the rows that those weights favoured.
+        pilot = weighting.balanced(pilot).afresh(pilot.is_wild, False)
+        return replace(self, pilot=widening.grown(pilot, False))
 
     @property
     def has_chosen_errors(self) -> bool:

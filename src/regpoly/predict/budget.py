@@ -9,7 +9,7 @@ from regpoly.axes import Number
 from regpoly.fitted.fitted import Fitted
 from regpoly.options import columns_among, uncertainties_of
 from regpoly.predict.intervals import confined_band
-from regpoly.predict.points import Points, slopes_at, variance_at, working_noise
+from regpoly.predict.points import Points, between_levels, slopes_at, variance_at, working_noise
 from regpoly.predict.precision import (
     Noise,
     found_noise,
@@ -92,8 +92,8 @@ class Budget:
         return noise_of(self._model) if self._is_unstated else lambda raw: np.zeros(len(raw))
 
     def added(self, points: Points, fitted: Floats, read: Read, replicates: int = 1) -> Floats:
-        """The variance from known uncertainties, on the polynomial's scale."""
-        model, variance = self._model, np.zeros(len(fitted))
+        """The variance from unseen levels and known uncertainties, on the polynomial's scale."""
+        model, variance = self._model, between_levels(self._model, points)
         if not self.sources:
             return variance
         slopes = dict(zip(model.features, slopes_at(model, points).T, strict=True))

@@ -16,6 +16,7 @@ from regpoly.predict.budget import Budget, column_in
 from regpoly.predict.inputs import Inputs, is_tabular
 from regpoly.predict.intervals import confined_band
 from regpoly.predict.merging import merged_warnings
+from regpoly.predict.points import between_levels
 from regpoly.predict.precision import found_noise, noise_of, stated_noise, weights_column
 from regpoly.predict.prediction import Predictor, opened
 from regpoly.rows.encoding import as_floats, encode, not_finite, unseen_level
@@ -162,7 +163,8 @@ class Evaluation:
             read = partial(column_in, self._table, chunk)
             return values, *budget.band(points, fitted, self._level, read)
         noise = self._noise(pair, model, points.encoded, noise)
-        return values, *confined_band(model, points, fitted, self._level, noise)
+        added = between_levels(model, points)
+        return values, *confined_band(model, points, fitted, self._level, noise, added)
 
     def _of_stack(
         self, stack: Stack, chunk: Chunk, place: Place, groups: Ints, noise: Floats | None

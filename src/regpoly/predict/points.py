@@ -60,6 +60,23 @@ def variance_at(model: Fitted, points: Points) -> Floats:
     return np.maximum(variance, 0.0)
 
 
+def between_levels(model: Fitted, points: Points) -> Floats:
+    """An unseen level gets the average of the others, and may lie as far from that as they do."""
+    variance, of_subjects = np.zeros(len(points.x)), model.effects.inputs if model.effects else ()
+    for at, (column, span) in enumerate(zip(model.columns, spans_of(model.columns), strict=True)):
+        if not isinstance(column, Factor) or column.unknown != "average" or at in of_subjects:
+            continue
+        if not (is_unseen := (points.x[:, span] % 1 > 0).any(axis=1)).any():
+            continue
+        mean = model.polynomial(x := points.x[is_unseen])
+        # Their average and their spread are themselves from few levels.
+        same = float(np.square(column.shares).sum())
+        for level, share in enumerate(np.array(column.shares) * (1 + same) / (1 - same)):
+            x[:, span] = np.arange(column.baseline, len(column.levels)) == level
+            variance[is_unseen] += share * np.square(model.polynomial(x) - mean)
+    return variance
+
+
 def noise_at(model: Fitted, points: Points, fitted: Floats) -> Floats:
     """The variance of a measurement of weight 1. Under a link it is in the target's own units."""
     variance = model.uncertainty.deviation**2 * model.link.variance(fitted)

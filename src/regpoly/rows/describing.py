@@ -11,6 +11,7 @@ from msgspec import structs
 
 from regpoly.axes import MICROSECONDS, Column, Date, DateUnit, Factor, Gap, Number
 from regpoly.axes.column import MISSING_LEVEL
+from regpoly.rows.counters import names_subjects
 from regpoly.rows.extent import Extent
 from regpoly.rows.request import ColumnChoices
 from regpoly.rows.roles import Roles
@@ -68,15 +69,17 @@ def _factor(name: str, found: Survey, weight: float, choices: ColumnChoices, fil
             f"{name!r} has more than {MAX_LEVELS:,} levels, which is the limit for a factor. "
             "Merge its rare levels, or leave it out of the features."
         )
-    weights = found.levels[name]
+    weights, is_subject = found.levels[name], names_subjects(name) and not choices.is_stated
     asked = name.strip().casefold() in {other.strip().casefold() for other in choices.categorical}
-    levels, fill = in_order(weights) if asked else sorted(weights), None
+    levels, fill = in_order(weights) if asked or is_subject else sorted(weights), None
     if fills:
         # Where training met no gap, the commonest level does what the median does for a number.
         fill = MISSING_LEVEL if MISSING_LEVEL in weights else max(levels, key=weights.__getitem__)
         levels.sort(key=MISSING_LEVEL.__eq__)
     shares = tuple(weights[level] / weight for level in levels)
-    return Factor(name, tuple(levels), shares=shares, unknown=choices.unknown, fill=fill)
+    # A new subject is no slip of the pen.
+    unknown: Any = "average" if is_subject and choices.unknown == "error" else choices.unknown
+    return Factor(name, tuple(levels), shares=shares, unknown=unknown, fill=fill)
 
 
 def in_order(levels: Iterable[str]) -> list[str]:

@@ -10,7 +10,7 @@ from regpoly.axes.column import MISSING_LEVEL
 from regpoly.rows.batches import HeldRows, Rows, joined
 from regpoly.rows.blanks import advice_to_fill_down
 from regpoly.rows.cautions import with_doubts
-from regpoly.rows.counters import bookkeeping
+from regpoly.rows.counters import bookkeeping, names_subjects, numbered_subjects
 from regpoly.rows.dataset import Dataset, Groups, Reading
 from regpoly.rows.describing import columns_of
 from regpoly.rows.extent import Extent
@@ -30,11 +30,13 @@ from regpoly.support.limits import (
     MAX_SUBJECTS,
     MAX_UNASKED_LEVELS,
 )
-from regpoly.tables.table import TEXT, Table
+from regpoly.tables.table import CATEGORICAL, TEXT, Table
 
 _HELD_VALUES = 8 << 20
 # With fewer rows than this for each of its levels, a column is a label and no factor.
 _LEAST_FILLED = 3
+# Of a column that is named for subjects: the rows that each needs for an effect, and for a curve.
+_EFFECT_ROWS, _CURVE_ROWS = 1.2, 5
 _NO_WEIGHT = "all weights are zero. Give at least one complete row a positive weight."
 
 
@@ -60,50 +62,69 @@ def chosen_inputs(
     roles = roles_in(table, targets, choices)
     found = surveyed(source, roles)
     asked = {table.find(name) for name in choices.categorical}
-    pooled = _pooled(roles, found, asked, choices.is_stated) if choices.pools else None
-    left_out = {} if choices.features is not None else _not_inputs(roles, found, asked)
-    if pooled is not None and len(roles.features) > len(left_out.keys() | {pooled}):
-        left_out[pooled] = left_out.get(pooled, "")
-    else:
-        pooled = None
-    source, chunks, features = kept(source, roles, found), found.chunks, [*roles.features]
-    counters = [] if choices.features is not None else bookkeeping(source, roles)
-    if len(counters) + len(left_out) == len(features) or len(left_out) == len(features):
-        if len(left_out) == len(features):
-            raise RegpolyError(f"{table.source} has no input. {' '.join(left_out.values())}")
-        counters = []  # A counter that is the only input is what the user means.
+    left_out, counters = dict[str, str](), list[str]()
+    if choices.features is None:
+        held = kept(source, roles, found)
+        counters = bookkeeping(held, roles)
+        if not choices.is_stated and (numbered := _numbered(held, roles, counters)):
+            roles = replace(roles, kinds={**roles.kinds, **dict.fromkeys(numbered, CATEGORICAL)})
+            found = surveyed(source, roles)
+        left_out = _not_inputs(roles, found, asked)
+    if not (inputs := [name for name in roles.features if name not in left_out]):
+        raise RegpolyError(f"{table.source} has no input. {' '.join(left_out.values())}")
+    source = kept(source, roles, found)
+
+    def narrowed(names: list[str]) -> Roles:
+        # A counter that is the only input is what the user means.
+        used = [name for name in names if name not in counters] or names
+        fewer = roles_in(table, targets, replace(choices, features=used))
+        kinds = {**fewer.kinds, **{name: roles.kinds[name] for name in used}}
+        return replace(fewer, kinds=kinds, counters=tuple(n for n in names if n not in used))
+
+    pooled = _pooled(roles, found, asked, choices) if choices.pools else None
+    if pooled is not None and (others := [name for name in inputs if name != pooled]):
+        fewer = narrowed(others)
+        kinds = {**fewer.kinds, pooled: roles.kinds[pooled]}
+        seen = surveyed(source, fewer := replace(fewer, groups=pooled, pooled=True, kinds=kinds))
+        most = min(MAX_SUBJECTS, seen.total / _least_rows(pooled, choices))
+        if seen.groups and len(seen.groups) <= most:
+            left_out.pop(pooled, None)
+            return fewer, replace(seen, chunks=found.chunks), list(left_out.values())
     if not (left_out or counters):
         return roles, found, []
-    features = [name for name in features if name not in (*left_out, *counters)]
-    others = replace(
-        roles_in(table, targets, replace(choices, features=features)), counters=tuple(counters)
-    )
-    if pooled is not None:
-        pooling = replace(
-            others, groups=pooled, pooled=True, kinds={**others.kinds, pooled: roles.kinds[pooled]}
-        )
-        seen = surveyed(source, pooling)
-        if seen.groups and len(seen.groups) <= min(MAX_SUBJECTS, seen.total / _LEAST_FILLED):
-            return (
-                pooling,
-                replace(seen, chunks=chunks),
-                [left_out[name] for name in left_out if name != pooled],
-            )
-        if not left_out[pooled]:
-            return roles, found, []
-    return others, replace(surveyed(source, others), chunks=chunks), list(left_out.values())
+    seen = surveyed(source, fewer := narrowed(inputs))
+    return fewer, replace(seen, chunks=found.chunks), list(left_out.values())
 
 
-def _pooled(roles: Roles, found: Survey, asked: set[str], is_stated: bool) -> str | None:
+def _numbered(source: Source, roles: Roles, counters: list[str]) -> list[str]:
+    """The subjects' numbers, unless they are all the inputs that there are."""
+    weighted = roles.weighting.input if roles.weighting else None
+    others = [name for name in roles.features if name not in counters]
+    found = numbered_subjects(source, replace(roles, features=tuple(others)))
+    return [name for name in found if name != weighted and len(found) < len(others)]
+
+
+def _pooled(roles: Roles, found: Survey, asked: set[str], choices: ColumnChoices) -> str | None:
     """The factor to take for subjects: that of the most levels, if many and well filled."""
+
+    def most_levels(name: str) -> float:
+        if name in asked:
+            return MAX_LEVELS if choices.is_stated else ADAPTIVE_LEVELS
+        if choices.is_stated or not names_subjects(name):
+            return MAX_UNASKED_LEVELS
+        return min(MAX_UNASKED_LEVELS, found.total / _CURVE_ROWS)
+
     counts = {name: len(found.seen[name]) for name in roles.of_type("text")}
-    most = MAX_LEVELS if is_stated else ADAPTIVE_LEVELS
     many = [
         name
         for name, count in counts.items()
-        if (most if name in asked else MAX_UNASKED_LEVELS) < count <= found.total / _LEAST_FILLED
+        if most_levels(name) < count <= found.total / _least_rows(name, choices)
     ]
     return max(many, key=counts.__getitem__, default=None) if roles.groups is None else None
+
+
+def _least_rows(name: str, choices: ColumnChoices) -> float:
+    return _EFFECT_ROWS if names_subjects(name) and not choices.is_stated else _LEAST_FILLED
 
 
 def load_surveyed(

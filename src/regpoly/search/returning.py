@@ -6,7 +6,7 @@ import numpy as np
 
 from regpoly.rows.batches import Batch
 from regpoly.rows.keys import places_in
-from regpoly.summary.subjects import subject_sums
+from regpoly.summary.subjects import shrinking, subject_sums
 from regpoly.support.compiled import Floats
 from regpoly.support.totals import totals_by
 
@@ -18,7 +18,7 @@ class Returning:
         self._train, self._places, self._count = train, places_in(keys, test.groups), len(keys)
         # A last place, with no rows, is for a stranger.
         weights = totals_by(self._subjects, train.weights_or_ones(), self._count + 1)
-        self.shrinking = (ratio / (1 + ratio * weights))[self._places]
+        self.shrinking = shrinking(ratio, weights)[self._places]
         """For each held-out row, the variance of its subject's effect, in units of σ²."""
 
     def effects(self, fit: Callable[[Floats], Floats]) -> Floats:

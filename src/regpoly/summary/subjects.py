@@ -7,6 +7,7 @@ share 1 − 1/√(1 + τW) of the subject's mean off each of its rows leaves the
 import numpy as np
 
 from regpoly.support.compiled import INTS, MATRIX, MATRIX_OUT, VECTOR, Floats, Ints, kernel
+from regpoly.support.totals import totals_by
 
 
 def subject_sums(block: Floats, root: Floats, subjects: Ints, count: int) -> Floats:
@@ -26,6 +27,21 @@ def _add_up(block: Floats, root: Floats, subjects: Ints, sums: Floats) -> None:
     for column in range(len(block)):
         for row in range(len(root)):
             sums[column, subjects[row]] += block[column, row] * root[row]
+
+
+def shrinking(ratio: float, weights: Floats) -> Floats:
+    """For subjects of these weights: what takes the sum of one's weighted residuals to its effect.
+    It is also the variance of that effect, in units of σ²."""
+    return ratio / (1 + ratio * weights)
+
+
+def unshared(values: Floats, weights: Floats, keys: Floats | None, ratio: float) -> Floats:
+    """Columns × rows that are all at hand, each less its subject's shared part."""
+    if keys is None or not ratio:
+        return values
+    distinct, subjects = np.unique(keys, return_inverse=True)
+    sums = subject_sums(values, weights, subjects, len(distinct))
+    return values - shared_parts(sums, totals_by(subjects, weights), ratio)[:, subjects]
 
 
 def shared_parts(sums: Floats, weights: Floats, ratio: float) -> Floats:
