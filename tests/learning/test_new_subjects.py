@@ -32,7 +32,14 @@ def test_numbered_subjects_are_fitted_as_named_ones_are(subjects, rows, tmp_path
     np.testing.assert_allclose(model.predict(path), model.predict(table))
 
 
-@pytest.mark.parametrize("options", [{"features": ["patient", "dose"]}, {"degree": 1}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"features": ["patient", "dose"]},
+        {"degree": 1},
+        {"structure": rp.Structure(monotone={"Patient": "increasing"})},
+    ],
+)
 def test_a_subjects_number_stays_a_number_where_it_is_asked_for(options):
     table = visits(30, 10).assign(y=lambda rows: rows.patient / 2 + rows.dose)
     model = rp.fit(table, "y", **options)

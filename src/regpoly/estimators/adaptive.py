@@ -3,7 +3,6 @@
 import math
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any, Self
 
 from sklearn.utils.validation import check_is_fitted
@@ -11,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from regpoly.axes import Power
 from regpoly.estimators.base import Regressor, seed_of
 from regpoly.fitting.pipeline import fit_targets
+from regpoly.fitting.preparing import choices_for
 from regpoly.model.model import Model
 from regpoly.options import Structure, jobs_of
 from regpoly.predict import prediction
@@ -110,10 +110,9 @@ class AdaptiveRegressor(Regressor):
                 random_state=seed_of(self.random_state),
             )  # fmt: skip
             choices = ColumnChoices(
-                categorical=self.categorical, missing=self.missing, unknown=self.unknown,
-                is_stated=spec.is_stated, pools=spec.loss == "squared",
-            )  # fmt: skip
-            choices = replace(choices, categorical=(*choices.categorical, *spec.structure.blocks))
+                categorical=self.categorical, missing=self.missing, unknown=self.unknown
+            )
+            choices = choices_for(spec, choices)
             fits = fit_targets(self._dataset(X, y, sample_weight, groups, choices), spec)
         return self._adopt([fitted.model for fitted in fits])
 

@@ -50,7 +50,8 @@ def trained(contest: Contest, choice: Candidate, setting: Setting) -> Trained:
     spec, searcher, plan = contest.spec, contest.searchers[choice.source], contest.plan(choice)
     progress.listener.stage(f"Fitting {len(plan.terms):,} terms")
     data, training = searcher.summaries.data, SummarisedTraining(searcher.summaries)
-    solve = Solve(training, plan)
+    # Under a link this is only where reweighting starts.
+    solve = Solve(training, plan, rough=setting.errors.link != NO_LINK)
     try:
         fit = solve.fit(choice.alpha)
     except Infeasible as error:
@@ -125,7 +126,7 @@ def _twins_of_rival(contest: Contest) -> list[Finding]:
     if not rivals:
         return []
     rival, summaries = best_of(rivals, 0.0), contest.searchers["complete"].summaries
-    solve = Solve(SummarisedTraining(summaries), contest.plan(rival))
+    solve = Solve(SummarisedTraining(summaries), contest.plan(rival), rough=True)
     if not (twins := solve.twins()):
         return []
     (found,) = solve(np.array([rival.alpha]))

@@ -29,7 +29,7 @@ class Handicaps:
         if contest.spec.has_splits:
             return 0.0
         summaries = contest.searchers[candidate.source].summaries
-        solve = Solve(SummarisedTraining(summaries), contest.plan(candidate))
+        solve = Solve(SummarisedTraining(summaries), contest.plan(candidate), rough=True)
         (found,) = solve(np.array([candidate.alpha]))
 
         def values(phi: Floats, settings: Floats) -> Floats:

@@ -40,6 +40,7 @@ def choices_for(spec: Spec, choices: ColumnChoices) -> ColumnChoices:
         categorical=(*choices.categorical, *blocks),
         is_stated=spec.is_stated,
         pools=spec.loss == "squared" and not spec.uncertainty,
+        measures=spec.measures,
         uncertainties=spec.uncertain_columns,
     )
 

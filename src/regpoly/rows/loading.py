@@ -65,8 +65,10 @@ def chosen_inputs(
     left_out, counters = dict[str, str](), list[str]()
     if choices.features is None:
         held = kept(source, roles, found)
-        counters = bookkeeping(held, roles)
-        if not choices.is_stated and (numbered := _numbered(held, roles, counters)):
+        measures = {name.strip().casefold() for name in choices.measures}
+        free = tuple(name for name in roles.features if name.strip().casefold() not in measures)
+        counters = bookkeeping(held, replace(roles, features=free))
+        if not choices.is_stated and (numbered := _numbered(held, roles, free, counters)):
             roles = replace(roles, kinds={**roles.kinds, **dict.fromkeys(numbered, CATEGORICAL)})
             found = surveyed(source, roles)
         left_out = _not_inputs(roles, found, asked)
@@ -96,12 +98,12 @@ def chosen_inputs(
     return fewer, replace(seen, chunks=found.chunks), list(left_out.values())
 
 
-def _numbered(source: Source, roles: Roles, counters: list[str]) -> list[str]:
-    """The subjects' numbers, unless they are all the inputs that there are."""
-    weighted = roles.weighting.input if roles.weighting else None
-    others = [name for name in roles.features if name not in counters]
-    found = numbered_subjects(source, replace(roles, features=tuple(others)))
-    return [name for name in found if name != weighted and len(found) < len(others)]
+def _numbered(source: Source, roles: Roles, free: Sequence[str], counters: list[str]) -> list[str]:
+    """The subjects' numbers among the `free` columns, unless they are all that there is to fit."""
+    taken = (*counters, roles.weighting.input if roles.weighting else None)
+    others = tuple(name for name in free if name not in taken)
+    found = numbered_subjects(source, replace(roles, features=others))
+    return found if len(found) + len(counters) < len(roles.features) else []
 
 
 def _pooled(roles: Roles, found: Survey, asked: set[str], choices: ColumnChoices) -> str | None:

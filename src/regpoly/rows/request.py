@@ -30,6 +30,8 @@ class ColumnChoices:
     """False where regpoly chooses the model, which can then have an indicator of each gap."""
     pools: bool = False
     """Whether a factor of very many levels may be taken for subjects."""
+    measures: tuple[str, ...] = ()
+    """The columns that an option takes for numbers, whatever they are called."""
     uncertainties: tuple[str, ...] = ()
     """Columns of standard uncertainties, which the rows carry."""
 

@@ -28,7 +28,8 @@ Split = tuple[Parts, int]
 _USUAL_FOLDS, _FEW_FOLDS = 5, 16
 # Few rows can afford more folds, and need them: a fifth of a designed experiment is too much to
 # lose. So there are this many over the rows, which leaves 40 rows out one at a time.
-_FOLD_ROWS = 1_600
+# Under a direction each fold is a programme, and fewer are afforded.
+_FOLD_ROWS, _MONOTONE_FOLD_ROWS = 1_600, 400
 
 
 class Folds(Partition):
@@ -219,7 +220,8 @@ def folds_for(data: Dataset, spec: Spec) -> Folds:
     if is_ours:
         # Each fold of another loss is a whole programme, at every alpha.
         is_cheap = bool(spec.open_choices) and spec.loss == "squared"
-        cv = max(_USUAL_FOLDS, _FOLD_ROWS // data.rows.count * is_cheap)
+        budget = _MONOTONE_FOLD_ROWS if spec.structure.monotone else _FOLD_ROWS
+        cv = max(_USUAL_FOLDS, budget // data.rows.count * is_cheap)
     if not isinstance(cv, str) and (hasattr(cv, "split") or isinstance(cv, Iterable)):
         if spec.time_ordered:
             raise RegpolyError("time_ordered makes its own folds. Give cv as a number of them.")

@@ -46,8 +46,9 @@ class Solved:
 class Solve:
     """One plan on some rows. It starts on a quick summary, and moves to QR's if it must."""
 
-    def __init__(self, training: Training, plan: Plan) -> None:
-        self._training, self._plan = training, plan
+    def __init__(self, training: Training, plan: Plan, rough: bool = False) -> None:
+        """If `rough`, a few digits of a programme are enough, as they always are in a fold."""
+        self._training, self._plan, self._rough = training, plan, rough
         self._precise = False
         self._follower: Follower | None = None
         self._solvers: dict[Design, Solver] = {}
@@ -114,11 +115,11 @@ class Solve:
         return self._solvers[design], design
 
     def _programmed(self, alpha: float) -> Solutions:
-        return self._solver(alpha)[0].solutions(alpha, rough=self._training.rows is None)
+        return self._solver(alpha)[0].solutions(alpha, self._rough or self._training.rows is None)
 
     def _fit_programme(self, alpha: float) -> Fit:
         solver, design = self._solver(alpha)
-        fit = solver.fit(alpha, design.route)
+        fit = solver.fit(alpha, design.route, self._rough)
         if alpha or self._plan.center:
             return fit
         scaling = self._training.design(self._plan, self._precise).scaling

@@ -98,6 +98,12 @@ class Spec:
         return next((name for name, given in knots.items() if "auto" in map(str, given)), None)
 
     @property
+    def measures(self) -> tuple[str, ...]:
+        """The columns that it transforms, bends, gives seasons or a direction."""
+        options = self.transforms, self.knots, self.seasons, self.structure.monotone
+        return tuple(name for each in options if isinstance(each, Mapping) for name in each)
+
+    @property
     def learns(self) -> bool:
         """Whether it takes a pilot fit."""
         return not self.is_stated or self.link in ("log", "logit") or self.noise == "learnt"

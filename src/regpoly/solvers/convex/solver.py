@@ -44,10 +44,10 @@ class Solver:
         (scaling, phi), free = self._frame.split(z), len(self._frame) - self._rank
         return Solutions(scaling, phi[None], np.array([gap]), 0 if alpha else free)
 
-    def fit(self, alpha: float, route: str) -> Fit:
-        if self._plan.constraints is not None:
-            self._solve(alpha, rough=True)
-        for _ in range(_CLOSER_LOOKS):
+    def fit(self, alpha: float, route: str, rough: bool) -> Fit:
+        if self._plan.constraints is not None or rough:
+            programme, _ = self._solve(alpha, rough=True)
+        for _ in range(0 if rough else _CLOSER_LOOKS):
             programme, _ = self._solve(alpha, rough=False)
             if self._cuts is None or not self._cuts.look_closer(self._z):
                 break
