@@ -148,6 +148,33 @@ def test_a_single_value_among_bands_is_one_and_a_range_among_values_is_not(write
         read(write("lead,y\n<1,1\n2,2\n3,3\n5-6,4\n4,5\n", "lead.csv"))
 
 
+def test_two_open_bands_are_levels(write):
+    assert contents(open_table(write("stay,y\n<6m,1\n>6m,2\n")))["stay"] == ["<6m", ">6m"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "days"),
+    [
+        *(
+            ([form.format(y=2023, q=4), form.format(y=2024, q=2)], ["2023-10-01", "2024-04-01"])
+            for form in ("{y}Q{q}", "{y} Q{q}", "{y}-q{q}", "Q{q} {y}", "Q{q}/{y}")
+        ),
+        (["2023M12", "2024M3"], ["2023-12-01", "2024-03-01"]),
+        (["2023 Dec", "2024 March"], ["2023-12-01", "2024-03-01"]),
+        (["2020-W53", "2025 W01"], ["2020-12-28", "2024-12-30"]),
+    ],
+)
+def test_a_period_is_its_first_day(write, cells, days):
+    table = open_table(write("when,y\n" + "".join(f"{cell},1\n" for cell in cells)))
+    [chunk] = table.chunks({"when": table.kind("when")})
+    assert chunk.columns["when"].astype("M8[D]").astype(str).tolist() == days
+
+
+def test_a_month_that_does_not_exist_is_refused(write):
+    with pytest.raises(RegpolyError, match="2024M13"):
+        read(write("when,y\n2024M11,1\n2024M12,1\n2024M13,1\n"))
+
+
 def test_files_with_different_units(write):
     table = open_table([write("m,y\n1 kg,1\n", "a.csv"), write("m,y\n1 g,1\n", "b.csv")])
     with pytest.raises(RegpolyError, match=r"kg in .*a\.csv but g in .*b\.csv"):

@@ -22,7 +22,7 @@ FORMATS = (
     *("%d %b %Y", "%d-%b-%Y", "%d/%b/%Y", "%d. %b %Y", "%d %b, %Y", "%d%b%Y", "%Y-%b-%d"),
     *("%d-%b-%y", "%d %b %y", "%b %d, %Y", "%b. %d, %Y", "%b %d %Y", "%b %Y", "%b-%Y"),
     *("%a, %d %b %Y", "%A, %d %b %Y", "%A, %b %d, %Y", "%a %b %d %Y"),
-    *("%y-%m-%d", "%m/%Y", "%Y/%m", "%Y年%m月%d日"),
+    *("%y-%m-%d", "%m/%Y", "%Y/%m", "%Y %b", "%Y-%b", "%Y年%m月%d日"),
 )
 _DIGITS = ("%Y%m", "%Y%m%d", "%Y%m%d%H%M", "%Y%m%d%H%M%S")
 _ISO_DAYS = ("%Y-%m-%d", "%Y-%m")
@@ -33,12 +33,20 @@ _CLOCK = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_YEAR = r"(?:1[89]|2[01])\d\d"
 _WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*"
 _DAY_SHAPE = re.compile(
     r"\d{1,2}([-/.])\d{1,2}\1(?:\d\d){1,2}|\d{4}([-/.])\d{1,2}\2\d{1,2}|\d{4}年.+日"
-    r"|(?:1[89]|2[01])\d\d[-/](?:0[1-9]|1[0-2])|(?:0?[1-9]|1[0-2])/(?:1[89]|2[01])\d\d"
+    rf"|{_YEAR}[-/](?:0[1-9]|1[0-2])|(?:0?[1-9]|1[0-2])/{_YEAR}"
     rf"|(?:{_WEEKDAY},? )?(?:\d{{1,2}}[-/. ]*{_MONTH}[-/., ]*(?:\d\d){{1,2}}"
-    rf"|{_MONTH}[-. ]+(?:\d{{1,2}},? )?\d{{4}})|\d{{4}}-{_MONTH}-\d{{1,2}}",
+    rf"|{_MONTH}[-. ]+(?:\d{{1,2}},? )?\d{{4}})|\d{{4}}-{_MONTH}-\d{{1,2}}"
+    rf"|{_YEAR}[- ]{_MONTH}",
+    re.IGNORECASE | re.ASCII,
+)
+# A quarter, a month or an ISO week, as statistical offices and pandas write them.
+_PERIOD = re.compile(
+    rf"(?P<year>{_YEAR})[-/ ]?(?P<part>Q[1-4]|M\d\d?|W\d\d)"
+    rf"|(?P<first>Q[1-4])[-/ ]?(?P<last>{_YEAR})",
     re.IGNORECASE | re.ASCII,
 )
 
@@ -46,7 +54,7 @@ _DAY_SHAPE = re.compile(
 def looks_like_date(cell: str) -> bool:
     """Whether a stripped cell has the shape of a date, a time of day, or both."""
     day, clock = _split(cell)
-    return bool(_DAY_SHAPE.fullmatch(day) if day else clock)
+    return bool(_DAY_SHAPE.fullmatch(day) or _PERIOD.fullmatch(day) if day else clock)
 
 
 def is_clock(cell: str) -> bool:
@@ -117,7 +125,17 @@ def _midnight(day: str, date_format: str | None) -> int | None:
     if date_format and "%b" in date_format.lower():  # Either stands for short and full names.
         formats += [date_format.replace("%b", "%B"), date_format.replace("%B", "%b")]
     readings = (_strptime(day, form) for form in (*formats, *_ISO_DAYS))
-    return next((reading for reading in readings if reading is not None), None)
+    return next((reading for reading in readings if reading is not None), _period_start(day))
+
+
+def _period_start(text: str) -> int | None:
+    if not (period := _PERIOD.fullmatch(text)):
+        return None
+    year, part = period["year"] or period["last"], (period["part"] or period["first"]).upper()
+    if part[0] == "W":
+        return _strptime(f"{year} {part[1:]} 1", "%G %V %u")
+    month = 3 * int(part[1]) - 2 if part[0] == "Q" else int(part[1:])
+    return _strptime(f"{year} {month}", "%Y %m")
 
 
 def _strptime(text: str, date_format: str) -> int | None:

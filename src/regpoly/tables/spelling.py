@@ -89,7 +89,8 @@ def are_numbers(cells: Sequence[str]) -> bool:
     numbers = [cell for cell in bare if is_number(cell) or is_quantity(cell)]
     # "<25" and ">35" are the outer bands of a factor, unless they stand among values.
     singles = {cell for cell in numbers if cell[0] not in "<>≤≥"}
-    are_bands = not singles and len(numbers) < len(cells)
+    has_both_ends = {cell[0] in "<≤" for cell in numbers} == {True, False}
+    are_bands = not singles and (len(numbers) < len(cells) or has_both_ends)
     # Among those and "13-15 yrs", "12 yrs" is a band too, unless such single values prevail.
     if len(singles) < len(set(numbers)) and any(map(_RANGE.fullmatch, cells)):
         are_bands |= 2 * len(singles) < len(set(cells))
