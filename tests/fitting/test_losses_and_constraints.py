@@ -46,6 +46,18 @@ def test_a_wild_temperature_leaves_the_curve_where_it_was(tmp_path, row):
     assert saved[0].row == row and saved[0].place == worst.place.replace(f"{tmp_path}{os.sep}", "")
 
 
+@pytest.mark.filterwarnings("ignore::regpoly.ExtrapolationWarning")
+@pytest.mark.parametrize("seed", range(3))
+def test_adaptive_terms_do_not_shrink_the_huber_threshold_by_meeting_their_rows(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.random((2300, 3))
+    y = np.exp(4 * x[:, 0]) * (np.sin(5 * x[:, 1]) + 0.01 * rng.normal(size=2300)) + x[:, 2]
+    model = rp.fit(x[:200], y[:200], loss="huber")
+    usual = np.median(np.abs(model.predict(x[200:]) - y[200:]))
+    assert model.info.certificate.optimal
+    assert 1.3 * usual < model.info.huber.threshold < 3 * usual
+
+
 def test_discounted_rows_count_the_rows_that_were_dropped():
     frame = table()
     frame.loc[[3, 5], "x"], frame.loc[40, "y"] = np.nan, 90

@@ -72,7 +72,7 @@ def with_adaptive(contest: Contest, setting: Setting, spec: Spec) -> Contest:
     most = PROGRAMME_TERMS if spec.programme else int(affordable)
     rows = len(pilot.y) * count // len(setting.learning.sample)
     plan = proposed(pilot.growth, pilot.posterior, most, rows)
-    contest.enter_adaptive(setting.working, *plan, pilot.posterior.optimism)
+    contest.enter_adaptive(setting.working, *plan, pilot.posterior)
     if not contest.scores:
         raise contest.searchers["adaptive"].refusal(0)
     return contest
@@ -111,22 +111,25 @@ def polynomials(setting: Setting, spec: Spec) -> Contest:
 def decided(contest: Contest, setting: Setting, spec: Spec) -> Trained:
     assert setting.learning is not None
     unseen = Handicaps(contest, setting.learning.pilot)
-    choice = contest.choice(unseen)
+
+    def certified(*sources: str) -> tuple[Candidate, Trained] | None:
+        """The choice among these sources' candidates, once those that cannot be solved are out."""
+        last = None
+        while among := {c: errors for c, errors in contest.scores.items() if c.source in sources}:
+            last = (choice := contest.choice(unseen, among)), trained(contest, choice, setting)
+            if last[1].model.info.certificate.optimal or not contest.withdraw(choice):
+                break
+        return last
+
     if spec.structure.max_terms or (spec.tolerance is not None and not spec.programme):
-        sides = (
-            {c: e for c, e in contest.scores.items() if (c.source == "adaptive") == is_adaptive}
-            for is_adaptive in (False, True)
-        )
-        rivals = [contest.choice(unseen, side) for side in sides if side]
-        at, found = shortest(
-            [trained(contest, rival, setting) for rival in rivals], spec, contest.folds
-        )
-        choice = rivals[at]
+        rivals = list(filter(None, (certified("complete", "logarithms"), certified("adaptive"))))
+        rivals = [rival for rival in rivals if rival[0] in contest.scores]
+        at, found = shortest([fit for _, fit in rivals], spec, contest.folds)
+        choice = rivals[at][0]
     else:
-        found = trained(contest, choice, setting)
-        while not found.model.info.certificate.optimal and contest.withdraw(choice):
-            found = trained(contest, choice := contest.choice(unseen), setting)
-        found = with_front(found, contest.folds)
+        chosen = certified(*contest.searchers)
+        assert chosen is not None
+        choice, found = chosen[0], with_front(chosen[1], contest.folds)
     is_noise = _may_be_noise(found.model.info)
     is_law = contest.is_law(choice, found.model.link.name != "identity") and not is_noise
     is_law |= bool(spec.structure.through) and choice.source != "adaptive"

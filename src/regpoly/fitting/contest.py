@@ -11,6 +11,7 @@ from regpoly.fitted.finding import Finding
 from regpoly.fitted.info import Search
 from regpoly.fitting import cautions
 from regpoly.fitting.continuing import continued, continued_errors
+from regpoly.learning.posterior import Posterior
 from regpoly.rows.batches import Batch, joined
 from regpoly.rows.dataset import Dataset
 from regpoly.search.downdates import Downdates
@@ -70,7 +71,7 @@ class Contest:
                 self.handicaps[candidate] = 2 * candidate.mean_mse / summaries.data.rows.count
 
     def enter_adaptive(
-        self, data: Dataset, functions: Functions, tree: Terms, precisions: Floats, optimism: float
+        self, data: Dataset, functions: Functions, tree: Terms, precisions: Floats, pilot: Posterior
     ) -> None:
         summaries = Summaries(data.recoded(functions.columns), self.folds, True, basis=functions)
         searcher = self.searchers["adaptive"] = Searcher(
@@ -81,10 +82,11 @@ class Contest:
         plan = Plan(
             terms=TermSet.whole(tree), basis=functions, penalty=penalty, loss=self.spec.loss,
             constraints=searcher.offer.constraints,
+            least_median=float(np.median(np.abs(pilot.studentized))),
         )  # fmt: skip
         if (errors := self._adaptive_errors(searcher, plan)) is None:
             return
-        self.optimism = optimism * self.hindsight if self.folds.holds_out else 1.0
+        self.optimism = pilot.optimism * self.hindsight if self.folds.holds_out else 1.0
         self._adaptive = plan
         errors = np.fmin(errors, 1e280) * self.optimism
         score = errors.max() if searcher.scorers.loss.scorer.by_worst else errors.mean()
@@ -164,13 +166,11 @@ class Contest:
         rows = data.rows.count if copies is None else len(copies.keys)
         return Rule(spec.rule, floor, plain, spec.tolerance or enough, self.handicaps, rows)
 
-    def choice(
-        self, unseen: Callable[[Candidate], float], among: Scores | None = None
-    ) -> Candidate:
+    def choice(self, unseen: Callable[[Candidate], float], among: Scores) -> Candidate:
         """`unseen` is what a polynomial adds to its error between the rows. It takes a fit, so it
         is asked only of one that would win."""
         classes: dict[object, Scores] = {}
-        among, rule, scores = among or self.scores, self.rule, Scores()
+        rule, scores = self.rule, Scores()
         # Least squares that is not unique has no bounds, and may have no noise left to measure.
         sound = [c for c in among if c.certified and (c.determined or c.mean_mse <= rule.floor)]
         for candidate in sound or among:

@@ -19,6 +19,8 @@ class Plan:
     center: bool = True
     penalty: Penalty = field(default_factory=Penalty)
     loss: str = "squared"
+    least_median: float = 0.0
+    """Of the errors' sizes, as held-out rows show it. Many terms would hide it in their own."""
     constraints: Constraints | None = None
     max_terms: int | None = None
     subset_reach: int | None = None

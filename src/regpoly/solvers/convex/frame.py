@@ -94,8 +94,13 @@ class Frame:
         return self.padded(-problem.slopes(phi), scaling.y_mean - problem.scaling.y_mean)
 
     def rounding(self, z: Floats) -> float:
-        """The typical error in a fitted value."""
+        """The typical error in a fitted value, as `predict` adds it up."""
         return EPS * float(np.abs(z) @ self._sizes)
+
+    def resolution(self, z: Floats) -> float:
+        """The same as the columns give it, which cancel far less than their powers may."""
+        sizes = np.hypot(1, self.scaling.mean / self.scaling.deviation)
+        return EPS * float(np.abs(z) @ self.padded(sizes, 1.0))
 
     @lazy
     def _sizes(self) -> Floats:

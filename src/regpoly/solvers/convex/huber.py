@@ -125,12 +125,12 @@ class Huber(Loss):
         """From the squared loss's fit, or where a pass is costly from the fit of a sample.
         Without its penalty, that might pass through every row and leave no threshold."""
         if block := self.passes.lone:
-            squared = Squared(self.frame, self.problem, self.passes)
+            squared = Squared(self.frame, self.problem, self.passes, self.plan)
             z = squared.minimise(replace(programme, rough=True), z)[0]
             self.threshold = self._wanted(_median(np.abs(block.errors(z))), z)
             return z
         sample = Passes(self.frame, partial(HeldRows, self.passes.sample()))
-        few = Huber(self.frame, self.problem, sample)
+        few = Huber(self.frame, self.problem, sample, self.plan)
         z, _ = few.minimise(replace(programme, rough=True), z)
         self.threshold = few.threshold
         return z
@@ -183,6 +183,7 @@ class Huber(Loss):
 
     def _wanted(self, median: float, z: Floats) -> float:
         """Where most rows are fitted exactly, the threshold stays clear of their rounding."""
+        median = max(median, self.plan.least_median)
         return max(PER_MEDIAN * median, _ROUNDINGS * self.frame.rounding(z), self._least)
 
     @lazy

@@ -13,6 +13,7 @@ from regpoly.solvers.convex.frame import Frame, Passes
 from regpoly.solvers.convex.scorer import LossScorer
 from regpoly.solvers.convex.steps import Limits, Quadratic, Step, whitener_of
 from regpoly.solvers.fit import Discounted
+from regpoly.solvers.plan import Plan
 from regpoly.solvers.problem import Problem
 from regpoly.support.compiled import Floats
 from regpoly.support.lazy import lazy
@@ -103,7 +104,10 @@ class Programme:
 
     def is_small(self, length: float, z: Floats, size: float) -> bool:
         """Whether a step of this length leaves nothing to gain."""
-        return length <= (1e-3 if self.rough else 1e-9) * size + 4 * self.frame.rounding(z)
+        rounding = self.frame.rounding(z)
+        # Where the errors are only rounding, finer steps would chase it.
+        lost = rounding if self.rough or size <= 100 * rounding else self.frame.resolution(z)
+        return length <= (1e-3 if self.rough else 1e-9) * size + 4 * lost
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -132,8 +136,8 @@ class Loss(ABC):
 
     scorer = LossScorer
 
-    def __init__(self, frame: Frame, problem: Problem, passes: Passes) -> None:
-        self.frame, self.problem, self.passes = frame, problem, passes
+    def __init__(self, frame: Frame, problem: Problem, passes: Passes, plan: Plan) -> None:
+        self.frame, self.problem, self.passes, self.plan = frame, problem, passes, plan
 
     @abstractmethod
     def minimise(self, programme: Programme, z: Floats) -> tuple[Floats, bool]:

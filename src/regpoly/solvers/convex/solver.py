@@ -32,7 +32,7 @@ class Solver:
         self._is_whitened = is_whitened
         self._problem, self._plan, self._rows = problem, plan, rows
         self._frame, self._z = Frame.of(problem)
-        self._loss = LOSSES[plan.loss](self._frame, problem, Passes(self._frame, rows))
+        self._loss = LOSSES[plan.loss](self._frame, problem, Passes(self._frame, rows), plan)
         self._cuts: Cuts | None = None
 
     def solutions(self, alpha: float, rough: bool) -> Solutions:
