@@ -228,3 +228,19 @@ def test_sql_does_not_take_the_name_of_an_absent_column_for_its_value(column, ce
         assert query(database, export(formula, "sql"), ["other"], [(cell,)]) == [(None,)]
         pooled = Bundle("unit", {("a", "y"): LINE, (None, "y"): LINE}, "average")
         assert query(database, export(pooled, "sql"), ["x"], [(1.0,)]) == [(None,)]
+
+
+def test_an_input_with_and_without_its_tail_has_two_names():
+    rng = np.random.default_rng(0)
+    x = np.append(rng.uniform(-1, 1, 2000), [-4, 4])
+    y = 2 * x + np.sin(4 * np.clip(x, -1, 1)) + 0.01 * rng.normal(size=len(x))
+    model = rp.fit({"x": x, "y": y}, "y", terms="adaptive", knots=None)
+    names = [row.term for row in model.coefficients()]
+    assert {"x", "full(x)"} <= set(names) and len(set(names)) == len(names)
+    written, *notes = str(model.equation()).splitlines()
+    assert "x -4 to 4 in full(x); x " in notes[0]
+    ends = map(float, re.search(r"x (\S+) to (\S+) elsewhere", notes[0]).groups())
+    values = {"x": np.clip(x, *ends), "whole": x}
+    shown = eval(written[4:].replace("full(x)", "whole").replace("^", "**"), values)
+    np.testing.assert_allclose(shown, model.predict({"x": x}), atol=1e-3)
+    assert r"\operatorname{full}" in model.export("latex")

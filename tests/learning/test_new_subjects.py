@@ -46,6 +46,19 @@ def test_a_subjects_number_stays_a_number_where_it_is_asked_for(options):
     assert model.predict({"patient": [110.5], "dose": [0.5]}) == pytest.approx(55.75)
 
 
+def test_a_second_column_of_many_numbers_is_not_lost():
+    table = visits(300, 4).assign(visit_id=np.tile(np.arange(150), 8))
+    table["y"] += table.visit_id / 10
+    model = rp.fit(table, "y")
+    assert "visit_id" in model.features
+    assert model.info.known_rmse < 1.2
+
+
+def test_subjects_that_differ_are_no_lack_of_fit():
+    table = visits(80, 4).assign(dose=np.tile([1.0, 2, 3, 4], 80))
+    assert "not tested: the test does not hold" in str(rp.fit(table, "y").summary())
+
+
 def test_a_measurement_that_is_only_called_id_stays_a_number():
     volts = np.tile(np.linspace(0, 1, 20), 3)
     table = {"Id": volts**2 + 0.05, "heat": np.repeat([1.0, 2, 3], 20)}

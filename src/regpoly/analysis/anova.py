@@ -82,7 +82,7 @@ def residual_freedom(model: Fitted) -> float:
 def lack_of_fit(model: Fitted) -> FTest | None:
     """The test against pure error. Where there is none, `why_untested` says why."""
     adequacy = model.info.adequacy
-    if adequacy is None or adequacy.repeats is None or model.info.loss != "squared":
+    if adequacy is None or adequacy.repeats is None or why_untested(model):
         return None
     return adequacy.repeats.test(residual_freedom(model))
 
@@ -223,6 +223,8 @@ def why_untested(model: Fitted) -> str | None:
         return "no row repeats the inputs of another"
     if model.info.loss != "squared":
         return f"the test does not hold for the {model.info.loss} loss"
+    if model.effects is not None:
+        return "the test does not hold where subjects have effects"
     if not adequacy.repeats.pure_error:
         return "repeated rows agree exactly, and so do not measure the noise"
     if adequacy.repeats.test(freedom) is None:

@@ -140,6 +140,11 @@ class Variable(NamedTuple):
         return IDENTITY if isinstance(self.column, Factor) else self.column.transform
 
     @property
+    def is_full(self) -> bool:
+        """Whether it is a copy that differs from the input's own variable only by its tails."""
+        return isinstance(self.axis, Copy) and self.transform == self.scale.transform
+
+    @property
     def held(self) -> Ends | None:
         """The ends at which the curve stops, unless it goes on past its rows."""
         (low, _), held, _ = self.scale

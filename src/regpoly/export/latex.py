@@ -100,7 +100,7 @@ _TEMPLATES = {
     "add": "{x} {sign} {size}",
     "divide": r"\frac{{{x}}}{{{0}}}",
     "log": r"\log({x})",
-    "logit": r"\operatorname{{logit}}({x})",
+    **{name: r"\operatorname{{" + name + "}}({x})" for name in ("logit", "full")},
     "sqrt": r"\sqrt{{{x}}}",
     "reciprocal": r"\frac{{1}}{{{x}}}",
     "floor": r"\max(0, {x})",

@@ -80,7 +80,7 @@ _TEMPLATES = {
     "power": "<msup>{factor}<mrow>{0}</mrow></msup>",
     "raised": "<msup>{factor}{0}</msup>",
     "floor": _call("max", "<mn>0</mn><mo>,</mo>{x}"),
-    **{name: _call(name, "{x}") for name in ("log", "logit", "sqrt")},
+    **{name: _call(name, "{x}") for name in ("log", "logit", "sqrt", "full")},
     **{name: _call(name, "{0}<mi>π</mi>{factor}" + _OVER + "{1}") for name in ("sin", "cos")},
 }
 _GRAMMAR = Grammar(_TEMPLATES, _number, LOOSE, _fenced, minus="−", negative="<mo>−</mo>{}")

@@ -90,14 +90,18 @@ def _holds(statement: Statement, most: float) -> Iterator[str]:
     holds = Counter(position for position, _ in held)
     # An input that is held in two ways says which is which, and its plain form comes last.
     for (position, ends), variables in sorted(
-        held.items(), key=lambda hold: (hold[0][0], hold[1][0].transform.is_identity)
+        held.items(),
+        key=lambda hold: (hold[0][0], not hold[1][0].is_full, hold[1][0].transform.is_identity),
     ):
         first, name = variables[0], quoted(variables[0].column.name)
         text = f"{name} {' to '.join(_end(statement, variables, end) for end in ends)}"
-        if holds[position] > 1:
+        if first.is_full:
+            text += f" in {TEXT.input(first)}"
+        elif holds[position] > 1:
             form = TEXT.grammar.whole(forward(first.transform), name)
             text += " elsewhere" if first.transform.is_identity else f" in {form}"
-        (outer if ends == first.scale.ends and holds[position] == 1 else inner).append(text)
+        is_usual = ends == first.scale.ends and holds[position] == 1 and not first.is_full
+        (outer if is_usual else inner).append(text)
     are_counted = len(held) > most and len(outer) > 1
     if named := inner if are_counted else inner + outer:
         yield f"values are held within their ends{free}: {'; '.join(named)}"

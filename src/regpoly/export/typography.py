@@ -16,7 +16,7 @@ LOOSE = ("add", "divide", "reciprocal", "power")
 
 
 class Typography(NamedTuple):
-    """The grammar also has "level", with the level for {cell}, "raised" and "logit"."""
+    """The grammar also has "level", with the level for {cell}, "raised", "logit" and "full"."""
 
     grammar: Grammar
     name: Callable[[str], str]
@@ -34,7 +34,8 @@ class Typography(NamedTuple):
         name = self.name(variable.column.name)
         if variable.level is not None:
             return self.grammar.whole([("level", ())], name, cell=self.level(variable.level))
-        return self.grammar.whole([("missing", ())] * variable.is_indicator, name)
+        marks = {"missing": variable.is_indicator, "full": variable.is_full}
+        return self.grammar.whole([(mark, ()) for mark in marks if marks[mark]], name)
 
     def power(self, power: Raised) -> str:
         steps = power.base.arithmetic + [("raised", (power.exponent,))] * (power.exponent != 1)
@@ -60,7 +61,7 @@ _TEMPLATES = {
     "reciprocal": "1/{factor}",
     "floor": "max(0, {x})",
     **dict.fromkeys(("power", "raised"), "{factor}^{0}"),
-    **{name: name + "({x})" for name in ("log", "logit", "sqrt")},
+    **{name: name + "({x})" for name in ("log", "logit", "sqrt", "full")},
     **{name: name + "({0}*pi*{factor}/{1})" for name in ("sin", "cos")},
 }
 TEXT = Typography(Grammar(_TEMPLATES, spelled, LOOSE), quoted, _level)

@@ -12,7 +12,7 @@ from regpoly.learning.evidence import Evidence, Trial
 from regpoly.learning.prior import Prior
 from regpoly.polynomial import Basis
 from regpoly.polynomial.expansion import expand
-from regpoly.summary.subjects import subject_sums
+from regpoly.summary.subjects import shrinking, subject_sums
 from regpoly.support import lapack, progress
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.lazy import lazy
@@ -86,6 +86,13 @@ class Response:
             if self.subjects is None
             else self.ratio * totals_by(self.subjects, self.weights)
         )
+
+    @lazy
+    def shrinking(self) -> Floats | float:
+        """For each row, the variance of its subject's effect, in units of a row of weight 1."""
+        if (subjects := self.subjects) is None:
+            return 0.0
+        return shrinking(self.ratio, totals_by(subjects, self.weights))[subjects]
 
     def unshared(self, values: Floats, times: int = 1) -> Callable[[slice], Floats]:
         """Some rows of these columns, with their subjects' shared part taken off so many times."""
@@ -198,7 +205,7 @@ class Posterior:
         if (subjects := response.subjects) is None:
             return np.zeros(len(response.y))
         sums = totals_by(subjects, response.weights * (response.y - self.fitted))
-        return (response.ratio * sums / (1 + response.shares))[subjects]
+        return sums[subjects] * response.shrinking
 
     @lazy
     def pulls(self) -> Floats:
@@ -236,9 +243,7 @@ class Posterior:
         left = 1 - weights * self._leverages(
             response.unshared(self.values, 2), _pieces(self.values)
         )
-        if response.subjects is not None:
-            left -= response.ratio * response.weights / (1 + response.shares[response.subjects])
-        return weights * np.maximum(left, 1e-9)
+        return weights * np.maximum(left - response.weights * response.shrinking, 1e-9)
 
     @property
     def left_out(self) -> Floats:

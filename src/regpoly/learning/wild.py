@@ -43,8 +43,7 @@ def without_wild(pilot: Pilot, unseen: float, is_grown: bool) -> Pilot:
     )
     scale = posterior.response.weights.mean()
     misses, spread = y - posterior.fitted - posterior.effects, scale / weights
-    if (subjects := posterior.response.subjects) is not None:
-        spread += scale * posterior.response.ratio / (1 + posterior.response.shares[subjects])
+    spread += scale * posterior.response.shrinking
     leverages = posterior.leverages(posterior.values[:, blind.is_wild])
     spread[blind.is_wild] += leverages * (1 + leverages / _FAR)
     sizes = np.abs(np.where(blind.is_wild, misses / np.sqrt(spread), posterior.studentized))

@@ -30,7 +30,7 @@ from regpoly.support.limits import (
     MAX_SUBJECTS,
     MAX_UNASKED_LEVELS,
 )
-from regpoly.tables.table import CATEGORICAL, TEXT, Table
+from regpoly.tables.table import CATEGORICAL, NUMBER, TEXT, Table
 
 _HELD_VALUES = 8 << 20
 # With fewer rows than this for each of its levels, a column is a label and no factor.
@@ -53,6 +53,17 @@ def chosen_inputs(
     source: Source, targets: Sequence[str], choices: ColumnChoices
 ) -> tuple[Roles, Survey, list[str]]:
     """The columns to use, a look at them, and a notice for each that was left out."""
+    roles, found, left_out = _chosen(source, targets, choices)
+    # Numbers that can be neither a factor nor the subjects may still say something by their order.
+    if numbers := [n for n in left_out if names_subjects(n) and source.table.kind(n) == NUMBER]:
+        choices = replace(choices, measures=(*choices.measures, *numbers))
+        roles, found, left_out = _chosen(source, targets, choices)
+    return roles, found, list(left_out.values())
+
+
+def _chosen(
+    source: Source, targets: Sequence[str], choices: ColumnChoices
+) -> tuple[Roles, Survey, dict[str, str]]:
     table = source.table
     if choices.missing == "down" and source.remote:
         raise RegpolyError(
@@ -91,11 +102,11 @@ def chosen_inputs(
         most = min(MAX_SUBJECTS, seen.total / _least_rows(pooled, choices))
         if seen.groups and len(seen.groups) <= most:
             left_out.pop(pooled, None)
-            return fewer, replace(seen, chunks=found.chunks), list(left_out.values())
+            return fewer, replace(seen, chunks=found.chunks), left_out
     if not (left_out or counters):
-        return roles, found, []
+        return roles, found, {}
     seen = surveyed(source, fewer := narrowed(inputs))
-    return fewer, replace(seen, chunks=found.chunks), list(left_out.values())
+    return fewer, replace(seen, chunks=found.chunks), left_out
 
 
 def _numbered(source: Source, roles: Roles, free: Sequence[str], counters: list[str]) -> list[str]:
@@ -263,7 +274,7 @@ def _fills(source: Source, roles: Roles, found: Survey, every: bool) -> Mapping[
 def _filling_note(roles: Roles, found: Survey) -> list[str]:
     filled = [
         f"{count:,} in {name!r} "
-        + (f"as {MISSING_LEVEL}" if name in found.seen else "by the median")
+        + (f"as {MISSING_LEVEL}" if roles.kinds[name].type == "text" else "by the median")
         for name, count in found.missing.most_common()
         if name in roles.fills
     ]
