@@ -170,6 +170,11 @@ def test_a_period_is_its_first_day(write, cells, days):
     assert chunk.columns["when"].astype("M8[D]").astype(str).tolist() == days
 
 
+def test_periods_of_different_lengths_are_levels(write):
+    table = open_table(write("when,y\n2024,1\n2024Q1,1\n2024Q2,1\n"))
+    assert contents(table)["when"] == ["2024", "2024Q1", "2024Q2"]
+
+
 def test_a_month_that_does_not_exist_is_refused(write):
     with pytest.raises(RegpolyError, match="2024M13"):
         read(write("when,y\n2024M11,1\n2024M12,1\n2024M13,1\n"))

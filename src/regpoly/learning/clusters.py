@@ -53,9 +53,14 @@ def constant_together(settings: Floats) -> list[int]:
             # An input of the subject's adds a quarter of what one of the visit's would, at most.
             if other != first and 4 * (together.max() - joint.max()) < apart - joint.max() - 1:
                 chosen, joint = [*chosen, other], together
-        if 1 < len(chosen) < len(labels) and FEWEST <= joint.max() + 1 <= len(joint) / 1.5:
+        if 1 < len(chosen) < len(labels) and come_again(joint):
             return sorted(chosen)
     return []
+
+
+def come_again(labels: Ints) -> bool:
+    """Often enough to be taken for subjects, where nothing says that they are."""
+    return bool(FEWEST <= labels.max() + 1 <= len(labels) / 1.5)
 
 
 def are_many(labels: Ints) -> bool:

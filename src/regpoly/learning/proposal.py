@@ -212,7 +212,7 @@ class Learning:
             return None
         # Its terms were chosen for the rows that those weights favoured.
         pilot = weighting.balanced(pilot).afresh(pilot.is_wild, False)
-        return replace(self, pilot=widening.grown(pilot, False))
+        return replace(self, pilot=weighting.with_shown_noise(widening.grown(pilot, False)))
 
     @property
     def has_chosen_errors(self) -> bool:

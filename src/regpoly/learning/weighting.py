@@ -50,6 +50,11 @@ def with_noise(pilot: Pilot, insist: bool, is_grown: bool = True) -> Pilot:
             break
     if insist or not pilot.clearly_beats(weighted):
         return weighted
+    return with_shown_noise(pilot, insist, is_grown)
+
+
+def with_shown_noise(pilot: Pilot, insist: bool = True, is_grown: bool = True) -> Pilot:
+    """For its intervals. Its weights stay as they are."""
     return replace(pilot, noise=_shown_noise(pilot, insist, is_grown))
 
 

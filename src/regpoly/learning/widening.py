@@ -69,7 +69,8 @@ def _with_input_as_subject(pilot: Pilot, pieced: Posterior) -> Pilot | None:
     terms, places = np.nonzero(np.append(functions.is_local, False)[members])
     inputs = functions.input[members[terms, places]]
     position = int(np.bincount(inputs, pieced.trial.freedoms[terms]).argmax())
-    shared = clusters.sharing(pilot.posterior, clusters.labels_of(pilot.settings[:, position]))
+    labels = clusters.labels_of(pilot.settings[:, position])
+    shared = clusters.sharing(pilot.posterior, labels) if clusters.come_again(labels) else None
     if shared is None or shared.loss > pieced.loss:
         return None
     return replace(pilot, posterior=shared, subject_inputs=(position,))

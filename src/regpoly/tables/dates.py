@@ -57,6 +57,12 @@ def looks_like_date(cell: str) -> bool:
     return bool(_DAY_SHAPE.fullmatch(day) or _PERIOD.fullmatch(day) if day else clock)
 
 
+def mixes_periods(cells: Sequence[str]) -> bool:
+    """As of years and their quarters, which their first days would not tell apart."""
+    periods = (cell for cell in cells if _PERIOD.fullmatch(cell) or re.fullmatch(_YEAR, cell))
+    return len({"".join(filter(str.isalpha, period)).upper() for period in periods}) > 1
+
+
 def is_clock(cell: str) -> bool:
     return not _split(cell)[0]
 

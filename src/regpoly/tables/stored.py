@@ -202,7 +202,7 @@ class StoredTable(Table):
             return Kind("date", digits)
         if declared or spelling.are_numbers(sample):
             return declared or NUMBER
-        if not _mostly(sample, dates.looks_like_date):
+        if not _mostly(sample, dates.looks_like_date) or dates.mixes_periods(sample):
             return TEXT
         if given or not _mostly(sample, dates.is_clock):
             return Kind("date", given or self._find_date_format(name, sample))
