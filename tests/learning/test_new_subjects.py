@@ -121,3 +121,31 @@ def test_shorter_models_report_the_error_that_new_subjects_show():
         shown = rmse(model.shortened(terms).predict(strangers), strangers.y)
         assert promised == pytest.approx(shown, rel=0.1)
     assert list(model.info.front)[-1].cv_rmse == model.info.new_rmse
+
+
+def test_an_input_and_its_square_identify_no_subjects():
+    rng = np.random.default_rng(0)
+    years, other = rng.integers(0, 40, 600), rng.random(600)
+    y = other + rng.normal(size=40)[years] + 0.3 * rng.normal(size=600)
+    model = rp.fit({"years": years, "squared": years**2, "other": other, "y": y}, "y")
+    assert "told by years, squared" not in str(model.equation())
+
+
+def test_a_law_is_found_for_a_target_that_belongs_to_the_subject():
+    rng = np.random.default_rng(0)
+    town = rng.integers(0, 90, 250)
+    size, age = rng.normal(size=(2, 90))[:, town]
+    table = {"size": size, "age": age, "x": rng.random(250), "y": np.exp(11 + 0.4 * size)}
+    model = rp.fit(table | {"y": table["y"].astype(np.float32)}, "y")
+    new = {"size": [0.123], "age": [0.0], "x": [0.5]}
+    assert model.predict(new) == pytest.approx(np.exp(11 + 0.4 * 0.123), rel=1e-6)
+
+
+def test_rows_that_a_fit_meets_exactly_do_not_flatter_the_error_for_a_known_subject():
+    rng = np.random.default_rng(0)
+    table = visits(150, 16)
+    served = rng.exponential(10, len(table)) * (rng.random(len(table)) < 0.05)
+    table = table.assign(served=served, y=served / rng.integers(1, 4, len(table)))
+    table["y"] += rng.normal(size=150)[table.patient - 100]
+    model, rest = rp.fit(table[::2], "y"), table[1::2]
+    assert model.info.known_rmse > rmse(model.predict(rest), rest.y) / 2

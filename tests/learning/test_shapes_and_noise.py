@@ -308,3 +308,12 @@ def test_the_noise_goes_on_growing_up_a_long_tail():
     at = np.array([np.median(x), x.max()])
     low, high = model.interval(at)
     np.testing.assert_allclose((high - low) / model.predict(at), 4 * 0.15, rtol=0.5)
+
+
+@pytest.mark.filterwarnings("ignore::regpoly.RegpolyWarning")
+@pytest.mark.parametrize("seed", range(3))
+def test_a_logarithm_of_an_even_input_is_found_beside_a_skewed_one(seed):
+    rng = np.random.default_rng(seed)
+    pupils = np.maximum(rng.normal(400, 160, 1400), rng.uniform(8, 60, 1400)).round()
+    table = {"pupils": pupils, "staff": rng.lognormal(4, 0.6, 1400), "y": np.log(pupils)}
+    assert rp.fit(table, "y").info.train_rmse < 1e-12

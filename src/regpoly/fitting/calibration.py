@@ -11,6 +11,7 @@ from regpoly.diagnostics.noise import FEW_DEGREES
 from regpoly.fitted.fitted import Fitted
 from regpoly.fitting.bounds import bounded
 from regpoly.fitting.held_out import HeldOut, Misses
+from regpoly.learning.clusters import is_all_shared
 from regpoly.rows.batches import Batch
 from regpoly.support.compiled import Floats
 from regpoly.support.lazy import lazy
@@ -49,7 +50,9 @@ class Calibration(HeldOut):
     def of_noise(self) -> Misses:
         """Those that show its link and its noise, which a new subject's effect would drown."""
         is_new = self.model.effects is not None and self.contest.folds.by_group
-        return self._of_known if is_new else self._in_folds
+        learning = self.setting.learning
+        has_none = is_new and learning is not None and is_all_shared(learning.pilot.posterior)
+        return self._of_known if is_new and not has_none else self._in_folds
 
     @lazy
     def _variance(self) -> float | None:

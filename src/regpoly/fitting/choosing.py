@@ -95,11 +95,13 @@ def polynomials(setting: Setting, spec: Spec) -> Contest:
     if spec.structure.through or (is_exact and contest.rule.choose(contest.scores).degree == 1):
         return contest
     # Under a logarithmic link, a line in the logarithms is a power law.
-    settings = learning.pilot.settings
-    logged = with_logarithms(data, spec, settings, setting.errors.link.name == "log")
-    # Though no input is skewed, or a long series meets the rows, the law may be a logarithm.
+    every = with_logarithms(data, spec, settings := learning.pilot.settings, True)
+    is_power = setting.errors.link.name == "log"
+    logged = every if is_power else with_logarithms(data, spec, settings, False)
+    # Though its input is not skewed, or a long series meets the rows, the law may be a logarithm.
     is_probed = logged == data.columns or is_exact
-    logged = with_logarithms(data, spec, settings, True) if is_probed else logged
+    if is_probed or promises.straightens(learning, every, logged):
+        logged = every
     if logged != data.columns and (not is_probed or promises.logs_may_win(learning, logged)):
         summaries = Summaries(data.recoded(logged), contest.folds, True)
         contest.enter(summaries, 0 if is_probed else budget, "logarithms")

@@ -80,14 +80,12 @@ class HeldOut:
         """Each of some rows is left out, by its leverage, if its subject has others to stay in."""
         subjects, rows = self.subjects, self.data.rows.sample(LEARNT_ROWS)
         assert model.effects is not None and self.data.groups is not None
-        rows = rows.take(
-            np.flatnonzero(self.data.groups.counts[numbers_in(subjects.keys, rows.groups)] > 1)
-        )
         numbers, (y, weights) = numbers_in(subjects.keys, rows.groups), own_units(model, rows)
         final = model.polynomial(rows.x) + model.effects(numbers)
         left = 1 - subjects.leverages(self.solved.uncertainty, rows, numbers)
         squares = squared_errors(model, final, y) * self.optimism / np.maximum(left**2, 1e-30)
-        return Misses(rows, squares, weights, final)
+        kept = np.flatnonzero(self.data.groups.counts[numbers] > 1)
+        return Misses(rows.take(kept), squares[kept], weights[kept], final[kept])
 
     @lazy
     def subjects(self) -> Subjects:

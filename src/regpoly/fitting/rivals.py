@@ -95,8 +95,12 @@ def learnt(data: Dataset, spec: Spec) -> Trained:
         setting = Setting.of(data, spec, learning.completed() if learning else None)
         return stated(setting, spec, folds_for(setting.working, spec))
     best = _modelled(learning)
-    # A fit that predicts no better than the mean may owe that to its link or its weights.
-    has_failed = any(finding.kind == "only noise" for finding in best.fit.model.info.findings)
+    # A fit may owe it to its link or its weights that it predicts no better than the mean, or
+    # misses its own rows by more than the first pilot missed new ones.
+    info, pilot = best.fit.model.info, learning.pilot
+    is_off = info.train_rmse**2 * pilot.weights.mean() > pilot.errors.mean()
+    has_failed = any(finding.kind == "only noise" for finding in info.findings)
+    has_failed |= is_off and best.learning.has_chosen_errors
     if (has_failed or data.rows.count <= RIVALLED_ROWS) and not best.is_exact:
         best = _or_simpler_errors(learning, best)
     return _law(learning, best) or best.fit

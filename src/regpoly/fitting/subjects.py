@@ -21,10 +21,8 @@ from regpoly.support.totals import totals_by
 
 # An effect may take the chance of a yes this share of the way to a bound.
 _NEAREST = 0.95
-# Nearer to 1, as for the only row of a level, a leverage from a sample has no digits left.
-_MOST_LEVERAGE = 0.9
-# Past this cost, each row is given the average leverage on the polynomial.
-_LEVERAGE_FLOPS = 1e9
+# Nearer to 1, a leverage has no digits left: that from a sample, and that from all the rows.
+_MOST_LEVERAGE = 0.9, 1 - 1e-12
 
 
 def guide_of(polynomial: Polynomial, data: Dataset, errors: Errors) -> Guide:
@@ -68,16 +66,16 @@ class Subjects:
         """On its subject's effect, and on the polynomial by how it differs from its subject."""
         weights, shrinking = rows.weights_or_ones(), self.shrinking[numbers]
         of_effect = weights * shrinking
-        spread = uncertainty.spread
-        if spread is None or len(rows) * len(spread.mean) ** 2 > _LEVERAGE_FLOPS:
+        spread, most = uncertainty.spread, _MOST_LEVERAGE[len(rows) == self.data.rows.count]
+        if spread is None:
             share = 1 - uncertainty.freedom / self.data.rows.count
-            return of_effect + (1 - of_effect) * np.clip(share, 0, _MOST_LEVERAGE)
+            return of_effect + (1 - of_effect) * np.clip(share, 0, most)
         terms, count = spread.whitened(rows.x), len(self.keys)
         totals = np.maximum(totals_by(numbers, weights, count), 1e-300)
         centres = subject_sums(terms, weights, numbers, count) / totals
         terms -= centres[:, numbers] * shrinking * self.weights[numbers]
         of_terms = weights * np.square(terms).sum(axis=0) / uncertainty.weight
-        return of_effect + np.minimum(of_terms, _MOST_LEVERAGE * (1 - of_effect))
+        return of_effect + np.minimum(of_terms, most * (1 - of_effect))
 
     def effects(self, model: Fitted, between: float, errors: Errors) -> Effects:
         data, uncertainty, link = self.data, model.uncertainty, model.link

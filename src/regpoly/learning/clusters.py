@@ -51,11 +51,19 @@ def constant_together(settings: Floats) -> list[int]:
             together = labels_of(joint * counts[other] + values)
             apart = len(np.unique(joint * counts[other] + random.permutation(values)))
             # An input of the subject's adds a quarter of what one of the visit's would, at most.
-            if other != first and 4 * (together.max() - joint.max()) < apart - joint.max() - 1:
+            if (
+                not _is_same(labels[first], labels[other])
+                and 4 * (together.max() - joint.max()) < apart - joint.max() - 1
+            ):
                 chosen, joint = [*chosen, other], together
         if 1 < len(chosen) < len(labels) and come_again(joint):
             return sorted(chosen)
     return []
+
+
+def _is_same(ranks: Ints, others: Ints) -> bool:
+    """As of an input and its square or logarithm."""
+    return bool((others == ranks).all() or (others == ranks.max() - ranks).all())
 
 
 def come_again(labels: Ints) -> bool:

@@ -58,16 +58,29 @@ def _of_law(link: Link, x: Floats, y: Floats, weights: Floats, power: int, degre
 def logs_may_win(learning: Learning, logged: tuple[Column, ...]) -> bool:
     """Whether a line in logarithms is worth its passes over a table that is larger than the sample.
     It cannot win if it meets the sample clearly worse than the plain line does."""
-    pilot, response = learning.pilot, learning.pilot.posterior.response
-
-    def error(columns: tuple[Column, ...]) -> float:
-        x = coding.variables_at(columns, pilot.settings)
-        return float(np.mean(left_out(x, response.y, response.root, 1) ** 2))
-
     data = learning.data
     if len(learning.sample) == data.rows.count or len(data.variables) > CONTEST_TERMS:
         return True
-    return error(logged) < allowance(2, len(pilot.y)) * error(data.columns)
+    return _of_line(learning, logged) < allowance(2, len(learning.pilot.y)) * _of_line(
+        learning, data.columns
+    )
+
+
+def straightens(
+    learning: Learning, columns: tuple[Column, ...], others: tuple[Column, ...]
+) -> bool:
+    """Whether a line in these has under half the squared error of one in the others."""
+    is_cheap = columns != others and len(learning.data.variables) <= CONTEST_TERMS
+    return is_cheap and 2 * _of_line(learning, columns) < _of_line(learning, others)
+
+
+def _of_line(learning: Learning, columns: tuple[Column, ...]) -> float:
+    """The held-out error of a line in these columns, on the pilot's working rows."""
+    x, response = (
+        coding.variables_at(columns, learning.pilot.settings),
+        learning.pilot.posterior.response,
+    )
+    return float(np.mean(left_out(x, response.y, response.root, 1) ** 2))
 
 
 def of_relative_noise(learning: Learning) -> float:
