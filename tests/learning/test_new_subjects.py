@@ -46,6 +46,11 @@ def test_a_subjects_number_stays_a_number_where_it_is_asked_for(options):
     assert model.predict({"patient": [110.5], "dose": [0.5]}) == pytest.approx(55.75)
 
 
+def test_a_few_subjects_of_few_rows_keep_their_levels():
+    table = visits(4, 4)
+    assert rmse(rp.fit(table, "y").predict(table), table.y) < 2
+
+
 def test_a_second_column_of_many_numbers_is_not_lost():
     table = visits(300, 4).assign(visit_id=np.tile(np.arange(150), 8))
     table["y"] += table.visit_id / 10

@@ -61,9 +61,8 @@ def logs_may_win(learning: Learning, logged: tuple[Column, ...]) -> bool:
     data = learning.data
     if len(learning.sample) == data.rows.count or len(data.variables) > CONTEST_TERMS:
         return True
-    return _of_line(learning, logged) < allowance(2, len(learning.pilot.y)) * _of_line(
-        learning, data.columns
-    )
+    plain = _of_line(learning, data.columns)
+    return _of_line(learning, logged) < allowance(2, len(learning.pilot.y)) * plain
 
 
 def straightens(
@@ -76,10 +75,8 @@ def straightens(
 
 def _of_line(learning: Learning, columns: tuple[Column, ...]) -> float:
     """The held-out error of a line in these columns, on the pilot's working rows."""
-    x, response = (
-        coding.variables_at(columns, learning.pilot.settings),
-        learning.pilot.posterior.response,
-    )
+    pilot, response = learning.pilot, learning.pilot.posterior.response
+    x = coding.variables_at(columns, pilot.settings)
     return float(np.mean(left_out(x, response.y, response.root, 1) ** 2))
 
 

@@ -16,7 +16,8 @@ from regpoly.fitting.many.targets import Request, fitted_targets
 from regpoly.model.models import Models
 from regpoly.predict.merging import merged_warnings
 from regpoly.rows.batches import Batch
-from regpoly.rows.loading import chosen_inputs, kept, notes_on
+from regpoly.rows.inputs import chosen_inputs, kept
+from regpoly.rows.loading import notes_on
 from regpoly.rows.midnight import midnight_warnings
 from regpoly.rows.opening import opened_for, wants_several_targets
 from regpoly.rows.request import ColumnChoices

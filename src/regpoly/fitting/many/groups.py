@@ -16,9 +16,9 @@ from regpoly.rows.cautions import spelt_twice
 from regpoly.rows.dataset import row_number
 from regpoly.rows.encoding import filled
 from regpoly.rows.grouping import Sorting, chunk_of, ordered, whole_columns
+from regpoly.rows.inputs import kept
 from regpoly.rows.kept import KeptTable
 from regpoly.rows.levels import kept_apart
-from regpoly.rows.loading import kept
 from regpoly.rows.streams import Source
 from regpoly.rows.survey import Survey
 from regpoly.support.compiled import Ints

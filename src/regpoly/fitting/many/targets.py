@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from regpoly.fitting.assembly import Trained
 from regpoly.fitting.pipeline import fit_targets, without_targets
 from regpoly.rows.dataset import Dataset
-from regpoly.rows.loading import load_surveyed, surveyed
+from regpoly.rows.inputs import surveyed
+from regpoly.rows.loading import load_surveyed
 from regpoly.rows.opening import labelled
 from regpoly.rows.request import ColumnChoices
 from regpoly.rows.roles import Roles
