@@ -90,6 +90,9 @@ def test_a_target_that_is_the_same_in_all_of_a_subjects_rows(seed):
     model, strangers = rp.fit(table, "y"), visits(400, 1, noise=0.0, first=5000, seed=9)
     assert rmse(model.predict(table), table.y) < 1e-3
     assert model.info.known_rmse < 1e-3
+    alone = (table.patient.value_counts() == 1).sum() / len(table)
+    assert model.info.cv_rmse == pytest.approx(10 * alone**0.5, rel=0.5)
+    assert "for a next row; " in str(model.summary())
     assert 0.88 < covered(model, strangers, strangers.y).mean() < 0.995
 
 

@@ -70,8 +70,11 @@ def _held_out(model: Fitted) -> list[Figure]:
         remark = f"for a new {unit}"
     elif info.new_rmse is not None and info.known_rmse is not None:
         cases = {"a known subject": info.known_rmse, "a new subject": info.new_rmse}
-        first, second = sorted(cases, key=lambda case: cases[case] != info.cv_rmse)
-        remark = f"for {first}; {cases[second]:#.5g} for {second}"
+        remarks = (
+            f"for {case}" if error == info.cv_rmse else f"{error:#.5g} for {case}"
+            for case, error in sorted(cases.items(), key=lambda pair: pair[1] != info.cv_rmse)
+        )
+        remark = "for a next row; " * (info.cv_rmse not in cases.values()) + "; ".join(remarks)
     return [Figure("Cross-validated RMSE", value, remark, meaning)]
 
 

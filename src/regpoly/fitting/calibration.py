@@ -43,8 +43,12 @@ class Calibration(HeldOut):
         return self.in_folds(self.model)
 
     @lazy
+    def _of_rows(self) -> Misses:
+        return self.of_rows(self.model)
+
+    @lazy
     def _of_known(self) -> Misses:
-        return self.of_known(self.model)
+        return self.returning(self._of_rows)
 
     @property
     def of_noise(self) -> Misses:
@@ -162,9 +166,10 @@ class Calibration(HeldOut):
             fields["known_rmse"] = self._of_known.error**0.5
         if self.data.grouped_by not in (None, "value") and self.contest.folds.by_group:
             fields["new_rmse"] = fields["cv_rmse"]
-            # Whoever names groups asks about a new one. Other subjects are taken to come again.
-            if self.data.reading.pooled or self.data.grouped_by == "subject":
-                fields["cv_rmse"] = fields.get("known_rmse", fields["cv_rmse"])
+            # Whoever names groups asks about a new one. Others come again as the rows show.
+            is_found = self.data.reading.pooled or self.data.grouped_by == "subject"
+            if is_found and self.model.effects is not None:
+                fields["cv_rmse"] = self._of_rows.error**0.5
         return fields
 
 

@@ -50,6 +50,7 @@ class Contest:
     """By which the adaptive terms' held-out errors were raised."""
     _adaptive: Plan | None = None
     _adaptive_folds: Downdates | list[Solutions] | None = None
+    _continued: list[Floats] = field(default_factory=list)
 
     def enter(
         self, summaries: Summaries, budget: int = SEARCH_TERMS, source: str = "complete"
@@ -107,7 +108,8 @@ class Contest:
         if self.spec.loss != "squared":
             scorers.pilots = [np.hstack([scorers.fitted(*pair) for pair in enumerate(found)])]
         if self._goes_beyond(searcher) and self.spec.loss == "squared":
-            return continued_errors(searcher.summaries.data, scorers, found)
+            self._continued = list(continued(searcher.summaries.data, scorers, found))
+            return continued_errors(searcher.summaries.data, scorers, self._continued)
         pairs = zip(scorers.of(plan), found, strict=True)
         return np.array([score(solutions)[0] for score, solutions in pairs])
 
@@ -136,7 +138,9 @@ class Contest:
         if isinstance(found, Downdates):
             return found.predictions()
         if self._goes_beyond(searcher) and is_adaptive:
-            fitted = list(continued(searcher.summaries.data, searcher.scorers, found))
+            fitted = self._continued or [
+                *continued(searcher.summaries.data, searcher.scorers, found)
+            ]
         else:
             fitted = [searcher.scorers.predicted(*pair)[0] for pair in enumerate(found)]
         return joined(searcher.scorers.held_out), np.concatenate(fitted)

@@ -1,6 +1,6 @@
 """Errors on later rows or new subjects, of fits that go on past their ends as a model would."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -18,8 +18,7 @@ from regpoly.support.compiled import Floats
 _TREND_ROWS = 2_000
 
 
-def continued_errors(data: Dataset, scorers: Scorers, found: Sequence[Solutions]) -> Floats:
-    fits = continued(data, scorers, found)
+def continued_errors(data: Dataset, scorers: Scorers, fits: Iterable[Floats]) -> Floats:
     if not scorers.returning and data.target_transform.is_identity:
         fits = map(partial(_unshared, data.subject_variance), scorers.held_out, fits)
     pairs = zip(fits, scorers.of_predictions(), strict=True)

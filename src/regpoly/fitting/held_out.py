@@ -76,16 +76,22 @@ class HeldOut:
             fitted = np.clip(fitted, final.min() - margin, final.max() + margin)
         return Misses(rows, squared_errors(model, fitted, y) * self.optimism, weights, final)
 
-    def of_known(self, model: Fitted) -> Misses:
-        """Each of some rows is left out, by its leverage, if its subject has others to stay in."""
+    def of_rows(self, model: Fitted) -> Misses:
+        """Each of some rows is left out, by its leverage. Its subject's other rows stay in."""
         subjects, rows = self.subjects, self.data.rows.sample(LEARNT_ROWS)
-        assert model.effects is not None and self.data.groups is not None
+        assert model.effects is not None
         numbers, (y, weights) = numbers_in(subjects.keys, rows.groups), own_units(model, rows)
         final = model.polynomial(rows.x) + model.effects(numbers)
         left = 1 - subjects.leverages(self.solved.uncertainty, rows, numbers)
         squares = squared_errors(model, final, y) * self.optimism / np.maximum(left**2, 1e-30)
-        kept = np.flatnonzero(self.data.groups.counts[numbers] > 1)
-        return Misses(rows.take(kept), squares[kept], weights[kept], final[kept])
+        return Misses(rows, squares, weights, final)
+
+    def returning(self, misses: Misses) -> Misses:
+        """Without the rows that are their subject's only one, which is new when they are out."""
+        groups = self.data.groups
+        assert groups is not None
+        kept = np.flatnonzero(groups.counts[numbers_in(groups.keys, misses.rows.groups)] > 1)
+        return Misses(misses.rows.take(kept), *(values[kept] for values in misses[1:]))
 
     @lazy
     def subjects(self) -> Subjects:

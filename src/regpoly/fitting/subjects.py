@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from regpoly.fitted.effects import Effects
 from regpoly.fitted.fitted import Fitted
@@ -14,15 +15,17 @@ from regpoly.rows.batches import Batch
 from regpoly.rows.dataset import Dataset
 from regpoly.rows.grouping import spelled
 from regpoly.rows.keys import numbers_in
-from regpoly.summary.subjects import shrinking, subject_sums
+from regpoly.summary.subjects import shrinking
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.packed import pack
+from regpoly.support.parallel import parallel_map, spans
 from regpoly.support.totals import totals_by
 
 # An effect may take the chance of a yes this share of the way to a bound.
 _NEAREST = 0.95
 # Nearer to 1, a leverage has no digits left: that from a sample, and that from all the rows.
 _MOST_LEVERAGE = 0.9, 1 - 1e-12
+_PIECE_ROWS = 1_024
 
 
 def guide_of(polynomial: Polynomial, data: Dataset, errors: Errors) -> Guide:
@@ -70,11 +73,20 @@ class Subjects:
         if spread is None:
             share = 1 - uncertainty.freedom / self.data.rows.count
             return of_effect + (1 - of_effect) * np.clip(share, 0, most)
-        terms, count = spread.whitened(rows.x), len(self.keys)
+        count, pieces = len(self.keys), spans(len(rows), _PIECE_ROWS)
+        whitened = parallel_map(lambda piece: spread.whitened(rows.x[piece]).T, pieces)
         totals = np.maximum(totals_by(numbers, weights, count), 1e-300)
-        centres = subject_sums(terms, weights, numbers, count) / totals
-        terms -= centres[:, numbers] * shrinking * self.weights[numbers]
-        of_terms = weights * np.square(terms).sum(axis=0) / uncertainty.weight
+        entries = weights / totals[numbers], numbers, np.arange(len(rows) + 1)
+        shares = csr_array(entries, shape=(len(rows), count))
+        centres = sum(shares[at].T @ terms for at, terms in zip(pieces, whitened, strict=True))
+        centres *= (self.shrinking * self.weights)[:, None]
+
+        def squares(at: int) -> Floats:
+            terms = whitened[at] - centres[numbers[pieces[at]]]
+            return np.einsum("rt,rt->r", terms, terms)
+
+        of_terms = np.concatenate(parallel_map(squares, range(len(pieces))))
+        of_terms *= weights / uncertainty.weight
         return of_effect + np.minimum(of_terms, most * (1 - of_effect))
 
     def effects(self, model: Fitted, between: float, errors: Errors) -> Effects:
