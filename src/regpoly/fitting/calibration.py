@@ -48,7 +48,7 @@ class Calibration(HeldOut):
 
     @lazy
     def _of_known(self) -> Misses:
-        return self.returning(self._of_rows)
+        return self.of_known(self._of_rows)
 
     @property
     def of_noise(self) -> Misses:

@@ -86,7 +86,7 @@ class HeldOut:
         squares = squared_errors(model, final, y) * self.optimism / np.maximum(left**2, 1e-30)
         return Misses(rows, squares, weights, final)
 
-    def returning(self, misses: Misses) -> Misses:
+    def of_known(self, misses: Misses) -> Misses:
         """Without the rows that are their subject's only one, which is new when they are out."""
         groups = self.data.groups
         assert groups is not None

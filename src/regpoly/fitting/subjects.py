@@ -67,8 +67,8 @@ class Subjects:
 
     def leverages(self, uncertainty: Uncertainty, rows: Batch, numbers: Ints) -> Floats:
         """On its subject's effect, and on the polynomial by how it differs from its subject."""
-        weights, shrinking = rows.weights_or_ones(), self.shrinking[numbers]
-        of_effect = weights * shrinking
+        weights = rows.weights_or_ones()
+        of_effect = weights * self.shrinking[numbers]
         spread, most = uncertainty.spread, _MOST_LEVERAGE[len(rows) == self.data.rows.count]
         if spread is None:
             share = 1 - uncertainty.freedom / self.data.rows.count
@@ -92,7 +92,7 @@ class Subjects:
     def effects(self, model: Fitted, between: float, errors: Errors) -> Effects:
         data, uncertainty, link = self.data, model.uncertainty, model.link
         assert data.groups is not None
-        values, shrinking = self.means - errors.shift, self.shrinking
+        values = self.means - errors.shift
         if link.is_binary:  # A working residual is a step along the tangent.
             mean, ends = link.inverse(self.fitted), np.array(link.bounds)[:, None]
             step = np.clip(link.slope(self.fitted) * values, *(_NEAREST * (ends - mean)))
@@ -102,8 +102,8 @@ class Subjects:
         used = max(1 - uncertainty.freedom / data.rows.count, 0.0)
         usual = uncertainty.deviation**2 * used / self.weights.mean()
         excess = np.maximum(uncertainty.variance(x) - usual, 0.0)
-        made_up = (1 - np.square(1 - shrinking * self.weights)) * excess
-        variances = uncertainty.deviation**2 * shrinking - made_up
+        made_up = (1 - np.square(1 - self.shrinking * self.weights)) * excess
+        variances = uncertainty.deviation**2 * self.shrinking - made_up
         found = tuple(values.tolist()), tuple(variances.tolist()), between
         if inputs := errors.subject_inputs:
             return Effects(*found, inputs=inputs, packed_settings=pack(settings[:, inputs]))

@@ -53,10 +53,15 @@ class Scaling:
         return self.basis.in_powers(self.terms)
 
     @lazy
+    def column_sizes(self) -> Floats:
+        """Of each column, before its mean is taken off."""
+        return np.hypot(1, self.mean / self.deviation)
+
+    @lazy
     def sizes(self) -> Floats:
         """Of the numbers that `predict` adds up for each column, which can cancel."""
         if self.powers is None:
-            return np.hypot(1, self.mean / self.deviation)
+            return self.column_sizes
         return abs(self.powers.of_terms).sum(axis=1)[self.ids] / self.deviation
 
     @lazy

@@ -99,8 +99,7 @@ class Frame:
 
     def resolution(self, z: Floats) -> float:
         """The same as the columns give it, which cancel far less than their powers may."""
-        sizes = np.hypot(1, self.scaling.mean / self.scaling.deviation)
-        return EPS * float(np.abs(z) @ self.padded(sizes, 1.0))
+        return EPS * float(np.abs(z) @ self.padded(self.scaling.column_sizes, 1.0))
 
     @lazy
     def _sizes(self) -> Floats:
