@@ -33,9 +33,13 @@ class Hats(Family):
 
         They cut it into `most` pieces at most.
         """
-        values, spans, orders, corners = np.sort(values), [(low, high)], [], []
-        for level in range(1, int(math.log2(np.clip(len(values) / _LEAST_ROWS, 1, most))) + 1):
+        values, spans, orders = np.sort(values), [(low, high)], []
+        corners: list[tuple[float, float, float]] = []
+        most = min(most, len(values) // _LEAST_ROWS)
+        for level in range(1, most.bit_length() + 1):
             found = [(a, knot, b) for a, b in spans if (knot := _knot(values, a, b)) is not None]
+            if len(corners) + len(found) >= most:
+                break
             spans = [span for a, knot, b in found for span in ((a, knot), (knot, b))]
             orders += [level] * len(found)
             corners += found

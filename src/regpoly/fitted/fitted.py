@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from regpoly.axes import IDENTITY, NO_LINK, Column, Link, Power
+from regpoly.fitted.bridges import Bridges
 from regpoly.fitted.effects import Effects
 from regpoly.fitted.info import Info
 from regpoly.fitted.noise import EVEN, Noise
@@ -28,6 +29,7 @@ class Fitted:
     trends: tuple[Trend, ...] = ()
     effects: Effects | None = None
     truncations: tuple[Truncation, ...] = ()
+    bridges: tuple[Bridges, ...] = ()
 
     @property
     def features(self) -> tuple[str, ...]:

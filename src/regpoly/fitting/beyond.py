@@ -7,11 +7,12 @@ from msgspec import structs
 
 from regpoly.axes import Factor, Variable
 from regpoly.axes.seasons import is_cyclic
+from regpoly.fitted.bridges import corners_of
 from regpoly.fitted.trend import Trend
 from regpoly.fitting.assembly import Trained
 from regpoly.fitting.setting import Setting
 from regpoly.learning.trends import trends_of
-from regpoly.learning.truncations import truncations_of
+from regpoly.learning.truncations import bridges_of, truncations_of
 
 # A law in a logarithm goes on for so many powers of ten beyond its rows.
 _DECADES = 9
@@ -58,7 +59,13 @@ def continued(found: Trained, is_law: bool, setting: Setting) -> Trained:
     sigma = model.uncertainty.sigma
     precision = model.uncertainty.weight / sigma**2 if is_law and sigma else 0.0
     truncations = tuple(truncations_of(columns, model.polynomial, settings, precision))
-    model = replace(model, columns=tuple(columns), trends=tuple(trends), truncations=truncations)
+    # Knots that were stated, or placed at a sharp bend, are no sign of roughness.
+    free_of_knots = (at for at in ranges if not corners_of(setting.data.columns[at], at)[0])
+    bridges = (bridges_of(columns[at], at, settings[:, at]) for at in free_of_knots)
+    model = replace(
+        model, columns=tuple(columns), trends=tuple(trends), truncations=truncations,
+        bridges=tuple(filter(None, bridges)),
+    )  # fmt: skip
     return replace(found, model=model)
 
 

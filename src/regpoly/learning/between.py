@@ -8,6 +8,7 @@ import numpy as np
 from regpoly.axes import Column, Factor, Power, coding
 from regpoly.learning.pilot import Pilot
 from regpoly.learning.plans import polynomial_of
+from regpoly.learning.posterior import Posterior, Study
 from regpoly.learning.truncations import truncations_of
 from regpoly.polynomial import Polynomial
 from regpoly.search.rules import allowance
@@ -66,12 +67,25 @@ class Between:
     @lazy
     def posterior(self) -> tuple[Floats, Floats]:
         """Its mean and deviation there."""
-        posterior, study = self.pilot.posterior, self.pilot.growth.study
-        columns = study.functions.columns
-        x = coding.variables_at(columns, self.settings)
-        values = replace(study, x=x).expanded(posterior.members)[1]
+        posterior = self.pilot.posterior
+        values = self._study.expanded(posterior.members)[1]
         variances = posterior.trial.noise * posterior.leverages(values)
         return posterior.coef @ values, np.sqrt(variances)
+
+    @lazy
+    def _study(self) -> Study:
+        study = self.pilot.growth.study
+        return replace(study, x=coding.variables_at(study.functions.columns, self.settings))
+
+    def straying(self, rival: Posterior) -> float:
+        """How much more a rival clearly misses the pilot here than at the rows, as a share of its
+        own held-out error."""
+        mean, deviation = self.posterior
+        misses = np.square(rival.coef @ self._study.expanded(rival.members)[1] - mean)
+        excess = np.maximum(misses - _CLEAR * deviation**2, 0.0) * self.weights
+        added = max(float(excess[PAIRS:].mean() - excess[:PAIRS].mean()), 0.0)
+        held_out = np.square(rival.response.root * rival.left_out).mean() * rival.optimism
+        return added / max(float(held_out), 1e-300)
 
     def untested(self, columns: Sequence[Column], polynomial: Polynomial, scale: Power) -> float:
         """By how much a polynomial is clearly less sure here than the pilot, for the powers that

@@ -14,7 +14,7 @@ FEWEST = 5
 # Fewer repeats than this share of the rows do not flatter a fit.
 _LEAST_SHARE = 0.03
 # In nats. Chance alone gives as much once in a thousand tables.
-_CLEAR_GAIN = 5.0
+CLEAR_GAIN = 5.0
 _LARGEST_RATIO = 1e6
 # Of the mean size of a cluster. Where repeats come by chance, one in 20,000 is larger.
 _COMMON = 10
@@ -98,8 +98,8 @@ def sharing(apart: Posterior, labels: Ints, values: Floats | None = None) -> Pos
             return None
     gain, share = apart.loss - best.loss, best.response.shares.mean()
     if values is None:
-        return best if gain > -_CLEAR_GAIN and share > 0.5 else None
-    return best if gain > _CLEAR_GAIN or (gain > 0 and share > 3) else None
+        return best if gain > -CLEAR_GAIN and share > 0.5 else None
+    return best if gain > CLEAR_GAIN or (gain > 0 and share > 3) else None
 
 
 def _within(posterior: Posterior, labels: Ints) -> tuple[float, Floats, Floats]:

@@ -1,12 +1,13 @@
-"""Which powers of each input the rows cannot see, or cannot rule out."""
+"""Which powers and pieces of each input the rows cannot see, or cannot rule out."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.polynomial.polynomial import polyvander
 
-from regpoly.axes import Column, Number, coding
+from regpoly.axes import Column, Number, Variable, coding
 from regpoly.basis.legendre import HIGHEST_DEGREE
+from regpoly.fitted.bridges import Bridges, corners_of
 from regpoly.fitted.truncation import Truncation
 from regpoly.polynomial import Polynomial
 from regpoly.support.compiled import Floats
@@ -40,3 +41,15 @@ def truncations_of(
                 # Its estimate was about a standard error from zero, and is as far from the truth.
                 shown = precision * np.average(np.square(misses), weights=counts) / 2
                 yield Truncation(span.start, centre, half, tuple(unseen.tolist()), float(shown))
+
+
+def bridges_of(column: Column, position: int, values: Floats) -> Bridges | None:
+    """For an input with hats, and a sample of its values: the gaps that are most of a piece."""
+    hinges, corners = corners_of(column, position)
+    if not hinges:
+        return None
+    values = np.unique(Variable(position, column).of(values))
+    low, high = values[:-1], values[1:]
+    is_bare = 2 * (high - low) > np.diff(corners)[corners[1:-1].searchsorted((low + high) / 2)]
+    stretches = tuple(zip(low[is_bare].tolist(), high[is_bare].tolist(), strict=True))
+    return Bridges(position, stretches) if stretches else None

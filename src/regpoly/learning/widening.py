@@ -6,6 +6,7 @@ import numpy as np
 
 from regpoly.axes import NO_LINK
 from regpoly.learning import clusters
+from regpoly.learning.between import Between
 from regpoly.learning.growth import ROUNDS, sharpened
 from regpoly.learning.linking import earns_place, unlinked
 from regpoly.learning.pilot import Pilot
@@ -46,10 +47,17 @@ def _grown(pilot: Pilot, may_share: bool) -> Pilot:
         return wider
     pieced, fewer = sharpened(wider.posterior), pilot.growth.smoothed(wider.posterior)
     wider, smooth = replace(wider, posterior=pieced), replace(wider, posterior=fewer)
-    if fewer.loss < pieced.loss + _PIECES_GAIN or smooth.errors.mean() < wider.errors.mean():
+    if fewer.loss < pieced.loss + _PIECES_GAIN or _predicts_better(smooth, wider):
         return smooth
     subjects = _with_input_as_subject(pilot, pieced) if may_share else None
     return wider if subjects is None else _grown(subjects, False)
+
+
+def _predicts_better(smooth: Pilot, pieced: Pilot) -> bool:
+    """On held-out rows, and between them too. Where an input's values repeat, a high degree meets
+    each as well as pieces do, and no held-out row shows how it swings on the way."""
+    own, other = smooth.errors.mean(), pieced.errors.mean()
+    return own < other and own * (1 + Between(pieced).straying(smooth.posterior)) < other
 
 
 def _widened(pilot: Pilot, count: int, prior: Prior | None = None) -> Pilot | None:
@@ -62,7 +70,8 @@ def _widened(pilot: Pilot, count: int, prior: Prior | None = None) -> Pilot | No
 
 
 def _with_input_as_subject(pilot: Pilot, pieced: Posterior) -> Pilot | None:
-    """Values of one input that differ at random are subjects, and no shape to follow."""
+    """Values of one input that clearly differ at random are subjects, and no shape to follow. In
+    doubt they stay a curve: a label loses little by that, and a measure all that lies between."""
     if pilot.posterior.response.subjects is not None or len(pilot.settings.T) == 1:
         return None
     functions, members = pieced.prior.functions, pieced.members
@@ -71,6 +80,6 @@ def _with_input_as_subject(pilot: Pilot, pieced: Posterior) -> Pilot | None:
     position = int(np.bincount(inputs, pieced.trial.freedoms[terms]).argmax())
     labels = clusters.labels_of(pilot.settings[:, position])
     shared = clusters.sharing(pilot.posterior, labels) if clusters.come_again(labels) else None
-    if shared is None or shared.loss > pieced.loss:
+    if shared is None or shared.loss + clusters.CLEAR_GAIN > pieced.loss:
         return None
     return replace(pilot, posterior=shared, subject_inputs=(position,))

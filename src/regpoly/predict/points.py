@@ -49,8 +49,8 @@ def fitted_at(model: Fitted, points: Points) -> Floats:
 def variance_at(model: Fitted, points: Points) -> Floats:
     """Of the error in `fitted_at`, for the row's own subject."""
     variance = model.uncertainty.variance(points.x) + model.uncertainty.between
-    for truncation in model.truncations:
-        variance += truncation.variance(model.columns, model.polynomial, points.x)
+    for unseen in model.truncations + model.bridges:
+        variance += unseen.variance(model.columns, model.polynomial, points.x)
     for trend, values in zip(model.trends, _along_trends(model, points), strict=True):
         variance += trend.variance(values)
     if (effects := model.effects) is not None:

@@ -20,6 +20,7 @@ from regpoly.axes import (
     coding,
     variables_of,
 )
+from regpoly.fitted.bridges import Bridges
 from regpoly.fitted.effects import Effects
 from regpoly.fitted.fitted import Fitted
 from regpoly.fitted.front import Front
@@ -90,6 +91,7 @@ class File(_Part, frozen=True):
     trends: tuple[Trend, ...] = ()
     effects: Effects | None = None
     truncations: tuple[Truncation, ...] = ()
+    bridges: tuple[Bridges, ...] = ()
 
 
 def file_of(model: Fitted) -> File:
@@ -113,7 +115,7 @@ def file_of(model: Fitted) -> File:
             uncertainty.widening, uncertainty.between,
         ),
         model.target_transform, model.link, model.noise, model.trends, model.effects,
-        model.truncations,
+        model.truncations, model.bridges,
     )  # fmt: skip
 
 
@@ -149,6 +151,7 @@ def model_of(file: File) -> Fitted:
     ]
     _check(all(PREDICTION <= at < len(columns) for at in named), "it names an input that it lacks")
     _check(all(trend.position in numbers for trend in file.trends), "a trend has no input")
+    _check(all(each.position in numbers for each in file.bridges), "a bridge has no input")
     _check(
         all(truncation.variable < len(basis.centre) for truncation in file.truncations),
         "a variable is lost",
@@ -156,7 +159,7 @@ def model_of(file: File) -> Fitted:
     _check(file.link.is_identity or file.target_transform.is_identity, "its link is wrong")
     return Fitted(
         file.target, info, columns, polynomial, _uncertainty(file, basis), file.target_transform,
-        file.link, file.noise, file.trends, file.effects, file.truncations,
+        file.link, file.noise, file.trends, file.effects, file.truncations, file.bridges,
     )  # fmt: skip
 
 
@@ -185,6 +188,7 @@ def _check_sizes(file: File) -> None:
         *(column.fill or 0 for column in file.columns if not isinstance(column, Factor)),
         *(size for t in file.trends for size in (t.end, t.span, 1 / t.span, t.gain, t.deviation)),
         *(size for t in file.truncations for size in (t.centre, 1 / t.half_range, *t.unseen)),
+        *(end for each in file.bridges for stretch in each.stretches for end in stretch),
         *(file.effects.values if file.effects else ()),
     ]  # fmt: skip
     _check(all(abs(number) <= _LARGEST for number in numbers), "a number is out of range")
