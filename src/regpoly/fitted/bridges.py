@@ -9,9 +9,6 @@ from regpoly.axes import Column, Hinge, Variable, spans_of
 from regpoly.polynomial import Polynomial
 from regpoly.support.compiled import Floats
 
-# So many knots on each side say how rough the curve is there.
-_NEAREST = 2
-
 
 class Bridges(Struct, frozen=True, forbid_unknown_fields=True):
     """Stretches of an input's own variable that are empty of rows. A curve that turns at every
@@ -21,24 +18,32 @@ class Bridges(Struct, frozen=True, forbid_unknown_fields=True):
     stretches: tuple[tuple[float, float], ...]
 
     def __post_init__(self) -> None:
-        if not all(low < high for low, high in self.stretches):
+        is_each_rising = all(low < high for low, high in self.stretches)
+        if not (is_each_rising and self.stretches and sorted(self.stretches) == [*self.stretches]):
             raise ValueError("a bridge is wrong")
 
     def variance(self, columns: Sequence[Column], polynomial: Polynomial, x: Floats) -> Floats:
         own, variance = spans_of(columns)[self.position].start, np.zeros(len(x))
         hinges, corners = corners_of(columns[self.position], self.position)
+        lows, highs = np.array(self.stretches).T
+        at = lows[1:].searchsorted(x[:, own])
+        sag = (x[:, own] - lows[at]) * (highs[at] - x[:, own]) / (highs - lows)[at]
+        if not hinges or not (is_inside := sag > 0).any():
+            return variance
+        x, sag, piece = (
+            x[is_inside],
+            sag[is_inside],
+            corners[1:-1].searchsorted(lows / 2 + highs / 2),
+        )
+        # The nearest knots say most of how rough it is here, but are too few to say it alone.
+        shares = 1 / (np.abs(np.arange(len(hinges))[:, None] + 0.5 - piece) + 1)
+        shares /= shares.sum(axis=0)
         # For a walk of rate 1, the variance of a knot about the line through its neighbours.
         sags = 1 / (1 / np.diff(corners)[:-1] + 1 / np.diff(corners)[1:])
-        for low, high in self.stretches if hinges else ():
-            if not (rows := np.flatnonzero((low < x[:, own]) & (x[:, own] < high))).size:
-                continue
-            inside, middle = x[rows], int(corners[1:-1].searchsorted((low + high) / 2))
-            sag = (inside[:, own] - low) * (high - inside[:, own]) / (high - low)
-            near = range(len(hinges))[max(middle - _NEAREST, 0) : middle + _NEAREST]
-            for k in near:
-                rate = polynomial.derivative(own + hinges[k])(inside) ** 2 * sags[k]
-                # Close knots say nothing of how far the walk goes in a long stretch.
-                variance[rows] += rate * np.minimum(sag, sags[k]) / len(near)
+        for hinge, share, most in zip(hinges, shares, sags, strict=True):
+            rate = np.square(polynomial.derivative(own + hinge)(x)) * most
+            # Close knots say nothing of how far the walk goes in a long stretch.
+            variance[is_inside] += share[at[is_inside]] * rate * np.minimum(sag, most)
         return variance
 
 

@@ -39,16 +39,20 @@ class Truncation(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=
         variance, u = np.zeros(len(x)), u[rows]
         if not len(rows):
             return variance
-        nodes = polyroots(self.unseen).real
+        nodes = np.unique(polyroots(self.unseen).real)
+        fitted = self._at(nodes, columns, polynomial, x[rows])
         # Lagrange's form of that curve. The weights add up to its last coefficient.
-        weights = self._at(nodes, columns, polynomial, x[rows])
-        weights /= polyval(nodes, polyder(self.unseen))[:, None]
+        weights = fitted / polyval(nodes, polyder(self.unseen))[:, None]
         others = (np.delete(nodes, at) for at in range(len(nodes)))
         least = sum(w * polyvalfromroots(u, each) for w, each in zip(weights, others, strict=True))
         prior = np.square(min((len(nodes) - 1) / _SLOWEST, 1.0) * weights.sum(axis=0))
         power = polyval(u, self.unseen) - bool(self.precision) * polyval(np.sign(u), self.unseen)
         variance[rows] = np.square(power) * prior / (1 + self.precision * prior)
-        return variance if self.precision else variance + np.square(polynomial(x) - least)
+        if self.precision:
+            return variance
+        own = polynomial(x)
+        most = np.where(np.abs(u) > 1, np.inf, _from_walk(nodes, fitted, u, own))
+        return np.fmin(variance + np.square(own - least), most)
 
     def _at(
         self, nodes: Floats, columns: Sequence[Column], polynomial: Polynomial, x: Floats
@@ -66,3 +70,16 @@ class Truncation(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=
             x[:, moved] = at_node
             fitted.append(polynomial(x))
         return np.array(fitted)
+
+
+def _from_walk(nodes: Floats, fitted: Floats, u: Floats, own: Floats) -> Floats:
+    """The squared error of the fit, were the truth as rough as a random walk through the nodes.
+    Over many nodes the curve of least degree swings far more than any truth does."""
+    if len(nodes) < 3:
+        return np.full(len(u), np.inf)
+    gaps, row = np.diff(nodes), np.arange(len(u))
+    slopes = np.diff(fitted, axis=0) / gaps[:, None]
+    rate = (1 / (1 / gaps[:-1] + 1 / gaps[1:])) @ np.square(np.diff(slopes, axis=0)) / len(gaps[1:])
+    at = nodes[1:-1].searchsorted(u)
+    line = fitted[at, row] + slopes[at, row] * (u - nodes[at])
+    return np.square(own - line) + rate * np.abs((u - nodes[at]) * (nodes[at + 1] - u)) / gaps[at]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from regpoly.axes import Factor, Variable
+from regpoly.axes import Factor, Variable, variables_of
 from regpoly.axes.seasons import is_cyclic
 from regpoly.fitted.bridges import corners_of
 from regpoly.fitted.trend import Trend
@@ -58,14 +58,24 @@ def continued(found: Trained, is_law: bool, setting: Setting) -> Trained:
         ]
     sigma = model.uncertainty.sigma
     precision = model.uncertainty.weight / sigma**2 if is_law and sigma else 0.0
-    truncations = tuple(truncations_of(columns, model.polynomial, settings, precision))
     # Knots that were stated, or placed at a sharp bend, are no sign of roughness.
-    free_of_knots = (at for at in ranges if not corners_of(setting.data.columns[at], at)[0])
-    bridges = (bridges_of(columns[at], at, settings[:, at]) for at in free_of_knots)
+    unknotted = (at for at in ranges if not corners_of(setting.data.columns[at], at)[0])
+    bridges = tuple(
+        filter(None, (bridges_of(columns[at], at, settings[:, at]) for at in unknotted))
+    )
+    bridged = {each.position for each in bridges}
+    truncations = tuple(
+        each
+        for each in truncations_of(columns, model.polynomial, settings, precision)
+        if variables_of(columns)[each.variable].position not in bridged
+    )
     model = replace(
-        model, columns=tuple(columns), trends=tuple(trends), truncations=truncations,
-        bridges=tuple(filter(None, bridges)),
-    )  # fmt: skip
+        model,
+        columns=tuple(columns),
+        trends=tuple(trends),
+        truncations=truncations,
+        bridges=bridges,
+    )
     return replace(found, model=model)
 
 
