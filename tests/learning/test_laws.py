@@ -187,3 +187,26 @@ def test_a_noisy_power_law_of_few_rows_is_the_same_in_any_units():
         assert plain == pytest.approx(law, rel=0.1)
         for unit in (1e-30, 1e-6, 1e30):
             assert rp.fit(x, unit * y).predict(x) / unit == pytest.approx(plain, rel=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(
+    ("law", "equation"),
+    [
+        (lambda a, b, c: a**2 + 3 * b, "y = 3*x2 + x1^2"),
+        (lambda a, b, c: a * b * c, "y = x1*x2*x3"),
+    ],
+)
+def test_an_exact_law_is_found_among_many_skewed_inputs_that_play_no_part(law, equation, seed):
+    x = np.random.default_rng(seed).lognormal(1, 0.7, (500, 25))
+    assert rp.fit(x, law(*x.T[:3])).equation() == equation
+
+
+@pytest.mark.parametrize("inputs", [4, 25])
+def test_a_noisy_cubic_in_a_skewed_input_gets_no_knot_and_goes_on(inputs):
+    rng = np.random.default_rng(1)
+    x = rng.lognormal(1, 0.7, (800, inputs))
+    y = x[:, 0] ** 3 - 20 * x[:, 0]
+    model = rp.fit(x, y + rng.normal(0, y.std() / 100, 800))
+    assert not model.info.knots
+    assert model.predict(np.full((1, inputs), 60.0)) == pytest.approx(60**3 - 1200, rel=0.01)

@@ -91,7 +91,8 @@ def _moved(formula: Formula, polynomial: Polynomial, centre: Floats) -> Polynomi
     if np.count_nonzero(moved.coef) > np.count_nonzero(polynomial.coef):
         return None
     # An exact fit's tolerance is itself a few roundings, and no centre could keep to a share of it.
-    unavoidable = min(4 * _rounding(formula, polynomial), formula.tolerance)
+    before = _rounding(formula, polynomial)
+    unavoidable = max(min(4 * before, formula.tolerance), 2 * before)
     allowed = max(ARITHMETIC_SHARE * formula.tolerance, unavoidable)
     return moved if _rounding(formula, moved) <= allowed else None
 

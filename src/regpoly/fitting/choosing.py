@@ -81,15 +81,18 @@ def with_adaptive(contest: Contest, setting: Setting, spec: Spec) -> Contest:
 def polynomials(setting: Setting, spec: Spec) -> Contest:
     """Complete terms by ridge, least squares and subsets: of the inputs, and their logarithms."""
     data, learning = setting.working, setting.learning
-    # Long and short are fitted alike, and shortened afterwards.
-    unlimited = replace(spec.structure, max_terms=None)
     assert learning is not None
+    budget = min(CONTEST_TERMS, max(2 * data.rows.count, 70))
+    is_free = spec.terms == "auto" and not (spec.structure.through or spec.structure.blocks)
+    idle = promises.idle_inputs(learning, budget) if is_free else []
+    caps = {**spec.structure.max_degree, **{data.columns[at].name: 0 for at in idle}}
+    # Long and short are fitted alike, and shortened afterwards.
+    unlimited = replace(spec.structure, max_terms=None, max_degree=caps)
     hindsight = math.exp(2 * learning.placed / len(learning.pilot.y))
     request = replace(spec, structure=unlimited, auto_penalties=("ridge",))
     contest = Contest(request, folds_for(data, spec), hindsight)
     if spec.terms == "adaptive":
         return contest
-    budget = min(CONTEST_TERMS, max(2 * data.rows.count, 70))
     contest.enter(Summaries(data, contest.folds, True), budget)
     is_exact = contest.is_exact(Handicaps(contest, learning.pilot))
     if spec.structure.through or (is_exact and contest.rule.choose(contest.scores).degree == 1):

@@ -53,7 +53,8 @@ def located(pilot: Pilot, columns: tuple[Column, ...]) -> Iterator[tuple[int, Nu
             # Akaike's criterion, in which the pilot also pays for its prior, says which predicts.
             usual = curve.score(np.square(curve.response.whitened(y - effect)).sum()) + 3 * freedom
             if knots and curve.score(error) + 2 * count < usual:
-                smooth = curve.smooth(Variable(at, functions.columns[at]).transform.forward(values))
+                scales = {column.transform, Variable(at, functions.columns[at]).transform}
+                smooth = min(curve.smooth(scale.forward(values)) for scale in scales)
                 if curve.schwarz(error, count + len(knots)) + lead < smooth:
                     yield at, structs.replace(column, extras=(*column.extras, *map(Hinge, knots)))
 

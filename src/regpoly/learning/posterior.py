@@ -194,6 +194,16 @@ class Posterior:
         origin = np.average(self.response.y, weights=self.response.weights)
         return np.append(origin + mean[-1] - mean[:-1] @ coef, coef)
 
+    def shown_by_input(self) -> Floats:
+        """The squares that each input's terms explain, each taken alone, over the noise."""
+        functions, gram = self.prior.functions, self.gram
+        scatter = gram.diagonal()[1:-1] - gram[0, 1:-1] ** 2 / gram[0, 0]
+        terms, places = np.nonzero(self.members >= 0)
+        squares = (self.trial.coef**2 * scatter / self.trial.noise)[terms]
+        return totals_by(
+            functions.input[self.members[terms, places]], squares, len(functions.columns)
+        )
+
     @lazy
     def fitted(self) -> Floats:
         return self.coef @ self.values
