@@ -15,6 +15,7 @@ def test_scikit_learns_checks(estimator, check):
 
 def test_it_is_the_default_fit_and_its_deviations_are_those_of_new_rows():
     (x, y), (new, measured) = surface(800, inputs=5), surface(3000, inputs=5, seed=1)
+    y, measured = y + np.cos(2 * x).sum(axis=1), measured + np.cos(2 * new).sum(axis=1)
     fit = rp.AdaptiveRegressor().fit(x, y)
     with quietly():
         mean, std = fit.predict(new, return_std=True)

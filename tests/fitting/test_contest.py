@@ -45,6 +45,7 @@ def test_a_plain_law_among_many_inputs_is_the_shorter_model():
 
 def test_the_winner_shows_the_search_that_it_beat():
     x, y = surface(400, inputs=6)
+    y += np.cos(2 * x[:, 1:]).sum(axis=1)  # So that no input is idle.
     info, rival = rp.fit(x, y).info, rp.fit(x, y, degree=2, penalty="ridge").info
     assert info.term_source == "adaptive" and not info.warnings
     [shown] = [pick for pick in info.search.picks if pick.degree == 2]
@@ -70,10 +71,11 @@ def test_pure_noise_is_reported_as_noise(shape):
     assert not rp.fit(x, y + x[:, 0]).info.notes
 
 
-def test_a_limit_on_terms_draws_on_adaptive_ones():
+@pytest.mark.parametrize("terms", ["auto", "adaptive"])
+def test_a_limit_on_terms_draws_on_high_powers_among_many_inputs(terms):
     x, y = surface(600, inputs=30)
-    model = rp.fit(x, y, structure=rp.Structure(max_terms=8))
-    assert model.info.term_source == "adaptive" and len(model.coefficients()) <= 9
+    model = rp.fit(x, y, terms=terms, structure=rp.Structure(max_terms=8))
+    assert len(model.coefficients()) <= 9
     test, truth = surface(500, inputs=30, seed=1, noise=0)
     with quietly():
         assert np.std(model.predict(test) - truth) < 0.04

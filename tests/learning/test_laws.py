@@ -210,3 +210,23 @@ def test_a_noisy_cubic_in_a_skewed_input_gets_no_knot_and_goes_on(inputs):
     model = rp.fit(x, y + rng.normal(0, y.std() / 100, 800))
     assert not model.info.knots
     assert model.predict(np.full((1, inputs), 60.0)) == pytest.approx(60**3 - 1200, rel=0.01)
+
+
+def test_a_noisy_product_on_few_rows_of_many_inputs_is_not_learnt_by_heart():
+    short, errors = 0, []
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        x, new = rng.uniform(-2, 2, (50, 20)), rng.uniform(-1.5, 1.5, (500, 20))
+        model = rp.fit(x, x[:, 0] * (x[:, 1] + 1) + x[:, 1] + rng.normal(0, 0.2, 50))
+        short += model.info.terms < 10
+        errors.append(np.std(model.predict(new) - new[:, 0] * (new[:, 1] + 1) - new[:, 1]))
+    # Least squares on the three true terms would miss by about 0.04.
+    assert short >= 7 and np.mean(errors) < 0.08
+
+
+def test_an_identity_in_single_precision_is_a_line_that_goes_on():
+    for seed in range(12):
+        series = np.random.default_rng(seed).lognormal(1, 0.8, 41).round(1).astype(np.float32)
+        model = rp.fit({"a": series[1:], "b": np.diff(series), "y": series[:-1]}, "y")
+        assert model.info.degree == 1
+        assert model.predict({"a": [500.0], "b": [100.0]}) == pytest.approx(400, rel=1e-5)

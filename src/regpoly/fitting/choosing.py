@@ -15,6 +15,7 @@ from regpoly.fitting.handicaps import Handicaps
 from regpoly.fitting.setting import Setting
 from regpoly.fitting.shortest import shortest, with_front
 from regpoly.learning import promises
+from regpoly.learning.idle import idle_inputs
 from regpoly.learning.inputs import with_logarithms
 from regpoly.learning.plans import proposed
 from regpoly.search.folds import Folds, folds_for
@@ -84,13 +85,13 @@ def polynomials(setting: Setting, spec: Spec) -> Contest:
     assert learning is not None
     budget = min(CONTEST_TERMS, max(2 * data.rows.count, 70))
     is_free = spec.terms == "auto" and not (spec.structure.through or spec.structure.blocks)
-    idle = promises.idle_inputs(learning, budget) if is_free else []
+    idle, luck = idle_inputs(learning, budget) if is_free else ([], 1.0)
     caps = {**spec.structure.max_degree, **{data.columns[at].name: 0 for at in idle}}
     # Long and short are fitted alike, and shortened afterwards.
     unlimited = replace(spec.structure, max_terms=None, max_degree=caps)
     hindsight = math.exp(2 * learning.placed / len(learning.pilot.y))
     request = replace(spec, structure=unlimited, auto_penalties=("ridge",))
-    contest = Contest(request, folds_for(data, spec), hindsight)
+    contest = Contest(request, folds_for(data, spec), hindsight, luck)
     if spec.terms == "adaptive":
         return contest
     contest.enter(Summaries(data, contest.folds, True), budget)

@@ -41,6 +41,8 @@ class Contest:
     folds: Folds
     hindsight: float = 1.0
     """By which all held-out errors are raised, for knots that all the rows have placed."""
+    luck: float = 1.0
+    """What complete terms may owe to inputs that were picked for them on all the rows."""
     scores: Scores = field(default_factory=dict)
     searchers: dict[str, Searcher] = field(default_factory=dict)
     """By the source of their terms."""
@@ -68,8 +70,9 @@ class Contest:
             candidate = structs.replace(candidate.scaled(self.hindsight), source=source)
             self.scores[candidate] = errors * self.hindsight
             # Akaike's allowance, for an alpha that these very folds have picked.
-            if candidate.alpha and self.spec.alphas is None and self.spec.rule == "auto":
-                self.handicaps[candidate] = 2 * candidate.mean_mse / summaries.data.rows.count
+            is_picked = candidate.alpha and self.spec.alphas is None and self.spec.rule == "auto"
+            if share := self.luck - 1 + 2 * bool(is_picked) / summaries.data.rows.count:
+                self.handicaps[candidate] = share * candidate.mean_mse
 
     def enter_adaptive(
         self, data: Dataset, functions: Functions, tree: Terms, precisions: Floats, pilot: Posterior

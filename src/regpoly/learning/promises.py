@@ -6,7 +6,6 @@ from itertools import product
 import numpy as np
 
 from regpoly.axes import Column, Link, coding
-from regpoly.learning.clusters import CLEAR_GAIN
 from regpoly.learning.inputs import with_logarithms
 from regpoly.learning.laws import Law, left_out
 from regpoly.learning.proposal import Learning
@@ -17,7 +16,6 @@ from regpoly.support.limits import CONTEST_TERMS, RIVALLED_ROWS
 
 # A law over decades may bend, as Arrhenius's does, in so many terms at most.
 _LAW_TERMS = 10
-_PROMISE_ROWS, _PROMISE_DEGREE = 1_000, 5
 
 
 def of_laws(learning: Learning, may_log: bool) -> dict[Law, float]:
@@ -65,28 +63,6 @@ def logs_may_win(learning: Learning, logged: tuple[Column, ...]) -> bool:
         return True
     plain = _of_line(learning, data.columns)
     return _of_line(learning, logged) < allowance(2, len(learning.pilot.y)) * plain
-
-
-def idle_inputs(learning: Learning, budget: int) -> list[int]:
-    """Those that complete terms had better do without: the pilot finds nothing in them, and the
-    others match it at a degree that the budget would not allow for all."""
-    posterior, columns = learning.pilot.posterior, learning.data.columns
-    is_idle = posterior.shown_by_input() < 2 * CLEAR_GAIN
-    if is_idle.all() or not is_idle.any():
-        return []
-    few = slice(0, None, -(-len(posterior.response.y) // _PROMISE_ROWS))
-    y, roots = posterior.response.y[few], posterior.response.root[few]
-    x = coding.variables_at(columns, learning.pilot.settings[few])
-    used = x[:, [not is_idle[variable.position] for variable in learning.data.variables]]
-    enough = np.mean((roots * posterior.left_out[few]) ** 2) * allowance(2, len(y))
-    for degree in range(1, _PROMISE_DEGREE + 1):
-        if (terms := math.comb(used.shape[1] + degree, degree)) > min(budget, len(y) / 2):
-            break
-        # All the rows, or a subset of the terms, would cost less than least squares does here.
-        if np.mean(left_out(used, y, roots, degree) ** 2) * (1 - terms / len(y)) <= enough:
-            is_needed = math.comb(x.shape[1] + degree, degree) - 1 > budget
-            return np.flatnonzero(is_idle & is_needed).tolist()
-    return []
 
 
 def straightens(

@@ -164,7 +164,14 @@ class Searcher:
         first = min((c.degree for c in outcome.scores if c.mean_mse <= enough**2), default=None)
         if first is None or best.mean_mse <= outcome.floor or self.spec.tolerance is not None:
             return
-        if best.degree > first + _SERIES:
+        reached = min(c.mean_mse for c in outcome.scores if c.degree == first)
+        if reached < 100 * best.mean_mse:
+            # Short of another digit, what is left to fit is the rounding of the data.
+            outcome.scores = {
+                c: errors for c, errors in outcome.scores.items() if c.degree <= first
+            }
+            outcome.cut_short = None
+        elif best.degree > first + _SERIES:
             outcome.enough, outcome.cut_short = enough, None
             outcome.notes.append(
                 f"Degree {first} is right to five digits, and higher ones only add more. "
