@@ -71,6 +71,13 @@ def test_pure_noise_is_reported_as_noise(shape):
     assert not rp.fit(x, y + x[:, 0]).info.notes
 
 
+def test_a_limit_on_terms_draws_on_adaptive_ones():
+    x, y = surface(600, inputs=30)
+    # A slight slope along every input leaves complete terms no more than a line.
+    model = rp.fit(x, y + x.mean(axis=1), structure=rp.Structure(max_terms=8))
+    assert model.info.term_source == "adaptive" and len(model.coefficients()) <= 9
+
+
 @pytest.mark.parametrize("terms", ["auto", "adaptive"])
 def test_a_limit_on_terms_draws_on_high_powers_among_many_inputs(terms):
     x, y = surface(600, inputs=30)

@@ -27,24 +27,29 @@ class Bridges(Struct, frozen=True, forbid_unknown_fields=True):
         hinges, corners = corners_of(columns[self.position], self.position)
         lows, highs = np.array(self.stretches).T
         at = lows[1:].searchsorted(x[:, own])
-        sag = (x[:, own] - lows[at]) * (highs[at] - x[:, own]) / (highs - lows)[at]
-        if not hinges or not (is_inside := sag > 0).any():
+        sags = sag(x[:, own], lows[at], highs[at])
+        if not hinges or not (is_inside := sags > 0).any():
             return variance
-        x, sag, piece = (
-            x[is_inside],
-            sag[is_inside],
-            corners[1:-1].searchsorted(lows / 2 + highs / 2),
-        )
+        x, sags, at = x[is_inside], sags[is_inside], at[is_inside]
+        pieces = corners[1:-1].searchsorted(lows / 2 + highs / 2)
         # The nearest knots say most of how rough it is here, but are too few to say it alone.
-        shares = 1 / (np.abs(np.arange(len(hinges))[:, None] + 0.5 - piece) + 1)
+        shares = 1 / (np.abs(np.arange(len(hinges))[:, None] + 0.5 - pieces) + 1)
         shares /= shares.sum(axis=0)
-        # For a walk of rate 1, the variance of a knot about the line through its neighbours.
-        sags = 1 / (1 / np.diff(corners)[:-1] + 1 / np.diff(corners)[1:])
-        for hinge, share, most in zip(hinges, shares, sags, strict=True):
+        for hinge, share, most in zip(hinges, shares, inner_sags(corners), strict=True):
             rate = np.square(polynomial.derivative(own + hinge)(x)) * most
             # Close knots say nothing of how far the walk goes in a long stretch.
-            variance[is_inside] += share[at[is_inside]] * rate * np.minimum(sag, most)
+            variance[is_inside] += share[at] * rate * np.minimum(sags, most)
         return variance
+
+
+def sag(at: Floats, low: Floats, high: Floats) -> Floats:
+    """The variance of a walk of rate 1 about the line between two points; negative outside them."""
+    return (at - low) * (high - at) / (high - low)
+
+
+def inner_sags(points: Floats) -> Floats:
+    """Of each between its neighbours. Times the squared change of slope there, it is the rate."""
+    return sag(points[1:-1], points[:-2], points[2:])
 
 
 def corners_of(column: Column, position: int) -> tuple[list[int], Floats]:

@@ -7,6 +7,7 @@ from msgspec import Struct
 from numpy.polynomial.polynomial import polyder, polyroots, polyval, polyvalfromroots
 
 from regpoly.axes import Column, variables_of
+from regpoly.fitted.bridges import inner_sags, sag
 from regpoly.polynomial import Polynomial
 from regpoly.support.compiled import Floats
 
@@ -77,9 +78,8 @@ def _from_walk(nodes: Floats, fitted: Floats, u: Floats, own: Floats) -> Floats:
     Over many nodes the curve of least degree swings far more than any truth does."""
     if len(nodes) < 3:
         return np.full(len(u), np.inf)
-    gaps, row = np.diff(nodes), np.arange(len(u))
-    slopes = np.diff(fitted, axis=0) / gaps[:, None]
-    rate = (1 / (1 / gaps[:-1] + 1 / gaps[1:])) @ np.square(np.diff(slopes, axis=0)) / len(gaps[1:])
+    slopes, row = np.diff(fitted, axis=0) / np.diff(nodes)[:, None], np.arange(len(u))
+    rate = inner_sags(nodes) @ np.square(np.diff(slopes, axis=0)) / (len(nodes) - 2)
     at = nodes[1:-1].searchsorted(u)
     line = fitted[at, row] + slopes[at, row] * (u - nodes[at])
-    return np.square(own - line) + rate * np.abs((u - nodes[at]) * (nodes[at + 1] - u)) / gaps[at]
+    return np.square(own - line) + rate * np.abs(sag(u, nodes[at], nodes[at + 1]))

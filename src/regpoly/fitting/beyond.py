@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from regpoly.axes import Factor, Variable, variables_of
+from regpoly.axes import Factor, Variable
 from regpoly.axes.seasons import is_cyclic
 from regpoly.fitted.bridges import corners_of
 from regpoly.fitted.trend import Trend
@@ -67,7 +67,7 @@ def continued(found: Trained, is_law: bool, setting: Setting) -> Trained:
     truncations = tuple(
         each
         for each in truncations_of(columns, model.polynomial, settings, precision)
-        if variables_of(columns)[each.variable].position not in bridged
+        if variables[each.variable].position not in bridged
     )
     model = replace(
         model,
