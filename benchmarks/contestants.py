@@ -172,7 +172,7 @@ def our_kernel(x, y):
 
     data = from_arrays(x, y)
     terms, basis = Family.complete(8, 4).terms(4), data.extent.basis(data.centred)
-    route = MomentRoute(terms, basis, np.zeros(1), Cells.of(data.variables))
+    route = MomentRoute(terms, basis, np.zeros(1), cells=Cells.of(data.variables, terms))
 
     def call():
         with linear_algebra(None):

@@ -1,5 +1,7 @@
 """What must not change a prediction."""
 
+from functools import partial
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -7,6 +9,7 @@ from truth import quietly, surface
 
 import regpoly as rp
 from regpoly.summary import store
+from regpoly.summary.cells import Cells
 from regpoly.summary.routes import MomentRoute, RootRoute
 
 seeds = st.integers(0, 10_000)
@@ -61,13 +64,17 @@ def test_batch_size(seed, options, size, ordered, center):
     np.testing.assert_allclose(running.predict(x), fitted(options, x, y), atol=1e-8)
 
 
+def by_moments(terms, variables, *_):
+    return partial(MomentRoute, cells=Cells.of(variables, terms))
+
+
 @given(seeds, settings)
 def test_both_summary_routes(seed, options):
     x, y = surface(300, seed=seed)
     automatic, found = store.route_for, {}
     try:
-        for route in MomentRoute, RootRoute:
-            store.route_for = lambda *_, route=route: route
+        for route in by_moments, lambda *_: RootRoute:
+            store.route_for = route
             fit = rp.PolynomialRegressor(**options).fit(x, y)
             found[fit.model_.info.route] = fit.predict(x)
     finally:

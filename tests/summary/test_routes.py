@@ -13,7 +13,8 @@ from regpoly.terms import Family
 
 def assert_gram(route, data, terms, y, w):
     basis, centres = data.extent.basis(data.centred), np.arange(y.shape[1]) + 0.5
-    (summary,) = summarise(data.rows, route(terms, basis, centres, Cells.of(data.variables)))
+    cells = {"cells": Cells.of(data.variables, terms)} if route is MomentRoute else {}
+    (summary,) = summarise(data.rows, route(terms, basis, centres, **cells))
     u = (data.rows.held("").x - basis.centre) / basis.scale
     explicit = [np.prod(u**powers, axis=1) for powers in terms.powers()]
     explicit = np.column_stack([*explicit, y - centres]) * np.sqrt(w)[:, None]
@@ -40,11 +41,14 @@ def test_every_route_gives_the_gram_matrix(route, inputs, degree, rows, targets)
 
 @pytest.mark.parametrize("route", [MomentRoute, ProductRoute, RootRoute])
 @pytest.mark.parametrize("interaction", [2, 4])
-def test_factors_and_caps(route, interaction):
+@pytest.mark.parametrize(
+    "caps", [(4, 1, 1, 2, 1), (0, 1, 1, 4, 1), (4, 0, 0, 0, 0), (3, 0, 1, 2, 0)]
+)
+def test_factors_and_caps(route, interaction, caps):
     x, y, w = drawn(900, 2, 2)
     levels = np.random.default_rng(0).choice(list("pqr"), (2, 900))
     frame = pd.DataFrame({"a": x[:, 0], "f": levels[0], "b": x[:, 1], "g": levels[1] == "p"})
-    terms = Family((0, 1, 1, 2, 3), (4, 1, 1, 2, 1), interaction).terms(4)
+    terms = Family((0, 1, 1, 2, 3), caps, interaction).terms(4)
     assert_gram(route, from_xy(frame, y, w), terms, y, w)
 
 

@@ -27,7 +27,6 @@ from regpoly.solvers.ridge import least_squares
 from regpoly.solvers.solve import Solve
 from regpoly.solvers.training import Training
 from regpoly.spec import Spec
-from regpoly.summary.cells import Cells
 from regpoly.summary.precision import EPS
 from regpoly.summary.routes import RootRoute, summarise
 from regpoly.summary.scatter import Scatter
@@ -88,7 +87,7 @@ def extended(before: Running | None, data: Dataset, spec: Spec) -> tuple[Running
     )
     basis = context.extent.basis(data.centred * spec.intercept)
     y_centres = context.extent.mean[-1:] * spec.intercept
-    route = RootRoute(plan.terms.tree, basis, y_centres, Cells.of(data.variables))
+    route = RootRoute(plan.terms.tree, basis, y_centres)
     summary = summarise(data.rows, route)[0]
     if before is None:
         return Running(context, summary, EPS * summary.norms(), _shape(spec)), plan

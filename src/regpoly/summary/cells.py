@@ -24,9 +24,11 @@ class Cells:
     """The indicators of each factor. At most one of them is on."""
 
     @classmethod
-    def of(cls, variables: Sequence[Variable]) -> "Cells":
-        numbers = [v for v, variable in enumerate(variables) if variable.level is None]
-        indicators = [v for v, variable in enumerate(variables) if variable.level is not None]
+    def of(cls, variables: Sequence[Variable], terms: Terms) -> "Cells":
+        """Of the variables that these terms use."""
+        used = np.unique(terms.variable[1:]).tolist()
+        numbers = [v for v in used if variables[v].level is None]
+        indicators = [v for v in used if variables[v].level is not None]
         factors = groupby(indicators, key=lambda v: variables[v].position)
         return cls(
             np.array(numbers, dtype=np.int64), tuple(tuple(members) for _, members in factors)

@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from math import comb
 from operator import add
 
 import numpy as np
 
+from regpoly.axes import Variable
 from regpoly.polynomial import Basis
 from regpoly.polynomial.expansion import expand_into
 from regpoly.rows.batches import Batch, Rows, merged
@@ -39,7 +40,6 @@ class Route(ABC):
     basis: Basis
     y_centres: Floats
     """One for each of the rows' targets."""
-    cells: Cells
     shared: tuple[Floats, Floats] | None = None
     """The subjects' keys in order, and what each takes off its rows: see `subjects`."""
 
@@ -89,8 +89,11 @@ class Route(ABC):
         return sums
 
 
+@dataclass(frozen=True)
 class MomentRoute(Route):
     """Every moment of the numbers in each cell, from which the terms' own are then picked."""
+
+    cells: Cells = field(kw_only=True)
 
     def digest(self, batch: Batch, which: Ints) -> Floats:
         numbers, degree = self.cells.numbers, self.terms.degree
@@ -132,14 +135,20 @@ class RootRoute(Route):
         return Summary(self.terms, self.basis, self.y_centres, rows, digest, True)
 
 
-def route_for(terms: Terms, cells: Cells, rows: int, precise: bool) -> type[Route]:
-    count, numbers, degree = len(terms), len(cells.numbers), terms.degree
-    if precise or rows * count**2 < _SMALL_WORK or rows < 2 * count:
+Way = Callable[[Terms, Basis, Floats], Route]
+"""A route, before it is given its terms, their basis and the targets' centres."""
+
+
+def route_for(terms: Terms, variables: Sequence[Variable], rows: int, precise: bool) -> Way:
+    if precise or rows * (count := len(terms)) ** 2 < _SMALL_WORK or rows < 2 * count:
         return RootRoute
+    cells = Cells.of(variables, terms)
+    numbers, degree = len(cells.numbers), terms.degree
     distinct = comb(numbers + 2 * degree, numbers)
     has_plan = degree > 1 and numbers and comb(numbers + degree, degree) < _MOMENT_TERMS
     has_room = len(cells) == 1 or len(cells) <= min(_CELL_MOMENTS / distinct, rows / _CELL_ROWS)
-    return MomentRoute if has_plan and has_room and distinct < count**2 else ProductRoute
+    is_cheaper = has_plan and has_room and distinct < count**2
+    return partial(MomentRoute, cells=cells) if is_cheaper else ProductRoute
 
 
 def summarise(rows: Rows, route: Route, members: Members = _WHOLE.members) -> list[Summary]:

@@ -10,10 +10,9 @@ import numpy as np
 from regpoly.polynomial import Basis
 from regpoly.rows.dataset import Dataset
 from regpoly.rows.extent import Extent
-from regpoly.summary.cells import Cells
 from regpoly.summary.parts import AllBut, Partition, Parts, Picker
 from regpoly.summary.precision import UNCENTRED_CONSTANT
-from regpoly.summary.routes import MomentRoute, ProductRoute, RootRoute, Route, route_for, summarise
+from regpoly.summary.routes import ProductRoute, RootRoute, Route, Way, route_for, summarise
 from regpoly.summary.scatter import Scatter
 from regpoly.summary.summary import Summary, combined
 from regpoly.summary.term_sums import TermSums
@@ -47,7 +46,6 @@ class Summaries:
         """Without `centred`, only uncentred terms will be asked for. With a `basis`, only its."""
         self._centred, self.basis = centred, basis
         self.data, self.partition, self.intercept = data, partition, intercept
-        self._cells = Cells.of(data.variables)
         self._passes, self._target = _Passes(data), 0
         self._sides: tuple[object, list[Summary], list[Summary]] = (None, [], [])
         self._sums: tuple[Terms, TermSums] | None = None
@@ -124,14 +122,14 @@ class Summaries:
         is_centred = self.intercept and (self._centred or route is RootRoute or not is_near_zero)
         basis = self.basis if self.basis is not None else extent.basis(data.centred * is_centred)
         y_centres = extent.mean[-extent.targets :] * self.intercept
-        chosen = _absorbing(route(tree, basis, y_centres, self._cells), data)
+        chosen = _absorbing(route(tree, basis, y_centres), data)
         return summarise(data.rows, chosen, self.partition.members)
 
-    def _route(self, tree: Terms, rows: int, precise: bool) -> type[Route]:
+    def _route(self, tree: Terms, rows: int, precise: bool) -> Way:
         if self.basis is not None:  # It is well conditioned, and has no moments in common.
             return RootRoute if precise else ProductRoute
-        route = route_for(tree, self._cells, rows, precise)
-        return ProductRoute if route is MomentRoute and self.data.subject_variance else route
+        route = route_for(tree, self.data.variables, rows, precise)
+        return ProductRoute if self.data.subject_variance and route is not RootRoute else route
 
     def _running_totals(self, each: list[Summary], tree: Terms) -> Sequence[list[Summary]]:
         """The totals up to each part and from each part on, so that k folds cost k additions."""
@@ -152,7 +150,7 @@ class Summaries:
 
         def by(precise: bool) -> Scatter:
             route = self._route(tree, extent.rows, precise)
-            planned = route(tree, extent.basis(centring), extent.mean[-1:], self._cells)
+            planned = route(tree, extent.basis(centring), extent.mean[-1:])
             return Scatter.of(
                 summarise(rows, _absorbing(planned, self.data), pick.members)[0], True
             )
