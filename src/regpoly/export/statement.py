@@ -48,7 +48,7 @@ def stated(formula: Formula, exactly: bool = False) -> Statement:
     tolerance, (knots, pieces) = 0.0 if exactly else formula.tolerance, ranges_of(formula)
     parts = [(part, part.polynomial if exactly else written(part)) for part in pieces or [formula]]
     sums = [_terms(part, polynomial, tolerance) for part, polynomial in parts]
-    used = {int(v) for _, polynomial in parts for v in np.unique(polynomial.nonzero()[0])} - {-1}
+    used = {v for _, polynomial in parts for v in polynomial.used_variables()}
     precision = min(part.leeway(polynomial, END_SHARE) for part, polynomial in parts)
     if pieces:  # The table is in the input's own units.
         transform = formula.variables[0].transform

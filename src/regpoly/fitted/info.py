@@ -176,7 +176,7 @@ class Info(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True, 
 def knots_of(columns: Sequence[Column], polynomial: Polynomial) -> dict[str, tuple[float, ...]]:
     knots: dict[str, tuple[float, ...]] = {}
     if any(getattr(column, "extras", ()) for column in columns):
-        used = set(polynomial.nonzero()[0].ravel().tolist())
+        used = polynomial.used_variables()
         for v, variable in enumerate(variables_of(columns)):
             if isinstance(variable.axis, Hinge) and v in used:
                 name, knot = variable.column.name, variable.transform.inverse(variable.axis.knot)

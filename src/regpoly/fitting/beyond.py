@@ -22,13 +22,15 @@ def continued(found: Trained, is_law: bool, setting: Setting) -> Trained:
     """A law goes on as it is. Any other curve is held, and goes on by the trend that it shows."""
     model, variables = found.model, found.data.variables
     assert setting.learning is not None
-    columns, settings = list(model.columns), setting.learning.pilot.settings
-    used = {variables[v].position for v in set(model.polynomial.nonzero()[0].ravel()) - {-1}}
+    columns, pilot = list(model.columns), setting.learning.pilot
+    settings = pilot.settings
+    used = {variables[v].position for v in model.polynomial.used_variables()}
     ranges = {
         at: (column.low, column.high)
         for at, column in enumerate(columns)
         if not (
-            isinstance(column, Factor)
+            pilot.is_categorical[at]
+            or isinstance(column, Factor)
             or column.low == column.high
             or is_cyclic(column.extras, column.high - column.low)
         )

@@ -6,7 +6,7 @@ import numpy as np
 
 from regpoly.axes import Column, variables_of
 from regpoly.export import term_names
-from regpoly.fitted.finding import Finding
+from regpoly.fitted.finding import Finding, note
 from regpoly.rows.batches import Rows
 from regpoly.search.rules import Candidate
 from regpoly.search.search import Outcome
@@ -19,6 +19,7 @@ from regpoly.support.errors import counted, listed
 from regpoly.terms import Terms
 
 _SHOWN_TWINS = 3
+_SPLIT = "The equation's split between them is arbitrary: drop one, or measure where they differ."
 _SAMPLED_ROWS, _MOST_EXAMINED = 2_000, 500
 
 
@@ -117,10 +118,26 @@ def about_twins(
     """A penalty shares an effect out between terms that are alike on every row, or picks one."""
     used = set(scaling.ids[phi != 0].tolist())
     named = _named([pair for pair in twins if used.intersection(pair)], scaling.terms, columns)
-    remedy = (
-        "The equation's split between them is arbitrary: drop one, or measure where they differ."
-    )
-    return [Finding("twins", f"{named} on these rows. {remedy}")] if named else []
+    return [Finding("twins", f"{named} on these rows. {_SPLIT}")] if named else []
+
+
+def about_aliases(
+    aliases: Sequence[Sequence[int]], columns: Sequence[Column], used: set[int]
+) -> list[Finding]:
+    """Each is a variable and those that it follows from. `used` are the inputs in the equation."""
+    variables, found = variables_of(columns), list[Finding]()
+    told = [alias for alias in aliases if used & {variables[v].position for v in alias}]
+    for alias in sorted(told, key=len)[:_SHOWN_TWINS]:
+        first, *others = term_names(np.array(alias)[:, None], columns, np.zeros(len(variables)))
+        if len(others) == 1:
+            pair = f"{others[0]} and {first} cannot be told apart on these rows."
+            found.append(Finding("twins", f"{pair} {_SPLIT}"))
+            continue
+        # Shares or indicators that add up to a constant are usual, and no cause for doubt.
+        more = f" and {len(others) - _SHOWN_TWINS} more" * (len(others) > _SHOWN_TWINS)
+        cause = f"{first} follows from {', '.join(others[:_SHOWN_TWINS])}{more} on these rows"
+        found.append(note("aliases", f"{cause}, so the equation may give its effect to them."))
+    return found
 
 
 def _named(twins: list[tuple[int, int]], terms: Terms, columns: Sequence[Column]) -> str:

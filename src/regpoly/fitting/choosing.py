@@ -14,10 +14,10 @@ from regpoly.fitting.finishing import given_choice, trained
 from regpoly.fitting.handicaps import Handicaps
 from regpoly.fitting.setting import Setting
 from regpoly.fitting.shortest import shortest, with_front
-from regpoly.learning import promises
 from regpoly.learning.idle import idle_inputs
-from regpoly.learning.inputs import with_logarithms
+from regpoly.learning.logarithms import logarithms_to_try
 from regpoly.learning.plans import proposed
+from regpoly.learning.redundancy import caps_for
 from regpoly.search.folds import Folds, folds_for
 from regpoly.search.logs import with_chosen_logs
 from regpoly.search.rules import Candidate, allowance
@@ -84,33 +84,24 @@ def polynomials(setting: Setting, spec: Spec) -> Contest:
     data, learning = setting.working, setting.learning
     assert learning is not None
     budget = min(CONTEST_TERMS, max(2 * data.rows.count, 70))
-    is_free = spec.terms == "auto" and not (spec.structure.through or spec.structure.blocks)
-    idle, luck = idle_inputs(learning, budget) if is_free else ([], 1.0)
-    caps = {**spec.structure.max_degree, **{data.columns[at].name: 0 for at in idle}}
     # Long and short are fitted alike, and shortened afterwards.
-    unlimited = replace(spec.structure, max_terms=None, max_degree=caps)
+    unlimited = replace(spec.structure, max_terms=None)
     hindsight = math.exp(2 * learning.placed / len(learning.pilot.y))
     request = replace(spec, structure=unlimited, auto_penalties=("ridge",))
-    contest = Contest(request, folds_for(data, spec), hindsight, luck)
+    contest = Contest(request, folds_for(data, spec), hindsight)
     if spec.terms == "adaptive":
         return contest
-    contest.enter(Summaries(data, contest.folds, True), budget)
+    caps = caps_for(learning, data.columns)
+    is_idle, contest.luck = idle_inputs(learning, caps, budget)
+    contest.enter(Summaries(data, contest.folds, True), budget, caps=caps.without(is_idle))
     is_exact = contest.is_exact(Handicaps(contest, learning.pilot))
     if spec.structure.through or (is_exact and contest.rule.choose(contest.scores).degree == 1):
         return contest
-    # Under a logarithmic link, a line in the logarithms is a power law.
-    every = with_logarithms(data, spec, settings := learning.pilot.settings, True)
-    is_power = setting.errors.link.name == "log"
-    logged = every if is_power else with_logarithms(data, spec, settings, False)
-    # Though its input is not skewed, or a long series meets the rows, the law may be a logarithm.
-    is_probed = logged == data.columns or is_exact
-    if is_probed or promises.straightens(learning, every, logged):
-        logged = every
-    if logged != data.columns and (not is_probed or promises.logs_may_win(learning, logged)):
+    logged, is_promising = logarithms_to_try(learning, is_exact)
+    if logged != data.columns:
         summaries = Summaries(data.recoded(logged), contest.folds, True)
-        contest.enter(summaries, 0 if is_probed else budget, "logarithms")
-        if is_probed and contest.straightens("logarithms"):
-            contest.enter(summaries, budget, "logarithms")
+        caps = caps_for(learning, logged).without(is_idle)
+        contest.enter(summaries, budget if is_promising else 0, "logarithms", caps)
     return contest
 
 

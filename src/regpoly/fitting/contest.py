@@ -16,6 +16,7 @@ from regpoly.rows.batches import Batch, joined
 from regpoly.rows.dataset import Dataset
 from regpoly.search.downdates import Downdates
 from regpoly.search.folds import Folds
+from regpoly.search.offer import Caps
 from regpoly.search.rules import Candidate, Rule, Scores, best_of, standard_error, stands_out
 from regpoly.search.scoring import target_ends
 from regpoly.search.search import Outcome, Searcher, rounding_floor
@@ -55,11 +56,12 @@ class Contest:
     _continued: list[Floats] = field(default_factory=list)
 
     def enter(
-        self, summaries: Summaries, budget: int = SEARCH_TERMS, source: str = "complete"
-    ) -> None:
+        self, summaries: Summaries, budget: int = SEARCH_TERMS, source: str = "complete",
+        caps: Caps | None = None,
+    ) -> None:  # fmt: skip
         """Complete or listed terms, of each degree that is worth trying."""
         searcher = self.searchers[source] = Searcher(
-            self.spec, self.folds, summaries, self.searchers.get("complete")
+            self.spec, self.folds, summaries, self.searchers.get("complete"), caps
         )
         if not self.folds.splits:
             return
@@ -210,12 +212,6 @@ class Contest:
         enough = max((5e-6 * np.ptp(target_ends(data))) ** 2, rounding_floor(data))
         exact = [candidate for candidate in self.scores if candidate.mean_mse <= enough]
         return bool(exact) and unseen(min(exact, key=lambda c: c.complexity)) <= enough
-
-    def straightens(self, source: str) -> bool:
-        """Whether its line has under half the squared error of the plain one."""
-        lines = [candidate for candidate in self.scores if candidate.degree == 1]
-        own = min((c.mean_mse for c in lines if c.source == source), default=np.inf)
-        return all(2 * own < c.mean_mse for c in lines if c.source == "complete")
 
     def is_law(self, chosen: Candidate, is_linked: bool) -> bool:
         """Whether it may go on past its rows as it is. A higher power would run away, and so would

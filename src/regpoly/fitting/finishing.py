@@ -112,6 +112,10 @@ def _of_choice(
     contest: Contest, choice: Candidate, solve: Solve, fit: Fit, data: Dataset
 ) -> list[Finding]:
     found = cautions.about_saturation(fit, data.rows.count) if contest.spec.alphas is None else []
+    searcher = contest.searchers.get("complete" if choice.source == "adaptive" else choice.source)
+    if searcher and (caps := searcher.offer.caps):
+        used = {data.variables[v].position for v in fit.polynomial.used_variables()}
+        found += cautions.about_aliases(caps.aliases, searcher.summaries.data.columns, used)
     if choice.source == "adaptive":
         return found + _twins_of_rival(contest)
     if len(contest.scores) > 1 and (choice.alpha or choice.max_terms):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regpoly.axes import Column, Factor, Power, coding
+from regpoly.axes import Column, Power, coding
 from regpoly.learning.pilot import Pilot
 from regpoly.learning.plans import polynomial_of
 from regpoly.learning.posterior import Posterior, Study
@@ -29,12 +29,10 @@ class Between:
     @lazy
     def _chances(self) -> Floats:
         """Of each row's being asked about. For a rare level that is more than its share."""
-        settings, columns = self.pilot.settings, self.pilot.growth.study.functions.columns
+        settings = self.pilot.settings
         counts = np.full(len(settings), len(settings))
-        for column, values in zip(columns, settings.T, strict=True):
-            if isinstance(column, Factor):
-                levels = values.astype(np.int64)
-                counts = np.minimum(counts, np.bincount(levels)[levels])
+        for levels in settings.T[self.pilot.is_categorical].astype(np.int64):
+            counts = np.minimum(counts, np.bincount(levels)[levels])
         return counts**-0.5 / (counts**-0.5).sum()
 
     @lazy
@@ -46,7 +44,7 @@ class Between:
     def _pairs(self) -> Ints:
         return np.random.default_rng(0).choice(len(self._chances), (2, PAIRS), p=self._chances)
 
-    def _along(self, values: Floats, moves: list[bool]) -> Floats:
+    def _along(self, values: Floats, moves: np.ndarray | bool) -> Floats:
         first, second = values[self._pairs]
         between = first + _SHARES[:, None] * (second - first) * moves
         return np.vstack([first, np.clip(between, values.min(axis=0), values.max(axis=0))])
@@ -55,14 +53,13 @@ class Between:
     def settings(self) -> Floats:
         """Of some rows, and then of as many points on the way from each to another. A few lie a
         little further, and are held: that parts inputs which go together in every row."""
-        columns = self.pilot.growth.study.functions.columns
-        return self._along(self.pilot.settings, [not isinstance(c, Factor) for c in columns])
+        return self._along(self.pilot.settings, ~self.pilot.is_categorical)
 
     @lazy
     def weights(self) -> Floats:
         """By which errors there would count in the contest."""
         roots = self.pilot.posterior.response.root
-        return self._along(1 / roots[:, None], [True])[:, 0] ** -2
+        return self._along(1 / roots[:, None], True)[:, 0] ** -2
 
     @lazy
     def posterior(self) -> tuple[Floats, Floats]:

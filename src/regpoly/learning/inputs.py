@@ -70,6 +70,13 @@ def study_of(data: Dataset, spec: Spec, sample: Batch) -> Study:
     return Study(*centred(functions, x[few], weights / weights.sum()), x)
 
 
+def is_categorical(column: Column, values: Floats) -> bool:
+    """Whether it is a factor, or a 0 or 1 that stands for one, by a sample of its settings."""
+    if isinstance(column, Factor):
+        return True
+    return (column.low, column.high) == (0, 1) and bool(((values == 0) | (values == 1)).all())
+
+
 def smoothed(column: Column, values: Floats, as_given: bool, with_copy: bool) -> Column:
     """The column as adaptive terms take it, from a sample of its settings.
 
@@ -81,6 +88,8 @@ def smoothed(column: Column, values: Floats, as_given: bool, with_copy: bool) ->
         return structs.replace(column, baseline=len(column.levels) <= 2)
     values, given = np.sort(values), column.transform
     if is_cyclic(column.extras, column.high - column.low) or column.low == column.high:
+        return column
+    if is_categorical(column, values):
         return column
     if as_given:
         return structs.replace(column, held=(column.low, column.high))

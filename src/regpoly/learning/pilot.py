@@ -9,12 +9,14 @@ from regpoly.fitted.noise import EVEN, Gaps, Noise
 from regpoly.learning.clusters import shown_ratio
 from regpoly.learning.errors import DISCOUNTED, within_reach, working
 from regpoly.learning.growth import ROUNDS, Growth
+from regpoly.learning.inputs import is_categorical
 from regpoly.learning.posterior import Posterior, Response
 from regpoly.search.rules import allowance
 from regpoly.support.compiled import Floats
 from regpoly.support.lazy import lazy
 
 _SHORTENINGS = 4
+_ROUGH_ROWS = 1_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,10 +55,26 @@ class Pilot:
         study = self.growth.study
         return self.weights / self.gaps(study.functions.columns, study.x)
 
+    @lazy
+    def is_categorical(self) -> np.ndarray:
+        """For each input, whether it is a factor, or a 0 or 1 that stands for one."""
+        columns = self.growth.study.functions.columns
+        return np.array(list(map(is_categorical, columns, self.settings.T)))
+
     @property
     def rests_on_bound(self) -> bool:
         """Whether targets lie at a bound that the link's mean only nears, as counts of 0 are."""
         return self.link.reached and self.link.name != "identity"
+
+    @property
+    def few(self) -> slice:
+        """Enough of its rows for a rough fit."""
+        return slice(0, None, -(-len(self.y) // _ROUGH_ROWS))
+
+    def rough_rows(self) -> tuple[Floats, Floats, Floats]:
+        """Their settings, their working targets, and the roots of their weights."""
+        response, few = self.posterior.response, self.few
+        return self.settings[few], response.y[few], response.root[few]
 
     @lazy
     def effects(self) -> Floats:

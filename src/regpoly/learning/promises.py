@@ -5,11 +5,11 @@ from itertools import product
 
 import numpy as np
 
-from regpoly.axes import Column, Link, coding
+from regpoly.axes import Link, coding
 from regpoly.learning.inputs import with_logarithms
 from regpoly.learning.laws import Law, left_out
 from regpoly.learning.proposal import Learning
-from regpoly.search.rules import allowance, climb
+from regpoly.search.rules import climb
 from regpoly.search.search import rounding_floor
 from regpoly.support.compiled import Floats
 from regpoly.support.limits import CONTEST_TERMS, RIVALLED_ROWS
@@ -53,31 +53,6 @@ def _of_law(link: Link, x: Floats, y: Floats, weights: Floats, power: int, degre
         logs = power * np.log(link.slope(fitted))
         misses = (y - link.inverse(fitted)) * np.exp(logs.mean() - logs)
         return float(np.fmin(np.mean(shares * misses**2), np.inf))
-
-
-def logs_may_win(learning: Learning, logged: tuple[Column, ...]) -> bool:
-    """Whether a line in logarithms is worth its passes over a table that is larger than the sample.
-    It cannot win if it meets the sample clearly worse than the plain line does."""
-    data = learning.data
-    if len(learning.sample) == data.rows.count or len(data.variables) > CONTEST_TERMS:
-        return True
-    plain = _of_line(learning, data.columns)
-    return _of_line(learning, logged) < allowance(2, len(learning.pilot.y)) * plain
-
-
-def straightens(
-    learning: Learning, columns: tuple[Column, ...], others: tuple[Column, ...]
-) -> bool:
-    """Whether a line in these has under half the squared error of one in the others."""
-    is_cheap = columns != others and len(learning.data.variables) <= CONTEST_TERMS
-    return is_cheap and 2 * _of_line(learning, columns) < _of_line(learning, others)
-
-
-def _of_line(learning: Learning, columns: tuple[Column, ...]) -> float:
-    """The held-out error of a line in these columns, on the pilot's working rows."""
-    pilot, response = learning.pilot, learning.pilot.posterior.response
-    x = coding.variables_at(columns, pilot.settings)
-    return float(np.mean(left_out(x, response.y, response.root, 1) ** 2))
 
 
 def of_relative_noise(learning: Learning) -> float:

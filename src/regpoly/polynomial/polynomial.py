@@ -59,6 +59,9 @@ class Polynomial:
         which = np.flatnonzero(self.coef)
         return self.terms.monomials(which), self.coef[which]
 
+    def used_variables(self) -> set[int]:
+        return set(self.nonzero()[0].ravel().tolist()) - {-1}
+
     def __call__(self, x: Floats) -> Floats:
         """The value at each row of `x`, rows × variables."""
         values = np.empty(len(x))

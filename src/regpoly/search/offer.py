@@ -1,7 +1,8 @@
 """The sets of terms that a request offers, degree by degree, and the plans that solve them."""
 
 from collections.abc import Sequence
-from itertools import product
+from itertools import combinations, product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,10 +23,25 @@ from regpoly.terms import Family, TermSet
 _WIDE_TERMS = 2_500
 
 
+class Caps(NamedTuple):
+    """Limits on complete terms, besides those of the structure."""
+
+    powers: Ints
+    """The highest of each variable."""
+    apart: np.ndarray | None = None
+    """Variables × variables: those that multiply each other in no term."""
+    aliases: tuple[tuple[int, ...], ...] = ()
+    """Each is a variable that has no power, and then those of which it is a linear function."""
+
+    def without(self, is_out: np.ndarray) -> "Caps":
+        return self._replace(powers=self.powers * ~is_out)
+
+
 class Offer:
     """Complete terms within the structure's limits, or the one set that was listed."""
 
-    def __init__(self, data: Dataset, spec: Spec) -> None:
+    def __init__(self, data: Dataset, spec: Spec, caps: Caps | None = None) -> None:
+        self.caps = caps
         self._spec, self._rows, self._in_memory = spec, data.rows.count, data.rows.in_memory
         structure = spec.structure
         self._blocks = _variables(data, structure.blocks, "blocks")
@@ -83,6 +99,7 @@ class Offer:
             0 if _has_no_trend(variable) else 1 if v in self._mixture else variable.highest_power
             for v, variable in enumerate(data.variables)
         ]
+        highest = highest if self.caps is None else np.minimum(highest, self.caps.powers).tolist()
         # With every level indicated, the first stands in for the constant, and for nothing else.
         firsts = [v for v, variable in enumerate(data.variables) if _is_first_level(variable)]
         # A gap only shifts the target: its rows are too few and too noisy to show a shape.
@@ -122,6 +139,10 @@ class Offer:
             terms = terms.without(
                 np.flatnonzero([monomial in self._dropped for monomial in written])
             )
+        if self.caps is not None and self.caps.apart is not None:
+            apart = np.pad(self.caps.apart, (0, 1))  # For the padding of monomials, -1.
+            for pair in combinations(tree.monomials().T, 2):
+                terms = terms.without(np.flatnonzero(apart[pair]))
         if self._mixture:
             # The shares add up to a constant, so a term without one is a sum of those with one.
             marks = np.isin(np.arange(tree.variables), [*self._mixture, *self._blocks])

@@ -9,7 +9,7 @@ from regpoly.rows.dataset import Dataset
 from regpoly.search.constraints import refusal
 from regpoly.search.folds import Folds
 from regpoly.search.lanes import Lanes
-from regpoly.search.offer import Offer
+from regpoly.search.offer import Caps, Offer
 from regpoly.search.rules import Candidate, Scores, allowance, best_of, standard_error
 from regpoly.search.scoring import Scorers, target_ends
 from regpoly.solvers.solve import Solve
@@ -47,10 +47,11 @@ class Searcher:
     """Scores what a request offers, on one data set and its folds."""
 
     def __init__(
-        self, spec: Spec, folds: Folds, summaries: Summaries, like: "Searcher | None" = None
-    ) -> None:
+        self, spec: Spec, folds: Folds, summaries: Summaries, like: "Searcher | None" = None,
+        caps: Caps | None = None,
+    ) -> None:  # fmt: skip
         self.spec, self.folds, self.summaries = spec, folds, summaries
-        self.offer = Offer(summaries.data, spec)
+        self.offer = Offer(summaries.data, spec, caps)
         self.scorers: Scorers = Scorers(
             spec, self.offer, folds, summaries, like.scorers if like else None
         )
