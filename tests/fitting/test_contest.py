@@ -73,8 +73,8 @@ def test_pure_noise_is_reported_as_noise(shape):
 
 def test_a_limit_on_terms_draws_on_adaptive_ones():
     x, y = surface(600, inputs=30)
-    # A slight slope along every input leaves complete terms no more than a line.
-    model = rp.fit(x, y + x.mean(axis=1), structure=rp.Structure(max_terms=8))
+    # A slight curve along every input leaves complete terms no more than a line.
+    model = rp.fit(x, y + np.square(x).mean(axis=1), structure=rp.Structure(max_terms=8))
     assert model.info.term_source == "adaptive" and len(model.coefficients()) <= 9
 
 

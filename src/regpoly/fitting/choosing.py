@@ -14,8 +14,8 @@ from regpoly.fitting.finishing import given_choice, trained
 from regpoly.fitting.handicaps import Handicaps
 from regpoly.fitting.setting import Setting
 from regpoly.fitting.shortest import shortest, with_front
-from regpoly.learning.idle import idle_inputs
 from regpoly.learning.logarithms import logarithms_to_try
+from regpoly.learning.narrowing import narrowing
 from regpoly.learning.plans import proposed
 from regpoly.learning.redundancy import caps_for
 from regpoly.search.folds import Folds, folds_for
@@ -91,16 +91,16 @@ def polynomials(setting: Setting, spec: Spec) -> Contest:
     contest = Contest(request, folds_for(data, spec), hindsight)
     if spec.terms == "adaptive":
         return contest
-    caps = caps_for(learning, data.columns)
-    is_idle, contest.luck = idle_inputs(learning, caps, budget)
-    contest.enter(Summaries(data, contest.folds, True), budget, caps=caps.without(is_idle))
+    narrowed = narrowing(learning, caps := caps_for(learning, data.columns), budget)
+    contest.luck, caps = narrowed.luck, narrowed.of(caps, data.variables)
+    contest.enter(Summaries(data, contest.folds, True), budget, caps=caps)
     is_exact = contest.is_exact(Handicaps(contest, learning.pilot))
     if spec.structure.through or (is_exact and contest.rule.choose(contest.scores).degree == 1):
         return contest
     logged, is_promising = logarithms_to_try(learning, is_exact)
     if logged != data.columns:
         summaries = Summaries(data.recoded(logged), contest.folds, True)
-        caps = caps_for(learning, logged).without(is_idle)
+        caps = narrowed.of(caps_for(learning, logged), data.variables)
         contest.enter(summaries, budget if is_promising else 0, "logarithms", caps)
     return contest
 

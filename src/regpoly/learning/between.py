@@ -53,7 +53,15 @@ class Between:
     def settings(self) -> Floats:
         """Of some rows, and then of as many points on the way from each to another. A few lie a
         little further, and are held: that parts inputs which go together in every row."""
-        return self._along(self.pilot.settings, ~self.pilot.is_categorical)
+        known, moves = self.pilot.settings, ~self.pilot.is_categorical
+        settings, leaders = self._along(known, moves), dict[bytes, int]()
+        # An input that is in the same order as another, as its square may be, keeps in step.
+        for at in np.flatnonzero(moves).tolist():
+            order = np.argsort(known[self.pilot.few, at], kind="stable")
+            if (leader := leaders.setdefault(order.tobytes(), at)) != at:
+                steps = np.sort(known[:, leader]), np.sort(known[:, at])
+                settings[:, at] = np.interp(settings[:, leader], *steps)
+        return settings
 
     @lazy
     def weights(self) -> Floats:

@@ -9,21 +9,19 @@ from regpoly.axes import Link
 from regpoly.polynomial import Basis
 from regpoly.polynomial.expansion import expand
 from regpoly.support.compiled import Floats
-from regpoly.terms import Family, Terms
+from regpoly.terms import Family
 
 
 class Law(NamedTuple):
     link: Link
     is_logged: bool
-    """Whether it is straight in the logarithms of the positive inputs."""
+    """Whether it is straight in the logarithms of positive inputs."""
     is_relative: bool = False
     """Whether its noise is taken to go as the mean, which few rows cannot teach over decades."""
 
 
-def left_out(x: Floats, y: Floats, roots: Floats, terms: Terms | int) -> Floats:
-    """Each row's error under least squares on the others, times the root of its weight. A number
-    stands for all the terms of that degree."""
-    terms = Family.complete(x.shape[1], terms).terms(terms) if isinstance(terms, int) else terms
+def left_out(x: Floats, y: Floats, roots: Floats, degree: int) -> Floats:
+    """Each row's error under least squares on the others, times the root of its weight."""
     basis, y = Basis.spanning(x.mean(axis=0), x.min(axis=0), x.max(axis=0)), y * roots
-    span = orth(expand(terms, basis, x, roots).T)
+    span = orth(expand(Family.complete(x.shape[1], degree).terms(degree), basis, x, roots).T)
     return (y - span @ (y @ span)) / np.maximum(1 - np.vecdot(span, span), 1e-9)

@@ -12,6 +12,7 @@ from regpoly.learning.laws import left_out
 from regpoly.learning.proposal import Learning
 from regpoly.search.rules import allowance
 from regpoly.summary.precision import EPS
+from regpoly.support.compiled import Floats
 from regpoly.support.limits import CONTEST_TERMS
 
 Columns = tuple[Column, ...]
@@ -35,7 +36,8 @@ def logarithms_to_try(learning: Learning, is_exact: bool) -> tuple[Columns, bool
     best, count = usual, len(data.variables)
     if every != data.columns and count <= CONTEST_TERMS:
         degrees = (1, 2) if math.comb(count + 2, 2) <= min(CONTEST_TERMS, len(y) / 2) else (1,)
-        for columns, tried in (every, (1,)), (_needed(learning, every), degrees):
+        needed = needed_logarithms(data.columns, every, settings, y, roots)
+        for columns, tried in (every, (1,)), (needed, degrees):
             is_new = columns not in (best, data.columns)
             if is_new and any(2 * error(columns, each) < error(best, each) for each in tried):
                 best = columns
@@ -47,10 +49,11 @@ def logarithms_to_try(learning: Learning, is_exact: bool) -> tuple[Columns, bool
     return every if may_win else best, False
 
 
-def _needed(learning: Learning, logged: Columns) -> Columns:
+def needed_logarithms(
+    plain: Columns, logged: Columns, settings: Floats, y: Floats, roots: Floats
+) -> Columns:
     """Those of these logarithms that a line in both forms of each input would miss clearly more
     than it would the input itself."""
-    plain, (settings, y, roots) = learning.data.columns, learning.pilot.rough_rows()
     x, logs = coding.variables_at(plain, settings), coding.variables_at(logged, settings)
     changed = np.flatnonzero((x != logs).any(axis=0))
     if (freedom := len(x) - x.shape[1] - len(changed) - 1) < max(len(changed), 1):
@@ -63,5 +66,5 @@ def _needed(learning: Learning, logged: Columns) -> Columns:
     noise = np.square(both[:, -1] - both[:, :-1] @ coef).sum() / freedom + EPS**1.5
     losses = coef**2 / np.maximum(np.vecdot(inverse, inverse), 1e-300)
     is_needed = losses[x.shape[1] :] - losses[changed] > 2 * CLEAR_GAIN * noise
-    needed = {learning.data.variables[v].position for v in changed[is_needed]}
+    needed = {coding.variables_of(plain)[v].position for v in changed[is_needed]}
     return tuple(logged[at] if at in needed else column for at, column in enumerate(plain))

@@ -194,12 +194,16 @@ class Posterior:
         origin = np.average(self.response.y, weights=self.response.weights)
         return np.append(origin + mean[-1] - mean[:-1] @ coef, coef)
 
-    def shown_by_input(self) -> Floats:
-        """The squares that each input's terms explain, each taken alone, over the noise."""
+    def shown_by_input(self, is_curved: bool = False) -> Floats:
+        """The squares that each input's terms explain, each taken alone, over the noise. With
+        `is_curved`, only powers, products and hats count."""
         functions, gram = self.prior.functions, self.gram
         scatter = gram.diagonal()[1:-1] - gram[0, 1:-1] ** 2 / gram[0, 0]
         terms, places = np.nonzero(self.members >= 0)
         squares = (self.trial.coef**2 * scatter / self.trial.noise)[terms]
+        if is_curved:
+            degrees = np.append(functions.order + functions.is_local, 0)[self.members].sum(axis=1)
+            squares *= degrees[terms] > 1
         return totals_by(
             functions.input[self.members[terms, places]], squares, len(functions.columns)
         )

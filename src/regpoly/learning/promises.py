@@ -8,6 +8,7 @@ import numpy as np
 from regpoly.axes import Link, coding
 from regpoly.learning.inputs import with_logarithms
 from regpoly.learning.laws import Law, left_out
+from regpoly.learning.logarithms import needed_logarithms
 from regpoly.learning.proposal import Learning
 from regpoly.search.rules import climb
 from regpoly.search.search import rounding_floor
@@ -29,7 +30,10 @@ def of_laws(learning: Learning, may_log: bool) -> dict[Law, float]:
     weights = rows.weights_or_ones() / pilot.gaps(data.plain.columns, rows.x)
     logged = with_logarithms(data, spec, pilot.settings, True) if may_log else data.columns
     may_assume = spec.noise == "auto" and data.rows.count <= RIVALLED_ROWS
-    for columns in dict.fromkeys((data.columns, logged)):
+    few = rows.take(np.arange(len(rows))[pilot.few])
+    settings, roots = coding.settings_of(data.plain.columns, few.x), np.ones(len(few))
+    needed = needed_logarithms(data.columns, logged, settings, links[0].forward(few.y), roots)
+    for columns in dict.fromkeys((data.columns, logged, needed)):
         x = coding.converted(data.plain.columns, columns, rows.x)
         most = min(_LAW_TERMS, len(rows) - 2)
         bent = [(1, d) for d in range(2, most) if math.comb(x.shape[1] + d, d) <= most]

@@ -31,28 +31,29 @@ def caps_for(learning: Learning, columns: Sequence[Column]) -> Caps:
     if structure.blocks or len(powers) > min(CONTEST_TERMS, len(x) / 2):
         return Caps(powers)
     shown = pilot.posterior.shown_by_input()[[variable.position for variable in variables]]
-    aliases = _aliases(x, np.argsort(-shown.astype(np.float32), kind="stable"))
+    order = np.argsort(-shown.astype(np.float32), kind="stable")
+    centred = (x - x[0]) - (x - x[0]).mean(axis=0)
+    centred /= np.maximum(np.linalg.norm(centred, axis=0), 1e-300)
+    gram = centred.T @ centred
+    aliases = _aliases(gram, order[gram.diagonal()[order] > 0])
     powers[[alias[0] for alias in aliases]] = 0
-    return Caps(powers, _never_crossed(x, powers == 1), aliases)
+    apart = _straight_products(centred, gram)
+    return Caps(np.where(apart.diagonal(), np.minimum(powers, 1), powers), apart, aliases)
 
 
-def _never_crossed(x: Floats, has_two_values: np.ndarray) -> np.ndarray | None:
-    """The pairs that miss one of their four combinations, as the indicators of one factor do. Their
-    product is then a line in them."""
-    is_high = x[:, has_two_values] > x[:, has_two_values].min(axis=0)
-    sides = 1.0 * is_high, 1.0 * ~is_high
-    apart = np.zeros((x.shape[1],) * 2, bool)
-    fewest = np.min([first.T @ second for first in sides for second in sides], axis=0)
-    apart[np.ix_(has_two_values, has_two_values)] = (fewest == 0) & ~np.eye(len(fewest), dtype=bool)
-    return apart if apart.any() else None
+def _straight_products(centred: Floats, gram: Floats) -> np.ndarray:
+    """The pairs whose product is a linear function of the variables, as for indicators that are
+    never on together. Such a product goes with no residual of a line, and others go with most."""
+    probes = np.random.default_rng(0).normal(size=(len(centred), 2))
+    line = np.linalg.lstsq(gram, centred.T @ probes, rcond=_TRACE**2)[0]
+    residuals = probes - probes.mean(axis=0) - centred @ line
+    products = np.abs([centred.T * each @ centred for each in residuals.T]).max(axis=0)
+    return products <= _TRACE * np.sqrt(np.square(centred).T @ np.square(centred))
 
 
-def _aliases(x: Floats, order: Ints) -> tuple[tuple[int, ...], ...]:
+def _aliases(gram: Floats, order: Ints) -> tuple[tuple[int, ...], ...]:
     """Of the variables that are linear functions of earlier ones in this order, by elimination."""
-    order = order[np.ptp(x, axis=0)[order] > 0]
-    centred = x[:, order] - x[:, order].mean(axis=0)
-    centred /= np.linalg.norm(centred, axis=0)
-    left, combinations, found = centred.T @ centred, np.eye(len(order)), []
+    left, combinations, found = gram[np.ix_(order, order)], np.eye(len(order)), []
     for at, variable in enumerate(order.tolist()):
         if left[at, at] < _TRACE**2:
             others = order[:at][np.abs(combinations[at, :at]) > 10 * _TRACE]

@@ -32,9 +32,8 @@ class Caps(NamedTuple):
     """Variables × variables: those that multiply each other in no term."""
     aliases: tuple[tuple[int, ...], ...] = ()
     """Each is a variable that has no power, and then those of which it is a linear function."""
-
-    def without(self, is_out: np.ndarray) -> "Caps":
-        return self._replace(powers=self.powers * ~is_out)
+    shifts: frozenset[int] = frozenset()
+    """Variables that multiply no other."""
 
 
 class Offer:
@@ -111,7 +110,7 @@ class Offer:
                 for variable, most in zip(data.variables, highest, strict=True)
             ),
             structure.max_interaction or MAX_DEGREE,
-            frozenset([*self._blocks, *firsts, *gaps]),
+            frozenset([*self._blocks, *firsts, *gaps, *(self.caps.shifts if self.caps else ())]),
         )
 
     def _list(self, data: Dataset) -> int:
@@ -141,8 +140,8 @@ class Offer:
             )
         if self.caps is not None and self.caps.apart is not None:
             apart = np.pad(self.caps.apart, (0, 1))  # For the padding of monomials, -1.
-            for pair in combinations(tree.monomials().T, 2):
-                terms = terms.without(np.flatnonzero(apart[pair]))
+            is_out = np.any([apart[pair] for pair in combinations(tree.monomials().T, 2)], axis=0)
+            terms = terms.without(np.flatnonzero(is_out)) if is_out.any() else terms
         if self._mixture:
             # The shares add up to a constant, so a term without one is a sum of those with one.
             marks = np.isin(np.arange(tree.variables), [*self._mixture, *self._blocks])
