@@ -121,6 +121,14 @@ def test_many_straight_inputs_leave_room_for_one_curve():
     assert_least_squares(rp.fit(frame.assign(y=y), "y"), frame, [x, x[:, 0] ** 2, x[:, 0] ** 3])
 
 
+def test_a_short_cubic_of_several_inputs_shows_what_each_term_is_worth():
+    frame, _, rng = table(200)
+    y = frame.a**2 * frame.b - 9 * frame.b**2
+    info = rp.fit(frame.assign(y=y + rng.normal(0, 1, 200)), "y").info
+    assert info.term_source == "complete" and info.front[-1].cv_rmse == info.cv_rmse
+    assert info.front[0].terms == 1
+
+
 @pytest.mark.parametrize(
     ("law", "equation"),
     [

@@ -26,7 +26,9 @@ def with_front(found: Trained, folds: Folds) -> Trained:
     """A long model that was cross-validated, with the held-out error of shorter ones."""
     info = found.model.info
     is_programme = info.loss != "squared" or info.constraints
-    is_short = length(found.model) <= (1 if info.term_source == "adaptive" else FRONT_TERMS)
+    # A line or a quadratic is read whole, and a curve of one input is shortened by its degree.
+    is_series = info.term_source == "adaptive" or (info.degree > 2 and len(found.model.columns) > 1)
+    is_short = length(found.model) <= (1 if is_series else FRONT_TERMS)
     if is_short or info.cv_rmse is None or is_programme:
         return found
     return replace(found, model=scored(found, folds, FRONT_TERMS).model)

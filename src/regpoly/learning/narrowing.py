@@ -50,7 +50,7 @@ def narrowing(learning: Learning, caps: Caps, budget: int) -> Narrowing:
     # A pilot that all but meets its rows finds something in any input, and can only rank them.
     is_ranking = 2 * posterior.trial.freedoms.sum() > rows
     idles = [_positions(ranks > last) for last in range(clear) if is_ranking or last == clear - 1]
-    pairs = product(idles, (straight, factors, whole.shifts))
+    pairs = product([*idles, whole.idle], (straight, factors, whole.shifts))
     ways = list(dict.fromkeys(Narrowing(idle, shifts - idle) for idle, shifts in pairs))
     if set(ways) <= {whole} or spec.structure.through or spec.structure.blocks:
         return whole
@@ -75,14 +75,11 @@ def narrowing(learning: Learning, caps: Caps, budget: int) -> Narrowing:
     # All the rows, or a subset of the terms, would cost less than least squares does here.
     if least * (1 - offer(best).count(degree) / len(y)) >= own * allowance(1, len(y)):
         return whole
-    uncurved = best.shifts | best.idle
-    # The idle ones may yet be weak lines, so they keep those where that costs little.
-    for shifts, room in (uncurved & factors, most), (uncurved, most / 2):
-        if offer(way := Narrowing(shifts=shifts)).count(degree) < room:
-            return way
+    if offer(way := Narrowing(shifts=(best.shifts | best.idle) & factors)).count(degree) < most:
+        return way
     # One that explains more than is left unexplained has needed no luck.
     doubts = np.maximum(1 - shown * posterior.trial.noise / rows / own, 0)
-    return best._replace(luck=float(luck ** np.delete(doubts, list(best.idle)).sum()))
+    return best._replace(luck=float(luck ** (np.delete(doubts, list(best.idle)).sum() * bool(best.idle))))
 
 
 def _positions(is_among: np.ndarray) -> frozenset[int]:
