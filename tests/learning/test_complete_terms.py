@@ -66,11 +66,26 @@ def test_indicators_give_the_fit_of_their_factor(drop_first):
 def test_an_input_in_two_units_is_used_once_and_warned_of(precision):
     frame, _, rng = table(120)
     frame["fahrenheit"] = (1.8 * frame.a + 32).astype(precision)
-    with pytest.warns(
-        rp.RegpolyWarning, match="(a and fahrenheit|fahrenheit and a) cannot be told"
-    ):
+    with pytest.warns(rp.RegpolyWarning, match="a and fahrenheit cannot be told"):
         model = rp.fit(frame.assign(y=bowl(frame) + rng.normal(0, 0.1, 120)), "y")
     assert (model.info.term_source, model.info.alpha, model.info.terms) == ("complete", 0, 5)
+
+
+def test_a_total_is_left_out_unless_it_alone_matters():
+    frame, _, rng = table(150)
+    frame["total"], noise = frame.a + frame.b, rng.normal(0, 0.1, 150)
+    assert "total" not in rp.fit(frame.assign(y=bowl(frame) + noise), "y").equation()
+    assert "total^2" in rp.fit(frame.assign(y=frame.total**2 + noise), "y").equation()
+
+
+def test_a_point_to_pass_through_counts_as_a_value():
+    frame, levels, rng = table(150)
+    frame["s"] = 1.0 * (levels == 0)
+    frame["y"] = bowl(frame) + frame.s + rng.normal(0, 0.1, 150)
+    on, off = {"a": 0, "b": 0, "s": 0, "y": 0}, {"a": 0, "b": 0, "s": 2, "y": 9}
+    model = rp.fit(frame, "y", structure=rp.Structure(through=[on]))
+    assert model.info.term_source == "complete" and "s^2" not in model.equation()
+    assert rp.fit(frame, "y", structure=rp.Structure(through=[on, off])).info.cv_rmse < 0.12
 
 
 def test_inputs_that_are_only_alike_both_stay():

@@ -49,10 +49,11 @@ def narrowing(learning: Learning, caps: Caps, budget: int) -> Narrowing:
     straight = _positions(posterior.shown_by_input(is_curved=True) <= 2 * CLEAR_GAIN)
     # A pilot that all but meets its rows finds something in any input, and can only rank them.
     is_ranking = 2 * posterior.trial.freedoms.sum() > rows
-    idles = [_positions(ranks > last) for last in range(clear) if is_ranking or last == clear - 1]
+    lasts = range(0 if is_ranking else max(clear - 1, 0), clear)
+    idles = [_positions(ranks > last).difference(pilot.growth.limits.alone) for last in lasts]
     pairs = product([*idles, whole.idle], (straight, factors, whole.shifts))
     ways = list(dict.fromkeys(Narrowing(idle, shifts - idle) for idle, shifts in pairs))
-    if set(ways) <= {whole} or spec.structure.through or spec.structure.blocks:
+    if set(ways) <= {whole} or spec.structure.through:
         return whole
     settings, y, roots = pilot.rough_rows()
     x, most = coding.variables_at(data.columns, settings), min(budget, _TERMS_A_ROW * rows)
@@ -79,7 +80,8 @@ def narrowing(learning: Learning, caps: Caps, budget: int) -> Narrowing:
         return way
     # One that explains more than is left unexplained has needed no luck.
     doubts = np.maximum(1 - shown * posterior.trial.noise / rows / own, 0)
-    return best._replace(luck=float(luck ** (np.delete(doubts, list(best.idle)).sum() * bool(best.idle))))
+    doubt = np.delete(doubts, list(best.idle)).sum() if best.idle else 0.0
+    return best._replace(luck=float(luck**doubt))
 
 
 def _positions(is_among: np.ndarray) -> frozenset[int]:

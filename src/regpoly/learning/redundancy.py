@@ -8,7 +8,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from regpoly.axes import Column, coding
+from regpoly.learning.clusters import CLEAR_GAIN
 from regpoly.learning.proposal import Learning
+from regpoly.search.constraints import constraints_of
 from regpoly.search.offer import Caps
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.limits import CONTEST_TERMS, MAX_DEGREE
@@ -22,8 +24,8 @@ def caps_for(learning: Learning, columns: Sequence[Column]) -> Caps:
     pilot, structure = learning.pilot, learning.spec.structure
     x, variables = coding.variables_at(columns, pilot.settings), coding.variables_of(columns)
     # A point to pass through may lie off the rows, where the terms do differ.
-    if structure.through:
-        return Caps(np.full(len(variables), MAX_DEGREE))
+    if structure.through and (constraints := constraints_of(learning.data, structure)):
+        x = np.vstack([x, constraints.x])
     # What is constant in the sample may still vary in the table.
     least = [int(variable.low < variable.high) for variable in variables]
     powers = np.clip([len(np.unique(values)) - 1 for values in x.T], least, MAX_DEGREE)
@@ -31,7 +33,8 @@ def caps_for(learning: Learning, columns: Sequence[Column]) -> Caps:
     if structure.blocks or len(powers) > min(CONTEST_TERMS, len(x) / 2):
         return Caps(powers)
     shown = pilot.posterior.shown_by_input()[[variable.position for variable in variables]]
-    order = np.argsort(-shown.astype(np.float32), kind="stable")
+    # A column that was derived mostly follows its parts. It stays if they show nothing beside it.
+    order = np.argsort(shown <= 2 * CLEAR_GAIN, kind="stable")
     centred = (x - x[0]) - (x - x[0]).mean(axis=0)
     centred /= np.maximum(np.linalg.norm(centred, axis=0), 1e-300)
     gram = centred.T @ centred
