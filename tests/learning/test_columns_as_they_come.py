@@ -116,3 +116,12 @@ def test_a_rare_level_is_neither_passed_over_nor_given_a_curve_of_its_own(count)
         held.append(table.y[200:].between(low, high).mean())
         widths.append(np.median(high - low))
     assert np.mean(held) > 0.85 and max(widths) < 6
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_an_input_in_tiny_units_is_fitted_alike_and_quietly():
+    rng = np.random.default_rng(0)
+    a, b = rng.uniform(1, 5, (2, 150))
+    y = np.sin(3 * a) * b + rng.normal(0, 0.05, 150)
+    usual, tiny = (rp.fit({"a": a * unit, "b": b, "y": y}, "y").info for unit in (1, 1e-27))
+    assert tiny.cv_rmse == pytest.approx(usual.cv_rmse, rel=1e-6)

@@ -100,8 +100,8 @@ class Functions(Basis):
         """Row f is function f in the monomials of others. The last row and column are constant."""
 
         def centring(name: Name) -> tuple[float, float]:
-            if basis is None:
-                return 0.0, 1.0
+            if basis is None:  # Only the places are wanted, and powers of a unit could overflow.
+                return 0.0, 0.0
             return float(basis.centre[v := self._places[name]]), float(basis.scale[v])
 
         near = np.flatnonzero(np.isin(self.input, self.input[which])).tolist()
