@@ -72,8 +72,8 @@ def study_of(data: Dataset, spec: Spec, sample: Batch) -> Study:
 
 def is_categorical(column: Column, values: Floats) -> bool:
     """Whether it is a factor, or a 0 or 1 that stands for one, by a sample of its settings."""
-    if isinstance(column, Factor):
-        return True
+    if not isinstance(column, Number):
+        return isinstance(column, Factor)
     return (column.low, column.high) == (0, 1) and bool(((values == 0) | (values == 1)).all())
 
 
