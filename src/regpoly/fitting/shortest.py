@@ -26,8 +26,8 @@ def with_front(found: Trained, folds: Folds) -> Trained:
     """A long model that was cross-validated, with the held-out error of shorter ones."""
     info = found.model.info
     is_programme = info.loss != "squared" or info.constraints
-    # A line or a quadratic is read whole, and a curve of one input is shortened by its degree.
-    is_series = info.term_source == "adaptive" or (info.degree > 2 and len(found.model.columns) > 1)
+    # A line is read whole, and a curve of one input is shortened by its degree.
+    is_series = info.term_source == "adaptive" or (info.degree > 1 and len(found.model.columns) > 1)
     is_short = length(found.model) <= (1 if is_series else FRONT_TERMS)
     if is_short or info.cv_rmse is None or is_programme:
         return found
