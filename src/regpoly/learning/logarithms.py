@@ -66,5 +66,6 @@ def needed_logarithms(
     noise = np.square(both[:, -1] - both[:, :-1] @ coef).sum() / freedom + EPS**1.5
     losses = coef**2 / np.maximum(np.vecdot(inverse, inverse), 1e-300)
     is_needed = losses[x.shape[1] :] - losses[changed] > 2 * CLEAR_GAIN * noise
-    needed = {coding.variables_of(plain)[v].position for v in changed[is_needed]}
+    variables = coding.variables_of(plain)
+    needed = {variables[v].position for v in changed[is_needed]}
     return tuple(logged[at] if at in needed else column for at, column in enumerate(plain))

@@ -66,10 +66,14 @@ def narrowing(learning: Learning, caps: Caps, budget: int) -> Narrowing:
         return _by_degree(x, y, roots, offer.terms(top)) if top else np.full(1, np.inf)
 
     luck = len(ranks) ** (2 / rows)  # Of an input that is the best of so many.
-    errors = {way: promised(offer(way), _DEGREE) for way in ways}
-    picked = {way: (len(ranks) - len(way.idle)) * (is_ranking and bool(way.idle)) for way in ways}
-    best = min(ways, key=lambda way: errors[way].min() * luck ** picked[way])
-    least, degree = errors[best].min() * luck ** picked[best], int(errors[best].argmin()) + 1
+
+    def charged(way: Narrowing) -> Floats:
+        picked = len(ranks) - len(way.idle) if is_ranking and way.idle else 0
+        return promised(offer(way), _DEGREE) * luck**picked
+
+    errors = {way: charged(way) for way in ways}
+    best = min(ways, key=lambda way: errors[way].min())
+    least, degree = errors[best].min(), int(errors[best].argmin()) + 1
     if degree == 1 or least * allowance(1, len(y)) >= promised(offer(whole), 1)[0]:
         return whole
     own = np.mean((roots * posterior.left_out[pilot.few]) ** 2) * posterior.optimism

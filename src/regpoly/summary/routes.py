@@ -140,7 +140,8 @@ Way = Callable[[Terms, Basis, Floats], Route]
 
 
 def route_for(terms: Terms, variables: Sequence[Variable], rows: int, precise: bool) -> Way:
-    if precise or rows * (count := len(terms)) ** 2 < _SMALL_WORK or rows < 2 * count:
+    count = len(terms)
+    if precise or rows * count**2 < _SMALL_WORK or rows < 2 * count:
         return RootRoute
     cells = Cells.of(variables, terms)
     numbers, degree = len(cells.numbers), terms.degree
