@@ -68,6 +68,8 @@ def _choices(contest: Contest, rows: int) -> list[Candidate]:
 
 def with_adaptive(contest: Contest, setting: Setting, spec: Spec) -> Contest:
     assert setting.learning is not None
+    if not spec.shortens:
+        return contest
     count, pilot = setting.data.rows.count, setting.learning.pilot
     affordable = np.clip(np.sqrt(_PASS_FLOPS / count), 150, ADAPTIVE_TERMS)
     most = PROGRAMME_TERMS if spec.programme else int(affordable)
@@ -85,9 +87,9 @@ def polynomials(setting: Setting, spec: Spec) -> Contest:
     assert learning is not None
     budget = min(CONTEST_TERMS, max(2 * data.rows.count, 70))
     # Long and short are fitted alike, and shortened afterwards.
-    unlimited = replace(spec.structure, max_terms=None)
+    structure = replace(spec.structure, max_terms=None) if spec.shortens else spec.structure
     hindsight = math.exp(2 * learning.placed / len(learning.pilot.y))
-    request = replace(spec, structure=unlimited, auto_penalties=("ridge",))
+    request = replace(spec, structure=structure, auto_penalties=("ridge",))
     contest = Contest(request, folds_for(data, spec), hindsight)
     if spec.terms == "adaptive":
         return contest
@@ -118,7 +120,7 @@ def decided(contest: Contest, setting: Setting, spec: Spec) -> Trained:
                 break
         return last
 
-    if spec.structure.max_terms or (spec.tolerance is not None and not spec.programme):
+    if (spec.structure.max_terms or spec.tolerance is not None) and not spec.programme:
         rivals = list(filter(None, (certified("complete", "logarithms"), certified("adaptive"))))
         rivals = [rival for rival in rivals if rival[0] in contest.scores]
         at, found = shortest([fit for _, fit in rivals], spec, contest.folds)

@@ -1,6 +1,6 @@
 """The search over degree × penalty × alpha."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -131,18 +131,16 @@ class Searcher:
 
     def try_subsets(self, outcome: Outcome) -> None:
         """Least squares on a few of the terms, up to the best degree, as a sparse law needs."""
-        if (
-            len(self.summaries.data.columns) == 1
-            or self.spec.programme
-            or self.spec.structure.blocks
-        ):
+        spec = self.spec
+        is_sized = spec.structure.max_terms or spec.structure.blocks
+        if len(self.summaries.data.columns) == 1 or is_sized or spec.loss == "max":
             return
         for degree in range(1, best_of(outcome.scores, outcome.floor).degree + 1):
             plan = self.offer.plan(degree, "ridge", True)
             most = min(len(plan.terms) // 2, self.summaries.data.rows.count // 2, _SUBSET_TERMS)
             if plan.wide or not most:
                 continue
-            pairs = zip(self.scorers.trainings(), self.scorers.of(plan), strict=True)
+            pairs = list(zip(self.scorers.trainings(), self.scorers.of(plan), strict=True))
             errors = np.array(
                 [score(Solve(training, plan).subsets(most)) for training, score in pairs]
             )
@@ -153,9 +151,14 @@ class Searcher:
             worth = np.argmin(means * cost ** np.arange(len(means)))
             # A sparse law gains by losing terms. On few rows, much else would pass as no worse.
             whole = min((c.mean_mse for c in outcome.scores if c.degree == degree), default=np.inf)
+            allowed = whole * (1 + 2 / rows) + outcome.floor
             for size, error in enumerate(errors[:worth], 1):
+                if spec.programme and error.mean() <= allowed:  # So far it only follows one.
+                    sized = replace(plan, max_terms=size, subset_reach=most)
+                    solved = ((Solve(rows, sized)(np.zeros(1))[0], score) for rows, score in pairs)
+                    error = np.fmin([score(found)[0] for found, score in solved], 1e280)
                 mean, spread = float(error.mean()), float(standard_error(error))
-                if mean <= whole * (1 + 2 / rows) + outcome.floor:
+                if mean <= allowed:
                     subset = Candidate(degree, "ridge", 0.0, True, size, mean, spread)
                     outcome.scores[subset] = error
 

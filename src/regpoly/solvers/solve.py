@@ -13,12 +13,12 @@ from regpoly.solvers.convex.solver import Solver
 from regpoly.solvers.design import DenseDesign, Design, Follower, support
 from regpoly.solvers.fit import Fit
 from regpoly.solvers.plan import Plan
-from regpoly.solvers.problem import Scaling, Solutions
+from regpoly.solvers.problem import Problem, Scaling, Solutions
 from regpoly.solvers.subsets import Subsets, best_subsets
 from regpoly.solvers.training import Training
 from regpoly.summary.precision import NeedsRoot
 from regpoly.support.compiled import Floats, Ints
-from regpoly.terms import Terms, divisors
+from regpoly.terms import divisors
 
 T = TypeVar("T")
 
@@ -77,7 +77,7 @@ class Solve:
 
     def subsets(self, most: int) -> Solutions:
         """Least squares on the best subset of each size, from 1 to `most`."""
-        problem = self._precisely(lambda: self._training.design(self._plan, self._precise)).problem
+        problem = self._precisely(lambda: self._aimed(self._whole()))
         phi = np.zeros((most, len(problem)))
         search = Subsets(problem.bordered)
         for chosen in islice(search, most):
@@ -86,16 +86,14 @@ class Solve:
 
     def outline(self) -> tuple[Scaling, Floats]:
         """What the columns are, and their products with the target: enough to choose alphas by."""
-        design = self._precisely(lambda: self._training.design(self._plan, self._precise))
+        design = self._precisely(self._whole)
         return design.scaling, design.cross
 
     def twins(self) -> list[tuple[int, int]]:
         """See `Problem.twins`. Among more terms than a summary holds, none are looked for."""
         if self._plan.wide:
             return []
-        return self._precisely(
-            lambda: self._training.design(self._plan, self._precise).problem.twins()
-        )
+        return self._precisely(lambda: self._whole().problem.twins())
 
     def _precisely(self, work: Callable[[], T]) -> T:
         try:
@@ -104,25 +102,40 @@ class Solve:
             self._precise, self._follower = True, None
         return work()
 
-    def _solver(self, alpha: float) -> tuple[Solver, Design]:
-        """Only a penalty depends on the centre, and centred terms have more digits."""
-        plan, training = self._plan, self._training
-        design = training.design(plan if alpha else replace(plan, center=True), self._precise)
+    def _whole(self) -> Design:
+        return self._training.design(self._plan, self._precise)
+
+    def _solver(self, design: Design) -> Solver:
+        training = self._training
         if design not in self._solvers:
             self._solvers[design] = Solver(
-                design.problem, plan, training.sampled, training.is_whitened
+                design.problem, self._plan, training.sampled, training.is_whitened
             )
-        return self._solvers[design], design
+        return self._solvers[design]
+
+    def _posed(self, alpha: float) -> tuple[Design, float]:
+        """The terms of a programme, and the alpha that is applied to them."""
+        plan = self._plan
+        if plan.refit and alpha and plan.penalty.l1_ratio:
+            design = self._design()
+            found = self._solver(design).solutions(alpha, rough=False)
+            return self._restricted(design, support(found.scaling, found.phi[0])), 0.0
+        alpha = 0.0 if plan.refit else alpha
+        if alpha or plan.max_terms:
+            return self._design(), alpha
+        # Nothing else depends on the centre, and centred terms have more digits.
+        return self._training.design(replace(plan, center=True), self._precise), 0.0
 
     def _programmed(self, alpha: float) -> Solutions:
-        return self._solver(alpha)[0].solutions(alpha, self._rough or self._training.rows is None)
+        design, alpha = self._posed(alpha)
+        return self._solver(design).solutions(alpha, self._rough or self._training.rows is None)
 
     def _fit_programme(self, alpha: float) -> Fit:
-        solver, design = self._solver(alpha)
-        fit = solver.fit(alpha, design.route, self._rough)
-        if alpha or self._plan.center:
+        design, applied = self._posed(alpha)
+        fit = self._solver(design).fit(applied, design.route, self._rough)
+        if applied or self._plan.center:
             return fit
-        scaling = self._training.design(self._plan, self._precise).scaling
+        scaling = self._whole().scaling
         return replace(fit, scaling=scaling, phi=scaling.phi_of(fit.polynomial))
 
     def _fit(self, alpha: float) -> Fit:
@@ -155,19 +168,27 @@ class Solve:
 
     def _design(self) -> Design:
         """On all the terms, or on the best subset of at most `max_terms`."""
-        plan, training = self._plan, self._training
-        design = training.design(plan, self._precise)
+        plan, training, design = self._plan, self._training, self._whole()
         if not plan.max_terms:
             return design
         reach = plan.subset_reach or plan.max_terms
 
         def search() -> Callable[[int], Design]:
             problem = design.shortlist(reach)
-            best = best_subsets(problem, reach, plan.keep_parents)
+            aimed = self._aimed(design) if plan.is_programme else problem
+            best = best_subsets(aimed, reach, plan.keep_parents)
             return lambda size: DenseDesign(problem.select(best[size]), route=design.route)
 
         subset = training.shared((design, reach), search)
         return training.shared((design, reach, plan.max_terms), partial(subset, plan.max_terms))
+
+    def _aimed(self, design: Design) -> Problem:
+        """What subsets are chosen to fit. For a programme that is its own fit on all the terms,
+        which no wild row has swayed and which obeys the constraints."""
+        if not self._plan.is_programme:
+            return design.problem
+        found = self._solver(design).solutions(0.0, rough=True)
+        return design.problem.aimed_at(np.nan_to_num(found.phi[0]))
 
     def _refitted(self, design: Design, path: Solutions) -> list[Solved]:
         found: list[Solved] = []
@@ -175,17 +196,17 @@ class Solve:
         for phi, gap in zip(path.phi, path.gaps, strict=True):
             chosen = support(path.scaling, phi)
             if before is None or not np.array_equal(chosen, before):
-                problem = design.restricted(self._with_parents(path.scaling.terms, chosen))
-                (refitted,) = _ridge(DenseDesign(problem, route=design.route), _LEAST_SQUARES)
+                (refitted,) = _ridge(self._restricted(design, chosen), _LEAST_SQUARES)
                 before = chosen
             gaps = np.maximum(refitted.solutions.gaps, gap)
             found.append(replace(refitted, solutions=replace(refitted.solutions, gaps=gaps)))
         return found
 
-    def _with_parents(self, terms: Terms, chosen: Ints) -> Ints:
-        if not self._plan.keep_parents:
-            return chosen
-        return terms.locate(divisors(terms.monomials(chosen)))
+    def _restricted(self, design: Design, chosen: Ints) -> Design:
+        if self._plan.keep_parents:
+            terms = design.scaling.terms
+            chosen = terms.locate(divisors(terms.monomials(chosen)))
+        return DenseDesign(design.restricted(chosen), route=design.route)
 
 
 def _ridge(design: Design, alphas: Floats) -> list[Solved]:

@@ -67,6 +67,8 @@ def _settled(spec: Spec) -> Spec:
     stating, complete_only = spec.among(STATING), spec.among(COMPLETE_ONLY)
     if spec.terms == "auto" and (stating or complete_only or spec.cv is None):
         spec = replace(spec, terms="complete", kept_complete=tuple(complete_only) * (not stating))
+    elif spec.terms == "auto" and not spec.shortens:
+        spec = replace(spec, kept_complete=(f"max_terms with {spec.programme[0]}",))
     # The default tries logarithms unasked.
     spec = replace(spec, choose_logs=spec.choose_logs and spec.is_stated)
     plain = spec.listed or spec.loss == "max" or (spec.tolerance is not None and spec.cv is None)

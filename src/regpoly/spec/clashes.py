@@ -27,11 +27,6 @@ _CLASHES: list[tuple[tuple[str, ...], tuple[str, ...], str]] = [
     ),
     (PROGRAMME, ("descent",), "it takes the exact solver. Leave solver out"),
     (
-        PROGRAMME,
-        ("max_terms", "refit", "keep_parents"),
-        "terms are chosen by plain least squares. Use the lasso, or list the terms",
-    ),
-    (
         LOSS,
         ("'boxcox'",),
         "its power is chosen for normal errors. Give the power, as rp.Power(0.5)",
@@ -56,6 +51,11 @@ def check_combination(spec: Spec) -> None:
         raise RegpolyError(
             "monotone does not combine with knots: a slope's sign is not held across given knots. "
             "Without them, the default places some."
+        )
+    if spec.terms == "adaptive" and not spec.shortens:
+        raise RegpolyError(
+            f"terms='adaptive' does not combine with both max_terms and {spec.programme[0]}: it is "
+            "shortened by least squares. Leave terms out, for the best of the complete ones."
         )
     if (count := len(spec.structure.through)) > MAX_POINTS:
         raise RegpolyError(f"through has {count:,} points, and the limit is {MAX_POINTS:,}.")

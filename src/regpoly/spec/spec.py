@@ -170,6 +170,11 @@ class Spec:
         return self.among(PROGRAMME)
 
     @property
+    def shortens(self) -> bool:
+        """Whether `max_terms` may be met by shortening a long model, which is least squares."""
+        return not (self.programme and self.structure.max_terms)
+
+    @property
     def intercept(self) -> bool:
         """A mixture's shares add up to a constant, so it needs none of its own."""
         return bool(self.fit_intercept) and not self.structure.mixture
