@@ -38,6 +38,7 @@ LOSSES = {
     "max": {"loss": "max"},
     "monotone": {"structure": rp.Structure(monotone={"z": "increasing"})},
     "link": {"link": "log"},
+    "huber's link": {"loss": "huber", "link": "log"},
 }
 
 

@@ -52,7 +52,7 @@ def test_adaptive_terms_do_not_shrink_the_huber_threshold_by_meeting_their_rows(
     rng = np.random.default_rng(seed)
     x = rng.random((2300, 3))
     y = np.exp(4 * x[:, 0]) * (np.sin(5 * x[:, 1]) + 0.01 * rng.normal(size=2300)) + x[:, 2]
-    model = rp.fit(x[:200], y[:200], loss="huber")
+    model = rp.fit(x[:200], y[:200], loss="huber", noise="constant")
     usual = np.median(np.abs(model.predict(x[200:]) - y[200:]))
     assert model.info.certificate.optimal
     assert 1.3 * usual < model.info.huber.threshold < 3 * usual
@@ -230,8 +230,8 @@ def at(*pairs):
             "cannot all hold with terms up to degree 2",
         ),
         ({}, {"loss": "huber", "solver": "gd"}, "loss='huber' does not combine with descent"),
-        ({"max_terms": 2}, {"loss": "max"}, "does not combine with max_terms"),
-        ({"refit": True, "through": at((1, 1))}, {}, "through does not combine with refit"),
+        ({"max_terms": 2}, {"loss": "max", "terms": "adaptive"}, "both max_terms and loss='max'"),
+        ({}, {"loss": "max", "link": "log"}, "link='log' does not combine with loss='max'"),
         ({}, {"loss": "huber", "transform": {"y": "boxcox"}}, "does not combine with 'boxcox'"),
         ({"monotone": RISING.monotone, "mixture": ["x", "z"]}, {}, "does not combine with mixture"),
     ],

@@ -1,6 +1,7 @@
 """How a fit is named, alike in the summary, the pictures and the report."""
 
 from regpoly.fitted.fitted import Fitted
+from regpoly.solvers.fit import Discounted
 
 PENALTY_NAMES = {"ridge": "ridge", "lasso": "lasso", "elasticnet": "elastic net"}
 _LOSS_NAMES = {"huber": "the Huber loss", "max": "the least largest error"}
@@ -28,6 +29,11 @@ def penalty_name(penalty: str, alpha: float, loss: str) -> str:
     if not alpha:
         return "least squares" if loss == "squared" else "no penalty"
     return f"{PENALTY_NAMES[penalty]}, alpha {alpha:.3g}"
+
+
+def threshold_of(huber: Discounted, is_reweighted: bool) -> str:
+    """Where rows differ in their noise, it is no one number in the target's units."""
+    return "1.345 deviations of their noise" if is_reweighted else f"{huber.threshold:.3g}"
 
 
 def error_name(model: Fitted) -> str:

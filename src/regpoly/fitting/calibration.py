@@ -13,6 +13,7 @@ from regpoly.fitting.bounds import bounded
 from regpoly.fitting.held_out import HeldOut, Misses
 from regpoly.learning.clusters import is_all_shared
 from regpoly.rows.batches import Batch
+from regpoly.solvers.convex.huber_scorer import wild_limit
 from regpoly.support.compiled import Floats
 from regpoly.support.lazy import lazy
 
@@ -34,7 +35,7 @@ class Calibration(HeldOut):
     def error(self) -> float:
         """The held-out mean squared error, in the target's own units and by the user's weights."""
         is_own = not self.setting.errors and self.model.link.is_identity
-        if is_own or not self.is_held_out or self.solved.info.loss != "squared":
+        if is_own or not self.is_held_out or self.solved.info.loss == "max":
             return self.choice.mean_mse
         return self._in_folds.error
 
@@ -69,8 +70,10 @@ class Calibration(HeldOut):
         if loss == "huber" and is_alike and not self.setting.is_textbook:
             # Most of few rows can be passed through, which leaves their own scale at nothing.
             _, squares, noise, of_fit = self.residuals
-            typical = float(np.median(squares / (noise + of_fit)) / chdtri(1, 0.5))
-            return max((uncertainty.sigma or 0.0) ** 2, typical) * self.optimism
+            sizes = np.sqrt(squares / (noise + of_fit))
+            typical = float(np.median(sizes) ** 2 / chdtri(1, 0.5))
+            tame = _covering(sizes[sizes <= wild_limit(sizes)] ** 2)
+            return max((uncertainty.sigma or 0.0) ** 2, typical, tame) * self.optimism
         if learning is None or self._is_textbook or loss != "squared":
             return None if uncertainty.sigma is None else uncertainty.sigma**2 * self.optimism
         if is_alike:

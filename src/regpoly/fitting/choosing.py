@@ -75,7 +75,7 @@ def with_adaptive(contest: Contest, setting: Setting, spec: Spec) -> Contest:
     most = PROGRAMME_TERMS if spec.programme else int(affordable)
     rows = len(pilot.y) * count // len(setting.learning.sample)
     plan = proposed(pilot.growth, pilot.posterior, most, rows)
-    contest.enter_adaptive(setting.working, *plan, pilot.posterior)
+    contest.enter_adaptive(setting.working, *plan, pilot)
     if not contest.scores:
         raise contest.searchers["adaptive"].refusal(0)
     return contest
@@ -86,6 +86,8 @@ def polynomials(setting: Setting, spec: Spec) -> Contest:
     data, learning = setting.working, setting.learning
     assert learning is not None
     budget = min(CONTEST_TERMS, max(2 * data.rows.count, 70))
+    if spec.loss == "huber":  # With more terms it could pass through half the rows, wild or not.
+        budget = min(budget, max(data.rows.count // 2, 35))
     # Long and short are fitted alike, and shortened afterwards.
     structure = replace(spec.structure, max_terms=None) if spec.shortens else spec.structure
     hindsight = math.exp(2 * learning.placed / len(learning.pilot.y))

@@ -11,7 +11,8 @@ from regpoly.fitted.finding import Finding
 from regpoly.fitted.info import Search
 from regpoly.fitting import cautions
 from regpoly.fitting.continuing import continued, continued_errors
-from regpoly.learning.posterior import Posterior
+from regpoly.learning.pilot import Pilot
+from regpoly.learning.wild import distances
 from regpoly.rows.batches import Batch, joined
 from regpoly.rows.dataset import Dataset
 from regpoly.search.downdates import Downdates
@@ -77,7 +78,7 @@ class Contest:
                 self.handicaps[candidate] = share * candidate.mean_mse
 
     def enter_adaptive(
-        self, data: Dataset, functions: Functions, tree: Terms, precisions: Floats, pilot: Posterior
+        self, data: Dataset, functions: Functions, tree: Terms, precisions: Floats, pilot: Pilot
     ) -> None:
         summaries = Summaries(data.recoded(functions.columns), self.folds, True, basis=functions)
         searcher = self.searchers["adaptive"] = Searcher(
@@ -88,11 +89,11 @@ class Contest:
         plan = Plan(
             terms=TermSet.whole(tree), basis=functions, penalty=penalty, loss=self.spec.loss,
             constraints=searcher.offer.constraints,
-            least_median=float(np.median(np.abs(pilot.studentized))),
+            least_median=float(np.median(distances(pilot)[2])),
         )  # fmt: skip
         if (errors := self._adaptive_errors(searcher, plan)) is None:
             return
-        self.optimism = pilot.optimism * self.hindsight if self.folds.holds_out else 1.0
+        self.optimism = pilot.posterior.optimism * self.hindsight if self.folds.holds_out else 1.0
         self._adaptive = plan
         errors = np.fmin(errors, 1e280) * self.optimism
         score = errors.max() if searcher.scorers.loss.scorer.by_worst else errors.mean()
@@ -246,7 +247,7 @@ class Contest:
         }
         findings, notes = list[Finding](), list(folds.notes)
         if (outcome := self.outcomes.get(chosen.source)) is not None:
-            covered = "adaptive" in self.searchers
+            covered = "adaptive" in self.searchers or chosen.source == "logarithms"
             outcome = replace(
                 outcome, scores=shown, cut_short=None if covered else outcome.cut_short
             )

@@ -63,9 +63,10 @@ def trained(contest: Contest, choice: Candidate, setting: Setting) -> Trained:
     if learning:
         is_law = spec.is_stated or contest.is_law(choice, True)
         link, noise = learning.link(is_adaptive, is_law), learning.noise
-    record = programmes.record_of(fit, plan, data)
+    record = programmes.record_of(fit, plan, data, setting.errors.link)
     found = cautions.about_fit(fit, data.columns, spec.intercept, data.rows)
-    found += programmes.findings_on(fit, plan, data, record.get("huber"))
+    found += programmes.findings_on(fit, plan, data, spec)
+    found += programmes.about_discounting(record.get("huber"), bool(setting.errors))
     was_chosen = "boxcox" in spec.transforms.values() or spec.choose_logs or not spec.is_stated
     was_chosen |= any(candidate.degree != choice.degree for candidate in contest.scores)
     is_exact = fit.exact and not setting.errors
@@ -92,6 +93,7 @@ def trained(contest: Contest, choice: Candidate, setting: Setting) -> Trained:
     if setting.errors or not model.scale.is_identity or model.info.mixture:
         figures = measured(model, data, len(setting.errors.wild))
         changes, largest, imbalance = changes | figures.info, figures.largest, figures.imbalance
+        imbalance = Imbalance() if model.info.huber else imbalance  # It follows no total.
         found += [findings.of_wild(figures.wild)] if figures.wild else []
     found += [*findings.of_link(model.link, data.target), *findings.of_noise(noise, data.columns)]
     if contest.scores:

@@ -16,6 +16,7 @@ from regpoly.rows.batches import Batch
 from regpoly.rows.dataset import Dataset
 from regpoly.rows.keys import numbers_in
 from regpoly.search.rules import Candidate
+from regpoly.solvers.convex.huber_scorer import counted_shares
 from regpoly.support.compiled import Floats
 from regpoly.support.lazy import lazy
 from regpoly.support.limits import LEARNT_ROWS
@@ -29,7 +30,7 @@ class Misses(NamedTuple):
 
     rows: Batch
     squares: Floats
-    """In the target's own units."""
+    """In the target's own units, and as the loss counts them."""
     weights: Floats
     """The user's."""
     final: Floats
@@ -74,7 +75,12 @@ class HeldOut:
             # One step from the pilot can overshoot, which a link would magnify.
             margin = np.ptp(final) / 4
             fitted = np.clip(fitted, final.min() - margin, final.max() + margin)
-        return Misses(rows, squared_errors(model, fitted, y) * self.optimism, weights, final)
+        squares = squared_errors(model, fitted, y) * self.optimism
+        if model.info.loss == "huber":
+            noise = np.maximum(self.noise(rows, final), 1e-100)
+            shares = counted_shares(np.sqrt(squares * weights) / np.sqrt(noise))
+            squares, weights = squares * shares, weights * (shares > 0)
+        return Misses(rows, squares, weights, final)
 
     def of_rows(self, model: Fitted) -> Misses:
         """Each of some rows is left out, by its leverage. Its subject's other rows stay in."""

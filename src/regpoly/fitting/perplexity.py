@@ -11,7 +11,7 @@ from regpoly.fitting.measuring import own_units
 
 def perplexity_of(calibration: Calibration) -> float:
     model, setting = calibration.solved, calibration.setting
-    if not (setting.errors and calibration.is_held_out):
+    if not ((setting.errors or model.info.huber) and calibration.is_held_out):
         return calibration.error
     rows, squares, weights, final = calibration.of_noise
     kept, shares = weights > 0, weights * setting.data.rows.count / setting.data.extent.weight

@@ -56,7 +56,7 @@ def prepared(data: Dataset, spec: Spec) -> tuple[Dataset, list[Finding]]:
     _check_roles(data, spec)
     data, findings = (data, list[Finding]()) if spec.is_stated else without_markers(data)
     if spec.kept_complete:
-        text = f"The terms are complete ones, which {listed(spec.kept_complete)} needs."
+        text = f"The terms are complete ones, which {' and '.join(spec.kept_complete)} needs."
         findings.append(note("complete", text))
     wanted = {_column_name(data, name): power for name, power in spec.transforms.items()}
     given = {name: power for name, power in wanted.items() if isinstance(power, Power)}

@@ -7,17 +7,20 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
+from regpoly.axes import NO_LINK, Link
 from regpoly.fitted.finding import Finding, note
 from regpoly.fitted.fitted import Fitted
 from regpoly.fitted.front import Front
 from regpoly.fitted.uncertainty import Spread
+from regpoly.fitted.wording import threshold_of
 from regpoly.fitting.assembly import with_info
 from regpoly.polynomial import Polynomial
 from regpoly.rows.batches import Batch
 from regpoly.rows.dataset import Dataset
 from regpoly.solvers.fit import Discounted, Fit
 from regpoly.solvers.plan import Plan
-from regpoly.support.compiled import Floats
+from regpoly.spec import Spec
+from regpoly.support.compiled import Floats, Ints
 from regpoly.support.errors import counted
 from regpoly.support.limits import PLACED_ROWS
 
@@ -25,7 +28,7 @@ _NAMED_ROWS = 3
 _WILD_WEIGHT = 1 / 3
 
 
-def record_of(fit: Fit, plan: Plan, data: Dataset) -> dict[str, Any]:
+def record_of(fit: Fit, plan: Plan, data: Dataset, link: Link) -> dict[str, Any]:
     """Fields of the model's info."""
     record: dict[str, Any] = {}
     if (constraints := plan.constraints) is not None:
@@ -37,6 +40,12 @@ def record_of(fit: Fit, plan: Plan, data: Dataset) -> dict[str, Any]:
             for at, (words, proved) in enumerate(zip(constraints.words, fit.proved, strict=True))
         )
     if (discounted := fit.discounted) is not None:
+        if link != NO_LINK:  # Its residuals are those of working rows.
+            work = partial(_misses, link, fit.polynomial, np.array(discounted.rows))
+            misses = dict(data.rows.reduce(work, add, "Listing outliers"))
+            discounted = structs.replace(
+                discounted, residuals=tuple(misses[row] for row in discounted.rows)
+            )
         record["huber"] = _placed(discounted, data)
     return record
 
@@ -60,13 +69,23 @@ def _products(polynomial: Polynomial, spread: Spread, batch: Batch) -> Floats:
     return np.append(residuals.sum() * spread.intercept, spread.whitened(batch.x) @ residuals)
 
 
+def _misses(
+    link: Link, polynomial: Polynomial, rows: Ints, batch: Batch
+) -> list[tuple[int, float]]:
+    batch = batch.picked(np.flatnonzero(np.isin(batch.positions(), rows)))
+    misses = batch.measured[0] - link.inverse(polynomial(batch.x))
+    return list(zip(batch.positions().tolist(), misses.tolist(), strict=True))
+
+
 def _placed(discounted: Discounted, data: Dataset) -> Discounted:
     return structs.replace(discounted, places=tuple(map(data.place, discounted.rows[:PLACED_ROWS])))
 
 
-def _discounting(discounted: Discounted) -> str:
+def about_discounting(discounted: Discounted | None, is_reweighted: bool) -> list[Finding]:
+    if discounted is None:
+        return []
     rows = counted(discounted.count, "row")
-    said = f"The Huber loss discounted {rows} beyond {discounted.threshold:.3g}"
+    said = f"The Huber loss discounted {rows} beyond {threshold_of(discounted, is_reweighted)}"
     wild = [
         f"{place} (off by {residual:.3g})"
         for place, residual, weight in zip(
@@ -75,14 +94,15 @@ def _discounting(discounted: Discounted) -> str:
         if weight < _WILD_WEIGHT
     ]
     if not wild:
-        return f"{said}, and none of them is wild."
-    return f"{said}, above all {', '.join(wild[:_NAMED_ROWS])}. info.discounted lists them."
+        return [note("loss", f"{said}, and none of them is wild.")]
+    named = ", ".join(wild[:_NAMED_ROWS])
+    return [note("loss", f"{said}, above all {named}. info.discounted lists them.")]
 
 
-def findings_on(fit: Fit, plan: Plan, data: Dataset, huber: Discounted | None) -> list[Finding]:
+def findings_on(fit: Fit, plan: Plan, data: Dataset, spec: Spec) -> list[Finding]:
     warnings = []
-    is_sparse = plan.penalty.l1_ratio and fit.rank is None
-    if plan.constraints is not None and not is_sparse:
+    is_lasso = plan.penalty.l1_ratio and (fit.rank is None or plan.refit)
+    if plan.constraints is not None and not (is_lasso or spec.structure.max_terms):
         used, offered = fit.polynomial.nonzero()[0], plan.terms.tree.monomials(plan.terms.offered)
         if fit.scaling is not None and fit.scaling.powers is not None:
             offered = fit.scaling.powers.monomials
@@ -107,7 +127,7 @@ def findings_on(fit: Fit, plan: Plan, data: Dataset, huber: Discounted | None) -
             f"{counted(fit.rank, 'term')}: a fit can pass through half of them, whatever they are. "
             "Lower the degree, or measure more points."
         )
-    notes = [] if huber is None else [_discounting(huber)]
+    notes = []
     if plan.loss == "max" and not data.target_transform.is_identity:
         fitted = data.target_transform.written(data.target)
         notes.append(f"It is the largest error in {fitted} that was made least.")

@@ -39,7 +39,7 @@ def reweighted(
 
     The gap is what the last step gained, or overshot by.
     """
-    errors = replace(setting.errors, is_damped=not setting.is_textbook)
+    errors = replace(setting.errors, is_damped=setting.errors.is_damped and not setting.is_textbook)
     guide = guide_of(fit.polynomial, data, errors)
     intercept = fit.scaling is None or fit.scaling.intercept
     # The covariance is that before the last step, which must then be nothing beside its errors.
@@ -51,9 +51,11 @@ def reweighted(
         plan = replace(plan, constraints=fit.constraints)
         fit = Solve(SummarisedTraining(summaries), plan).fit(alpha)
         goal = guide_of(fit.polynomial, data, errors)
-        descents = partial(_descents, data.rows, errors, guide, goal)
+        threshold = fit.discounted.threshold if fit.discounted else np.inf
+        error = min(fit.error, threshold**2 * data.rows.count / data.extent.weight)
+        descents = partial(_descents, data.rows, errors, threshold, guide, goal)
         share, (first, last) = 1.0, descents(1.0)
-        size = data.extent.weight * max(fit.error, 1e-9 * fit.total, 1e-300)
+        size = data.extent.weight * max(error, 1e-9 * fit.total, 1e-300)
         before, gap = gap, max(first, -last) / size
         # A level whose targets are all 0 has no finite optimum, and never closes in quickly.
         if gap <= settled or before / 10 <= gap <= TOLERANCE:
@@ -68,16 +70,23 @@ def reweighted(
     return data, replace(fit, certificate=certificate)
 
 
-def _descents(rows: Rows, errors: Errors, before: Guide, after: Guide, share: float) -> Floats:
+def _descents(
+    rows: Rows, errors: Errors, threshold: float, before: Guide, after: Guide, share: float
+) -> Floats:
     """How fast the objective falls along the step, at least: at its start, and at this share.
 
     The penalty is convex, so its slope is largest at the step's end, where the solver has made it
     equal the working rows' pull. So the rows alone give the bound, whatever the penalty is.
+    Under Huber's loss they count by the weights that its `threshold` leaves them there.
     """
-    return rows.reduce(partial(_of_batch, errors, before, after, share), add, "Reweighting")
+    return rows.reduce(
+        partial(_of_batch, errors, threshold, before, after, share), add, "Reweighting"
+    )
 
 
-def _of_batch(errors: Errors, before: Guide, after: Guide, share: float, batch: Batch) -> Floats:
+def _of_batch(
+    errors: Errors, threshold: float, before: Guide, after: Guide, share: float, batch: Batch
+) -> Floats:
     start, (y, given, settings) = before(batch.x, batch.groups), batch.measured
     step = after(batch.x, batch.groups) - start
 
@@ -88,7 +97,9 @@ def _of_batch(errors: Errors, before: Guide, after: Guide, share: float, batch: 
         return (target - fitted) * weights, weights
 
     (near, weights), (far, _) = pulls(start), pulls(start + share * step)
-    weighted = batch.weights_or_ones() * step * (given > 0)
+    sizes = np.abs(batch.y - start - step) * np.sqrt(batch.weights_or_ones())
+    kept = np.minimum(threshold / np.maximum(sizes, 1e-150), 1.0) * (given > 0)
+    weighted = batch.weights_or_ones() * step * kept
     with np.errstate(over="ignore", invalid="ignore"):
         change = weighted / weights @ (far - near)
     return weighted @ step + np.array([0.0, np.fmax(change, -1e300)])

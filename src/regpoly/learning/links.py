@@ -50,7 +50,17 @@ def stated_link(spec: Spec, target: str, y: Floats, low: float, high: float) -> 
             + noisy
             * is_decay
         )
-    return _link(name, y, 0.0, ceiling)
+    if not suits(link := _link(name, y, 0.0, ceiling), spec):
+        raise RegpolyError(
+            f"loss='huber' does not combine with link={name!r} where {target!r} lies on a bound, "
+            "as counts of 0 do: it would take the other rows for wild. Leave one of them out."
+        )
+    return link
+
+
+def suits(link: Link, spec: Spec) -> bool:
+    """Noise on a bound is all to one side, where Huber's loss would discount it."""
+    return spec.loss == "squared" or not link.reached
 
 
 def _link(name: str, y: Floats, low: float, high: float | None) -> Link:

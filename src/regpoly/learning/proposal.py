@@ -17,9 +17,10 @@ from regpoly.learning.growth import ROUNDS, Growth
 from regpoly.learning.inputs import study_of, with_logarithms
 from regpoly.learning.knots import located
 from regpoly.learning.laws import Law
-from regpoly.learning.links import bounds_of, links_for, stated_link
+from regpoly.learning.links import bounds_of, links_for, stated_link, suits
 from regpoly.learning.pilot import Pilot
 from regpoly.learning.prior import Limits
+from regpoly.learning.trimming import trimmed
 from regpoly.learning.wild import without_wild
 from regpoly.rows.batches import Batch, joined
 from regpoly.rows.dataset import Dataset
@@ -80,6 +81,7 @@ class Learning:
         pilot = weighting.with_relative_noise(pilot) if law and law.is_relative else pilot
         learning = cls(data, spec, sample, pilot, np.arange(len(sample)), law=law)
         if spec.is_stated:
+            learning = learning._without_wild() if spec.loss == "huber" else learning
             return learning._with_subjects() if data.reading.pooled else learning
         if learning.may_weight:
             learning = replace(learning, pilot=weighting.with_gaps(pilot, False))
@@ -92,10 +94,12 @@ class Learning:
         return spec.models_errors and not (spec.has_splits and self.sample.groups is None)
 
     def _without_wild(self, is_grown: bool = False) -> "Learning":
-        if self.spec.loss == "max":
+        pilot, loss = self.pilot, self.spec.loss
+        # Where half the rows are alike, the others are all that there is to fit.
+        if loss == "max" or 2 * np.unique(pilot.y, return_counts=True)[1].max() >= len(pilot.y):
             return self
-        unseen = self.data.rows.count / len(self.sample)
-        return replace(self, pilot=without_wild(self.pilot, unseen, is_grown))
+        pilot = without_wild(pilot, self.data.rows.count / len(self.sample), is_grown)
+        return replace(self, pilot=trimmed(pilot, is_grown) if loss == "huber" else pilot)
 
     def _with_copies(self) -> "Learning":
         if (found := with_copies(self.pilot, self.data)) is None:
@@ -162,7 +166,8 @@ class Learning:
             pilot = replace(pilot, subject_inputs=())
         learning = replace(self, pilot=pilot)
         is_changed = pilot.link != NO_LINK or pilot.weighting
-        return learning._without_wild(True) if is_changed and not spec.is_stated else learning
+        may_trim = not spec.is_stated or spec.loss == "huber"
+        return learning._without_wild(True) if is_changed and may_trim else learning
 
     @property
     def unheard(self) -> Ints:
@@ -228,7 +233,7 @@ class Learning:
     @property
     def may_weight(self) -> bool:
         spec = self.spec
-        is_free = spec.models_errors and spec.loss == "squared" and not self.is_plain
+        is_free = spec.models_errors and not self.is_plain
         return spec.noise == "learnt" or (spec.noise == "auto" and is_free)
 
     @property
@@ -250,7 +255,8 @@ class Learning:
             return [stated_link(self.spec, self.data.target, *self._values)]
         if self.law:
             return [self.law.link]
-        return links_for(*self._values) if self.may_link and not self.is_plain else [NO_LINK]
+        links = links_for(*self._values) if self.may_link and not self.is_plain else []
+        return [link for link in links if suits(link, self.spec)] or [NO_LINK]
 
     @property
     def _may_bound(self) -> bool:
@@ -260,7 +266,7 @@ class Learning:
     @property
     def may_link(self) -> bool:
         """A link keeps the direction of every slope, so it combines with monotone."""
-        return self._may_bound and self.spec.loss == "squared" and not self.spec.structure.through
+        return self._may_bound and not self.spec.structure.through
 
     @property
     def is_wild(self) -> np.ndarray:
@@ -286,7 +292,9 @@ class Learning:
     def errors(self) -> Errors:
         # Huber's loss discounts rows by itself, and a tolerance is for all of them.
         discounts = self.spec.models_errors and self.spec.loss == "squared"
-        return errors_of(self.pilot, self.data, self.sample, self.members, self.copies, discounts)
+        errors = errors_of(self.pilot, self.data, self.sample, self.members, self.copies, discounts)
+        # Damping would give a wild row back the pull that Huber's loss has capped.
+        return replace(errors, is_damped=self.spec.loss == "squared")
 
 
 def _at(positions: Ints, batch: Batch) -> list[Batch]:

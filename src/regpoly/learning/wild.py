@@ -31,30 +31,34 @@ _FAR = 10.0
 
 def without_wild(pilot: Pilot, unseen: float, is_grown: bool) -> Pilot:
     """Suspects are judged by a fit that has not seen them."""
-    if 2 * np.unique(pilot.y, return_counts=True)[1].max() >= len(pilot.y):
-        return pilot  # Where half the rows are alike, the others are all that there is to fit.
     suspected = suspects(pilot.posterior.studentized) & ~pilot.is_wild
     # Rows that predict each other well are a feature, which a fit without them all would miss.
-    suspected &= np.abs(pilot.posterior.studentized) > _visible(pilot.posterior.response.y)
+    suspected &= np.abs(pilot.posterior.studentized) > visible(pilot.posterior.response.y)
     blind = pilot.afresh(pilot.is_wild | suspected, is_grown) if suspected.any() else pilot
-    posterior = blind.posterior
-    y, weights = working(
-        pilot.link, pilot.weighting, pilot.y, pilot.precisions, pilot.settings, blind.fitted
-    )
-    scale = posterior.response.weights.mean()
-    misses, spread = y - posterior.fitted - posterior.effects, scale / weights
-    spread += scale * posterior.response.shrinking
-    leverages = posterior.leverages(posterior.values[:, blind.is_wild])
-    spread[blind.is_wild] += leverages * (1 + leverages / _FAR)
-    sizes = np.abs(np.where(blind.is_wild, misses / np.sqrt(spread), posterior.studentized))
-    most = max(limit(sizes, unseen), _visible(y))
+    y, misses, sizes = distances(blind)
+    most = max(limit(sizes, unseen), visible(y))
     is_apart = (sizes > most) & ~pilot.is_wild
     peak = _peak(pilot.settings, misses, is_apart)
     is_apart[peak], most = False, max(most, _GAP * sizes[peak].max(initial=0.0))
     is_wild = pilot.is_wild | is_apart
     if (is_wild != pilot.is_wild).any():
         pilot = blind if (is_wild == blind.is_wild).all() else pilot.afresh(is_wild, is_grown)
-    return replace(pilot, wild_limit=most * scale**0.5)
+    return replace(pilot, wild_limit=most * blind.posterior.response.weights.mean() ** 0.5)
+
+
+def distances(pilot: Pilot) -> tuple[Floats, Floats, Floats]:
+    """Each row's working target, its residual, and how far a fit of the others misses it, scaled
+    to the noise of a row of average weight."""
+    posterior, is_wild = pilot.posterior, pilot.is_wild
+    y, weights = working(
+        pilot.link, pilot.weighting, pilot.y, pilot.precisions, pilot.settings, pilot.fitted
+    )
+    scale = posterior.response.weights.mean()
+    misses, spread = y - posterior.fitted - posterior.effects, scale / weights
+    spread += scale * posterior.response.shrinking
+    leverages = posterior.leverages(posterior.values[:, is_wild])
+    spread[is_wild] += leverages * (1 + leverages / _FAR)
+    return y, misses, np.abs(np.where(is_wild, misses / np.sqrt(spread), posterior.studentized))
 
 
 def _peak(settings: Floats, heights: Floats, is_apart: np.ndarray) -> list[int]:
@@ -75,7 +79,7 @@ def _peak(settings: Floats, heights: Floats, is_apart: np.ndarray) -> list[int]:
     return found if 2 * steps >= len(found) else []
 
 
-def _visible(y: Floats) -> float:
+def visible(y: Floats) -> float:
     return _VISIBLE * float(np.median(np.abs(y - np.median(y))))
 
 

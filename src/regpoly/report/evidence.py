@@ -13,6 +13,7 @@ from regpoly.axes import Factor, Number
 from regpoly.document.blocks import MOST_TABLE_ROWS, Table
 from regpoly.document.figures import place
 from regpoly.document.spelling import number, sentence
+from regpoly.fitted.wording import threshold_of
 from regpoly.model.model import Model
 from regpoly.model.models import Models
 from regpoly.plots.sample import Sample
@@ -119,7 +120,8 @@ def discounted(model: Model) -> list[Table]:
     ]
     note = (
         f"The Huber loss discounts the {counted(set_aside.count, 'row')} whose residuals pass "
-        f"{number(set_aside.threshold, 3)}. Normal noise alone takes 18% of rows that far."
+        f"{threshold_of(set_aside, model.info.reweighted)}. "
+        "Normal noise alone takes 18% of rows that far."
     )
     if model.info.huber is None:
         note = f"The fit leaves {counted(set_aside.count, 'wild row')} out of account."

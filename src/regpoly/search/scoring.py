@@ -55,6 +55,7 @@ class Scorers:
         self.loss, self._transform = LOSSES[spec.loss], summaries.data.target_transform
         self._is_by_rows = folds.is_forward and not spec.is_stated
         self._feasible: dict[int, bool] = {}
+        self._kept: dict[int, SummarisedTraining] = {}
         self._is_squares = self.loss.scorer is LossScorer
         self._samples = Samples(summaries, SCORED_ROWS if self._is_squares else _PROGRAMMED_ROWS)
 
@@ -85,7 +86,9 @@ class Scorers:
         return list(map(self.training, range(len(self._folds.splits))))
 
     def training(self, split: int) -> SummarisedTraining:
-        return SummarisedTraining(self._summaries, self._folds.splits[split][0], self._samples)
+        """Programmes have few terms and cost much, so what is solved on it is kept."""
+        new = SummarisedTraining(self._summaries, self._folds.splits[split][0], self._samples)
+        return self._kept.setdefault(split, new) if self._spec.programme else new
 
     def of(self, plan: Plan) -> list[Scorer]:
         """One for each split."""

@@ -72,6 +72,12 @@ class Searcher:
     def refusal(self, degree: int) -> RegpolyError:
         """For a programme that found no solution among the terms up to this degree."""
         if self.offer.constraints is None or self.scorers.is_feasible(degree):
+            structure = self.spec.structure
+            if structure.through and (structure.max_terms or structure.unpenalised):
+                return RegpolyError(
+                    "the terms that were chosen are too few to pass through all the points of "
+                    "through. Allow more, by a larger max_terms or a smaller alpha."
+                )
             return RegpolyError(
                 f"double precision ran out in solving for {' and '.join(self.spec.programme)} at "
                 f"degree {degree}. Try a lower degree, or centred and standardised terms."
@@ -132,8 +138,9 @@ class Searcher:
     def try_subsets(self, outcome: Outcome) -> None:
         """Least squares on a few of the terms, up to the best degree, as a sparse law needs."""
         spec = self.spec
-        is_sized = spec.structure.max_terms or spec.structure.blocks
-        if len(self.summaries.data.columns) == 1 or is_sized or spec.loss == "max":
+        structure = spec.structure
+        is_settled = structure.max_terms or structure.blocks or structure.through
+        if len(self.summaries.data.columns) == 1 or is_settled or spec.loss == "max":
             return
         for degree in range(1, best_of(outcome.scores, outcome.floor).degree + 1):
             plan = self.offer.plan(degree, "ridge", True)

@@ -212,11 +212,12 @@ class Problem:
             products=None if self.products is None else _submatrix(self.products, kept),
         )
 
-    def aimed_at(self, phi: Floats) -> "Problem":
-        """With this fit as its target."""
+    def aimed_at(self, fit: Solutions) -> "Problem":
+        """With the first of these fits as its target."""
+        phi = np.nan_to_num(fit.phi[0])
         cross = self.gram @ phi
         products = np.block([[self.gram, cross[:, None]], [cross, cross @ phi]])
-        return replace(self, root=None, products=products)
+        return replace(self, scaling=fit.scaling, root=None, products=products)
 
     def twins(self) -> list[tuple[int, int]]:
         """Pairs of terms in different variables that are alike on every row, the lowest first.

@@ -118,7 +118,7 @@ class Solve:
         plan = self._plan
         if plan.refit and alpha and plan.penalty.l1_ratio:
             design = self._design()
-            found = self._solver(design).solutions(alpha, rough=False)
+            found = self._solutions(design, alpha, rough=False)
             return self._restricted(design, support(found.scaling, found.phi[0])), 0.0
         alpha = 0.0 if plan.refit else alpha
         if alpha or plan.max_terms:
@@ -127,8 +127,11 @@ class Solve:
         return self._training.design(replace(plan, center=True), self._precise), 0.0
 
     def _programmed(self, alpha: float) -> Solutions:
-        design, alpha = self._posed(alpha)
-        return self._solver(design).solutions(alpha, self._rough or self._training.rows is None)
+        return self._solutions(*self._posed(alpha), self._rough or self._training.rows is None)
+
+    def _solutions(self, design: Design, alpha: float, rough: bool) -> Solutions:
+        key = design, self._plan.penalty.l1_ratio, alpha, rough
+        return self._training.shared(key, lambda: self._solver(design).solutions(alpha, rough))
 
     def _fit_programme(self, alpha: float) -> Fit:
         design, applied = self._posed(alpha)
@@ -187,8 +190,7 @@ class Solve:
         which no wild row has swayed and which obeys the constraints."""
         if not self._plan.is_programme:
             return design.problem
-        found = self._solver(design).solutions(0.0, rough=True)
-        return design.problem.aimed_at(np.nan_to_num(found.phi[0]))
+        return design.problem.aimed_at(self._solutions(design, 0.0, rough=True))
 
     def _refitted(self, design: Design, path: Solutions) -> list[Solved]:
         found: list[Solved] = []

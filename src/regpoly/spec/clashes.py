@@ -32,8 +32,8 @@ _CLASHES: list[tuple[tuple[str, ...], tuple[str, ...], str]] = [
         "its power is chosen for normal errors. Give the power, as rp.Power(0.5)",
     ),
     (("monotone",), ("mixture",), f"a share cannot change while the others stay. {_EITHER}"),
-    (_LINK, (*LOSS, "descent", "tolerance", "through"), _REWEIGHTED),
-    (("noise='learnt'",), (*LOSS, "descent", "tolerance"), _REWEIGHTED),
+    (_LINK, ("loss='max'", "descent", "tolerance", "through"), _REWEIGHTED),
+    (("noise='learnt'",), ("loss='max'", "descent", "tolerance"), _REWEIGHTED),
     (
         ("uncertainty",),
         (*LOSS, "descent", *_LINK, "noise='learnt'", "'boxcox'"),

@@ -21,6 +21,17 @@ _PATIENCE = 3
 _FINEST = 3e-6
 
 
+def wild_limit(sizes: Floats) -> float:
+    """Beyond which one of these errors is wild."""
+    return _WILD * PER_MEDIAN * float(np.median(sizes))
+
+
+def counted_shares(sizes: Floats) -> Floats:
+    """Of each error's square, that twice the loss makes of it; and none of a wild one."""
+    limit = wild_limit(sizes := np.maximum(sizes, 1e-150))
+    return _twice_the_loss(sizes, limit / _WILD) / sizes**2 * (sizes <= limit)
+
+
 def _twice_the_loss(errors: Floats, threshold: float) -> Floats:
     """The squared error, up to the threshold."""
     sizes = np.abs(errors)
