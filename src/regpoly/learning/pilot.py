@@ -167,6 +167,14 @@ class Pilot:
             pilot = replace(pilot, posterior=self.growth.round(pilot.posterior, ROUNDS[0]))
         return pilot.refitted(2 * (self.link.name != "identity"), 2)
 
+    def blinded(self, is_wild: np.ndarray, is_grown: bool) -> "Pilot":
+        """A prior that has learnt to meet all of few rows goes on so, unless it starts again."""
+        found = self.afresh(is_wild, is_grown)
+        if len(self.y) > _ROUGH_ROWS:
+            return found
+        anew = self.growth.first(found.posterior.response)
+        return replace(found, posterior=anew) if anew.loss < found.posterior.loss else found
+
     def clearly_beats(self, rival: "Pilot") -> bool:
         """A few noisy rows can make up the error, and this pilot's prior was fitted to those."""
         return bool(rival.errors.mean() > allowance(1, self.effective_rows) * self.errors.mean())

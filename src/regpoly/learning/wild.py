@@ -31,10 +31,8 @@ _FAR = 10.0
 
 def without_wild(pilot: Pilot, unseen: float, is_grown: bool) -> Pilot:
     """Suspects are judged by a fit that has not seen them."""
-    suspected = suspects(pilot.posterior.studentized) & ~pilot.is_wild
-    # Rows that predict each other well are a feature, which a fit without them all would miss.
-    suspected &= np.abs(pilot.posterior.studentized) > visible(pilot.posterior.response.y)
-    blind = pilot.afresh(pilot.is_wild | suspected, is_grown) if suspected.any() else pilot
+    suspected = suspects_of(pilot)
+    blind = pilot.blinded(pilot.is_wild | suspected, is_grown) if suspected.any() else pilot
     y, misses, sizes = distances(blind)
     most = max(limit(sizes, unseen), visible(y))
     is_apart = (sizes > most) & ~pilot.is_wild
@@ -42,8 +40,21 @@ def without_wild(pilot: Pilot, unseen: float, is_grown: bool) -> Pilot:
     is_apart[peak], most = False, max(most, _GAP * sizes[peak].max(initial=0.0))
     is_wild = pilot.is_wild | is_apart
     if (is_wild != pilot.is_wild).any():
-        pilot = blind if (is_wild == blind.is_wild).all() else pilot.afresh(is_wild, is_grown)
+        pilot = blind if (is_wild == blind.is_wild).all() else pilot.blinded(is_wild, is_grown)
     return replace(pilot, wild_limit=most * blind.posterior.response.weights.mean() ** 0.5)
+
+
+def suspects_of(pilot: Pilot) -> np.ndarray:
+    """A wild row at an end makes the curve seem rough there, and so excuses itself. Hence the one
+    that the others miss by most is suspected too, however unsure they are of it."""
+    posterior = pilot.posterior
+    both = posterior.studentized, posterior.left_out * posterior.response.root
+    # Rows that predict each other well are a feature, which a fit without them all would miss.
+    least = visible(posterior.response.y)
+    found, missed = (suspects(each) & (np.abs(each) > least) & ~pilot.is_wild for each in both)
+    worst = np.argmax(np.abs(both[1]) * (missed & ~found))
+    found[worst] |= missed[worst]
+    return found
 
 
 def distances(pilot: Pilot) -> tuple[Floats, Floats, Floats]:
