@@ -29,8 +29,8 @@ def terms(model):
 )
 def test_the_default_leaves_out_what_a_sparse_law_lacks(wild, options):
     model = rp.fit(sparse(wild), "y", **options)
-    assert model.info.certificate.optimal and model.info.search.chosen.max_terms <= 4
-    assert {"a", "b*c"} <= set(terms(model)) <= {"a", "b", "c", "b*c"}
+    assert model.info.certificate.optimal and model.info.search.chosen.max_terms == 2
+    assert terms(model) == ["a", "b*c"]
 
 
 @pytest.mark.parametrize(

@@ -88,10 +88,11 @@ def polynomials(setting: Setting, spec: Spec) -> Contest:
     budget = min(CONTEST_TERMS, max(2 * data.rows.count, 70))
     if spec.loss == "huber":  # With more terms it could pass through half the rows, wild or not.
         budget = min(budget, max(data.rows.count // 2, 35))
-    # Long and short are fitted alike, and shortened afterwards.
-    structure = replace(spec.structure, max_terms=None) if spec.shortens else spec.structure
+    request = replace(spec, center="auto", auto_penalties=("ridge",))
+    if spec.shortens:  # Long and short are fitted alike, and shortened afterwards.
+        structure = replace(spec.structure, max_terms=None)
+        request = replace(request, center=spec.center, structure=structure)
     hindsight = math.exp(2 * learning.placed / len(learning.pilot.y))
-    request = replace(spec, structure=structure, auto_penalties=("ridge",))
     contest = Contest(request, folds_for(data, spec), hindsight)
     if spec.terms == "adaptive":
         return contest

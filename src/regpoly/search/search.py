@@ -1,5 +1,6 @@
 """The search over degree × penalty × alpha."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -12,6 +13,8 @@ from regpoly.search.lanes import Lanes
 from regpoly.search.offer import Caps, Offer
 from regpoly.search.rules import Candidate, Scores, allowance, best_of, standard_error
 from regpoly.search.scoring import Scorers, target_ends
+from regpoly.solvers.plan import Plan
+from regpoly.solvers.problem import Solutions
 from regpoly.solvers.solve import Solve
 from regpoly.spec import Spec
 from regpoly.summary.store import Summaries
@@ -143,31 +146,37 @@ class Searcher:
         if len(self.summaries.data.columns) == 1 or is_settled or spec.loss == "max":
             return
         for degree in range(1, best_of(outcome.scores, outcome.floor).degree + 1):
-            plan = self.offer.plan(degree, "ridge", True)
-            most = min(len(plan.terms) // 2, self.summaries.data.rows.count // 2, _SUBSET_TERMS)
-            if plan.wide or not most:
-                continue
-            pairs = list(zip(self.scorers.trainings(), self.scorers.of(plan), strict=True))
-            errors = np.array(
-                [score(Solve(training, plan).subsets(most)) for training, score in pairs]
-            )
-            errors, rows = np.fmin(errors, 1e280).T, self.summaries.data.rows.count
-            # Each term is the best of many, and must pay for that. With none, the mean is left.
-            cost = allowance(1, rows) * len(plan.terms) ** (1 / rows)
-            means = np.append(max(outcome.scores, key=lambda c: c.alpha).mean_mse, errors.mean(1))
-            worth = np.argmin(means * cost ** np.arange(len(means)))
-            # A sparse law gains by losing terms. On few rows, much else would pass as no worse.
-            whole = min((c.mean_mse for c in outcome.scores if c.degree == degree), default=np.inf)
-            allowed = whole * (1 + 2 / rows) + outcome.floor
-            for size, error in enumerate(errors[:worth], 1):
-                if spec.programme and error.mean() <= allowed:  # So far it only follows one.
-                    sized = replace(plan, max_terms=size, subset_reach=most)
-                    solved = ((Solve(rows, sized)(np.zeros(1))[0], score) for rows, score in pairs)
-                    error = np.fmin([score(found)[0] for found, score in solved], 1e280)
-                mean, spread = float(error.mean()), float(standard_error(error))
-                if mean <= allowed:
-                    subset = Candidate(degree, "ridge", 0.0, True, size, mean, spread)
-                    outcome.scores[subset] = error
+            outcome.scores |= self._subsets(outcome, degree)
+
+    def _subsets(self, outcome: Outcome, degree: int) -> Scores:
+        # A law is sparse in plain powers, and a response surface about its centre.
+        plans = [self.offer.plan(degree, "ridge", center) for center in (True, False)[:degree]]
+        terms, rows, found = len(plans[0].terms), self.summaries.data.rows.count, Scores()
+        if plans[0].wide or not (most := min(terms // 2, rows // 2, _SUBSET_TERMS)):
+            return found
+        errors = np.array([self._in_folds(plan, lambda fold: fold.subsets(most)) for plan in plans])
+        wholes = [candidate for candidate in outcome.scores if not candidate.max_terms]
+        # Each term is the best of many, and must pay for that. With none, the mean is left.
+        cost = allowance(1, rows) * terms ** (1 / rows)
+        means = np.append(max(wholes, key=lambda c: c.alpha).mean_mse, errors.mean(2).min(0))
+        worth = np.argmin(means * cost ** np.arange(len(means)))
+        # A sparse law gains by losing terms. On few rows, much else would pass as no worse.
+        whole = min((c.mean_mse for c in wholes if c.degree == degree), default=np.inf)
+        allowed = whole * (1 + 2 / rows) + outcome.floor
+        for size, at in enumerate(errors.mean(2).argmin(0)[:worth], 1):
+            plan, error = plans[at], errors[at, size - 1]
+            if self.spec.programme and error.mean() <= allowed:  # So far it only follows one.
+                sized = replace(plan, max_terms=size, subset_reach=most)
+                (error,) = self._in_folds(sized, lambda fold: fold(np.zeros(1))[0])
+            mean, spread = float(error.mean()), float(standard_error(error))
+            if mean <= allowed:
+                found[Candidate(degree, "ridge", 0.0, plan.center, size, mean, spread)] = error
+        return found
+
+    def _in_folds(self, plan: Plan, solved: Callable[[Solve], Solutions]) -> Floats:
+        """The error of each solution in each fold."""
+        pairs = zip(self.scorers.trainings(), self.scorers.of(plan), strict=True)
+        return np.fmin([score(solved(Solve(rows, plan))) for rows, score in pairs], 1e280).T
 
     def _settle(self, outcome: Outcome) -> None:
         best = best_of(outcome.scores, outcome.floor)
