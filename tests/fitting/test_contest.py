@@ -24,14 +24,14 @@ def test_a_noisy_quartic_comes_out_as_a_quartic():
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_plain_law_of_several_inputs_is_least_squares(seed):
+def test_a_plain_law_of_several_inputs_is_least_squares_on_its_own_terms(seed):
     rng = np.random.default_rng(seed)
     x = rng.uniform(-1, 2, (300, 3))
     y = 1 + x[:, 0] - 2 * x[:, 1] * x[:, 2] + x[:, 0] ** 2 + rng.normal(0, 0.3, 300)
     model = rp.fit(x, y)
     assert is_least_squares(model, 2)
     assert any(note.startswith("Adaptive terms: RMSE") for note in model.info.search.notes)
-    design = np.column_stack([np.ones(300), x, *(x[:, j:] * x[:, [j]] for j in range(3))])
+    design = np.column_stack([np.ones(300), x[:, 0], x[:, 1] * x[:, 2], x[:, 0] ** 2])
     expected = design @ np.linalg.lstsq(design, y, rcond=None)[0]
     np.testing.assert_allclose(model.predict(x), expected, atol=1e-10)
 

@@ -93,6 +93,18 @@ def test_one_mistyped_reading_among_few_is_found_and_no_sound_one_is(rows):
     assert found >= 17 and not wronged
 
 
+@pytest.mark.parametrize("bad", [0, 19])
+def test_a_wild_reading_at_an_end_is_named_and_leaves_the_curve_alone(bad):
+    x, found = np.linspace(0, 10, 20), 0
+    for seed in range(10):
+        y = 3 + 0.5 * x + np.random.default_rng(seed).normal(0, 0.1, 20)
+        y[bad] += 3
+        model = rp.fit(x, y)
+        is_named = [wild.row for wild in model.info.discounted] == [bad]
+        found += is_named and rmse(model.predict(x), 3 + 0.5 * x) < 0.1
+    assert found >= 8
+
+
 @pytest.mark.parametrize("factor", [0, 10])
 @pytest.mark.parametrize(("rows", "run"), [(30, 2), (80, 3), (300, 5)])
 def test_a_run_of_dropouts_or_of_readings_in_the_wrong_range_is_no_peak(rows, run, factor):
