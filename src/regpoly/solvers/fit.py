@@ -34,7 +34,8 @@ class Discounted(Struct, frozen=True, forbid_unknown_fields=True):
     """The rows beyond the Huber loss's threshold: how many, and the worst of them in order."""
 
     threshold: float
-    """For a row of weight 1, on the scale that the target is fitted on."""
+    """For a row of weight 1, on the scale that the target is fitted on. A link or a learnt noise
+    gives each row a weight of its own."""
     count: int
     rows: tuple[int, ...]
     """Positions in the user's data, from 0."""
