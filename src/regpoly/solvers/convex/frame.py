@@ -121,6 +121,11 @@ class Block:
     def whitened(self) -> Floats:
         return self.frame.whitener @ self.columns
 
+    @lazy
+    def gram(self) -> Floats:
+        """Of the whitened columns."""
+        return self.whitened @ self.whitened.T
+
     def errors(self, fit: Floats | Polynomial) -> Floats:
         """Of a z, or of a polynomial as `predict` evaluates it."""
         if isinstance(fit, Polynomial):

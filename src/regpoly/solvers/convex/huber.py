@@ -47,11 +47,12 @@ class _Sums:
         errors = block.errors(fit)
         sizes = np.abs(errors)
         is_beyond = sizes > threshold
-        near, far = block.whitened[:, ~is_beyond], block.whitened[:, is_beyond]
-        e, beyond = errors[~is_beyond], sizes[is_beyond]
+        # Few rows are beyond, so only those are gathered.
+        far, beyond = block.whitened.compress(is_beyond, axis=1), sizes[is_beyond]
+        e, damped = np.where(is_beyond, 0.0, errors), far * np.sqrt(threshold / beyond)
         return cls(
-            near @ near.T, far * (threshold / beyond) @ far.T,
-            np.array([near @ e, far @ np.sign(errors[is_beyond])]),
+            block.gram - far @ far.T, damped @ damped.T,
+            np.array([block.whitened @ e, far @ np.sign(errors[is_beyond])]),
             np.array([e @ e, beyond.sum(), len(beyond)]),
             _median(sizes) if alone else Tally.of(sizes, threshold / PER_MEDIAN),
         )  # fmt: skip
