@@ -95,7 +95,7 @@ def search_table(model: Fitted) -> Table | None:
         how += f", {counted(pick.max_terms, 'term')}" if pick.max_terms else ""
         rows.append([str(pick.degree), f"{rmse:#.5g}", *[f"{error:g}"] * has_errors, how])
     cut = [f"Degrees {picks[0].degree} to {picks[-1].degree} were tried."] * (shown != picks)
-    head = ["degree", error_name(model), *["s.e."] * has_errors, "fit"]
+    head = ["degree", error_name(model.info.loss), *["s.e."] * has_errors, "fit"]
     title = capitalised(search.description)
     return Table(head, rows, [*cut, *search.notes], title=title, words=1, marked=marked)
 

@@ -63,7 +63,7 @@ def _held_out(model: Fitted) -> list[Figure]:
         return []
     value, meaning = f"{info.cv_rmse:#.5g}", "the error on rows held out of the fit"
     if info.loss != "squared":
-        return [Figure(f"Cross-validated {error_name(model)}", value, "", meaning)]
+        return [Figure(f"Cross-validated {error_name(model.info.loss)}", value, "", meaning)]
     remark = ""
     if info.new_rmse is not None and model.effects is None:
         unit = "group" if info.reading.groups else "setting of the inputs"

@@ -36,9 +36,9 @@ def threshold_of(huber: Discounted, is_reweighted: bool) -> str:
     return "1.345 deviations of their noise" if is_reweighted else f"{huber.threshold:.3g}"
 
 
-def error_name(model: Fitted) -> str:
+def error_name(loss: str) -> str:
     """What a search's candidates were scored by."""
-    return {"max": "largest error", "huber": "Huber error"}.get(model.info.loss, "RMSE")
+    return {"max": "largest error", "huber": "Huber error"}.get(loss, "RMSE")
 
 
 def method(model: Fitted) -> str:

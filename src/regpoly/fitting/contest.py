@@ -9,6 +9,7 @@ from msgspec import structs
 from regpoly.basis.functions import Functions
 from regpoly.fitted.finding import Finding
 from regpoly.fitted.info import Search
+from regpoly.fitted.wording import error_name
 from regpoly.fitting import cautions
 from regpoly.fitting.continuing import continued, continued_errors
 from regpoly.learning.pilot import Pilot
@@ -261,8 +262,8 @@ class Contest:
         factor = error / chosen.mean_mse if chosen.mean_mse else 1.0
         for rival in self.scores:
             if rival.source == "adaptive" != chosen.source:
-                rmse = rival.scaled(factor).mean_mse ** 0.5
-                notes.append(f"Adaptive terms: RMSE {rmse:#.5g} on the same folds.")
+                score = f"{error_name(spec.loss)} {rival.scaled(factor).mean_mse ** 0.5:#.5g}"
+                notes.append(f"Adaptive terms: {score} on the same folds.")
         if factor != 1 and len(self.scores) > 1:
             notes.append(
                 "Rows count by their precision here. Errors are scaled to the choice's plain one."

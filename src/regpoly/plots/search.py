@@ -134,7 +134,7 @@ def error_by_terms(model: Any, *, ax: Axes | None = None) -> Axes:
 
 
 def _score_name(model: Model, search: Search) -> str:
-    return f"{'cross-validated' if search.folds else 'training'} {error_name(model)}"
+    return f"{'cross-validated' if search.folds else 'training'} {error_name(model.info.loss)}"
 
 
 def _ring(ax: Axes, x: float, y: float) -> Any:
