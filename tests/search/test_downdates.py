@@ -8,6 +8,7 @@ from truth import surface
 
 import regpoly as rp
 from regpoly.search import downdates
+from regpoly.search.scoring import Scorers
 
 
 @pytest.mark.parametrize("folds", [10, 45])
@@ -24,6 +25,29 @@ def test_they_are_those_of_refitting(monkeypatch, folds, options):
     quick = errors()
     monkeypatch.setattr(downdates, "suits", lambda *_: False)
     np.testing.assert_allclose(quick, errors(), rtol=1e-8)
+
+
+@pytest.mark.parametrize("folds", [10, 45])
+@pytest.mark.parametrize("options", [{}, {"weights": "w"}])
+def test_those_of_subsets_are_those_of_choosing_again_in_each_fold(monkeypatch, folds, options):
+    rng = np.random.default_rng(0)
+    table = dict(zip("abc", rng.uniform(1, 3, (3, 45)), strict=True), w=1 + np.arange(45) % 3)
+    table["y"] = 2 * table["a"] * table["b"] - table["c"] ** 2 + rng.normal(0, 0.1, 45)
+    pairs, quick = [], Scorers.of_subsets
+
+    def both(scorers, plan, most):
+        assert scorers.by_downdates
+        refitted = scorers.in_folds(plan, lambda fold: fold.subsets(most))
+        # A refitted fold has a centre of its own, and so other products to choose among.
+        if len(plan.terms) == 3 or not plan.center:
+            pairs.append((quick(scorers, plan, most), refitted))
+        return refitted
+
+    monkeypatch.setattr(Scorers, "of_subsets", both)
+    rp.fit(table, "y", features=list("abc"), cv=folds, **options)
+    assert {len(found) for found, _ in pairs} >= {1, 4}
+    for found, refitted in pairs:
+        np.testing.assert_allclose(found, refitted, rtol=1e-6)
 
 
 @pytest.mark.parametrize("by_downdates", [True, False])

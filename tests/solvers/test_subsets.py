@@ -22,10 +22,12 @@ def test_each_subset_is_least_squares_and_no_exchange_improves_it():
         return np.linalg.lstsq(z[:, list(columns)], y, rcond=None)[:2]
 
     search = subsets_of(np.column_stack([z, y]))
+    path = subsets_of(np.column_stack([z, y])).coefficients(42)
+    assert (path[39:] == path[39]).all()
     for size, chosen in enumerate(search, 1):
         coef, [error] = solved(chosen)
         assert len(set(chosen)) == size and search.error == pytest.approx(error, rel=1e-9)
-        np.testing.assert_allclose(search.coefficients(), coef, atol=1e-9)
+        np.testing.assert_allclose(path[size - 1], np.bincount(chosen, coef, 40), atol=1e-9)
         if size in (2, 5):
             others = product(combinations(chosen, size - 1), set(range(40)) - set(chosen))
             assert min(solved([*kept, new])[1][0] for kept, new in others) > 0.997 * error

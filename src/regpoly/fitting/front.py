@@ -18,7 +18,7 @@ from regpoly.polynomial import Polynomial
 from regpoly.rows.batches import Batch
 from regpoly.search.folds import Folds
 from regpoly.search.probe import Probe
-from regpoly.solvers.subsets import Subsets
+from regpoly.solvers.subsets import fits_without
 from regpoly.summary.subjects import unshared
 from regpoly.support.compiled import Floats
 from regpoly.support.parallel import parallel_map
@@ -134,20 +134,13 @@ class _Trial:
     def held_out(self, most: int, at: int) -> Floats:
         objective, out, tested = self._objective, ~self._probe.trained[at], self._probe.tested[at]
         batch = self._probe.batch.take(np.flatnonzero(out))
-        columns = np.vstack([np.ones(len(batch)), self._rows[out].T])
+        columns = np.vstack([np.full(len(batch), objective.intercept), self._rows[out].T])
         columns = unshared(columns, batch.weights_or_ones(), batch.groups, self._ratio)
-        constant, rows = np.split((columns * np.sqrt(self._shares[out])).T, [1], axis=1)
-        left = max(1 - float(np.square(constant).sum()), 1e-12)
-        # The rows that stay have another mean, which takes away one more row's worth.
-        mean = -(constant[:, 0] @ rows) / left * objective.intercept
-        removed = np.vstack([rows, mean * np.sqrt(left)])
-        search = Subsets(objective.gram, objective.degrees, objective.floor * left, removed)
-        test = self._rows[tested] - mean
-        errors = np.full(most, self._error(np.full(len(test), mean[-1]), tested))
-        for chosen in islice(search, most):
-            fitted = mean[-1] + test[:, chosen] @ search.coefficients()
-            errors[len(chosen) - 1 :] = self._error(fitted, tested)
-        return errors
+        fits = fits_without(
+            objective.gram, (columns * np.sqrt(self._shares[out])).T, self._rows[tested], most,
+            objective.degrees, objective.floor,
+        )  # fmt: skip
+        return np.array([self._error(fitted, tested) for fitted in fits])
 
     def _error(self, fitted: Floats, rows: np.ndarray | slice) -> float:
         squares = squared_errors(self._model, fitted + self._objective.target_mean, self._y[rows])

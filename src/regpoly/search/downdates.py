@@ -1,4 +1,4 @@
-"""Held-out errors of ridge and least squares from one fit, where the folds are many and small.
+"""Held-out errors from one fit of all the rows, where the folds are many and small.
 
 With H the hat matrix and r the residuals, the rows F have the errors (I − H_FF)⁻¹ r_F when they are
 left out. That is exact for least squares and for a prior. Ridge keeps the standardising of all the
@@ -16,6 +16,7 @@ from regpoly.rows.dataset import Dataset
 from regpoly.search.folds import Folds
 from regpoly.solvers.columns import predictions
 from regpoly.solvers.problem import Scaling
+from regpoly.solvers.subsets import fits_without
 from regpoly.summary.parts import AllBut
 from regpoly.summary.precision import RANK_CUT
 from regpoly.support import lapack
@@ -64,12 +65,9 @@ class Downdates(NamedTuple):
 
 def of(data: Dataset, folds: Folds, scaling: Scaling, alphas: Floats) -> Downdates | None:
     """`alphas` are per unit of all the rows' weight. None if the folds must be fitted."""
-    if not 0 < data.rows.count * len(scaling.ids) <= _MOST_VALUES:
+    if (found := _unsolved(data, folds, scaling, len(alphas))) is None:
         return None
-    batch = data.rows.sample(data.rows.count)
-    parts = folds.members(batch)[: len(folds.splits)]
-    if (size := max(map(len, parts))) > 2 * _LARGEST_FOLD:
-        return None
+    batch, rows, size = found.batch, found.rows, found.rows.shape[1]
     factors = scaling.factors if alphas.any() else np.ones(len(scaling.ids))
     columns = predictions(replace(scaling, y_mean=0.0), np.diag(1 / factors), batch.x)
     root = np.sqrt(batch.weights_or_ones() / batch.weights_or_ones().sum())
@@ -81,9 +79,6 @@ def of(data: Dataset, folds: Folds, scaling: Scaling, alphas: Floats) -> Downdat
     if scaling.intercept:
         u, kept = np.column_stack([u, root]), np.column_stack([kept, np.ones(len(alphas))])
     residuals = y * root - (kept * (u.T @ (y * root))) @ u.T
-    rows = np.full((len(parts), size), len(y))
-    for padded, part in zip(rows, parts, strict=True):
-        padded[: len(part)] = part
     blocks = np.vstack([u, np.zeros(u.shape[1])])[rows]
     hats = (blocks * kept[:, None, None]) @ blocks.transpose(0, 2, 1)
     sides = np.empty((*hats.shape[:3], 2))
@@ -99,4 +94,35 @@ def of(data: Dataset, folds: Folds, scaling: Scaling, alphas: Floats) -> Downdat
     is_sound &= (s[-1] > _LEAST * s[0]) | (alphas > _LEAST**2 * squares[0])
     misses = solved[..., 0] / np.append(root, 1.0)[rows]
     misses[~is_sound] = np.nan
-    return Downdates(data, batch, rows, misses)
+    return found._replace(misses=misses)
+
+
+def of_subsets(data: Dataset, folds: Folds, scaling: Scaling, most: int) -> Downdates | None:
+    """With sizes for alphas. Each fold chooses its own, among the terms of all the rows."""
+    if (found := _unsolved(data, folds, scaling, most)) is None:
+        return None
+    batch, count = found.batch, len(scaling.ids)
+    columns = predictions(replace(scaling, y_mean=0.0), np.eye(count), batch.x)
+    values = np.vstack(
+        [np.full(len(batch), scaling.intercept), columns, batch.y - scaling.y_mean]
+    ).T
+    weighted = values * np.sqrt(batch.weights_or_ones() / batch.weights_or_ones().sum())[:, None]
+    gram = weighted[:, 1:].T @ weighted[:, 1:]
+    for at, padded in enumerate(found.rows):
+        rows = padded[padded < len(batch)]
+        fits = fits_without(gram, weighted[rows], values[rows, 1:], most)
+        found.misses[:, at, : len(rows)] = values[rows, -1] - fits
+    return found
+
+
+def _unsolved(data: Dataset, folds: Folds, scaling: Scaling, fits: int) -> Downdates | None:
+    if not 0 < data.rows.count * len(scaling.ids) <= _MOST_VALUES:
+        return None
+    batch = data.rows.sample(data.rows.count)
+    parts = folds.members(batch)[: len(folds.splits)]
+    if (size := max(map(len, parts))) > 2 * _LARGEST_FOLD:
+        return None
+    rows = np.full((len(parts), size), len(batch))
+    for padded, part in zip(rows, parts, strict=True):
+        padded[: len(part)] = part
+    return Downdates(data, batch, rows, np.zeros((fits, *rows.shape)))

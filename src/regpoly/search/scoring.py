@@ -76,6 +76,19 @@ class Scorers:
         share = 1.0 if plan.penalty.is_prior else 1 - 1 / len(self._folds.splits)
         return downdates.of(self._summaries.data, self._folds, scaling, alphas * share)
 
+    def of_subsets(self, plan: Plan, most: int) -> Floats:
+        """Sizes × splits: the errors of least squares on the best subsets."""
+        if self.by_downdates:
+            scaling = Solve(SummarisedTraining(self._summaries), plan).outline()[0]
+            if quick := downdates.of_subsets(self._summaries.data, self._folds, scaling, most):
+                return np.fmin(quick.errors(self.total), 1e280).T
+        return self.in_folds(plan, lambda fold: fold.subsets(most))
+
+    def in_folds(self, plan: Plan, solved: Callable[[Solve], Solutions]) -> Floats:
+        """Solutions × splits: their errors."""
+        pairs = zip(self.trainings(), self.of(plan), strict=True)
+        return np.fmin([score(solved(Solve(rows, plan))) for rows, score in pairs], 1e280).T
+
     def total(self, weight: Any, rows: Any) -> Any:
         """What divides the weighted squares of a fold."""
         data = self._summaries.data

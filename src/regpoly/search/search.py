@@ -1,6 +1,5 @@
 """The search over degree × penalty × alpha."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -13,9 +12,6 @@ from regpoly.search.lanes import Lanes
 from regpoly.search.offer import Caps, Offer
 from regpoly.search.rules import Candidate, Scores, allowance, best_of, standard_error
 from regpoly.search.scoring import Scorers, target_ends
-from regpoly.solvers.plan import Plan
-from regpoly.solvers.problem import Solutions
-from regpoly.solvers.solve import Solve
 from regpoly.spec import Spec
 from regpoly.summary.store import Summaries
 from regpoly.support import progress
@@ -154,7 +150,7 @@ class Searcher:
         terms, rows, found = len(plans[0].terms), self.summaries.data.rows.count, Scores()
         if plans[0].wide or not (most := min(terms // 2, rows // 2, _SUBSET_TERMS)):
             return found
-        errors = np.array([self._in_folds(plan, lambda fold: fold.subsets(most)) for plan in plans])
+        errors = np.array([self.scorers.of_subsets(plan, most) for plan in plans])
         wholes = [candidate for candidate in outcome.scores if not candidate.max_terms]
         # Each term is the best of many, and must pay for that. With none, the mean is left.
         cost = allowance(1, rows) * terms ** (1 / rows)
@@ -167,16 +163,11 @@ class Searcher:
             plan, error = plans[at], errors[at, size - 1]
             if self.spec.programme and error.mean() <= allowed:  # So far it only follows one.
                 sized = replace(plan, max_terms=size, subset_reach=most)
-                (error,) = self._in_folds(sized, lambda fold: fold(np.zeros(1))[0])
+                (error,) = self.scorers.in_folds(sized, lambda fold: fold(np.zeros(1))[0])
             mean, spread = float(error.mean()), float(standard_error(error))
             if mean <= allowed:
                 found[Candidate(degree, "ridge", 0.0, plan.center, size, mean, spread)] = error
         return found
-
-    def _in_folds(self, plan: Plan, solved: Callable[[Solve], Solutions]) -> Floats:
-        """The error of each solution in each fold."""
-        pairs = zip(self.scorers.trainings(), self.scorers.of(plan), strict=True)
-        return np.fmin([score(solved(Solve(rows, plan))) for rows, score in pairs], 1e280).T
 
     def _settle(self, outcome: Outcome) -> None:
         best = best_of(outcome.scores, outcome.floor)

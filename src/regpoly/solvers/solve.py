@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import accumulate, islice, pairwise
+from itertools import accumulate, pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -78,11 +78,9 @@ class Solve:
     def subsets(self, most: int) -> Solutions:
         """Least squares on the best subset of each size, from 1 to `most`."""
         problem = self._precisely(lambda: self._aimed(self._whole()))
-        phi = np.zeros((most, len(problem)))
-        search = Subsets(problem.bordered)
-        for chosen in islice(search, most):
-            phi[len(chosen) - 1 :] = np.bincount(chosen, search.coefficients(), len(problem))
-        return Solutions(problem.scaling, phi, np.zeros(most))
+        return Solutions(
+            problem.scaling, Subsets(problem.bordered).coefficients(most), np.zeros(most)
+        )
 
     def outline(self) -> tuple[Scaling, Floats]:
         """What the columns are, and their products with the target: enough to choose alphas by."""

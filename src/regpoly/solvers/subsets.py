@@ -5,7 +5,6 @@ from functools import cache
 from itertools import islice
 
 import numpy as np
-from scipy.linalg.lapack import dtrtrs
 
 from regpoly.solvers.problem import Problem
 from regpoly.support.compiled import (
@@ -54,15 +53,9 @@ class Subsets:
 
     def __iter__(self) -> Iterator[list[int]]:
         while (size := len(self.chosen)) < len(self._gram) - 1:
-            if size == len(self._rows):
-                self._rows, self._explained = np.tile([self._rows, self._explained], (1, 2, 1))
-            chosen = np.array([*self.chosen, 0])
-            if not _grow(
-                self._gram, self._removed, self._floor, chosen, self._table, self._rows,
-                self._explained,
-            ):  # fmt: skip
+            self.coefficients(1)
+            if len(self.chosen) == size:
                 return
-            self.chosen = chosen.tolist()
             yield self.chosen
 
     @property
@@ -70,9 +63,33 @@ class Subsets:
         left, total = self._table[[_LEFT, _DIAGONAL], -1].tolist()
         return max(self._floor + left, _EXHAUSTED * total)
 
-    def coefficients(self) -> Floats:
-        explained = self._explained[: len(self.chosen)]
-        return dtrtrs(explained.take(self.chosen, axis=1), explained[:, -1])[0]
+    def coefficients(self, sizes: int) -> Floats:
+        """Go on for so many sizes, with a row for each. Once no column gains, the last repeats."""
+        chosen, phi = np.array(self.chosen + [0] * sizes), np.zeros((sizes, len(self._gram) - 1))
+        while len(chosen) > len(self._rows):
+            self._rows, self._explained = np.tile([self._rows, self._explained], (1, 2, 1))
+        size = _advance(
+            self._gram, self._removed, self._floor, chosen, self._table, self._rows,
+            self._explained, phi,
+        )  # fmt: skip
+        self.chosen = chosen[:size].tolist()
+        return phi
+
+
+def fits_without(
+    gram: Floats, out: Floats, test: Floats, most: int, degrees: Ints | None = None,
+    floor: float = 0.0,
+) -> Floats:  # fmt: skip
+    """Sizes × `test` rows: the fits of the best subsets, once the rows `out` have left `gram`.
+    Those are weighted as they are in it, and begin with the constant, or else with zeros."""
+    constant, rows = out[:, 0], out[:, 1:]
+    left = max(1 - float(constant @ constant), 1e-12)
+    # The rows that stay have another mean, which takes away one more row's worth.
+    mean = -(constant @ rows) / left
+    removed = np.vstack([rows, mean * left**0.5])
+    phi = Subsets(gram, degrees, floor * left, removed).coefficients(most)
+    used = np.flatnonzero(phi.any(axis=0))
+    return mean[-1] + phi[:, used] @ (test[:, used] - mean[used]).T
 
 
 @helper
@@ -139,14 +156,14 @@ def _best_exchange(
     return out, into
 
 
-@kernel(MATRIX, MATRIX, FLOAT, INTS_OUT, MATRIX_OUT, MATRIX_OUT, MATRIX_OUT)
+@helper
 def _grow(
     gram: Floats, removed: Floats, floor: float, chosen: Ints, table: Floats, rows: Floats,
-    explained: Floats,
+    explained: Floats, freed: Floats,
 ) -> bool:  # fmt: skip
     """Fill the last place of `chosen`, and then make exchanges. False if no column gains."""
     last, count = len(chosen) - 1, len(gram) - 1
-    exhausted, freed = _EXHAUSTED * table[_DIAGONAL, count], np.empty(count + 1)
+    exhausted = _EXHAUSTED * table[_DIAGONAL, count]
     out, into, best, most = last, 0, 0.0, 0.0
     for j in range(count):
         if table[_LEFT, j] > table[_LEAST, j]:
@@ -172,6 +189,23 @@ def _grow(
         if out < 0:
             break
     return True
+
+
+@kernel(MATRIX, MATRIX, FLOAT, INTS_OUT, MATRIX_OUT, MATRIX_OUT, MATRIX_OUT, MATRIX_OUT)
+def _advance(
+    gram: Floats, removed: Floats, floor: float, chosen: Ints, table: Floats, rows: Floats,
+    explained: Floats, phi: Floats,
+) -> int:  # fmt: skip
+    """Fill a place at the end of `chosen` for each row of `phi`. Gives the size that is reached."""
+    size, freed = len(chosen) - len(phi), np.empty(len(gram))
+    for row in phi:
+        size += _grow(gram, removed, floor, chosen[: size + 1], table, rows, explained, freed)
+        for i in range(size - 1, -1, -1):
+            rest = explained[i, len(row)]
+            for k in range(i + 1, size):
+                rest -= explained[i, chosen[k]] * row[chosen[k]]
+            row[chosen[i]] = rest / explained[i, chosen[i]]
+    return size
 
 
 def best_subsets(problem: Problem, most: int, keep_parents: bool = False) -> list[Ints]:
