@@ -157,3 +157,16 @@ def test_rows_that_a_fit_meets_exactly_do_not_flatter_the_error_for_a_known_subj
     table["y"] += rng.normal(size=150)[table.patient - 100]
     model, rest = rp.fit(table[::2], "y"), table[1::2]
     assert model.info.known_rmse > rmse(model.predict(rest), rest.y) / 2
+
+
+@pytest.mark.parametrize("loss", ["huber", "max"])
+def test_a_loss_that_gives_groups_no_effects_says_so(loss):
+    table = visits(20, 6)
+
+    def says_so(model):
+        return "no effects" in {finding.kind for finding in model.info.findings}
+
+    robust, plain = (rp.fit(table, "y", groups="patient", loss=each) for each in (loss, "squared"))
+    assert says_so(robust) and rmse(robust.predict(table), table.y) > 5
+    assert not says_so(plain) and rmse(plain.predict(table), table.y) < 1.1
+    assert not says_so(rp.fit(table, "y", groups="patient", loss=loss, degree=1))

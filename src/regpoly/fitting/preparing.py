@@ -52,12 +52,18 @@ def transforms_a_target(data: Dataset, spec: Spec) -> bool:
 
 
 def prepared(data: Dataset, spec: Spec) -> tuple[Dataset, list[Finding]]:
-    """With notes on any powers that were estimated."""
+    """With notes on what the options rule out, and on any powers that were estimated."""
     _check_roles(data, spec)
     data, findings = (data, list[Finding]()) if spec.is_stated else without_markers(data)
     if spec.kept_complete:
         text = f"The terms are complete ones, which {' and '.join(spec.kept_complete)} needs."
         findings.append(note("complete", text))
+    if data.reading.groups and not spec.is_stated and spec.loss != "squared":
+        text = (
+            f"The groups of {data.reading.groups!r} stay whole in the folds, but get no effects of "
+            f"their own under loss={spec.loss!r}. To predict known groups, leave out the loss."
+        )
+        findings.append(note("no effects", text))
     wanted = {_column_name(data, name): power for name, power in spec.transforms.items()}
     given = {name: power for name, power in wanted.items() if isinstance(power, Power)}
     data = _transformed(data, given, _constant_factor(data, spec))
