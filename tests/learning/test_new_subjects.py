@@ -159,14 +159,20 @@ def test_rows_that_a_fit_meets_exactly_do_not_flatter_the_error_for_a_known_subj
     assert model.info.known_rmse > rmse(model.predict(rest), rest.y) / 2
 
 
-@pytest.mark.parametrize("loss", ["huber", "max"])
-def test_a_loss_that_gives_groups_no_effects_says_so(loss):
+@pytest.mark.parametrize("option", [{"loss": "max"}, {"tolerance": 30}])
+def test_an_option_that_gives_groups_no_effects_says_so(option):
     table = visits(20, 6)
 
     def says_so(model):
         return "no effects" in {finding.kind for finding in model.info.findings}
 
-    robust, plain = (rp.fit(table, "y", groups="patient", loss=each) for each in (loss, "squared"))
-    assert says_so(robust) and rmse(robust.predict(table), table.y) > 5
+    bound, plain = (rp.fit(table, "y", groups="patient", **each) for each in (option, {}))
+    assert says_so(bound) and rmse(bound.predict(table), table.y) > 5
     assert not says_so(plain) and rmse(plain.predict(table), table.y) < 1.1
-    assert not says_so(rp.fit(table, "y", groups="patient", loss=loss, degree=1))
+    assert not says_so(rp.fit(table, "y", groups="patient", degree=1, **option))
+
+
+@pytest.mark.parametrize("loss", ["huber", "max"])
+def test_no_loss_fits_a_curve_to_the_numbers_of_subjects(loss):
+    model = rp.fit(visits(150, 4), "y", loss=loss)
+    assert np.ptp(model.predict({"patient": [0, 500, 9000], "dose": [0.5] * 3})) == 0

@@ -62,8 +62,6 @@ def _held_out(model: Fitted) -> list[Figure]:
     if info.cv_rmse is None:
         return []
     value, meaning = f"{info.cv_rmse:#.5g}", "the error on rows held out of the fit"
-    if info.loss != "squared":
-        return [Figure(f"Cross-validated {error_name(model.info.loss)}", value, "", meaning)]
     remark = ""
     if info.new_rmse is not None and model.effects is None:
         unit = "group" if info.reading.groups else "setting of the inputs"
@@ -75,7 +73,7 @@ def _held_out(model: Fitted) -> list[Figure]:
             for case, error in sorted(cases.items(), key=lambda pair: pair[1] != info.cv_rmse)
         )
         remark = "for a next row; " * (info.cv_rmse not in cases.values()) + "; ".join(remarks)
-    return [Figure("Cross-validated RMSE", value, remark, meaning)]
+    return [Figure(f"Cross-validated {error_name(info.loss)}", value, remark, meaning)]
 
 
 def _explained(model: Fitted, symbol: str) -> str:

@@ -65,7 +65,7 @@ class Calibration(HeldOut):
         uncertainty, learning = self.solved.uncertainty, self.setting.learning
         if self.solved.link.is_binary and self.solved.info.reading.weights is None:
             return 1.0
-        loss, folds = self.solved.info.loss, self.contest.folds
+        loss, folds = self.contest.spec.loss, self.contest.folds
         is_alike = self.is_held_out and not (self.data.subject_variance or folds.is_forward)
         if loss == "huber" and is_alike and not self.setting.is_textbook:
             # Most of few rows can be passed through, which leaves their own scale at nothing.

@@ -88,7 +88,7 @@ def polynomials(setting: Setting, spec: Spec) -> Contest:
     budget = min(CONTEST_TERMS, max(2 * data.rows.count, 70))
     if spec.loss == "huber":  # With more terms it could pass through half the rows, wild or not.
         budget = min(budget, max(data.rows.count // 2, 35))
-    request = replace(spec, center="auto", auto_penalties=("ridge",))
+    request = replace(spec, center="auto", auto_penalties=("ridge",), loss=learning.searched_loss)
     if spec.shortens:  # Long and short are fitted alike, and shortened afterwards.
         structure = replace(spec.structure, max_terms=None)
         request = replace(request, center=spec.center, structure=structure)

@@ -231,7 +231,7 @@ class Contest:
         inputs = len(self.searchers[chosen.source].summaries.data.columns)
         return is_low and stands_out(rival / chosen.mean_mse - 1, self.rule.rows, inputs)
 
-    def record(self, chosen: Candidate, error: float) -> tuple[Search, list[Finding]]:
+    def record(self, chosen: Candidate, error: float, loss: str) -> tuple[Search, list[Finding]]:
         """`error` is the choice's in the target's own units, to which all scores are scaled."""
         spec, folds, rule = self.spec, self.folds, replace(self.rule, tolerance=None)
         complete = [candidate for candidate in self.scores if candidate.source != "adaptive"]
@@ -262,7 +262,7 @@ class Contest:
         factor = error / chosen.mean_mse if chosen.mean_mse else 1.0
         for rival in self.scores:
             if rival.source == "adaptive" != chosen.source:
-                score = f"{error_name(spec.loss)} {rival.scaled(factor).mean_mse ** 0.5:#.5g}"
+                score = f"{error_name(loss)} {rival.scaled(factor).mean_mse ** 0.5:#.5g}"
                 notes.append(f"Adaptive terms: {score} on the same folds.")
         if factor != 1 and len(self.scores) > 1:
             notes.append(

@@ -18,6 +18,7 @@ from regpoly.fitting.contest import Contest
 from regpoly.fitting.measuring import Imbalance, measured
 from regpoly.fitting.perplexity import perplexity_of
 from regpoly.fitting.reweighting import reweighted
+from regpoly.fitting.robust import under_huber
 from regpoly.fitting.setting import Setting
 from regpoly.learning import findings
 from regpoly.rows.dataset import Dataset
@@ -59,11 +60,14 @@ def trained(contest: Contest, choice: Candidate, setting: Setting) -> Trained:
     if setting.errors.link != NO_LINK:
         data, fit = reweighted(setting, data, plan, choice.alpha, fit)
     is_adaptive, learning = choice.source == "adaptive", setting.learning
+    record = programmes.record_of(fit, plan, data, setting.errors.link)
+    if learning and learning.spec.loss != spec.loss:
+        setting, data, fit = under_huber(setting, data, plan, choice.alpha, fit)
+        spec, record = replace(spec, loss="huber"), programmes.record_of(fit, plan, data, NO_LINK)
     link, noise = NO_LINK, EVEN
     if learning:
         is_law = spec.is_stated or contest.is_law(choice, True)
         link, noise = learning.link(is_adaptive, is_law), learning.noise
-    record = programmes.record_of(fit, plan, data, setting.errors.link)
     found = cautions.about_fit(fit, data.columns, spec.intercept, data.rows)
     found += programmes.findings_on(fit, plan, data, spec)
     found += programmes.about_discounting(record.get("huber"), bool(setting.errors))
@@ -97,7 +101,7 @@ def trained(contest: Contest, choice: Candidate, setting: Setting) -> Trained:
         found += [findings.of_wild(figures.wild)] if figures.wild else []
     found += [*findings.of_link(model.link, data.target), *findings.of_noise(noise, data.columns)]
     if contest.scores:
-        changes["search"], of_search = contest.record(choice, calibration.error)
+        changes["search"], of_search = contest.record(choice, calibration.error, spec.loss)
         found = [*of_search, *_of_choice(contest, choice, solve, fit, data), *found]
     if setting.errors.copies is not None and changes.get("known_rmse") is None:
         changes["known_rmse"] = changes["train_rmse"]

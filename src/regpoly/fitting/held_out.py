@@ -75,8 +75,10 @@ class HeldOut:
             # One step from the pilot can overshoot, which a link would magnify.
             margin = np.ptp(final) / 4
             fitted = np.clip(fitted, final.min() - margin, final.max() + margin)
-        squares = squared_errors(model, fitted, y) * self.optimism
-        if model.info.loss == "huber":
+        return self._misses(rows, squared_errors(model, fitted, y) * self.optimism, weights, final)
+
+    def _misses(self, rows: Batch, squares: Floats, weights: Floats, final: Floats) -> Misses:
+        if self.solved.info.loss == "huber":
             noise = np.maximum(self.noise(rows, final), 1e-100)
             shares = counted_shares(np.sqrt(squares * weights) / np.sqrt(noise))
             squares, weights = squares * shares, weights * (shares > 0)
@@ -90,7 +92,7 @@ class HeldOut:
         final = model.polynomial(rows.x) + model.effects(numbers)
         left = 1 - subjects.leverages(self.solved.uncertainty, rows, numbers)
         squares = squared_errors(model, final, y) * self.optimism / np.maximum(left**2, 1e-30)
-        return Misses(rows, squares, weights, final)
+        return self._misses(rows, squares, weights, final)
 
     def of_known(self, misses: Misses) -> Misses:
         """Without the rows that are their subject's only one, which is new when they are out."""

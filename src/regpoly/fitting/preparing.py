@@ -39,7 +39,7 @@ def choices_for(spec: Spec, choices: ColumnChoices) -> ColumnChoices:
         features=features,
         categorical=(*choices.categorical, *blocks),
         is_stated=spec.is_stated,
-        pools=spec.loss == "squared" and not spec.uncertainty,
+        pools=(spec.loss == "squared" or spec.models_errors) and not spec.uncertainty,
         measures=spec.measures,
         uncertainties=spec.uncertain_columns,
     )
@@ -58,10 +58,11 @@ def prepared(data: Dataset, spec: Spec) -> tuple[Dataset, list[Finding]]:
     if spec.kept_complete:
         text = f"The terms are complete ones, which {' and '.join(spec.kept_complete)} needs."
         findings.append(note("complete", text))
-    if data.reading.groups and not spec.is_stated and spec.loss != "squared":
+    if data.reading.groups and not (spec.is_stated or spec.models_errors):
+        option = "loss='max'" if spec.loss == "max" else "a tolerance"
         text = (
             f"The groups of {data.reading.groups!r} stay whole in the folds, but get no effects of "
-            f"their own under loss={spec.loss!r}. To predict known groups, leave out the loss."
+            f"their own under {option}. To predict known groups, leave that out."
         )
         findings.append(note("no effects", text))
     wanted = {_column_name(data, name): power for name, power in spec.transforms.items()}

@@ -14,6 +14,9 @@ from regpoly.rows.batches import Batch
 from regpoly.rows.dataset import Dataset
 from regpoly.support.compiled import Floats, Ints
 
+# With so many rows in the sample, a subject's wild one is outvoted.
+_OUTVOTING = 3
+
 
 def errors_of(
     pilot: Pilot, data: Dataset, sample: Batch, members: Ints, copies: Copies | None,
@@ -27,12 +30,17 @@ def errors_of(
         has_subjects=pilot.posterior.response.subjects is not None,
     )  # fmt: skip
     looks_further = discounts and len(sample) < plain.rows.count
+    keys = None
     if errors or looks_further or is_wild.any():
         keys = errors.subjects(sample, coding.settings_of(plain.columns, sample.x))
         errors = replace(errors, guide=_guide(pilot, keys, members))
     if not looks_further:
         return replace(errors, wild=sample.positions()[is_wild])
-    work = partial(_wild_rows, errors, pilot.wild_limit, target_markers(data))
+    met, counts = np.unique([] if keys is None else keys[~is_wild], return_counts=True)
+    work = partial(
+        _wild_rows, errors, pilot.wild_limit, target_markers(data), met[counts >= _OUTVOTING],
+        pilot.posterior.response.ratio,
+    )  # fmt: skip
     wild = plain.rows.reduce(work, add, "Looking for wild rows")
     return replace(errors, wild=np.concatenate(wild))
 
@@ -53,10 +61,14 @@ def _guide(pilot: Pilot, keys: Floats | None, members: Ints) -> Guide:
     return replace(guide, keys=keys, effects=pilot.effects[members[kept][firsts]] - pilot.shift)
 
 
-def _wild_rows(errors: Errors, limit: float, markers: list[float], batch: Batch) -> list[Ints]:
-    y, weights, _, fitted, keys = errors.working(batch)
-    is_wild = np.abs(y - fitted) * np.sqrt(weights) > limit
+def _wild_rows(
+    errors: Errors, limit: float, markers: list[float], known: Floats, ratio: float, batch: Batch
+) -> list[Ints]:
+    """Of a subject that is not well `known`, the effect may be what is wrong."""
+    y, weights, _, fitted, keys, _ = errors.working(batch)
+    sizes = np.abs(y - fitted) * np.sqrt(weights)
     if keys is not None and errors.guide is not None and len(errors.guide.keys):
+        sizes /= np.sqrt(1 + ratio * weights * ~np.isin(keys, known))
         # Nothing tells a stranger's error from its effect.
-        is_wild &= np.isin(keys, errors.guide.keys)
-    return [batch.positions()[is_wild | np.isin(batch.y, markers)]]
+        sizes *= np.isin(keys, errors.guide.keys)
+    return [batch.positions()[(sizes > limit) | np.isin(batch.y, markers)]]

@@ -78,6 +78,8 @@ class Working(NamedTuple):
     settings: Floats
     fitted: Floats
     subjects: Floats | None
+    shares: Floats
+    """Of its weight, that Huber's threshold leaves each."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,6 +119,8 @@ class Errors:
     """What the working target is raised by, for the polynomial to be the mean of all subjects."""
     is_damped: bool = True
     """Damping leaves the optimum where it is, but not the covariance and the residuals' size."""
+    threshold: float = np.inf
+    """Huber's, where weights stand in for that loss: for a working residual of weight 1."""
 
     def __bool__(self) -> bool:
         is_plain = self.link.name == "identity" and not (self.noise or self.gaps or len(self.wild))
@@ -148,11 +152,14 @@ class Errors:
             weights = weights * self.family(settings, held) / self.noise(settings, held)
         y = np.where(is_wild, self.link.inverse(fitted), batch.y)
         y, weights = working(self.link, self.family, y, weights, settings, fitted, self.is_damped)
-        return Working(y, weights * np.where(is_wild, DISCOUNTED, 1.0), settings, fitted, keys)
+        sizes = np.abs(y - fitted) * np.sqrt(weights)
+        shares = 1 / np.clip(sizes / self.threshold, 1.0, 1e150)
+        weights = weights * np.where(is_wild, DISCOUNTED, shares)
+        return Working(y, weights, settings, fitted, keys, shares)
 
     def __call__(self, batch: Batch) -> Batch:
         is_wild = np.isin(batch.positions(), self.wild)
-        y, weights, settings, _, groups = self.working(batch, is_wild)
+        y, weights, settings, _, groups, _ = self.working(batch, is_wild)
         if (copies := self.copies) is not None:
             keys = copies.key(settings)
             places = places_in(copies.keys, keys)

@@ -109,8 +109,6 @@ class Learning:
 
     def _with_subjects(self) -> "Learning":
         pilot, inputs = self.pilot, tuple[int, ...]()
-        if self.spec.loss != "squared":  # Only squares let a subject's effect be taken out.
-            return self
         if self.sample.groups is not None:
             keys = np.zeros(len(pilot.y))
             keys[self.members] = self.sample.groups
@@ -129,7 +127,9 @@ class Learning:
         pilot = replace(pilot, posterior=posterior, subject_inputs=inputs)
         # Residuals that are only what shrinkage leaves would show a link and a noise of their own.
         is_plain = self.is_plain or clusters.is_all_shared(posterior)
-        return replace(self, pilot=pilot, is_plain=is_plain)
+        found = replace(self, pilot=pilot, is_plain=is_plain)
+        # The spread between subjects has hidden the rows that are wild beside their own.
+        return found if self.spec.is_stated else found._without_wild()
 
     def completed(self) -> "Learning":
         """With the link, all the terms that pay, and the noise."""
@@ -288,13 +288,19 @@ class Learning:
             return NO_LINK.bounds
         return bounds_of(*self._values)
 
+    @property
+    def searched_loss(self) -> str:
+        """Only squares let subjects' effects be taken out, so beside those they stand in for
+        Huber's loss, on the rows that are not wild, until the terms are chosen."""
+        return "squared" if self.pilot.posterior.response.ratio else self.spec.loss
+
     @lazy
     def errors(self) -> Errors:
         # Huber's loss discounts rows by itself, and a tolerance is for all of them.
-        discounts = self.spec.models_errors and self.spec.loss == "squared"
+        discounts = self.spec.models_errors and self.searched_loss == "squared"
         errors = errors_of(self.pilot, self.data, self.sample, self.members, self.copies, discounts)
         # Damping would give a wild row back the pull that Huber's loss has capped.
-        return replace(errors, is_damped=self.spec.loss == "squared")
+        return replace(errors, is_damped=self.searched_loss == "squared")
 
 
 def _at(positions: Ints, batch: Batch) -> list[Batch]:

@@ -1,23 +1,27 @@
 """A pilot for Huber's loss, whose user expects wild rows: no gap need part them from the rest."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from regpoly.learning.pilot import Pilot
 from regpoly.learning.widening import grown
 from regpoly.learning.wild import distances, suspects_of, visible
 from regpoly.solvers.convex.huber_scorer import wild_limit
+from regpoly.support.compiled import Floats
 
-_ROUNDS = 5
+_ROUNDS, _NEAR_WORST = 5, 0.7
 
 
 def trimmed(pilot: Pilot, is_grown: bool) -> Pilot:
     """Rows are judged by all the terms that pay, or a peak would pass for wild ones."""
     if is_grown:
-        return _settled(pilot, _far(pilot))
-    if (_far(pilot) | suspects_of(pilot) == pilot.is_wild).all():
-        return pilot
-    wider = grown(pilot, False)
-    return pilot.blinded(_settled(wider, _far(wider) | suspects_of(wider)).is_wild, False)
+        pilot = _settled(pilot, _far(pilot))
+    elif (_far(pilot) | suspects_of(pilot) != pilot.is_wild).any():
+        wider = grown(pilot, False)
+        pilot = pilot.blinded(_settled(wider, _far(wider) | suspects_of(wider)).is_wild, False)
+    limit = _limit(*distances(pilot)[::2])
+    return replace(pilot, wild_limit=limit * pilot.posterior.response.weights.mean() ** 0.5)
 
 
 def _settled(pilot: Pilot, is_wild: np.ndarray) -> Pilot:
@@ -31,4 +35,14 @@ def _settled(pilot: Pilot, is_wild: np.ndarray) -> Pilot:
 
 def _far(pilot: Pilot) -> np.ndarray:
     y, _, sizes = distances(pilot)
-    return (sizes > max(wild_limit(sizes), visible(y))) | pilot.link.refuses(pilot.y)
+    is_far = sizes > _limit(y, sizes)
+    if (subjects := pilot.posterior.response.subjects) is not None:
+        # A subject's worst rows make its others seem far too, so those wait for the next round.
+        worst = np.zeros(subjects.max() + 1)
+        np.maximum.at(worst, subjects, sizes * ~pilot.is_wild)
+        is_far &= pilot.is_wild | (sizes > _NEAR_WORST * worst[subjects])
+    return is_far | pilot.link.refuses(pilot.y)
+
+
+def _limit(y: Floats, sizes: Floats) -> float:
+    return max(wild_limit(sizes), visible(y))

@@ -11,6 +11,7 @@ import numpy as np
 
 from regpoly.learning.errors import working
 from regpoly.learning.pilot import Pilot
+from regpoly.learning.posterior import Response
 from regpoly.support.compiled import Floats
 
 _GAP, _CHANCE, _MOST = 3.0, 1e-3, 0.1
@@ -49,12 +50,27 @@ def suspects_of(pilot: Pilot) -> np.ndarray:
     that the others miss by most is suspected too, however unsure they are of it."""
     posterior = pilot.posterior
     both = posterior.studentized, posterior.left_out * posterior.response.root
+    both = _unsmeared(both[0], posterior.response), _unsmeared(both[1], posterior.response)
     # Rows that predict each other well are a feature, which a fit without them all would miss.
     least = visible(posterior.response.y)
     found, missed = (suspects(each) & (np.abs(each) > least) & ~pilot.is_wild for each in both)
     worst = np.argmax(np.abs(both[1]) * (missed & ~found))
     found[worst] |= missed[worst]
     return found
+
+
+def _unsmeared(residuals: Floats, response: Response) -> Floats:
+    """Less what each subject's worst row has passed on to its others, through their effect.
+    That would fill the gap below it."""
+    if (subjects := response.subjects) is None:
+        return residuals
+    order, worst = np.argsort(np.abs(residuals)), np.zeros(subjects.max() + 1, int)
+    worst[subjects[order]] = order
+    worst = worst[subjects]
+    leverages = np.minimum(response.weights * response.shrinking, 1 - 1e-9)
+    odds = np.sqrt(leverages / (1 - leverages))
+    passed = np.minimum(odds * odds[worst], 1.0) * residuals[worst]
+    return residuals + passed * (worst != np.arange(len(worst)))
 
 
 def distances(pilot: Pilot) -> tuple[Floats, Floats, Floats]:

@@ -33,7 +33,8 @@ def chosen_inputs(
     """The columns to use, a look at them, and a notice for each that was left out."""
     roles, found, left_out = _chosen(source, targets, choices)
     # Numbers that can be neither a factor nor the subjects may still say something by their order.
-    if numbers := [n for n in left_out if names_subjects(n) and source.table.kind(n) == NUMBER]:
+    numbers = [n for n in left_out if names_subjects(n) and source.table.kind(n) == NUMBER]
+    if numbers and choices.pools:
         choices = replace(choices, measures=(*choices.measures, *numbers))
         roles, found, left_out = _chosen(source, targets, choices)
     return roles, found, list(left_out.values())

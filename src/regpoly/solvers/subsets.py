@@ -65,7 +65,8 @@ class Subsets:
 
     def coefficients(self, sizes: int) -> Floats:
         """Go on for so many sizes, with a row for each. Once no column gains, the last repeats."""
-        chosen, phi = np.array(self.chosen + [0] * sizes), np.zeros((sizes, len(self._gram) - 1))
+        chosen = np.array(self.chosen + [0] * sizes, np.int64)
+        phi = np.zeros((sizes, len(self._gram) - 1))
         while len(chosen) > len(self._rows):
             self._rows, self._explained = np.tile([self._rows, self._explained], (1, 2, 1))
         size = _advance(

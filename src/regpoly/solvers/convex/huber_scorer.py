@@ -12,7 +12,8 @@ import numpy as np
 from regpoly.solvers.convex.scorer import LossScorer
 from regpoly.support.compiled import Floats
 
-PER_MEDIAN = 1.345 / 0.6744897501960817
+PER_DEVIATION = 1.345
+PER_MEDIAN = PER_DEVIATION / 0.6744897501960817
 """The threshold for a median |e| of 1: the normal distribution's is 0.674 deviations."""
 
 _WILD = 3.0  # thresholds, which are four deviations of normal noise
