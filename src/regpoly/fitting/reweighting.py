@@ -55,7 +55,9 @@ def reweighted(
         error = min(fit.error, threshold**2 * data.rows.count / data.extent.weight)
         descents = partial(_descents, data.rows, errors, threshold, guide, goal)
         share, (first, last) = 1.0, descents(1.0)
-        size = data.extent.weight * max(error, 1e-9 * fit.total, 1e-300)
+        # The error is a mean over this, of which subjects' effects take most.
+        weight = fit.curvature.weight if fit.curvature else data.extent.weight
+        size = weight * max(error, 1e-9 * fit.total, 1e-300)
         before, gap = gap, max(first, -last) / size
         # A level whose targets are all 0 has no finite optimum, and never closes in quickly.
         if gap <= settled or before / 10 <= gap <= TOLERANCE:

@@ -29,7 +29,7 @@ def under_huber(
     assert fit.curvature is not None
     rows = data.rows.count
     variance = (fit.curvature.variance or 0.0) * rows / (rows - len(setting.errors.wild))
-    rounding = _FINEST * fit.total * data.extent.weight / rows
+    rounding = _FINEST * fit.total * fit.curvature.weight / rows
     threshold = PER_DEVIATION * max(variance, rounding) ** 0.5
     errors = replace(setting.errors, wild=np.zeros(0, int), threshold=threshold, is_damped=False)
     setting = replace(setting, errors=errors)

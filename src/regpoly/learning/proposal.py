@@ -117,10 +117,7 @@ class Learning:
         else:
             return self
         labels = clusters.labels_of(keys)
-        # Rows that are off together are a subject that stands apart, as a giant among firms does.
-        is_apart = 2 * np.bincount(labels, pilot.is_wild) > np.maximum(np.bincount(labels), 2)
-        if (is_heard := is_apart[labels] & ~np.isin(pilot.y, target_markers(self.data))).any():
-            pilot = replace(pilot, is_wild=pilot.is_wild & ~is_heard).refitted(1, 2)
+        pilot = self._with_giants(labels)
         if (posterior := clusters.sharing(pilot.posterior, labels)) is None:
             return self
         posterior = clusters.resized(pilot.growth.round(posterior, ROUNDS[0]), 2)
@@ -128,8 +125,18 @@ class Learning:
         # Residuals that are only what shrinkage leaves would show a link and a noise of their own.
         is_plain = self.is_plain or clusters.is_all_shared(posterior)
         found = replace(self, pilot=pilot, is_plain=is_plain)
+        if self.spec.is_stated:
+            return found
         # The spread between subjects has hidden the rows that are wild beside their own.
-        return found if self.spec.is_stated else found._without_wild()
+        return replace(found, pilot=found._without_wild()._with_giants(labels))
+
+    def _with_giants(self, labels: Ints) -> Pilot:
+        """Rows that are off together are a subject that stands apart, as a giant firm does."""
+        pilot = self.pilot
+        is_apart = 2 * np.bincount(labels, pilot.is_wild) > np.maximum(np.bincount(labels), 2)
+        if not (is_heard := is_apart[labels] & ~np.isin(pilot.y, target_markers(self.data))).any():
+            return pilot
+        return replace(pilot, is_wild=pilot.is_wild & ~is_heard).refitted(1, 2)
 
     def completed(self) -> "Learning":
         """With the link, all the terms that pay, and the noise."""

@@ -17,7 +17,7 @@ from regpoly.support.compiled import Floats
 _GAP, _CHANCE, _MOST = 3.0, 1e-3, 0.1
 # Hill's estimate of 1/α is a mean of logarithms, and few rows give only three or four. These, which
 # normal noise would give, count with them.
-_NORMAL_TAIL = [0.2] * 8
+_NORMAL_TAIL = [0.2] * 6
 # Rows that pull a fit toward themselves narrow the gap, so a smaller one makes them suspects.
 _SUSPECT_GAP, _SUSPECT_SIZE = 1.4, 5.0
 # An outlier is gross only if it shows in a plot: this share of the target's usual spread.
