@@ -60,10 +60,11 @@ def trained(contest: Contest, choice: Candidate, setting: Setting) -> Trained:
     if setting.errors.link != NO_LINK:
         data, fit = reweighted(setting, data, plan, choice.alpha, fit)
     is_adaptive, learning = choice.source == "adaptive", setting.learning
-    record = programmes.record_of(fit, plan, data, setting.errors.link)
-    if learning and learning.spec.loss != spec.loss:
+    residuals_link = setting.errors.link
+    if learning and learning.spec.loss != spec.loss:  # Squares have stood in for Huber's loss.
         setting, data, fit = under_huber(setting, data, plan, choice.alpha, fit)
-        spec, record = replace(spec, loss="huber"), programmes.record_of(fit, plan, data, NO_LINK)
+        spec, residuals_link = replace(spec, loss="huber"), NO_LINK
+    record = programmes.record_of(fit, plan, data, residuals_link)
     link, noise = NO_LINK, EVEN
     if learning:
         is_law = spec.is_stated or contest.is_law(choice, True)

@@ -55,7 +55,7 @@ def reweighted(
         error = min(fit.error, threshold**2 * data.rows.count / data.extent.weight)
         descents = partial(_descents, data.rows, errors, threshold, guide, goal)
         share, (first, last) = 1.0, descents(1.0)
-        # The error is a mean over this, of which subjects' effects take most.
+        # The error is a mean by the problem's weight. With effects, that is far under the rows'.
         weight = fit.curvature.weight if fit.curvature else data.extent.weight
         size = weight * max(error, 1e-9 * fit.total, 1e-300)
         before, gap = gap, max(first, -last) / size

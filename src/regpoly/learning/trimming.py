@@ -20,8 +20,9 @@ def trimmed(pilot: Pilot, is_grown: bool) -> Pilot:
     elif (_far(pilot) | suspects_of(pilot) != pilot.is_wild).any():
         wider = grown(pilot, False)
         pilot = pilot.blinded(_settled(wider, _far(wider) | suspects_of(wider)).is_wild, False)
-    limit = _limit(*distances(pilot)[::2])
-    return replace(pilot, wild_limit=limit * pilot.posterior.response.weights.mean() ** 0.5)
+    y, _, sizes = distances(pilot)
+    scale = pilot.posterior.response.weights.mean() ** 0.5
+    return replace(pilot, wild_limit=_limit(y, sizes) * scale)
 
 
 def _settled(pilot: Pilot, is_wild: np.ndarray) -> Pilot:
