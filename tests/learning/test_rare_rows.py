@@ -116,3 +116,21 @@ def test_a_run_of_dropouts_or_of_readings_in_the_wrong_range_is_no_peak(rows, ru
         y[start : start + run] *= factor
         model = rp.fit(x, y)
         assert len(model.info.discounted) == run and rmse(model.predict(x), law) < 0.1
+
+
+def test_a_few_rows_in_the_gap_do_not_hide_many_wild_ones():
+    rng = np.random.default_rng(0)
+    x = rng.random(3000)
+    y = 5 * x + rng.normal(size=3000)
+    y[:30] += [7, 12, *np.linspace(20, 50, 28)]
+    model = rp.fit(x, y)
+    assert set(range(2, 30)) <= {wild.row for wild in model.info.discounted} <= set(range(30))
+
+
+def test_an_instruments_overflow_brings_no_link():
+    rng = np.random.default_rng(0)
+    x = rng.random(240)
+    y = 90 + 20 * x + rng.normal(0, 3, 240)
+    y[[5, 77]] = 9.9e37
+    model = rp.fit(x, y)
+    assert model.link.name == "identity" and model.info.degree == 1

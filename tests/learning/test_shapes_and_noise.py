@@ -1,5 +1,7 @@
 """Pieces, seasons, links and uneven noise, against the laws that made the rows."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -289,6 +291,29 @@ def test_a_power_law_over_many_decades_is_right_in_each_of_them(power, seed):
     model = rp.fit(x, 3 * x**power * rng.lognormal(-0.011, 0.15, 600))
     at = np.logspace(-2, 2, 9)
     np.testing.assert_allclose(model.predict(at), 3 * at**power, rtol=0.15)
+
+
+@pytest.mark.parametrize("unit", [1e-8, 1e6])
+@pytest.mark.parametrize("seed", [28, 74, 109])
+def test_one_vast_row_does_not_spoil_a_power_law_in_any_unit(unit, seed):
+    rng = np.random.default_rng(seed)
+    x = rng.lognormal(0, 2.5, 600)
+    model = rp.fit(x, unit * 3 * x**1.25 * rng.lognormal(-0.011, 0.15, 600))
+    at = np.logspace(-2, 2, 9)
+    np.testing.assert_allclose(model.predict(at), unit * 3 * at**1.25, rtol=0.15)
+
+
+def test_the_note_on_the_noise_gives_the_range_that_its_predictions_have():
+    """A relative noise is defined over the targets, which scatter far beyond the curve."""
+    notes = 0
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        x = np.linspace(0, 1, 120)
+        model = rp.fit(x, np.exp(1.2 * x) * rng.gamma(5, 0.2, 120))
+        for fold in re.findall(r"with the prediction \(([\d.]+)-fold", " ".join(model.info.notes)):
+            notes += 1
+            assert float(fold) == pytest.approx(np.exp(1.2), rel=0.6)
+    assert notes > 5
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -211,7 +211,7 @@ class Contest:
         """Whether a polynomial is right to five digits, and between its rows too, which leaves
         nothing else to gain."""
         data = next(iter(self.searchers.values())).summaries.data
-        enough = max((5e-6 * np.ptp(target_ends(data))) ** 2, rounding_floor(data))
+        enough = max((5e-6 * np.ptp(target_ends(data))) ** 2, rounding_floor(target_ends(data)))
         exact = [candidate for candidate in self.scores if candidate.mean_mse <= enough]
         return bool(exact) and unseen(min(exact, key=lambda c: c.complexity)) <= enough
 

@@ -100,7 +100,8 @@ def trained(contest: Contest, choice: Candidate, setting: Setting) -> Trained:
         changes, largest, imbalance = changes | figures.info, figures.largest, figures.imbalance
         imbalance = Imbalance() if model.info.huber else imbalance  # It follows no total.
         found += [findings.of_wild(figures.wild)] if figures.wild else []
-    found += [*findings.of_link(model.link, data.target), *findings.of_noise(noise, data.columns)]
+    found += findings.of_link(model.link, data.target)
+    found += findings.of_noise(noise, data.columns, learning.pilot.fitted) if learning else []
     if contest.scores:
         changes["search"], of_search = contest.record(choice, calibration.error, spec.loss)
         found = [*of_search, *_of_choice(contest, choice, solve, fit, data), *found]

@@ -13,6 +13,7 @@ from regpoly.rows.dataset import Dataset
 from regpoly.rows.request import ColumnChoices
 from regpoly.spec import Spec
 from regpoly.support.errors import RegpolyError, listed
+from regpoly.support.limits import MAX_SUBJECTS
 from regpoly.support.names import find_name
 
 # Shares are often rounded, as three thirds of 0.33 are.
@@ -58,11 +59,10 @@ def prepared(data: Dataset, spec: Spec) -> tuple[Dataset, list[Finding]]:
     if spec.kept_complete:
         text = f"The terms are complete ones, which {' and '.join(spec.kept_complete)} needs."
         findings.append(note("complete", text))
-    if data.reading.groups and not (spec.is_stated or spec.models_errors):
-        option = "loss='max'" if spec.loss == "max" else "a tolerance"
+    if data.reading.groups and not spec.is_stated and (why := _against_effects(data, spec)):
         text = (
             f"The groups of {data.reading.groups!r} stay whole in the folds, but get no effects of "
-            f"their own under {option}. To predict known groups, leave that out."
+            f"their own {why}"
         )
         findings.append(note("no effects", text))
     wanted = {_column_name(data, name): power for name, power in spec.transforms.items()}
@@ -73,6 +73,15 @@ def prepared(data: Dataset, spec: Spec) -> tuple[Dataset, list[Finding]]:
     found, notes = box_cox(data, spec, [name for name in wanted if name not in given])
     findings += [note("box-cox", text) for text in notes]
     return with_axes(_transformed(data, found, None), spec), findings
+
+
+def _against_effects(data: Dataset, spec: Spec) -> str | None:
+    if not spec.models_errors:
+        option = "loss='max'" if spec.loss == "max" else "a tolerance"
+        return f"under {option}. To predict known groups, leave that out."
+    if data.groups is None:
+        return f"past {MAX_SUBJECTS:,} groups. To predict known ones, fit so many at a time."
+    return None
 
 
 def _column_name(data: Dataset, name: str) -> str:

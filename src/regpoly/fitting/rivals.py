@@ -17,13 +17,13 @@ from regpoly.fitting.handicaps import Handicaps
 from regpoly.fitting.setting import Setting
 from regpoly.learning import promises
 from regpoly.learning.between import Between
-from regpoly.learning.pilot import Pilot
 from regpoly.learning.proposal import Learning
+from regpoly.learning.rehearing import reheard, unheard
 from regpoly.learning.weighting import with_relative_noise
 from regpoly.rows.dataset import Dataset
+from regpoly.rows.keys import numbers_in
 from regpoly.search.folds import folds_for
 from regpoly.search.rules import climb
-from regpoly.search.search import rounding_floor
 from regpoly.spec import Spec
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import RegpolyError
@@ -50,7 +50,7 @@ class _Rival(NamedTuple):
     def is_exact(self) -> bool:
         """Whether it is a plain polynomial that only rounding parts from its rows."""
         is_plain = not self.learning.has_chosen_errors
-        return is_plain and self.fit.perplexity() <= rounding_floor(self.learning.data)
+        return is_plain and self.fit.perplexity() <= self.learning.rounding
 
     def price(self, steps: int, leeway: float = 1.0) -> float:
         """The factor on the errors of a rival of so many steps. If it has fewer, it may be worse
@@ -59,7 +59,7 @@ class _Rival(NamedTuple):
         return min(factor, 1 / leeway) if steps < self.steps else factor
 
     def yields_to(self, perplexity: float, price: float) -> bool:
-        is_exact = perplexity <= rounding_floor(self.learning.data)
+        is_exact = perplexity <= self.learning.rounding
         return is_exact or perplexity * price < self.fit.perplexity()
 
     def gives_up(self, rival: "_Rival") -> bool:
@@ -73,7 +73,7 @@ class _Rival(NamedTuple):
         in_use = Between(pilot).ruled_out ** 0.5 if has_own_units else np.inf
         if own.train_rmse <= min(2 * (other.cv_rmse or np.inf), in_use):
             return False
-        y, means = pilot.y, np.array([_means(self.fit, pilot), _means(rival.fit, pilot)])
+        y, means = pilot.y, np.array([_means(each.fit, rival.learning) for each in (self, rival)])
         shares = np.square((means - y) / (np.abs(means) + np.abs(y) + 1e-300)) @ ~pilot.is_wild
         return bool(shares[0] > shares[1])
 
@@ -156,12 +156,12 @@ def _modelled(learning: Learning) -> _Rival:
         if (
             not is_given
             and contest.is_exact(Handicaps(contest, pilot))
-            and not len(learning.unheard)
+            and not len(unheard(learning))
         ):
             return _Rival(decided(contest, setting, spec), learning)
         known = None if setting.errors else contest
     learning = learning.completed()
-    return _balanced(learning if learning.law else learning.knotted().reheard(), known)
+    return _balanced(learning if learning.law else reheard(learning.knotted()), known)
 
 
 def _fitted(learning: Learning, contest: Contest | None = None) -> _Rival:
@@ -179,14 +179,21 @@ def _balanced(learning: Learning, contest: Contest | None = None) -> _Rival:
     is_chance = learning.is_relative and score <= _BIASED
     if share <= _IMBALANCE or is_chance or (balanced := learning.balanced()) is None:
         return found
-    even, pilot = _fitted(balanced).fit, learning.pilot
+    even = _fitted(balanced).fit
     # If it clearly misses the quiet rows, the total is that of a few loud ones.
-    if score <= _BIASED and pilot.quietly_beats(_means(found.fit, pilot), _means(even, pilot)):
+    means = _means(found.fit, learning), _means(even, learning)
+    if score <= _BIASED and learning.pilot.quietly_beats(*means):
         return found
     return _Rival(min(even, found.fit, key=lambda fit: fit.imbalance.share), learning)
 
 
-def _means(found: Trained, pilot: Pilot) -> Floats:
-    model = found.model
+def _means(found: Trained, learning: Learning) -> Floats:
+    """At the pilot's rows, with their subjects' effects."""
+    model, groups = found.model, found.data.groups
+    fitted = model.polynomial(variables_at(model.columns, settings := learning.pilot.settings))
+    if model.effects is not None and model.effects.column is None:
+        fitted += model.effects(model.effects.subjects_at(settings))
+    elif model.effects is not None and groups is not None:
+        fitted += model.effects(numbers_in(groups.keys, learning.groups))
     with np.errstate(over="ignore"):
-        return model.link.inverse(model.polynomial(variables_at(model.columns, pilot.settings)))
+        return model.link.inverse(fitted)

@@ -2,19 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
-from regpoly.fitting.subjects import guide_of
 from regpoly.learning.errors import Errors, Guide
 from regpoly.learning.proposal import Learning
 from regpoly.rows.clusters import group_of, tallied
 from regpoly.rows.dataset import Dataset
 from regpoly.search.folds import is_forward
 from regpoly.spec import Spec
-from regpoly.support.limits import MAX_SUBJECTS
-
-# A step takes off this share of a mean at most, so these reach over twelve decades.
-_MOST_STEPS, _DEEPEST = 8, 0.97
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,32 +28,12 @@ class Setting:
         errors = learning.errors
         is_changed = errors or learning.pilot.noise or is_forward(data, spec)
         setting = cls(data, _working(data, learning) if is_changed else data, errors, learning)
-        if errors.guide is None or not len(errors.guide.keys) or errors.link.name == "identity":
+        guide, has_effects = errors.guide, setting.working.subject_variance > 0
+        if guide is None or not len(guide.keys) or errors.link.name == "identity" or has_effects:
             return setting
-        if not setting.working.subject_variance:  # The model will have no effects to follow.
-            guide = Guide(errors.guide.columns, errors.guide.polynomial)
-            return setting._under(replace(errors, guide=guide, shift=0.0))
-        return setting._with_strangers() if len(learning.sample) < data.rows.count else setting
-
-    def _under(self, errors: Errors) -> "Setting":
-        return replace(self, working=self.reweighted(self.working, errors), errors=errors)
-
-    def _with_strangers(self) -> "Setting":
-        """With the effects of all subjects. The pilot has met only some, and the others may lie
-        decades from its polynomial, where a straight line through that says little of them."""
-        errors, guide = self.errors, self.errors.guide
-        assert guide is not None
-        like = self.working.recoded(guide.columns)
-        for _ in range(_MOST_STEPS):
-            goal = guide_of(guide.polynomial, like, errors)
-            before = guide.effect(goal.keys)
-            step, is_log = goal.effects - before, errors.link.name == "log"
-            step = np.log1p(np.maximum(step, -_DEEPEST)) if is_log else np.arcsinh(step)
-            errors = replace(errors, guide=(guide := replace(goal, effects=before + step)))
-            if np.abs(step).max() < 1:
-                break
-            like = self.reweighted(like, errors)
-        return self._under(errors)
+        # The model will have no effects to follow.
+        errors = replace(errors, guide=Guide(guide.columns, guide.polynomial), shift=0.0)
+        return replace(setting, working=setting.reweighted(setting.working, errors), errors=errors)
 
     @property
     def is_textbook(self) -> bool:
@@ -90,7 +63,9 @@ def _working(data: Dataset, learning: Learning) -> Dataset:
     if inputs or (learning.copies is not None and not data.reading.groups):
         noun = "subject" if inputs else "setting"
         data = replace(data, groups=tallied(data.rows, group_of), grouped_by=noun)
-    is_listed = data.groups is not None and len(data.groups.keys) <= MAX_SUBJECTS
+    is_listed = data.groups is not None
     # An effect that is looked up by a constrained input's value would break the constraint.
     is_free = not inputs or not (learning.spec.structure.through or set(inputs) & set(monotone))
-    return replace(data, subject_variance=pilot.posterior.response.ratio * (is_listed and is_free))
+    return replace(
+        data, subject_variance=learning.errors.subject_variance * (is_listed and is_free)
+    )

@@ -9,6 +9,7 @@ from regpoly.fitted.finding import Finding
 from regpoly.fitted.fitted import Fitted
 from regpoly.predict.points import Points, fitted_at
 from regpoly.rows.dataset import Dataset
+from regpoly.search.scoring import target_ends
 from regpoly.search.search import rounding_floor
 from regpoly.spec import Spec
 from regpoly.support.compiled import Floats
@@ -36,7 +37,7 @@ def about_tolerance(model: Fitted, data: Dataset, spec: Spec, largest: float) ->
     if spec.loss != "max" or all(isinstance(column, Factor) for column in model.columns):
         return []
     remedy = "Add rows there, lower the degree, or fit ranges, with knots."
-    promised = max(spec.tolerance or 0.0, largest) + 1e3 * rounding_floor(data) ** 0.5
+    promised = max(spec.tolerance or 0.0, largest) + 1e3 * rounding_floor(target_ends(data)) ** 0.5
     if len(model.columns) > 1:
         if (gain := _gain(model, data)) <= _SWING or gain * largest <= (spec.tolerance or 0.0):
             return []

@@ -10,12 +10,11 @@ from regpoly.axes import coding
 from regpoly.learning.errors import Copies, Errors, Guide
 from regpoly.learning.pilot import Pilot
 from regpoly.learning.plans import polynomial_of
-from regpoly.rows.batches import Batch
+from regpoly.learning.strangers import Strangers
+from regpoly.learning.wild import GAP
+from regpoly.rows.batches import Batch, Rows
 from regpoly.rows.dataset import Dataset
 from regpoly.support.compiled import Floats, Ints
-
-# With so many rows in the sample, a subject's wild one is outvoted.
-_OUTVOTING = 3
 
 
 def errors_of(
@@ -28,21 +27,35 @@ def errors_of(
         plain.columns, pilot.link, pilot.weighting, pilot.gaps, copies=copies,
         subject_inputs=pilot.subject_inputs, lowest=float(pilot.fitted.min()), shift=pilot.shift,
         has_subjects=pilot.posterior.response.subjects is not None,
+        subject_variance=pilot.posterior.response.ratio,
     )  # fmt: skip
     looks_further = discounts and len(sample) < plain.rows.count
-    keys = None
     if errors or looks_further or is_wild.any():
         keys = errors.subjects(sample, coding.settings_of(plain.columns, sample.x))
         errors = replace(errors, guide=_guide(pilot, keys, members))
-    if not looks_further:
+    if len(sample) == plain.rows.count or errors.guide is None:
         return replace(errors, wild=sample.positions()[is_wild])
-    met, counts = np.unique([] if keys is None else keys[~is_wild], return_counts=True)
-    work = partial(
-        _wild_rows, errors, pilot.wild_limit, target_markers(data), met[counts >= _OUTVOTING],
-        pilot.posterior.response.ratio,
-    )  # fmt: skip
-    wild = plain.rows.reduce(work, add, "Looking for wild rows")
-    return replace(errors, wild=np.concatenate(wild))
+    limit, markers = (pilot.wild_limit, target_markers(data)) if discounts else (np.inf, [])
+    if len(errors.guide.keys) and (pilot.subject_inputs or data.groups is not None):
+        return _with_strangers(errors, errors.guide, plain.rows, limit, markers)
+    return replace(errors, wild=_wild(errors, plain.rows, limit, markers)) if discounts else errors
+
+
+def _with_strangers(
+    errors: Errors, met: Guide, rows: Rows, limit: float, markers: list[float]
+) -> Errors:
+    marked = _wild(errors, rows, np.inf, markers) if markers else np.zeros(0, np.int64)
+    found = Strangers.of(replace(errors, wild=marked), rows)
+    widest = GAP * float(np.abs(met.effects + errors.shift).max())
+    wild = np.union1d(found.wild(rows, limit, widest), marked) if np.isfinite(limit) else marked
+    if len(wild) > len(marked):
+        found = Strangers.of(replace(found.followed(), wild=wild), rows)
+    return found.widened(met.keys).followed()
+
+
+def _wild(errors: Errors, rows: Rows, limit: float, markers: list[float]) -> Ints:
+    work = partial(_wild_rows, errors, limit, markers)
+    return np.concatenate(rows.reduce(work, add, "Looking for wild rows"))
 
 
 def target_markers(data: Dataset) -> list[float]:
@@ -61,14 +74,8 @@ def _guide(pilot: Pilot, keys: Floats | None, members: Ints) -> Guide:
     return replace(guide, keys=keys, effects=pilot.effects[members[kept][firsts]] - pilot.shift)
 
 
-def _wild_rows(
-    errors: Errors, limit: float, markers: list[float], known: Floats, ratio: float, batch: Batch
-) -> list[Ints]:
-    """Of a subject that is not well `known`, the effect may be what is wrong."""
-    y, weights, _, fitted, keys, _ = errors.working(batch)
-    sizes = np.abs(y - fitted) * np.sqrt(weights)
-    if keys is not None and errors.guide is not None and len(errors.guide.keys):
-        sizes /= np.sqrt(1 + ratio * weights * ~np.isin(keys, known))
-        # Nothing tells a stranger's error from its effect.
-        sizes *= np.isin(keys, errors.guide.keys)
+def _wild_rows(errors: Errors, limit: float, markers: list[float], batch: Batch) -> list[Ints]:
+    """Where subjects are too many to list, a row may be off by its subject's effect."""
+    y, weights, _, fitted, _, _ = errors.working(batch)
+    sizes = np.abs(y - fitted) * np.sqrt(weights / (1 + errors.subject_variance * weights))
     return [batch.positions()[(sizes > limit) | np.isin(batch.y, markers)]]

@@ -109,6 +109,8 @@ class Errors:
     copies: Copies | None = None
     subject_inputs: tuple[int, ...] = ()
     has_subjects: bool = False
+    subject_variance: float = 0.0
+    """Of their effects, over that of a working row of weight 1."""
     guide: Guide | None = None
     """The fit at which the noise is taken."""
     lowest: float = -np.inf

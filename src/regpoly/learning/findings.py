@@ -8,6 +8,7 @@ from regpoly.axes import Column, Link
 from regpoly.fitted.finding import Finding, note
 from regpoly.fitted.noise import PREDICTION, Noise
 from regpoly.solvers.fit import Discounted
+from regpoly.support.compiled import Floats
 from regpoly.support.errors import counted
 
 _NAMED_ROWS = 3
@@ -38,7 +39,8 @@ def of_link(link: Link, target: str) -> list[Finding]:
     return [note("link", f"{start}, never {' or '.join(ends)}.")]
 
 
-def of_noise(noise: Noise, columns: Sequence[Column]) -> list[Finding]:
+def of_noise(noise: Noise, columns: Sequence[Column], fitted: Floats) -> list[Finding]:
+    """`fitted` has the values of a fit, which a profile may reach beyond."""
     parts = []
     for profile in noise.profiles:
         name = (
@@ -50,7 +52,10 @@ def of_noise(noise: Noise, columns: Sequence[Column]) -> list[Finding]:
         )
         share = steps.sum() / max(np.abs(steps).sum(), 1e-300) * is_ordered
         way = "rises with" if share > 0.7 else "falls with" if share < -0.7 else "varies with"
-        parts.append(f"{way} {name} ({_fold(np.exp(np.ptp(profile.values)))})")
+        values = np.array(profile.values)
+        if profile.position == PREDICTION:
+            values = np.interp(fitted, profile.points, values)
+        parts.append(f"{way} {name} ({_fold(np.exp(np.ptp(values)))})")
     if noise.gaps:
         at, share = max(noise.gaps.shares, key=lambda pair: pair[1])
         others = ", and less so at other gaps" * (len(noise.gaps.shares) > 1)

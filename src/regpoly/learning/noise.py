@@ -35,15 +35,16 @@ class _Hats(NamedTuple):
         points = np.unique(values) if is_level else _quantiles(values)
         return cls(points, np.eye(len(points)))
 
-    def logarithmic(self, values: Floats) -> "_Hats":
+    def logarithmic(self, values: Floats, zero: float) -> "_Hats":
         """Over the logarithm of the values' size, for noise that goes as a power of it. That levels
         off among the smallest tenth, as an instrument's does near a blank."""
+        values = values - zero
         floor = np.quantile(np.abs(np.unique(values[values != 0])), 0.1)
-        low, high = np.arcsinh(np.array([self.points[0], values.max()]) / floor)
+        low, high = np.arcsinh(np.array([self.points[0] - zero, values.max()]) / floor)
         points = np.unique(floor * np.sinh(np.linspace(low, high, 2 + int((high - low) / _STEP))))
         logs = np.log(np.hypot(values, floor))
         hats = _Hats.even(logs, False).continued(logs.max())
-        return _Hats(points, hats(np.log(np.hypot(points, floor))))
+        return _Hats(points + zero, hats(np.log(np.hypot(points, floor))))
 
     def continued(self, end: float) -> "_Hats":
         """With their last slope, for one more span at most. A row far up a long tail would
@@ -88,9 +89,10 @@ class _ScoreTest:
 
 def learnt_noise(
     residuals: Floats, settings: Floats, fitted: Floats, is_level: list[bool], insist: bool,
-    power: int,
+    power: int, is_linked: bool,
 ) -> Noise:  # fmt: skip
-    """With `insist`, the likeliest profile is taken however faint it is."""
+    """With `insist`, the likeliest profile is taken however faint it is. Under a link, the zero of
+    `fitted` lies wherever the target's units put it, so its least value takes that place."""
     if not residuals.any():
         return EVEN
     sizes, count = np.abs(residuals) ** power, len(residuals)
@@ -118,7 +120,8 @@ def learnt_noise(
             break
         ways, designs = [offered[best]], [np.vstack([design, offered[best](along[best])])]
         if power == 1 and (best == PREDICTION or not is_level[best]):
-            ways.append(offered[best].logarithmic(along[best]))
+            zero = fitted.min() if is_linked and best == PREDICTION else 0.0
+            ways.append(offered[best].logarithmic(along[best], zero))
             designs.append(np.vstack([design, ways[-1](along[best])]))
         fits = [_fitted(each, sizes, logs, power) for each in designs]
         losses = [np.sum(fit + sizes * np.exp(-fit)) for fit, _ in fits]

@@ -102,6 +102,10 @@ class Pilot:
         gain weight, and be learnt by heart. So it has no more than its held-out value gives it,
         unless it has a subject, whose effect it must be free to pull."""
         before, fitted = self.posterior.response, self.fitted if start is None else start
+        if self.link.name == "identity" and self.is_wild.any():
+            # A wild row may have pulled the fit so far that even its discount is not enough.
+            tame = self.y[~self.is_wild]
+            fitted = np.where(self.is_wild, np.clip(fitted, tame.min(), tame.max()), fitted)
         y = np.where(self.is_wild, self.link.inverse(fitted), self.y)
         y, weights = working(self.link, self.weighting, y, self.precisions, self.settings, fitted)
         weights = weights * np.where(self.is_wild, DISCOUNTED, 1.0)
@@ -175,9 +179,11 @@ class Pilot:
         anew = self.growth.first(found.posterior.response)
         return replace(found, posterior=anew) if anew.loss < found.posterior.loss else found
 
-    def clearly_beats(self, rival: "Pilot") -> bool:
-        """A few noisy rows can make up the error, and this pilot's prior was fitted to those."""
-        return bool(rival.errors.mean() > allowance(1, self.effective_rows) * self.errors.mean())
+    def clearly_beats(self, rival: "Pilot", spared: int | None = None) -> bool:
+        """A few noisy rows can make up the error, and this pilot's prior was fitted to those.
+        The row `spared` does not count."""
+        own, other = (np.delete(p.errors, [] if spared is None else spared) for p in (self, rival))
+        return bool(other.mean() > allowance(1, _effective(own)) * own.mean())
 
     def quietly_beats(self, means: Floats, rival: Floats) -> bool:
         """Whether one fit clearly beats another where rows count by their precision. It gets no

@@ -11,7 +11,6 @@ from regpoly.learning.laws import Law, left_out
 from regpoly.learning.logarithms import needed_logarithms
 from regpoly.learning.proposal import Learning
 from regpoly.search.rules import climb
-from regpoly.search.search import rounding_floor
 from regpoly.support.compiled import Floats
 from regpoly.support.limits import CONTEST_TERMS, RIVALLED_ROWS
 
@@ -40,7 +39,7 @@ def of_laws(learning: Learning, may_log: bool) -> dict[Law, float]:
         ways = [(0, 1), (1, 1), *bent]
         for link, (power, degree) in product(links, ways):
             promised = _of_law(link, x, rows.y, weights, power, degree)
-            is_relative = power == 1 and link.name == "log" and promised > rounding_floor(data)
+            is_relative = power == 1 and link.name == "log" and promised > learning.rounding
             law = Law(link, columns != data.columns, may_assume and is_relative)
             found[law] = min(promised * climb(degree - 1, len(rows)), found.get(law, np.inf))
     return found

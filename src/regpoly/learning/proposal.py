@@ -1,8 +1,6 @@
 """From a data set and a request to a model of its errors, and the adaptive plan."""
 
 from dataclasses import dataclass, replace
-from functools import partial
-from operator import add
 
 import numpy as np
 from msgspec import structs
@@ -22,10 +20,11 @@ from regpoly.learning.pilot import Pilot
 from regpoly.learning.prior import Limits
 from regpoly.learning.trimming import trimmed
 from regpoly.learning.wild import without_wild
-from regpoly.rows.batches import Batch, joined
+from regpoly.rows.batches import Batch
 from regpoly.rows.dataset import Dataset
 from regpoly.rows.keys import keys_of
 from regpoly.search.rare_levels import with_every_level
+from regpoly.search.search import rounding_floor
 from regpoly.spec import Spec
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.lazy import lazy
@@ -33,8 +32,6 @@ from regpoly.support.limits import LEARNT_ROWS, LEARNT_VALUES
 
 # Each further input in a term doubles its divisors, and no table has been seen to need more.
 _MOST_INTERACTION = 8
-# Wild rows may join the sample as this share of it, which is well under the most that can be wild.
-_REHEARD = 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,11 +104,17 @@ class Learning:
         pilot, members, copies = found
         return replace(self, pilot=pilot, members=members, copies=copies)
 
+    @property
+    def groups(self) -> Floats:
+        """The key of each of the pilot's rows, where a column names them."""
+        keys = np.zeros(len(self.pilot.y) + 1)
+        keys[self.members] = self.sample.groups
+        return keys[:-1]  # Wild copies have no row.
+
     def _with_subjects(self) -> "Learning":
         pilot, inputs = self.pilot, tuple[int, ...]()
         if self.sample.groups is not None:
-            keys = np.zeros(len(pilot.y))
-            keys[self.members] = self.sample.groups
+            keys = self.groups
         elif inputs := tuple(clusters.constant_together(pilot.settings)):
             keys = keys_of(pilot.settings[:, inputs])
         else:
@@ -174,29 +177,12 @@ class Learning:
         learning = replace(self, pilot=pilot)
         is_changed = pilot.link != NO_LINK or pilot.weighting
         may_trim = not spec.is_stated or spec.loss == "huber"
-        return learning._without_wild(True) if is_changed and may_trim else learning
-
-    @property
-    def unheard(self) -> Ints:
-        """The positions of the wild rows that are not in the sample."""
-        return np.setdiff1d(self.errors.wild, self.sample.positions())
-
-    def reheard(self) -> "Learning":
-        """Learnt afresh with some of those rows. They may be a rare level or a narrow regime, which
-        seem wild only because the sample has too few of them."""
-        if len(unheard := self.unheard) < 2:
-            return self
-        positions = unheard[:: -(-len(unheard) // int(_REHEARD * len(self.sample)))]
-        rows = self.data.plain.rows.reduce(partial(_at, positions), add, "Fetching wild rows")
-        found = Learning.of(self.data, self.spec, joined([self.sample, *rows]))
-        assert found is not None
-        found = replace(found.completed(), placed=self.placed)
-        found = found if self.placed else found.knotted()
-        pilot = found.pilot
-        # So many could pass for a long tail, which they are not in the table.
-        limit = min(pilot.wild_limit, self.pilot.wild_limit)
-        is_comparable = pilot.link == self.pilot.link
-        return replace(found, pilot=replace(pilot, wild_limit=limit)) if is_comparable else self
+        if not (is_changed and may_trim):
+            return learning
+        tamed = learning._without_wild(True).pilot
+        if self.may_weight and (tamed.is_wild != pilot.is_wild).any():  # They had passed for noise.
+            tamed = weighting.with_noise(tamed, spec.noise == "learnt")
+        return replace(self, pilot=tamed)
 
     def knotted(self) -> "Learning":
         """Learnt afresh with the few knots that its curves show, as if those had been stated."""
@@ -255,6 +241,11 @@ class Learning:
             return y, float(extent.low[-1]), float(extent.high[-1])
         return y, float(y.min()), float(y.max())
 
+    @lazy
+    def rounding(self) -> float:
+        """The mean squared error that is as good as none. No wild row has a say in it."""
+        return rounding_floor(self.data.target_transform.inverse(np.array(self._values[1:])))
+
     @property
     def links(self) -> list[Link]:
         """Those that it may take, the plainest first."""
@@ -308,7 +299,3 @@ class Learning:
         errors = errors_of(self.pilot, self.data, self.sample, self.members, self.copies, discounts)
         # Damping would give a wild row back the pull that Huber's loss has capped.
         return replace(errors, is_damped=self.searched_loss == "squared")
-
-
-def _at(positions: Ints, batch: Batch) -> list[Batch]:
-    return [batch.picked(np.flatnonzero(np.isin(batch.positions(), positions)))]

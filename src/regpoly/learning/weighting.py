@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from msgspec import structs
 
 from regpoly.axes import Factor
 from regpoly.fitted.noise import EVEN, PREDICTION, Noise, Profile
@@ -48,7 +49,9 @@ def with_noise(pilot: Pilot, insist: bool, is_grown: bool = True) -> Pilot:
         weighted = replace(weighted, weighting=noise, noise=noise).refitted(1, steps)
         if change < _MILD:
             break
-    if insist or not pilot.clearly_beats(weighted):
+    # The loudest row may be all of the error, and one row cannot show that it is hard to fit.
+    loudest = int(weighted.variances[~pilot.is_wild].argmax())
+    if insist or not (pilot.clearly_beats(weighted) and pilot.clearly_beats(weighted, loudest)):
         return weighted
     return with_shown_noise(pilot, insist, is_grown)
 
@@ -93,4 +96,26 @@ def _shown_noise(pilot: Pilot, insist: bool, is_grown: bool) -> Noise:
     is_level = [isinstance(column, Factor) for column in posterior.prior.functions.columns]
     settings = pilot.settings if is_grown else pilot.settings * is_level
     rows = residuals[kept], settings[kept], pilot.fitted[kept]
-    return learnt_noise(*rows, is_level, insist or bool(pilot.weighting), power)
+    is_linked = pilot.link.name != "identity"
+    noise = learnt_noise(*rows, is_level, insist or bool(pilot.weighting), power, is_linked)
+    multiplies = pilot.link.name == "log" and posterior.response.subjects is not None
+    return _continued(noise) if multiplies else noise
+
+
+def _continued(noise: Noise) -> Noise:
+    """Along the prediction's logarithm, as far again each way, and no steeper than it is overall
+    or than relative noise. Some subjects lie decades from the rest, by whose noise they would have
+    no weight, or all of it."""
+    for at, (position, points, values) in enumerate(map(structs.astuple, noise.profiles)):
+        if position == PREDICTION and len(points) > 1:
+            reach = points[-1] - points[0]
+            steepest = np.clip((values[-1] - values[0]) / reach, 0, 2)
+            fall, rise = reach * np.clip(np.diff(values) / np.diff(points), 0, steepest)[[0, -1]]
+            profiles = list(noise.profiles)
+            profiles[at] = Profile(
+                position, (points[0] - reach, *points, points[-1] + reach),
+                (values[0] - float(fall), *values, values[-1] + float(rise)),
+            )  # fmt: skip
+            low, high = np.clip(np.add(noise.limits, [-fall, rise]), *EVEN.limits).tolist()
+            return Noise(tuple(profiles), (low, high))
+    return noise

@@ -2,19 +2,23 @@
 
 Under a tail that falls as the power α, the k-th largest value is over g times the next with the
 chance g^(−kα). So a long tail, whose α is small, needs a far wider gap than normal noise does.
+Across several values, the chance is that of a beta distribution.
 """
 
 import math
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import betaincinv
 
 from regpoly.learning.errors import working
 from regpoly.learning.pilot import Pilot
 from regpoly.learning.posterior import Response
 from regpoly.support.compiled import Floats
 
-_GAP, _CHANCE, _MOST = 3.0, 1e-3, 0.1
+GAP, _CHANCE, _MOST = 3.0, 1e-3, 0.1
+# Of many wild rows, this share may lie in the gap.
+_STRAYS = 0.25
 # Hill's estimate of 1/α is a mean of logarithms, and few rows give only three or four. These, which
 # normal noise would give, count with them.
 _NORMAL_TAIL = [0.2] * 6
@@ -38,7 +42,7 @@ def without_wild(pilot: Pilot, unseen: float, is_grown: bool) -> Pilot:
     most = max(limit(sizes, unseen), visible(y))
     is_apart = (sizes > most) & ~pilot.is_wild
     peak = _peak(pilot.settings, misses, is_apart)
-    is_apart[peak], most = False, max(most, _GAP * sizes[peak].max(initial=0.0))
+    is_apart[peak], most = False, max(most, GAP * sizes[peak].max(initial=0.0))
     is_wild = pilot.is_wild | is_apart
     if (is_wild != pilot.is_wild).any():
         pilot = blind if (is_wild == blind.is_wild).all() else pilot.blinded(is_wild, is_grown)
@@ -119,7 +123,7 @@ def suspects(residuals: Floats) -> np.ndarray:
 
 def capped(residuals: Floats) -> Floats:
     """Without any gap before the largest, which a model of the noise would bend to explain."""
-    cap = _gaps(np.abs(residuals), _GAP)[1].min(initial=np.inf)
+    cap = _gaps(np.abs(residuals), GAP)[1].min(initial=np.inf)
     return np.clip(residuals, -cap, cap) if cap else residuals
 
 
@@ -134,15 +138,17 @@ def limit(sizes: Floats, unseen: float = 1.0) -> float:
     """The size of residual beyond which a row is wild, among `unseen` times as many rows."""
     ordered = np.sort(sizes)[::-1]
     for count in range(math.ceil(_MOST * len(sizes)), -1, -1):
-        if count and not ordered[count - 1] > _GAP * ordered[count]:
+        clear = count - int(_STRAYS * count)
+        if count and not ordered[clear - 1] > GAP * ordered[count]:
             continue
         tail = ordered[count : count + 1 + math.isqrt(len(sizes))]
         if len(tail) < 3 or not tail[-1] > 0:
             continue
         heaviness = float(np.append(np.log(tail[:-1] / tail[-1]), _NORMAL_TAIL).mean())
-        gap = max(_GAP, math.exp(min(-heaviness * math.log(_CHANCE) / max(count, 1), 100)))
+        rarity = -math.log(betaincinv(max(clear, 1), count - clear + 1, _CHANCE))
+        gap = max(GAP, math.exp(min(heaviness * rarity, 100)))
         if not count:
             return float(tail[0] * gap * unseen**heaviness)
-        if ordered[count - 1] > gap * tail[0]:
+        if ordered[clear - 1] > gap * tail[0]:
             return float(gap * tail[0])
     return math.inf

@@ -165,12 +165,12 @@ class Rows(ABC):
         """That sample, and the number of each of its rows."""
 
 
-def picks(numbers: Ints, share: float) -> Ints:
+def picks(numbers: Ints, share: float | Floats) -> Ints:
     """Which of these rows are in a sample of this share of all. A sample holds every smaller one.
 
     Steps of the golden ratio are spread evenly, and lock on to no period in the data.
     """
-    return np.flatnonzero(numbers.view(np.uint64) * _GOLDEN <= min(int(share * 2**64), 2**64 - 1))
+    return np.flatnonzero(numbers.view(np.uint64) * _GOLDEN < share * 2.0**64)
 
 
 class HeldRows(Rows):

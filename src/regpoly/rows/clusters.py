@@ -8,8 +8,8 @@ import numpy as np
 
 from regpoly.rows.batches import Batch, Rows
 from regpoly.rows.dataset import Dataset, Groups
-from regpoly.rows.survey import MAX_LISTED_GROUPS
 from regpoly.support.compiled import Floats
+from regpoly.support.limits import MAX_SUBJECTS
 
 # With fewer values, leaving one out leaves nothing on either side of it to learn from.
 _LEAST_VALUES = 4
@@ -18,7 +18,7 @@ _LEAST_VALUES = 4
 def tallied(rows: Rows, key: Callable[[Batch], Floats | None]) -> Groups | None:
     """The keys in order, and the rows that have each. None if they are too many to list."""
     found = rows.reduce(partial(_tally, key), _merged, "Counting groups")
-    return found if len(found.keys) <= MAX_LISTED_GROUPS else None
+    return found if len(found.keys) <= MAX_SUBJECTS else None
 
 
 def _tally(key: Callable[[Batch], Floats | None], batch: Batch) -> Groups:
@@ -26,7 +26,7 @@ def _tally(key: Callable[[Batch], Floats | None], batch: Batch) -> Groups:
 
 
 def _merged(a: Groups, b: Groups) -> Groups:
-    if len(a.keys) > MAX_LISTED_GROUPS:
+    if len(a.keys) > MAX_SUBJECTS:
         return a
     keys, places = np.unique(np.append(a.keys, b.keys), return_inverse=True)
     return Groups(keys, np.bincount(places, np.append(a.counts, b.counts)).astype(np.int64))

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from regpoly.rows.encoding import as_floats
+from regpoly.rows.levels import names_subjects, words_of
 from regpoly.rows.roles import Roles
 from regpoly.rows.streams import Source
 from regpoly.support.compiled import Floats
@@ -14,30 +15,19 @@ from regpoly.tables.table import Kind, Table
 
 _Test = Callable[[Floats], bool]
 
-# Of a name in lower case, with single blanks between its words.
 _COUNTER = re.compile(
     r"(.* )?(id|idx)|unnamed 0|(std|standard|run|random)? ?order|std|index|rownames?|no|nr|n0|"
     r"(row|run|obs|observation|record|case|sample|serial|seq|sequence|trial|experiment|exp)"
     r" ?(id|no|nr|num|number|index)?"
 )
-_SUBJECT = re.compile(
-    r"(.* )?id|(subject|subj|patient|participant|respondent|person|individual|animal|child)"
-    r" ?(id|no|nr|num|number|code)?"
-)
 _OF_DESIGNS = re.compile(r"(center|centre) ?(pt|point)|pt ?type|blocks?")
-
-
-def _words(name: str) -> str:
-    return " ".join(re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
-
-
-def names_subjects(name: str) -> bool:
-    return bool(_SUBJECT.fullmatch(_words(name)))
 
 
 def bookkeeping(source: Source, roles: Roles) -> list[str]:
     """Counters of distinct whole numbers, and a design's own columns where they never vary."""
-    named = {name: _words(name) or "no" * (name.strip() == "#") for name in roles.of_type("number")}
+    named = {
+        name: words_of(name) or "no" * (name.strip() == "#") for name in roles.of_type("number")
+    }
     tests = {name: _counts for name, words in named.items() if _COUNTER.fullmatch(words)}
     tests |= {name: _never_varies for name, words in named.items() if _OF_DESIGNS.fullmatch(words)}
     return _passing(source, roles, tests)

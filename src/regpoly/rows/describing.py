@@ -11,8 +11,8 @@ from msgspec import structs
 
 from regpoly.axes import MICROSECONDS, Column, Date, DateUnit, Factor, Gap, Number
 from regpoly.axes.column import MISSING_LEVEL
-from regpoly.rows.counters import names_subjects
 from regpoly.rows.extent import Extent
+from regpoly.rows.levels import names_subjects
 from regpoly.rows.request import ColumnChoices
 from regpoly.rows.roles import Roles
 from regpoly.rows.survey import Survey

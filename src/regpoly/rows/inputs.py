@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from regpoly.rows.counters import bookkeeping, names_subjects, numbered_subjects
+from regpoly.rows.counters import bookkeeping, numbered_subjects
 from regpoly.rows.kept import KeptTable
+from regpoly.rows.levels import names_subjects
 from regpoly.rows.request import ColumnChoices
 from regpoly.rows.roles import Roles, roles_in
 from regpoly.rows.streams import Source
@@ -14,7 +15,6 @@ from regpoly.support.errors import RegpolyError, counted
 from regpoly.support.limits import (
     ADAPTIVE_LEVELS,
     MAX_LEVELS,
-    MAX_SUBJECTS,
     MAX_UNASKED_LEVELS,
 )
 from regpoly.tables.table import CATEGORICAL, NUMBER
@@ -78,8 +78,7 @@ def _chosen(
         fewer = narrowed(others)
         kinds = {**fewer.kinds, pooled: roles.kinds[pooled]}
         seen = surveyed(source, fewer := replace(fewer, groups=pooled, pooled=True, kinds=kinds))
-        most = min(MAX_SUBJECTS, seen.total / _least_rows(pooled, choices))
-        if seen.groups and len(seen.groups) <= most:
+        if seen.groups and len(seen.groups) <= seen.total / _least_rows(pooled, choices):
             left_out.pop(pooled, None)
             return fewer, replace(seen, chunks=found.chunks), left_out
     if not (left_out or counters):

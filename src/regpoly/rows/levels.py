@@ -1,13 +1,36 @@
-"""Levels that are written differently, but that would be read as one number."""
+"""Levels that would be mistaken for numbers."""
 
 import re
 from dataclasses import replace
 
 from regpoly.support.errors import listed
-from regpoly.tables.table import CATEGORICAL, Kind, Table
+from regpoly.tables.table import CATEGORICAL, NUMBER, TEXT, Kind, Table
 
 _FRACTION = re.compile(r"\d+[.,]\d+")
 _MOST_NUMBERS = 100_000
+_SUBJECT = re.compile(
+    r"(.* )?id|(subject|subj|patient|participant|respondent|person|individual|animal|child)"
+    r" ?(id|no|nr|num|number|code)?"
+)
+
+
+def words_of(name: str) -> str:
+    """In lower case, with single blanks between them."""
+    return " ".join(re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+
+
+def names_subjects(name: str) -> bool:
+    return bool(_SUBJECT.fullmatch(words_of(name)))
+
+
+def kind_of_names(table: Table, name: str) -> Kind:
+    """Of a column that tells subjects apart, where 207a beside 207 is no mistyped number."""
+    from regpoly.tables.stored import StoredTable
+
+    kind = table.kind(name)
+    if kind == NUMBER and isinstance(table, StoredTable) and not table.begins_with_numbers(name):
+        return TEXT
+    return kind
 
 
 def kept_apart(table: Table, name: str, kind: Kind) -> Kind:

@@ -77,7 +77,9 @@ def opened_for(
         return
     for option in ("weights", "groups", "by"):
         name = getattr(choices, option)
-        require(name is None or isinstance(name, str), option, "a column's name", name)
+        require(
+            name is None or isinstance(name, str), option, "a column's name, as the target is", name
+        )
     if isinstance(data, Mapping):
         check_indexes(data.values())
     reading = reading.naming(names, [*(choices.features or ()), choices.groups, choices.by])

@@ -9,7 +9,7 @@ import numpy as np
 
 from regpoly.axes import Weighting
 from regpoly.rows.encoding import as_floats, filled, gaps_in
-from regpoly.rows.levels import kept_apart
+from regpoly.rows.levels import kept_apart, kind_of_names, names_subjects
 from regpoly.rows.request import ColumnChoices
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.errors import RegpolyError, listed
@@ -105,11 +105,14 @@ def roles_in(table: Table, targets: Sequence[str], choices: ColumnChoices) -> Ro
         raise RegpolyError(f"{by!r} is given as by, and cannot be used for anything else too.")
     if weights in levelled:
         raise RegpolyError(f"{weights!r} holds the weights. Leave it out of categorical.")
-    kinds = {
-        name: kept_apart(table, name, CATEGORICAL if name in levelled else table.kind(name))
-        for name in (*features, groups)
-        if name is not None
-    }
+
+    def kind_of(name: str) -> Kind:
+        if name in levelled:
+            return CATEGORICAL
+        is_of_names = name == groups or (names_subjects(name) and not choices.is_stated)
+        return kind_of_names(table, name) if is_of_names else table.kind(name)
+
+    kinds = {n: kept_apart(table, n, kind_of(n)) for n in (*features, groups) if n is not None}
     for name in features:
         unit = table.unit(name) if kinds[name] == NUMBER else ""
         kinds[name] = replace(kinds[name], unit=unit or None, down=choices.missing == "down")

@@ -17,11 +17,10 @@ from regpoly.rows.kept import Keeper
 from regpoly.rows.roles import Roles, without
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import RegpolyError
-from regpoly.support.limits import MAX_LEVELS
+from regpoly.support.limits import MAX_LEVELS, MAX_SUBJECTS
 from regpoly.support.parallel import stream_map
 from regpoly.tables.table import Chunk, Labels, Table, Values
 
-MAX_LISTED_GROUPS = 100_000
 PLACES_SHOWN = 8
 
 
@@ -69,7 +68,7 @@ class Survey:
             seen,
             levels,
             merged(Extent.merge, self.extent, other.extent),
-            groups if groups is not None and len(groups) <= MAX_LISTED_GROUPS else None,
+            groups if groups is not None and len(groups) <= MAX_SUBJECTS else None,
             (min(lightest), max(heaviest)),
             pieces=self.pieces + other.pieces,
         )

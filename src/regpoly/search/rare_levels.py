@@ -7,6 +7,7 @@ import numpy as np
 from regpoly.axes import Factor, spans_of
 from regpoly.rows.batches import Batch, joined
 from regpoly.rows.dataset import Dataset
+from regpoly.rows.sampling import by_subject, with_rows
 from regpoly.support.compiled import Ints
 
 _RARE_ROWS, _SAMPLED_ROWS = 2, 10
@@ -21,13 +22,13 @@ def rare_rows(data: Dataset, most: int) -> Ints:
 
 
 def with_every_level(data: Dataset, most: int) -> Batch:
-    """An even sample of `most` rows, and some more of each level that it would have too few of."""
-    sample = data.rows.sample(most)
+    """A sample of `most` rows, and some more of each level that it would have too few of."""
+    sample = by_subject(data, most)
     if most >= data.rows.count or not (rare := _rare(data, _SAMPLED_ROWS * data.rows.count / most)):
         return sample
     firsts = partial(_firsts, rare)
     more = data.rows.reduce(firsts, lambda *both: firsts(joined(both)), "Finding rare levels")
-    return joined([sample, more.take(~np.isin(more.positions(), sample.positions()))])
+    return with_rows(sample, more, data)
 
 
 def _rare(data: Dataset, under: float) -> list[tuple[slice, Ints]]:

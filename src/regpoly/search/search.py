@@ -5,13 +5,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from regpoly.rows.batches import BATCH_ROWS
-from regpoly.rows.dataset import Dataset
 from regpoly.search.constraints import refusal
 from regpoly.search.folds import Folds
 from regpoly.search.lanes import Lanes
 from regpoly.search.offer import Caps, Offer
 from regpoly.search.rules import Candidate, Scores, allowance, best_of, standard_error
-from regpoly.search.scoring import Scorers, target_ends
+from regpoly.search.scoring import Scorers
 from regpoly.spec import Spec
 from regpoly.summary.store import Summaries
 from regpoly.support import progress
@@ -56,7 +55,7 @@ class Searcher:
         )
 
     def search(self, budget: int = SEARCH_TERMS) -> Outcome:
-        outcome, given = Outcome(_floor(self.scorers.target_ends())), self.offer.degrees
+        outcome, given = Outcome(rounding_floor(self.scorers.target_ends())), self.offer.degrees
         if given is None:
             most = SEARCH_CONVEX_TERMS if self.spec.programme else budget
             self._raise_degree(outcome, min(budget, most))
@@ -190,10 +189,6 @@ class Searcher:
             )
 
 
-def rounding_floor(data: Dataset) -> float:
-    """The mean squared error that the target's last digits alone can make."""
-    return _floor(target_ends(data))
-
-
-def _floor(ends: Floats) -> float:
+def rounding_floor(ends: Floats) -> float:
+    """The mean squared error that the last digits alone can make, of a target with these ends."""
     return float((1e-15 * np.abs(ends).max()) ** 2 + (1e-13 * np.ptp(ends)) ** 2)

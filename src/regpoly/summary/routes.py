@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from math import comb
-from operator import add
 
 import numpy as np
 
@@ -16,11 +15,12 @@ from regpoly.rows.batches import Batch, Rows, merged
 from regpoly.summary.cells import Cells
 from regpoly.summary.moments import moments
 from regpoly.summary.parts import Partition
-from regpoly.summary.subjects import shared_parts, subject_sums
+from regpoly.summary.subjects import shared_shares, subject_sums
 from regpoly.summary.summary import Summary, merge_roots
 from regpoly.support import lapack
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.parallel import checkpoint, parallel_map, spans
+from regpoly.support.totals import Totals
 from regpoly.terms import Terms
 
 Members = Callable[[Batch], Sequence[Ints]]
@@ -41,7 +41,7 @@ class Route(ABC):
     y_centres: Floats
     """One for each of the rows' targets."""
     shared: tuple[Floats, Floats] | None = None
-    """The subjects' keys in order, and what each takes off its rows: see `subjects`."""
+    """The subjects' keys in order, and a row of what each takes off its own: see `subjects`."""
 
     @abstractmethod
     def digest(self, batch: Batch, which: Ints) -> Floats:
@@ -70,23 +70,23 @@ class Route(ABC):
             expand_into(block, self.terms, self.basis, batch.x[rows])
             if self.shared is not None and batch.groups is not None:
                 keys, parts = self.shared
-                block -= block[0] * parts.take(keys.searchsorted(batch.groups[rows]), axis=1)
+                block -= block[0] * parts[keys.searchsorted(batch.groups[rows])].T
             yield block
 
-    def absorbing(self, rows: Rows, keys: Floats, ratio: float) -> "Route":
-        """For rows whose groups, of these keys, have effects of this variance. It takes a pass."""
-        keys = np.sort(keys)
-        sums = rows.reduce(partial(self._subject_sums, keys), add, "Summarising the subjects")
-        return replace(self, shared=(keys, shared_parts(sums, sums[0], ratio)))
+    def absorbing(self, rows: Rows, ratio: float) -> "Route":
+        """For rows whose groups have effects of this variance. It takes a pass."""
+        keys, sums = rows.reduce(self._subject_sums, Totals.merge, "Summarising the subjects")
+        return replace(self, shared=(keys, sums * shared_shares(sums[:, 0], ratio)[:, None]))
 
-    def _subject_sums(self, keys: Floats, batch: Batch) -> Floats:
+    def _subject_sums(self, batch: Batch) -> Totals:
         assert batch.groups is not None
-        subjects, start = keys.searchsorted(batch.groups), 0
-        sums = np.zeros((self._width, len(keys)))
-        for block in self._blocks(batch, np.arange(len(batch)), 4096):
-            of_block = subjects[start : (start := start + block.shape[1])]
-            sums += subject_sums(block, block[0], of_block, len(keys))
-        return sums
+        (keys, subjects), start = np.unique(batch.groups, return_inverse=True), 0
+        order, sums = np.argsort(subjects, kind="stable"), np.zeros((len(keys), self._width))
+        for block in self._blocks(batch, order, 4096):
+            own = subjects[order[start : (start := start + block.shape[1])]]
+            first, count = own[0], own[-1] + 1 - own[0]
+            sums[first : first + count] += subject_sums(block, block[0], own - first, count).T
+        return Totals(keys, sums)
 
 
 @dataclass(frozen=True)

@@ -162,10 +162,7 @@ class Summaries:
 
 
 def _absorbing(route: Route, data: Dataset) -> Route:
-    if not data.subject_variance:
-        return route
-    assert data.groups is not None
-    return route.absorbing(data.rows, data.groups.keys, data.subject_variance)
+    return route.absorbing(data.rows, data.subject_variance) if data.subject_variance else route
 
 
 def _holds(summaries: list[Summary], tree: Terms) -> bool:

@@ -41,9 +41,9 @@ def unshared(values: Floats, weights: Floats, keys: Floats | None, ratio: float)
         return values
     distinct, subjects = np.unique(keys, return_inverse=True)
     sums = subject_sums(values, weights, subjects, len(distinct))
-    return values - shared_parts(sums, totals_by(subjects, weights), ratio)[:, subjects]
+    return values - (sums * shared_shares(totals_by(subjects, weights), ratio))[:, subjects]
 
 
-def shared_parts(sums: Floats, weights: Floats, ratio: float) -> Floats:
-    """What to take off each row, as columns × subjects."""
-    return sums * ((1 - 1 / np.sqrt(1 + ratio * weights)) / np.maximum(weights, 1e-300))
+def shared_shares(weights: Floats, ratio: float) -> Floats:
+    """For subjects of these weights: the share of one's sums to take off each of its rows."""
+    return (1 - 1 / np.sqrt(1 + ratio * weights)) / np.maximum(weights, 1e-300)

@@ -7,10 +7,13 @@ from typing import Any
 
 from regpoly.support.errors import RegpolyError, listed
 
+_SHOWN = 120
+
 
 def require(holds: bool, option: str, wanted: str, value: object) -> None:
     if not holds:
-        raise RegpolyError(f"{option} must be {wanted}, not {value!r}.")
+        shown = text if len(text := repr(value)) <= _SHOWN else f"a long {type(value).__name__}"
+        raise RegpolyError(f"{option} must be {wanted}, not {shown}.")
 
 
 def is_whole(value: Any, least: int = 0, most: float = math.inf) -> bool:

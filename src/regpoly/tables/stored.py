@@ -147,6 +147,16 @@ class StoredTable(Table):
         found = self._filled(self.keys.get(name) or self.head(name))
         return found or self._late_samples.get(name, [])
 
+    def begins_with_numbers(self, name: str) -> bool:
+        """Whether all of its first cells are numbers. Its kind says only that most are."""
+        if self.declared(name) is not None:
+            return True
+        try:
+            cells.to_numbers(np.array(self.sample(name), object), self.style(name), self.markers)
+        except cells.BadCell:
+            return False
+        return True
+
     def style(self, name: str) -> Style:
         if name not in self._styles and self.declared(name) in (None, TEXT):
             given, elsewhere = self.options.decimal, self.decimal_elsewhere
