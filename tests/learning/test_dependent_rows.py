@@ -171,3 +171,17 @@ def test_a_setting_that_half_the_rows_have_counts_in_full_beside_copies(seed):
     x, y = np.vstack([x[copied], np.zeros((600, 2))]), np.append(y[copied], rng.normal(7, 0.5, 600))
     model = rp.fit(x, y)
     assert model.info.new_rmse and model.predict([[0.0, 0.0]])[0] == pytest.approx(7, abs=0.3)
+
+
+@pytest.mark.parametrize("shape", [(8,), (20,), (2, 2, 2)])
+def test_rows_of_factors_alone_get_the_means_of_their_cells(shape):
+    """No new setting can come, so the rows of one are no copies."""
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        cells = np.repeat(np.arange(np.prod(shape)), 25)
+        means = rng.normal(size=np.prod(shape))[cells]
+        levels = np.array(list("abcdefghijklmnopqrst"))[np.array(np.unravel_index(cells, shape))]
+        table = dict(zip("fgh", levels, strict=False), y=means + rng.normal(size=len(cells)))
+        model = rp.fit(table, "y")
+        assert "setting" not in model.info.search.description
+        assert rmse(model.predict(table), means) < 2 / 25**0.5

@@ -1,5 +1,6 @@
 """Copies that share an error are learnt from as one row, their mean, and count as about one."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -23,6 +24,8 @@ from regpoly.support.totals import totals_by
 
 def with_copies(pilot: Pilot, data: Dataset) -> tuple[Pilot, Ints, Copies] | None:
     """A pilot of their means, its row for each of this one's, and how the table's rows count."""
+    if _is_exhaustive(pilot):
+        return None
     space = Space(pilot.growth.study.functions.columns, pilot.settings)
     found: list[tuple[Posterior, Ints, Ints]] = []
     for labels in proposed_copies(space, pilot.settings):
@@ -39,6 +42,15 @@ def with_copies(pilot: Pilot, data: Dataset) -> tuple[Pilot, Ints, Copies] | Non
         pilot.is_wild & (np.bincount(labels, ~pilot.is_wild) > 0)[labels], -1, labels
     )
     return collapsed, members, _in_table(data.plain, space, pilot.settings, labels, firsts, ratio)
+
+
+def _is_exhaustive(pilot: Pilot) -> bool:
+    """Whether the inputs are factors, and the rows have most of the settings that there can be. The
+    next row then has one of those, so what a setting's rows share is its mean, and no error."""
+    if not pilot.is_categorical.all():
+        return False
+    possible = math.prod(len(np.unique(values)) for values in pilot.settings.T)
+    return 2 * len(np.unique(keys_of(pilot.settings))) > possible
 
 
 def _sharing(pilot: Pilot, labels: Ints, firsts: Ints) -> Posterior | None:
