@@ -74,3 +74,14 @@ def test_a_high_degree_on_uneven_values_gives_no_interval_far_wider_than_the_cur
     new = {"x": grid, "z": 0 * grid}
     assert covered(model, new, np.sin(grid)).all()
     assert np.diff(model.interval(new), axis=0).max() < 10
+
+
+@pytest.mark.filterwarnings("ignore::regpoly.RegpolyWarning")
+@pytest.mark.parametrize("middle", [15, 30, 60])
+def test_a_response_to_five_tenfold_doses_is_neither_flat_nor_a_swinging_parabola(middle):
+    doses, grid = np.repeat([0, 1, 10, 100, 1000.0], 4), np.linspace(0, 1000, 101)
+    for seed in range(8):
+        noise = np.random.default_rng(seed).normal(0, 3, 20)
+        model = rp.fit(doses, 20 + 80 / (1 + (doses / middle) ** 2) + noise)
+        assert model.predict([0.0])[0] > 85 and model.predict([1000.0])[0] < 30
+        assert model.predict(grid).min() > -10  # The parabola reaches −100.

@@ -15,6 +15,9 @@ from regpoly.solvers.solve import Solve
 from regpoly.solvers.training import SummarisedTraining
 from regpoly.support.compiled import Floats
 
+# Of its range at the rows. A parabola through three even levels reaches 9/8 of that between them.
+_SWING = 1.25
+
 
 class Handicaps:
     """The pilot's smooth posterior stands in for the truth."""
@@ -43,8 +46,9 @@ class Handicaps:
             added = self._between.untested(data.columns, polynomial, data.target_transform)
             if "adaptive" not in contest.searchers:
                 return float(np.fmin(added, 1e280))
-            trust = self._trust(candidate, int(np.count_nonzero(found.phi)))
-            added += self._between_rows(fitted(self._between.settings)) * trust
+            between = fitted(self._between.settings)
+            trust = self._trust(candidate, int(np.count_nonzero(found.phi)), between)
+            added += self._between_rows(between) * trust
             if candidate.alpha and len(pilot.y) <= 2 * (terms := found.phi.shape[1]):
                 columns = partial(values, np.eye(terms))
                 added += candidate.mean_mse * self._unsettled(columns, candidate.alpha)
@@ -61,15 +65,16 @@ class Handicaps:
         leverages = (1 / (np.maximum(bends, 0) + alpha)) @ np.square(ways.T @ (between - mean))
         return max(float(leverages @ self._between.weights[PAIRS:]) / PAIRS / len(shares) - 1, 0.0)
 
-    def _trust(self, candidate: Candidate, terms: int) -> float:
+    def _trust(self, candidate: Candidate, terms: int, between: Floats) -> float:
         """Where the pilot's terms predict worse than a polynomial, it is they that stray. If rows
         share their levels, none has tested the pilot between those, whereas a shorter quadratic
-        has met more levels than it had to."""
+        has met more levels than it had to, unless it has done so by a swing far past them all."""
         rivals = (c.mean_mse for c in self._contest.scores if c.source == "adaptive")
         share = min(candidate.mean_mse / max(min(rivals, default=0.0), 1e-300), 1.0)
         is_shorter = terms < round(self._pilot.posterior.trial.freedoms.sum())
         is_tested = candidate.degree <= 2 and is_shorter and self._between.has_levels
-        return 0.0 if share < 1 and is_tested else share
+        swings = np.ptp(between) > _SWING * np.ptp(between[:PAIRS])
+        return 0.0 if share < 1 and is_tested and not swings else share
 
     def _between_rows(self, fitted: Floats) -> float:
         """Held-out rows lie where the others do. This is how much more it misses by elsewhere."""

@@ -15,6 +15,8 @@ FEWEST = 5
 _LEAST_SHARE = 0.03
 # In nats. Chance alone gives as much once in a thousand tables.
 CLEAR_GAIN = 5.0
+# Of the target's variance. A larger error of a few settings is likelier to be a steep curve.
+_SLIGHT = 0.1
 _LARGEST_RATIO = 1e6
 # Of the mean size of a cluster. Where repeats come by chance, one in 20,000 is larger.
 _COMMON = 10
@@ -80,9 +82,10 @@ def are_many(labels: Ints) -> bool:
 def sharing(apart: Posterior, labels: Ints, values: Floats | None = None) -> Posterior | None:
     """The posterior if rows with one label share an error, or None.
 
-    Copies, whose terms have the `values` of their first row, must show one clearly or show a large
-    one. Subjects are taken to have one unless the rows clearly deny it: a rough prior could mimic
-    it on these rows, and would be wrong on the next subject.
+    Copies, whose terms have the `values` of their first row, must show one clearly, or show one
+    that is large beside their noise and slight beside the curve. Subjects are taken to have one
+    unless the rows clearly deny it: a rough prior could mimic it on these rows, and would be wrong
+    on the next subject.
     """
     if not are_many(labels):
         return None
@@ -99,7 +102,8 @@ def sharing(apart: Posterior, labels: Ints, values: Floats | None = None) -> Pos
     gain, share = apart.loss - best.loss, best.response.shares.mean()
     if values is None:
         return best if gain > -CLEAR_GAIN and share > 0.5 else None
-    return best if gain > CLEAR_GAIN or (gain > 0 and share > 3) else None
+    is_slight = _within(best, labels)[0] * best.response.ratio < _SLIGHT * apart.response.y.var()
+    return best if gain > CLEAR_GAIN or (gain > 0 and share > 3 and is_slight) else None
 
 
 def _within(posterior: Posterior, labels: Ints) -> tuple[float, Floats, Floats]:

@@ -180,7 +180,8 @@ class Learning:
         if not (is_changed and may_trim):
             return learning
         tamed = learning._without_wild(True).pilot
-        if self.may_weight and (tamed.is_wild != pilot.is_wild).any():  # They had passed for noise.
+        # A wild row has moved its subject's effect, and so made all of that one's rows seem noisy.
+        if self.may_weight and pilot.effects.any() and (tamed.is_wild != pilot.is_wild).any():
             tamed = weighting.with_noise(tamed, spec.noise == "learnt")
         return replace(self, pilot=tamed)
 

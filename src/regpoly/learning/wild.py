@@ -18,7 +18,7 @@ from regpoly.support.compiled import Floats
 
 GAP, _CHANCE, _MOST = 3.0, 1e-3, 0.1
 # Of many wild rows, this share may lie in the gap.
-_STRAYS = 0.25
+_STRAYS = 1 / 8
 # Hill's estimate of 1/α is a mean of logarithms, and few rows give only three or four. These, which
 # normal noise would give, count with them.
 _NORMAL_TAIL = [0.2] * 6
