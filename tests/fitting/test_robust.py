@@ -92,3 +92,17 @@ def test_hubers_effects_do_not_depend_on_the_batches(streamed, tmp_path):
     pieces = rp.fit(sorted(tmp_path.iterdir()), "y", groups="patient", loss="huber")
     np.testing.assert_allclose(pieces.predict(table), whole.predict(table), rtol=1e-6)
     assert pieces.info.huber.rows == whole.info.huber.rows
+
+
+def test_a_fit_beside_subjects_that_has_not_settled_names_the_loss(monkeypatch):
+    monkeypatch.setattr("regpoly.fitting.reweighting._MOST_STEPS", 1)
+    with pytest.warns(rp.RegpolyWarning, match="had not settled.*Huber's loss closes in slowly"):
+        model = rp.fit(visits(40, 6, 8)[0], "y", groups="patient", loss="huber")
+    assert not model.info.certificate.optimal
+
+
+@pytest.mark.parametrize("shape", [(100, 4, 20), (20, 10, 15)])
+def test_hubers_threshold_is_the_noises_though_half_a_subjects_rows_are_wild(shape):
+    """Where the wild half lies nearer to the other subjects, it may pass for the sound one."""
+    fits = (rp.fit(visits(*shape, k)[0], "y", groups="patient", loss="huber") for k in range(11))
+    assert sum(abs(fit.info.huber.threshold / 1.345 - 1) > 0.2 for fit in fits) <= 1

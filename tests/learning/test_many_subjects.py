@@ -121,3 +121,22 @@ def test_a_name_among_the_numbers_of_subjects_is_one_more_name(groups, tmp_path)
     table.to_csv(path := tmp_path / "visits.csv", index=False)
     model = rp.fit(path, "y", exclude=["mean", "sd"], groups=groups)
     assert "7a" in model.effects.levels and error(model, rest) < 0.6
+
+
+def test_partitions_give_the_fit_that_a_frame_does():
+    frames = pytest.importorskip("dask.dataframe")
+    table, rest = visits([4] * 5000)
+    table.loc[::997, "y"] += 60
+    whole, parted = fitted(table), fitted(frames.from_pandas(table, npartitions=7))
+    assert len(parted.info.discounted) == len(whole.info.discounted) == 21
+    np.testing.assert_allclose(parted.predict(rest), whole.predict(rest), rtol=1e-8)
+
+
+@pytest.mark.parametrize("others", [[], ["kind", "z"]])
+def test_a_few_wild_rows_bring_no_link_and_no_false_ones(others):
+    table = visits([3] * 12_000)[0]
+    table.loc[::1500, "y"] += 70
+    table["kind"] = np.where(table.patient % 4000 == 7, "c", np.where(table.patient % 2, "a", "b"))
+    table["z"] = np.where(table.index % 7, table.index % 11, np.nan)
+    model = rp.fit(table, "y", features=["dose", *others], groups="patient")
+    assert model.link.name == "identity" and len(model.info.discounted) == 24

@@ -25,11 +25,12 @@ _MOST_STEPS = 100
 # A learnt noise follows the fit for so many steps, by when it has left the pilot behind. If it went
 # on, a steep one would take tens of them to settle.
 _FOLLOWED = 2
-_UNSETTLED = (
-    f"the fit is not certified: reweighting had not settled in {_MOST_STEPS} steps. If the terms "
-    "tell a target's zeros from the rest exactly, their coefficients grow without end. Try fewer "
-    "terms, or give no degree or penalty, and let regpoly choose the model."
+_UNSETTLED = f"the fit is not certified: reweighting had not settled in {_MOST_STEPS} steps. "
+_OF_LINK = (
+    "If the terms tell a target's zeros from the rest exactly, their coefficients grow without "
+    "end. Try fewer terms, or give no degree or penalty, and let regpoly choose the model."
 )
+_OF_HUBER = "Beside subjects' effects, Huber's loss closes in slowly. Try it without that loss."
 
 
 def reweighted(
@@ -66,7 +67,8 @@ def reweighted(
             last = descents(share := share / 2)[1]
         guide = guide.toward(goal, share * first / (first - min(last, 0.0)))
     if gap > TOLERANCE:
-        fit = replace(fit, warnings=(*fit.warnings, _UNSETTLED))
+        cause = _OF_HUBER if np.isfinite(errors.threshold) else _OF_LINK
+        fit = replace(fit, warnings=(*fit.warnings, _UNSETTLED + cause))
     inner = fit.certificate
     certificate = Certificate.of(max(float(gap), inner.gap), TOLERANCE, inner.violation)
     return data, replace(fit, certificate=certificate)

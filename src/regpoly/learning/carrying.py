@@ -19,9 +19,10 @@ from regpoly.support.compiled import Floats, Ints
 
 def errors_of(
     pilot: Pilot, data: Dataset, sample: Batch, members: Ints, copies: Copies | None,
-    discounts: bool,
+    discounts: bool, wild: Ints | None,
 ) -> Errors:  # fmt: skip
-    """`members` has the pilot's row for each of the sample's, or -1 for a wild copy."""
+    """`members` has the pilot's row for each of the sample's, or -1 for a wild copy. Wild rows
+    beyond the sample are looked for, unless all are given."""
     plain, is_wild = data.plain, np.append(pilot.is_wild, True)[members] & discounts
     errors = Errors(
         plain.columns, pilot.link, pilot.weighting, pilot.gaps, copies=copies,
@@ -35,27 +36,23 @@ def errors_of(
         errors = replace(errors, guide=_guide(pilot, keys, members))
     if len(sample) == plain.rows.count or errors.guide is None:
         return replace(errors, wild=sample.positions()[is_wild])
-    limit, markers = (pilot.wild_limit, target_markers(data)) if discounts else (np.inf, [])
-    if len(errors.guide.keys) and (pilot.subject_inputs or data.groups is not None):
-        return _with_strangers(errors, errors.guide, plain.rows, limit, markers)
-    return replace(errors, wild=_wild(errors, plain.rows, limit, markers)) if discounts else errors
+    rows, markers = plain.rows, target_markers(data) if discounts else []
+    limit = pilot.wild_limit if discounts and wild is None else np.inf
+    is_listed = len(errors.guide.keys) and (pilot.subject_inputs or data.groups is not None)
+    if wild is None and (markers or (discounts and not is_listed)):
+        work = partial(_wild_rows, errors, np.inf if is_listed else limit, markers)
+        wild = np.concatenate(rows.reduce(work, add, "Looking for wild rows"))
+    errors = errors if wild is None else replace(errors, wild=wild)
+    return _with_strangers(errors, rows, limit) if is_listed else errors
 
 
-def _with_strangers(
-    errors: Errors, met: Guide, rows: Rows, limit: float, markers: list[float]
-) -> Errors:
-    marked = _wild(errors, rows, np.inf, markers) if markers else np.zeros(0, np.int64)
-    found = Strangers.of(replace(errors, wild=marked), rows)
+def _with_strangers(errors: Errors, rows: Rows, limit: float) -> Errors:
+    met, found = errors.guide, Strangers.of(errors, rows)
+    assert met is not None
     widest = GAP * float(np.abs(met.effects + errors.shift).max())
-    wild = np.union1d(found.wild(rows, limit, widest), marked) if np.isfinite(limit) else marked
-    if len(wild) > len(marked):
-        found = Strangers.of(replace(found.followed(), wild=wild), rows)
+    if np.isfinite(limit) and len(more := found.wild(rows, limit, widest)):
+        found = Strangers.of(replace(found.followed(), wild=np.union1d(errors.wild, more)), rows)
     return found.widened(met.keys).followed()
-
-
-def _wild(errors: Errors, rows: Rows, limit: float, markers: list[float]) -> Ints:
-    work = partial(_wild_rows, errors, limit, markers)
-    return np.concatenate(rows.reduce(work, add, "Looking for wild rows"))
 
 
 def target_markers(data: Dataset) -> list[float]:

@@ -169,7 +169,9 @@ class Pilot:
         pilot = replace(self, is_wild=is_wild).refitted(1, 4)
         if not is_grown:
             pilot = replace(pilot, posterior=self.growth.round(pilot.posterior, ROUNDS[0]))
-        return pilot.refitted(2 * (self.link.name != "identity"), 2)
+        # A link's straight line and the subjects' variance are those of the fit before.
+        lags = self.link.name != "identity" or self.posterior.response.subjects is not None
+        return pilot.refitted(2 * lags, 2)
 
     def blinded(self, is_wild: np.ndarray, is_grown: bool) -> "Pilot":
         """A prior that has learnt to meet all of few rows goes on so, unless it starts again."""

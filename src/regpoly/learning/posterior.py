@@ -94,7 +94,7 @@ class Response:
             return 0.0
         return shrinking(self.ratio, totals_by(subjects, self.weights))[subjects]
 
-    def unshared(self, values: Floats, times: int = 1) -> Callable[[slice], Floats]:
+    def unshared(self, values: Floats, times: int = 1) -> Callable[[slice | np.ndarray], Floats]:
         """Some rows of these columns, with their subjects' shared part taken off so many times."""
         if (subjects := self.subjects) is None or not self.ratio:
             return lambda rows: values[:, rows]

@@ -50,6 +50,8 @@ class Learning:
     """The one that it is to follow."""
     is_plain: bool = False
     """Whether it adds no link or noise of its own accord."""
+    wild: Ints | None = None
+    """The positions of all wild rows, if a pilot with better weights has found them."""
 
     @classmethod
     def of(
@@ -155,7 +157,7 @@ class Learning:
         return found
 
     def _completed(self, pilot: Pilot, plainest: Link) -> "Learning":
-        spec = self.spec
+        spec, was_linked = self.spec, pilot.link != NO_LINK
         if pilot.weighting and spec.noise == "constant":
             pilot = replace(pilot, weighting=EVEN).refitted(2, 2)
         if not spec.is_stated:
@@ -175,15 +177,9 @@ class Learning:
         if not pilot.posterior.response.ratio:  # Its terms account for all that subjects share.
             pilot = replace(pilot, subject_inputs=())
         learning = replace(self, pilot=pilot)
-        is_changed = pilot.link != NO_LINK or pilot.weighting
+        is_changed = was_linked or pilot.weighting
         may_trim = not spec.is_stated or spec.loss == "huber"
-        if not (is_changed and may_trim):
-            return learning
-        tamed = learning._without_wild(True).pilot
-        # A wild row has moved its subject's effect, and so made all of that one's rows seem noisy.
-        if self.may_weight and pilot.effects.any() and (tamed.is_wild != pilot.is_wild).any():
-            tamed = weighting.with_noise(tamed, spec.noise == "learnt")
-        return replace(self, pilot=tamed)
+        return learning._without_wild(True) if is_changed and may_trim else learning
 
     def knotted(self) -> "Learning":
         """Learnt afresh with the few knots that its curves show, as if those had been stated."""
@@ -211,7 +207,8 @@ class Learning:
             return None
         # Its terms were chosen for the rows that those weights favoured.
         pilot = weighting.balanced(pilot).afresh(pilot.is_wild, False)
-        return replace(self, pilot=weighting.with_shown_noise(widening.grown(pilot, False)))
+        pilot = weighting.with_shown_noise(widening.grown(pilot, False))
+        return replace(self, pilot=pilot, wild=self.errors.wild)
 
     @property
     def has_chosen_errors(self) -> bool:
@@ -297,6 +294,7 @@ class Learning:
     def errors(self) -> Errors:
         # Huber's loss discounts rows by itself, and a tolerance is for all of them.
         discounts = self.spec.models_errors and self.searched_loss == "squared"
-        errors = errors_of(self.pilot, self.data, self.sample, self.members, self.copies, discounts)
+        found = self.pilot, self.data, self.sample, self.members, self.copies
+        errors = errors_of(*found, discounts, self.wild)
         # Damping would give a wild row back the pull that Huber's loss has capped.
         return replace(errors, is_damped=self.searched_loss == "squared")

@@ -36,7 +36,8 @@ def reheard(first: Learning) -> Learning:
         return first
     # Those that are still wild must not be left to pass for noise.
     is_left = np.isin(found.sample.positions(), np.append(found.errors.wild, positions[is_wild]))
-    return _anew(first, found.sample.take(~is_left)) if is_left[~found.is_wild].any() else found
+    found = _anew(first, found.sample.take(~is_left)) if is_left[~found.is_wild].any() else found
+    return found if len(found.errors.wild) < len(first.errors.wild) else first
 
 
 def _anew(first: Learning, sample: Batch) -> Learning:

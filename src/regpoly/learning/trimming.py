@@ -36,12 +36,18 @@ def _settled(pilot: Pilot, is_wild: np.ndarray) -> Pilot:
 
 def _far(pilot: Pilot) -> np.ndarray:
     y, _, sizes = distances(pilot)
-    is_far = sizes > _limit(y, sizes)
+    is_far = sizes > (limit := _limit(y, sizes))
     if (subjects := pilot.posterior.response.subjects) is not None:
         # A subject's worst rows make its others seem far too, so those wait for the next round.
         worst = np.zeros(subjects.max() + 1)
         np.maximum.at(worst, subjects, sizes * ~pilot.is_wild)
         is_far &= pilot.is_wild | (sizes > _NEAR_WORST * worst[subjects])
+        # Where half of them are wild, all seem far. Those that agree with its nearer half stay.
+        counts = np.bincount(subjects)
+        order = np.lexsort((np.abs(offsets := y - pilot.posterior.fitted), subjects))
+        anchors = offsets[order[counts.cumsum() - counts // 2 - 1]][subjects]
+        is_split = (2 * np.bincount(subjects, is_far | pilot.is_wild) > counts) & (counts > 2)
+        is_far &= ~is_split[subjects] | (np.abs(offsets - anchors) > limit)
     return is_far | pilot.link.refuses(pilot.y)
 
 

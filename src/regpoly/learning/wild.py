@@ -87,8 +87,9 @@ def distances(pilot: Pilot) -> tuple[Floats, Floats, Floats]:
     scale = posterior.response.weights.mean()
     misses, spread = y - posterior.fitted - posterior.effects, scale / weights
     spread += scale * posterior.response.shrinking
-    leverages = posterior.leverages(posterior.values[:, is_wild])
-    spread[is_wild] += leverages * (1 + leverages / _FAR)
+    if is_wild.any():  # An effect makes up for the fit's error at its subject.
+        leverages = posterior.leverages(posterior.response.unshared(posterior.values, 2)(is_wild))
+        spread[is_wild] += leverages * (1 + leverages / _FAR)
     return y, misses, np.abs(np.where(is_wild, misses / np.sqrt(spread), posterior.studentized))
 
 

@@ -10,6 +10,7 @@ from regpoly.rows.batches import Batch, Rows
 from regpoly.rows.dataset import Dataset, Groups
 from regpoly.support.compiled import Floats
 from regpoly.support.limits import MAX_SUBJECTS
+from regpoly.support.totals import Totals
 
 # With fewer values, leaving one out leaves nothing on either side of it to learn from.
 _LEAST_VALUES = 4
@@ -17,19 +18,16 @@ _LEAST_VALUES = 4
 
 def tallied(rows: Rows, key: Callable[[Batch], Floats | None]) -> Groups | None:
     """The keys in order, and the rows that have each. None if they are too many to list."""
-    found = rows.reduce(partial(_tally, key), _merged, "Counting groups")
-    return found if len(found.keys) <= MAX_SUBJECTS else None
+    keys, counts = rows.reduce(partial(_tally, key), _merged, "Counting groups")
+    return Groups(keys, counts[:, 0].astype(np.int64)) if len(keys) <= MAX_SUBJECTS else None
 
 
-def _tally(key: Callable[[Batch], Floats | None], batch: Batch) -> Groups:
-    return Groups(*np.unique(np.asarray(key(batch)), return_counts=True))
+def _tally(key: Callable[[Batch], Floats | None], batch: Batch) -> Totals:
+    return Totals.of(np.asarray(key(batch)), np.ones((1, len(batch))))
 
 
-def _merged(a: Groups, b: Groups) -> Groups:
-    if len(a.keys) > MAX_SUBJECTS:
-        return a
-    keys, places = np.unique(np.append(a.keys, b.keys), return_inverse=True)
-    return Groups(keys, np.bincount(places, np.append(a.counts, b.counts)).astype(np.int64))
+def _merged(a: Totals, b: Totals) -> Totals:
+    return a if len(a.keys) > MAX_SUBJECTS else a.merge(b)
 
 
 def group_of(batch: Batch) -> Floats | None:
