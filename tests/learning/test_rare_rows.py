@@ -127,10 +127,11 @@ def test_a_few_rows_in_the_gap_do_not_hide_many_wild_ones():
     assert set(range(2, 30)) <= {wild.row for wild in model.info.discounted} <= set(range(30))
 
 
-def test_an_instruments_overflow_brings_no_link():
+@pytest.mark.parametrize("rows", [240, 60_000])
+def test_an_instruments_overflow_brings_no_link(rows):
     rng = np.random.default_rng(0)
-    x = rng.random(240)
-    y = 90 + 20 * x + rng.normal(0, 3, 240)
-    y[[5, 77]] = 9.9e37
+    x = rng.random(rows)
+    y = 90 + 20 * x + rng.normal(0, 3, rows)
+    y[[6, 77]] = 9.9e37
     model = rp.fit(x, y)
     assert model.link.name == "identity" and model.info.degree == 1

@@ -41,10 +41,11 @@ class _Hats(NamedTuple):
         values = values - zero
         floor = np.quantile(np.abs(np.unique(values[values != 0])), 0.1)
         low, high = np.arcsinh(np.array([self.points[0] - zero, values.max()]) / floor)
-        points = np.unique(floor * np.sinh(np.linspace(low, high, 2 + int((high - low) / _STEP))))
+        steps = np.linspace(low, high, 2 + int((high - low) / _STEP))
+        points = np.unique(zero + floor * np.sinh(steps))
         logs = np.log(np.hypot(values, floor))
         hats = _Hats.even(logs, False).continued(logs.max())
-        return _Hats(points + zero, hats(np.log(np.hypot(points, floor))))
+        return _Hats(points, hats(np.log(np.hypot(points - zero, floor))))
 
     def continued(self, end: float) -> "_Hats":
         """With their last slope, for one more span at most. A row far up a long tail would

@@ -242,7 +242,7 @@ class Learning:
     @lazy
     def rounding(self) -> float:
         """The mean squared error that is as good as none. No wild row has a say in it."""
-        return rounding_floor(self.data.target_transform.inverse(np.array(self._values[1:])))
+        return rounding_floor(self.data.target_transform.inverse(self._values[0]))
 
     @property
     def links(self) -> list[Link]:
