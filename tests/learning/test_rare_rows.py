@@ -105,6 +105,32 @@ def test_a_wild_reading_at_an_end_is_named_and_leaves_the_curve_alone(bad):
     assert found >= 8
 
 
+def test_a_curve_does_not_run_away_where_only_a_failed_standard_lies(tmp_path):
+    def law(dose):
+        return 1 + 9 / (1 + (0.17 / dose) ** 2)
+
+    dose, top, misses = 2.0 ** np.arange(-13, 1), np.linspace(0.5, 1, 30), []
+    for seed in range(12):
+        y = law(dose) + np.random.default_rng(seed).normal(0, 0.1, 14)
+        y[-1] = 50
+        rp.fit(dose, y).save(tmp_path / "model.json")
+        model = rp.load(tmp_path / "model.json")
+        # A line goes on as it is.
+        if model.info.discounted and model.info.degree > 1:
+            misses.append(rmse(model.predict(top), law(top)))
+    assert len(misses) >= 3 and max(misses) < np.ptp(law(dose))
+
+
+def test_a_point_to_pass_through_is_met_where_only_a_wild_row_lies():
+    x = np.linspace(0, 10, 30)
+    y = np.sin(x) + x + np.random.default_rng(0).normal(0, 0.02, 30)
+    y[0] = 40
+    origin = rp.Structure(through=[{"x": 0, "y": 0}])
+    model = rp.fit({"x": x, "y": y}, "y", structure=origin, terms="adaptive")
+    assert len(model.info.discounted) == 1
+    assert model.predict({"x": [0.0]}) == pytest.approx(0, abs=1e-8)
+
+
 @pytest.mark.parametrize("factor", [0, 10])
 @pytest.mark.parametrize(("rows", "run"), [(30, 2), (80, 3), (300, 5)])
 def test_a_run_of_dropouts_or_of_readings_in_the_wrong_range_is_no_peak(rows, run, factor):

@@ -3,9 +3,11 @@
 import math
 from dataclasses import replace
 
+import numpy as np
 from msgspec import structs
 
-from regpoly.axes import Factor, Variable
+from regpoly.axes import Date, Factor, Number, Variable
+from regpoly.axes.column import Ends
 from regpoly.axes.seasons import is_cyclic
 from regpoly.fitted.bridges import corners_of
 from regpoly.fitted.trend import Trend
@@ -13,6 +15,7 @@ from regpoly.fitting.assembly import Trained
 from regpoly.fitting.setting import Setting
 from regpoly.learning.trends import trends_of
 from regpoly.learning.truncations import bridges_of, truncations_of
+from regpoly.support.compiled import Floats
 
 # A law in a logarithm goes on for so many powers of ten beyond its rows.
 _DECADES = 9
@@ -23,10 +26,13 @@ def continued(found: Trained, is_law: bool, setting: Setting) -> Trained:
     model, variables = found.model, found.data.variables
     assert setting.learning is not None
     columns, pilot = list(model.columns), setting.learning.pilot
-    settings = pilot.settings
+    # A row that did not count says nothing of the curve there, but a point to pass through does.
+    is_void = pilot.is_wild & (len(setting.errors.wild) > 0)
+    is_void &= not setting.learning.spec.structure.through
+    settings = pilot.settings[~is_void]
     used = {variables[v].position for v in model.polynomial.used_variables()}
     ranges = {
-        at: (column.low, column.high)
+        at: _counted_ends(column, settings[:, at], pilot.settings[is_void, at])
         for at, column in enumerate(columns)
         if not (
             pilot.is_categorical[at]
@@ -41,11 +47,14 @@ def continued(found: Trained, is_law: bool, setting: Setting) -> Trained:
         # A logarithm that nobody asked for must refuse no value.
         is_chosen = variable.transform != Variable(at, setting.data.columns[at]).transform
         if at not in free and not (is_law and variable.transform.is_identity):
-            columns[at] = structs.replace(columns[at], held=variable.held or ends)
+            low, high = np.clip(ends, *variable.held or ends).tolist()
+            columns[at] = structs.replace(columns[at], held=(low, high) if low < high else ends)
         elif is_chosen:
             columns[at] = structs.replace(columns[at], held=_far_ends(variable))
-    held = sorted(used & ranges.keys() - free)
-    trends = list(trends_of(columns, model.polynomial, settings, held, model.uncertainty))
+    held, shown = sorted(used & ranges.keys() - free), list(columns)
+    for at in held:
+        shown[at] = structs.replace(columns[at], low=ranges[at][0], high=ranges[at][1])
+    trends = list(trends_of(shown, model.polynomial, settings, held, model.uncertainty))
     for at, rate in found.drift.items():
         low, high = ranges[at]
         of_date = [trend for trend in trends if trend.position == at] or [
@@ -81,7 +90,14 @@ def continued(found: Trained, is_law: bool, setting: Setting) -> Trained:
     return replace(found, model=model)
 
 
-def _far_ends(variable: Variable) -> tuple[float, float]:
+def _counted_ends(column: Number | Date, counted: Floats, void: Floats) -> Ends:
+    """Its range, less a stretch at either end where only rows that did not count lie."""
+    low = float(counted.min()) if column.low in void else column.low
+    high = float(counted.max()) if column.high in void else column.high
+    return (low, high) if low < high else (column.low, column.high)
+
+
+def _far_ends(variable: Variable) -> Ends:
     shift = variable.transform.shift
     low, high = (math.floor(math.log10(end + shift)) for end in variable.scale.ends)
     least = max(10.0 ** (low - _DECADES) - shift, math.nextafter(-shift, math.inf))
