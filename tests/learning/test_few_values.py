@@ -85,3 +85,31 @@ def test_a_response_to_five_tenfold_doses_is_neither_flat_nor_a_swinging_parabol
         model = rp.fit(doses, 20 + 80 / (1 + (doses / middle) ** 2) + noise)
         assert model.predict([0.0])[0] > 85 and model.predict([1000.0])[0] < 30
         assert model.predict(grid).min() > -10  # The parabola reaches −100.
+
+
+@pytest.mark.parametrize("dilution", [3, 10])
+def test_a_response_over_a_series_of_dilutions_is_seldom_flattened(dilution):
+    dose, flat = np.append(0, float(dilution) ** np.arange(5)), 0
+    for seed in range(30):
+        y = np.linspace(100, 10, 6) + np.random.default_rng(seed).normal(0, 12, 6)
+        first, last = rp.fit(dose, y).predict(dose[[0, -1]])
+        flat += first - last < 45
+    assert flat <= 3
+
+
+def test_the_lowest_error_is_not_that_of_a_curve_which_swings_between_the_doses():
+    def law(dose):
+        return 10 / (1 + (dose / 300) ** 2)
+
+    levels = 40.0 * 2 ** np.arange(8)
+    between = np.sqrt(levels[1:] * levels[:-1])
+    for seed in range(10):
+        dose = np.delete(levels, 6).repeat(3)
+        y = law(dose) + np.random.default_rng(seed).normal(0, 0.2, len(dose))
+        assert rp.fit(dose, y, rule="min").predict(between) == pytest.approx(law(between), abs=2)
+
+
+def test_relative_noise_does_not_excuse_a_line_through_a_sigmoid():
+    """One run of `PBG` in R's package nlme (Ludbrook 1994): a rabbit's blood pressure."""
+    dose, rise = 6.25 * 2 ** np.arange(6), np.array([1.25, 1.5, 6, 19, 33, 33])
+    assert rp.fit(dose, rise).predict(dose) == pytest.approx(rise, abs=3)

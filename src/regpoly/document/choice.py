@@ -11,7 +11,7 @@ from regpoly.support.errors import counted
 _SHOWN_DEGREES, _SHOWN_KNOTS, _SHOWN_SIZES = 12, 6, (1, 3, 5, 10, 20)
 _RULES = {
     "auto": "The choice is the simplest whose error is within one standard error of the best.",
-    "min": "The choice is the one with the lowest error.",
+    "min": "The choice is the one with the lowest error, unless that strays between the rows.",
     "1se": "The choice is the lowest degree whose error is within one standard error of the "
     "best, at the strongest alpha that stays so.",
 }

@@ -14,6 +14,7 @@ from regpoly.fitting.finishing import given_choice, trained
 from regpoly.fitting.handicaps import Handicaps
 from regpoly.fitting.setting import Setting
 from regpoly.fitting.shortest import shortest, with_front
+from regpoly.learning.inputs import with_logarithms
 from regpoly.learning.logarithms import logarithms_to_try
 from regpoly.learning.narrowing import narrowing
 from regpoly.learning.plans import proposed
@@ -104,6 +105,7 @@ def polynomials(setting: Setting, spec: Spec) -> Contest:
         return contest
     logged, is_promising = logarithms_to_try(learning, is_exact)
     if logged != data.columns:
+        contest.is_skewed = logged == with_logarithms(data, spec, learning.pilot.settings, False)
         summaries = Summaries(data.recoded(logged), contest.folds, True)
         caps = narrowed.of(caps_for(learning, logged), data.variables)
         contest.enter(summaries, budget if is_promising else 0, "logarithms", caps)

@@ -46,6 +46,8 @@ class Contest:
     """By which all held-out errors are raised, for knots that all the rows have placed."""
     luck: float = 1.0
     """What complete terms may owe to inputs that were picked for them on all the rows."""
+    is_skewed: bool = False
+    """As the rule takes it."""
     scores: Scores = field(default_factory=dict)
     searchers: dict[str, Searcher] = field(default_factory=dict)
     """By the source of their terms."""
@@ -175,7 +177,8 @@ class Contest:
         data = next(iter(self.searchers.values())).summaries.data
         copies = data.groups if data.grouped_by == "setting" else None
         rows = data.rows.count if copies is None else len(copies.keys)
-        return Rule(spec.rule, floor, plain, spec.tolerance or enough, self.handicaps, rows)
+        tolerance = spec.tolerance or enough
+        return Rule(spec.rule, floor, plain, tolerance, self.handicaps, rows, self.is_skewed)
 
     def choice(self, unseen: Callable[[Candidate], float], among: Scores) -> Candidate:
         """`unseen` is what a polynomial adds to its error between the rows. It takes a fit, so it

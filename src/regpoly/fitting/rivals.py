@@ -108,20 +108,18 @@ def learnt(data: Dataset, spec: Spec) -> Trained:
 
 def _or_simpler_errors(learning: Learning, best: _Rival) -> _Rival:
     """Or a fit without a link: under even noise, or under relative noise if that promises a win."""
-    even = best.learning
-    if even.has_chosen_errors:
+    plain = best
+    if best.learning.has_chosen_errors:
         plain = _balanced(replace(learning, is_plain=True).completed().knotted())
-        even, best = plain.learning, plain if best.loses_to(plain) or best.gives_up(plain) else best
+        best = plain if best.loses_to(plain) or best.gives_up(plain) else best
+    even = plain.learning
     promised = promises.of_relative_noise(learning) if even.pilot.link == NO_LINK else np.inf
     if best.yields_to(promised, best.price(1)):
         relative = _fitted(replace(even, pilot=with_relative_noise(even.pilot)))
         share, score = relative.fit.imbalance
         is_biased = share > _IMBALANCE and score > _BIASED
-        return (
-            relative
-            if best.loses_to(relative) and not (is_biased or relative.gives_up(best))
-            else best
-        )
+        if best.loses_to(relative) and not (is_biased or relative.gives_up(plain)):
+            return relative
     return best
 
 

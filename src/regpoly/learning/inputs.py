@@ -139,7 +139,7 @@ def logarithm_for(column: Number, values: Floats) -> Power:
         return LOG
     # A blank beside a series of dilutions needs a small shift, or the series stays crowded.
     above = body - body[0]
-    shifts = np.quantile(above[above > 0], [0.5, 0.25, 0.1]).tolist()
+    shifts = np.quantile(above[above > 0], [0.5, 0.25, 0.1], method="lower").tolist()
     excess = next((s for s in shifts if skewness(np.log(above + s)) <= SKEWED / 2), shifts[0])
     # Wild values below the body are left to be held; the shift only has to admit them.
     shift = round(excess - column.low, _decimals(excess, 2))

@@ -118,6 +118,9 @@ class Rule:
     handicaps: Mapping[Candidate, float] = field(default_factory=dict)
     """What a candidate's held-out error leaves out, and its error in use would not."""
     rows: float = np.inf
+    is_skewed: bool = False
+    """Whether logarithms only spread inputs whose rows crowd at one end. A line in those is as
+    plain as one that its last few rows hold up, so they are no step."""
 
     def choose(self, scores: Scores) -> Candidate:
         best, good = self._best(scores), self.good(scores)
@@ -146,13 +149,14 @@ class Rule:
         return list(compress(scores, is_good))
 
     def _error(self, candidate: Candidate) -> float:
-        return candidate.mean_mse + self.handicaps.get(candidate, 0.0) * (self.name != "min")
+        return candidate.mean_mse + self.handicaps.get(candidate, 0.0)
 
     def _best(self, candidates: Iterable[Candidate]) -> Candidate:
         rows = self.rows if self.name == "auto" and self.tolerance is None else np.inf
         by_steps: dict[int, list[Candidate]] = {}
         for candidate in candidates:
-            by_steps.setdefault(candidate.steps, []).append(candidate)
+            steps = candidate.steps - (self.is_skewed and candidate.source == "logarithms")
+            by_steps.setdefault(steps, []).append(candidate)
         least = {steps: min(map(self._error, alike)) for steps, alike in by_steps.items()}
         lead, *others = sorted(least)
         for steps in others:
