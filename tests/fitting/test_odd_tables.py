@@ -69,3 +69,22 @@ def test_it_holds_together(seed, tmp_path):
     exported = code["predict"](*(table[name].to_numpy() for name in model.features))
     if not (model.effects and model.effects.column):
         np.testing.assert_allclose(exported, predicted, rtol=1e-6, atol=1e-6 * np.ptp(table.y))
+
+
+@pytest.mark.filterwarnings("ignore::regpoly.RegpolyWarning")
+@pytest.mark.parametrize(
+    "constraint", [{"through": [{"x": 1, "y": 8}]}, {"monotone": {"x": "increasing"}}], ids=str
+)
+def test_a_constrained_fit_survives_a_fold_in_which_no_input_varies(constraint):
+    data = {"x": np.append(0.0, np.ones(15)), "y": np.arange(16.0)}
+    model = rp.fit(data, "y", structure=rp.Structure(**constraint))
+    assert model.predict({"x": [1.0]}) == pytest.approx(8, abs=0.51)
+
+
+@pytest.mark.filterwarnings("ignore::regpoly.RegpolyWarning")
+def test_two_points_to_pass_through_may_lie_in_an_inputs_far_tail():
+    x = np.linspace(1, 10, 40)
+    data = {"x": x, "y": np.sin(x) + np.random.default_rng(0).normal(0, 0.05, 40)}
+    structure = rp.Structure(through=[{"x": 30, "y": 0}, {"x": 40, "y": 1}])
+    model = rp.fit(data, "y", structure=structure, terms="adaptive")
+    assert model.predict({"x": [30.0, 40.0]}) == pytest.approx([0, 1], abs=1e-7)

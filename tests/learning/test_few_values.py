@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from sklearn.model_selection import KFold
 from truth import covered, rmse
 
 import regpoly as rp
@@ -97,7 +98,16 @@ def test_a_response_over_a_series_of_dilutions_is_seldom_flattened(dilution):
     assert flat <= 3
 
 
-def test_the_lowest_error_is_not_that_of_a_curve_which_swings_between_the_doses():
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"rule": "min"},
+        {"cv": KFold(5, shuffle=True, random_state=0)},
+        {"structure": rp.Structure(through=[{"dose": 0, "y": 10}])},
+    ],
+    ids=["min", "splits", "through"],
+)
+def test_no_option_lets_a_curve_swing_between_the_doses_or_run_away_past_them(options):
     def law(dose):
         return 10 / (1 + (dose / 300) ** 2)
 
@@ -106,10 +116,23 @@ def test_the_lowest_error_is_not_that_of_a_curve_which_swings_between_the_doses(
     for seed in range(10):
         dose = np.delete(levels, 6).repeat(3)
         y = law(dose) + np.random.default_rng(seed).normal(0, 0.2, len(dose))
-        assert rp.fit(dose, y, rule="min").predict(between) == pytest.approx(law(between), abs=2)
+        model = rp.fit({"dose": dose, "y": y}, "y", **options)
+        assert model.predict({"dose": between}) == pytest.approx(law(between), abs=2)
+        assert abs(model.predict({"dose": [2 * levels[-1]]})[0]) < 5
 
 
 def test_relative_noise_does_not_excuse_a_line_through_a_sigmoid():
     """One run of `PBG` in R's package nlme (Ludbrook 1994): a rabbit's blood pressure."""
     dose, rise = 6.25 * 2 ** np.arange(6), np.array([1.25, 1.5, 6, 19, 33, 33])
     assert rp.fit(dose, rise).predict(dose) == pytest.approx(rise, abs=3)
+
+
+def test_a_cubic_that_meets_four_levels_is_no_law_and_one_that_meets_six_is():
+    def cubic(x):
+        return -55 + 94 * x - 27 * x**2 + 2.2 * x**3
+
+    for count, is_law in (4, False), (6, True):
+        x = np.linspace(1, 6, count).repeat(4)
+        model = rp.fit(x, cubic(x) + np.random.default_rng(0).normal(0, 0.3, len(x)))
+        assert model.info.degree == 3
+        assert (model.predict([10.0])[0] > 0.9 * cubic(10.0)) == is_law

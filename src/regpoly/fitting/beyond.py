@@ -41,12 +41,15 @@ def continued(found: Trained, is_law: bool, setting: Setting) -> Trained:
             or is_cyclic(column.extras, column.high - column.low)
         )
     }
-    free = used if is_law else set()
+    met = truncations_of(columns, model.polynomial, settings, 0.0) if is_law else ()
+    # A cubic meets any four values, and so is no law of them. Three are meant for a parabola.
+    untested = {variables[each.variable].position for each in met if len(each.unseen) > 4}
+    free = used - untested if is_law else set()
     for at, ends in ranges.items():
         variable = Variable(at, columns[at])
         # A logarithm that nobody asked for must refuse no value.
         is_chosen = variable.transform != Variable(at, setting.data.columns[at]).transform
-        if at not in free and not (is_law and variable.transform.is_identity):
+        if at not in free and (at in used or not (is_law and variable.transform.is_identity)):
             low, high = np.clip(ends, *variable.held or ends).tolist()
             columns[at] = structs.replace(columns[at], held=(low, high) if low < high else ends)
         elif is_chosen:

@@ -101,7 +101,7 @@ def polynomials(setting: Setting, spec: Spec) -> Contest:
     contest.luck, caps = narrowed.luck, narrowed.of(caps, data.variables)
     contest.enter(Summaries(data, contest.folds, True), budget, caps=caps)
     is_exact = contest.is_exact(Handicaps(contest, learning.pilot))
-    if spec.structure.through or (is_exact and contest.rule.choose(contest.scores).degree == 1):
+    if is_exact and contest.rule.choose(contest.scores).degree == 1:
         return contest
     logged, is_promising = logarithms_to_try(learning, is_exact)
     if logged != data.columns:
@@ -136,7 +136,6 @@ def decided(contest: Contest, setting: Setting, spec: Spec) -> Trained:
         choice, found = chosen[0], with_front(chosen[1], contest.folds)
     is_noise = _may_be_noise(found.model.info)
     is_law = contest.is_law(choice, found.model.link.name != "identity") and not is_noise
-    is_law |= bool(spec.structure.through) and choice.source != "adaptive"
     found = continued(found, is_law, setting)
     if not is_noise:
         return found

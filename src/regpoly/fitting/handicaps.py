@@ -29,8 +29,6 @@ class Handicaps:
         contest, pilot = self._contest, self._pilot
         if candidate.source == "adaptive":
             return candidate.mean_mse * (pilot.luck - 1)
-        if contest.spec.has_splits:
-            return 0.0
         summaries = contest.searchers[candidate.source].summaries
         solve = Solve(SummarisedTraining(summaries), contest.plan(candidate), rough=True)
         (found,) = solve(np.array([candidate.alpha]))

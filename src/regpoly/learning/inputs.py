@@ -54,8 +54,10 @@ def study_of(data: Dataset, spec: Spec, sample: Batch) -> Study:
             columns.append(smoothed(column, values, False, False))
             continue
         kinds = set(map(type, column.extras))
-        is_bound = at in caps or bool(structure.through)
-        offered = smoothed(column, values, is_bound or Hinge in kinds, at not in monotone)
+        # Two points to pass through could not differ within a held tail.
+        offered = smoothed(
+            column, values, at in caps or Hinge in kinds, at not in monotone, not structure.through
+        )
         if isinstance(offered, Date) and spec.seasons == "auto" and at not in {*caps, *monotone}:
             seasons = natural_waves(offered.unit, values)
             offered = structs.replace(offered, extras=(*offered.extras, *seasons))
@@ -77,7 +79,9 @@ def is_categorical(column: Column, values: Floats) -> bool:
     return (column.low, column.high) == (0, 1) and bool(((values == 0) | (values == 1)).all())
 
 
-def smoothed(column: Column, values: Floats, as_given: bool, with_copy: bool) -> Column:
+def smoothed(
+    column: Column, values: Floats, as_given: bool, with_copy: bool, holds_tails: bool = True
+) -> Column:
     """The column as adaptive terms take it, from a sample of its settings.
 
     A long tail gets a logarithm, unless it is to stay `as_given`. What that or a hold hides of a
@@ -95,7 +99,8 @@ def smoothed(column: Column, values: Floats, as_given: bool, with_copy: bool) ->
         return structs.replace(column, held=(column.low, column.high))
     if isinstance(column, Number) and given.is_identity:
         column = structs.replace(column, transform=logarithm_for(column, values))
-    column = structs.replace(column, held=_ends(column, values))
+    ends = _ends(column, values) if holds_tails else (column.low, column.high)
+    column = structs.replace(column, held=ends)
     if with_copy and (column.transform != given or column.held != (column.low, column.high)):
         return structs.replace(column, extras=(*column.extras, Copy(given)))
     return column

@@ -64,6 +64,8 @@ def rank_of(problem: Problem) -> int:
 def _smallest(problem: Problem, root: Floats) -> LeastSquares:
     directions, values, projected, dropped = _singular(problem)
     phi, scaling = directions @ (projected / values), problem.scaling
+    if not len(values):  # Every term is constant on these rows.
+        return LeastSquares(phi, 0, np.zeros_like, 0.0)
     if not scaling.standardize and len(values) < len(problem):
         free = np.linalg.qr(directions, mode="complete").Q[:, len(values) :]
         move = free @ np.linalg.lstsq(scaling.units[:, None] * free, scaling.units * phi)[0]
