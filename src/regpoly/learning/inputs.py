@@ -144,7 +144,9 @@ def logarithm_for(column: Number, values: Floats) -> Power:
         return LOG
     # A blank beside a series of dilutions needs a small shift, or the series stays crowded.
     above = body - body[0]
-    shifts = np.quantile(above[above > 0], [0.5, 0.25, 0.1], method="lower").tolist()
+    raised = above[above > 0]
+    # The last is the least dose of a short series, which may lie far below every quantile.
+    shifts = [*np.quantile(raised, [0.5, 0.25, 0.1]).tolist(), float(raised[len(raised) // 10])]
     excess = next((s for s in shifts if skewness(np.log(above + s)) <= SKEWED / 2), shifts[0])
     # Wild values below the body are left to be held; the shift only has to admit them.
     shift = round(excess - column.low, _decimals(excess, 2))
