@@ -122,7 +122,7 @@ def test_no_option_lets_a_curve_swing_between_the_doses_or_run_away_past_them(op
 
 
 def test_relative_noise_does_not_excuse_a_line_through_a_sigmoid():
-    """One run of `PBG` in R's package nlme (Ludbrook 1994): a rabbit's blood pressure."""
+    """One run of `PBG` in R's package nlme: a rabbit's blood pressure."""
     dose, rise = 6.25 * 2 ** np.arange(6), np.array([1.25, 1.5, 6, 19, 33, 33])
     assert rp.fit(dose, rise).predict(dose) == pytest.approx(rise, abs=3)
 

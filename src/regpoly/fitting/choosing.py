@@ -1,6 +1,7 @@
 """From rows and a request to the candidate that the rule takes, and its fit."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -24,6 +25,7 @@ from regpoly.search.logs import with_chosen_logs
 from regpoly.search.rules import Candidate, allowance
 from regpoly.spec import Spec
 from regpoly.summary.store import Summaries
+from regpoly.support.errors import RegpolyError
 from regpoly.support.limits import ADAPTIVE_TERMS, CONTEST_TERMS, PROGRAMME_TERMS
 
 # On so few rows, a fold that cannot fit the terms says nothing against them.
@@ -108,7 +110,8 @@ def polynomials(setting: Setting, spec: Spec) -> Contest:
         contest.is_skewed = logged == with_logarithms(data, spec, learning.pilot.settings, False)
         summaries = Summaries(data.recoded(logged), contest.folds, True)
         caps = narrowed.of(caps_for(learning, logged), data.variables)
-        contest.enter(summaries, budget if is_promising else 0, "logarithms", caps)
+        with suppress(RegpolyError):  # These terms may be unable to obey the constraints.
+            contest.enter(summaries, budget if is_promising else 0, "logarithms", caps)
     return contest
 
 
