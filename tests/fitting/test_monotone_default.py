@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import regpoly as rp
+from regpoly.search import scoring
 
 RISING = rp.Structure(monotone={"x": "increasing"})
 pytestmark = pytest.mark.filterwarnings("ignore::regpoly.RegpolyWarning")
@@ -103,3 +104,23 @@ def test_huber_on_few_rows_spends_few_steps_on_fits_that_cannot_win(steps):
     model = rp.fit(noisy, "y", structure=RISING, loss="huber")
     assert model.info.certificate.optimal and len(steps) < 4_000
     assert np.abs(model.predict(frame) - truth).mean() < 0.15
+
+
+def test_a_point_at_a_number_that_looks_like_a_marker_is_met():
+    rng = np.random.default_rng(0)
+    x = np.append(rng.uniform(0, 50, 60), [999, 999])
+    data = {"x": x, "y": np.sqrt(x) + rng.normal(0, 0.1, len(x))}
+    assert rp.fit(data, "y").columns[0].markers == (999,)
+    model = rp.fit(data, "y", structure=rp.Structure(through=[{"x": 999, "y": 40}]))
+    assert model.predict({"x": 999}) == pytest.approx(40)
+
+
+def test_a_higher_degree_is_not_asked_whether_it_can_meet_a_point(monkeypatch):
+    """Unpenalised, and against the rows, that took the solver minutes."""
+    asked, solve = [], scoring.Solve
+    monkeypatch.setattr(scoring, "Solve", lambda *given: asked.append(given[1]) or solve(*given))
+    x = np.linspace(0, 1, 60)
+    structure = rp.Structure(monotone={"x": "increasing"}, through=[{"x": 0, "y": 0}])
+    model = rp.fit({"x": x, "y": x + x**3}, "y", degree=[1, 2, 3], alpha=0, structure=structure)
+    assert model.info.degree == 3
+    assert [len(plan.terms) for plan in asked] == [1]

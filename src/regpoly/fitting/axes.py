@@ -50,23 +50,24 @@ def with_axes(data: Dataset, spec: Spec) -> Dataset:
             [w for period in periods for w in _waves(column, period, _settings(data)[:, at], most)],
         )
     if not spec.is_stated:  # Holds must leave room for the points to pass through.
-        for point in spec.structure.through:
-            names = {column.name.strip().casefold(): at for at, column in enumerate(columns)}
-            for name, given in point.items():
-                named = (
-                    columns[at]
-                    if (at := names.get(str(name).strip().casefold(), -1)) >= 0
-                    else None
-                )
-                if (
-                    isinstance(named, Number | Date)
-                    and abs(value := number_of(named, given)) < 1e120
-                    and not named.transform.refuses(value)
-                ):
-                    columns[at] = structs.replace(
-                        named, low=min(named.low, value), high=max(named.high, value)
-                    )
+        columns = [c if isinstance(c, Factor) else _with_points(c, spec) for c in columns]
     return data.recoded(columns)
+
+
+def _with_points(column: Number | Date, spec: Spec) -> Number | Date:
+    values = [column.low, column.high, *_points(column, spec)]
+    return structs.replace(column, low=min(values), high=max(values))
+
+
+def _points(column: Number | Date, spec: Spec) -> list[float]:
+    """Its values at the points to pass through. Any that it cannot take is refused later."""
+    values = (
+        number_of(column, given)
+        for point in spec.structure.through
+        for name, given in point.items()
+        if str(name).strip().casefold() == column.name.strip().casefold()
+    )
+    return [value for value in values if abs(value) < 1e120 and not column.transform.refuses(value)]
 
 
 def _settings(data: Dataset) -> Floats:
@@ -108,12 +109,14 @@ def _waves(column: Number | Date, given: Any, values: Floats, most: int) -> tupl
     return found
 
 
-def without_markers(data: Dataset) -> tuple[Dataset, list[Finding]]:
+def without_markers(data: Dataset, spec: Spec) -> tuple[Dataset, list[Finding]]:
     """An input's marker, such as -999, is a gap: it is filled, and has an indicator."""
     columns, findings = list(data.columns), []
     for marker in (marker for marker in data.markers if marker.name not in data.targets):
         column = columns[at := data.position(marker.name, "markers")]
         assert isinstance(column, Number)
+        if np.isin(_points(column, spec), marker.values).any():  # Then it is a measurement.
+            continue
         values = _settings(data)[:, at]
         others = values[~np.isin(values, marker.values)]
         low = float(others.min()) if column.low in marker.values else column.low

@@ -55,7 +55,7 @@ def transforms_a_target(data: Dataset, spec: Spec) -> bool:
 def prepared(data: Dataset, spec: Spec) -> tuple[Dataset, list[Finding]]:
     """With notes on what the options rule out, and on any powers that were estimated."""
     _check_roles(data, spec)
-    data, findings = (data, list[Finding]()) if spec.is_stated else without_markers(data)
+    data, findings = (data, list[Finding]()) if spec.is_stated else without_markers(data, spec)
     if spec.kept_complete:
         text = f"The terms are complete ones, which {' and '.join(spec.kept_complete)} needs."
         findings.append(note("complete", text))

@@ -54,7 +54,7 @@ class Scorers:
         self._spec, self._offer, self._folds, self._summaries = spec, offer, folds, summaries
         self.loss, self._transform = LOSSES[spec.loss], summaries.data.target_transform
         self._is_by_rows = folds.is_forward and not spec.is_stated
-        self._feasible: dict[int, bool] = {}
+        self._feasible_from = np.inf
         self._kept: dict[int, SummarisedTraining] = {}
         self._is_squares = self.loss.scorer is LossScorer
         self._samples = Samples(summaries, SCORED_ROWS if self._is_squares else _PROGRAMMED_ROWS)
@@ -181,11 +181,13 @@ class Scorers:
         constraints = self._offer.constraints
         if constraints is None or not len(constraints.y):
             return True
-        if degree not in self._feasible:
+        # Higher degrees have all the terms of a lower one, and cost far more to solve unpenalised.
+        if degree < self._feasible_from:
             plan = replace(self._offer.plan(degree, "ridge", True), loss="squared")
             (found,) = Solve(SummarisedTraining(self._summaries), plan)(np.zeros(1))
-            self._feasible[degree] = not np.isnan(found.gaps).any()
-        return self._feasible[degree]
+            if not np.isnan(found.gaps).any():
+                self._feasible_from = degree
+        return degree >= self._feasible_from
 
     def _prepare(self, degree: int) -> None:
         """A pass over the rows may as well serve the next few degrees."""
