@@ -26,6 +26,9 @@ _RAISED = 16
 class Calibration(HeldOut):
     """A complete polynomial with no learnt model of its errors keeps the textbook's estimate."""
 
+    is_bounded: bool = True
+    """Whether its predictions stop at the bounds that the rows respect."""
+
     @property
     def _is_textbook(self) -> bool:
         setting = self.setting
@@ -140,7 +143,8 @@ class Calibration(HeldOut):
     def model(self) -> Fitted:
         if self.setting.learning is None or (variance := self._variance) is None:
             return self.solved
-        return bounded(self._with_noise(variance), self.setting.learning)
+        model = self._with_noise(variance)
+        return bounded(model, self.setting.learning) if self.is_bounded else model
 
     def _with_noise(self, variance: float) -> Fitted:
         uncertainty = replace(

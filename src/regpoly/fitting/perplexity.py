@@ -3,6 +3,8 @@
 It is the geometric mean of their variances, so it compares fits that weight their rows differently.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from regpoly.fitting.calibration import Calibration
@@ -11,6 +13,10 @@ from regpoly.fitting.measuring import own_units
 
 def perplexity_of(calibration: Calibration) -> float:
     model, setting = calibration.solved, calibration.setting
+    if (link := calibration.model.link) != model.link and setting.learning is not None:
+        # A bound that no target lies on only hides that the fit has the wrong shape near it.
+        is_reached = bool(np.isin(setting.learning.pilot.y, link.bounds).any())
+        calibration = calibration if is_reached else replace(calibration, is_bounded=False)
     if not ((setting.errors or model.info.huber) and calibration.is_held_out):
         return calibration.error
     rows, squares, weights, final = calibration.of_noise

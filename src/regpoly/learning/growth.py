@@ -7,21 +7,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regpoly.learning.posterior import Posterior, Response, Study
+from regpoly.learning.posterior import Posterior, Response, Study, looked_up
 from regpoly.learning.prior import Limits, Prior
 from regpoly.learning.screening import Screen
-from regpoly.support.compiled import Floats, Ints
+from regpoly.support.compiled import Ints
 from regpoly.support.lazy import lazy
-from regpoly.support.totals import totals_by
-from regpoly.terms import covering, stacked
+from regpoly.terms import stacked
 
 ROUNDS = (150, 300, 600)
 """How many of the likeliest terms each takes."""
 STEPS = 4
 """Of learning in one round. The next goes on from there."""
 _REPEATS, _SHARPENINGS, _SETTLED = 3, 12, 0.2
-# In nats a row, which is about the share by which the RMSE falls: the gain that is worth a repeat.
-_WORTH_REPEATING = 0.05
+LARGE_GAIN = 0.05
+"""In nats a row, which is about the share by which the RMSE falls."""
 # Slopes of log λ from which learning sets out afresh. It cannot climb over degrees that show
 # nothing, nor let go of high powers that stand in for a knee.
 _SLOW, _FAST = -0.2, -4.0
@@ -53,7 +52,7 @@ class Growth:
         for _ in range(_REPEATS):
             before, posterior = posterior, self._next(posterior, count, prior or posterior.prior)
             prior, rows = None, len(posterior.response.y)
-            if before.loss - posterior.loss < _WORTH_REPEATING * (rows + count):
+            if before.loss - posterior.loss < LARGE_GAIN * (rows + count):
                 break
         return posterior
 
@@ -83,7 +82,8 @@ class Growth:
             looked_up(posterior.members, lifts, members), looked_up(products, wanted, members)
         )
         steps = STEPS if count < ROUNDS[-1] else STEPS // 2
-        return Posterior.of(members, values, posterior.response, prior, steps, lifts)
+        gram = posterior.gram_with(members, values)
+        return Posterior.of(members, values, posterior.response, prior, steps, lifts, gram)
 
     def _likeliest(self, prior: Prior, count: int) -> Ints:
         """And each family's first two orders, by which one that was written off can come back."""
@@ -102,9 +102,3 @@ def sharpened(posterior: Posterior) -> Posterior:
         if abs(last.loss - best.loss) < _SETTLED:
             break
     return min(best, posterior, key=lambda found: found.loss)
-
-
-def looked_up(known: Ints, values: Floats, members: Ints) -> Floats:
-    """The value of each of these terms, or 0 for one that is not among the known."""
-    numbers = covering(stacked([known, members]), 1 << 24)[1]
-    return totals_by(numbers[: len(known)], values, numbers.max() + 1)[numbers[len(known) :]]

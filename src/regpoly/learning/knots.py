@@ -5,7 +5,7 @@ Hats can follow any bend, but at fixed places, so one knee takes dozens of knots
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from msgspec import structs
@@ -14,6 +14,7 @@ from numpy.polynomial.legendre import legvander
 from regpoly.axes import Column, Hinge, Number, Power, Variable
 from regpoly.basis.family import Straight
 from regpoly.basis.legendre import HIGHEST_DEGREE
+from regpoly.learning.errors import DISCOUNTED
 from regpoly.learning.pilot import Pilot
 from regpoly.learning.posterior import Response
 from regpoly.support.compiled import Floats
@@ -40,6 +41,11 @@ def located(pilot: Pilot, columns: tuple[Column, ...]) -> Iterator[tuple[int, Nu
     lead = _LEAD + len(pilot.y) * np.log(pilot.luck)
     is_curve = np.array([not isinstance(family, Straight) for family in functions.families])
     is_alone &= is_curve[functions.family[first]]
+    responses = [posterior.response]
+    if pilot.link.name == "identity" and pilot.weighting:
+        # What it misses about a bend passes for noise, and those weights would hide the bend.
+        weights = posterior.response.weights * pilot.variances
+        responses.append(replace(posterior.response, weights=weights))
     for at in np.unique(functions.input[functions.is_local]).tolist():
         own, column = is_alone & (functions.input[first] == at), columns[at]
         # Times other inputs, a hinge would give a slope too many dips to be held.
@@ -48,8 +54,9 @@ def located(pilot: Pilot, columns: tuple[Column, ...]) -> Iterator[tuple[int, Nu
             effect = posterior.coef[1:][own] @ posterior.values[1:][own]
             y = posterior.response.y - posterior.fitted + effect
             values = pilot.settings[:, at]
-            curve = _Curve(values, column.transform, y, posterior.response)
-            knots, error, count = curve.best()
+            curves = [_Curve(values, column.transform, y, each) for each in responses]
+            curve = min(curves, key=lambda each: each.schwarz(*each.best[1:]))
+            knots, error, count = curve.best
             # Akaike's criterion, in which the pilot also pays for its prior, says which predicts.
             usual = curve.score(np.square(curve.response.whitened(y - effect)).sum()) + 3 * freedom
             if knots and curve.score(error) + 2 * count < usual:
@@ -79,8 +86,13 @@ class _Curve:
 
     @lazy
     def _floor(self) -> float:
-        """A sum of squares that is mere rounding."""
-        return 1e-24 * float(self._target @ self._target)
+        """A sum of squares that is mere rounding, or what wild rows keep of their weight."""
+        share = 1e-24 + DISCOUNTED * self.response.discounted / len(self.y)
+        return share * float(self._target @ self._target)
+
+    @lazy
+    def _log_weights(self) -> float:
+        return 2 * float(np.log(self.response.root).sum())
 
     @lazy
     def _places(self) -> Floats:
@@ -89,7 +101,8 @@ class _Curve:
         return np.unique(np.quantile(inner, np.linspace(0, 1, _PLACES))) if len(inner) else inner
 
     def score(self, error: float) -> float:
-        return len(self.x) * math.log(error + self._floor + 1e-300)
+        """Twice the loss in nats. It compares across weights."""
+        return len(self.x) * math.log(error + self._floor + 1e-300) - self._log_weights
 
     def schwarz(self, error: float, count: float) -> float:
         return self.score(error) + count * math.log(len(self.x))
@@ -110,6 +123,7 @@ class _Curve:
         powers = self._powers(x, min(HIGHEST_DEGREE, len(x) // 2))
         return min(self.schwarz(self._fit(powers[: d + 1])[1], d) for d in range(len(powers)))
 
+    @lazy
     def best(self) -> tuple[list[float], float, int]:
         """Knots on a polynomial, their sum of squares, and how many numbers were fitted."""
         found = []

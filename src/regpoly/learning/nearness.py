@@ -110,13 +110,13 @@ def _bunched(points: Floats) -> Ints:
 
 
 def _stand_clear(points: Floats, labels: Ints) -> bool:
-    """Whether most clusters do, by their rows. Rows that thin out over decades leave a plateau too,
-    but their dense end fills its ball."""
+    """Whether most clusters do, by their rows. Rows that thin out over decades, or lie on a grid,
+    can leave a plateau too, but no gap between one ball and the next."""
     (centres, distances), sizes = _centres(points, labels), np.bincount(labels)
     radii = np.zeros(len(centres))
     np.maximum.at(radii, labels, distances)
-    is_clear = _SHRINKING * radii < _Index(centres).nearest(centres, _NEIGHBOURS)[0][:, 1]
-    return bool(2 * (sizes - 1) @ is_clear > (sizes - 1).sum())
+    gaps = _Index(centres).nearest(centres, _NEIGHBOURS)[0][:, 1] - 2 * radii
+    return bool(2 * (sizes - 1) @ (gaps > _SHRINKING * radii) > (sizes - 1).sum())
 
 
 @kernel(MATRIX, FLOAT, VECTOR_OUT, INTS_OUT, exact=True)

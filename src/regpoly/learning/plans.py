@@ -5,8 +5,8 @@ import numpy as np
 from regpoly.axes import Column
 from regpoly.basis.functions import Functions
 from regpoly.learning.evidence import bounded
-from regpoly.learning.growth import Growth, looked_up
-from regpoly.learning.posterior import Posterior
+from regpoly.learning.growth import Growth
+from regpoly.learning.posterior import Posterior, looked_up
 from regpoly.polynomial import Polynomial
 from regpoly.support.compiled import Floats
 from regpoly.terms import Terms, stacked

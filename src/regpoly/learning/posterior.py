@@ -18,7 +18,7 @@ from regpoly.support.compiled import Floats, Ints
 from regpoly.support.lazy import lazy
 from regpoly.support.parallel import parallel_map, spans, stream_map
 from regpoly.support.totals import totals_by
-from regpoly.terms import covering
+from regpoly.terms import covering, stacked
 
 _PIECE_VALUES = 600_000
 TAIL = 3.0
@@ -103,6 +103,20 @@ class Response:
         parts *= (1 - (1 + self.shares) ** (-times / 2)) / totals
         return lambda rows: values[:, rows] - parts.take(subjects[rows], axis=1)
 
+    def summed(self, products: Callable[[Floats], Floats], values: Floats) -> Floats:
+        """Over whitened blocks of these columns and then the centred target."""
+        y = self.y - np.average(self.y, weights=self.weights)
+        terms, target = self.unshared(values), self.unshared(y[None])
+
+        def of(rows: slice) -> Floats:
+            root = self.root[rows]
+            block = np.empty((len(values) + 1, len(root)))
+            np.multiply(terms(rows), root, out=block[:-1])
+            block[-1] = target(rows) * root
+            return products(block)
+
+        return reduce(iadd, stream_map(of, _pieces(values)))
+
     def whitened(self, values: Floats) -> Floats:
         """These columns as plain least squares takes them: unshared, and weighted."""
         return self.unshared(np.atleast_2d(values))(slice(None)) * self.root
@@ -124,25 +138,29 @@ class Posterior:
     @classmethod
     def of(
         cls, members: Ints, values: Floats, response: Response, prior: Prior, steps: int,
-        lifts: Floats | None = None,
+        lifts: Floats | None = None, gram: Floats | None = None,
     ) -> "Posterior":  # fmt: skip
         progress.listener.stage(f"Learning {len(members):,} terms")
-        y = response.y - np.average(response.y, weights=response.weights)
-
         lifts = np.zeros(len(members)) if lifts is None else lifts
-        terms, target = response.unshared(values), response.unshared(y[None])
-
-        def squares(rows: slice) -> Floats:
-            root = response.root[rows]
-            block = np.empty((len(values) + 1, len(root)))
-            np.multiply(terms(rows), root, out=block[:-1])
-            block[-1] = target(rows) * root
-            return block @ block.T
-
-        gram = reduce(iadd, stream_map(squares, _pieces(values)))
+        gram = response.summed(lambda block: block @ block.T, values) if gram is None else gram
         evidence = Evidence(members, gram, response.freedom, prior, lifts, response.least_noise)
         trial, parameters = evidence.learnt(prior, steps)
         return cls(members, values, response, evidence, trial, gram, parameters, lifts)
+
+    def gram_with(self, members: Ints, values: Floats) -> Floats:
+        """That of other terms on the same rows. It has the products of many of them already."""
+        places = looked_up(self.members, np.arange(len(self.members)) + 1.0, members).astype(int)
+        is_new, places = np.r_[False, places == 0, False], np.r_[0, places, -1]
+        new, old = np.flatnonzero(is_new), np.flatnonzero(~is_new)
+
+        def products(block: Floats) -> Floats:
+            added = block[new]
+            return np.hstack([added @ added.T, added @ block[old].T])
+
+        gram = self.gram.take(places, axis=0).take(places, axis=1)
+        gram[new] = self.response.summed(products, values).take(np.argsort([*new, *old]), axis=1)
+        gram[:, new] = gram[new].T
+        return gram
 
     def on(self, response: Response, steps: int) -> "Posterior":
         found = Posterior.of(self.members, self.values, response, self.prior, steps, self.lifts)
@@ -280,6 +298,12 @@ class Posterior:
         counts as several parameters, since it was the best of many."""
         parameters = self.parameters + np.minimum(self.lifts, 1 + TAIL).sum()
         return float(np.exp(2 * parameters / len(self.response.y)))
+
+
+def looked_up(known: Ints, values: Floats, members: Ints) -> Floats:
+    """The value of each of these terms, or 0 for one that is not among the known."""
+    numbers = covering(stacked([known, members]), 1 << 24)[1]
+    return totals_by(numbers[: len(known)], values, numbers.max() + 1)[numbers[len(known) :]]
 
 
 def _pieces(values: Floats) -> list[slice]:

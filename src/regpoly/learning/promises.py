@@ -22,8 +22,8 @@ def of_laws(learning: Learning, may_log: bool) -> dict[Law, float]:
     """The perplexity of each law that the request and the values allow."""
     data, spec, pilot = learning.data, learning.spec, learning.pilot
     links = [link for link in learning.links[1:] if not link.reached]
-    is_cheap = len(data.variables) <= min(CONTEST_TERMS, len(pilot.y) // 2)
-    if not (links and is_cheap and spec.terms == "auto"):
+    has_rows = len(data.variables) <= min(CONTEST_TERMS, len(pilot.y) - 3)
+    if not (links and has_rows and spec.terms == "auto"):
         return {}
     rows, found = learning.sample.take(~learning.is_wild), dict[Law, float]()
     weights = rows.weights_or_ones() / pilot.gaps(data.plain.columns, rows.x)

@@ -76,14 +76,12 @@ class Learning:
         monotone = tuple(data.position(name, "monotone") for name in structure.monotone)
         limits = Limits(interaction, blocks, monotone)
         pilot = Pilot.of(Growth(study, limits), sample.y, weights, settings, is_coded)
-        pilot = linking.linked(pilot, law.link, 0.0) if law else pilot
-        pilot = weighting.with_relative_noise(pilot) if law and law.is_relative else pilot
-        learning = cls(data, spec, sample, pilot, np.arange(len(sample)), law=law)
+        learning = cls(data, spec, sample, _following(pilot, law), np.arange(len(sample)), law=law)
         if spec.is_stated:
             learning = learning._without_wild() if spec.loss == "huber" else learning
             return learning._with_subjects() if data.reading.pooled else learning
         if learning.may_weight:
-            learning = replace(learning, pilot=weighting.with_gaps(pilot, False))
+            learning = replace(learning, pilot=weighting.with_gaps(learning.pilot, False))
         learning = learning._without_wild()
         return learning._with_copies()._with_subjects() if learning._may_group else learning
 
@@ -104,7 +102,7 @@ class Learning:
         if (found := with_copies(self.pilot, self.data)) is None:
             return self
         pilot, members, copies = found
-        return replace(self, pilot=pilot, members=members, copies=copies)
+        return replace(self, pilot=_following(pilot, self.law), members=members, copies=copies)
 
     @property
     def groups(self) -> Floats:
@@ -166,8 +164,8 @@ class Learning:
             if pilot.link.name not in ("identity", self.pilot.link.name) and self._may_group:
                 # Effects on the link's scale have passed for products of inputs until now.
                 pilot = replace(self, pilot=pilot)._with_subjects().pilot
-            pilot = widening.grown(pilot, is_free and self.sample.groups is None)
-            pilot = pilot if pilot.link == plainest else widening.or_unlinked(pilot)
+            wider = widening.grown(pilot, is_free and self.sample.groups is None)
+            pilot = wider if pilot.link == plainest else widening.or_unlinked(wider, pilot)
         if self.may_weight:
             pilot = weighting.with_noise(weighting.with_gaps(pilot, True), spec.noise == "learnt")
         elif pilot.weighting:
@@ -298,3 +296,11 @@ class Learning:
         errors = errors_of(*found, discounts, self.wild)
         # Damping would give a wild row back the pull that Huber's loss has capped.
         return replace(errors, is_damped=self.searched_loss == "squared")
+
+
+def _following(pilot: Pilot, law: Law | None) -> Pilot:
+    """A new pilot, under the law's link and noise."""
+    if law is None:
+        return pilot
+    pilot = linking.linked(pilot, law.link, 0.0)
+    return weighting.with_relative_noise(pilot) if law.is_relative else pilot

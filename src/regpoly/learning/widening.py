@@ -7,7 +7,7 @@ import numpy as np
 from regpoly.axes import NO_LINK
 from regpoly.learning import clusters
 from regpoly.learning.between import Between
-from regpoly.learning.growth import ROUNDS, sharpened
+from regpoly.learning.growth import LARGE_GAIN, ROUNDS, sharpened
 from regpoly.learning.linking import earns_place, unlinked
 from regpoly.learning.pilot import Pilot
 from regpoly.learning.posterior import Posterior
@@ -27,9 +27,10 @@ def grown(pilot: Pilot, may_share: bool) -> Pilot:
     return pilot if pilot.link != NO_LINK and pilot.clearly_beats(wider) else wider
 
 
-def or_unlinked(pilot: Pilot) -> Pilot:
-    """A link that won while some of the shape was still missing has proved nothing."""
-    if not pilot.posterior.is_local.any():
+def or_unlinked(pilot: Pilot, before: Pilot) -> Pilot:
+    """A link that won `before`, while much of the shape was still missing, has proved nothing."""
+    gain = (before.posterior.loss - pilot.posterior.loss) / len(pilot.y)
+    if gain < LARGE_GAIN or not pilot.posterior.is_local.any():
         return pilot
     plain = unlinked(pilot)
     return pilot if earns_place(pilot, plain) else _widened(plain, ROUNDS[-1]) or plain
