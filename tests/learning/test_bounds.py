@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import regpoly as rp
+from regpoly.learning.links import links_for
 
 pytestmark = pytest.mark.filterwarnings("ignore::regpoly.RegpolyWarning")
 
@@ -80,3 +81,33 @@ def test_the_interval_of_a_proportion_is_wilsons():
     half = z * np.sqrt(share * (1 - share) / 80 + z**2 / 4 / 80**2)
     wilson = (share + z**2 / 160 + np.array([-half, half])) / (1 + z**2 / 80)
     np.testing.assert_allclose(np.ravel(model.interval([0.0], kind="confidence")), wilson, 5e-3)
+
+
+def test_a_line_gets_no_credit_for_a_floor_that_no_row_lies_on():
+    days = np.array([15, 30, 37, 51, 64, 79])
+    model = rp.fit(days, [0.1, 1.9, 2.2, 9.1, 15.8, 18.1])
+    assert 0 < model.predict([18])[0] < model.predict([21])[0] < 1.9
+
+
+def test_a_line_keeps_the_floor_that_its_rows_lie_on():
+    x = np.linspace(0, 10, 60)
+    model = rp.fit(x, np.maximum(x - 3 + np.random.default_rng(0).normal(0, 0.3, 60), 0))
+    assert model.predict([1, 5, 9]) == pytest.approx([0, 2, 6], abs=0.2)
+
+
+@pytest.mark.parametrize(
+    ("y", "links"),
+    [
+        ([1, 2, 3, 4], [("log", 0, None)]),
+        ([0, 2, 3, 4], [("log", 0, None)]),
+        ([-1, 2, 3, 4], []),
+        ([-1, -1, -1, 2, 3], [("log", -1, None)]),
+        ([0, 0.2, 0.5, 1], [("logit", 0, 1), ("log", 0, None)]),
+        ([2, 2, 2, 3, 5, 5, 5], [("logit", 2, 5)]),
+        ([-1, -1, -1, 0.2, 0.5], [("log", -1, None)]),
+        ([3, 3, 3, 3], []),
+    ],
+)
+def test_the_links_on_offer_are_those_that_the_values_allow(y, links):
+    plain, *others = links_for(np.array(y, float), min(y), max(y))
+    assert plain.is_identity and [(link.name, link.low, link.high) for link in others] == links

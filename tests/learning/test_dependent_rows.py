@@ -185,3 +185,27 @@ def test_rows_of_factors_alone_get_the_means_of_their_cells(shape):
         model = rp.fit(table, "y")
         assert "setting" not in model.info.search.description
         assert rmse(model.predict(table), means) < 2 / 25**0.5
+
+
+def test_no_even_sweep_holds_near_copies():
+    for count in range(12, 200):
+        x = np.linspace(0, 1, count)[:, None]
+        assert len(list(proposed_copies(Space([Number("x", 0.0, 1.0)], x), x))) == 1, count
+
+
+def test_a_law_keeps_its_link_among_copies():
+    rng = np.random.default_rng(0)
+    a, y = rng.integers(5, 30, 60).astype(float), rng.integers(100, 200, 60).astype(float)
+    table = pd.DataFrame({"a": a, "b": a / y, "y": y}).iloc[[*range(60), *range(12)]]
+    model = rp.fit(table, "y")
+    assert model.link.name == "log" and model.info.degree == 1
+    assert model.predict({"a": 40, "b": 0.1}) == pytest.approx(400)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_law_is_not_scored_on_copies_that_its_rival_had_to_do_without(seed):
+    x = abs(np.linspace(0, 1, 10).repeat(3) + np.random.default_rng(seed).normal(0, 0.001, 30))
+    y = np.exp(-(((x - 0.3) / 0.06) ** 2)) + 2 * np.exp(-(((x - 0.7) / 0.1) ** 2)) + 0.3 * x
+    model = rp.fit({"x": x, "y": y}, "y")
+    assert model.info.cv_rmse > 0.1
+    assert model.predict({"x": np.linspace(0.01, 0.99, 500)}).max() < 3

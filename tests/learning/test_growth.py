@@ -52,3 +52,19 @@ def test_a_short_equation_keeps_the_loud_rows(data_dir):
         train, test = train_test_split(table, test_size=0.25, random_state=seed)
         model = rp.fit(train, "target", structure=rp.Structure(max_terms=20))
         assert rmse(model.predict(test), test.target) < test.target.std() / 2
+
+
+@pytest.mark.parametrize(("levels", "repeats"), [(21, 1), (25, 1), (18, 3)])
+@pytest.mark.parametrize("noise", [0, 0.03])
+def test_a_wave_on_few_values_is_not_taken_for_noise(levels, repeats, noise):
+    x, grid = np.linspace(0, 6 * np.pi, levels).repeat(repeats), np.linspace(0, 6 * np.pi, 200)
+    model = rp.fit(x, np.sin(x) + np.random.default_rng(0).normal(0, noise, len(x)))
+    assert rmse(model.predict(grid), np.sin(grid)) < 0.15
+
+
+def test_a_fit_whose_plain_powers_explain_nothing_still_has_shorter_ones():
+    rng = np.random.default_rng([2, 50, 5])
+    x = np.sort(abs(np.linspace(0, 0.99, 16).repeat(3) + rng.normal(0, 0.001, 48)))
+    model = rp.fit(100 * x, 2 * np.exp(-(((x - 0.4) / 0.08) ** 2)))
+    assert model.predict([40]) == pytest.approx(2, rel=0.01)
+    assert model.info.front

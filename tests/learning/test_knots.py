@@ -111,3 +111,32 @@ def test_a_link_that_stood_in_for_a_knee_leaves_no_knots_of_its_own():
         len(rp.fit(rows(yielding, 400, 2.0, seed), "y").info.knots["x"]) for seed in range(10)
     ]
     assert counts.count(1) >= 9
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_what_is_missed_at_a_bend_is_no_noise_to_place_more_knots_by(seed):
+    model = rp.fit(rows(lambda x: abs(x - 4.5), 40, 0.001, seed), "y")
+    assert model.info.knots == {"x": (pytest.approx(4.5, abs=0.005),)}
+
+
+@pytest.mark.parametrize("count", [100, 150])
+def test_a_knee_on_an_even_grid_is_exact(count):
+    x = np.linspace(0, 10, count)
+    model = rp.fit({"x": x, "y": knee(x)}, "y")
+    np.testing.assert_allclose(model.predict({"x": GRID}), knee(GRID), atol=1e-9)
+
+
+def test_a_link_that_won_before_a_step_was_seen_is_heard_again():
+    rng = np.random.default_rng(0)
+    x = rng.random((2000, 3))
+    model = rp.fit(x, 1 + 8 * (x[:, 0] > 0.55) + x[:, 1:] @ [2, 1] + rng.normal(0, 0.05, 2000))
+    assert model.link.name == "identity"
+    assert model.predict([[0.3, 0.5, 0.5], [0.8, 0.5, 0.5]]) == pytest.approx([2.5, 10.5], abs=0.02)
+
+
+def test_a_placed_knot_raises_the_held_out_error_by_akaikes_allowance():
+    table = rows(knee, 30, seed=1)
+    model = rp.fit(table, "y", cv=30)
+    assert model.info.degree == 1
+    stated = rp.fit(table, "y", knots=model.info.knots, degree=1, alpha=0, cv=30)
+    assert model.info.cv_rmse**2 == pytest.approx(stated.info.cv_rmse**2 * np.exp(2 / 30))

@@ -230,3 +230,9 @@ def test_an_identity_in_single_precision_is_a_line_that_goes_on():
         model = rp.fit({"a": series[1:], "b": np.diff(series), "y": series[:-1]}, "y")
         assert model.info.degree == 1
         assert model.predict({"a": [500.0], "b": [100.0]}) == pytest.approx(400, rel=1e-5)
+
+
+def test_an_exact_power_law_needs_few_more_rows_than_inputs():
+    x, powers = np.random.default_rng(0).uniform(1, 5, (24, 7)), [1, -1, 2, 0.5, 1, -2, 1]
+    y = (x**powers).prod(axis=1)
+    np.testing.assert_allclose(rp.fit(x[:12], y[:12]).predict(x[12:]), y[12:], rtol=1e-8)

@@ -145,3 +145,14 @@ def test_hats_halve_the_rows_at_each_order():
     hats = Hats.over(0, values, values.min(), values.max(), 128)
     shares = np.searchsorted(np.sort(values), np.sort(hats.corners[hats.orders <= 3, 1])) / 1000
     np.testing.assert_allclose(shares, np.arange(1, 8) / 8, atol=0.02)
+
+
+@pytest.mark.parametrize("ratio", [0.0, 0.7])
+def test_products_that_are_known_already_are_those_of_a_new_start(ratio):
+    case = Case(ratio)
+    study = Study(case.functions, np.ones(15), case.x)
+    others = study.expanded(case.prior.sloped(-0.2).likeliest(30, Limits(2)))
+    known, wanted = ({tuple(m[m >= 0]) for m in members} for members, _ in (case.terms, others))
+    assert known & wanted and known - wanted and wanted - known
+    afresh = Posterior.of(*others, case.response, case.prior, 0).gram
+    np.testing.assert_allclose(case.posterior.gram_with(*others), afresh, atol=1e-9)

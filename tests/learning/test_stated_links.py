@@ -105,3 +105,24 @@ def test_separated_classes_are_told_the_cause_and_a_remedy_that_works():
 def test_no_yes_or_no_is_wild_where_the_two_are_equally_common():
     x = np.linspace(-1, 1, 60)
     assert not rp.fit(x, 1.0 * (x > 0)).info.discounted
+
+
+def test_a_stated_link_counts_a_wild_row():
+    rng = np.random.default_rng(0)
+    y = rng.poisson(np.exp(0.3 * (x := rng.uniform(0, 10, 200)))).astype(float)
+    y[7] = 3000
+    model = rp.fit(x, y, link="log", degree=1, alpha=0)
+    np.testing.assert_allclose(model.predict(x), textbook(x, y, POISSON)[2](x), rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("link", "y", "needed"),
+    [
+        ("log", [-1, 2, 3, 4], "of 0 or more"),
+        ("logit", [0.1, 0.5, 0.9, 1.2], "from 0 to 1"),
+        ("logit", [-0.1, 0.5, 0.9, 1], "from 0 to 1"),
+    ],
+)
+def test_values_that_a_link_cannot_give_are_refused(link, y, needed):
+    with pytest.raises(rp.RegpolyError, match=needed):
+        rp.fit([1, 2, 3, 4], y, link=link, degree=1, alpha=0)

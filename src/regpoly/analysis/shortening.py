@@ -82,7 +82,7 @@ def shorts(model: Fitted) -> Iterator["Short"]:
     for _ in count():
         if not any([next(step, None) for step in steps]):  # noqa: C419  Each must take its step.
             return
-        errors = [search.error for search in searches]
+        errors = [search.error if search.chosen else np.inf for search in searches]
         best = 0 if errors[0] <= _PLAIN_PREFERRED * min(errors) else int(np.argmin(errors))
         yield Short(objectives[best], tuple(sorted(searches[best].chosen)))
 

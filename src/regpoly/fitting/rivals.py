@@ -138,7 +138,7 @@ def _law(learning: Learning, best: _Rival) -> Trained | None:
         return None
     # Small values allow a logit too, which is then the logarithm but for luck.
     law = min(promising, key=lambda law: laws[law] * leeway ** (law.link.name == "logit"))
-    following = Learning.of(data, learning.spec, learning.sample, law)
+    following = Learning.of(data, learning.spec, learning.sample, law, best.learning.copied)
     assert following is not None
     rival = _modelled(following)
     return rival.fit if best.loses_to(rival, leeway) and not rival.gives_up(best) else None

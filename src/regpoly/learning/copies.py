@@ -22,8 +22,14 @@ from regpoly.support.compiled import Floats, Ints
 from regpoly.support.totals import totals_by
 
 
-def with_copies(pilot: Pilot, data: Dataset) -> tuple[Pilot, Ints, Copies] | None:
-    """A pilot of their means, its row for each of this one's, and how the table's rows count."""
+def with_copies(
+    pilot: Pilot, data: Dataset, known: Ints | None
+) -> tuple[Pilot, Ints, Copies] | None:
+    """A pilot of their means, its row for each of this one's, and how the table's rows count.
+
+    Copies that a rival has `known` stay together even if they share no error here. Otherwise this
+    fit would be scored on rows whose copies it has seen, and its rival would not.
+    """
     if _is_exhaustive(pilot):
         return None
     space = Space(pilot.growth.study.functions.columns, pilot.settings)
@@ -33,6 +39,9 @@ def with_copies(pilot: Pilot, data: Dataset) -> tuple[Pilot, Ints, Copies] | Non
             firsts = np.unique(labels, return_index=True)[1]
             if shared := _sharing(pilot, labels, firsts):
                 found.append((shared, labels, firsts))
+    if not found and known is not None:
+        labels = clusters.labels_of(np.where(known < 0, len(known) + np.arange(len(known)), known))
+        found.append((pilot.posterior, labels, np.unique(labels, return_index=True)[1]))
     if not found:
         return None
     posterior, labels, firsts = min(found, key=lambda entry: entry[0].loss)

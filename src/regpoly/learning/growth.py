@@ -19,6 +19,8 @@ ROUNDS = (150, 300, 600)
 STEPS = 4
 """Of learning in one round. The next goes on from there."""
 _REPEATS, _SHARPENINGS, _SETTLED = 3, 12, 0.2
+GAIN = 2.0
+"""In nats: what a rougher curve must gain over a smoother one."""
 LARGE_GAIN = 0.05
 """In nats a row, which is about the share by which the RMSE falls."""
 # Slopes of log λ from which learning sets out afresh. It cannot climb over degrees that show
@@ -44,8 +46,17 @@ class Growth:
         centred = response.y - np.average(response.y, weights=response.weights)
         strengths = self._screen.first(centred * response.weights)
         prior = Prior.first(study.functions, study.variances, *strengths)
-        terms = study.expanded(self._likeliest(prior, ROUNDS[0]))
-        return self.round(Posterior.of(*terms, response, prior, 2 * STEPS), ROUNDS[0])
+        found = self.round(self._from(prior, response), ROUNDS[0])
+        if len(found.members) >= ROUNDS[0] / 2:
+            return found
+        # A wave shows nothing at low degrees, and so passes for noise from the usual start.
+        rough = self._from(prior.sloped(_SLOW), response)
+        chances = len(study.functions.columns)
+        return rough if rough.loss + chances * GAIN < found.loss else found
+
+    def _from(self, prior: Prior, response: Response) -> Posterior:
+        terms = self.study.expanded(self._likeliest(prior, ROUNDS[0]))
+        return Posterior.of(*terms, response, prior, 2 * STEPS)
 
     def round(self, posterior: Posterior, count: int, prior: Prior | None = None) -> Posterior:
         """Repeated while it gains much, as a better prior calls for other terms."""
@@ -61,9 +72,7 @@ class Growth:
         smooth = pieced.only(~pieced.is_local, pieced.prior.without_hats(), STEPS // 2)
         rivals, lead = [smooth], smooth.loss - pieced.loss
         if len(smooth.members) < ROUNDS[0] / 2:
-            prior = smooth.prior.sloped(_SLOW)
-            terms = self.study.expanded(self._likeliest(prior, ROUNDS[0]))
-            rivals.append(Posterior.of(*terms, smooth.response, prior, 2 * STEPS))
+            rivals.append(self._from(smooth.prior.sloped(_SLOW), smooth.response))
         elif 0 < lead < _IN_REACH * pieced.trial.freedoms[pieced.is_local].sum():
             rivals.append(self._next(smooth, min(len(pieced.members), ROUNDS[-1]), smooth.prior))
         return min(rivals, key=lambda posterior: posterior.loss)

@@ -149,8 +149,8 @@ class Posterior:
 
     def gram_with(self, members: Ints, values: Floats) -> Floats:
         """That of other terms on the same rows. It has the products of many of them already."""
-        places = looked_up(self.members, np.arange(len(self.members)) + 1.0, members).astype(int)
-        is_new, places = np.r_[False, places == 0, False], np.r_[0, places, -1]
+        places = looked_up(self.members, np.ones(len(self.members)).cumsum(), members).astype(int)
+        is_new, places = np.pad(places == 0, 1), np.pad(places, 1, constant_values=(0, -1))
         new, old = np.flatnonzero(is_new), np.flatnonzero(~is_new)
 
         def products(block: Floats) -> Floats:

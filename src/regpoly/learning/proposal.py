@@ -55,9 +55,11 @@ class Learning:
 
     @classmethod
     def of(
-        cls, data: Dataset, spec: Spec, sample: Batch | None = None, law: Law | None = None
-    ) -> "Learning | None":
-        """As far as which rows are wild and which go together. None if nothing can be learnt."""
+        cls, data: Dataset, spec: Spec, sample: Batch | None = None, law: Law | None = None,
+        copies: Ints | None = None,
+    ) -> "Learning | None":  # fmt: skip
+        """As far as which rows are wild and which go together. None if nothing can be learnt.
+        `copies` are the `copied` of a fit that it is to be compared with."""
         plain = data.plain
         most = min(LEARNT_ROWS, max(1000, LEARNT_VALUES // len(plain.variables)))
         sample = sample or with_every_level(plain, most)
@@ -83,7 +85,7 @@ class Learning:
         if learning.may_weight:
             learning = replace(learning, pilot=weighting.with_gaps(learning.pilot, False))
         learning = learning._without_wild()
-        return learning._with_copies()._with_subjects() if learning._may_group else learning
+        return learning._with_copies(copies)._with_subjects() if learning._may_group else learning
 
     @property
     def _may_group(self) -> bool:
@@ -98,11 +100,16 @@ class Learning:
         pilot = without_wild(pilot, self.data.rows.count / len(self.sample), is_grown)
         return replace(self, pilot=trimmed(pilot, is_grown) if loss == "huber" else pilot)
 
-    def _with_copies(self) -> "Learning":
-        if (found := with_copies(self.pilot, self.data)) is None:
+    def _with_copies(self, known: Ints | None) -> "Learning":
+        if (found := with_copies(self.pilot, self.data, known)) is None:
             return self
         pilot, members, copies = found
         return replace(self, pilot=_following(pilot, self.law), members=members, copies=copies)
+
+    @property
+    def copied(self) -> Ints | None:
+        """Its `members`, if some of them are copies."""
+        return None if self.copies is None else self.members
 
     @property
     def groups(self) -> Floats:

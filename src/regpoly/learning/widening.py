@@ -7,7 +7,7 @@ import numpy as np
 from regpoly.axes import NO_LINK
 from regpoly.learning import clusters
 from regpoly.learning.between import Between
-from regpoly.learning.growth import LARGE_GAIN, ROUNDS, sharpened
+from regpoly.learning.growth import GAIN, LARGE_GAIN, ROUNDS, sharpened
 from regpoly.learning.linking import earns_place, unlinked
 from regpoly.learning.pilot import Pilot
 from regpoly.learning.posterior import Posterior
@@ -16,8 +16,6 @@ from regpoly.learning.prior import Prior
 # A round must gain so many nats a row, less so many. The terms before it were picked for their
 # likelihood, so few rows can show a loss where held-out ones would gain.
 _ROUND_GAIN, _ROUND_LUCK = 0.002, 30.0
-# In nats: what pieces must gain, besides a lower held-out error.
-_PIECES_GAIN = 2.0
 
 
 def grown(pilot: Pilot, may_share: bool) -> Pilot:
@@ -48,7 +46,7 @@ def _grown(pilot: Pilot, may_share: bool) -> Pilot:
         return wider
     pieced, fewer = sharpened(wider.posterior), pilot.growth.smoothed(wider.posterior)
     wider, smooth = replace(wider, posterior=pieced), replace(wider, posterior=fewer)
-    if fewer.loss < pieced.loss + _PIECES_GAIN or _predicts_better(smooth, wider):
+    if fewer.loss < pieced.loss + GAIN or _predicts_better(smooth, wider):
         return smooth
     subjects = _with_input_as_subject(pilot, pieced) if may_share else None
     return wider if subjects is None else _grown(subjects, False)
