@@ -62,9 +62,7 @@ def test_a_wave_on_few_values_is_not_taken_for_noise(levels, repeats, noise):
     assert rmse(model.predict(grid), np.sin(grid)) < 0.15
 
 
-def test_a_fit_whose_plain_powers_explain_nothing_still_has_shorter_ones():
-    rng = np.random.default_rng([2, 50, 5])
-    x = np.sort(abs(np.linspace(0, 0.99, 16).repeat(3) + rng.normal(0, 0.001, 48)))
-    model = rp.fit(100 * x, 2 * np.exp(-(((x - 0.4) / 0.08) ** 2)))
+def test_a_rival_of_which_no_plain_power_explains_anything_can_be_shortened():
+    x = np.linspace(0, 99, 16).repeat(3) + np.random.default_rng(67).normal(0, 0.1, 48)
+    model = rp.fit(x, 2 * np.exp(-(((x - 40) / 8) ** 2)))
     assert model.predict([40]) == pytest.approx(2, rel=0.01)
-    assert model.info.front

@@ -236,3 +236,8 @@ def test_an_exact_power_law_needs_few_more_rows_than_inputs():
     x, powers = np.random.default_rng(0).uniform(1, 5, (24, 7)), [1, -1, 2, 0.5, 1, -2, 1]
     y = (x**powers).prod(axis=1)
     np.testing.assert_allclose(rp.fit(x[:12], y[:12]).predict(x[12:]), y[12:], rtol=1e-8)
+
+
+def test_an_input_that_a_line_leaves_out_is_not_held():
+    x = np.random.default_rng(0).random((100, 2))
+    assert [column.held for column in rp.fit(x, 3 * x[:, 0] - 1).columns] == [None, None]

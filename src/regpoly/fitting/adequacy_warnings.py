@@ -15,6 +15,7 @@ from regpoly.rows.dataset import Dataset
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.errors import counted
 from regpoly.support.lazy import lazy
+from regpoly.support.limits import NAMED_ROWS
 
 _LACK_OF_FIT_LEVEL, _OUTLIER_LEVEL = 0.003, 0.01
 # The residual variance over that of the repeats, below which a lack of fit does not matter.
@@ -22,7 +23,6 @@ _LACK_OF_FIT_RATIO = 1.1
 # An outlier this many times the next residual explains an uneven spread, and not the reverse.
 _GROSS = 3.0
 _SMOOTH, _CLOSE = 0.5, 0.999
-_NAMED_ROWS = 3
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ class Examination:
         is_noisy = self.repeats is not None and self.repeats.freedom - self.repeats.identical > 2
         if not rows or (not is_noisy and self._is_misfit(rows, found.gap)):
             return None
-        named = [self.data.place(int(self.kept.positions[row])) for row in rows[:_NAMED_ROWS]]
+        named = [self.data.place(int(self.kept.positions[row])) for row in rows[:NAMED_ROWS]]
         more = f" and {len(rows) - len(named)} more" if len(rows) > len(named) else ""
         size = f"{found.size:.1f}" if found.size < 1000 else "over 1,000"
         if len(rows) == 1:

@@ -22,9 +22,8 @@ from regpoly.solvers.plan import Plan
 from regpoly.spec import Spec
 from regpoly.support.compiled import Floats, Ints
 from regpoly.support.errors import counted
-from regpoly.support.limits import PLACED_ROWS
+from regpoly.support.limits import NAMED_ROWS, PLACED_ROWS
 
-_NAMED_ROWS = 3
 _WILD_WEIGHT = 1 / 3
 
 
@@ -95,7 +94,7 @@ def about_discounting(discounted: Discounted | None, is_reweighted: bool) -> lis
     ]
     if not wild:
         return [note("loss", f"{said}, and none of them is wild.")]
-    named = ", ".join(wild[:_NAMED_ROWS])
+    named = ", ".join(wild[:NAMED_ROWS])
     return [note("loss", f"{said}, above all {named}. info.discounted lists them.")]
 
 

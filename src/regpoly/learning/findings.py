@@ -10,12 +10,11 @@ from regpoly.fitted.noise import PREDICTION, Noise
 from regpoly.solvers.fit import Discounted
 from regpoly.support.compiled import Floats
 from regpoly.support.errors import counted
-
-_NAMED_ROWS = 3
+from regpoly.support.limits import NAMED_ROWS
 
 
 def of_wild(wild: Discounted) -> Finding:
-    pairs = list(zip(wild.places, wild.residuals, strict=False))[:_NAMED_ROWS]
+    pairs = list(zip(wild.places, wild.residuals, strict=False))[:NAMED_ROWS]
     named = ", ".join(f"{place} (off by {residual:.3g})" for place, residual in pairs)
     more = f" and {wild.count - len(pairs):,} more" * (wild.count > len(pairs))
     return Finding(

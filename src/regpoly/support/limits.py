@@ -29,6 +29,8 @@ SEARCH_DEGREE = 30
 MAX_MODELS_IN_FULL = 1_000
 # Finding a row's line can take a read of its part of the file, so only the worst get one.
 PLACED_ROWS = 100
+# A warning names so many of them.
+NAMED_ROWS = 3
 # More groups are not listed, and so get no effects.
 MAX_SUBJECTS = 100_000
 # A pilot fit learns from this many rows, and fewer if they would hold more values than this.
