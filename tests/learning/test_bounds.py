@@ -84,6 +84,7 @@ def test_the_interval_of_a_proportion_is_wilsons():
 
 
 def test_a_line_gets_no_credit_for_a_floor_that_no_row_lies_on():
+    """Leaf weights of one plot of `Soybean` in R's package nlme, rounded."""
     days = np.array([15, 30, 37, 51, 64, 79])
     model = rp.fit(days, [0.1, 1.9, 2.2, 9.1, 15.8, 18.1])
     assert 0 < model.predict([18])[0] < model.predict([21])[0] < 1.9
