@@ -149,7 +149,9 @@ class Posterior:
 
     def gram_with(self, members: Ints, values: Floats) -> Floats:
         """That of other terms on the same rows. It has the products of many of them already."""
-        places = looked_up(self.members, np.ones(len(self.members)).cumsum(), members).astype(int)
+        numbers = np.arange(1, len(self.members) + 1, dtype=np.float64)
+        places = looked_up(self.members, numbers, members).astype(int)
+        # The constant comes first and the target last, and both are known.
         is_new, places = np.pad(places == 0, 1), np.pad(places, 1, constant_values=(0, -1))
         new, old = np.flatnonzero(is_new), np.flatnonzero(~is_new)
 

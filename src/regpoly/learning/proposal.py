@@ -56,10 +56,10 @@ class Learning:
     @classmethod
     def of(
         cls, data: Dataset, spec: Spec, sample: Batch | None = None, law: Law | None = None,
-        copies: Ints | None = None,
+        copied: Ints | None = None,
     ) -> "Learning | None":  # fmt: skip
         """As far as which rows are wild and which go together. None if nothing can be learnt.
-        `copies` are the `copied` of a fit that it is to be compared with."""
+        `copied` is that of a fit that it is to be compared with."""
         plain = data.plain
         most = min(LEARNT_ROWS, max(1000, LEARNT_VALUES // len(plain.variables)))
         sample = sample or with_every_level(plain, most)
@@ -85,7 +85,7 @@ class Learning:
         if learning.may_weight:
             learning = replace(learning, pilot=weighting.with_gaps(learning.pilot, False))
         learning = learning._without_wild()
-        return learning._with_copies(copies)._with_subjects() if learning._may_group else learning
+        return learning._with_copies(copied)._with_subjects() if learning._may_group else learning
 
     @property
     def _may_group(self) -> bool:
