@@ -18,6 +18,7 @@ from regpoly.axes import (
     Hinge,
     Link,
     Number,
+    Plateau,
     Power,
     Wave,
     variables_of,
@@ -216,6 +217,21 @@ _KNOWN_ROWS = [
     (-0.1, 1.0, datetime(2023, 12, 1), "b", "q"),
 ]
 
+PLATEAUS = (
+    Number("decay", 100.0, 160.0, extras=(Plateau("exponential", 100.0, -7.5),)),
+    Number("growth", -3.0, 2.0, held=(-3.0, 2.0), extras=(Plateau("exponential", 0.0, 1.0),)),
+    Number("step", -5.0, 5.0, extras=(Plateau("logistic", -1.5, 0.02),)),
+    Number("dose", 0.0, 100.0, extras=(Plateau("Hill", 3.0, 0.8),)),
+    Number("substrate", 1.0, 9.0, held=(1.0, 9.0), extras=(Plateau("Hill", 2.0, 1.0),)),
+    Number("spectrum", 400.0, 700.0, extras=(Plateau("Gaussian", 589.0, 4.0),)),
+    Number("time", 0.0, 24.0, extras=(Plateau("log-normal", 2.5, 0.5),)),
+)
+_PLATEAU_ROWS = [
+    (1e5, 1e5, 1e5, 1e30, 1e5, 1e5, 1e30),
+    (95.0, -1e5, -1e5, -2.0, -2.0, -1e5, -2.0),
+    (101.0, 0.5, -1.49, 3.0, 2.5, 586.0, 2.0),
+]
+
 
 def in_ranges(column, knots, degree=3, **parts):
     column = structs.replace(column, extras=tuple(map(Hinge, knots)))
@@ -251,6 +267,7 @@ _FORMULAS = {
         random_formula([structs.replace(SHAPED[1], extras=(Hinge(70.0),))], 11, kept=0.2),
         link=Link("logit", 0.0, 1.0),
     ),
+    "plateaus": lambda: formula_of(PLATEAUS, {(2 * k + 1,): k - 2.5 for k in range(7)}, None),
     "only a trend": lambda: replace(formula_of(SHAPED, {(): 1.0}, None), trends=TRENDS),
     "log link": lambda: linked(Link("log", -2.0)),
     "held log link": lambda: linked(Link("log", 0.0, ceiling=1.5)),
@@ -289,6 +306,7 @@ _FORMULAS = {
 _MORE_ROWS = {
     "lenient": _LENIENT_ROWS,
     "shapes": _SHAPED_ROWS,
+    "plateaus": _PLATEAU_ROWS,
     "only a trend": _SHAPED_ROWS,
     "logit link": [(1e4, 9, "usa"), (-1e4, 9, "Japan")],
     "subjects by settings": _KNOWN_ROWS,

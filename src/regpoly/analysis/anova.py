@@ -76,7 +76,8 @@ def residual_freedom(model: Fitted) -> float:
     if uncertainty.sigma and info.adequacy and not is_learnt:
         implied = info.adequacy.residual_squares / uncertainty.sigma**2
         freedom = implied if implied < (1 - 1e-6) * freedom else freedom
-    return max(freedom, info.rows - uncertainty.spread.intercept - len(uncertainty.spread.mean))
+    used = uncertainty.spread.intercept + len(uncertainty.spread.mean) + model.placed
+    return max(freedom, info.rows - used)
 
 
 def lack_of_fit(model: Fitted) -> FTest | None:
@@ -138,7 +139,7 @@ def _groups(model: Fitted, spread: Spread) -> list[tuple[str, float, float]]:
         directions = directions[:, np.abs(triangle.diagonal()) >= least]
         spanned = np.hstack([spanned, directions])
         squares = uncertainty.weight * float(np.square(fit @ directions).sum())
-        found.append((group[-1], directions.shape[1], squares))
+        found.append((group[-1], directions.shape[1] + model.placed, squares))
     if info.mixture and not spread.intercept and info.adequacy and found:
         # The shares add up to a constant, whose part belongs to no term.
         name, freedom, squares = found[0]

@@ -85,6 +85,9 @@ class _Estimates:
         roots = spread.of_coefficients(polynomial.basis, self.monomials)
         self.roots = roots / model.uncertainty.weight**0.5
         """Times its own transpose and σ², the covariance of the values."""
+        if model.placement:
+            added = model.placement.of_coefficients(polynomial.basis)[(self.monomials >= 0).sum(1)]
+            self.roots = np.hstack([self.roots, added / (model.uncertainty.sigma or 1.0)])
 
     def p_values(self) -> list[float]:
         with np.errstate(all="ignore"):

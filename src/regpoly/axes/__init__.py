@@ -15,11 +15,12 @@ from regpoly.axes.column import (
 )
 from regpoly.axes.link import NO_LINK, Link
 from regpoly.axes.pieces import Hinge
+from regpoly.axes.plateaus import Plateau
 from regpoly.axes.seasons import Wave
 from regpoly.axes.transform import IDENTITY, LOG, NAMED_TRANSFORMS, Power
 
 __all__ = [
     "IDENTITY", "LOG", "MICROSECONDS", "NAMED_TRANSFORMS", "NO_LINK", "Axis", "Column", "Copy",
-    "Date", "DateUnit", "Factor", "Gap", "Hinge", "Link", "Number", "Power", "Variable", "Wave",
-    "Weighting", "spans_of", "variables_of",
+    "Date", "DateUnit", "Factor", "Gap", "Hinge", "Link", "Number", "Plateau", "Power",
+    "Variable", "Wave", "Weighting", "spans_of", "variables_of",
 ]  # fmt: skip

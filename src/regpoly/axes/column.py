@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from regpoly.axes.axis import Axis, Copy, Ends, Gap, Scale
 from regpoly.axes.pieces import Hinge
+from regpoly.axes.plateaus import Plateau
 from regpoly.axes.seasons import Wave
 from regpoly.axes.steps import Step, slope_of, value_of
 from regpoly.axes.transform import IDENTITY, Power
@@ -21,7 +22,7 @@ MICROSECONDS: dict[DateUnit, int] = {
     "seconds": 1_000_000,
 }
 MISSING_LEVEL = "(missing)"
-Extra = Copy | Gap | Hinge | Wave
+Extra = Copy | Gap | Hinge | Plateau | Wave
 """The axes that a model file can name."""
 
 _OWN = Axis()

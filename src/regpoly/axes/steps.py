@@ -12,13 +12,13 @@ from scipy.special import expit
 from regpoly.axes.transform import Power
 
 Operation = Literal[
-    "marker", "missing", "fill", "hold", "over", "from", "floor", "add", "divide",
-    "log", "exp", "logistic", "sqrt", "reciprocal", "power", "sin", "cos",
+    "marker", "missing", "fill", "hold", "over", "from", "floor", "add", "negate", "divide",
+    "log", "exp", "logistic", "gaussian", "sqrt", "reciprocal", "power", "sin", "cos",
 ]  # fmt: skip
 """marker(a) makes the value a missing. missing is 1 for a missing operand, and else 0. fill(a) is
 a where the operand is missing, and hold(a, b) keeps it within a to b. over(a) and from(a) give no
-value unless it is over a, or a at least. floor is max(operand, 0). sin(a, b) is that of
-a·π·operand/b, and cos likewise."""
+value unless it is over a, or a at least. floor is max(operand, 0), and gaussian is
+exp(−operand²). sin(a, b) is that of a·π·operand/b, and cos likewise."""
 
 
 class Step(NamedTuple):
@@ -40,10 +40,12 @@ _RULES: dict[Operation, tuple[Callable[..., Any], Callable[..., Any]]] = {
     "from": (lambda x, a: np.where(x >= a, x, np.nan), _passing),
     "floor": (lambda x: np.maximum(x, 0.0), lambda x: 1.0 * (x > 0)),
     "add": (np.add, _passing),
+    "negate": (np.negative, lambda x: -1.0),
     "divide": (np.divide, lambda x, a: 1 / a),
     "log": (np.log, lambda x: np.divide(1.0, x)),
     "exp": (np.exp, np.exp),
     "logistic": (expit, lambda x: expit(x) * expit(-x)),
+    "gaussian": (lambda x: np.exp(-x * x), lambda x: -2 * x * np.exp(-x * x)),
     "sqrt": (np.power, lambda x, a: a * np.power(x, a - 1)),
     "reciprocal": (np.power, lambda x, a: a * np.power(x, a - 1)),
     "power": (np.power, lambda x, a: a * np.power(x, a - 1)),

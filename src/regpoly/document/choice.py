@@ -5,7 +5,7 @@ from regpoly.document.blocks import Table
 from regpoly.document.spelling import capitalised, number
 from regpoly.fitted.fitted import Fitted
 from regpoly.fitted.front import Step
-from regpoly.fitted.wording import error_name, method, penalty_name
+from regpoly.fitted.wording import error_name, method, penalty_name, terms_name
 from regpoly.support.errors import counted
 
 _SHOWN_DEGREES, _SHOWN_KNOTS, _SHOWN_SIZES = 12, 6, (1, 3, 5, 10, 20)
@@ -80,20 +80,22 @@ def search_table(model: Fitted) -> Table | None:
     if (search := (info := model.info).search) is None:
         return None
     picks, chosen = search.best_by_degree(), search.chosen
-    is_adaptive = info.term_source == "adaptive"
-    if len(picks) == 1 and not (is_adaptive and search.picks):
+    is_apart = not info.has_degree
+    if len(picks) == 1 and not (is_apart and search.picks):
         return None
-    at = next((row for row, pick in enumerate(picks) if pick.degree == chosen.degree), len(picks))
+    alike = (row for row, pick in enumerate(picks) if pick.degree == chosen.degree)
+    at = len(picks) if chosen.source == "plateau" else next(alike, len(picks))
     start = max(min(at + 4, len(picks)) - _SHOWN_DEGREES, 0)
     shown, rows, marked = picks[start : start + _SHOWN_DEGREES], [], []
     has_errors = any(pick.se_mse for pick in shown)
-    for row, pick in enumerate(shown + [chosen] * is_adaptive):
+    for row, pick in enumerate(shown + [chosen] * is_apart):
         rmse, how = pick.mean_mse**0.5, penalty_name(pick.penalty, pick.alpha, info.loss)
         error = float(f"{pick.se_mse / (2 * rmse):.2g}") if rmse else 0.0
-        if pick is chosen if is_adaptive else pick.degree == chosen.degree:
-            marked, how = [row], "adaptive terms" if is_adaptive else how
+        if pick is chosen if is_apart else pick.degree == chosen.degree:
+            marked, how = [row], terms_name(model) if is_apart else how
         how += f", {counted(pick.max_terms, 'term')}" if pick.max_terms else ""
-        rows.append([str(pick.degree), f"{rmse:#.5g}", *[f"{error:g}"] * has_errors, how])
+        degree = "" if pick.source == "plateau" else str(pick.degree)
+        rows.append([degree, f"{rmse:#.5g}", *[f"{error:g}"] * has_errors, how])
     cut = [f"Degrees {picks[0].degree} to {picks[-1].degree} were tried."] * (shown != picks)
     head = ["degree", error_name(model.info.loss), *["s.e."] * has_errors, "fit"]
     title = capitalised(search.description)

@@ -75,12 +75,14 @@ _TEMPLATES = {
     "level": _fenced("{x}" + _operator("=") + "{cell}", "[]"),
     "missing": _fenced("{x}" + _text(" is missing"), "[]"),
     "add": "{x}" + _operator("{sign}") + "{size}",
+    "negate": "<mo>−</mo>{factor}",
+    "gaussian": _call("exp", "<mo>−</mo><msup>{factor}<mn>2</mn></msup>"),
     "divide": "{factor}" + _OVER + "{0}",
     "reciprocal": "<mn>1</mn>" + _OVER + "{factor}",
     "power": "<msup>{factor}<mrow>{0}</mrow></msup>",
     "raised": "<msup>{factor}{0}</msup>",
     "floor": _call("max", "<mn>0</mn><mo>,</mo>{x}"),
-    **{name: _call(name, "{x}") for name in ("log", "logit", "sqrt", "full")},
+    **{name: _call(name, "{x}") for name in ("log", "exp", "logit", "logistic", "sqrt", "full")},
     **{name: _call(name, "{0}<mi>π</mi>{factor}" + _OVER + "{1}") for name in ("sin", "cos")},
 }
 _GRAMMAR = Grammar(_TEMPLATES, _number, LOOSE, _fenced, minus="−", negative="<mo>−</mo>{}")

@@ -125,10 +125,12 @@ def code_grammar(
         "from": either("{x} >= {0}", "{x}", nothing),
         "floor": either(f"{{x}} <= {zero}", zero, "{x}"),
         "add": "{x} {sign} {size}",
+        "negate": "-{factor}",
         "divide": "{factor} / {0}",
         "reciprocal": f"{one} / {{factor}}",
         "power": call("pow", "{x}, {0}"),
         "logistic": f"{one} / ({one} + {call('exp', '-{factor}')})",
+        "gaussian": call("exp", "-" + call("pow", "{x}, " + number(2.0))),
         **{name: call(name, "{x}") for name in ("log", "exp", "sqrt")},
         **{name: call(name, angle) for name in ("sin", "cos")},
     }

@@ -57,11 +57,13 @@ _TEMPLATES = {
     "level": "[{x} = {cell}]",
     "missing": "[{x} is missing]",
     "add": "{x} {sign} {size}",
+    "negate": "-{factor}",
     "divide": "{factor}/{0}",
+    "gaussian": "exp(-{factor}^2)",
     "reciprocal": "1/{factor}",
     "floor": "max(0, {x})",
     **dict.fromkeys(("power", "raised"), "{factor}^{0}"),
-    **{name: name + "({x})" for name in ("log", "logit", "sqrt", "full")},
+    **{name: name + "({x})" for name in ("log", "exp", "logit", "logistic", "sqrt", "full")},
     **{name: name + "({0}*pi*{factor}/{1})" for name in ("sin", "cos")},
 }
 TEXT = Typography(Grammar(_TEMPLATES, spelled, LOOSE), quoted, _level)

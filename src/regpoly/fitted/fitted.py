@@ -8,6 +8,7 @@ from regpoly.fitted.bridges import Bridges
 from regpoly.fitted.effects import Effects
 from regpoly.fitted.info import Info
 from regpoly.fitted.noise import EVEN, Noise
+from regpoly.fitted.placement import Placement
 from regpoly.fitted.trend import Trend
 from regpoly.fitted.truncation import Truncation
 from regpoly.fitted.uncertainty import Uncertainty
@@ -30,11 +31,17 @@ class Fitted:
     effects: Effects | None = None
     truncations: tuple[Truncation, ...] = ()
     bridges: tuple[Bridges, ...] = ()
+    placement: Placement | None = None
 
     @property
     def features(self) -> tuple[str, ...]:
         """The names of the inputs, in the order of an array's columns."""
         return tuple(column.name for column in self.columns)
+
+    @property
+    def placed(self) -> int:
+        """How many parameters the rows have set besides the coefficients."""
+        return len(self.placement.deviations) if self.placement else 0
 
     @property
     def scale(self) -> Power | Link:

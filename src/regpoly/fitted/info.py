@@ -89,7 +89,7 @@ class Info(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True, 
     history: History | None
     findings: tuple[Finding, ...] = ()
     term_source: str = "complete"
-    """One of "complete", "listed" or "adaptive"."""
+    """One of "complete", "listed", "adaptive" or "plateau"."""
     loss: str = "squared"
     maximum_likelihood: bool = False
     """Whether it is an unpenalised fit under a stated link, as Poisson regression is."""
@@ -126,6 +126,11 @@ class Info(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True, 
     def __repr__(self) -> str:
         shown = "rows", "degree", "term_source", "train_rmse", "cv_rmse", "r_squared", "certificate"
         return f"Info({', '.join(f'{name}={getattr(self, name)!r}' for name in shown)}, ...)"
+
+    @property
+    def has_degree(self) -> bool:
+        """Whether its terms go by their degree. If not, the picks of its search are its rivals."""
+        return self.term_source not in ("adaptive", "plateau")
 
     @property
     def reweighted(self) -> bool:

@@ -1,6 +1,7 @@
 """How a fit is named, alike in the summary, the pictures and the report."""
 
 from regpoly.fitted.fitted import Fitted
+from regpoly.fitted.placement import plateau_of
 from regpoly.solvers.fit import Discounted
 
 PENALTY_NAMES = {"ridge": "ridge", "lasso": "lasso", "elasticnet": "elastic net"}
@@ -41,13 +42,20 @@ def error_name(loss: str) -> str:
     return {"max": "largest error", "huber": "Huber error"}.get(loss, "RMSE")
 
 
+def terms_name(model: Fitted) -> str:
+    if plateau := plateau_of(model.columns):
+        return f"{'an' if plateau.name[0] == 'e' else 'a'} {plateau.name} curve"
+    source = model.info.term_source
+    return f"degree {model.info.degree}" if source == "complete" else f"{source} terms"
+
+
 def method(model: Fitted) -> str:
     """The terms and how they were fitted, in a phrase."""
     info = model.info
     if info.term_source == "adaptive":
         parts = [f"adaptive terms up to degree {info.degree}, each with its own penalty"]
     else:
-        parts = [f"degree {info.degree}" if info.term_source == "complete" else "the listed terms"]
+        parts = ["the " * (info.term_source == "listed") + terms_name(model)]
         if info.alpha or info.loss == "squared":
             parts.append(penalty_name(info.penalty, info.alpha, info.loss))
         if info.alpha and info.refit:
@@ -61,8 +69,7 @@ def method(model: Fitted) -> str:
 def label(model: Fitted) -> str:
     """As `method`, short enough for a legend."""
     info = model.info
-    is_complete = info.term_source == "complete"
-    parts = [f"degree {info.degree}" if is_complete else f"{info.term_source} terms"]
+    parts = [terms_name(model)]
     if info.alpha and info.term_source != "adaptive":
         parts.append(penalty_name(info.penalty, info.alpha, info.loss))
     if info.loss in _LOSS_NAMES:

@@ -80,9 +80,7 @@ class Examination:
             return "Try a smaller alpha, a higher degree or a transform."
         if info.term_source == "listed":
             return "Try more terms or a transform."
-        if info.term_source == "adaptive" or (
-            info.search and len(info.search.best_by_degree()) > 1
-        ):
+        if not info.has_degree or (info.search and len(info.search.best_by_degree()) > 1):
             return (
                 "Try a transform, or look for a missing input, a setting that was off, or "
                 "repeats that were not separate runs."

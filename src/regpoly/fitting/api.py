@@ -98,9 +98,9 @@ def fit(
         Fit a model for each value of this column.
     terms : "auto", "complete", "adaptive", or list of str
         "complete" is every term up to a degree. "adaptive" learns how smooth the target is along
-        each input. With "auto" the two compete, unless the model is stated. A list, such as
-        ["a", "a*b", "log(c)^3"], names the terms, and is fitted by least squares unless a penalty
-        is asked for.
+        each input. With "auto" the two compete, unless the model is stated; for a lone input, so
+        does a curve that levels off. A list, such as ["a", "a*b", "log(c)^3"], names the terms,
+        and is fitted by least squares unless a penalty is asked for.
     degree : int or list of int, optional
         One degree from 0 to 100, or several to choose among.
     transform : mapping, optional

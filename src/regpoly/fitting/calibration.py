@@ -9,9 +9,11 @@ from scipy.special import chdtri
 from regpoly.axes import Date
 from regpoly.diagnostics.noise import FEW_DEGREES
 from regpoly.fitted.fitted import Fitted
+from regpoly.fitted.placement import plateau_of
 from regpoly.fitting.bounds import bounded
 from regpoly.fitting.held_out import HeldOut, Misses
 from regpoly.learning.clusters import is_all_shared
+from regpoly.learning.plateaus import placement_of
 from regpoly.rows.batches import Batch
 from regpoly.solvers.convex.huber_scorer import wild_limit
 from regpoly.support.compiled import Floats
@@ -64,10 +66,17 @@ class Calibration(HeldOut):
 
     @lazy
     def _variance(self) -> float | None:
-        """σ². Where errors have long tails, it is raised until 95% intervals hold that share."""
-        uncertainty, learning = self.solved.uncertainty, self.setting.learning
+        """σ². A plateau's optimism is half for what it took from the residuals, and half for its
+        own variance, which the model keeps apart."""
         if self.solved.link.is_binary and self.solved.info.reading.weights is None:
             return 1.0
+        shown, power = self._shown_variance, 0.5 if self.choice.source == "plateau" else 1
+        return None if shown is None else shown * self.optimism**power
+
+    @property
+    def _shown_variance(self) -> float | None:
+        """Where errors have long tails, it is raised until 95% intervals hold that share."""
+        uncertainty, learning = self.solved.uncertainty, self.setting.learning
         loss, folds = self.contest.spec.loss, self.contest.folds
         is_alike = self.is_held_out and not (self.data.subject_variance or folds.is_forward)
         if loss == "huber" and is_alike and not self.setting.is_textbook:
@@ -76,16 +85,16 @@ class Calibration(HeldOut):
             sizes = np.sqrt(squares / (noise + of_fit))
             typical = float(np.median(sizes) ** 2 / chdtri(1, 0.5))
             tame = _covering(sizes[sizes <= wild_limit(sizes)] ** 2)
-            return max((uncertainty.sigma or 0.0) ** 2, typical, tame) * self.optimism
+            return max((uncertainty.sigma or 0.0) ** 2, typical, tame)
         if learning is None or self._is_textbook or loss != "squared":
-            return None if uncertainty.sigma is None else uncertainty.sigma**2 * self.optimism
+            return None if uncertainty.sigma is None else uncertainty.sigma**2
         if is_alike:
             _, squares, noise, of_fit = self.residuals
             variance = _covering(squares / (noise + of_fit))
             if self.choice.alpha and uncertainty.freedom <= FEW_DEGREES:
                 # So near its rows, a fit would take all of their errors for its own variance.
                 variance = float(np.clip(np.median(squares / noise), variance, _RAISED * variance))
-            return variance * self.optimism
+            return variance
         # The rows held out were of new subjects or a later time, and have more than noise in them.
         pilot = learning.pilot
         at = pilot.settings, pilot.fitted
@@ -93,11 +102,7 @@ class Calibration(HeldOut):
         squares = squares[~pilot.is_wild]
         tail = _covering(squares) / max(squares.mean(), 1e-300)
         share = len(learning.sample) / len(pilot.y)
-        return (
-            None
-            if uncertainty.sigma is None
-            else uncertainty.sigma**2 * share * tail * self.optimism
-        )
+        return None if uncertainty.sigma is None else uncertainty.sigma**2 * share * tail
 
     @lazy
     def _excess(self) -> tuple[Batch, Floats]:
@@ -121,6 +126,8 @@ class Calibration(HeldOut):
     def _freedom(self) -> float:
         """Rows that depend on each other count as their clusters do."""
         freedom, rows = self.solved.uncertainty.freedom, self.data.rows.count
+        if plateau := plateau_of(self.solved.columns):
+            freedom -= plateau.form.parameters
         if self._is_textbook:
             return freedom
         groups = self.data.groups if self.setting.errors else None
@@ -141,10 +148,15 @@ class Calibration(HeldOut):
 
     @lazy
     def model(self) -> Fitted:
-        if self.setting.learning is None or (variance := self._variance) is None:
+        if (learning := self.setting.learning) is None or (variance := self._variance) is None:
             return self.solved
         model = self._with_noise(variance)
-        return bounded(model, self.setting.learning) if self.is_bounded else model
+        if plateau := plateau_of(model.columns):
+            weight = self.data.extent.weight * len(learning.sample) / self.data.rows.count
+            model = replace(
+                model, placement=placement_of(plateau, learning.pilot, variance / weight)
+            )
+        return bounded(model, learning) if self.is_bounded else model
 
     def _with_noise(self, variance: float) -> Fitted:
         uncertainty = replace(

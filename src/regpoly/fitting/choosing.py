@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from regpoly.axes import NO_LINK
 from regpoly.fitted.finding import note
 from regpoly.fitted.info import Info
 from regpoly.fitting.assembly import Trained, with_findings
@@ -19,6 +20,7 @@ from regpoly.learning.inputs import with_logarithms
 from regpoly.learning.logarithms import logarithms_to_try
 from regpoly.learning.narrowing import narrowing
 from regpoly.learning.plans import proposed
+from regpoly.learning.plateaus import levelling
 from regpoly.learning.redundancy import caps_for
 from regpoly.search.folds import Folds, folds_for
 from regpoly.search.logs import with_chosen_logs
@@ -100,8 +102,8 @@ def polynomials(setting: Setting, spec: Spec) -> Contest:
     if spec.terms == "adaptive":
         return contest
     narrowed = narrowing(learning, caps := caps_for(learning, data.columns), budget)
-    contest.luck, caps = narrowed.luck, narrowed.of(caps, data.variables)
-    contest.enter(Summaries(data, contest.folds, True), budget, caps=caps)
+    luck, caps = narrowed.luck, narrowed.of(caps, data.variables)
+    contest.enter(Summaries(data, contest.folds, True), budget, caps=caps, luck=luck)
     is_exact = contest.is_exact(Handicaps(contest, learning.pilot))
     if is_exact and contest.rule.choose(contest.scores).degree == 1:
         return contest
@@ -111,7 +113,9 @@ def polynomials(setting: Setting, spec: Spec) -> Contest:
         summaries = Summaries(data.recoded(logged), contest.folds, True)
         caps = narrowed.of(caps_for(learning, logged), data.variables)
         with suppress(RegpolyError):  # These terms may be unable to obey the constraints.
-            contest.enter(summaries, budget if is_promising else 0, "logarithms", caps)
+            contest.enter(summaries, budget if is_promising else 0, "logarithms", caps, luck)
+    if learning.pilot.link == NO_LINK and (level := levelling(setting.data, spec, learning.pilot)):
+        contest.enter_plateau(data, level)
     return contest
 
 
@@ -129,7 +133,9 @@ def decided(contest: Contest, setting: Setting, spec: Spec) -> Trained:
         return last
 
     if (spec.structure.max_terms or spec.tolerance is not None) and not spec.programme:
-        rivals = list(filter(None, (certified("complete", "logarithms"), certified("adaptive"))))
+        rivals = list(
+            filter(None, (certified("complete", "logarithms", "plateau"), certified("adaptive")))
+        )
         rivals = [rival for rival in rivals if rival[0] in contest.scores]
         at, found = shortest([fit for _, fit in rivals], spec, contest.folds)
         choice = rivals[at][0]

@@ -13,6 +13,7 @@ from regpoly.fitted.wording import error_name
 from regpoly.fitting import cautions
 from regpoly.fitting.continuing import continued, continued_errors
 from regpoly.learning.pilot import Pilot
+from regpoly.learning.plateaus import Levelling
 from regpoly.learning.wild import distances
 from regpoly.rows.batches import Batch, joined
 from regpoly.rows.dataset import Dataset
@@ -44,8 +45,6 @@ class Contest:
     folds: Folds
     hindsight: float = 1.0
     """By which all held-out errors are raised, for knots that all the rows have placed."""
-    luck: float = 1.0
-    """What complete terms may owe to inputs that were picked for them on all the rows."""
     is_skewed: bool = False
     """As the rule takes it."""
     scores: Scores = field(default_factory=dict)
@@ -53,31 +52,44 @@ class Contest:
     """By the source of their terms."""
     outcomes: dict[str, Outcome] = field(default_factory=dict)
     handicaps: dict[Candidate, float] = field(default_factory=dict)
-    optimism: float = 1.0
-    """By which the adaptive terms' held-out errors were raised."""
+    optimism: dict[str, float] = field(default_factory=dict)
+    """By which the held-out errors of each source were raised."""
     _adaptive: Plan | None = None
     _adaptive_folds: Downdates | list[Solutions] | None = None
     _continued: list[Floats] = field(default_factory=list)
 
     def enter(
         self, summaries: Summaries, budget: int = SEARCH_TERMS, source: str = "complete",
-        caps: Caps | None = None,
+        caps: Caps | None = None, luck: float = 1.0,
     ) -> None:  # fmt: skip
-        """Complete or listed terms, of each degree that is worth trying."""
-        searcher = self.searchers[source] = Searcher(
-            self.spec, self.folds, summaries, self.searchers.get("complete"), caps
-        )
+        """Complete or listed terms, of each degree that is worth trying. They may owe `luck` to
+        inputs that were picked for them on all the rows."""
+        searcher = Searcher(self.spec, self.folds, summaries, self.searchers.get("complete"), caps)
+        self.searchers[source], self.optimism[source] = searcher, self.hindsight
         if not self.folds.splits:
             return
         outcome = self.outcomes[source] = searcher.search(budget)
         if not self.spec.is_stated:
             searcher.try_subsets(outcome)
-        for candidate, errors in outcome.scores.items():
-            candidate = structs.replace(candidate.scaled(self.hindsight), source=source)
-            self.scores[candidate] = errors * self.hindsight
-            # Akaike's allowance, for an alpha that these very folds have picked.
-            is_picked = candidate.alpha and self.spec.alphas is None and self.spec.rule == "auto"
-            if share := self.luck - 1 + 2 * bool(is_picked) / summaries.data.rows.count:
+        # Akaike's allowance, for an alpha that these very folds have picked.
+        picks_alpha = self.spec.alphas is None and self.spec.rule == "auto"
+        self._admit(source, outcome.scores, luck, 2 * picks_alpha / summaries.data.rows.count)
+
+    def enter_plateau(self, data: Dataset, level: Levelling) -> None:
+        """A line in it, by least squares."""
+        column = structs.replace(data.columns[0], extras=(level.plateau,))
+        spec = replace(self.spec, degrees=(3,), alphas=(0.0,), center=True)
+        summaries, caps = Summaries(data.recoded([column]), self.folds, True), Caps(np.arange(2))
+        searcher = Searcher(spec, self.folds, summaries, self.searchers["complete"], caps)
+        self.searchers["plateau"], self.optimism["plateau"] = searcher, level.hindsight
+        if searcher.scorers.is_feasible(1):
+            self._admit("plateau", searcher.search().scores, level.luck, 0.0)
+
+    def _admit(self, source: str, scores: Scores, luck: float, of_alpha: float) -> None:
+        for candidate, errors in scores.items():
+            candidate = structs.replace(candidate.scaled(self.optimism[source]), source=source)
+            self.scores[candidate] = errors * self.optimism[source]
+            if share := luck - 1 + of_alpha * bool(candidate.alpha):
                 self.handicaps[candidate] = share * candidate.mean_mse
 
     def enter_adaptive(
@@ -96,9 +108,9 @@ class Contest:
         )  # fmt: skip
         if (errors := self._adaptive_errors(searcher, plan)) is None:
             return
-        self.optimism = pilot.posterior.optimism * self.hindsight if self.folds.holds_out else 1.0
-        self._adaptive = plan
-        errors = np.fmin(errors, 1e280) * self.optimism
+        optimism = pilot.posterior.optimism * self.hindsight if self.folds.holds_out else 1.0
+        self._adaptive, self.optimism["adaptive"] = plan, optimism
+        errors = np.fmin(errors, 1e280) * optimism
         score = errors.max() if searcher.scorers.loss.scorer.by_worst else errors.mean()
         degree = functions.in_powers(tree).monomials.shape[1]
         scores = float(score), float(standard_error(errors))
@@ -220,12 +232,18 @@ class Contest:
 
     def is_law(self, chosen: Candidate, is_linked: bool) -> bool:
         """Whether it may go on past its rows as it is. A higher power would run away, and so would
-        any but the first under a link, in logarithms, or beside knots that the rows placed."""
+        any but the first under a link, in logarithms, or beside knots that the rows placed. A
+        plateau must stand out from a quadratic."""
         if chosen.source == "adaptive":
             return False
         is_straight = chosen.source == "complete" and not is_linked
         if chosen.mean_mse <= self.rule.floor or (is_straight and chosen.degree == 1):
             return True
+        if chosen.source == "plateau":
+            rival = min(
+                (c.mean_mse for c in self.scores if c.has_degree and c.steps < 2), default=0
+            )
+            return stands_out(rival / chosen.mean_mse - 1, self.rule.rows, 1)
         alike = [candidate for candidate in self.scores if candidate.source == chosen.source]
         lower = [candidate.mean_mse for candidate in alike if candidate.degree < chosen.degree]
         # The strongest penalty leaves only the mean.
@@ -237,7 +255,7 @@ class Contest:
     def record(self, chosen: Candidate, error: float, loss: str) -> tuple[Search, list[Finding]]:
         """`error` is the choice's in the target's own units, to which all scores are scaled."""
         spec, folds, rule = self.spec, self.folds, replace(self.rule, tolerance=None)
-        complete = [candidate for candidate in self.scores if candidate.source != "adaptive"]
+        complete = [candidate for candidate in self.scores if candidate.has_degree]
         source = (
             chosen.source
             if chosen in complete or not complete
@@ -246,7 +264,8 @@ class Contest:
         shown = {
             candidate: errors
             for candidate, errors in self.scores.items()
-            if candidate.source == source != "adaptive"
+            if candidate.source == source
+            and candidate.has_degree
             and (chosen.max_terms or not candidate.max_terms)
         }
         findings, notes = list[Finding](), list(folds.notes)

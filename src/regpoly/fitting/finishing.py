@@ -81,10 +81,11 @@ def trained(contest: Contest, choice: Candidate, setting: Setting) -> Trained:
         fit, data.rows.count, is_exact and not was_chosen,
         choice.mean_mse if is_comparable and not setting.errors else None, spec.structure.refit,
     )  # fmt: skip
+    source = "listed" if spec.listed else "complete" if choice.has_degree else choice.source
     mean_weight = setting.data.extent.weight / data.rows.count if setting.errors else None
     model = assemble(
         Context.of(data, spec), spec, choice, fit, uncertainty, terms=len(plan.terms),
-        term_source="adaptive" if is_adaptive else "listed" if spec.listed else "complete",
+        term_source=source,
         chosen_least_squares=is_exact and was_chosen, mean_weight=mean_weight,
         maximum_likelihood=is_likeliest and link.name != "identity",
         shorter=front_of(fit, choice.alpha) if is_adaptive or setting.errors else None,

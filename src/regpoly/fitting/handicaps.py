@@ -67,6 +67,8 @@ class Handicaps:
         """Where the pilot's terms predict worse than a polynomial, it is they that stray. If rows
         share their levels, none has tested the pilot between those, whereas a shorter quadratic
         has met more levels than it had to, unless it has done so by a swing far past them all."""
+        if candidate.source == "plateau":  # It cannot swing.
+            return 0.0
         rivals = (c.mean_mse for c in self._contest.scores if c.source == "adaptive")
         share = min(candidate.mean_mse / max(min(rivals, default=0.0), 1e-300), 1.0)
         is_shorter = terms < round(self._pilot.posterior.trial.freedoms.sum())

@@ -55,8 +55,7 @@ class HeldOut:
 
     @property
     def optimism(self) -> float:
-        contest = self.contest
-        return contest.optimism if self.choice.source == "adaptive" else contest.hindsight
+        return self.contest.optimism[self.choice.source]
 
     @lazy
     def _rows(self) -> tuple[Batch, Floats]:

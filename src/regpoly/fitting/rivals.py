@@ -41,9 +41,11 @@ class _Rival(NamedTuple):
 
     @property
     def steps(self) -> int:
-        """Away from a straight line. A link or weights count as one, and so does seeking a law."""
+        """Away from a straight line. A link or weights count as one, and so does seeking a law
+        or a plateau."""
         search, learning = self.fit.model.info.search, self.learning
         of_errors = learning.has_chosen_errors + (learning.law is not None)
+        of_errors += self.fit.model.placed > 0
         return of_errors + (search.chosen.steps if search else 0)
 
     @property

@@ -50,11 +50,11 @@ class _Option:
         return max(training, float(self.errors.mean()) ** 0.5) <= tolerance
 
     def complexity(self) -> int:
-        """A logarithm counts as a term."""
-        logs = sum(
+        """A logarithm counts as a term, and so does each parameter of a plateau."""
+        others = self.model.placed + sum(
             isinstance(c, Number) and not c.transform.is_identity for c in self.model.columns
         )
-        return logs + (length(self.model) if self.short is None else len(self.short))
+        return others + (length(self.model) if self.short is None else len(self.short))
 
 
 def shortest(rivals: list[Trained], spec: Spec, folds: Folds) -> tuple[int, Trained]:

@@ -3,11 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import orth
 
 from regpoly.axes import Link
 from regpoly.polynomial import Basis
 from regpoly.polynomial.expansion import expand
+from regpoly.summary.precision import EPS
+from regpoly.support import lapack
 from regpoly.support.compiled import Floats
 from regpoly.terms import Family
 
@@ -23,5 +24,7 @@ class Law(NamedTuple):
 def left_out(x: Floats, y: Floats, roots: Floats, degree: int) -> Floats:
     """Each row's error under least squares on the others, times the root of its weight."""
     basis, y = Basis.spanning(x.mean(axis=0), x.min(axis=0), x.max(axis=0)), y * roots
-    span = orth(expand(Family.complete(x.shape[1], degree).terms(degree), basis, x, roots).T)
+    terms = Family.complete(x.shape[1], degree).terms(degree)
+    span, sizes, _ = lapack.svd(expand(terms, basis, x, roots).T)
+    span = span[:, sizes > EPS * max(len(x), len(terms)) * sizes[0]]
     return (y - span @ (y @ span)) / np.maximum(1 - np.vecdot(span, span), 1e-9)

@@ -82,24 +82,25 @@ def _is_likelier(rival: Pilot, plain: Pilot) -> bool:
     return bool(_deviance(rival) < _deviance(alike) - 2 * price)
 
 
+def offers_only_shape(pilot: Pilot) -> bool:
+    """Whether it has no subjects for the link to scale, and no row near a bound."""
+    kept, (low, high) = ~pilot.is_wild, pilot.link.bounds
+    mean = pilot.link.inverse(pilot.posterior.fitted[kept])
+    distances = np.minimum(mean - low, high - mean) * pilot.roots[kept]
+    is_far = distances.min() >= _FAR * pilot.weighted_error**0.5
+    return bool(is_far) and pilot.posterior.response.subjects is None
+
+
 def mimics_polynomial(pilot: Pilot, columns: tuple[Column, ...]) -> bool:
     """Until its noise was known, a line may have lost to this link by following its loud rows; and
-    few rows cannot show a pilot that a quadratic is all there is. It counts only where no row is
-    near a bound, as the link then has only its shape to offer."""
-    posterior, kept = pilot.posterior, ~pilot.is_wild
-    inputs, freedom = coding.spans_of(columns)[-1].stop, posterior.trial.freedoms.sum()
-    degrees = [d for d in (1, 2) if math.comb(inputs + d, d) - 1 <= freedom]
-    if posterior.response.subjects is not None or not degrees:
-        return False
-    roots = np.sqrt(pilot.precisions / pilot.variances)[kept]
-    error = np.mean(pilot.errors * roots**2 / pilot.weights[kept])
-    mean, (low, high) = pilot.link.inverse(posterior.fitted[kept]), pilot.link.bounds
-    if (np.minimum(mean - low, high - mean) * roots < _FAR * error**0.5).any():
-        return False
-    rows = coding.encoded_from(columns, pilot.settings[kept]), pilot.y[kept], roots
+    few rows cannot show a pilot that a quadratic is all there is."""
+    inputs, freedom = coding.spans_of(columns)[-1].stop, pilot.posterior.trial.freedoms.sum()
+    kept, error = ~pilot.is_wild, pilot.weighted_error
+    rows = coding.encoded_from(columns, pilot.settings[kept]), pilot.y[kept], pilot.roots[kept]
     return any(
-        np.mean(left_out(*rows, degree) ** 2) * allowance(degree - 1, len(roots)) < error
-        for degree in degrees
+        np.mean(left_out(*rows, degree) ** 2) * allowance(degree - 1, kept.sum()) < error
+        for degree in (1, 2)
+        if math.comb(inputs + degree, degree) - 1 <= freedom
     )
 
 

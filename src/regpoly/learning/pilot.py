@@ -202,14 +202,28 @@ class Pilot:
 
     @property
     def luck(self) -> float:
-        """The factor by which terms that were picked to fit a long tail may seem to gain."""
-        squares = np.square(self.posterior.studentized[~self.is_wild])
-        return max(allowance(2, 3 * _effective(squares)) / allowance(2, len(squares)), 1.0)
+        return tail_luck(self.posterior.studentized[~self.is_wild])
 
     @property
     def variances(self) -> Floats:
         """By which its rows are weighted, in the target's own units."""
         return self.weighting(self.settings, self.fitted) * self.link.variance(self.fitted)
+
+    @lazy
+    def roots(self) -> Floats:
+        """Of the weights by which a fit without a link would count its rows. Those average 1."""
+        weights = self.precisions / self.variances
+        return np.sqrt(weights / weights[~self.is_wild].mean())
+
+    @property
+    def weighted_error(self) -> float:
+        """The mean of its `errors` under those weights."""
+        return float(np.mean(self.errors * (self.roots**2 / self.weights)[~self.is_wild]))
+
+
+def tail_luck(residuals: Floats) -> float:
+    """The factor by which terms that were picked to fit a long tail may seem to gain."""
+    return max(allowance(2, 3 * _effective(residuals**2)) / allowance(2, len(residuals)), 1.0)
 
 
 def _effective(squares: Floats) -> float:

@@ -17,6 +17,7 @@ from regpoly.learning.knots import located
 from regpoly.learning.laws import Law
 from regpoly.learning.links import bounds_of, links_for, stated_link, suits
 from regpoly.learning.pilot import Pilot
+from regpoly.learning.plateaus import mimics_plateau
 from regpoly.learning.prior import Limits
 from regpoly.learning.trimming import trimmed
 from regpoly.learning.wild import without_wild
@@ -155,11 +156,11 @@ class Learning:
         first, *others = self.links
         plain = linking.linked(self.pilot, first)
         found = self._completed(linking.best_linked(plain, others, self.may_weight), first)
-        if found.pilot.link != first and linking.mimics_polynomial(
-            found.pilot, self.data.plain.columns
-        ):
-            return self._completed(plain, first)
-        return found
+        if (pilot := found.pilot).link == first or not linking.offers_only_shape(pilot):
+            return found
+        mimics = linking.mimics_polynomial(pilot, self.data.plain.columns)
+        mimics = mimics or mimics_plateau(self.data, self.spec, pilot)
+        return self._completed(plain, first) if mimics else found
 
     def _completed(self, pilot: Pilot, plainest: Link) -> "Learning":
         spec, was_linked = self.spec, pilot.link != NO_LINK

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from msgspec.structs import replace
 
 from regpoly.fitted.info import Search
-from regpoly.fitted.wording import PENALTY_NAMES, error_name
+from regpoly.fitted.wording import PENALTY_NAMES, error_name, terms_name
 from regpoly.model.model import Model
 from regpoly.plots import style, text
 from regpoly.plots.manual import documented
@@ -37,21 +37,21 @@ def error_by_degree(model: Any, *, ax: Axes | None = None) -> Axes:
     'chosen: degree 2'
     """
     model = model_of(model)
-    search, is_adaptive = _search_of(model), model.info.term_source == "adaptive"
+    search, is_apart = _search_of(model), not model.info.has_degree
     best, ax = search.best_by_degree(), style.dressed(ax)
     degrees = np.array([candidate.degree for candidate in best])
     # As the search scored it: the model's own figure may be for another case, a known subject.
-    rival = model.info.search.chosen.mean_mse**0.5 if model.info.search and is_adaptive else None
+    rival = model.info.search.chosen.mean_mse**0.5 if model.info.search and is_apart else None
     scale = _Scale(ax, best, search.chosen, must_show=best[0], rival=rival)
-    label = "complete, by degree" if is_adaptive else "best of each degree"
+    label = "complete, by degree" if is_apart else "best of each degree"
     entries = [(scale.draw(degrees, best, 0, marker="o"), label)]
-    if search.rule != "min" and len(best) > 1 and search.folds and not is_adaptive:
+    if search.rule != "min" and len(best) > 1 and search.folds and not is_apart:
         reach = _errors([min(best, key=lambda candidate: candidate.mean_mse)])[2, 0]
         line = ax.axhline(reach, color=style.GREY, linestyle=":", linewidth=1.2)
         entries.append((line, "lowest + 1 standard error"))
     if rival is not None:
-        entries.append((ax.axhline(rival, **style.line_style(1)), "chosen: adaptive terms"))
-    elif not is_adaptive:
+        entries.append((ax.axhline(rival, **style.line_style(1)), f"chosen: {terms_name(model)}"))
+    elif not is_apart:
         degree = search.chosen.degree
         entries.append((scale.mark(degree), f"chosen: degree {degree}"))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
@@ -91,7 +91,7 @@ def error_by_alpha(model: Any, *, degree: int | None = None, ax: Axes | None = N
             alphas = np.array([candidate.alpha for candidate in lane])
             marker = "os^"[position] if len(lane) <= _BARS else ""
             entries.append((scale.draw(alphas, lane, position, marker), name))
-    if best is chosen and model.info.term_source != "adaptive":
+    if best is chosen and model.info.has_degree:
         entries.append((scale.mark(chosen.alpha), f"chosen: {chosen.alpha:.3g}"))
     text.label_axes(ax, f"alpha, at degree {degree}", _score_name(model, search))
     text.legend(ax, entries + scale.overflow)
@@ -154,9 +154,9 @@ def candidates_at(search: Search, degree: int) -> list[Candidate]:
 
 
 def complete_search(model: Model) -> Search | None:
-    """The search among complete polynomials. Adaptive terms that won are taken out of it."""
+    """The search among complete polynomials. Other terms that won are taken out of it."""
     search = model.info.search
-    if search is None or model.info.term_source != "adaptive":
+    if search is None or model.info.has_degree:
         return search
     if not search.picks:
         return None
@@ -166,7 +166,7 @@ def complete_search(model: Model) -> Search | None:
 
 def _search_of(model: Model) -> Search:
     search = complete_search(model)
-    if search is None and model.info.term_source == "adaptive":
+    if search is None and not model.info.has_degree:
         raise RegpolyError("adaptive terms have no one degree or alpha. Draw error_by_terms.")
     if search is None:
         raise RegpolyError(

@@ -49,7 +49,7 @@ def fitted_at(model: Fitted, points: Points) -> Floats:
 def variance_at(model: Fitted, points: Points) -> Floats:
     """Of the error in `fitted_at`, for the row's own subject."""
     variance = model.uncertainty.variance(points.x) + model.uncertainty.between
-    for unseen in model.truncations + model.bridges:
+    for unseen in filter(None, (*model.truncations, *model.bridges, model.placement)):
         variance += unseen.variance(model.columns, model.polynomial, points.x)
     for trend, values in zip(model.trends, _along_trends(model, points), strict=True):
         variance += trend.variance(values)

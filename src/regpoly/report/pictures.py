@@ -88,8 +88,7 @@ def search(model: Model) -> Drawn:
     info, search, drawn = model.info, complete_search(model), []
     if search is not None and len(search.best_by_degree()) > 1:
         drawn.append((plots.error_by_degree(model, ax=_axes()), "Error by degree"))
-    is_complete = info.term_source != "adaptive"
-    if search is not None and is_complete and len(candidates_at(search, search.chosen.degree)) > 1:
+    if search and info.has_degree and len(candidates_at(search, search.chosen.degree)) > 1:
         drawn.append((plots.error_by_alpha(model, ax=_axes()), "Error by alpha"))
     return drawn
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from regpoly.axes import Column, Date, Factor, Hinge, Number, Power, Variable
+from regpoly.axes import Column, Date, Factor, Hinge, Number, Plateau, Power, Variable
 from regpoly.options import Structure
 from regpoly.rows.dataset import Dataset
 from regpoly.solvers.constraints import Constraints, Direction, Infeasible
@@ -43,6 +43,9 @@ def _direction(data: Dataset, name: str, way: str) -> tuple[Direction, str]:
         )
     at = next(v for v, variable in enumerate(data.variables) if variable.position == position)
     sign = _sign(data.variables[at].transform) * _sign(data.target_transform)
+    for v, variable in enumerate(data.variables):
+        if variable.position == position and isinstance(variable.axis, Plateau):
+            at, sign = v, sign if variable.axis.is_rising else -sign  # It stands in for the input.
     words = f"{data.target} is {way} in {column.name}"
     knots = tuple(
         (v, variable.axis.knot)

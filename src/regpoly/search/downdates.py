@@ -86,8 +86,9 @@ def of(data: Dataset, folds: Folds, scaling: Scaling, alphas: Floats) -> Downdat
     sides[..., 0] = np.column_stack([residuals, np.zeros(len(alphas))])[:, rows]
     sides[..., 1] = np.cos(range(size))
     # A trace is added, so that a row which only it can fit leaves no singular matrix.
+    left = (1 + _LEAST**2 * 10) * np.eye(size) - hats
     try:
-        solved = np.linalg.solve((1 + _LEAST**2 * 10) * np.eye(size) - hats, sides)
+        solved = sides / left if size == 1 and left.all() else np.linalg.solve(left, sides)
     except np.linalg.LinAlgError:
         return None
     is_sound = np.abs(solved[..., 1]).max(axis=(1, 2)) * _LEAST < 1

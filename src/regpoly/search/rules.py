@@ -24,7 +24,9 @@ _FURTHER = 0.4
 LAW_SCORE = 30
 
 
-class Candidate(Struct, frozen=True, forbid_unknown_fields=True, array_like=True, gc=False):
+class Candidate(
+    Struct, frozen=True, forbid_unknown_fields=True, array_like=True, gc=False, cache_hash=True
+):
     degree: int
     penalty: str
     alpha: float
@@ -39,11 +41,17 @@ class Candidate(Struct, frozen=True, forbid_unknown_fields=True, array_like=True
     determined: bool = True
     """False for least squares that is not unique in some fold."""
     source: str = "complete"
-    """Of its terms; or "logarithms", for complete terms in those of inputs; or "adaptive"."""
+    """Of its terms; or "logarithms", for complete terms in those of inputs; or "adaptive"; or
+    "plateau", for a line in a curve that levels off, which counts as a cubic."""
 
     def scaled(self, factor: float) -> "Candidate":
         mean, spread = min(self.mean_mse * factor, 1e300), min(self.se_mse * factor, 1e300)
         return self if factor == 1 else structs.replace(self, mean_mse=mean, se_mse=spread)
+
+    @property
+    def has_degree(self) -> bool:
+        """Whether it is a complete polynomial."""
+        return self.source in ("complete", "logarithms")
 
     @property
     def steps(self) -> int:
@@ -55,7 +63,7 @@ class Candidate(Struct, frozen=True, forbid_unknown_fields=True, array_like=True
     @property
     def complexity(self) -> tuple[bool, int, bool, float]:
         sized = self.max_terms or np.inf
-        return self.source == "adaptive", self.degree, self.source == "logarithms", sized
+        return self.source == "adaptive", self.degree, self.source != "complete", sized
 
 
 Scores = dict[Candidate, Floats]
@@ -123,7 +131,7 @@ class Rule:
     plain as one that its last few rows hold up, so they are no step."""
 
     def choose(self, scores: Scores) -> Candidate:
-        best, good = self._best(scores), self.good(scores)
+        good = self.good(scores, best := self._best(scores))
         if not good or (self.name == "min" and self.tolerance is None):
             return best
         simplest = min(candidate.complexity for candidate in good)
@@ -136,10 +144,10 @@ class Rule:
         plain = (c for c in good if not c.alpha and c.determined and c.certified)
         return next(plain, chosen) if self.prefers_least_squares else chosen
 
-    def good(self, scores: Scores) -> list[Candidate]:
+    def good(self, scores: Scores, best: Candidate | None = None) -> list[Candidate]:
         if self.tolerance is not None:
             return [candidate for candidate in scores if candidate.mean_mse <= self.tolerance**2]
-        best = self._best(scores)
+        best = best or self._best(scores)
         excess = np.array([self._error(candidate) for candidate in scores]) - self._error(best)
         # As in glmnet, "1se" takes the standard error of the best alone.
         allowed: Any = best.se_mse

@@ -26,6 +26,7 @@ from regpoly.fitted.fitted import Fitted
 from regpoly.fitted.front import Front
 from regpoly.fitted.info import Info
 from regpoly.fitted.noise import EVEN, PREDICTION, Noise
+from regpoly.fitted.placement import Placement, plateau_of
 from regpoly.fitted.trend import Trend
 from regpoly.fitted.truncation import Truncation
 from regpoly.fitted.uncertainty import Spread, Uncertainty
@@ -92,6 +93,7 @@ class File(_Part, frozen=True):
     effects: Effects | None = None
     truncations: tuple[Truncation, ...] = ()
     bridges: tuple[Bridges, ...] = ()
+    placement: Placement | None = None
 
 
 def file_of(model: Fitted) -> File:
@@ -115,7 +117,7 @@ def file_of(model: Fitted) -> File:
             uncertainty.widening, uncertainty.between,
         ),
         model.target_transform, model.link, model.noise, model.trends, model.effects,
-        model.truncations, model.bridges,
+        model.truncations, model.bridges, model.placement,
     )  # fmt: skip
 
 
@@ -157,9 +159,14 @@ def model_of(file: File) -> Fitted:
         "a variable is lost",
     )
     _check(file.link.is_identity or file.target_transform.is_identity, "its link is wrong")
+    if file.placement:
+        plateau, shape = plateau_of(columns), list(map(len, file.placement.deviations))
+        count = plateau.form.parameters if plateau else 0
+        _check(count and shape == [count + 2] * count and variables == 2, "its plateau is wrong")
     return Fitted(
         file.target, info, columns, polynomial, _uncertainty(file, basis), file.target_transform,
         file.link, file.noise, file.trends, file.effects, file.truncations, file.bridges,
+        file.placement,
     )  # fmt: skip
 
 
@@ -189,6 +196,7 @@ def _check_sizes(file: File) -> None:
         *(size for t in file.trends for size in (t.end, t.span, 1 / t.span, t.gain, t.deviation)),
         *(size for t in file.truncations for size in (t.centre, 1 / t.half_range, *t.unseen)),
         *(end for each in file.bridges for stretch in each.stretches for end in stretch),
+        *(size for row in getattr(file.placement, "deviations", ()) for size in row),
         *(file.effects.values if file.effects else ()),
     ]  # fmt: skip
     _check(all(abs(number) <= _LARGEST for number in numbers), "a number is out of range")

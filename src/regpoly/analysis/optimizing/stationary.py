@@ -93,8 +93,8 @@ def _moving_axes(response: Response) -> list[int]:
     free = {a: response.position_of[a] for a in region.box.free}
     if shaped := [model.features[at] for at in free.values() if shapes_of(model, at)]:
         raise RegpolyError(
-            f"a stationary point needs one quadratic, and the model has pieces, seasons or a "
-            f"second transform of {listed(shaped)}. Hold those inputs with at, or use optimize."
+            "a stationary point needs one quadratic, and the model has pieces, seasons or "
+            f"another function of {listed(shaped)}. Hold those inputs with at, or use optimize."
         )
     spans = spans_of(model.columns)
     axes = [a for a, at in free.items() if spans[at].start in used or region.box.shares[a]]

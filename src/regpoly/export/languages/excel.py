@@ -102,6 +102,7 @@ _SPACED = code_grammar(
     "IF({},{},{})", "NOT(ISNUMBER({cell}))", "NA()", _exact, "=",
     fill="IF(ISNUMBER({cell}),{x},{0})", hold="MEDIAN({x},{0},{1})", floor="MAX({x},0)",
     log="LN({x})", power="POWER({x},{0})", logistic="1/(1+EXP(-MAX({x},-700)))",
+    gaussian="EXP(-MIN(POWER({x},2),700))",
     sin="SIN({0}*PI()*{factor}/{1})", cos="COS({0}*PI()*{factor}/{1})", **{"over": "", "from": ""},
 )  # fmt: skip
 _EXCEL = Grammar({key: text.replace(" ", "") for key, text in _SPACED.templates.items()}, _exact)

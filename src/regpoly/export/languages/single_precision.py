@@ -24,8 +24,8 @@ from regpoly.support.errors import RegpolyError
 _UNIT, _TINY, _HUGE = 2.0**-24, 2.0**-126, 2.0**127
 _MOST_BOXES, _MOST_WORK = 4096, 2_000_000
 # How many half gaps a step loses. The library's functions are allowed two ulps.
-_ROUNDINGS = {"hold": 0, "floor": 0, "add": 1, "divide": 1, "sqrt": 1, "reciprocal": 1}
-_ROUNDINGS |= {"library": 4, "logistic": 12}
+_ROUNDINGS = {"hold": 0, "floor": 0, "negate": 0, "add": 1, "divide": 1, "sqrt": 1}
+_ROUNDINGS |= {"reciprocal": 1, "library": 4, "logistic": 12}
 
 
 class _Bound(NamedTuple):
@@ -155,11 +155,11 @@ def _variable(centred: Centred, pieces: int) -> _Bound:
 
 def _followed(steps: Sequence[AnyStep], bound: _Bound) -> _Bound:
     for operation, numbers in steps:
-        if operation not in ("sin", "cos"):
+        if operation not in ("sin", "cos", "gaussian"):
             bound = _of_monotone((operation, numbers), bound)
             continue
-        # The angle has five roundings, and the function's slope is at most 1.
-        rate, ones = numbers[0] * math.pi / numbers[1], np.ones_like(bound.low)
+        # The angle has five roundings, or the square four, and each function's slope is at most 1.
+        rate, ones = numbers[0] * math.pi / numbers[1] if numbers else 1, np.ones_like(bound.low)
         error = rate * (bound.error + 6 * _UNIT * bound.size)
         bound = _rounded(_Bound(-ones, ones, error), _ROUNDINGS["library"])
     return bound

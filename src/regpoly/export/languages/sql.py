@@ -26,7 +26,8 @@ _SQL = code_grammar(
     lambda name, operand: f"{name.upper()}({operand})",
     "CASE WHEN {} THEN {} ELSE {} END", "{cell}", "NULL", cells.number, "=",
     hold=_HOLD, log="LN({x})", power="POWER({x}, {0})",
-    exp="CASE WHEN ABS({x}) < 708e0 THEN EXP({x}) END",
+    exp="CASE WHEN {x} <= -708e0 THEN 0e0 WHEN {x} < 708e0 THEN EXP({x}) END",
+    gaussian=f"EXP(-POWER({_HOLD.format('-26e0', '26e0', x='{x}')}, 2e0))",
     logistic=f"1e0 / (1e0 + EXP(-{_HOLD.format('-7e2', '7e2', x='{x}')}))",
 )  # fmt: skip
 

@@ -18,7 +18,7 @@ from regpoly.export.typography import TEXT
 _SYMPY = code_grammar(
     "sympy.{}({})".format, "sympy.Piecewise(({1}, {0}), ({2}, True))", "", "", repr, "==",
     hold="sympy.Min(sympy.Max({x}, {0}), {1})", floor="sympy.Max({x}, 0, evaluate=False)",
-    power="sympy.Pow({x}, {0})",
+    power="sympy.Pow({x}, {0})", gaussian="sympy.exp(-sympy.Pow({x}, 2))",
     **dict.fromkeys(("missing", "fill", "replace", "at", "over", "from"), ""),
 )  # fmt: skip
 
