@@ -1,5 +1,6 @@
 """A curve that levels off, which no polynomial does: a decay, an S, or a peak on a baseline."""
 
+import math
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -80,9 +81,11 @@ class Plateau(Axis, frozen=True, tag="plateau"):
     def admission(self, scale: Scale) -> list[Step]:
         if not self.form.is_logged:
             return super().admission(scale)
-        far = 10.0 ** min(_DECADES, max(_MOST_DECADES // self.width, 1))
-        low, high = scale.held or (0.0, self.middle * far)
-        return [Step("hold", (max(low, self.form.turns * self.middle / far), high))]
+        decades = int(np.clip(_MOST_DECADES // self.width, 1, _DECADES))
+        middle = round(math.log10(self.middle))
+        least, most = (float(f"1e{middle + way * decades}") for way in (-1, 1))
+        low, high = scale.held or (0.0, most)
+        return [Step("hold", (max(low, least * self.form.turns), high))]
 
     def arithmetic(self, scale: Scale) -> list[Step]:
         start = [Step("divide", (self.middle,))]
