@@ -241,3 +241,12 @@ def test_an_exact_power_law_needs_few_more_rows_than_inputs():
 def test_an_input_that_a_line_leaves_out_is_not_held():
     x = np.random.default_rng(0).random((100, 2))
     assert [column.held for column in rp.fit(x, 3 * x[:, 0] - 1).columns] == [None, None]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_long_table_of_a_power_law_in_four_digits_gives_that_law(seed):
+    """Its rounding is neither even nor in proportion: it jumps at each power of ten."""
+    axis = np.random.default_rng(seed).uniform(1, 10, 400)
+    model = rp.fit(axis, np.array([float(f"{period:.4g}") for period in axis**1.5]))
+    assert model.link.name == "log"
+    assert [row.value for row in model.coefficients()] == pytest.approx([0, 1.5], abs=1e-4)

@@ -32,24 +32,27 @@ def of_laws(learning: Learning, may_log: bool) -> dict[Law, float]:
     few = rows.take(np.arange(len(rows))[pilot.few])
     settings, roots = coding.settings_of(data.plain.columns, few.x), np.ones(len(few))
     needed = needed_logarithms(data.columns, logged, settings, links[0].forward(few.y), roots)
+    noises: list[tuple[int, Floats | float]] = [(0, 1.0), (1, 1.0)]
+    if pilot.weighting and not may_assume:  # A law would learn its noise too, as the pilot has.
+        noises.append((0, pilot.variances[learning.members[~learning.is_wild]]))
     for columns in dict.fromkeys((data.columns, logged, needed)):
         x = coding.converted(data.plain.columns, columns, rows.x)
         most = min(_LAW_TERMS, len(rows) - 2)
-        bent = [(1, d) for d in range(2, most) if math.comb(x.shape[1] + d, d) <= most]
-        ways = [(0, 1), (1, 1), *bent]
-        for link, (power, degree) in product(links, ways):
-            promised = _of_law(link, x, rows.y, weights, power, degree)
+        bent = [((1, 1.0), d) for d in range(2, most) if math.comb(x.shape[1] + d, d) <= most]
+        ways = [*product(noises, [1]), *bent]
+        for link, ((power, variances), degree) in product(links, ways):
+            shares = weights / weights.mean() / variances * np.exp(np.log(variances).mean())
+            promised = _of_law(link, x, rows.y, shares, power, degree)
             is_relative = power == 1 and link.name == "log" and promised > learning.rounding
             law = Law(link, columns != data.columns, may_assume and is_relative)
             found[law] = min(promised * climb(degree - 1, len(rows)), found.get(law, np.inf))
     return found
 
 
-def _of_law(link: Link, x: Floats, y: Floats, weights: Floats, power: int, degree: int) -> float:
+def _of_law(link: Link, x: Floats, y: Floats, shares: Floats, power: int, degree: int) -> float:
     """Its perplexity under least squares on the linked targets. Their noise is even before the
     link at a `power` of 0, and after it at 1."""
-    linked, shares = link.forward(y), weights / weights.mean()
-    slopes = link.slope(linked)
+    slopes = link.slope(linked := link.forward(y))
     roots = np.sqrt(shares) * (slopes / slopes.max()) ** (1 - power)
     with np.errstate(all="ignore"):
         fitted = linked - left_out(x, linked, roots, degree) / roots
