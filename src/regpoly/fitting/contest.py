@@ -7,10 +7,6 @@ import numpy as np
 from msgspec import structs
 
 from regpoly.basis.functions import Functions
-from regpoly.fitted.finding import Finding
-from regpoly.fitted.info import Search
-from regpoly.fitted.wording import error_name
-from regpoly.fitting import cautions
 from regpoly.fitting.continuing import continued, continued_errors
 from regpoly.learning.pilot import Pilot
 from regpoly.learning.plateaus import Levelling
@@ -251,51 +247,6 @@ class Contest:
         is_low = chosen.degree <= (_LAW_DEGREE if is_straight and self.hindsight == 1 else 1)
         inputs = len(self.searchers[chosen.source].summaries.data.columns)
         return is_low and stands_out(rival / chosen.mean_mse - 1, self.rule.rows, inputs)
-
-    def record(self, chosen: Candidate, error: float, loss: str) -> tuple[Search, list[Finding]]:
-        """`error` is the choice's in the target's own units, to which all scores are scaled."""
-        spec, folds, rule = self.spec, self.folds, replace(self.rule, tolerance=None)
-        complete = [candidate for candidate in self.scores if candidate.has_degree]
-        source = (
-            chosen.source
-            if chosen in complete or not complete
-            else best_of(complete, rule.floor).source
-        )
-        shown = {
-            candidate: errors
-            for candidate, errors in self.scores.items()
-            if candidate.source == source
-            and candidate.has_degree
-            and (chosen.max_terms or not candidate.max_terms)
-        }
-        findings, notes = list[Finding](), list(folds.notes)
-        if (outcome := self.outcomes.get(chosen.source)) is not None:
-            covered = "adaptive" in self.searchers or chosen.source == "logarithms"
-            outcome = replace(
-                outcome, scores=shown, cut_short=None if covered else outcome.cut_short
-            )
-            findings, more = cautions.about_search(outcome, chosen, spec)
-            notes += [*outcome.notes, *more]
-        picks = [
-            chosen if degree == chosen.degree and chosen in shown
-            else rule.choose({c: errors for c, errors in shown.items() if c.degree == degree})
-            for degree in sorted({candidate.degree for candidate in shown})
-        ]  # fmt: skip
-        factor = error / chosen.mean_mse if chosen.mean_mse else 1.0
-        for rival in self.scores:
-            if rival.source == "adaptive" != chosen.source:
-                score = f"{error_name(loss)} {rival.scaled(factor).mean_mse ** 0.5:#.5g}"
-                notes.append(f"Adaptive terms: {score} on the same folds.")
-        if factor != 1 and len(self.scores) > 1:
-            notes.append(
-                "Rows count by their precision here. Errors are scaled to the choice's plain one."
-            )
-        search = Search(
-            len(folds.splits) * folds.holds_out, folds.description, spec.rule,
-            chosen.scaled(factor), tuple(each.scaled(factor) for each in {**shown, chosen: None}),
-            tuple(notes), tuple(pick.scaled(factor) for pick in picks),
-        )  # fmt: skip
-        return search, findings
 
 
 def _without_faint(alike: Scores, rule: Rule) -> Scores:
