@@ -250,3 +250,10 @@ def test_a_long_table_of_a_power_law_in_four_digits_gives_that_law(seed):
     model = rp.fit(axis, np.array([float(f"{period:.4g}") for period in axis**1.5]))
     assert model.link.name == "log"
     assert [row.value for row in model.coefficients()] == pytest.approx([0, 1.5], abs=1e-4)
+
+
+@pytest.mark.parametrize("unit", [1e-80, 1e80])
+def test_a_target_in_units_too_vast_for_a_link_is_fitted_without_one(unit):
+    x = np.linspace(1, 5, 60)
+    y = np.exp(x) * np.random.default_rng(0).normal(1, 0.01, 60)
+    assert rp.fit(x, y * unit).predict(x) / unit == pytest.approx(np.exp(x), rel=0.05)

@@ -241,3 +241,18 @@ def test_each_group_gets_its_own_form_in_one_file_and_one_export(tmp_path):
             truth(name, GRID), abs=1e-9
         )
         assert code["predict"](name, 33.3) == pytest.approx(truth(name, 33.3))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_one_value_on_a_sudden_rise_leaves_finite_intervals(seed):
+    x = np.arange(9.0)
+    y = np.array([0, 0, 0, 0, 0.7, 1, 1, 1, 1]) + np.random.default_rng(seed).normal(0, 0.02, 9)
+    low, high = rp.fit(x, y).interval(np.linspace(0, 8, 81))
+    assert (high - low).max() < 3
+
+
+@pytest.mark.filterwarnings("ignore::regpoly.RegpolyWarning")
+def test_markers_in_the_lone_input_stay_gaps():
+    data, noise = readings("switch", 100)
+    data.loc[::10, "x"] = -999
+    assert worst(rp.fit(data, "y"), "switch", GRID[4:]) < 4 * noise

@@ -167,7 +167,7 @@ def _modelled(learning: Learning) -> _Rival:
 def _fitted(learning: Learning, contest: Contest | None = None) -> _Rival:
     """`contest` is of the polynomials on the plain rows, if it has been held."""
     setting, spec = Setting.of(learning.data, learning.spec, learning), learning.spec
-    if contest is None or learning.placed or setting.errors:
+    if contest is None or learning.placed or setting.errors or learning.pilot.noise:
         contest = polynomials(setting, spec)
     return _Rival(decided(with_adaptive(contest, setting, spec), setting, spec), learning)
 

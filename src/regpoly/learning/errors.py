@@ -52,6 +52,11 @@ def within_reach(link: Link, fitted: Floats) -> Floats:
     return np.clip(fitted, *_REACH[link.name])
 
 
+def is_in_reach(link: Link, largest: float) -> bool:
+    """Whether the link's steps can follow a target that goes up to so much."""
+    return link.name != "log" or abs(np.log(largest - link.bounds[0])) < _REACH["log"][1]
+
+
 def working(
     link: Link, noise: Noise, y: Floats, weights: Floats,
     settings: Floats, fitted: Floats, is_damped: bool = True,

@@ -21,6 +21,8 @@ _MOVES, _SHARES = 40, 0.3 ** np.arange(5)[:, None]
 # Readings must show this share of the curve's height, on each side of a peak, or it is a parabola.
 # No gap between them may hide this share of what they show, or it is a jump at an unknown place.
 _SHOWN, _HIDDEN = 0.25, 0.8
+# Each parameter takes a value that is off the levels by this share, or it has no finite variance.
+_LEVEL = 0.01
 
 
 class Readings(NamedTuple):
@@ -73,7 +75,9 @@ class Placing:
         spread = top - np.minimum(first, last)
         shown = top - np.maximum(first, last) if self._form.turns else spread
         is_shown = shown >= _SHOWN * (top if self.name == "exponential" else 1.0)
-        return is_shown & (np.abs(curves[:, 1:] - curves[:, :-1]).max(axis=1) <= _HIDDEN * spread)
+        is_shown &= np.abs(curves[:, 1:] - curves[:, :-1]).max(axis=1) <= _HIDDEN * spread
+        on_flank = np.abs((top[:, None] - curves) / spread[:, None] - 0.5) < 0.5 - _LEVEL
+        return is_shown & (on_flank.sum(axis=1) >= self._form.parameters)
 
     @property
     def _starts(self) -> Floats:
@@ -128,10 +132,12 @@ class Placing:
             width = 1 / unit if self.name == "Hill" else unit
         if self._form.is_logged:
             middle = unit = math.exp(middle)
-        for digits in range(1, 16):
+        allowed = misses @ misses * (1 + 0.25 / len(misses)) + 1e-28 * (self._y @ self._y)
+        for digits in range(1, 18):
             places = digits - 1 - math.floor(math.log10(unit))
             plateau = Plateau(self.name, round(middle, places), float(f"{width:.{digits}g}"))
             near = self._misses(self._form.of(plateau.standard(self.readings.x)))
-            if near @ near <= misses @ misses * (1 + 0.25 / len(misses)):
+            seen = self._form.of(plateau.standard(self.values))
+            if near @ near <= allowed and self._are_shown(seen[None]):
                 break
         return plateau

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regpoly.axes import Number, Plateau
+from regpoly.axes import Gap, Number, Plateau
 from regpoly.axes.plateaus import FORMS
 from regpoly.fitted.placement import Placement
 from regpoly.learning.laws import left_out
@@ -39,7 +39,7 @@ def levelling(data: Dataset, spec: Spec, pilot: Pilot) -> Levelling | None:
     if others or not isinstance(column, Number) or not column.transform.is_identity:
         return None
     is_shaped = isinstance(spec.knots, Mapping) or isinstance(spec.seasons, Mapping)
-    if spec.terms != "auto" or spec.structure.max_degree or is_shaped:
+    if spec.terms != "auto" or spec.structure.max_degree or is_shaped or Gap() in column.extras:
         return None
     readings, rows = _readings(data, spec, pilot), int(np.count_nonzero(~pilot.is_wild))
     values, found = np.unique(readings.x[:rows]), []

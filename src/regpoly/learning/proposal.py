@@ -10,7 +10,7 @@ from regpoly.fitted.noise import EVEN, Noise
 from regpoly.learning import clusters, linking, weighting, widening
 from regpoly.learning.carrying import errors_of, target_markers
 from regpoly.learning.copies import with_copies
-from regpoly.learning.errors import POISSON, Copies, Errors
+from regpoly.learning.errors import POISSON, Copies, Errors, is_in_reach
 from regpoly.learning.growth import ROUNDS, Growth
 from regpoly.learning.inputs import study_of, with_logarithms
 from regpoly.learning.knots import located
@@ -258,7 +258,9 @@ class Learning:
         if self.law:
             return [self.law.link]
         links = links_for(*self._values) if self.may_link and not self.is_plain else []
-        return [link for link in links if suits(link, self.spec)] or [NO_LINK]
+        return [
+            link for link in links if suits(link, self.spec) and is_in_reach(link, self._values[2])
+        ] or [NO_LINK]
 
     @property
     def _may_bound(self) -> bool:
