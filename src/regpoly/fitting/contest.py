@@ -72,7 +72,7 @@ class Contest:
         self._admit(source, outcome.scores, luck, 2 * picks_alpha / summaries.data.rows.count)
 
     def enter_plateau(self, data: Dataset, level: Levelling) -> None:
-        """A line in it, by least squares."""
+        """A line in it, by least squares. It counts as a cubic, for its place and width."""
         column = structs.replace(data.columns[0], extras=(level.plateau,))
         spec = replace(self.spec, degrees=(3,), alphas=(0.0,), center=True)
         summaries, caps = Summaries(data.recoded([column]), self.folds, True), Caps(np.arange(2))
