@@ -66,8 +66,8 @@ class Calibration(HeldOut):
 
     @lazy
     def _variance(self) -> float | None:
-        """σ². A plateau's optimism is half for what it took from the residuals, and half for its
-        own variance, which the model keeps apart."""
+        """σ². A plateau's optimism is a square: one factor for what it took from the residuals, and
+        one for its own variance, which the model keeps apart."""
         if self.solved.link.is_binary and self.solved.info.reading.weights is None:
             return 1.0
         shown, power = self._shown_variance, 0.5 if self.choice.source == "plateau" else 1

@@ -17,7 +17,7 @@ from regpoly.fitting.calibration import Calibration
 from regpoly.fitting.contest import Contest
 from regpoly.fitting.measuring import Imbalance, measured
 from regpoly.fitting.perplexity import perplexity_of
-from regpoly.fitting.record import record_of
+from regpoly.fitting.record import recorded_search
 from regpoly.fitting.reweighting import reweighted
 from regpoly.fitting.robust import under_huber
 from regpoly.fitting.setting import Setting
@@ -105,7 +105,9 @@ def trained(contest: Contest, choice: Candidate, setting: Setting) -> Trained:
     found += findings.of_link(model.link, data.target)
     found += findings.of_noise(noise, data.columns, learning.pilot.fitted) if learning else []
     if contest.scores:
-        changes["search"], of_search = record_of(contest, choice, calibration.error, spec.loss)
+        changes["search"], of_search = recorded_search(
+            contest, choice, calibration.error, spec.loss
+        )
         found = [*of_search, *_of_choice(contest, choice, solve, fit, data), *found]
     if setting.errors.copies is not None and changes.get("known_rmse") is None:
         changes["known_rmse"] = changes["train_rmse"]

@@ -44,9 +44,10 @@ class Handicaps:
             added = self._between.untested(data.columns, polynomial, data.target_transform)
             if "adaptive" not in contest.searchers:
                 return float(np.fmin(added, 1e280))
-            between = fitted(self._between.settings)
-            trust = self._trust(candidate, int(np.count_nonzero(found.phi)), between)
-            added += self._between_rows(between) * trust
+            if candidate.has_degree:  # A plateau cannot swing.
+                between = fitted(self._between.settings)
+                trust = self._trust(candidate, int(np.count_nonzero(found.phi)), between)
+                added += self._between_rows(between) * trust
             if candidate.alpha and len(pilot.y) <= 2 * (terms := found.phi.shape[1]):
                 columns = partial(values, np.eye(terms))
                 added += candidate.mean_mse * self._unsettled(columns, candidate.alpha)
@@ -67,8 +68,6 @@ class Handicaps:
         """Where the pilot's terms predict worse than a polynomial, it is they that stray. If rows
         share their levels, none has tested the pilot between those, whereas a shorter quadratic
         has met more levels than it had to, unless it has done so by a swing far past them all."""
-        if candidate.source == "plateau":  # It cannot swing.
-            return 0.0
         rivals = (c.mean_mse for c in self._contest.scores if c.source == "adaptive")
         share = min(candidate.mean_mse / max(min(rivals, default=0.0), 1e-300), 1.0)
         is_shorter = terms < round(self._pilot.posterior.trial.freedoms.sum())

@@ -10,7 +10,7 @@ from regpoly.fitting.contest import Contest
 from regpoly.search.rules import Candidate, Scores, best_of
 
 
-def record_of(
+def recorded_search(
     contest: Contest, chosen: Candidate, error: float, loss: str
 ) -> tuple[Search, list[Finding]]:
     """`error` is the choice's in the target's own units, to which all scores are scaled."""

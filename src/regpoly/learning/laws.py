@@ -25,6 +25,7 @@ def left_out(x: Floats, y: Floats, roots: Floats, degree: int) -> Floats:
     """Each row's error under least squares on the others, times the root of its weight."""
     basis, y = Basis.spanning(x.mean(axis=0), x.min(axis=0), x.max(axis=0)), y * roots
     terms = Family.complete(x.shape[1], degree).terms(degree)
+    # As SciPy's orth, which is half of this function's time on a few rows.
     span, sizes, _ = lapack.svd(expand(terms, basis, x, roots).T)
     span = span[:, sizes > EPS * max(len(x), len(terms)) * sizes[0]]
     return (y - span @ (y @ span)) / np.maximum(1 - np.vecdot(span, span), 1e-9)

@@ -90,9 +90,7 @@ class Placing:
             return np.column_stack([-np.maximum(rises, 0), rises])
         inner = self._shares[len(self.values) - len(self._inner) : len(self.values)]
         middles = np.interp(_MIDDLES * (len(inner) - 1), np.arange(len(inner)), inner)
-        return (
-            np.array([-middles[:, None] * _RISES, 0 * middles[:, None] + _RISES]).reshape(2, -1).T
-        )
+        return np.column_stack([-np.outer(middles, _RISES).ravel(), np.tile(_RISES, len(middles))])
 
     @lazy
     def _best(self) -> tuple[Floats, Floats | None]:

@@ -24,7 +24,7 @@ _PINNED = 1e4
 
 class Levelling(NamedTuple):
     error: float
-    """The mean square that the pilot's rows would have if each were left out, but for luck."""
+    """The mean square that the pilot's rows would have if each were left out, times `luck`."""
     plateau: Plateau
     hindsight: float
     """By which held-out errors are too low, since all the rows have placed it."""
@@ -53,10 +53,8 @@ def levelling(data: Dataset, spec: Spec, pilot: Pilot) -> Levelling | None:
         if (misses := placing.misses) is not None:
             luck = math.exp((_PEAK_LUCK if form.turns else 1) / freedom) * tail_luck(misses[:rows])
             # As in generalised cross-validation.
-            error, hindsight = (
-                float(misses @ misses) * rows / freedom**2,
-                ((rows - 2) / freedom) ** 2,
-            )
+            error = float(misses @ misses) * rows / freedom**2
+            hindsight = ((rows - 2) / freedom) ** 2
             found.append((error * luck, name, placing, hindsight, luck))
     if not found:
         return None
